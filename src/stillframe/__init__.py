@@ -1,0 +1,1 @@
+"""Snapshot, diff and undo for knowledge graphs, agent memory and live variables."""

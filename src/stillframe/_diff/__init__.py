@@ -1,0 +1,1 @@
+"""Comparison and merging of values, field by field."""

@@ -1,0 +1,108 @@
+"""Every error that Stillframe raises."""
+
+import importlib
+from collections.abc import Sequence
+from types import ModuleType
+
+
+class StillframeError(Exception):
+    """The message says what failed and whether anything changed; `hint` says what to do next."""
+
+    def __init__(self, message: str, *, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class InvalidInput(StillframeError, ValueError):
+    """An argument or a file is not acceptable."""
+
+
+class UnsupportedValue(InvalidInput):
+    """A value would not come back as it went in. `path` says where it is."""
+
+    def __init__(self, message: str, *, path: str = "", hint: str | None = None) -> None:
+        super().__init__(message, hint=hint)
+        self.path = path
+
+
+class LimitExceeded(InvalidInput):
+    """Input is past one of the documented limits."""
+
+
+class SourceError(InvalidInput):
+    """A source cannot be understood."""
+
+
+class DataLoss(InvalidInput):
+    """The target cannot carry everything. `losses` says what would go."""
+
+    def __init__(
+        self, message: str, *, losses: Sequence[str] = (), hint: str | None = None
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.losses = tuple(losses)
+
+
+class AmbiguousRef(InvalidInput):
+    """A REF matches several things, which `candidates` lists."""
+
+    def __init__(self, message: str, *, candidates: Sequence[str] = ()) -> None:
+        super().__init__(message, hint="Give a longer prefix, or a full id.")
+        self.candidates = tuple(candidates)
+
+
+class NotFound(StillframeError, LookupError):
+    """A repository, timeline or record does not exist."""
+
+
+class SnapshotNotFound(NotFound):
+    """A REF names nothing, a deleted snapshot or an expired version."""
+
+
+class Conflict(StillframeError):
+    """The request clashes with what is there now. `conflicts` names each clash."""
+
+    def __init__(
+        self, message: str, *, conflicts: Sequence[str] = (), hint: str | None = None
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.conflicts = tuple(conflicts)
+
+
+class SnapshotCorrupted(StillframeError):
+    """Stored bytes hash to `actual` (None if they are missing or unreadable), not `expected`."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        expected: str | None = None,
+        actual: str | None = None,
+        hint: str | None = "`stillframe verify` names everything that is hurt.",
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.expected = expected
+        self.actual = actual
+
+
+class StorageError(StillframeError):
+    """A disk, database or server failed, is busy, or holds a format that is too new."""
+
+
+class PermissionDenied(StillframeError):
+    """The caller's role does not allow the action."""
+
+
+class FeatureNotAvailable(StillframeError):
+    """The policy switches a feature off, or the extra that it needs is not installed."""
+
+
+def import_extra(module: str, *, extra: str) -> ModuleType:
+    """Import a module that needs an optional dependency, or say how to install that."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise FeatureNotAvailable(
+            f"This needs the Python package {error.name}, which is not installed.",
+            hint=f'In the Stillframe checkout, run: pip install ".[{extra}]"',
+        ) from error

@@ -1,0 +1,1 @@
+"""Knowledge graphs: entities, relationships and claims."""

@@ -1,0 +1,1 @@
+"""Records: their keys and shapes, and how a state holds them."""

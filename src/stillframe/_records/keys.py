@@ -1,0 +1,86 @@
+"""Record keys: unambiguous text that a person can read and type.
+
+    ada                       the entity, claim or atom whose id is "ada"
+    #1                        ... whose id is the number 1
+    #("airport","ATL")        ... whose id is the list ["airport", "ATL"]
+    #"ada"#2                  the second record with the id "ada"
+    ada -[WROTE]-> notes      a directed relationship
+    ada -[KNOWS]- bob         an undirected one, with its ends in key order
+    ada -[WROTE]-> notes [x]  a parallel one with the discriminator "x"
+    ada -[WROTE]-> notes [##2]    the second of several that have no discriminator
+
+Inside a relationship's key, `[`, `]` and `\\` are written `\\(`, `\\)` and `\\\\`.
+"""
+
+import json
+from typing import Any
+
+from stillframe._values.tagged import from_tagged, to_tagged
+
+RELATIONSHIPS = "relationships"
+
+_MARK = "#"
+_ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\(", "]": "\\)"})
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+_first_json = json.JSONDecoder().raw_decode
+
+
+def key_of(id: Any) -> str:
+    """The key of an id, which may be any value."""
+    if type(id) is str and not id.startswith(_MARK):
+        return id
+
+    text = _to_json(to_tagged(id))
+    return f"{_MARK}({text[1:-1]})" if type(id) is list else _MARK + text
+
+
+def id_of(key: str) -> Any:
+    """The id that `key_of` or `repeat_key` was given."""
+    if not key.startswith(_MARK):
+        return key
+
+    text = key[1:]
+    if text.startswith("("):
+        text = f"[{text[1 : text.rindex(')')]}]"
+    return from_tagged(_first_json(text)[0])
+
+
+def relationship_key(
+    source: Any, type: str | None, target: Any, *, directed: bool, discriminator: Any = None
+) -> str:
+    """For an undirected relationship, the caller has put the ends in key order."""
+    label = "" if type is None else escape(type) or "\\"
+    arrow = "]-> " if directed else "]- "
+    key = f"{escape(key_of(source))} -[{label}{arrow}{escape(key_of(target))}"
+    return key if discriminator is None else f"{key} [{escape(key_of(discriminator))}]"
+
+
+def repeat_key(collection: str, key: str, ordinal: int) -> str:
+    """The key of the second, third… record that a source gave under one key."""
+    if collection == RELATIONSHIPS:
+        return f"{key} [{_MARK}{_MARK}{ordinal}]"
+
+    marked = key if key.startswith(_MARK) else _MARK + _to_json(key)
+    return f"{marked}{_MARK}{ordinal}"
+
+
+def outgoing_prefix(entity_key: str) -> str:
+    """What the keys of all relationships from an entity start with."""
+    return f"{escape(entity_key)} -["
+
+
+def incoming_prefix(entity_key: str) -> str:
+    """What `incoming_key` starts with for all relationships to an entity."""
+    return f"{escape(entity_key)} ["
+
+
+def incoming_key(relationship_key: str) -> str:
+    """A relationship's key in the index by target: the target, ` [`, then its own key."""
+    after_arrow = relationship_key.partition("]-")[2].partition(" ")[2]
+    return f"{after_arrow.partition(' [')[0]} [{relationship_key}"
+
+
+def escape(part: str) -> str:
+    if "[" in part or "]" in part or "\\" in part:
+        return part.translate(_ESCAPES)
+    return part

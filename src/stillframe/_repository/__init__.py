@@ -1,0 +1,1 @@
+"""The repository: edits, snapshots, restore, retention and verification."""

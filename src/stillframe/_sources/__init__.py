@@ -1,0 +1,1 @@
+"""Things outside that are captured and restored: one module per format."""

@@ -1,0 +1,1 @@
+"""Blocks and catalog rows in a database."""

@@ -1,0 +1,1 @@
+"""Merkle structures over blocks: prolly trees of sorted entries, and chunked bytes."""

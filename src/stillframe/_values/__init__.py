@@ -1,0 +1,1 @@
+"""Values: the types that records may hold, their canonical bytes and their JSON form."""

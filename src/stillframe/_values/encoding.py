@@ -1,0 +1,129 @@
+"""Canonical bytes of a value: equal values, and only those, have equal bytes."""
+
+import math
+from typing import Any
+
+import ormsgpack
+
+from stillframe._errors import LimitExceeded, StillframeError, UnsupportedValue
+from stillframe._limits import MAX_NESTING
+from stillframe._values.paths import Step, format_path
+from stillframe._values.special import SPECIALS
+from stillframe._values.types import Vector
+
+_OPTIONS = (
+    ormsgpack.OPT_SORT_KEYS
+    | ormsgpack.OPT_PASSTHROUGH_BIG_INT
+    | ormsgpack.OPT_PASSTHROUGH_DATACLASS
+    | ormsgpack.OPT_PASSTHROUGH_DATETIME
+    | ormsgpack.OPT_PASSTHROUGH_ENUM
+    | ormsgpack.OPT_PASSTHROUGH_SUBCLASS
+    | ormsgpack.OPT_PASSTHROUGH_TUPLE
+    | ormsgpack.OPT_PASSTHROUGH_UUID
+)
+_BY_CODE = {special.code: special for special in SPECIALS.values()}
+_VECTOR_CODE = SPECIALS[Vector].code
+_PLAIN = (type(None), bool, int, bytes)
+
+# MessagePack markers: the three sizes of binary, and the two starts of a NaN.
+_BIN8, _BIN16, _BIN32 = 0xC4, 0xC5, 0xC6
+_FLOAT64_SIGNS = (0x7F, 0xFF)
+_NAN, _NEGATIVE_NAN = b"\xcb\x7f", b"\xcb\xff"
+
+
+def encode(value: Any) -> bytes:
+    """Raise `UnsupportedValue`, with its path, for whatever `decode` would not give back."""
+    try:
+        data = ormsgpack.packb(value, default=_to_extension, option=_OPTIONS)
+    except TypeError as error:
+        _checked(value, [])
+        raise UnsupportedValue(f"The value cannot be stored: {error}.") from error
+
+    # The library takes a bytearray for bytes and keeps a NaN's sign and payload. A search of
+    # the output rules both out far more quickly than a walk of the value.
+    may_hold_binary = _BIN8 in data or _BIN16 in data or _BIN32 in data
+    may_hold_nan = (_FLOAT64_SIGNS[0] in data and _NAN in data) or (
+        _FLOAT64_SIGNS[1] in data and _NEGATIVE_NAN in data
+    )
+    if may_hold_binary or may_hold_nan:
+        return ormsgpack.packb(_checked(value, []), default=_to_extension, option=_OPTIONS)
+    return data
+
+
+def decode(data: bytes) -> Any:
+    return ormsgpack.unpackb(data, ext_hook=_from_extension)
+
+
+def _to_extension(value: Any) -> ormsgpack.Ext:
+    if type(value) is Vector:
+        return ormsgpack.Ext(_VECTOR_CODE, ormsgpack.packb([value.dtype, value.data]))
+
+    special = SPECIALS[type(value)]
+    return ormsgpack.Ext(special.code, ormsgpack.packb(special.spell(value)))
+
+
+def _from_extension(code: int, payload: bytes) -> Any:
+    spelled = ormsgpack.unpackb(payload)
+    return Vector(*spelled) if code == _VECTOR_CODE else _BY_CODE[code].parse(spelled)
+
+
+def _checked(value: Any, steps: list[Step]) -> Any:
+    """A copy with one kind of NaN; or an error for the first part that cannot be stored."""
+    kind = type(value)
+    if kind is str:
+        _check_text(value, steps)
+    elif kind is float:
+        return math.nan if math.isnan(value) else value
+    elif kind is dict or kind is list:
+        return _checked_container(value, steps)
+    elif kind not in _PLAIN:
+        _check_special(value, steps)
+    return value
+
+
+def _checked_container(value: Any, steps: list[Step]) -> Any:
+    if len(steps) >= MAX_NESTING:
+        raise LimitExceeded(
+            f"{format_path(steps[:4])}…: nested more than {MAX_NESTING} deep, or holds itself."
+        )
+
+    copy = value.copy()
+    is_map = type(value) is dict
+    for step, item in value.items() if is_map else enumerate(value):
+        if is_map:
+            if type(step) is not str:
+                raise _refusal(steps, f"a map's keys must be text, and {step!r} is not")
+            _check_text(step, steps)
+
+        steps.append(step)
+        copy[step] = _checked(item, steps)
+        steps.pop()
+    return copy
+
+
+def _check_text(text: str, steps: list[Step]) -> None:
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise _refusal(steps, "the text holds half of a surrogate pair") from None
+
+
+def _check_special(value: Any, steps: list[Step]) -> None:
+    kind = type(value)
+    if kind not in SPECIALS:
+        raise _refusal(steps, f"a value of type {kind.__name__} would not come back as one")
+
+    try:
+        _to_extension(value)
+    except TypeError as error:
+        raise _refusal(steps, str(error)) from None
+
+
+def _refusal(steps: list[Step], reason: str) -> StillframeError:
+    path = format_path(steps)
+    return UnsupportedValue(
+        f"{path or 'The value'}: {reason}.",
+        path=path,
+        hint="Convert it to text, a number, bytes, a list, or a map with text keys.",
+    )
