@@ -1,0 +1,58 @@
+"""What a live database implements. Importing this module imports no driver."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from stillframe._errors import Conflict, import_extra
+from stillframe._records.record import Record
+from stillframe._sources.interface import Reading
+
+_NEO4J_SCHEMES = ("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc")
+
+# Called with the number of changes that are committed, and the number there are.
+Progress = Callable[[int, int], None]
+
+
+class ChangedWhileReading(Conflict):
+    """The database was written to during a capture, so the records may be of no one moment."""
+
+
+class RecordChange(NamedTuple):
+    """`old.local_id` is what `read` gave in the capture that the change starts from."""
+
+    old: Record | None
+    new: Record | None
+
+
+class Database(Protocol):
+    """`location` is canonical, holds no secret, and names the database if one was chosen."""
+
+    format: str
+    location: str
+
+    def read(self, reading: Reading, key: Sequence[str]) -> Iterator[Record]:
+        """Every record, with `key` applied and `reading.keyed_by` set.
+
+        Raises `ChangedWhileReading`, unless `reading.salvage` asks for a warning instead.
+        """
+
+    def refusals(self, changes: Iterable[RecordChange]) -> list[str]:
+        """What the database could not hold. Writes nothing."""
+
+    def apply(self, changes: Iterable[RecordChange], progress: Progress | None) -> None:
+        """Make and check the changes, which start from the last `read` and can be iterated anew."""
+
+    def close(self) -> None: ...
+
+
+def is_database(location: str) -> bool:
+    scheme, separator, _ = location.partition("://")
+    return bool(separator) and scheme.lower() in _NEO4J_SCHEMES
+
+
+def open_database(location: str, *, credentials: Mapping[str, str]) -> Database:
+    """`credentials` holds the `NEO4J_*` variables. Nothing is contacted until the first use."""
+    import_extra("neo4j", extra="neo4j")
+    from stillframe._sources.neo4j.database import Neo4jDatabase
+
+    return Neo4jDatabase(location, credentials)
