@@ -1,0 +1,83 @@
+"""What changed inside a record's value."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+from stillframe._diff.walk import (
+    ABSENT,
+    Change,
+    Part,
+    change_of,
+    differences,
+    pair_fields,
+    pair_items,
+    trail,
+)
+from stillframe._values.encoding import encode
+from stillframe._values.paths import format_path
+
+_EXACT_UNDER_EQUALS = frozenset({str, int, bool, bytes, type(None)})
+
+
+@dataclass(frozen=True, slots=True)
+class FieldChange:
+    """`old` is None for an added field, and `new` for a removed one.
+
+    A position in `path` counts in the new list; that of a removed item counts in the old one.
+    """
+
+    path: str
+    change: Change
+    old: Any
+    new: Any
+
+
+def same_value(a: Any, b: Any) -> bool:
+    """Whether two values would be stored as the same bytes."""
+    kind = type(a)
+    if kind is not type(b):
+        return False
+    if kind in _EXACT_UNDER_EQUALS:
+        return bool(a == b)
+    return encode(a) == encode(b)
+
+
+def diff_fields(old: Any, new: Any) -> Iterator[FieldChange]:
+    """The deepest changed paths, by name and position. The whole value has the path ''."""
+    for place in differences(("", old, new), _VALUES):
+        parts = trail(place)
+        _, before, after = parts[-1]
+        yield FieldChange(
+            format_path([step for step, _, _ in parts[1:]]),
+            change_of(before, after),
+            None if before is ABSENT else before,
+            None if after is ABSENT else after,
+        )
+
+
+class _ValueShape:
+    def split(self, old: Any, new: Any, /) -> Sequence[Part] | None:
+        kind = type(old)
+        if kind is not type(new):
+            return None
+
+        if kind is dict:
+            return sorted(filter(_differs, pair_fields(old, new)), key=itemgetter(0))
+        if kind is list:
+            return list(filter(_differs, pair_items(old, new, encode, _shared_fields)))
+        return () if same_value(old, new) else None
+
+
+def _differs(part: Part) -> bool:
+    return not same_value(part[1], part[2])
+
+
+def _shared_fields(old: Any, new: Any) -> int:
+    if type(old) is not dict or type(new) is not dict:
+        return int(type(old) is type(new))
+    return 1 + sum(same_value(value, new.get(name, ABSENT)) for name, value in old.items())
+
+
+_VALUES = _ValueShape()
