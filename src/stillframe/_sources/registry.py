@@ -9,7 +9,9 @@ from stillframe._errors import InvalidInput, SourceError
 from stillframe._sources.interface import FileFormat, InputFile
 
 # Where two formats recognise a file equally well, or share a suffix, the earlier one wins.
-_MODULES: tuple[str, ...] = ()
+_MODULES: tuple[str, ...] = (
+    "stillframe_lines",
+)
 
 
 @cache
