@@ -11,6 +11,7 @@ from stillframe._sources.interface import FileFormat, InputFile
 # Where two formats recognise a file equally well, or share a suffix, the earlier one wins.
 _MODULES: tuple[str, ...] = (
     "stillframe_lines",
+    "graphml",
 )
 
 

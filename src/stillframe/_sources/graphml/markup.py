@@ -1,0 +1,75 @@
+"""XML itself: safe parsing, escaping, and one spelling for markup inside a value."""
+
+import re
+from typing import Any
+
+from lxml import etree
+
+# Entities of the document itself are expanded within libxml2's bound on amplification.
+# `huge_tree` admits text of more than 10 MB.
+PARSER_OPTIONS: dict[str, Any] = {
+    "resolve_entities": "internal",
+    "load_dtd": False,
+    "no_network": True,
+    "huge_tree": True,
+    "collect_ids": False,
+    "remove_comments": True,
+    "remove_pis": True,
+}
+BLANKS = " \t\r\n"
+
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_needs_quoting = re.compile('[\x00-\x1f&<>"\ufffe\uffff]').search
+
+find_illegal = _ILLEGAL.search
+
+
+def escape(text: str) -> str:
+    return (
+        text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#13;")
+    )
+
+
+def quote(text: str) -> str:
+    """An attribute's value. Characters that XML forbids are replaced."""
+    if _needs_quoting(text):
+        text = escape(_ILLEGAL.sub("\ufffd", text)).replace('"', "&quot;")
+        text = text.replace("\n", "&#10;").replace("\t", "&#9;")
+    return f'"{text}"'
+
+
+def canonical_content(element: Any) -> str:
+    """What is inside an element, without the indentation between tags."""
+    for each in element.iter():
+        texts = [each.text, *(child.tail for child in each)]
+        is_mixed = any(text and text.strip(BLANKS) for text in texts)
+        if len(each) and not is_mixed and each.get(_SPACE) != "preserve":
+            each.text = None
+            for child in each:
+                child.tail = None
+
+    children = (
+        etree.tostring(child, method="c14n", exclusive=True).decode() + escape(child.tail or "")
+        for child in element
+    )
+    return escape(element.text or "") + "".join(children)
+
+
+def parse_content(content: str) -> Any:
+    """An element for which `canonical_content` gives this markup, or None if there is none."""
+    try:
+        element = etree.fromstring(f"<data>{content}</data>", etree.XMLParser(**PARSER_OPTIONS))
+        return element if len(element) and canonical_content(element) == content else None
+    except (etree.LxmlError, ValueError):
+        return None
+
+
+def is_name(name: str) -> bool:
+    """Whether this is a tag or an attribute's name, as `local` or `{namespace}local`."""
+    try:
+        qualified = etree.QName(name)
+        etree.Element(name)
+    except ValueError:
+        return False
+    return qualified.localname != "xmlns" and qualified.namespace != ""
