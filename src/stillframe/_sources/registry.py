@@ -12,13 +12,15 @@ from stillframe._sources.interface import FileFormat, InputFile
 _MODULES: tuple[str, ...] = (
     "stillframe_lines",
     "graphml",
+    "rdf",
 )
 
 
 @cache
 def formats() -> dict[str, FileFormat]:
     modules = (importlib.import_module(f"stillframe._sources.{name}") for name in _MODULES)
-    return {module.FORMAT.name: module.FORMAT for module in modules}
+    exposed = (getattr(module, "FORMATS", None) or [module.FORMAT] for module in modules)
+    return {each.name: each for several in exposed for each in several}
 
 
 def format_named(name: str) -> FileFormat:

@@ -1,0 +1,25 @@
+"""RDF in six syntaxes. Each is a format of its own, and all give one state for one graph."""
+
+from functools import partial
+
+from stillframe._sources.interface import FileFormat
+from stillframe._sources.rdf.reader import read
+from stillframe._sources.rdf.syntaxes import SYNTAXES
+from stillframe._sources.rdf.writer import write
+
+_OPTIONS = {
+    "base": "the IRI that relative IRIs resolve against, and that plain names are put under",
+    "links": "`relationships` reads triples between resources as relationships, not `properties`",
+}
+
+FORMATS = tuple(
+    FileFormat(
+        name=syntax.name,
+        recognises=syntax.recognises,
+        read=partial(read, syntax),
+        write=partial(write, syntax),
+        suffixes=syntax.suffixes,
+        options=_OPTIONS,
+    )
+    for syntax in SYNTAXES
+)
