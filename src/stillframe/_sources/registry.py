@@ -13,6 +13,8 @@ _MODULES: tuple[str, ...] = (
     "stillframe_lines",
     "graphml",
     "rdf",
+    "graphrag",
+    "lightrag",
 )
 
 
