@@ -15,6 +15,8 @@ _MODULES: tuple[str, ...] = (
     "rdf",
     "graphrag",
     "lightrag",
+    "tables.plain",
+    "tables.neo4j",
 )
 
 

@@ -1,0 +1,164 @@
+"""Lines to cells and back. None is an absent cell, and "" is one written as two quotes.
+
+The standard `csv` module tells those apart only from Python 3.13, and its limit on the size of
+a cell is global to the process, so it is not used.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from stillframe._limits import MAX_RECORD_BYTES
+
+Cells = list[str | None]
+
+_QUOTED_TEXT = r'[^"]*+(?:""[^"]*+)*+'
+_closes_quote = re.compile(_QUOTED_TEXT + '"').match
+_opens_quote = re.compile(' *"').match
+_TOO_LONG = f"the row is longer than the limit of {MAX_RECORD_BYTES:,} characters"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`padded` has a space after each separator. `quotes_all` has quotes around every cell."""
+
+    separator: str = ","
+    newline: str = "\n"
+    encoding: str = "utf-8"
+    padded: bool = False
+    quotes_all: bool = False
+
+
+class RowError(ValueError):
+    """What is wrong with a row. The caller knows the file and the line."""
+
+    def __init__(self, cause: str, *, hint: str | None = None) -> None:
+        super().__init__(cause)
+        self.hint = hint
+
+
+class Rows:
+    """The rows that are not blank. After a `RowError`, iterating again goes on with the next."""
+
+    def __init__(self, lines: Iterator[str], dialect: Dialect, *, lines_before: int = 0) -> None:
+        self._lines = lines
+        self._dialect = dialect
+        self._match_cell = _cell_pattern(dialect.separator).match
+
+        self.first_line = self.last_line = lines_before
+        self.last_text = ""
+        self.was_all_quoted = False
+        self.took_empty_as_absent = False
+
+    def __iter__(self) -> Iterator[Cells]:
+        separator, padded = self._dialect.separator, self._dialect.padded
+        blanks = separator + " \t\u00a0"
+
+        for line in self._lines:
+            self.first_line = self.last_line = self.last_line + 1
+            self.last_text = line
+            if len(line) > MAX_RECORD_BYTES:
+                raise RowError(_TOO_LONG)
+
+            if '"' in line:
+                cells = self._split_quoted(line)
+                if cells.count(None) < len(cells):
+                    yield cells
+                continue
+
+            line = line.rstrip("\r\n")
+            if not line.lstrip(blanks):
+                continue
+            if padded:
+                yield [cell.strip(" ") or None for cell in line.split(separator)]
+            else:
+                yield [cell or None for cell in line.split(separator)]
+
+    def _split_quoted(self, text: str) -> Cells:
+        cells: Cells = []
+        position = 0
+        all_quoted = True
+
+        while True:
+            match = self._match_cell(text, position)
+            if match is None:
+                text, position = self._with_rest_of_cell(text[position:]), 0
+                continue
+
+            quoted, bare, separator = match.groups()
+            if bare is None:
+                cells.append(quoted.replace('""', '"'))
+            else:
+                cells.append((bare.strip(" ") if self._dialect.padded else bare) or None)
+                all_quoted = False
+            if not separator:
+                break
+            position = match.end()
+
+        self.was_all_quoted = all_quoted
+        if all_quoted and self._dialect.quotes_all and "" in cells:
+            # A program that quotes everything has no other way to write an absent cell.
+            self.took_empty_as_absent = True
+            return [cell or None for cell in cells]
+        return cells
+
+    def _with_rest_of_cell(self, start: str) -> str:
+        """Add lines to a cell whose opening quote is not closed on its own line."""
+        opening = _opens_quote(start)
+        if opening is None or _closes_quote(start, opening.end()):
+            raise RowError(
+                "text follows the quote that closes a cell",
+                hint='Inside a quoted cell, write each quote twice: "a ""b"" c".',
+            )
+
+        parts, size = [start], len(start)
+        for line in self._lines:
+            self.last_line += 1
+            self.last_text = line
+            parts.append(line)
+            size += len(line)
+            if size > MAX_RECORD_BYTES:
+                raise RowError(_TOO_LONG)
+            if _closes_quote(line):
+                return "".join(parts)
+
+        raise RowError(
+            "a quoted cell is never closed", hint="The file is cut short, or a quote is missing."
+        )
+
+
+@cache
+def _cell_pattern(separator: str) -> re.Pattern[str]:
+    mark = re.escape(separator)
+    padding = "" if separator == " " else " *+"
+    # Many programs write tabs with no quoting at all, so `"Hi" she said` is a cell there.
+    opening = rf'{padding}"(?!{_QUOTED_TEXT}"[^\r\n\t])' if separator == "\t" else f'{padding}"'
+    bare = rf"(?!{opening})([^{mark}\r\n]*+)"
+    return re.compile(rf'(?:{padding}"({_QUOTED_TEXT})"{padding}|{bare})(?:({mark})|\r?\n?\Z)')
+
+
+class RowJoiner:
+    """Makes the line that `Rows` reads back as the same cells."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._gap = dialect.separator + " " * dialect.padded
+        self._needs_quotes = re.compile(
+            rf'["\r\n{re.escape(dialect.separator)}]|\A\s|\s\Z|\A\Z'
+        ).search
+
+    def line(self, cells: Sequence[str | None]) -> str:
+        if self._dialect.quotes_all and "" not in cells:
+            parts = [_quoted(cell or "") for cell in cells]
+        else:
+            needs_quotes = self._needs_quotes
+            parts = [
+                "" if cell is None else _quoted(cell) if needs_quotes(cell) else cell
+                for cell in cells
+            ]
+        return self._gap.join(parts) + self._dialect.newline
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
