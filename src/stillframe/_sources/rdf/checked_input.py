@@ -12,17 +12,18 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, NoReturn
+from typing import IO, Any, NoReturn
 from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
 from stillframe._limits import MAX_NESTING
 from stillframe._sources.interface import InputFile
-from stillframe._sources.json_stream import open_json
+from stillframe._sources.json_stream import JsonStream, open_json
 from stillframe._sources.rdf.syntaxes import JSON_LD, RDF_XML, Syntax
 
 # Ontology editors write a list as two nested elements for each item.
 _MAX_XML_DEPTH = 4096
+_MAX_TERM_CHAIN = 16
 _OWL_XML_ROOT = ("Ontology", "http://www.w3.org/2002/07/owl#")
 
 _turtle_tokens = re.compile(
@@ -82,14 +83,46 @@ def _copy_json(file: InputFile, copy: IO[bytes]) -> None:
     with open_json(file) as stream:
         if stream.peek() == "[":
             copy.write(b"[")
-            for position, _ in enumerate(stream.items()):
-                copy.write(f"{',' if position else ''}{stream.value_text}".encode())
+            for position, item in enumerate(stream.items()):
+                copy.write((b"," if position else b"") + _checked_json(item, stream))
             copy.write(b"]")
-        elif type(stream.value()) is dict:
-            copy.write(stream.value_text.encode())
+        elif stream.peek() == "{":
+            copy.write(_checked_json(stream.value(), stream))
         else:
             raise stream.error("JSON-LD is an object or an array")
         stream.expect_end()
+
+
+def _checked_json(value: Any, stream: JsonStream) -> bytes:
+    """The text of the value just read, unless a context in it defines terms in a long chain."""
+    pending = [(value, False)]
+    while pending:
+        part, is_context = pending.pop()
+        if type(part) is list:
+            pending.extend((item, is_context) for item in part)
+        elif type(part) is dict:
+            if is_context and _has_long_chain(part):
+                raise stream.error(
+                    f"a @context defines a term through more than {_MAX_TERM_CHAIN} others, "
+                    "or through itself"
+                )
+            pending.extend((item, name == "@context") for name, item in part.items())
+    return stream.value_text.encode()
+
+
+def _has_long_chain(context: dict[str, Any]) -> bool:
+    needs = {}
+    for term, definition in context.items():
+        parts = definition if type(definition) is dict else {"@id": definition}
+        names = [term, *(parts.get(name) for name in ("@id", "@type", "@reverse", "@index"))]
+        texts = [name for name in names if type(name) is str]
+        splits = (text.partition(":") for text in texts)
+        prefixes = (prefix for prefix, _, rest in splits if not rest.startswith("//"))
+        needs[term] = {*texts, *prefixes} - {term}
+
+    for _ in range(_MAX_TERM_CHAIN + 1):
+        needs = {term: used for term, used in needs.items() if not needs.keys().isdisjoint(used)}
+    return bool(needs)
 
 
 class _XmlCopier:

@@ -1,6 +1,7 @@
-"""Writing RDF: records become sorted N-Quads, which pyoxigraph turns into the syntax asked for."""
+"""Writing RDF: records become sorted lines, which pyoxigraph turns into the syntax asked for."""
 
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -11,7 +12,16 @@ from typing import IO
 from stillframe._errors import InvalidInput
 from stillframe._records.spill import Row, SpillList
 from stillframe._sources.interface import Content, Output
-from stillframe._sources.rdf.syntaxes import JSON_LD, N_QUADS, N_TRIPLES, RDF_XML, Syntax, oxigraph
+from stillframe._sources.rdf.syntaxes import (
+    JSON_LD,
+    N_QUADS,
+    N_TRIPLES,
+    RDF_XML,
+    TRIG,
+    TURTLE,
+    Syntax,
+    oxigraph,
+)
 from stillframe._sources.rdf.terms import RDF, RDFS, XSD, is_absolute_iri, split_tail
 from stillframe._sources.rdf.triples import triples_of
 
@@ -22,6 +32,7 @@ _XML_KEYWORDS = "Description|li|RDF|ID|about|parseType|resource|nodeID|datatype|
 _is_prefix = re.compile(r"(?:[A-Za-z][A-Za-z0-9_-]*)?").fullmatch
 _is_xml_keyword = re.compile(f"<{re.escape(RDF)}(?:{_XML_KEYWORDS})(?:Prefix)?>").fullmatch
 _ends_in_xml_name = re.compile(r">[\d.-]*+[^\W\d]").match
+_find_iri_breaker = re.compile(r"\\u00(?:3E|5C)").search
 _find_non_xml = re.compile(r"(?<!\\)(?:\\\\)*+\\(?:[bf]|u00[01])|[\ufffe\uffff]").search
 
 
@@ -55,7 +66,7 @@ def _rows(
             for subject, predicate, tail in triples_of(record, base):
                 parts = split_tail(tail)
                 assert parts
-                if obstacle := _obstacle(syntax, predicate, parts["object"]):
+                if obstacle := _obstacle(syntax, subject, predicate, parts["object"]):
                     obstacles.add(obstacle)
                     continue
 
@@ -71,10 +82,10 @@ def _rows(
         output.report_loss(f"{syntax.parser_format.name} cannot carry {obstacle}")
 
 
-def _obstacle(syntax: Syntax, predicate: str, object: str) -> str | None:
+def _obstacle(syntax: Syntax, subject: str, predicate: str, object: str) -> str | None:
     if syntax is JSON_LD and object.startswith("<<"):
         return "triple terms"
-    if syntax is RDF_XML and _find_non_xml(object):
+    if syntax is RDF_XML and _find_non_xml(subject + predicate + object):
         return "control characters"
     if syntax is RDF_XML and (_is_xml_keyword(predicate) or not _ends_in_xml_name(predicate[::-1])):
         return "predicates that are not XML names, such as those that end in /1"
@@ -102,21 +113,27 @@ def _is_valid(iri: str) -> bool:
 def _serialize(
     syntax: Syntax, rows: Iterable[Row], prefixes: dict[str, str], stream: IO[bytes]
 ) -> None:
-    lines = (
-        f"{triple} {graph} .\n".encode() if graph else f"{triple} .\n".encode()
-        for (_, graph, triple), _ in groupby(rows)
-        if triple
-    )
+    quads = ((graph, triple) for (_, graph, triple), _ in groupby(rows) if triple)
     if syntax in (N_TRIPLES, N_QUADS):
-        stream.writelines(lines)
+        for graph, triple in quads:
+            stream.write((f"{triple} {graph} .\n" if graph else f"{triple} .\n").encode())
         return
 
     with tempfile.TemporaryFile() as plain:
-        plain.writelines(lines)
+        needs_escapes = False
+        for graph, triple in quads:
+            plain.write((f"{graph} {{ {triple} }}\n" if graph else f"{triple} .\n").encode())
+            needs_escapes = needs_escapes or bool(_find_iri_breaker(graph + triple))
         plain.seek(0)
-        quads = oxigraph().parse(plain, N_QUADS.parser_format, lenient=True)
+
+        # pyoxigraph would write such an IRI unescaped, and the plain lines are Turtle already.
+        if needs_escapes and syntax in (TURTLE, TRIG):
+            shutil.copyfileobj(plain, stream)
+            return
+
+        parsed = oxigraph().parse(plain, TRIG.parser_format, lenient=True)
         target = _EscapedReturns(stream) if syntax is RDF_XML else stream
-        oxigraph().serialize(quads, target, syntax.parser_format, prefixes=prefixes)
+        oxigraph().serialize(parsed, target, syntax.parser_format, prefixes=prefixes)
 
 
 class _EscapedReturns:
