@@ -8,7 +8,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from stillframe._errors import SourceError
@@ -44,6 +44,20 @@ _decode = json.JSONDecoder(object_pairs_hook=_unique_fields).raw_decode
 def head_text(file: InputFile) -> str:
     """The start of a file from its first token, for recognising a format."""
     return file.head.decode(json.detect_encoding(file.head), "replace").lstrip()
+
+
+def first_fields(file: InputFile) -> dict[str, Any]:
+    """The fields of a file's first object, as far as its head holds them, for recognising a format.
+
+    The object may be the first in an array. A value that the head cuts short is None.
+    """
+    fields: dict[str, Any] = {}
+    stream = JsonStream(file, io.StringIO(head_text(file).removeprefix("[")))
+    with suppress(SourceError):
+        for name in stream.names():
+            fields[name] = None
+            fields[name] = stream.value()
+    return fields
 
 
 @contextmanager
@@ -101,15 +115,22 @@ class JsonStream:
     def items(self) -> Iterator[Any]:
         """Each item of the array that comes next."""
         self._expect("[")
-        is_closed = self.peek() == "]" and self._expect("]")
+        is_closed = self.peek() == "]" and self._expect("]") == "]"
         while not is_closed:
             yield self.value()
             is_closed = self._expect(",]") == "]"
 
+    def objects(self, reading: Reading) -> Iterator[dict[str, Any]]:
+        """`lines`, each of which must be an object."""
+        for line in self.lines(reading):
+            if type(line) is not dict:
+                raise self.error(f"a record must be an object, and {line!r:.40} is not")
+            yield line
+
     def names(self) -> Iterator[str]:
         """Each name of the object that comes next. The caller reads the value after each."""
         self._expect("{")
-        is_closed = self.peek() == "}" and self._expect("}")
+        is_closed = self.peek() == "}" and self._expect("}") == "}"
         while not is_closed:
             if self.peek() != '"':
                 self._expect('"')
@@ -117,6 +138,15 @@ class JsonStream:
             self._expect(":")
             yield name
             is_closed = self._expect(",}") == "}"
+
+    def skip(self) -> None:
+        """Pass over the next value. An array is not held whole."""
+        if self.peek() != "[":
+            self.value()
+            return
+
+        for _ in self.items():
+            pass
 
     def expect_end(self) -> None:
         if self.peek():

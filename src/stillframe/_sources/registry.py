@@ -12,6 +12,9 @@ from stillframe._sources.interface import FileFormat, InputFile
 _MODULES: tuple[str, ...] = (
     "stillframe_lines",
     "graphml",
+    "node_link",
+    "mcp_memory",
+    "apoc",
     "rdf",
     "graphrag",
     "lightrag",

@@ -22,3 +22,15 @@ def _nearest_json(value: Any) -> Any:
 to_json = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_nearest_json
 ).encode
+
+_to_finite_json = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_nearest_json
+).encode
+
+
+def to_strict_json(value: Any) -> str:
+    """For readers that are not Python's, which fail on `NaN` and `Infinity`."""
+    try:
+        return _to_finite_json(value)
+    except ValueError:
+        return to_json(json.loads(to_json(value), parse_constant=str))

@@ -53,7 +53,7 @@ class GraphmlWriter:
                 stream.write(f"{line}\n".encode())
 
     def _add_nodes(self) -> None:
-        """`groups` leads from each node with a graph inside to its parent, or its graph's number."""
+        """`groups` leads from each node that holds a graph to its parent or its graph's number."""
         has_children = False
         with closing(SpillMap()) as groups:
             for record in self._content.records(ENTITIES):

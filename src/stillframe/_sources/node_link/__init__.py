@@ -1,0 +1,27 @@
+"""Node-link JSON, as networkx, D3 and vis.js have it."""
+
+from stillframe._sources.interface import FileFormat, InputFile
+from stillframe._sources.json_stream import first_fields, head_text
+from stillframe._sources.node_link.reader import OPTIONS, read
+from stillframe._sources.node_link.writer import write
+
+
+def _recognises(file: InputFile) -> int:
+    if not head_text(file).startswith("{"):
+        return 0
+
+    # Sorted fields put the links first, and the head may end among them.
+    fields = first_fields(file)
+    cut_short = {name for name, value in fields.items() if value is None}
+    is_graph = type(fields.get("nodes")) is list or bool(cut_short & {"nodes", "links", "edges"})
+    return 2 if is_graph or "multigraph" in fields else 0
+
+
+FORMAT = FileFormat(
+    name="node-link",
+    recognises=_recognises,
+    read=read,
+    write=write,
+    suffixes=(".json",),
+    options=OPTIONS,
+)
