@@ -96,6 +96,11 @@ def test_the_content_decides_where_the_suffix_does_not(parse, name, syntax):
     assert parse(name, RDF[syntax][1]).format == syntax
 
 
+def test_json_ld_may_give_its_context_last(parse):
+    reordered = json.dumps(dict(reversed(json.loads(RDF["jsonld"][1]).items())), indent=2)
+    assert parse("a.json", reordered).state == parse(*RDF["jsonld"]).state
+
+
 def test_rdf_xml_is_read_in_the_encoding_that_it_declares(parse):
     text = in_xml("<p>Café</p>", '<?xml version="1.0" encoding="windows-1252"?>')
     assert (

@@ -13,6 +13,8 @@ _RESOURCE = r"(?:<[^<>\s]*>|_:\S++)[ \t]*+"
 _OBJECT = rf'(?:{_RESOURCE}|"(?:[^"\\\n]|\\.)*+"\S*+[ \t]*+)'
 _XML_PROLOG = r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+"
 
+_find_keyword = re.compile(r'"@(?:context|id)"\s*:').search
+
 
 @dataclass(frozen=True)
 class Syntax:
@@ -25,11 +27,15 @@ class Syntax:
     has_graphs: bool = False
 
     def recognises(self, file: InputFile) -> int:
-        starts_right = self.start and re.match(self.start, head_text(file), re.DOTALL)
-        if file.suffix not in self.suffixes:
-            is_named_otherwise = self is not RDF_XML and file.suffix in _TELLING_SUFFIXES
-            return 0 if is_named_otherwise or not starts_right else 2
-        return 3 if starts_right or file.suffix in _TELLING_SUFFIXES else 1
+        head = head_text(file)
+        starts_right = self.start and re.match(self.start, head, re.DOTALL)
+        if file.suffix in self.suffixes:
+            return 3 if starts_right or file.suffix in _TELLING_SUFFIXES else 1
+        if file.suffix in _TELLING_SUFFIXES:
+            return 0
+        if starts_right:
+            return 2
+        return int(self is JSON_LD and head.startswith(("{", "[")) and bool(_find_keyword(head)))
 
     @property
     def parser_format(self) -> Any:
