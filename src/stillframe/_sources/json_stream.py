@@ -7,7 +7,7 @@ Python programs write, and could not say on which line a fault is.
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -23,6 +23,8 @@ _MAX_LISTED_LINES = 10
 _TOO_DEEP = f"a record is nested more than {MAX_NESTING} deep"
 
 _next_token = re.compile(r"[^ \t\r\n]").search
+_after_blanks = re.compile(r"[ \t\r\n]*+(?=\{)").match
+_after_comma = re.compile(r"[ \t\r\n]*+,[ \t\r\n]*+(?=\{)").match
 _find_surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
 
 
@@ -38,7 +40,8 @@ def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_unique_fields).raw_decode
+_DECODER: Any = json.JSONDecoder(object_pairs_hook=_unique_fields)
+_decode, _scan = _DECODER.raw_decode, _DECODER.scan_once
 
 
 def head_text(file: InputFile) -> str:
@@ -118,6 +121,7 @@ class JsonStream:
         is_closed = self.peek() == "]" and self._expect("]") == "]"
         while not is_closed:
             yield self.value()
+            yield from self._run_of_objects(_after_comma)
             is_closed = self._expect(",]") == "]"
 
     def objects(self, reading: Reading) -> Iterator[dict[str, Any]]:
@@ -171,6 +175,7 @@ class JsonStream:
                     raise self._line_error(*fault.args) from None
                 skipped.append(self._line_at(self._start))
                 self._skip_to_next_record()
+            yield from self._run_of_objects(_after_blanks)
 
         if skipped:
             listing = ", ".join(map(str, skipped[:_MAX_LISTED_LINES]))
@@ -179,6 +184,21 @@ class JsonStream:
                 f"{self._file.name}: left out {len(skipped)} damaged record(s), "
                 f"at line {listing}{more}."
             )
+
+    def _run_of_objects(self, separator: Callable[[str, int], Any]) -> Iterator[Any]:
+        """The quick way through sound objects that are whole in the buffer, up to any other."""
+        buffer, end = self._buffer, self._position
+        longest_unchecked = 0 if self._may_hold_surrogates else 2 * MAX_NESTING
+        while gap := separator(buffer, end):
+            self._start = start = gap.end()
+            try:
+                value, end = _scan(buffer, start)
+                if end - start > longest_unchecked:
+                    self._check(value, buffer[start:end])
+            except (ValueError, StopIteration, RecursionError, _Fault):
+                return
+            self._position = end
+            yield value
 
     def _parse(self) -> Any:
         while True:
@@ -198,11 +218,10 @@ class JsonStream:
 
         self._position = end
         if self._may_hold_surrogates or end - self._start > 2 * MAX_NESTING:
-            self._check(value)
+            self._check(value, self.value_text)
         return value
 
-    def _check(self, value: Any) -> None:
-        text = self.value_text
+    def _check(self, value: Any, text: str) -> None:
         if text.count("[") + text.count("{") > MAX_NESTING and _is_too_deep(value):
             raise _Fault(_TOO_DEEP, self._start)
 

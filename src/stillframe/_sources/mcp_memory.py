@@ -35,8 +35,11 @@ def _recognises(file: InputFile) -> int:
     if (kind == "entity" and "name" in first) or (kind == "relation" and "from" in first):
         return 3
 
-    # The first line may be torn or of another type, and a new memory is an empty file.
     head = head_text(file)
+    if "entities" in first and '"entityType"' in head and '"observations"' in head:
+        return 2
+
+    # The first line may be torn or of another type, and a new memory is an empty file.
     is_usual_name = file.name.rpartition("/")[2].lower().removesuffix(".gz") in _USUAL_NAMES
     return int(is_usual_name or bool(_find_record(head)) or (not head and file.suffix == ".jsonl"))
 
@@ -46,25 +49,16 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     for file in files:
         with open_json(file) as stream:
             for line in stream.objects(reading):
-                yield from _records(line, stream, attributes, reading)
-
-
-def _records(
-    line: Fields, stream: JsonStream, attributes: AttributeReader, reading: Reading
-) -> Iterator[Record]:
-    kind = line.get("type")
-    if kind == "entity":
-        yield _entity(line, stream, attributes)
-    elif kind == "relation":
-        yield _relation(line, stream, attributes)
-    elif _is_whole_graph(line):
-        for entity in line["entities"]:
-            yield _entity(entity, stream, attributes)
-        for relation in line["relations"]:
-            yield _relation(relation, stream, attributes)
-    else:
-        reading.warn("Some lines are neither entities nor relations; they are kept as `unknown`.")
-        yield unknown_record(line)
+                kind = line.get("type")
+                if kind == "entity":
+                    yield _entity(line, stream, attributes)
+                elif kind == "relation":
+                    yield _relation(line, stream, attributes)
+                elif _is_whole_graph(line):
+                    yield from (_entity(each, stream, attributes) for each in line["entities"])
+                    yield from (_relation(each, stream, attributes) for each in line["relations"])
+                else:
+                    yield unknown_record(line, reading)
 
 
 def _is_whole_graph(line: Fields) -> bool:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from stillframe._records.keys import key_of
 from stillframe._records.record import Fields, Record
-from stillframe._sources.interface import Content
+from stillframe._sources.interface import Content, Reading
 
 UNKNOWN = "unknown"
 
 _MAX_PART_CHARACTERS = 200
 
 
-def unknown_record(line: Fields) -> Record:
+def unknown_record(line: Fields, reading: Reading) -> Record:
     """The whole line, under its type and its id or name, so that an edit shows as one."""
+    reading.warn(f"Some records are neither nodes nor edges; they are kept in `{UNKNOWN}`.")
     parts = (line.get("type"), line.get("id", line.get("name")))
     words = [str(part)[:_MAX_PART_CHARACTERS] for part in parts if type(part) in (str, int)]
     return Record(UNKNOWN, key_of(" ".join(words) or "untyped"), {"properties": line})

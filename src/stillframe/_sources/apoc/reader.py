@@ -26,10 +26,12 @@ LINES, ARRAY, OBJECT, BY_ID = "JSON_LINES", "ARRAY_JSON", "JSON", "JSON_ID_AS_KE
 _DIGEST_BYTES = 12
 _OF_NODE, _OF_COPY = 1, 2
 
+_are_all_text = frozenset({str}).issuperset
+
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
-    with closing(SpillMap()) as digests, closing(SpillList(sort=False)) as copies:
-        export = _Export(reading, digests, copies)
+    with closing(SpillMap()) as signatures, closing(SpillList(sort=False)) as copies:
+        export = _Export(reading, signatures, copies)
         for file in files:
             first = first_fields(file)
             with open_json(file) as stream:
@@ -40,20 +42,21 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
         yield from export.endpoints()
 
 
-def _digest(data: bytes) -> str:
+def _signature(id: Any, labels: list[str], properties: Fields | None = None) -> str:
+    """Short text that is equal for equal copies of a node, and only for those."""
+    if not properties and len(labels) == 1 and type(id) is str:
+        return f"{len(id)} {id}{labels[0]}"
+
+    data = encode([id, sorted(labels), properties or None])
     return blake2b(data, digest_size=_DIGEST_BYTES).hexdigest()
 
 
-def _encoded_copy(id: Any, labels: list[str], properties: Fields | None) -> bytes:
-    return encode([id, sorted(labels), properties or None])
-
-
 class _Export:
-    """`digests` holds each way to copy a node, and each copy that waits in `copies`."""
+    """`signatures` holds each way to copy a node, and each copy that waits in `copies`."""
 
-    def __init__(self, reading: Reading, digests: SpillMap, copies: SpillList) -> None:
+    def __init__(self, reading: Reading, signatures: SpillMap, copies: SpillList) -> None:
         self._reading = reading
-        self._digests = digests
+        self._signatures = signatures
         self._copies = copies
 
     def lines(self, stream: JsonStream) -> Iterator[Record]:
@@ -82,12 +85,10 @@ class _Export:
         yield from graph_record(DOCUMENT_ATTRIBUTES, others)
 
     def endpoints(self) -> Iterator[Record]:
-        for digest, data in self._copies:
-            if self._digests.get(digest) != _OF_NODE:
+        for signature, data in self._copies:
+            if self._signatures.get(signature) != _OF_NODE:
                 id, labels, properties = decode(data)
-                yield Record(
-                    ENDPOINTS, key_of(id), {"labels": labels, "properties": properties or {}}
-                )
+                yield Record(ENDPOINTS, key_of(id), {"labels": labels, "properties": properties})
 
     def _member(self, section: str, item: Any, stream: JsonStream, id: str | None) -> Record:
         if type(item) is not dict:
@@ -101,19 +102,16 @@ class _Export:
     def _record(self, line: Fields, stream: JsonStream) -> Record:
         kind = line.get("type")
         if kind != "node" and kind != "relationship":
-            self._reading.warn(
-                "Some records are neither nodes nor relationships; they are kept as `unknown`."
-            )
-            return unknown_record(line)
+            return unknown_record(line, self._reading)
 
         del line["type"]
         return self._node(line, stream) if kind == "node" else self._relationship(line, stream)
 
     def _node(self, line: Fields, stream: JsonStream) -> Record:
         id, labels, properties = _take_node(line, "a node", stream)
-        self._digests[_digest(_encoded_copy(id, labels, None))] = _OF_NODE
+        self._signatures[_signature(id, labels)] = _OF_NODE
         if properties:
-            self._digests[_digest(_encoded_copy(id, labels, properties))] = _OF_NODE
+            self._signatures[_signature(id, labels, properties)] = _OF_NODE
 
         name = properties.pop("name") if type(properties.get("name")) is str else None
         _keep_others(line, properties, stream)
@@ -139,19 +137,17 @@ class _Export:
             raise stream.error(f"a relationship needs an object as its `{side}`")
 
         id, labels, properties = _take_node(copy, "a relationship's end", stream)
-        if copy.get("type") == "node":
-            del copy["type"]
-        if not copy:
+        if not copy or copy == {"type": "node"}:
             del line[side]
         if properties:
             self._reading.layout["copies_properties"] = True
 
         if labels or properties:
-            data = _encoded_copy(id, labels, properties)
-            digest = _digest(data)
-            if self._digests.get(digest) is None:
-                self._digests[digest] = _OF_COPY
-                self._copies.add((digest, data), len(data))
+            signature = _signature(id, labels, properties)
+            if self._signatures.get(signature) is None:
+                self._signatures[signature] = _OF_COPY
+                data = encode([id, sorted(labels), properties])
+                self._copies.add((signature, data), len(data))
         return id
 
 
@@ -162,7 +158,7 @@ def _take_node(fields: Fields, what: str, stream: JsonStream) -> tuple[Any, list
     labels = fields.pop("labels", None)
     if labels is None:
         labels = []
-    if type(labels) is not list or not {*map(type, labels)} <= {str}:
+    if type(labels) is not list or not _are_all_text(map(type, labels)):
         raise stream.error(f"the `labels` of {what} must be a list of text")
     return fields.pop("id"), labels, _take_properties(fields, stream)
 

@@ -7,6 +7,7 @@ from typing import Any
 from lxml import etree
 
 from stillframe._errors import SourceError
+from stillframe._limits import MAX_TEXT_CHARACTERS
 from stillframe._records.record import Fields
 from stillframe._sources.graphml import vocabulary as words
 from stillframe._sources.graphml.markup import BLANKS, canonical_content
@@ -24,7 +25,6 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "json": lambda text: from_tagged(json.loads(text)),
 }
 _NOT_OF_ITS_TYPE = (ValueError, KeyError, RecursionError)
-_KEY_STRUCTURE = ("id", "for", "attr.name", "attr.type", words.JSON_MARK)
 _SCHEMA_LOCATION = "{http://www.w3.org/2001/XMLSchema-instance}schemaLocation"
 
 
@@ -58,7 +58,7 @@ class ElementReader:
         if id in self._undeclared:
             raise self.error(element, f"the key {id!r} is declared after the data that uses it")
 
-        name, structure = declared.get("attr.name", id), [*_KEY_STRUCTURE]
+        name, structure = declared.get("attr.name", id), [*words.KEY_STRUCTURE]
         if "attr.name" not in declared and "yfiles.type" in declared:
             name = words.YFILES + declared["yfiles.type"]
             structure.append("yfiles.type")
@@ -119,10 +119,10 @@ class ElementReader:
             self._add_data(fields, child, domain)
         elif tag == "desc" and not (len(child) or child.keys() or words.DESCRIPTION in fields):
             fields[words.DESCRIPTION] = child.text or ""
+        elif tag == "desc":
+            raise self.error(child, "an element may have one <desc>, of plain text")
         else:
             inner = self.xml_attributes(child) | self.fields(child, tag, depth + 1)
-            if tag == "desc":
-                raise self.error(child, "an element may have one <desc>, of plain text")
             self._part(fields, words.PREFIX + tag, [], child).append(inner)
         self.add_text(fields, child.tail)
 
@@ -130,6 +130,10 @@ class ElementReader:
         """Keep text that stands where GraphML expects none."""
         if text and not text.isspace():
             fields[words.TEXT] = f"{fields.get(words.TEXT, '')}{text.strip(BLANKS)}"
+            if len(fields[words.TEXT]) > MAX_TEXT_CHARACTERS:
+                raise self._file.error(
+                    f"over {MAX_TEXT_CHARACTERS:,} characters of text stand outside any <data>"
+                )
 
     def _add_data(self, fields: Fields, data: Any, domain: str) -> None:
         id = data.get("key")

@@ -65,7 +65,7 @@ class ElementWriter:
             if type(notes) is dict
         }
 
-        structure = ("id", "for", "attr.name", "attr.type", words.JSON_MARK)
+        structure = words.KEY_STRUCTURE
         for domain, name, given in layout.get("keys", ()):
             kept = structure if "attr.name" in given else (*structure, "yfiles.type")
             declared = {each: text for each, text in given.items() if each in kept}
@@ -95,15 +95,13 @@ class ElementWriter:
 
     def keys(self) -> Iterator[str]:
         """The <key> elements. Call this after everything else."""
+        kinds = {(domain, name): kind for domain, name, kind in reversed(self._declared)}
         noted: dict[str, tuple[str, str]] = {}
         for (domain, name), notes in self._notes.items():
             others = {each: item for each, item in notes.items() if each != words.DEFAULT}
-            attributes, children = self.parts(
-                others, "key", ("id", "for", "attr.name", "attr.type")
-            )
+            attributes, children = self.parts(others, "key", words.KEY_STRUCTURE)
 
-            known = (kind for *place, kind in self._declared if place == [domain, name])
-            kind = next(known, "string")
+            kind = kinds.get((domain, name), "string")
             if words.DEFAULT in notes:
                 kind, markup = _spell(notes[words.DEFAULT])
                 children += _element(words.DEFAULT, "", kind, markup)

@@ -6,13 +6,13 @@ from typing import Any
 from lxml import etree
 
 # Entities of the document itself are expanded within libxml2's bound on amplification.
-# `huge_tree` admits text of more than 10 MB.
+# `huge_tree` admits text of more than 10 MB. Leave `collect_ids` on: without it, libxml2 reads
+# an outside DTD whatever `load_dtd` says.
 PARSER_OPTIONS: dict[str, Any] = {
     "resolve_entities": "internal",
     "load_dtd": False,
     "no_network": True,
     "huge_tree": True,
-    "collect_ids": False,
     "remove_comments": True,
     "remove_pis": True,
 }

@@ -23,7 +23,6 @@ from stillframe._sources.interface import InputFile, Reading
 _CHUNK_BYTES = 32 * 1024
 _DIRECTIONS = {"true": True, "1": True, "false": False, "0": False}
 _EDGE_DEFAULTS = {"directed": True, "undirected": False}
-_EDGE_STRUCTURE = ("id", "source", "target", "directed")
 _SOURCE_PORT, _TARGET_PORT = words.ATTRIBUTE + "sourceport", words.ATTRIBUTE + "targetport"
 _OTHER_PORT = {_SOURCE_PORT: _TARGET_PORT, _TARGET_PORT: _SOURCE_PORT}
 
@@ -201,7 +200,7 @@ class GraphmlReader:
         fields = self._elements.fields(element, "edge", graph.depth)
         if given:
             directed = self._direction(element, "directed", _DIRECTIONS, directed)
-            extra = self._elements.xml_attributes(element, _EDGE_STRUCTURE)
+            extra = self._elements.xml_attributes(element, words.EDGE_STRUCTURE)
             # The record has its ends in key order, and each port stays with its end.
             if not directed and key_of(target) < key_of(source):
                 extra = {_OTHER_PORT.get(name, name): text for name, text in extra.items()}

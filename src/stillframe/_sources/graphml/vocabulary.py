@@ -26,6 +26,9 @@ USUAL_GRAPH_ID = "G"
 # The attribute that marks a key whose text is a value in tagged JSON.
 JSON_MARK = "stillframe.type"
 
+KEY_STRUCTURE = ("id", "for", "attr.name", "attr.type", JSON_MARK)
+EDGE_STRUCTURE = ("id", "source", "target", "directed")
+
 MAX_ELEMENT_NESTING = 64
 
 _KINDS = {

@@ -20,7 +20,6 @@ from stillframe._sources.text_output import to_json
 
 # networkx numbers an edge that has no id, so those come after the edges that have one.
 _HEADING, _NODES, _EDGES, _EDGES_WITHOUT_ID, _HYPEREDGES = range(5)
-_EDGE_STRUCTURE = ("id", "source", "target", "directed")
 
 
 def _id_text(id: Any) -> str:
@@ -110,7 +109,7 @@ class GraphmlWriter:
                         opening, section = with_id, _EDGES
 
                 number, directed = self._graph_number(fields), value.get("directed", True)
-                attributes, children = self._elements.parts(fields, "edge", _EDGE_STRUCTURE)
+                attributes, children = self._elements.parts(fields, "edge", words.EDGE_STRUCTURE)
                 ending = f">{children}</edge>" if children else "/>"
                 self._directions.add(directed)
                 self._add(
