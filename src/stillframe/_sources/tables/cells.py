@@ -101,8 +101,8 @@ def _spell_float(number: float) -> str:
     return _FLOAT_WORDS.get(text, text)
 
 
-def _parse_json(text: str) -> Any:
-    value = from_tagged(json.loads(text))
+def _storable(value: Any) -> Any:
+    """Refuse here, where the line is known, what would be refused later."""
     encode(value)
     return value
 
@@ -148,9 +148,11 @@ _FIXED: dict[str, CellType] = {
     "localtime": _moment_type(time, "13:45:00", None),
     "localdatetime": _moment_type(datetime, "2024-01-31T13:45:00", None),
     "duration": CellType(
-        "a duration such as P1M2DT3S", notation.parse_duration, notation.spell_duration
+        "a duration such as P1M2DT3S",
+        lambda text: _storable(notation.parse_duration(text)),
+        notation.spell_duration,
     ),
-    "json": CellType("JSON", _parse_json, spell_json),
+    "json": CellType("JSON", lambda text: _storable(from_tagged(json.loads(text))), spell_json),
 }
 KINDS = frozenset({*_FIXED, "time", "datetime", "point"})
 
@@ -205,7 +207,7 @@ def _scalar_type(kind: str, details: Mapping[str, str]) -> CellType:
     if kind == "point":
         return CellType(
             "a point such as {x:1.5, y:2}",
-            lambda text: notation.parse_point(text, details),
+            lambda text: _storable(notation.parse_point(text, details)),
             notation.spell_point,
         )
     return _FIXED[kind]

@@ -21,7 +21,7 @@ class RecordMaker:
         self._table = table
         self._conventions = conventions
         self._notes_file = notes_file
-        self._labels = [each.details["label"] for each in table.columns if "label" in each.details]
+        self._labels = table.implied_labels
 
         self._properties: list[tuple[int, str, Column, CellType | None]] = []
         self._typed_structure: list[tuple[int, Column, CellType]] = []
@@ -39,7 +39,7 @@ class RecordMaker:
         for role in (Role.ID, Role.SOURCE, Role.TARGET):
             for index in self._places[role][:1]:
                 prefix = table.columns[index].prefix
-                rivals = tuple(each for each in prefixes - {prefix} if each.startswith(prefix))
+                rivals = () if prefix else tuple(prefixes - {""})
                 if prefix or rivals:
                     self._prefixed.append((index, prefix, rivals))
 

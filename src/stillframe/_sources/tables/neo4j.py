@@ -76,8 +76,7 @@ def _recognises(file: InputFile) -> int:
 
     # A file of rows alone is known by the header file beside it.
     with suppress(OSError, EOFError):
-        paths = (path for path in file.path.parent.iterdir() if _HEADER_WORD.search(path.name))
-        for path in paths:
+        for path in file.path.parent.iterdir():
             if _is_header_of(path.name, file.name) and opening.looks_like(
                 InputFile(path.name, path), neo4j_header.is_header
             ):
@@ -92,7 +91,7 @@ def _stem(name: str) -> str:
 
 
 def _is_header_of(header_name: str, name: str) -> bool:
-    return _stem(name).startswith(_stem(header_name))
+    return bool(_HEADER_WORD.search(header_name)) and _stem(name).startswith(_stem(header_name))
 
 
 def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:

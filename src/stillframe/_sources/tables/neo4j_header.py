@@ -48,6 +48,9 @@ def columns_of(header: Sequence[str]) -> list[Column]:
         misplaced = {Role.SOURCE, Role.TARGET, Role.TYPE}.intersection(roles)
         if misplaced:
             raise RowError(f"a header with :ID cannot have {HEADERS[min(misplaced)]}")
+        names = [column.name for column in columns if column.role is Role.ID]
+        if len(names) > 1 and None in names:
+            raise RowError("each of several :ID columns needs a name")
         return _with_name_column(columns)
 
     if roles.count(Role.SOURCE) != 1 or roles.count(Role.TARGET) != 1:

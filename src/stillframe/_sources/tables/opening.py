@@ -9,7 +9,7 @@ from itertools import islice
 
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._sources.interface import InputFile
-from stillframe._sources.tables.rows import Cells, Dialect, RowError, Rows
+from stillframe._sources.tables.rows import SEPARATORS, Cells, Dialect, RowError, Rows
 
 SUFFIXES = (".csv", ".tsv", ".tab")
 OPTIONS = {
@@ -19,7 +19,6 @@ OPTIONS = {
     "array-separator": "The character between the items of an array or of labels (;).",
 }
 
-_SEPARATORS = ",\t;|"
 _MAX_TITLE_LINES = 30
 _START_CHARACTERS = 1024 * 1024
 _SAMPLE_ROWS = 200
@@ -114,7 +113,7 @@ def find_opening(
 ) -> Opening | None:
     """The first line that is a header under some separator, with at most a title above it."""
     base = replace(default_dialect(file.name, options), encoding=encoding_of(file, options))
-    separators = base.separator + ("" if "separator" in options else _SEPARATORS)
+    separators = base.separator + ("" if "separator" in options else SEPARATORS)
     chosen = _header_line(options)
 
     candidates = []

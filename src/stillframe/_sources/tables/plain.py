@@ -109,6 +109,14 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     conventions = _Plain(reading.options)
     sources = [_open(file, reading.options) for file in files]
     _check_named_columns([source.table for source in sources], reading.options)
+
+    for source in sources:
+        first = source.table.columns[0]
+        if first.role is Role.LOCAL_ID and not first.header.strip():
+            reading.warn(
+                f"{source.file.name}: the first column has no name and is taken for row numbers, "
+                "which are kept but not compared."
+            )
     return read_tables(sources, conventions, reading)
 
 

@@ -218,6 +218,5 @@ def _cells_under(index: int, sample: Sequence[Cells]) -> list[str]:
 
 def _counts_rows(sample: Sequence[Cells]) -> bool:
     """Whether the first column is the row numbers that pandas and R write."""
-    cells = [row[0] or "" for row in sample]
-    numberings = ([str(first + offset) for offset in range(len(cells))] for first in (0, 1))
-    return bool(cells) and cells in numberings
+    cells = _cells_under(0, sample)
+    return bool(cells) and all(cell.isdecimal() for cell in cells)

@@ -13,6 +13,8 @@ from stillframe._limits import MAX_RECORD_BYTES
 
 Cells = list[str | None]
 
+SEPARATORS = ",\t;|"
+
 _QUOTED_TEXT = r'[^"]*+(?:""[^"]*+)*+'
 _closes_quote = re.compile(_QUOTED_TEXT + '"').match
 _opens_quote = re.compile(' *"').match
@@ -151,6 +153,9 @@ class RowJoiner:
     def line(self, cells: Sequence[str | None]) -> str:
         if self._dialect.quotes_all and "" not in cells:
             parts = [_quoted(cell or "") for cell in cells]
+        elif len(cells) == 1 and cells[0] and not set(SEPARATORS).isdisjoint(cells[0]):
+            # A header of one column shows no separator, so any of them could split this row.
+            parts = [_quoted(cells[0])]
         else:
             needs_quotes = self._needs_quotes
             parts = [

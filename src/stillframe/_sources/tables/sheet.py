@@ -12,8 +12,7 @@ from stillframe._sources.tables.table import Column, Role, Table
 
 Structure = dict[Role, Any]
 
-_ENDS = (Role.SOURCE, Role.TARGET)
-_IDENTITIES = (Role.ID, *_ENDS)
+ENDS = (Role.SOURCE, Role.TARGET)
 
 
 class Sheet:
@@ -28,19 +27,20 @@ class Sheet:
         self._new_properties: dict[str, set[str]] = defaultdict(set)
         self._new_roles: dict[Role, set[str]] = defaultdict(set)
         if not table.columns:
-            self._new_roles.update({role: set() for role in (_ENDS if holds_edges else [Role.ID])})
+            self._new_roles.update({role: set() for role in (ENDS if holds_edges else [Role.ID])})
 
     @property
     def has_local_ids(self) -> bool:
         return Role.LOCAL_ID in self._roles
 
-    def accepts(self, structure: Structure, properties: Fields) -> bool:
-        """Whether the record can go here. Once it has made room, the answer stays the same."""
-        for role, prefix in self._prefixes.items():
-            id = structure[role]
-            if prefix and not (type(id) is str and id.startswith(prefix)):
-                return False
+    def grow_with(self, other: "Sheet") -> None:
+        """Get the same new columns as another sheet, whose header file this one shares."""
+        self._new_roles, self._new_properties = other._new_roles, other._new_properties
 
+    def accepts(self, prefixes: dict[Role, str], properties: Fields) -> bool:
+        """Whether the record can go here. Once it has made room, the answer stays the same."""
+        if prefixes != self._prefixes:
+            return False
         if self._conventions.mixes_types:
             return True
         return all(self._has_no_rival(name, value) for name, value in properties.items())
@@ -48,7 +48,7 @@ class Sheet:
     def make_room(self, structure: Structure, properties: Fields) -> None:
         kind_of = self._conventions.kind_of
         for role, value in structure.items():
-            if role not in self._roles and not (role is Role.TYPE and Role.LABELS in self._roles):
+            if role not in self._roles and not (role is Role.TYPE and self._can_label(value)):
                 self._new_roles[role].add(kind_of(value))
 
         # Under the header `type`, these words would be read as a direction.
@@ -74,7 +74,7 @@ class Sheet:
         for role, value in structure.items():
             if role in self._roles:
                 index, cell_type = self._roles[role]
-                if prefix := self._prefixes.get(role):
+                if (prefix := self._prefixes.get(role)) and type(value) is str:
                     cells[index] = value.removeprefix(prefix)
                 else:
                     cells[index] = _spell(cell_type, value)
@@ -105,11 +105,17 @@ class Sheet:
                 self._properties.setdefault(column.name, []).append(place)
             if column.role is not Role.PROPERTY:
                 self._roles.setdefault(column.role, place)
-            if column.role in _IDENTITIES:
+            if column.prefix:
                 self._prefixes.setdefault(column.role, column.prefix)
 
         direction = table.column(Role.DIRECTION)
         self._direction_words = direction and _direction_words(direction)
+
+    def _can_label(self, label: str) -> bool:
+        """Whether a type can do without a column of its own."""
+        if Role.LABELS in self._roles:
+            return bool(label)
+        return label in self.table.implied_labels
 
     def _place_of(self, name: str, value: Any) -> tuple[int, CellType] | None:
         for place in self._properties[name]:

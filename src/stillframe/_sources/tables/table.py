@@ -1,7 +1,7 @@
 """What a table's header means. This is also the layout that the writer gets back."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -52,6 +52,11 @@ class Table:
     def holds_edges(self) -> bool:
         return self.column(Role.SOURCE) is not None
 
+    @property
+    def implied_labels(self) -> list[str]:
+        """The labels that the header gives to every node."""
+        return [column.details["label"] for column in self.columns if "label" in column.details]
+
     def column(self, role: Role) -> Column | None:
         return next((column for column in self.columns if column.role is role), None)
 
@@ -64,6 +69,12 @@ def to_layout(table: Table) -> dict[str, Any]:
 def from_layout(noted: Mapping[str, Any]) -> Table:
     columns = tuple(Column(**each | {"role": Role(each["role"])}) for each in noted["columns"])
     return Table(**{**noted, "columns": columns, "dialect": Dialect(**noted["dialect"])})
+
+
+def in_id_space(column: Column, prefix: str) -> Column:
+    """The same id column, for ids that start with `prefix`: an ID space's name and a colon."""
+    space = prefix and f"({prefix.removesuffix(':')})"
+    return replace(column, header=column.header + space, prefix=prefix)
 
 
 def unnamed(position: int) -> str:

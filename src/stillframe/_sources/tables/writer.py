@@ -16,8 +16,8 @@ from stillframe._sources.interface import Content, Output
 from stillframe._sources.tables.conventions import Conventions
 from stillframe._sources.tables.opening import default_dialect
 from stillframe._sources.tables.reader import DistinctEnds
-from stillframe._sources.tables.sheet import Sheet, Structure
-from stillframe._sources.tables.table import Role, Table, from_layout
+from stillframe._sources.tables.sheet import ENDS, Sheet, Structure
+from stillframe._sources.tables.table import Role, Table, from_layout, in_id_space
 
 _CHUNK_CHARACTERS = 64 * 1024
 _MAX_NEW_TABLES = 100
@@ -61,10 +61,6 @@ def _as_single_file(tables: list[Table], name: str, content: Content) -> list[Ta
     return [table]
 
 
-def _count_id_spaces(table: Table) -> int:
-    return len({column.role for column in table.columns if column.prefix})
-
-
 def _is_edge_list(content: Content) -> bool:
     """Whether the relationships alone imply every entity."""
     if any(record.value != {"properties": {}} for record in content.records(ENTITIES)):
@@ -87,15 +83,21 @@ class _Sheets:
         self._holds_edges = holds_edges
         self._taken = {name for table in tables for name in (table.name, table.header_file)}
         self._new_count = 0
+        self._id_roles = ENDS if holds_edges else (Role.ID,)
+        self._prefixes = {column.prefix for table in tables for column in table.columns} - {""}
 
-        # A table with an ID space is asked first, because one without takes any id.
         self._sheets = {
             table.name: Sheet(table, conventions, holds_edges=holds_edges)
-            for table in sorted(tables, key=_count_id_spaces, reverse=True)
+            for table in tables
             if table.holds_edges == holds_edges
         }
         if not self._sheets:
-            self._add_sheet()
+            self._add_sheet({})
+
+        self._header_owners: dict[str, Sheet] = {}
+        for sheet in self._sheets.values():
+            if sheet.table.header_file:
+                sheet.grow_with(self._header_owners.setdefault(sheet.table.header_file, sheet))
 
     def write(self, content: Content) -> None:
         collection = RELATIONSHIPS if self._holds_edges else ENTITIES
@@ -116,7 +118,8 @@ class _Sheets:
             for name, group in groupby(chunks, key=lambda chunk: chunk[0]):
                 self._write_file(name, self._sheets[name], (chunk[2] for chunk in group))
 
-        self._write_header_files()
+        for name, sheet in self._header_owners.items():
+            self._write_file(name, sheet, iter([sheet.header()]))
 
     def _chunks(
         self, content: Content, collection: str, highest_id: int
@@ -157,12 +160,6 @@ class _Sheets:
                 stream.write(encoder.encode(chunk))
             stream.write(encoder.encode("", final=True))
 
-    def _write_header_files(self) -> None:
-        owners = {sheet.table.header_file: sheet for sheet in self._sheets.values()}
-        for name, sheet in owners.items():
-            if name:
-                self._write_file(name, sheet, iter([sheet.header()]))
-
     def _place(self, record: Record) -> tuple[Sheet, Structure, str | None]:
         """The sheet that the record came from if that still suits it, else the first that does."""
         structure, properties = self._structure(record), record.value["properties"]
@@ -172,12 +169,22 @@ class _Sheets:
             home, local_id = self._sheets.get(local_id[0]), local_id[-1]
         local_id = local_id if type(local_id) is str else None
 
-        if home and home.accepts(structure, properties):
+        prefixes = self._id_spaces(structure) if self._prefixes else {}
+        if home and home.accepts(prefixes, properties):
             return home, structure, local_id
         for sheet in self._sheets.values():
-            if self._output.file_name or sheet.accepts(structure, properties):
+            if self._output.file_name or sheet.accepts(prefixes, properties):
                 return sheet, structure, local_id
-        return self._add_sheet(), structure, local_id
+        return self._add_sheet(prefixes), structure, local_id
+
+    def _id_spaces(self, structure: Structure) -> dict[Role, str]:
+        prefixes = {}
+        for role in self._id_roles:
+            id = structure[role]
+            prefix = id[: id.find(":") + 1] if type(id) is str else ""
+            if prefix in self._prefixes:
+                prefixes[role] = prefix
+        return prefixes
 
     def _structure(self, record: Record) -> Structure:
         value = record.value
@@ -193,7 +200,7 @@ class _Sheets:
             structure[Role.LABELS] = self._conventions.join_labels(value["labels"])
         return structure
 
-    def _add_sheet(self) -> Sheet:
+    def _add_sheet(self, prefixes: dict[Role, str]) -> Sheet:
         self._new_count += 1
         if self._new_count > _MAX_NEW_TABLES:
             raise DataLoss(
@@ -212,5 +219,9 @@ class _Sheets:
         self._taken.add(name)
 
         table = Table(name, (), default_dialect(name, self._conventions.options))
+        if prefixes:
+            ids = self._conventions.columns_for(table, {role: set() for role in self._id_roles}, {})
+            columns = (in_id_space(column, prefixes.get(column.role, "")) for column in ids)
+            table = replace(table, columns=tuple(columns))
         self._sheets[name] = Sheet(table, self._conventions, holds_edges=self._holds_edges)
         return self._sheets[name]
