@@ -1,0 +1,1 @@
+"""Snapshots of stack frames, and what changed between two."""

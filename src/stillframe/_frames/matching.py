@@ -1,0 +1,122 @@
+"""Which children of two nodes correspond."""
+
+from collections.abc import Hashable
+
+from stillframe._diff.walk import ABSENT, Part, pair_fields, pair_items
+from stillframe._frames.reading.node import ARRAY, LIST, ORDERED_MAP, UNREAD, Node
+
+# The step of a part that is about the container itself.
+ITSELF = None
+
+_RESIZED: Part = (ITSELF, Node("length", "old"), Node("length", "new"))
+
+
+def unread(reason: str) -> Node:
+    node = Node("")
+    node.kind, node.unseen = UNREAD, reason
+    return node
+
+
+def doubt(old: Node, new: Node) -> str:
+    """Why two nodes that `split` takes as wholes may yet be the same; empty if they differ."""
+    if old is ABSENT or new is ABSENT or old.type != new.type:
+        return ""
+    if old.kind == new.kind == UNREAD and old.text and new.text and old.text != new.text:
+        return ""
+    if old.kind == UNREAD:
+        return old.unseen
+    return new.unseen if new.kind == UNREAD else ""
+
+
+def split(old: Node, new: Node) -> list[Part] | None:
+    """The children that may differ, or None if the nodes cannot be compared part by part."""
+    if (
+        old.type != new.type
+        or old.text != new.text
+        or old.digest != new.digest
+        or old.kind != new.kind
+        or old.kind == UNREAD
+        or (old.kind == ORDERED_MAP and _reordered(old, new))
+    ):
+        return None
+
+    is_aligned = old.kind == LIST or (old.kind == ARRAY and _length(old) != _length(new))
+    parts = _pair_sequence(old, new) if is_aligned else pair_fields(old.children, new.children)
+    if old.scopes or new.scopes:
+        parts = [part for part in parts if not _is_uncalled_property(part, old, new)]
+    if old.unseen or new.unseen:
+        parts = _within_what_was_seen(parts, old, new)
+
+    return [part for part in parts if not _same_leaves(part[1], part[2])]
+
+
+def _same_leaves(old: Node, new: Node) -> bool:
+    if old is ABSENT or new is ABSENT or old.children or new.children:
+        return False
+    return (
+        old.text == new.text
+        and old.type == new.type
+        and old.digest == new.digest
+        and old.kind == new.kind
+        and not (old.unseen or new.unseen)
+    )
+
+
+def _length(node: Node) -> int:
+    return len(node.children) if node.length is None else node.length
+
+
+def _reordered(old: Node, new: Node) -> bool:
+    kept = [step for step in old.children if step in new.children]
+    return kept != [step for step in new.children if step in old.children]
+
+
+def _pair_sequence(old: Node, new: Node) -> list[Part]:
+    """A sequence can have attributes as well as items."""
+    items, attributes = [], []
+    for node in (old, new):
+        items.append([child for step, child in node.children.items() if type(step) is int])
+        attributes.append({step: it for step, it in node.children.items() if type(step) is not int})
+
+    return pair_fields(*attributes) + pair_items(items[0], items[1], _token, _likeness)
+
+
+def _token(node: Node) -> Hashable:
+    return node.token or node.digest or node.text
+
+
+def _likeness(old: Node, new: Node) -> int:
+    if old.type != new.type:
+        return 0
+    shared = old.children.keys() & new.children.keys()
+    return 1 + sum(_token(old.children[step]) == _token(new.children[step]) for step in shared)
+
+
+def _is_uncalled_property(part: Part, old: Node, new: Node) -> bool:
+    """Only one of the captures asked for this property, which is no change in the program."""
+    step, before, after = part
+    if before is not ABSENT and after is not ABSENT:
+        return False
+    return (new if before is ABSENT else old).scope_of(step) == "property"
+
+
+def _within_what_was_seen(parts: list[Part], old: Node, new: Node) -> list[Part]:
+    """Drop what only seems added or removed because the other side was cut short."""
+
+    def is_doubtful(part: Part) -> bool:
+        lacking = old if part[1] is ABSENT else new if part[2] is ABSENT else None
+        return lacking is not None and lacking.length is not None
+
+    if old.kind in (LIST, ARRAY):
+        while parts and is_doubtful(parts[-1]):
+            parts.pop()
+    else:
+        parts = [part for part in parts if not is_doubtful(part)]
+
+    is_explained = any(ABSENT in part[1:] for part in parts)
+    is_cut = old.length is not None or new.length is not None
+    if is_cut and _length(old) != _length(new) and not is_explained:
+        parts.append(_RESIZED)
+
+    rest = unread(old.unseen or new.unseen)
+    return [*parts, (ITSELF, rest, rest)]

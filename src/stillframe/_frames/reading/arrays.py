@@ -1,0 +1,92 @@
+"""Readers for NumPy and pandas, which reach both libraries through the value's own base class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stillframe._frames.reading.budget import Budget
+from stillframe._frames.reading.containers import Items
+from stillframe._frames.reading.layout import full_name
+from stillframe._frames.reading.node import ARRAY, MAP, UNREAD, Node
+from stillframe._frames.reading.scalars import digest_of
+
+# A larger array of numbers is hashed: a change is found, but not its position.
+_MAX_LISTED_ELEMENTS = 10_000
+_INDEX = "index"
+
+
+def read_ndarray(node: Node, value: Any, base: Any, budget: Budget) -> Items:
+    array = base.view(value, type=base)
+
+    if array.size > _MAX_LISTED_ELEMENTS and not array.dtype.hasobject:
+        if budget.pay_bytes(node, array.nbytes):
+            node.text = f"<{array.dtype} array of shape {array.shape}>"
+            node.digest = digest_of(array.tobytes())
+        return []
+
+    if not budget.pay_bytes(node, array.nbytes if array.ndim < 2 else 0):
+        return []
+
+    node.kind = ARRAY
+    node.text = str(array.dtype) if array.ndim == 1 else f"{array.dtype} {array.ndim}-D"
+    if array.size == 0:
+        node.digest = str(array.shape[1:]) if array.ndim > 1 else ""
+    if array.ndim == 0:
+        return [(0, array.item())]
+
+    # Times stay NumPy scalars, since `tolist` would turn some of them into bare integers.
+    keeps_scalars = array.ndim > 1 or array.dtype.kind in "mM"
+    items = array if keeps_scalars else array[: budget.max_items].tolist()
+    return budget.take(node, enumerate(items), len(array))
+
+
+def read_index(node: Node, value: Any, base: Any, budget: Budget) -> Items:
+    """A pandas Index, or the values of a Series."""
+    dtype = value.dtype
+    package = full_name(type(dtype)).partition(".")[0]
+    if package not in ("numpy", "pandas"):
+        node.kind = UNREAD
+        node.unseen = "its extension type is not visible without running its code"
+        return []
+
+    array = value.to_numpy() if package == "numpy" else value.to_numpy(dtype=object)
+    items = read_ndarray(node, array, type(array), budget)
+    if node.kind == ARRAY:
+        node.text = str(dtype)
+    return items
+
+
+def read_series(node: Node, value: Any, base: Any, budget: Budget) -> Items:
+    series = value if type(value) is base else base(value, copy=False)
+    items = read_index(node, series, base, budget)
+    if series.name is not None:
+        items.append(("name", series.name))
+    return items + _labels(series.index)
+
+
+def read_data_frame(node: Node, value: Any, base: Any, budget: Budget) -> Items:
+    table = value if type(value) is base else base(value, copy=False)
+    node.kind = MAP
+
+    columns = budget.take(node, enumerate(table.columns), len(table.columns))
+    items = [(label, Column(table.iloc[:, position])) for position, label in columns]
+    return items + _labels(table.index)
+
+
+class Column:
+    """A Series without its row labels, which its table lists once."""
+
+    __slots__ = ("series",)
+
+    def __init__(self, series: Any) -> None:
+        self.series = series
+
+
+def read_column(node: Node, value: Any, base: Any, budget: Budget) -> Items:
+    return read_index(node, value.series, base, budget)
+
+
+def _labels(index: Any) -> Items:
+    """The default labels 0, 1, 2… say nothing that positions do not."""
+    is_range = full_name(type(index)) == "pandas.RangeIndex"
+    return [] if is_range and (index.start, index.step) == (0, 1) else [(_INDEX, index)]

@@ -1,0 +1,45 @@
+"""How much one capture may read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeVar
+
+from stillframe._frames.reading.node import UNREAD, Node
+
+MAX_ITEMS = 50_000
+MAX_VALUES = 250_000
+MAX_BYTES = 256 * 1024 * 1024
+
+_Item = TypeVar("_Item")
+
+
+class Budget:
+    """What is left to spend. A node that cannot be paid for is marked with the reason."""
+
+    def __init__(self, max_items: int, max_values: int, max_bytes: int) -> None:
+        self.max_items = max_items
+        self.values = max_values
+        self.bytes = max_bytes
+
+    def take(self, node: Node, items: Iterable[_Item], length: int) -> list[_Item]:
+        """As many of a container's items as may be read."""
+        allowed = max(0, min(self.max_items, self.values))
+        if length > allowed:
+            limit = "max_items" if allowed == self.max_items else "max_values"
+            node.unseen = f"only {allowed:,} of {length:,} items were read ({limit})"
+            node.length = length
+
+        taken = list(islice(items, allowed))
+        self.values -= len(taken)
+        return taken
+
+    def pay_bytes(self, node: Node, count: int) -> bool:
+        if count > self.bytes:
+            node.kind = UNREAD
+            node.unseen = f"its {count:,} bytes were not read (max_bytes)"
+            return False
+
+        self.bytes -= count
+        return True

@@ -1,0 +1,129 @@
+"""Readers for values that are spelled as one piece of text.
+
+A reader fills in a node from a value, going only through `base`, a type that it knows.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any
+
+from stillframe._frames.reading.budget import Budget
+from stillframe._frames.reading.layout import class_attribute, full_name
+from stillframe._frames.reading.node import ADDRESS, Node
+
+# Longer text is kept as its start and a hash of the whole.
+_MAX_KEPT_CHARACTERS = 64 * 1024
+_PREVIEW_CHARACTERS = 200
+
+# Python can be set to refuse decimal conversion from 640 digits on.
+MAX_DECIMAL_BITS = 2000
+
+_TIME_FIELDS = ("hour", "minute", "second", "microsecond")
+_PLAIN_ZONES = ("builtins.NoneType", "datetime.timezone", "zoneinfo.ZoneInfo")
+
+
+def digest_of(data: bytes | memoryview) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def read_repr(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    node.text = base.__repr__(value)
+
+
+def read_int(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    bits = int.bit_length(value)
+    if bits <= MAX_DECIMAL_BITS:
+        node.text = int.__repr__(value)
+    elif budget.pay_bytes(node, bits // 8):
+        node.text = f"<{bits:,} bits>"
+        node.digest = digest_of(hex(int.__index__(value)).encode())
+
+
+def read_text(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    """A str, bytes or bytearray."""
+    length = base.__len__(value)
+    if not budget.pay_bytes(node, length):
+        return
+
+    whole = base.__getitem__(value, slice(None))
+    if length <= _MAX_KEPT_CHARACTERS:
+        node.text = repr(whole)
+    else:
+        node.text = f"{whole[:_PREVIEW_CHARACTERS]!r}… ({length:,} long)"
+        node.digest = digest_of(whole.encode(errors="surrogatepass") if base is str else whole)
+
+
+def read_stream(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    """A StringIO or BytesIO."""
+    if base.closed.__get__(value):
+        node.text = "<closed>"
+        return
+
+    content = base.getvalue(value)
+    read_text(node, content, type(content), budget)
+    node.text += f" at {base.tell(value)}"
+
+
+def read_moment(node: Node, value: Any, base: Any, budget: Budget) -> list[tuple[str, Any]]:
+    """A datetime or time. A zone of another class becomes a child: its methods are not ours."""
+    names = ("year", "month", "day", *_TIME_FIELDS) if hasattr(base, "year") else _TIME_FIELDS
+    fields = [getattr(base, name).__get__(value) for name in names]
+    zone = base.tzinfo.__get__(value)
+    is_plain = full_name(type(zone)) in _PLAIN_ZONES
+
+    copy = base(*fields, tzinfo=zone if is_plain else None, fold=base.fold.__get__(value))
+    node.text = repr(copy).replace("datetime.", "")
+    return [] if is_plain else [("tzinfo", zone)]
+
+
+def read_timestamp(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    """A pandas Timestamp, whose repr would call the methods of its zone."""
+    zone = value.tzinfo
+    if full_name(type(zone)) in _PLAIN_ZONES:
+        node.text = repr(value)
+    else:
+        node.text = f"Timestamp('{value.to_datetime64()}Z')"
+        node.unseen = "its time zone is not visible without running its code"
+
+
+def read_pattern(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    source = value.pattern
+    read_text(node, source, str if issubclass(type(source), str) else bytes, budget)
+    node.text = f"re.compile({node.text}, {value.flags})"
+
+
+def read_enum(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    fields = base.__dict__["__dict__"].__get__(value)
+    name, number = fields.get("_name_"), fields.get("_value_")
+
+    if type(name) is str:
+        node.text = f"{node.type}.{name}"
+    else:  # A combination of flags.
+        node.text = f"{node.type}({number if type(number) is int else '?'})"
+
+
+def read_class(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    node.text = f"<class {class_attribute(value, '__qualname__')}>"
+    node.digest = full_name(value)
+
+
+def read_module(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    name = base.__dict__["__dict__"].__get__(value).get("__name__")
+    node.text = f"<module {name if type(name) is str else '?'}>"
+
+
+def read_sentinel(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    """A bare `object()`, which is nothing but its identity."""
+    node.text = "<object>"
+    node.digest = f"{ADDRESS}{id(value)}"
+
+
+def read_generator(node: Node, value: Any, base: Any, budget: Budget) -> None:
+    frame = value.gi_frame
+    place = "finished" if frame is None else f"at line {frame.f_lineno}"
+    node.text = f"<generator {value.__qualname__} {place}>"
+
+    if frame is not None:
+        node.digest = f"{ADDRESS}{id(value)}"
+        node.unseen = "a generator's state is not visible without running it"

@@ -1,0 +1,47 @@
+"""From a frame's code and namespace to the root node of its variables."""
+
+from __future__ import annotations
+
+from inspect import CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS
+from types import CodeType
+from typing import Any
+
+from stillframe._frames.reading.node import Node
+from stillframe._frames.reading.readers import is_own
+from stillframe._frames.reading.walker import Walker
+
+# Left in a frame by the interpreter, pdb, debugpy and pytest's assertion rewriting.
+_TOOL_PREFIXES = ("@py_", "__pdb_", "__pydevd_", "_pydev_", "__exception__")
+_MODULE_MACHINERY = frozenset(
+    {"__builtins__", "__cached__", "__doc__", "__file__", "__loader__", "__name__"}
+    | {"__package__", "__path__", "__spec__", "__annotations__", "__warningregistry__"}
+)
+
+
+def function_name(code: CodeType, module_globals: dict[str, Any]) -> str:
+    module = dict.get(module_globals, "__name__")
+    name: str = getattr(code, "co_qualname", code.co_name)
+    return f"{module}.{name}" if type(module) is str else name
+
+
+def copy_variables(code: CodeType, namespace: Any, walker: Walker) -> Node:
+    items = dict.items(namespace) if issubclass(type(namespace), dict) else namespace.items()
+    machinery = () if code.co_flags & CO_OPTIMIZED else _MODULE_MACHINERY
+    variables = [
+        (name, value)
+        for name, value in list(items)
+        if type(name) is str
+        and name not in machinery
+        and not name.startswith(_TOOL_PREFIXES)
+        and not is_own(type(value))
+    ]
+
+    root = walker.copy(variables)
+    root.scopes = dict.fromkeys(root.children, "local")
+
+    count = code.co_argcount + code.co_kwonlyargcount
+    count += bool(code.co_flags & CO_VARARGS) + bool(code.co_flags & CO_VARKEYWORDS)
+    for position, name in enumerate(code.co_varnames[:count]):
+        is_receiver = position == 0 and name in ("self", "cls")
+        root.scopes[name] = "this" if is_receiver else "argument"
+    return root
