@@ -1,15 +1,16 @@
 """What a live database implements. Importing this module imports no driver."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from stillframe._errors import Conflict, import_extra
 from stillframe._records.record import Record
-from stillframe._sources.interface import Reading
+from stillframe._sources.interface import Content, Reading
 
 _NEO4J_SCHEMES = ("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc")
 
-# Called with the number of changes that are committed, and the number there are.
+# Called with the number of steps that are committed, and the number there are.
 Progress = Callable[[int, int], None]
 
 
@@ -24,6 +25,14 @@ class RecordChange(NamedTuple):
     new: Record | None
 
 
+@dataclass
+class Translation:
+    """What `translate` could not carry, and what it chose where the content was silent."""
+
+    losses: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
 class Database(Protocol):
     """`location` is canonical, holds no secret, and names the database if one was chosen."""
 
@@ -36,11 +45,19 @@ class Database(Protocol):
         Raises `ChangedWhileReading`, unless `reading.salvage` asks for a warning instead.
         """
 
+    def translate(
+        self, content: Content, notes: Translation, *, is_capture: bool
+    ) -> Iterator[Record]:
+        """What the last `read` would have given, had the database held `content`.
+
+        `is_capture` says that the content was read from a database of this format.
+        """
+
     def refusals(self, changes: Iterable[RecordChange]) -> list[str]:
         """What the database could not hold. Writes nothing."""
 
-    def apply(self, changes: Iterable[RecordChange], progress: Progress | None) -> None:
-        """Make and check the changes, which start from the last `read` and can be iterated anew."""
+    def apply(self, changes: Iterable[RecordChange], progress: Progress | None) -> list[str]:
+        """Make and check changes that start from the last `read`. Returns warnings."""
 
     def close(self) -> None: ...
 

@@ -1,0 +1,1 @@
+"""A live Neo4j database as a source."""

@@ -1,0 +1,103 @@
+"""An order for nodes that look alike, which depends on the graph's shape and not on their ids.
+
+Colour refinement (Hopcroft's way, so that a long chain takes n log n) splits nodes by what they
+are linked to. When no split is left, one node is singled out and refinement goes on. There is no
+backtracking: if the nodes it chose among were not interchangeable, which takes a highly regular
+graph, two copies of the graph may get different orders. Either order still describes it exactly.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+
+# For each node: what each of its links looks like from its side, and the node at the other end.
+Links = Mapping[int, list[tuple[bytes, int]]]
+
+
+def canonical_order(looks: Mapping[int, bytes], links: Links) -> list[int]:
+    ordered = []
+    for component in _components(looks, links):
+        nodes = _Partition(component, looks, links).into_order()
+        position = {node: index for index, node in enumerate(nodes)}
+        shape = [
+            (looks[node], sorted((look, position[other]) for look, other in links.get(node, ())))
+            for node in nodes
+        ]
+        ordered.append((shape, nodes))
+
+    return [node for _, nodes in sorted(ordered) for node in nodes]
+
+
+def _components(looks: Mapping[int, bytes], links: Links) -> Iterator[list[int]]:
+    seen = set()
+    for first in looks:
+        if first in seen:
+            continue
+
+        seen.add(first)
+        component = [first]
+        for node in component:
+            for _, other in links.get(node, ()):
+                if other not in seen:
+                    seen.add(other)
+                    component.append(other)
+        yield component
+
+
+class _Partition:
+    """Cells of nodes that are not told apart yet. A cell's number never depends on an id."""
+
+    def __init__(self, nodes: list[int], looks: Mapping[int, bytes], links: Links) -> None:
+        self._links = links
+        self._cells: list[set[int]] = []
+        self._cell_of: dict[int, int] = {}
+        self._pending: deque[int] = deque()
+
+        by_look = defaultdict(set)
+        for node in nodes:
+            by_look[looks[node]].add(node)
+        for look in sorted(by_look):
+            self._add_cell(by_look[look])
+
+    def into_order(self) -> list[int]:
+        self._refine()
+        number = 0
+        while number < len(self._cells):
+            if len(self._cells[number]) == 1:
+                number += 1
+            else:
+                self._add_cell({self._cells[number].pop()})
+                self._refine()
+        return [cell.pop() for cell in self._cells]
+
+    def _add_cell(self, nodes: set[int]) -> None:
+        number = len(self._cells)
+        self._cells.append(nodes)
+        self._cell_of.update(dict.fromkeys(nodes, number))
+        self._pending.append(number)
+
+    def _refine(self) -> None:
+        while self._pending:
+            arriving = defaultdict(list)
+            for node in self._cells[self._pending.popleft()]:
+                for look, other in self._links.get(node, ()):
+                    arriving[other].append(look)
+
+            parts: dict[int, dict[tuple[bytes, ...], set[int]]] = defaultdict(dict)
+            for node, link_looks in arriving.items():
+                parts[self._cell_of[node]].setdefault(tuple(sorted(link_looks)), set()).add(node)
+
+            for number, by_links in sorted(parts.items()):
+                self._split(number, [by_links[each] for each in sorted(by_links)])
+
+    def _split(self, number: int, parts: list[set[int]]) -> None:
+        """The largest part keeps the number, so that a node is renumbered at most log n times."""
+        rest = self._cells[number]
+        for part in parts:
+            rest -= part
+
+        parts = [rest, *parts] if rest else parts
+        largest = max(parts, key=len)
+        self._cells[number] = largest
+        for part in parts:
+            if part is not largest:
+                self._add_cell(part)

@@ -1,0 +1,82 @@
+"""URLs and logins. Nothing here contacts a server."""
+
+import subprocess
+import sys
+import traceback
+
+import pytest
+
+from stillframe._errors import InvalidInput
+from stillframe._sources.database import is_database
+
+pytest.importorskip("neo4j")
+
+from stillframe._sources.neo4j.connection import parse_address
+from stillframe._sources.neo4j.database import can_write_to
+
+
+@pytest.mark.parametrize(
+    ("typed", "canonical"),
+    [
+        ("neo4j://graph.invalid", "neo4j://graph.invalid:7687"),
+        ("BOLT://Graph.invalid:1234/", "bolt://graph.invalid:1234"),
+        ("neo4j+s://graph.invalid/Movies", "neo4j+s://graph.invalid:7687/movies"),
+        ("neo4j://graph.invalid?database=movies", "neo4j://graph.invalid:7687/movies"),
+        ("bolt://[::1]:1234", "bolt://[::1]:1234"),
+        ("neo4j://ann:s3c/r#e?t@x@graph.invalid", "neo4j://graph.invalid:7687"),
+    ],
+)
+def test_a_location_has_one_spelling_and_no_secret(typed, canonical):
+    address = parse_address(typed, {})
+
+    assert is_database(typed)
+    assert address.location == canonical
+    assert "s3c" not in repr(address)
+
+
+@pytest.mark.parametrize(
+    ("user_info", "variables", "login"),
+    [
+        ("", {}, None),
+        ("", {"NEO4J_AUTH": "none"}, None),
+        ("", {"NEO4J_PASSWORD": "p"}, ("neo4j", "p")),
+        ("", {"NEO4J_USERNAME": "ann", "NEO4J_PASSWORD": "p"}, ("ann", "p")),
+        ("", {"NEO4J_USER": "ann", "NEO4J_PASSWORD": "p"}, ("ann", "p")),
+        ("", {"NEO4J_AUTH": "ann/p/q"}, ("ann", "p/q")),
+        ("bo@", {"NEO4J_USERNAME": "ann", "NEO4J_PASSWORD": "p"}, ("bo", "p")),
+        ("bo:a%40b@", {"NEO4J_PASSWORD": "p"}, ("bo", "a@b")),
+    ],
+)
+def test_the_login_comes_from_the_usual_places(user_info, variables, login):
+    assert parse_address(f"neo4j://{user_info}graph.invalid", variables).login == login
+
+
+def test_the_url_names_the_database_before_the_variable_does():
+    variables = {"NEO4J_DATABASE": "other"}
+
+    assert parse_address("neo4j://graph.invalid", variables).database == "other"
+    assert parse_address("neo4j://graph.invalid/movies", variables).database == "movies"
+
+
+@pytest.mark.parametrize("url", ["ann:{}", "ann:{}@", "graph.invalid?password={}"])
+def test_a_bad_url_is_not_echoed(url):
+    secret = "s3cret"
+    with pytest.raises(InvalidInput) as raised:
+        parse_address("neo4j://" + url.format(secret), {})
+
+    assert secret not in "".join(traceback.format_exception(raised.value))
+
+
+def test_telling_a_file_from_a_database_imports_no_driver():
+    program = (
+        "import sys; from stillframe._sources.database import is_database;"
+        "print(is_database('neo4j'), is_database('bolt/graph.json'), 'neo4j' in sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+
+    assert output.split() == ["False"] * 3
+
+
+def test_releases_are_compared_as_numbers():
+    assert all(map(can_write_to, ["5.26.0", "5.27-aura", "2025.01.0"]))
+    assert not any(map(can_write_to, ["4.4.40", "5.9.0", "5.25.1"]))
