@@ -74,7 +74,8 @@ def test_implied_nodes_come_once_when_they_do_not_fit_in_memory(table, monkeypat
 def test_gephi_headers(tmp_path):
     files = {
         "nodes.csv": "Id,Label,modularity_class\n1,Ada,0\n",
-        "edges.csv": "Source,Target,Type,Id,Label,Weight\n2,1,Undirected,7,met,1.0\n1,2,Directed,8,,\n",
+        "edges.csv": "Source,Target,Type,Id,Label,Weight\n"
+        "2,1,Undirected,7,met,1.0\n1,2,Directed,8,,\n",
     }
     graph = read(save(tmp_path, files))
 
@@ -190,9 +191,32 @@ def test_an_option_settles_what_a_file_leaves_open(table, content, options):
     assert list(table(content, options=options).relationships) == ["né -[]-> b"]
 
 
-@pytest.mark.parametrize(("cell", "number"), [(" 12 ", 12), ("12.0", 12), ("1.2E+3", 1200)])
-def test_whole_numbers_as_spreadsheets_spell_them(table, cell, number):
-    assert table(f"id,n:int\na,{cell}\n").exact == table(f"id,n:int\na,{number}\n").exact
+@pytest.mark.parametrize(
+    ("kind", "cell", "value"),
+    [
+        ("int", " 12 ", 12),
+        ("int", "12.0", 12),
+        ("int", "1.2E+3", 1200),
+        ("int", "1,234,567", 1234567),
+        ("double", "1.234", 1.234),
+        ("double", "-12,5", -12.5),
+        ("double", "0,125", 0.125),
+        ("double", "1.234,5", 1234.5),
+        ("double", "1\u00a0234,5", 1234.5),
+        ("double", "\u2212３３．６", -33.6),
+        ("date", "01.02.2024", date(2024, 2, 1)),
+        ("date", "31/01/2024", date(2024, 1, 31)),
+        ("date", "1/31/2024", date(2024, 1, 31)),
+    ],
+)
+def test_typed_cells_as_spreadsheets_spell_them(table, kind, cell, value):
+    found = table(f"id;n:{kind}\na;{cell}\n").entities["a"]["properties"]["n"]
+
+    assert (found, type(found)) == (value, type(value))
+
+
+def test_a_row_of_totals_is_pointed_out(table):
+    assert "looks like a total" in table("id,n\na,1\nTotal,1\n").warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -209,7 +233,7 @@ def test_whole_numbers_as_spreadsheets_spell_them(table, cell, number):
         ("source,target,weight\na,b,1\nTotal,,1\n", "line 3: the row has no target"),
         ("id,note\n,x\n", "line 2: the row has no id"),
         ("id,x,x\na,1,2\n", "line 2: two columns give a value for 'x'"),
-        ("id;n:double\na;12,5\n", "line 2: '12,5' under 'n:double' is not a number"),
+        ("id;n:double\na;1,250\n", "line 2: '1,250' under 'n:double' is not a number"),
         ("id,n:int\na,1.000\n", "'1.000' under 'n:int' is not a whole number"),
         ("id,n:int\na,1e999999999\n", "not a whole number"),
         ("id,d:date\na,01/02/2024\n", "not a date such as 2024-01-31"),

@@ -89,7 +89,7 @@ def test_a_single_file_gets_an_edge_list_or_else_the_nodes(tmp_path):
 
 
 def test_properties_named_like_structure_stay_apart(tmp_path):
-    clashing = {name: "mine" for name in ("id", "source", "target", "type", "name", "label")}
+    clashing = dict.fromkeys(("id", "source", "target", "type", "name", "label"), "mine")
     graph = Graph(
         [
             entity_record("a", properties=clashing),

@@ -156,6 +156,7 @@ def test_several_id_columns_form_one_id(tmp_path):
     "saved",
     [
         "\ufeffcode:ID(S);:LABEL;n:int\r\n\r\n1;A;2\r\n;;\r\n",
+        "code:ID（S）,:LABEL,n:int\n1,A,2\n",
         "Stock list\n\n:label , n:INT , code:id(S) \nA,2,1\n",
         '"code:ID(S)"\t":LABEL"\t"n:int"\n"1"\t"A"\t"2"',
     ],

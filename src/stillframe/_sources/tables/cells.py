@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from decimal import Decimal
 from typing import Any
 
 from stillframe._sources.tables import notation
+from stillframe._sources.tables.numbers import parse_float, parse_integer
 from stillframe._sources.tables.table import Column
 from stillframe._values.encoding import encode
 from stillframe._values.tagged import from_tagged, to_tagged
@@ -25,7 +25,6 @@ VECTOR_TYPES = {
     "double": "f64",
 }
 
-_MAX_LONG_DIGITS = 19
 _BOOLEANS = {"true": True, "false": False}
 _FLOAT_WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _FORMULA_START = r"(?:[\t\r\n]|\s*+[-=+@＝＋－＠])"
@@ -76,26 +75,6 @@ def join_items(items: list[str], separator: str, *, escapes: bool) -> str:
     return separator.join(items)
 
 
-def _parse_integer(text: str) -> int:
-    if "_" in text:
-        raise ValueError("not a number")
-    try:
-        return int(text)
-    except ValueError:
-        # pandas and spreadsheets write 12 as 12.0 or 1.2E+1. But 1.000 may be a thousand.
-        number = Decimal(text)
-        is_grouped = re.search(r"\.\d{3}\s*\Z", text)
-        if is_grouped or number.adjusted() >= _MAX_LONG_DIGITS or number != int(number):
-            raise
-        return int(number)
-
-
-def _parse_float(text: str) -> float:
-    if "_" in text:
-        raise ValueError("not a number")
-    return float(text)
-
-
 def _spell_float(number: float) -> str:
     text = repr(number)
     return _FLOAT_WORDS.get(text, text)
@@ -126,8 +105,8 @@ def _moment_type(kind: Any, example: str, zone: str | None) -> CellType:
 
 
 _STRING = CellType("text", str, str, str)
-_INTEGER = CellType("a whole number such as 1234", _parse_integer, str, int)
-_FLOAT = CellType("a number such as 1234.5", _parse_float, _spell_float, float)
+_INTEGER = CellType("a whole number such as 1234", parse_integer, str, int)
+_FLOAT = CellType("a number such as 1234.5", parse_float, _spell_float, float)
 _BOOLEAN = CellType("true or false", lambda text: _BOOLEANS[text.strip().lower()], json.dumps, bool)
 
 _FIXED: dict[str, CellType] = {
@@ -217,7 +196,7 @@ def _bytes_type(separator: str) -> CellType:
     """Neo4j's bytes are signed."""
 
     def parse(text: str) -> bytes:
-        numbers = [*map(_parse_integer, split_items(text, separator, escapes=False))]
+        numbers = [*map(parse_integer, split_items(text, separator, escapes=False))]
         return Vector.of(numbers, "i8").data
 
     return CellType(

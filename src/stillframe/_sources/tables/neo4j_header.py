@@ -25,7 +25,7 @@ _is_key_field = re.compile(r"(?i:\A:(?:id|start_id)\b|:start_id\b|:id\()|:ID\s*+
 
 
 def is_header(header: Sequence[str]) -> bool:
-    cells = [cell.strip() for cell in header]
+    cells = [_tidied(cell) for cell in header]
     if any(map(_is_key_field, cells)):
         return True
     return any(cell.lower() == "id:id" for cell in cells) or (
@@ -64,6 +64,12 @@ def column_of_kind(name: str, kind: str) -> Column:
     return _column(f"{name}:{kind}", 0)
 
 
+def _tidied(cell: str) -> str:
+    """Without padding, and with a field that was typed as words or in wide brackets put right."""
+    text = re.sub(r"(?i):(start|end) id\b", r":\1_id", cell.strip())
+    return re.sub(r"(?i)([:_]id)（([^（）]*+)）", r"\1(\2)", text)
+
+
 def _with_name_column(columns: list[Column]) -> list[Column]:
     for index, column in enumerate(columns):
         if column.header.strip().lower() == "name":
@@ -73,7 +79,7 @@ def _with_name_column(columns: list[Column]) -> list[Column]:
 
 
 def _column(cell: str, position: int) -> Column:
-    text = cell.strip()
+    text = _tidied(cell)
     match = _FIELD.search(text)
     if not match:
         return Column(cell, name=text or unnamed(position))

@@ -13,6 +13,8 @@ _Moment = TypeVar("_Moment", datetime, time)
 
 _NANOSECOND_DIGITS = re.compile(r"(?<=[.,]\d{6})\d+")
 _YEAR_FIRST = re.compile(r"\A(\d{4})[/.-](\d\d?)[/.-](\d\d?)(?!\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4})(?!\d)")
+_MONTHS = 12
 _AMOUNT = r"(?:([-+]?\d{1,30}(?:[.,]\d{1,30})?)%s)?"
 _DURATION = re.compile(
     "([-+]?)P{}{}{}{}(?:T{}{}{})?".format(*(_AMOUNT % unit for unit in "YMWDHMS")), re.IGNORECASE
@@ -65,7 +67,7 @@ def parse_duration(text: str) -> Duration:
     years, months, weeks, days, hours, minutes, seconds = (
         sign * Fraction((amount or "0").replace(",", ".")) for amount in match.groups()[1:]
     )
-    months += 12 * years
+    months += _MONTHS * years
     days += 7 * weeks + (months - int(months)) * _SECONDS_PER_MONTH / _SECONDS_PER_DAY
     seconds += 3600 * hours + 60 * minutes + (days - int(days)) * _SECONDS_PER_DAY
     return Duration(int(months), int(days), 0, round(seconds * NANOSECONDS_PER_SECOND))
@@ -110,6 +112,13 @@ def spell_point(value: Point) -> str:
 
 
 def _with_iso_date(text: str) -> str:
+    """Respell a date whose order is certain. 01/02/2024 is left, and then refused."""
+    if match := _YEAR_LAST.match(text):
+        first, mark, second, year = int(match[1]), match[2], int(match[3]), match[4]
+        if mark == "." or first == second or first > _MONTHS:
+            return f"{year}-{second:02}-{first:02}{text[match.end() :]}"
+        if second > _MONTHS:
+            return f"{year}-{first:02}-{second:02}{text[match.end() :]}"
     return _YEAR_FIRST.sub(lambda day: f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}", text)
 
 

@@ -18,6 +18,7 @@ from stillframe._sources.tables.rows import Cells, RowError, Rows
 from stillframe._sources.tables.table import Table, to_layout
 
 _MAX_HELD_ENDS = 200_000
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ def _read_table(
             lines_before=source.lines_before,
         )
         first_fault, fault_count, first_short_line = None, 0, None
+        last = None
 
         while True:
             try:
@@ -107,7 +109,7 @@ def _read_table(
                         if len(cells) < width:
                             first_short_line = first_short_line or rows.first_line
                         cells = _fitted(cells, width, rows)
-                    yield make(cells)
+                    yield (last := make(cells))
                 break
             except RowError as fault:
                 error = file.error(str(fault), line=rows.first_line, hint=fault.hint)
@@ -124,6 +126,8 @@ def _read_table(
             f"{file.name}, line {first_short_line}: the row is shorter than the header. "
             "In such rows the last columns are taken as absent."
         )
+    if last and last.key.rpartition(":")[2].lower() in _TOTALS:
+        reading.warn(f"{file.name}: the last row looks like a total, but is kept as a node.")
     if rows.took_empty_as_absent:
         reading.warn(f'{file.name}: every cell is in quotes, so "" is taken as absent.')
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 from stillframe._limits import MAX_RECORD_BYTES
 
@@ -72,10 +73,11 @@ class Rows:
             line = line.rstrip("\r\n")
             if not line.lstrip(blanks):
                 continue
+
+            parts = line.split(separator)
             if padded:
-                yield [cell.strip(" ") or None for cell in line.split(separator)]
-            else:
-                yield [cell or None for cell in line.split(separator)]
+                parts = [part.strip(" ") for part in parts]
+            yield [part or None for part in parts] if "" in parts else cast("Cells", parts)
 
     def _split_quoted(self, text: str) -> Cells:
         cells: Cells = []
@@ -146,9 +148,7 @@ class RowJoiner:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._gap = dialect.separator + " " * dialect.padded
-        self._needs_quotes = re.compile(
-            rf'["\r\n{re.escape(dialect.separator)}]|\A\s|\s\Z|\A\Z'
-        ).search
+        self._has_special = re.compile(rf'["\r\n{re.escape(dialect.separator)}]').search
 
     def line(self, cells: Sequence[str | None]) -> str:
         if self._dialect.quotes_all and "" not in cells:
@@ -157,12 +157,15 @@ class RowJoiner:
             # A header of one column shows no separator, so any of them could split this row.
             parts = [_quoted(cells[0])]
         else:
-            needs_quotes = self._needs_quotes
-            parts = [
-                "" if cell is None else _quoted(cell) if needs_quotes(cell) else cell
-                for cell in cells
-            ]
+            # Most cells are one word or number, which is quicker to see than what needs quotes.
+            parts = [cell if cell and cell.isalnum() else self._spelled(cell) for cell in cells]
         return self._gap.join(parts) + self._dialect.newline
+
+    def _spelled(self, cell: str | None) -> str:
+        if cell is None:
+            return ""
+        is_plain = cell and cell == cell.strip() and not self._has_special(cell)
+        return cell if is_plain else _quoted(cell)
 
 
 def _quoted(cell: str) -> str:

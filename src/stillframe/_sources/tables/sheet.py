@@ -13,6 +13,7 @@ from stillframe._sources.tables.table import Column, Role, Table
 Structure = dict[Role, Any]
 
 ENDS = (Role.SOURCE, Role.TARGET)
+_TYPE = Role.TYPE  # Python 3.11 is slow to look up a member, and this is needed for each cell.
 
 
 class Sheet:
@@ -29,10 +30,6 @@ class Sheet:
         if not table.columns:
             self._new_roles.update({role: set() for role in (ENDS if holds_edges else [Role.ID])})
 
-    @property
-    def has_local_ids(self) -> bool:
-        return Role.LOCAL_ID in self._roles
-
     def grow_with(self, other: "Sheet") -> None:
         """Get the same new columns as another sheet, whose header file this one shares."""
         self._new_roles, self._new_properties = other._new_roles, other._new_properties
@@ -48,11 +45,11 @@ class Sheet:
     def make_room(self, structure: Structure, properties: Fields) -> None:
         kind_of = self._conventions.kind_of
         for role, value in structure.items():
-            if role not in self._roles and not (role is Role.TYPE and self._can_label(value)):
+            if role not in self._roles and not (role is _TYPE and self._can_label(value)):
                 self._new_roles[role].add(kind_of(value))
 
         # Under the header `type`, these words would be read as a direction.
-        is_ambiguous = structure.get(Role.TYPE, "").strip().lower() in DIRECTION_WORDS
+        is_ambiguous = structure.get(_TYPE, "").strip().lower() in DIRECTION_WORDS
         if is_ambiguous and self.holds_edges and Role.DIRECTION not in self._roles:
             self._new_roles[Role.DIRECTION].add("string")
 
@@ -78,7 +75,7 @@ class Sheet:
                     cells[index] = value.removeprefix(prefix)
                 else:
                     cells[index] = _spell(cell_type, value)
-            elif role is Role.TYPE and Role.LABELS in self._roles:
+            elif role is _TYPE and Role.LABELS in self._roles:
                 index, cell_type = self._roles[Role.LABELS]
                 cells[index] = cell_type.spell(self._conventions.join_labels([value]))
 
@@ -108,6 +105,7 @@ class Sheet:
             if column.prefix:
                 self._prefixes.setdefault(column.role, column.prefix)
 
+        self.has_local_ids = Role.LOCAL_ID in self._roles
         direction = table.column(Role.DIRECTION)
         self._direction_words = direction and _direction_words(direction)
 
