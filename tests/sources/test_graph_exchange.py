@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stillframe._errors import SourceError
 from stillframe._records.record import entity_record, relationship_record
-from tests.sources.graph_files import Graph, read, rewritten, write
+from tests.sources.graph_files import Graph, read, rewritten, save, write
 from tests.support.outside import real_data
 
 FORMATS = ["stillframe", "graphml", "node-link", "mcp-memory", "apoc"]
@@ -53,6 +54,14 @@ def test_properties_are_kept_apart_from_structure(tmp_path, format, entities, re
 def test_what_is_written_is_recognised(tmp_path, format):
     graph = Graph([entity_record("a", type="node"), relationship_record("a", "entity", "a")])
     assert read(write(graph, tmp_path / "file", format).path).format == format
+
+
+@pytest.mark.parametrize("format", ["stillframe", "node-link", "mcp-memory", "apoc"])
+@pytest.mark.parametrize("above", ["// exported today", "```json"])
+def test_a_line_above_the_json_is_named(tmp_path, format, above):
+    content = write(Graph([entity_record("a")]), tmp_path / "file", format).path.read_text()
+    with pytest.raises(SourceError, match="line 1: not valid JSON"):
+        read(save(tmp_path, f"{above}\n{content}", "graph.json"))
 
 
 @pytest.mark.parametrize(

@@ -192,6 +192,7 @@ def test_an_outside_dtd_is_not_read(tmp_path, load):
     ("text", "cause"),
     [
         ("", "not well-formed"),
+        ('<graphml xmlns="urn:a}b"><graph/></graphml>', "not <graphml>|not well-formed"),
         ("<gexf/>", "<gexf>, not <graphml>"),
         (document('<node id="a">'), "line 3: not well-formed"),
         (document('<node id="a&nbsp;"/>'), "line 3: .*nbsp"),
@@ -203,6 +204,7 @@ def test_an_outside_dtd_is_not_read(tmp_path, load):
         pytest.param(
             document('<node id="a"><graph>' * 99 + "</graph></node>" * 99), "nested", id="graphs"
         ),
+        pytest.param(document("x" * 70_000), "outside any <data>", id="text"),
         pytest.param(document("<port>" * 999 + "</port>" * 999), "nested", id="ports"),
     ],
 )

@@ -55,7 +55,11 @@ _starts_like_ours = re.compile(r'\[?\s*\{\s*"(collection|key|value)"\s*:').match
 
 def _recognises(file: InputFile) -> int:
     head = head_text(file)
-    return 3 if _starts_like_ours(head) and '"collection"' in head and '"value"' in head else 0
+    if '"collection"' not in head or '"value"' not in head:
+        return 0
+
+    # A damaged first line is for the reader to name, or to leave out.
+    return 3 if _starts_like_ours(head) else int('\n{"collection"' in head)
 
 
 def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:

@@ -22,7 +22,11 @@ def _recognises(file: InputFile) -> int:
     # In a large file the head ends among the nodes.
     head = head_text(file)
     is_cut_short = list(first.values()) == [None] and _starts_with_nodes(head)
-    return 3 if is_cut_short and _find_node(head) and _find_own_field(head) else 0
+    if is_cut_short and _find_node(head) and _find_own_field(head):
+        return 3
+
+    # A damaged first line is for the reader to name, or to leave out.
+    return int('\n{"type":"node","id":' in head)
 
 
 FORMAT = FileFormat(name="apoc", recognises=_recognises, read=read, write=write, options=OPTIONS)

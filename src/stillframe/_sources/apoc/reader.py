@@ -24,13 +24,18 @@ OTHER_FIELD = "apoc:"
 LINES, ARRAY, OBJECT, BY_ID = "JSON_LINES", "ARRAY_JSON", "JSON", "JSON_ID_AS_KEYS"
 
 _DIGEST_BYTES = 12
+# A node has two signatures, and a relationship looks up two. This many take about 150 MB.
+_HELD_SIGNATURES = 1_000_000
 _OF_NODE, _OF_COPY = 1, 2
 
 _are_all_text = frozenset({str}).issuperset
 
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
-    with closing(SpillMap()) as signatures, closing(SpillList(sort=False)) as copies:
+    with (
+        closing(SpillMap(max_held=_HELD_SIGNATURES)) as signatures,
+        closing(SpillList(sort=False)) as copies,
+    ):
         export = _Export(reading, signatures, copies)
         for file in files:
             first = first_fields(file)
@@ -114,7 +119,8 @@ class _Export:
             self._signatures[_signature(id, labels, properties)] = _OF_NODE
 
         name = properties.pop("name") if type(properties.get("name")) is str else None
-        _keep_others(line, properties, stream)
+        if line:
+            _keep_others(line, properties, stream)
         return entity_record(id, labels=labels, name=name, properties=properties)
 
     def _relationship(self, line: Fields, stream: JsonStream) -> Record:
@@ -125,7 +131,8 @@ class _Export:
         properties = _take_properties(line, stream)
         source, target = self._end(line, "start", stream), self._end(line, "end", stream)
         id, discriminator = line.pop("id", None), line.pop(DISCRIMINATOR, None)
-        _keep_others(line, properties, stream)
+        if line:
+            _keep_others(line, properties, stream)
         return relationship_record(
             source, label, target, discriminator=discriminator, properties=properties, local_id=id
         )
@@ -158,9 +165,11 @@ def _take_node(fields: Fields, what: str, stream: JsonStream) -> tuple[Any, list
     labels = fields.pop("labels", None)
     if labels is None:
         labels = []
-    if type(labels) is not list or not _are_all_text(map(type, labels)):
+    elif type(labels) is not list or not _are_all_text(map(type, labels)):
         raise stream.error(f"the `labels` of {what} must be a list of text")
-    return fields.pop("id"), labels, _take_properties(fields, stream)
+
+    id = fields.pop("id")
+    return id, labels, _take_properties(fields, stream) if fields else {}
 
 
 def _take_properties(fields: Fields, stream: JsonStream) -> Fields:

@@ -34,8 +34,7 @@ class ElementReader:
     def __init__(self, file: InputFile, reading: Reading, root: Any) -> None:
         self._file = file
         self._reading = reading
-        namespace = etree.QName(root).namespace
-        self._prefix = f"{{{namespace}}}" if namespace else ""
+        self._prefix: str = root.tag.removesuffix("graphml")
         self._data_tag = self._prefix + "data"
         self._by_id: dict[str, _Key] = {}
         self._by_domain: dict[str, dict[str, _Key]] = {}

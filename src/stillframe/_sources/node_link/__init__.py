@@ -7,8 +7,10 @@ from stillframe._sources.node_link.writer import write
 
 
 def _recognises(file: InputFile) -> int:
-    if not head_text(file).startswith("{"):
-        return 0
+    head = head_text(file)
+    if not head.startswith("{"):
+        # Under a comment or a code fence, the reader can at least name what is in the way.
+        return int(file.suffix == ".json" and not head.startswith("[") and '"nodes"' in head)
 
     # Sorted fields put the links first, and the head may end among them.
     fields = first_fields(file)
