@@ -1,0 +1,42 @@
+"""The tools of `stillframe mcp --debug`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+
+from stillframe._debug.debugger import Debugger
+from stillframe._mcp.debug_control import ControlTools
+from stillframe._mcp.debug_results import add_debug_tool
+from stillframe._mcp.debug_snapshots import SnapshotTools
+
+
+def register_debug_tools(server: MCPServer[Any]) -> Callable[[], None]:
+    """Returns a function to call when the server ends. It stops whatever is being debugged."""
+    debugger = Debugger()
+    control, snapshots = ControlTools(debugger), SnapshotTools(debugger)
+
+    for tool in (
+        control.debug_launch,
+        control.debug_attach,
+        control.debug_disconnect,
+        control.debug_set_breakpoint,
+        control.debug_remove_breakpoint,
+        control.debug_continue,
+        control.debug_step,
+        control.debug_pause,
+        snapshots.snapshot_create,
+        snapshots.snapshot_delete,
+    ):
+        add_debug_tool(server, tool)
+
+    for reader in (
+        control.debug_stack,
+        control.debug_output,
+        snapshots.debug_variables,
+        snapshots.snapshot_diff,
+        snapshots.snapshot_list,
+    ):
+        add_debug_tool(server, reader, read_only=True)
+
+    return debugger.close
