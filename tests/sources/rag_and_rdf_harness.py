@@ -1,42 +1,19 @@
-"""Drives a format's reader and writer directly, with no repository."""
+"""Reading and writing files and whole folders with no repository."""
 
 import random
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from stillframe._errors import StillframeError
 from stillframe._sources import registry
 from stillframe._sources.interface import InputFile, Reading
 from stillframe._values.encoding import encode
+from tests.sources.graph_files import Graph
 
 
-@dataclass
-class Read:
-    """What a reader gave, which is also the content for a writer."""
-
-    all: list
-    layout: dict = field(default_factory=dict)
-    options: dict = field(default_factory=dict)
-    warnings: list = field(default_factory=list)
-    format: str | None = None
-
-    @property
-    def counts(self):
-        return Counter(record.collection for record in self.all)
-
-    @property
-    def state(self):
-        return sorted((each.collection, each.key, encode(each.value)) for each in self.all)
-
-    def records(self, collection):
-        return (record for record in self.all if record.collection == collection)
-
-    def values(self, collection):
-        return {record.key: record.value for record in self.records(collection)}
-
+class Read(Graph):
     def from_elsewhere(self):
-        return Read([record._replace(local_id=None) for record in self.all], options=self.options)
+        return Read([record._replace(local_id=None) for record in self.items], options=self.options)
 
 
 class Written:
@@ -116,6 +93,6 @@ def read_or_refuse(path):
     with suppress(StillframeError):
         result = read(path)
         encode(result.layout)
-        assert len(result.state) == len(result.all)
+        assert result.state.total() == len(result.items)
         return result
     return None

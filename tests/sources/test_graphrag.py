@@ -129,11 +129,11 @@ def test_unknown_columns_of_any_type_are_kept_exactly(index, tmp_path):
 
 def test_after_a_merge_ids_are_unique_and_references_follow(index, tmp_path):
     content = read(index(graphrag_tables(), "create_final_"))
-    engine = next(record for record in content.all if record.key == "ENGINE")
-    content.all = [
-        each._replace(local_id=None) if each.key == "ADA" else each for each in content.all
+    engine = next(record for record in content.items if record.key == "ENGINE")
+    content.items = [
+        each._replace(local_id=None) if each.key == "ADA" else each for each in content.items
     ]
-    content.all.append(entity_record("MILL", properties={"new": 1}, local_id=engine.local_id))
+    content.items.append(entity_record("MILL", properties={"new": 1}, local_id=engine.local_id))
     write(content, "graphrag", tmp_path / "out")
 
     tables = tables_in(tmp_path / "out")
@@ -169,6 +169,14 @@ def test_a_column_of_mixed_types_is_written_as_text(tmp_path):
     records = [entity_record(id, properties={"v": cell, "w": {}}) for id, cell in cells.items()]
     write(Read(records), "graphrag", tmp_path / "out")
     assert tables_in(tmp_path / "out")["entities"]["v"].to_pylist() == ["1", "x", "{}"]
+
+
+def test_a_vector_store_that_is_left_out_is_named(index):
+    folder = index(graphrag_tables())
+    assert read(folder).warnings == []
+
+    (folder / "lancedb").mkdir()
+    assert "lancedb/ is not captured" in read(folder).warnings[0]
 
 
 def test_a_half_written_or_foreign_table_is_refused(index, tmp_path):
@@ -212,4 +220,6 @@ def test_two_indexes_of_one_book_differ_as_published():
     assert (sizes(old), sizes(new)) == ([139, 192, 120], [529, 978, 406])
     assert summary(old, new, "entities") == (417, 27, 112)
     assert summary(old, new, "relationships") == (880, 94, 98)
-    assert not {each.local_id["id"] for each in old.all} & {each.local_id["id"] for each in new.all}
+    assert not {each.local_id["id"] for each in old.items} & {
+        each.local_id["id"] for each in new.items
+    }

@@ -42,7 +42,7 @@ def test_the_writer_says_when_the_vectors_would_be_out_of_step(tmp_path):
 
 def test_stores_without_a_graph_are_kept_with_a_warning(tmp_path):
     content = read(save(tmp_path, {"kv_store_doc_status.json": "{}"}))
-    assert (content.format, content.all) == ("lightrag", [])
+    assert (content.format, content.items) == ("lightrag", [])
     assert GRAPH in content.warnings[0]
 
 

@@ -135,7 +135,7 @@ def test_literals_are_spelled_as_given(parse):
     old = parse("a.ttl", PREFIX + ":a :p 01, 1, 0.123456789012e0 .")
     new = parse("a.ttl", PREFIX + ":a :p 1, 0.123456789013e0 .")
 
-    assert old.all[0].value["properties"]["http://ex.org/p"] == [
+    assert old.items[0].value["properties"]["http://ex.org/p"] == [
         f'"0.123456789012e0"^^<{XSD}double>',
         f'"01"^^<{XSD}integer>',
         f'"1"^^<{XSD}integer>',
@@ -194,6 +194,15 @@ def test_several_files_are_one_graph_and_each_gets_its_own_triples_back(tmp_path
     assert count_triples(changes(Read([]), content)) == (6, 0)
     for name in files:
         assert read(tmp_path / "out" / name).state == read(source / name).state
+
+
+def test_a_merged_triple_goes_to_its_subjects_file(tmp_path):
+    content = read(save(tmp_path / "in", {"a.nt": "", "b.nt": '<a:b> <a:p> "1" .'}))
+    content.items[0].value["properties"]["a:q"] = ['"2"']
+    write(content, "ntriples", tmp_path / "out")
+
+    written = harness.contents(tmp_path / "out")
+    assert written == {"a.nt": b"", "b.nt": b'<a:b> <a:p> "1" .\n<a:b> <a:q> "2" .\n'}
 
 
 def test_links_can_be_read_as_relationships(parse):
@@ -288,7 +297,7 @@ def test_a_bad_file_is_refused_with_its_cause(parse, case):
 
 def test_angle_brackets_in_texts_and_comments_are_not_nesting(parse):
     many = "<<" * 300
-    assert len(parse("a.ttl", f"# {many}\n<a:a> <a:p> '{many}', '''\n{many}''' .").all) == 1
+    assert len(parse("a.ttl", f"# {many}\n<a:a> <a:p> '{many}', '''\n{many}''' .").items) == 1
 
 
 def test_nothing_is_fetched(parse):

@@ -46,7 +46,7 @@ def test_a_new_blank_node_relabels_no_other(parse):
 def test_one_cycle_of_eight_is_not_two_of_four(parse):
     one, two = parse(shuffled(cycle(8), 0)), parse(shuffled(cycle(4) + cycle(4, 4), 0))
 
-    assert (len(one.all), len(two.all)) == (8, 8)
+    assert (len(one.items), len(two.items)) == (8, 8)
     assert one.state != two.state
 
 
@@ -92,7 +92,7 @@ def test_the_state_is_the_same_graph_whatever_the_labels(parse, edges, seed):
     numbers = {}
     found = [
         (numbers.setdefault(each.key, len(numbers)), numbers.setdefault(tail, len(numbers)))
-        for each in content.all
+        for each in content.items
         for _, tail in pairs_of(each.value)
     ]
     assert least_relabelling(found) == least_relabelling(edges)
@@ -113,12 +113,12 @@ def test_two_releases_of_the_relations_ontology_differ_as_published(tmp_path):
     old, new = (read(real_data(f"obo-ro/{day}/ro.owl")) for day in ("2024-04-24", "2025-06-24"))
 
     def plain_triples(content):
-        named = (each for each in content.all if not each.key.startswith("_:"))
+        named = (each for each in content.items if not each.key.startswith("_:"))
         triples = ((each.key, *pair) for each in named for pair in pairs_of(each.value))
         return {triple for triple in triples if not triple[2].startswith("_:")}
 
     def components(content):
-        tails = [tail for each in content.all for _, tail in pairs_of(each.value)]
+        tails = [tail for each in content.items for _, tail in pairs_of(each.value)]
         terms = [*content.values("entities"), *tails]
         return {term.rpartition("_")[0] for term in terms if term.startswith("_:")}
 

@@ -15,6 +15,12 @@ from stillframe._sources.interface import InputFile, Reading
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     reading.keyed_by = "title"
     reading.layout["tables"] = {}
+    if any((file.path.parent / "lancedb").is_dir() for file in files):
+        reading.warn(
+            "The vector store in lancedb/ is not captured. "
+            "After restoring another run, generate the embeddings again."
+        )
+
     with closing(SpillMap()) as keys:
         for collection, file in by_collection(files).items():
             for record in _read_table(collection, file, keys, reading):

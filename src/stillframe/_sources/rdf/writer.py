@@ -63,6 +63,7 @@ def _rows(
     for collection in content.counts:
         for record in content.records(collection):
             homes = record.local_id or {}
+            usual = [name for name in next(iter(homes.values()), ()) if name in names] or names
             for subject, predicate, tail in triples_of(record, base):
                 parts = split_tail(tail)
                 assert parts
@@ -75,7 +76,7 @@ def _rows(
                     obstacles.add("named graphs, whose triples go into the default graph")
 
                 noted = [name for name in homes.get(f"{predicate} {tail}", ()) if name in names]
-                for name in noted or names[:1]:
+                for name in noted or usual[:1]:
                     yield name, graph, f"{subject} {predicate} {parts['object']}"
 
     for obstacle in sorted(obstacles):
