@@ -1,0 +1,166 @@
+"""Reading blocks: byte strings named by their SHA-256, which is checked on every read from disk."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import sha256
+from typing import Any, Protocol
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._storage import packing
+from stillframe._storage.database import Database, Packed
+
+HASH_BYTES = 32
+BATCH_BLOCKS = 128
+
+_CACHE_BYTES = 32 * 1024 * 1024
+_BLOCK_OVERHEAD_BYTES = 200
+
+Fetch = Callable[[Sequence[bytes]], dict[bytes, Packed]]
+
+
+class Block:
+    """`depth` counts the patches under it. `decoded` is for the layer above to fill."""
+
+    __slots__ = ("data", "decoded", "depth")
+
+    def __init__(self, data: bytes, depth: int = 0, decoded: Any = None) -> None:
+        self.data = data
+        self.depth = depth
+        self.decoded = decoded
+
+
+class BlockSource(Protocol):
+    def get(self, hash: bytes) -> Block:
+        """Raise `SnapshotCorrupted` if the block is missing or damaged."""
+
+    def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
+        """Blocks that are needed once, in order. They do not displace others from the cache."""
+
+    def prefetch(self, hashes: Sequence[bytes]) -> None:
+        """A hint that `get` will be called for these."""
+
+
+class BlockSink(Protocol):
+    def put(self, data: bytes, similar: bytes | None = None, decoded: Any = None) -> bytes:
+        """Keep a block and return its hash. `similar` names a stored block that resembles it."""
+
+
+class BlockCache:
+    """Recently used blocks, in two generations. Threads may race: the worst result is a miss."""
+
+    def __init__(self, capacity_bytes: int = _CACHE_BYTES) -> None:
+        self._generation_bytes = capacity_bytes // 2
+        self._young: dict[bytes, Block] = {}
+        self._old: dict[bytes, Block] = {}
+        self._young_bytes = 0
+
+    def get(self, hash: bytes) -> Block | None:
+        block = self._young.get(hash)
+        if block is None and (block := self._old.get(hash)):
+            self.add(hash, block)
+        return block
+
+    def clear(self) -> None:
+        self._young, self._old, self._young_bytes = {}, {}, 0
+
+    def add(self, hash: bytes, block: Block) -> None:
+        self._young[hash] = block
+        self._young_bytes += len(block.data) + _BLOCK_OVERHEAD_BYTES
+        if self._young_bytes > self._generation_bytes:
+            self._old, self._young, self._young_bytes = self._young, {}, 0
+
+
+class BlockReader:
+    """A `BlockSource` on stored rows."""
+
+    def __init__(self, fetch: Fetch, *, is_remote: bool, cache: BlockCache | None = None) -> None:
+        self.fetch = fetch
+        self.is_remote = is_remote
+        self.cache = cache or BlockCache()
+
+    @classmethod
+    def of(cls, database: Database) -> BlockReader:
+        return cls(database.fetch_blocks, is_remote=database.is_remote)
+
+    def fresh(self) -> BlockReader:
+        """A reader that knows nothing yet, so that what it returns is proved to be stored."""
+        return BlockReader(self.fetch, is_remote=self.is_remote)
+
+    def get(self, hash: bytes) -> Block:
+        block = self.cache.get(hash)
+        if block is None:
+            block = self._load(hash, self.fetch((hash,)))
+            self.cache.add(hash, block)
+        return block
+
+    def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
+        for _, outcome in self.attempt(hashes):
+            if isinstance(outcome, SnapshotCorrupted):
+                raise outcome
+            yield outcome
+
+    def prefetch(self, hashes: Sequence[bytes]) -> None:
+        if self.is_remote:
+            for hash, outcome in self.attempt(hashes[:BATCH_BLOCKS]):
+                if isinstance(outcome, Block):
+                    self.cache.add(hash, outcome)
+
+    def attempt(self, hashes: Sequence[bytes]) -> Iterator[tuple[bytes, Block | SnapshotCorrupted]]:
+        """Like `stream`, but damage is yielded and the rest is still read."""
+        for first in range(0, len(hashes), BATCH_BLOCKS):
+            batch = [(hash, self.cache.get(hash)) for hash in hashes[first : first + BATCH_BLOCKS]]
+            wanted = [hash for hash, block in batch if block is None]
+            rows = self.fetch(wanted) if wanted else {}
+            for hash, block in batch:
+                try:
+                    yield hash, block or self._load(hash, rows)
+                except SnapshotCorrupted as error:
+                    yield hash, error
+
+    def _load(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
+        try:
+            return self._rebuild(hash, rows)
+        except SnapshotCorrupted:
+            if hash not in rows:
+                raise
+            # gc may have made the block whole and removed its base since the row was fetched.
+            return self._rebuild(hash, self.fetch((hash,)))
+
+    def _rebuild(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
+        try:
+            start, patches = self._chain(hash, rows)
+            data = start.data
+            for patch in reversed(patches):
+                data = packing.unpack_patch(patch, data)
+        except packing.UNPACK_FAILURES as error:
+            raise _damage(hash, "cannot be unpacked") from error
+
+        actual = sha256(data).digest()
+        if actual != hash:
+            raise _damage(hash, f"has the hash {actual.hex()}", actual)
+        return Block(data, start.depth + len(patches))
+
+    def _chain(self, hash: bytes, rows: dict[bytes, Packed]) -> tuple[Block, list[bytes]]:
+        """The nearest whole or cached block, and the patches on it, newest first."""
+        patches: dict[bytes, bytes] = {}
+        link, row = hash, rows.get(hash)
+        while row and link not in patches:
+            base, packed = row
+            if base is None:
+                return Block(packing.unpack_whole(packed)), [*patches.values()]
+
+            patches[link] = packed
+            if cached := self.cache.get(base):
+                return cached, [*patches.values()]
+            link, row = base, rows.get(base) or self.fetch((base,)).get(base)
+
+        raise _damage(hash, "is a patch on a missing block" if patches else "is missing")
+
+
+def _damage(hash: bytes, what: str, actual: bytes | None = None) -> SnapshotCorrupted:
+    return SnapshotCorrupted(
+        f"The repository is damaged: block {hash.hex()} {what}.",
+        expected=hash.hex(),
+        actual=actual.hex() if actual else None,
+    )

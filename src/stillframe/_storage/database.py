@@ -1,0 +1,52 @@
+"""What a database must offer to hold a repository. The tables themselves are in `schema.py`."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol
+
+Row = tuple[Any, ...]
+
+# The hash of the base (None for a whole block), and the packed bytes.
+Packed = tuple[bytes | None, bytes]
+
+
+class Database(Protocol):
+    """Safe to share between threads. SQL marks its parameters with `?`.
+
+    Every failure is a `StorageError`, or `SnapshotCorrupted` if the database finds itself damaged.
+    """
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the repository lives, if that is on this machine's disk."""
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether a query costs a round trip, so that reading ahead pays."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Exclude all other writers; commit durably, or roll back on an exception.
+
+        This thread's statements run inside it. It does not nest.
+        """
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        """Return the number of rows changed."""
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int: ...
+
+    def fetch_blocks(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
+        """The rows that exist for these hashes. Rows of their bases may come along."""
+
+    def check(self) -> list[str]:
+        """What the database finds wrong with its own files."""
+
+    def compact(self) -> None:
+        """Give free space back to the system. Called outside a transaction."""
+
+    def size_bytes(self) -> int: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,59 @@
+"""Catalog rows carry their facts as one MessagePack body, with its SHA-256 beside it."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+import ormsgpack
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._storage.database import Database, Row
+from stillframe._storage.schema import FORMAT_VERSION
+
+_PAGE_ROWS = 1000
+_HEADER_BYTES = 2
+
+
+def header(kind: str) -> bytes:
+    """How every hashed object starts: a letter for its kind, then the format version."""
+    return kind.encode() + bytes([FORMAT_VERSION])
+
+
+def seal(kind: str, facts: Any) -> tuple[bytes, bytes]:
+    """The body and its hash."""
+    body = header(kind) + ormsgpack.packb(facts, option=ormsgpack.OPT_SORT_KEYS)
+    return body, sha256(body).digest()
+
+
+def unseal(kind: str, body: Any, expected: Any, what: str) -> Any:
+    actual = sha256(body).digest() if isinstance(body, bytes) else None
+    if actual is None or actual != expected or not body.startswith(header(kind)):
+        raise SnapshotCorrupted(
+            f"The repository is damaged: {what} does not match its hash.",
+            expected=expected.hex() if isinstance(expected, bytes) else None,
+            actual=actual.hex() if actual else None,
+        )
+    return ormsgpack.unpackb(body[_HEADER_BYTES:])
+
+
+def wrong_row(what: str) -> SnapshotCorrupted:
+    return SnapshotCorrupted(f"The repository is damaged: the catalog is wrong about {what}.")
+
+
+def all_rows(database: Database, table: str, columns: str) -> Iterator[Row]:
+    """A table's rows in the order they were added, a page at a time, with `seq` first."""
+    sql = f"SELECT seq, {columns} FROM {table} WHERE seq > ? ORDER BY seq LIMIT {_PAGE_ROWS}"
+    last = -(2**63)
+    while rows := database.query(sql, (last,)):
+        if not isinstance(rows[-1][0], int) or rows[-1][0] <= last:
+            raise wrong_row(f"the order of its {table}")
+        yield from rows
+        last = rows[-1][0]
+
+
+def hash_range(hex_prefix: str) -> tuple[bytes, bytes]:
+    """The lowest and highest hashes that start with some hex digits."""
+    digits = 2 * sha256().digest_size
+    return bytes.fromhex(hex_prefix.ljust(digits, "0")), bytes.fromhex(
+        hex_prefix.ljust(digits, "f")
+    )

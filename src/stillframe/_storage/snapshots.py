@@ -1,0 +1,211 @@
+"""The catalog of snapshots, their takings and their tags."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._storage.database import Database, Row
+from stillframe._storage.rows import Holding, SnapshotRow, Source, TakingRow, facts_of
+from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
+
+SORT_COLUMNS = {"name": "folded_name", "created": "created", "size": "size"}
+
+_SNAPSHOT, _TAKING = "P", "T"
+_SEARCH_COLUMNS = "hash, name, folded_name, created, size, deleted"
+_LIKE_ESCAPES = str.maketrans({"!": "!!", "%": "!%", "_": "!_"})
+
+
+class SnapshotCatalog:
+    """Whatever a search column finds is checked against the sealed body before it is returned."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, snapshot: SnapshotRow) -> None:
+        self._database.execute(
+            f"INSERT INTO snapshots ({_SEARCH_COLUMNS}, body, seal) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (hash) DO UPDATE"
+            " SET deleted = excluded.deleted, body = excluded.body, seal = excluded.seal",
+            (*_search_columns(snapshot), *snapshot_body(snapshot)),
+        )
+
+    def purge(self, snapshot: SnapshotRow) -> None:
+        """Forget a snapshot. Its takings stay, because lineage passes through them."""
+        self._database.execute("DELETE FROM snapshots WHERE hash = ?", (snapshot.hash,))
+        self._database.execute_many(
+            "DELETE FROM tags WHERE tag = ? AND snapshot = ?",
+            [(tag, snapshot.hash) for tag in snapshot.tags],
+        )
+
+    def get(self, hash: bytes) -> SnapshotRow | None:
+        found = self._select("WHERE hash = ?", hash)
+        if found and found[0].hash != hash:
+            raise wrong_row(f"snapshot {hash.hex()}")
+        return found[0] if found else None
+
+    def with_prefix(self, hex_prefix: str, limit: int) -> list[SnapshotRow]:
+        found = self._select("WHERE hash BETWEEN ? AND ? LIMIT ?", *hash_range(hex_prefix), limit)
+        if not all(each.hash.hex().startswith(hex_prefix) for each in found):
+            raise wrong_row(f"snapshot {hex_prefix}")
+        return found
+
+    def live_named(self, name: str) -> SnapshotRow | None:
+        found = self._select("WHERE name = ? AND deleted = 0", name)
+        if found and found[0].name != name:
+            raise wrong_row(f"the name {name}")
+        return found[0] if found else None
+
+    def deleted_named(self, name: str) -> list[SnapshotRow]:
+        found = self._select("WHERE deleted = 1 AND folded_name = ?", name.casefold())
+        return [each for each in found if each.name == name]
+
+    def newest_tagged(self, tag: str) -> SnapshotRow | None:
+        found = self._select(
+            "JOIN tags ON snapshot = hash WHERE tag = ? AND deleted = 0"
+            " ORDER BY time DESC, taking DESC LIMIT 1",
+            tag,
+        )
+        if found and tag not in found[0].tags:
+            raise wrong_row(f"the tag {tag}")
+        return found[0] if found else None
+
+    def page(
+        self,
+        *,
+        name_part: str | None,
+        tag: str | None,
+        version: bytes | None,
+        deleted: bool,
+        sort: str,
+        ascending: bool,
+        skip: int,
+        take: int,
+    ) -> tuple[list[SnapshotRow], int]:
+        """One page of the matching snapshots, and how many match."""
+        where = "WHERE deleted = ?"
+        values: list[Any] = [int(deleted)]
+        if name_part:
+            where += " AND folded_name LIKE ? ESCAPE '!'"
+            values.append(f"%{name_part.casefold().translate(_LIKE_ESCAPES)}%")
+        if tag is not None:
+            where += " AND hash IN (SELECT snapshot FROM tags WHERE tag = ?)"
+            values.append(tag)
+        if version is not None:
+            where += " AND hash IN (SELECT snapshot FROM takings WHERE version = ?)"
+            values.append(version)
+
+        direction = "ASC" if ascending else "DESC"
+        order = f"ORDER BY {SORT_COLUMNS[sort]} {direction}, seq {direction}"
+        total = self._database.query(f"SELECT count(*) FROM snapshots {where}", values)[0][0]
+        return self._select(f"{where} {order} LIMIT ? OFFSET ?", *values, take, skip), total
+
+    def all(self) -> Iterator[SnapshotRow]:
+        rows = all_rows(self._database, "snapshots", f"{_SEARCH_COLUMNS}, body, seal")
+        return (_load_checked(row[1:]) for row in rows)
+
+    def add_taking(self, taking: TakingRow) -> TakingRow:
+        """Record a taking unless it is there, and index its tags."""
+        body, hash = taking_body(taking)
+        self._database.execute(
+            "INSERT INTO takings (snapshot, version, timeline, body, seal) VALUES (?, ?, ?, ?, ?)"
+            " ON CONFLICT (seal) DO NOTHING",
+            (taking.snapshot, taking.version, taking.timeline, body, hash),
+        )
+        for tag in taking.tags:
+            self._database.execute(
+                "INSERT INTO tags (tag, snapshot, time, taking)"
+                " VALUES (?, ?, ?, (SELECT seq FROM takings WHERE seal = ?))"
+                " ON CONFLICT (tag, snapshot) DO UPDATE"
+                " SET time = excluded.time, taking = excluded.taking"
+                " WHERE excluded.time >= tags.time",
+                (tag, taking.snapshot, taking.time, hash),
+            )
+        return taking._replace(hash=hash)
+
+    def taking(self, hash: bytes) -> TakingRow | None:
+        return next(iter(self._takings("WHERE seal = ?", hash)), None)
+
+    def takings_of(self, snapshot: bytes) -> list[TakingRow]:
+        """Newest first."""
+        found = self._takings("WHERE snapshot = ? ORDER BY seq DESC", snapshot)
+        if not found or any(each.snapshot != snapshot for each in found):
+            raise wrong_row(f"the takings of snapshot {snapshot.hex()}")
+        return found
+
+    def last_taking(self, timeline: str) -> TakingRow | None:
+        found = self._takings("WHERE timeline = ? ORDER BY seq DESC LIMIT 1", timeline)
+        return found[0] if found else None
+
+    def all_takings(self) -> Iterator[TakingRow]:
+        """Oldest first."""
+        return (load_taking(*row[1:]) for row in all_rows(self._database, "takings", "body, seal"))
+
+    def checked(self) -> Iterator[SnapshotRow | TakingRow | SnapshotCorrupted]:
+        """Every snapshot, then every taking, with damage in place of a row that is not sound."""
+        tags = set(self._database.query("SELECT tag, snapshot FROM tags"))
+        for row in all_rows(self._database, "snapshots", f"{_SEARCH_COLUMNS}, body, seal"):
+            try:
+                yield (snapshot := _load_checked(row[1:]))
+            except SnapshotCorrupted as error:
+                yield error
+                continue
+
+            own_tags = {(tag, snapshot.hash) for tag in snapshot.tags}
+            if not own_tags <= tags and not self._has_tags(snapshot):
+                yield wrong_row(f"the tags of snapshot {snapshot.hash.hex()}")
+
+        for row in all_rows(self._database, "takings", "snapshot, version, timeline, body, seal"):
+            try:
+                yield (taking := load_taking(*row[-2:]))
+            except SnapshotCorrupted as error:
+                yield error
+                continue
+
+            if row[1:-2] != (taking.snapshot, taking.version, taking.timeline):
+                yield wrong_row(f"a taking of snapshot {taking.snapshot.hex()}")
+
+    def _has_tags(self, snapshot: SnapshotRow) -> bool:
+        """Asked afresh, in case the snapshot was tagged while the catalog was being checked."""
+        sql = "SELECT 1 FROM tags WHERE tag = ? AND snapshot = ?"
+        return all(self._database.query(sql, (tag, snapshot.hash)) for tag in snapshot.tags)
+
+    def _select(self, clauses: str, *values: Any) -> list[SnapshotRow]:
+        sql = f"SELECT {_SEARCH_COLUMNS}, body, seal FROM snapshots {clauses}"
+        return [_load_checked(row) for row in self._database.query(sql, values)]
+
+    def _takings(self, clauses: str, *values: Any) -> list[TakingRow]:
+        rows = self._database.query(f"SELECT body, seal FROM takings {clauses}", values)
+        return [load_taking(*row) for row in rows]
+
+
+def snapshot_body(snapshot: SnapshotRow) -> tuple[bytes, bytes]:
+    return seal(_SNAPSHOT, facts_of(snapshot))
+
+
+def load_snapshot(body: Any, body_seal: Any) -> SnapshotRow:
+    facts = unseal(_SNAPSHOT, body, body_seal, "a snapshot's entry")
+    row = SnapshotRow(*map(facts.get, SnapshotRow._fields))
+    return row._replace(holding=Holding(*facts["holding"]), tags=tuple(row.tags))
+
+
+def taking_body(taking: TakingRow) -> tuple[bytes, bytes]:
+    return seal(_TAKING, facts_of(taking, without=("hash",)))
+
+
+def load_taking(body: Any, hash: Any) -> TakingRow:
+    facts = unseal(_TAKING, body, hash, "the record of a taking")
+    row = TakingRow(*map(facts.get, TakingRow._fields))
+    return row._replace(source=Source.load(facts.get("source")), tags=tuple(row.tags), hash=hash)
+
+
+def _search_columns(snapshot: SnapshotRow) -> Row:
+    folded_name = (snapshot.name or "").casefold()
+    deleted = int(snapshot.deleted is not None)
+    return snapshot.hash, snapshot.name, folded_name, snapshot.created, snapshot.size_bytes, deleted
+
+
+def _load_checked(row: Row) -> SnapshotRow:
+    snapshot = load_snapshot(*row[-2:])
+    if row[:-2] != _search_columns(snapshot):
+        raise wrong_row(f"snapshot {snapshot.hash.hex()}")
+    return snapshot

@@ -1,0 +1,218 @@
+"""A repository in one SQLite file, or in memory."""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from stillframe._errors import Conflict, SnapshotCorrupted, StillframeError, StorageError
+from stillframe._storage import schema
+from stillframe._storage.database import Packed, Row
+
+FILE_NAME = "repository.sqlite"
+
+_LOCK_WAIT_SECONDS = 300
+# SQLite waits without looking at signals, so it waits briefly and Python tries again.
+_BUSY_SECONDS = 0.1
+_PRAGMAS = (
+    "page_size = 4096",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",
+    "journal_size_limit = 8388608",
+    "cache_size = -16384",
+    "cell_size_check = ON",
+    "trusted_schema = OFF",
+)
+_PRIMARY_CODE_MASK = 0xFF
+# SQLITE_ERROR is among them because our SQL is valid unless the stored schema is hurt.
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_FAILURES = (sqlite3.Error, UnicodeDecodeError)
+
+
+class _Link:
+    """A connection, closed when its thread ends, and the lock that guards its use."""
+
+    def __init__(self, uri: str) -> None:
+        self.connection = sqlite3.connect(
+            uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        self.lock = threading.RLock()
+        self.process = os.getpid()
+        self.close = weakref.finalize(self, self.connection.close)
+
+
+class SqliteDatabase:
+    """A file has a connection for each thread. In memory, all threads take turns on one."""
+
+    is_remote = False
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self._local = threading.local()
+        self._links: weakref.WeakSet[_Link] = weakref.WeakSet()
+        self._writer = threading.RLock()
+        self._closed = False
+        self._shared: _Link | None = None
+        self._uri = _prepare_file(folder) if folder else "file::memory:"
+
+        try:
+            if folder is None:
+                self._shared = self._link()
+            self._create_if_new()
+            schema.check_format(self)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        link = self._link()
+        with self._writer, link.lock:
+            if link.connection.in_transaction:
+                raise Conflict(
+                    "This thread is already writing to the repository.",
+                    hint="Finish the `with repo.edit()` block first.",
+                )
+
+            try:
+                self.execute("BEGIN IMMEDIATE")
+                yield
+                self.execute("COMMIT")
+            finally:
+                if not self._closed and link.connection.in_transaction:
+                    self.execute("ROLLBACK")
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        link = self._link()
+        with link.lock:
+            try:
+                return _patiently(link.connection, sql, parameters).fetchall()
+            except _FAILURES as error:
+                raise _translate(error) from error
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        link = self._link()
+        with link.lock:
+            try:
+                return _patiently(link.connection, sql, parameters).rowcount
+            except _FAILURES as error:
+                raise _translate(error) from error
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
+        link = self._link()
+        with link.lock:
+            try:
+                return link.connection.executemany(sql, rows).rowcount
+            except _FAILURES as error:
+                raise _translate(error) from error
+
+    def fetch_blocks(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
+        found = {}
+        for hash in hashes:
+            for row in self.query("SELECT base, data FROM blocks WHERE hash = ?", (hash,)):
+                found[hash] = row
+        return found
+
+    def check(self) -> list[str]:
+        return [line for (line,) in self.query("PRAGMA integrity_check(20)") if line != "ok"]
+
+    def compact(self) -> None:
+        with self._writer:
+            self.execute("VACUUM")
+            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def size_bytes(self) -> int:
+        sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(self.query(sql)[0][0])
+
+    def close(self) -> None:
+        self._closed = True
+        for link in list(self._links):
+            with link.lock:
+                link.close()
+
+    def _link(self) -> _Link:
+        if self._closed:
+            raise StorageError("The repository is closed.")
+        if self._shared:
+            return self._shared
+
+        link: _Link | None = getattr(self._local, "link", None)
+        if link and link.process == os.getpid():
+            return link
+        if link:
+            # SQLite's record of its locks is copied by fork, but the locks are not.
+            raise StorageError(
+                "The repository was opened before this process was forked.",
+                hint="Close it before forking, or start workers with the spawn method.",
+            )
+
+        self._local.link = link = self._connect()
+        return link
+
+    def _connect(self) -> _Link:
+        try:
+            link = _Link(self._uri)
+            self._links.add(link)
+            for pragma in _PRAGMAS:
+                _patiently(link.connection, f"PRAGMA {pragma}", ()).fetchall()
+        except _FAILURES as error:
+            raise _translate(error) from error
+        return link
+
+    def _create_if_new(self) -> None:
+        any_table = "SELECT 1 FROM sqlite_master LIMIT 1"
+        if self.query(any_table):
+            return
+
+        with self.transaction():
+            if not self.query(any_table):
+                schema.create_tables(
+                    self, bytes_type="BLOB", text_type="TEXT", serial_key="INTEGER PRIMARY KEY"
+                )
+
+
+def _prepare_file(folder: Path) -> str:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StorageError(f"{folder} cannot hold a repository: {error.strerror}.") from error
+
+    uri = (folder / FILE_NAME).as_uri()
+    if os.access(folder, os.W_OK) or (folder / f"{FILE_NAME}-wal").exists():
+        return uri
+    # Even a reader of a WAL database must create files beside it, unless it is declared still.
+    return f"{uri}?immutable=1"
+
+
+def _patiently(connection: sqlite3.Connection, sql: str, values: Sequence[Any]) -> sqlite3.Cursor:
+    deadline = None
+    while True:
+        try:
+            return connection.execute(sql, values)
+        except sqlite3.OperationalError as error:
+            deadline = deadline or time.monotonic() + _LOCK_WAIT_SECONDS
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.001)
+
+
+def _code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & _PRIMARY_CODE_MASK
+
+
+def _translate(error: Exception) -> StillframeError:
+    if _code(error) in _DAMAGE_CODES or isinstance(error, UnicodeDecodeError):
+        return SnapshotCorrupted(f"The repository's database is damaged: {error}.")
+    if _code(error) == sqlite3.SQLITE_BUSY:
+        return StorageError(
+            f"Another writer has held the repository for {_LOCK_WAIT_SECONDS} seconds.",
+            hint="Try again when it has finished.",
+        )
+    return StorageError(f"The repository's database failed: {error}.")

@@ -1,0 +1,165 @@
+"""New blocks, held apart from the repository until one transaction stores them all."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from itertools import islice
+from typing import Any
+
+from stillframe._errors import LimitExceeded, SnapshotCorrupted
+from stillframe._limits import MAX_BLOCK_BYTES
+from stillframe._storage import packing
+from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockReader
+from stillframe._storage.database import Database, Packed
+
+MAX_PATCH_DEPTH = 16
+
+_HELD_BYTES = 16 * 1024 * 1024
+_WAITING_BYTES = 4 * 1024 * 1024
+_INSERT_BLOCKS = 2048
+_INSERT = "INSERT INTO blocks (hash, base, data) VALUES (?, ?, ?) ON CONFLICT (hash) DO NOTHING"
+
+
+class Staging:
+    """A `BlockSink`, and a `BlockSource` for its own blocks and the repository's.
+
+    Under the write lock, the blocks that `similar` names belong to head and so are stored. Without
+    the lock (`locked=False`), a block is reused or patched only after it has been read back intact,
+    and the caller must make sure that no gc runs between that and `store`.
+
+    A patch's base is always in the repository already, and a damaged block is replaced by a whole
+    one, so patches never form a cycle.
+    """
+
+    def __init__(self, stored: BlockReader, *, locked: bool) -> None:
+        self._locked = locked
+        self._stored = stored if locked else stored.fresh()
+        self._reader = BlockReader(
+            self._fetch, is_remote=stored.is_remote, cache=stored.cache if locked else None
+        )
+        self._waiting: dict[bytes, tuple[Block, bytes | None]] = {}
+        self._waiting_bytes = 0
+        self._rows = _Spool()
+        self._stored_rows = 0
+
+    def put(self, data: bytes, similar: bytes | None = None, decoded: Any = None) -> bytes:
+        if len(data) > MAX_BLOCK_BYTES:
+            raise LimitExceeded(f"A block of {len(data):,} bytes is over {MAX_BLOCK_BYTES:,}.")
+
+        hash = sha256(data).digest()
+        is_stored = self._locked and hash == similar
+        if not is_stored and hash not in self._rows and hash not in self._waiting:
+            self._waiting[hash] = (Block(data, 0, decoded), similar)
+            self._waiting_bytes += len(data)
+            if self._waiting_bytes > _WAITING_BYTES or len(self._waiting) >= BATCH_BLOCKS:
+                self._pack_waiting()
+        return hash
+
+    def get(self, hash: bytes) -> Block:
+        waiting = self._waiting.get(hash)
+        return waiting[0] if waiting else self._reader.get(hash)
+
+    def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
+        return self.reader().stream(hashes)
+
+    def prefetch(self, hashes: Sequence[bytes]) -> None:
+        self._reader.prefetch(hashes)
+
+    def reader(self) -> BlockReader:
+        """A reader of the repository and of all that has been put so far."""
+        self._pack_waiting()
+        return self._reader
+
+    def store(self, database: Database) -> None:
+        """Write the blocks put since the last call, healing any that were damaged.
+
+        If the caller's transaction fails, this staging must be given up.
+        """
+        self._pack_waiting()
+        hashes = islice(self._rows, self._stored_rows, None)
+        while batch := list(islice(hashes, _INSERT_BLOCKS)):
+            rows = ((hash, *self._rows[hash]) for hash in batch)
+            if database.execute_many(_INSERT, rows) < len(batch):
+                self._heal(database, batch)
+            self._stored_rows += len(batch)
+
+    def _heal(self, database: Database, hashes: list[bytes]) -> None:
+        for hash, outcome in self._stored.fresh().attempt(hashes):
+            if isinstance(outcome, SnapshotCorrupted):
+                store_whole(database, hash, self._reader.get(hash).data)
+            elif cached := self._stored.cache.get(hash):
+                cached.depth = outcome.depth
+
+    def _pack_waiting(self) -> None:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, {}, 0
+        if not self._locked:
+            for hash in self._intact(list(waiting)):
+                del waiting[hash]
+
+        bases = self._intact([similar for _, similar in waiting.values() if similar])
+        for hash, (block, similar) in waiting.items():
+            base = bases.get(similar) if similar else None
+            if base and base.depth >= MAX_PATCH_DEPTH:
+                base = None
+
+            is_patch, packed = packing.pack(block.data, base.data if base else None)
+            self._rows[hash] = (similar if is_patch else None, packed)
+            block.depth = base.depth + 1 if base and is_patch else 0
+            if self._locked and (similar or block.decoded):
+                self._stored.cache.add(hash, block)
+
+    def _intact(self, hashes: list[bytes]) -> dict[bytes, Block]:
+        attempts = self._stored.attempt(hashes)
+        return {hash: outcome for hash, outcome in attempts if isinstance(outcome, Block)}
+
+    def _fetch(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
+        own = {hash: self._rows[hash] for hash in hashes if hash in self._rows}
+        others = [hash for hash in hashes if hash not in own]
+        return self._stored.fetch(others) | own if others else own
+
+
+def store_whole(database: Database, hash: bytes, data: bytes) -> None:
+    """Replace a block's row with one that depends on no other."""
+    database.execute(
+        "UPDATE blocks SET base = NULL, data = ? WHERE hash = ?", (packing.pack_whole(data), hash)
+    )
+
+
+class _Spool:
+    """Packed blocks by hash: the first in memory, the rest in a nameless file."""
+
+    def __init__(self) -> None:
+        self._entries: dict[bytes, tuple[bytes | None, bytes | int, int]] = {}
+        self._size_bytes = 0
+        self._file: Any = None
+        self._lock = threading.Lock()
+
+    def __contains__(self, hash: bytes) -> bool:
+        return hash in self._entries
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._entries)
+
+    def __setitem__(self, hash: bytes, row: Packed) -> None:
+        base, packed = row
+        self._size_bytes += len(packed)
+        if self._size_bytes <= _HELD_BYTES:
+            self._entries[hash] = (base, packed, len(packed))
+            return
+
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        self._entries[hash] = (base, self._file.seek(0, 2), len(packed))
+        self._file.write(packed)
+
+    def __getitem__(self, hash: bytes) -> Packed:
+        base, place, length = self._entries[hash]
+        if isinstance(place, bytes):
+            return base, place
+
+        with self._lock:
+            self._file.seek(place)
+            return base, self._file.read(length)

@@ -1,0 +1,47 @@
+"""One database, with its blocks and the parts of its catalog."""
+
+from collections.abc import Iterator
+
+from stillframe._storage.audit import AuditLog
+from stillframe._storage.blocks import BlockReader
+from stillframe._storage.database import Database
+from stillframe._storage.notes import Notes
+from stillframe._storage.sealing import wrong_row
+from stillframe._storage.snapshots import SnapshotCatalog
+from stillframe._storage.versions import Versions
+
+_PAGE_ROWS = 4096
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.blocks = BlockReader.of(database)
+        self.versions = Versions(database)
+        self.snapshots = SnapshotCatalog(database)
+        self.audit = AuditLog(database)
+        self.notes = Notes(database)
+
+    def gc_count(self) -> int:
+        """How often gc has removed blocks. While it stays the same, what was stored still is."""
+        return int(self.notes.get("gc", "count") or 0)
+
+    def count_gc(self) -> None:
+        self.notes.set("gc", "count", self.gc_count() + 1)
+
+    def block_pages(self) -> Iterator[list[bytes]]:
+        """The hash of every stored block, a page at a time."""
+        sql = f"SELECT hash FROM blocks WHERE hash > ? ORDER BY hash LIMIT {_PAGE_ROWS}"
+        last = b""
+        while page := [hash for (hash,) in self.database.query(sql, (last,))]:
+            if not all(isinstance(hash, bytes) for hash in page) or page[-1] <= last:
+                raise wrong_row("the order of its blocks")
+            yield page
+            last = page[-1]
+
+    def patches(self) -> list[tuple[bytes, bytes]]:
+        """Each block that is a patch, and its base."""
+        return self.database.query("SELECT hash, base FROM blocks WHERE base IS NOT NULL")
+
+    def remove_blocks(self, hashes: list[bytes]) -> None:
+        self.database.execute_many("DELETE FROM blocks WHERE hash = ?", [(h,) for h in hashes])

@@ -1,0 +1,187 @@
+"""The catalog of versions and timelines."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._storage.database import Database, Row
+from stillframe._storage.rows import Holding, Source, VersionRow, facts_of
+from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
+
+_KIND = "V"
+_COLUMNS = "hash, body, expired"
+_FIRST_PAGE_ROWS = 16
+_MAX_PAGE_ROWS = 1024
+
+
+class Versions:
+    """A timeline only grows at its head, and its times never go backwards."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, version: VersionRow) -> VersionRow:
+        """Store a version unless it is there, and return it with its hash. No head moves."""
+        body, hash = version_body(version)
+        self._database.execute(
+            "INSERT INTO versions (hash, timeline, time, body, expired) VALUES (?, ?, ?, ?, ?)"
+            " ON CONFLICT (hash) DO NOTHING",
+            (hash, version.timeline, version.time, body, _mark(hash) if version.expired else None),
+        )
+        return version._replace(hash=hash)
+
+    def set_expired(self, hash: bytes, expired: bool) -> None:
+        mark = _mark(hash) if expired else None
+        self._database.execute("UPDATE versions SET expired = ? WHERE hash = ?", (mark, hash))
+
+    def get(self, hash: bytes) -> VersionRow | None:
+        rows = self._database.query(
+            "SELECT ?, body, expired FROM versions WHERE hash = ?", (hash, hash)
+        )
+        return load_version(*rows[0]) if rows else None
+
+    def require(self, hash: bytes) -> VersionRow:
+        """A version that something in the catalog points to."""
+        version = self.get(hash)
+        if version is None:
+            raise SnapshotCorrupted(
+                f"The repository is damaged: version {hash.hex()} is missing.", expected=hash.hex()
+            )
+        return version
+
+    def with_prefix(self, hex_prefix: str, limit: int) -> list[VersionRow]:
+        sql = f"SELECT {_COLUMNS} FROM versions WHERE hash BETWEEN ? AND ? LIMIT ?"
+        rows = self._database.query(sql, (*hash_range(hex_prefix), limit))
+        return [load_version(*row) for row in rows]
+
+    def ancestry(self, version: VersionRow) -> Iterator[VersionRow]:
+        """A version, its first parent, and so on. Pages are read ahead, but links decide."""
+        yield version
+        ahead: dict[bytes, Row] = {}
+        page_rows = _FIRST_PAGE_ROWS
+        while version.parents:
+            parent = version.parents[0]
+            if parent not in ahead:
+                ahead = self._page_before(version, page_rows)
+                page_rows = min(page_rows * 4, _MAX_PAGE_ROWS)
+            version = load_version(*ahead[parent]) if parent in ahead else self.require(parent)
+            yield version
+
+    def at_time(self, head: VersionRow, time: int) -> VersionRow | None:
+        """The latest version at or before a time, among `head` and its ancestors."""
+        latest = f"""SELECT {_COLUMNS} FROM versions WHERE timeline = ? AND time <= ?
+            ORDER BY time DESC, seq DESC LIMIT 1"""
+        earliest = f"SELECT {_COLUMNS} FROM versions WHERE timeline = ? ORDER BY time, seq LIMIT 1"
+
+        while head.time > time:
+            for row in self._database.query(latest, (head.timeline, time)):
+                found = load_version(*row)
+                if found.timeline != head.timeline or found.time > time:
+                    raise wrong_row(f"version {found.hash.hex()}")
+                return found
+
+            rows = self._database.query(earliest, (head.timeline,))
+            first = load_version(*rows[0]) if rows else head
+            if not first.parents:
+                return None
+            head = self.require(first.parents[0])
+        return head
+
+    def all(self) -> Iterator[VersionRow]:
+        """Every version, parents first."""
+        return (load_version(*row[1:]) for row in all_rows(self._database, "versions", _COLUMNS))
+
+    def head(self, timeline: str) -> VersionRow | None:
+        rows = self._database.query(
+            "SELECT head, seal, body, expired FROM timelines"
+            " LEFT JOIN versions ON hash = head WHERE name = ?",
+            (timeline,),
+        )
+        if not rows:
+            self._confirm_absent(timeline)
+            return None
+
+        head, head_seal, body, expired = rows[0]
+        if not isinstance(head, bytes) or head_seal != _head_seal(timeline, head):
+            raise wrong_row(f"the head of timeline {timeline}")
+        return load_version(head, body, expired)
+
+    def timelines(self) -> list[str]:
+        return [name for (name,) in self._database.query("SELECT name FROM timelines ORDER BY 1")]
+
+    def move_head_if(self, timeline: str, expected: bytes | None, head: bytes) -> None:
+        """Compare and set. With `expected` None, the timeline is created."""
+        values = (head, _head_seal(timeline, head), timeline)
+        if expected is None:
+            sql = "INSERT INTO timelines (head, seal, name) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+            changed = self._database.execute(sql, values)
+        else:
+            sql = "UPDATE timelines SET head = ?, seal = ? WHERE name = ? AND head = ?"
+            changed = self._database.execute(sql, (*values, expected))
+
+        if changed != 1:
+            raise Conflict(f"Timeline {timeline} was moved by someone else. Nothing was stored.")
+
+    def checked(self) -> Iterator[VersionRow | SnapshotCorrupted]:
+        """Every version whose row is sound, and the damage of each that is not."""
+        columns = f"timeline, time, {_COLUMNS}"
+        for _, timeline, time, *row in all_rows(self._database, "versions", columns):
+            try:
+                version = load_version(*row)
+            except SnapshotCorrupted as error:
+                yield error
+                continue
+
+            if (timeline, time) != (version.timeline, version.time):
+                yield wrong_row(f"version {version.hash.hex()}")
+            yield version
+
+    def _page_before(self, version: VersionRow, rows: int) -> dict[bytes, Row]:
+        sql = f"""SELECT {_COLUMNS} FROM versions WHERE timeline = ?
+            AND (time, seq) < (?, (SELECT seq FROM versions WHERE hash = ?))
+            ORDER BY time DESC, seq DESC LIMIT ?"""
+        page = self._database.query(sql, (version.timeline, version.time, version.hash, rows))
+        return {row[0]: row for row in page}
+
+    def _confirm_absent(self, timeline: str) -> None:
+        """A timeline that has versions and no head is damaged, not empty."""
+        sql = """SELECT 1 FROM versions WHERE timeline = ?
+            AND NOT EXISTS (SELECT 1 FROM timelines WHERE name = ?) LIMIT 1"""
+        if self._database.query(sql, (timeline, timeline)):
+            raise wrong_row(f"the head of timeline {timeline}")
+
+
+def version_body(version: VersionRow) -> tuple[bytes, bytes]:
+    """The hashed bytes of a version, and its hash."""
+    return seal(_KIND, facts_of(version, without=("hash", "expired")))
+
+
+def load_version(hash: Any, body: Any, expired: Any = None) -> VersionRow:
+    name = hash.hex() if isinstance(hash, bytes) else "?"
+    facts = unseal(_KIND, body, hash, f"version {name}")
+    if expired is not None and expired != _mark(hash):
+        raise wrong_row(f"whether version {name} has expired")
+
+    return VersionRow(
+        Holding(*facts["holding"]),
+        tuple(facts["parents"]),
+        facts.get("timeline"),
+        facts["time"],
+        facts.get("author"),
+        facts["message"],
+        Source.load(facts.get("source")),
+        facts.get("changes"),
+        facts.get("touched"),
+        hash,
+        expired is not None,
+    )
+
+
+def _mark(hash: bytes) -> bytes:
+    """Expiry lets gc remove data, so it is a mark that no flipped bit can make."""
+    return sha256(b"expired" + hash).digest()
+
+
+def _head_seal(timeline: str, head: bytes) -> bytes:
+    return sha256(head + timeline.encode()).digest()
