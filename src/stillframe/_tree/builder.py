@@ -1,0 +1,94 @@
+"""Turning sorted entries into nodes."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from stillframe._storage.blocks import BlockSink
+from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
+from stillframe._tree.node import Node, encode_node
+
+# Given a level and a key, the stored node that a new node there will resemble.
+FindSimilar = Callable[[int, str], bytes | None]
+
+_BATCH_ENTRIES = 4096
+
+
+class Builder:
+    """Holds, for each level, the entries that are not yet in a node.
+
+    Each level's entries begin at a boundary, and come after all that higher levels hold.
+    """
+
+    def __init__(self, sink: BlockSink, similar: FindSimilar, boundaries: Boundaries) -> None:
+        self._sink = sink
+        self._similar = similar
+        self._boundaries = boundaries
+        self._levels: list[Node] = []
+
+    def extend(self, level: int, keys: list[str], values: list[bytes]) -> None:
+        pending = self.pending(level)
+        pending.keys.extend(keys)
+        pending.values.extend(values)
+
+    def pending(self, level: int) -> Node:
+        while len(self._levels) <= level:
+            self._levels.append(Node(len(self._levels), [], []))
+        return self._levels[level]
+
+    def is_empty_below(self, level: int) -> bool:
+        for pending in self._levels[:level]:  # noqa: SIM110  (a generator is slower, and this is hot)
+            if pending.keys:
+                return False
+        return True
+
+    def cut(self, level: int) -> None:
+        """Make every node that the level's entries complete."""
+        _, keys, values = self.pending(level)
+        start = 0
+        while end := self._boundaries.end_of_node(keys, start, level):
+            self._emit(Node(level, keys[start:end], values[start:end]))
+            start = end
+        del keys[:start], values[:start]
+
+    def flush(self, level: int) -> None:
+        """Make one node of the level's entries, which are known to be exactly one."""
+        node, self._levels[level] = self._levels[level], Node(level, [], [])
+        self._emit(node)
+
+    def finish(self) -> bytes | None:
+        """The root's hash, or None if there were no entries."""
+        level = 0
+        while rest := [pending for pending in self._levels[level:] if pending.keys]:
+            if len(rest) == 1 and rest[0].level > 0 and len(rest[0].keys) == 1:
+                return rest[0].values[0]
+
+            self.cut(level)
+            if self._levels[level].keys:
+                self.flush(level)
+            level += 1
+        return None
+
+    def _emit(self, node: Node) -> None:
+        level, keys, _ = node
+        similar = self._similar(level, keys[len(keys) // 2])
+        hash = self._sink.put(encode_node(node), similar, node if similar or level else None)
+        parent = self.pending(level + 1)
+        parent.keys.append(keys[-1])
+        parent.values.append(hash)
+
+
+def build(
+    sink: BlockSink,
+    entries: Iterable[tuple[str, bytes]],
+    *,
+    similar: FindSimilar = lambda level, key: None,
+    boundaries: Boundaries = FORMAT_BOUNDARIES,
+) -> bytes | None:
+    """The root of the tree of `entries`, which are sorted and distinct. They are streamed."""
+    builder = Builder(sink, similar, boundaries)
+    stream = iter(entries)
+    while batch := list(islice(stream, _BATCH_ENTRIES)):
+        builder.extend(0, [entry[0] for entry in batch], [entry[1] for entry in batch])
+        builder.cut(0)
+        builder.cut(1)
+    return builder.finish()

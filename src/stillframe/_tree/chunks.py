@@ -1,0 +1,114 @@
+"""Long byte strings as content-defined chunks, under lists of their hashes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from typing import IO
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._storage.blocks import HASH_BYTES, BlockSource
+from stillframe._storage.sealing import header
+from stillframe._tree.edit import Blocks
+
+CHUNK_HEADER = header("C")
+LIST_HEADER = header("L")
+
+# Part of the format: FastCDC 2020 with these sizes, and a list that ends after a hash whose first
+# byte is zero.
+_MIN_CHUNK_BYTES, _AVERAGE_CHUNK_BYTES, _MAX_CHUNK_BYTES = 8 * 1024, 16 * 1024, 64 * 1024
+_MIN_LIST_ENTRIES, _MAX_LIST_ENTRIES = 16, 1024
+_MAX_LIST_LEVELS = 12
+
+
+def put_bytes(blocks: Blocks, content: bytes | IO[bytes], *, similar: bytes | None = None) -> bytes:
+    """Store content and return its root. `similar` is the root of an earlier form of it."""
+    old_levels: list[list[bytes]] = []
+    if similar:
+        with suppress(SnapshotCorrupted):
+            old_levels = _levels(blocks, similar)
+
+    def put_level(pieces: Iterable[bytes]) -> list[bytes]:
+        return _put_aligned(blocks, pieces, old_levels.pop() if old_levels else [])
+
+    hashes = put_level(_cut(content))
+    while len(hashes) > 1:
+        hashes = put_level(_lists(hashes))
+    return hashes[0]
+
+
+def read_bytes(blocks: BlockSource, root: bytes, size_bytes: int) -> Iterator[bytes]:
+    """The content, in pieces. Reading stops as soon as it disagrees with `size_bytes`."""
+    left = size_bytes
+    for piece in _pieces(blocks, [root], _MAX_LIST_LEVELS):
+        left -= len(piece)
+        if left < 0 or (size_bytes and not piece):
+            break
+        yield piece
+        if not size_bytes:
+            break
+
+    if left:
+        raise SnapshotCorrupted(f"The content under block {root.hex()} has the wrong size.")
+
+
+def listed_hashes(list_block: bytes) -> list[bytes]:
+    places = range(len(LIST_HEADER), len(list_block), HASH_BYTES)
+    return [list_block[place : place + HASH_BYTES] for place in places]
+
+
+def _cut(content: bytes | IO[bytes]) -> Iterator[bytes]:
+    if isinstance(content, bytes) and len(content) <= _MIN_CHUNK_BYTES:
+        yield CHUNK_HEADER + content
+        return
+
+    from pyfastcdc import FastCDC
+
+    cutter = FastCDC(_AVERAGE_CHUNK_BYTES, min_size=_MIN_CHUNK_BYTES, max_size=_MAX_CHUNK_BYTES)
+    chunks = cutter.cut_buf(content) if isinstance(content, bytes) else cutter.cut_stream(content)
+    first = next(chunks, None)
+    yield CHUNK_HEADER + first.data if first else CHUNK_HEADER
+    for chunk in chunks:
+        yield CHUNK_HEADER + chunk.data
+
+
+def _lists(hashes: list[bytes]) -> Iterator[bytes]:
+    start = 0
+    for end, hash in enumerate(hashes, 1):
+        length = end - start
+        at_boundary = hash[0] == 0 and length >= _MIN_LIST_ENTRIES
+        if at_boundary or length == _MAX_LIST_ENTRIES or end == len(hashes):
+            yield LIST_HEADER + b"".join(hashes[start:end])
+            start = end
+
+
+def _put_aligned(blocks: Blocks, pieces: Iterable[bytes], old: list[bytes]) -> list[bytes]:
+    """Offer each new piece the old one that follows the last piece they had in common."""
+    places = {hash: place for place, hash in enumerate(old)}
+    hashes = []
+    place = 0
+    for piece in pieces:
+        if old:
+            place = places.get(sha256(piece).digest(), min(place, len(old) - 1))
+        hashes.append(blocks.put(piece, old[place] if old else None))
+        place += 1
+    return hashes
+
+
+def _levels(blocks: BlockSource, root: bytes) -> list[list[bytes]]:
+    """The hashes of each level, from the root down to the chunks."""
+    levels = [[root]]
+    while blocks.get(levels[-1][0]).data.startswith(LIST_HEADER):
+        lists = blocks.stream(levels[-1])
+        levels.append([hash for block in lists for hash in listed_hashes(block.data)])
+    return levels
+
+
+def _pieces(blocks: BlockSource, hashes: Sequence[bytes], levels_left: int) -> Iterator[bytes]:
+    for block in blocks.stream(hashes):
+        data = block.data
+        if data.startswith(CHUNK_HEADER):
+            yield data[len(CHUNK_HEADER) :]
+        elif data.startswith(LIST_HEADER) and len(data) > len(LIST_HEADER) and levels_left:
+            yield from _pieces(blocks, listed_hashes(data), levels_left - 1)
+        else:
+            raise SnapshotCorrupted("A block that should be a chunk is something else.")

@@ -1,0 +1,75 @@
+"""The entries in which two trees differ, found without reading the subtrees that they share."""
+
+from collections.abc import Iterator
+
+from stillframe._storage.blocks import BlockSource
+from stillframe._tree.node import Node, node_of
+
+# A key, its old value and its new one. None means absent.
+Difference = tuple[str, bytes | None, bytes | None]
+
+# The level of the node that an item came from, its key, and its value or child's hash.
+_Item = tuple[int, str, bytes]
+
+_ABOVE_ANY_ROOT = 256
+_NO_NODE = Node(-1, [], [])
+
+
+def compare(
+    blocks: BlockSource, old_root: bytes | None, new_root: bytes | None, *, start: str = ""
+) -> Iterator[Difference]:
+    """Differences in key order, from the key `start` on."""
+    # Each stack holds what is left of one tree, with the lowest keys on top.
+    old: list[_Item] = [(_ABOVE_ANY_ROOT, "", old_root)] if old_root else []
+    new: list[_Item] = [(_ABOVE_ANY_ROOT, "", new_root)] if new_root else []
+
+    while old or new:
+        old_level = old[-1][0] if old else -1
+        new_level = new[-1][0] if new else -1
+        level = max(old_level, new_level)
+
+        if old_level == new_level and old[-1] == new[-1]:
+            old.pop()
+            new.pop()
+        elif level > 0:
+            old_node = node_of(blocks.get(old.pop()[2])) if old_level == level else _NO_NODE
+            new_node = node_of(blocks.get(new.pop()[2])) if new_level == level else _NO_NODE
+            old_items, new_items = _unshared(old_node, new_node)
+            if start:
+                old_items = [item for item in old_items if item[1] >= start]
+                new_items = [item for item in new_items if item[1] >= start]
+            if level > 1:
+                blocks.prefetch([item[2] for item in old_items + new_items if item[0]])
+            old += reversed(old_items)
+            new += reversed(new_items)
+        elif not new or (old and old[-1][1] < new[-1][1]):
+            _, key, value = old.pop()
+            yield key, value, None
+        elif not old or new[-1][1] < old[-1][1]:
+            _, key, value = new.pop()
+            yield key, None, value
+        else:
+            _, key, value = old.pop()
+            yield key, value, new.pop()[2]
+
+
+def _unshared(old: Node, new: Node) -> tuple[list[_Item], list[_Item]]:
+    level, keys, old_values = old
+    if level == new.level and keys == new.keys:
+        new_values = new.values
+        changed = [index for index, value in enumerate(old_values) if value != new_values[index]]
+        return (
+            [(level, keys[index], old_values[index]) for index in changed],
+            [(level, keys[index], new_values[index]) for index in changed],
+        )
+
+    old_items, new_items = _items(old), _items(new)
+    shared = set(old_items).intersection(new_items) if old_items and new_items else ()
+    return (
+        [item for item in old_items if item not in shared],
+        [item for item in new_items if item not in shared],
+    )
+
+
+def _items(node: Node) -> list[_Item]:
+    return [(node.level, key, value) for key, value in zip(node.keys, node.values, strict=True)]

@@ -1,0 +1,41 @@
+"""The byte layout of a node.
+
+A leaf (level 0) maps keys to values. A higher node maps the last key of each child to its hash.
+Keys and values alternate, so that one edit changes one stretch of the bytes.
+"""
+
+from typing import Any, NamedTuple
+
+import ormsgpack
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._storage.blocks import Block
+from stillframe._storage.sealing import header
+
+NODE_HEADER = header("N")
+_LEVEL_AT = len(NODE_HEADER)
+
+
+class Node(NamedTuple):
+    level: int
+    keys: list[str]
+    values: list[bytes]
+
+
+def encode_node(node: Node) -> bytes:
+    entries: list[Any] = [None] * (2 * len(node.keys))
+    entries[::2] = node.keys
+    entries[1::2] = node.values
+    return NODE_HEADER + bytes([node.level]) + ormsgpack.packb(entries)
+
+
+def node_of(block: Block) -> Node:
+    node: Node | None = block.decoded
+    if node is None:
+        data = block.data
+        if not data.startswith(NODE_HEADER):
+            raise SnapshotCorrupted("A block that should be a tree node is something else.")
+
+        entries = ormsgpack.unpackb(data[_LEVEL_AT + 1 :])
+        block.decoded = node = Node(data[_LEVEL_AT], entries[::2], entries[1::2])
+    return node
