@@ -40,6 +40,12 @@ def entity_record(
     properties: Fields | None = None,
     local_id: Any = None,
 ) -> Record:
+    return Record(ENTITIES, key_of(id), entity_value(type, labels, name, properties), local_id)
+
+
+def entity_value(
+    type: str | None, labels: Iterable[str], name: str | None, properties: Fields | None
+) -> Fields:
     """One label is the same as a type; `labels` is stored only for two or more, sorted."""
     value: Fields = {"properties": {} if properties is None else properties}
     if labels:
@@ -51,7 +57,7 @@ def entity_record(
         value["type"] = type
     if name is not None:
         value["name"] = name
-    return Record(ENTITIES, key_of(id), value, local_id)
+    return value
 
 
 def labels_of(entity: Fields) -> list[str]:

@@ -1,0 +1,114 @@
+"""Reading the records of one state."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, Protocol
+
+from stillframe._records.keys import RELATIONSHIPS, incoming_prefix, outgoing_prefix
+from stillframe._records.record import STANDARD_COLLECTIONS, Fields, Record
+from stillframe._records.roots import (
+    EMPTY_TREE,
+    NO_EXTRAS,
+    Extras,
+    Originals,
+    extras_of,
+    load_state,
+    originals_of,
+)
+from stillframe._records.stored import load_value, load_values
+from stillframe._storage.blocks import BlockSource
+from stillframe._storage.rows import Holding
+from stillframe._tree import read
+
+
+class Records(Protocol):
+    """What the views of graphs and memory are built on. Each value is the caller's own copy."""
+
+    def get(self, collection: str, key: str) -> Fields | None: ...
+
+    def items(self, collection: str, *, start: str = "") -> Iterator[tuple[str, Fields]]:
+        """Keys and values in key order, from the key `start` on."""
+
+    def keys(self, collection: str) -> Iterator[str]: ...
+
+    def outgoing(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
+        """The relationships that have an entity as their stored source."""
+
+    def incoming(self, entity_key: str) -> Iterator[tuple[str, Fields]]: ...
+
+
+class StateReader:
+    """`Records` on a holding. Nothing is read until it is asked for."""
+
+    def __init__(self, blocks: BlockSource, holding: Holding) -> None:
+        self.blocks = blocks
+        self.holding = holding
+        self.state = load_state(blocks, holding.state)
+
+    @property
+    def extras(self) -> Extras:
+        hash = self.holding.extras
+        return extras_of(self.blocks.get(hash)) if hash else NO_EXTRAS
+
+    @property
+    def originals(self) -> Originals | None:
+        hash = self.holding.originals
+        return originals_of(self.blocks.get(hash)) if hash else None
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The standard collections, even if empty, then any others."""
+        counts = dict.fromkeys(STANDARD_COLLECTIONS, 0)
+        return counts | {name: tree.records for name, tree in self.state.items()}
+
+    def root(self, collection: str) -> bytes | None:
+        return self.state.get(collection, EMPTY_TREE).root
+
+    def stored(self, collection: str, key: str) -> bytes | None:
+        """A value as its leaf holds it. Equal values have equal stored forms."""
+        return read.lookup(self.blocks, self.root(collection), key)
+
+    def stored_local_id(self, collection: str, key: str) -> bytes | None:
+        return read.lookup(self.blocks, self.extras.local_ids.get(collection), key)
+
+    def local_id(self, collection: str, key: str) -> Any:
+        stored = self.stored_local_id(collection, key)
+        return load_value(self.blocks, stored)[0] if stored else None
+
+    def get(self, collection: str, key: str) -> Fields | None:
+        stored = self.stored(collection, key)
+        return load_value(self.blocks, stored) if stored else None
+
+    def items(self, collection: str, *, start: str = "") -> Iterator[tuple[str, Fields]]:
+        return self._items(self.root(collection), start=start)
+
+    def keys(self, collection: str) -> Iterator[str]:
+        leaves = read.leaves(self.blocks, self.root(collection))
+        return chain.from_iterable(leaf.keys for leaf in leaves)
+
+    def outgoing(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
+        return self._items(self.root(RELATIONSHIPS), prefix=outgoing_prefix(entity_key))
+
+    def incoming(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
+        prefix = incoming_prefix(entity_key)
+        for index_key, _ in read.entries(self.blocks, self.extras.incoming, prefix=prefix):
+            key = index_key.removeprefix(prefix)
+            if value := self.get(RELATIONSHIPS, key):
+                yield key, value
+
+    def records(self, collection: str) -> Iterator[Record]:
+        """Records with their local ids, in key order."""
+        local_ids = self._items(self.extras.local_ids.get(collection))
+        ahead = next(local_ids, None)
+        for key, value in self.items(collection):
+            while ahead and ahead[0] < key:
+                ahead = next(local_ids, None)
+            yield Record(collection, key, value, ahead[1][0] if ahead and ahead[0] == key else None)
+
+    def _items(
+        self, root: bytes | None, *, prefix: str = "", start: str = ""
+    ) -> Iterator[tuple[str, Any]]:
+        return chain.from_iterable(
+            zip(leaf.keys, load_values(self.blocks, leaf.values), strict=True)
+            for leaf in read.leaves(self.blocks, root, prefix=prefix, start=start)
+        )

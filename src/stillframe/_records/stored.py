@@ -1,0 +1,118 @@
+"""How a record's value sits in a leaf: inline, or as a stub with its large fields out of line.
+
+The rule looks at the value alone. A value of up to `MAX_INLINE_BYTES` is inline. In a larger one,
+each field (at any depth of maps) that is not a map and is over `_LARGE_FIELD_BYTES` is stored as
+chunks. If the stub would still be too large, the whole value is stored as chunks instead.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from stillframe._errors import LimitExceeded, UnsupportedValue
+from stillframe._limits import MAX_KEY_CHARACTERS, MAX_RECORD_BYTES
+from stillframe._records.record import Fields
+from stillframe._storage.blocks import HASH_BYTES, BlockSource
+from stillframe._tree.chunks import put_bytes, read_bytes
+from stillframe._tree.edit import Blocks
+from stillframe._values.encoding import decode, encode
+
+MAX_INLINE_BYTES = 2048
+
+_LARGE_FIELD_BYTES = 1024
+_MAX_STUB_BYTES = 4096
+# No inline value starts with this, since each is a map or a list; and it sorts before them all.
+_STUB = b"\x00"
+
+
+def encode_record(collection: str, key: str, value: Fields) -> bytes:
+    """The canonical bytes of a record that is within the limits."""
+    try:
+        data = encode(value)
+        if not key.isascii():
+            encode(key)
+    except (UnsupportedValue, LimitExceeded) as error:
+        error.args = (f"{collection} {key[:80]!r}: {error}",)
+        raise
+
+    if len(key) > MAX_KEY_CHARACTERS:
+        raise LimitExceeded(
+            f"{collection} {key[:80]!r}…: the key is over {MAX_KEY_CHARACTERS:,} characters."
+        )
+    if len(data) > MAX_RECORD_BYTES:
+        raise LimitExceeded(
+            f"{collection} {key[:80]!r}: the record is over {MAX_RECORD_BYTES:,} bytes."
+        )
+    return data
+
+
+def to_stub(blocks: Blocks, data: bytes, previous: bytes | None) -> bytes:
+    """Store a value that is too large to be inline. `previous` is what the leaf held before."""
+    similar = {tuple(path): root for path, root, _ in _parts(previous)} if previous else {}
+    rest = decode(data)
+    large: list[tuple[list[str], bytes]] = []
+    if type(rest) is dict:
+        _lift(rest, [], large)
+
+    placeholders = [[path, bytes(HASH_BYTES), len(content)] for path, content in large]
+    if len(encode([rest, placeholders])) > _MAX_STUB_BYTES or not large:
+        rest, large = None, [([], data)]
+
+    parts = [
+        [path, put_bytes(blocks, content, similar=similar.get(tuple(path))), len(content)]
+        for path, content in large
+    ]
+    return _STUB + encode([len(data), rest, parts])
+
+
+def load_value(blocks: BlockSource, stored: bytes) -> Any:
+    if stored[0]:
+        return decode(stored)
+
+    _, value, parts = decode(stored[1:])
+    for path, root, size_bytes in parts:
+        part = decode(b"".join(read_bytes(blocks, root, size_bytes)))
+        if not path:
+            return part
+
+        parent = value
+        for name in path[:-1]:
+            parent = parent[name]
+        parent[path[-1]] = part
+    return value
+
+
+def load_values(blocks: BlockSource, stored: list[bytes]) -> Iterable[Any]:
+    """The values of a leaf: in one call if all are inline, else one at a time."""
+    if _has_stub(stored):
+        return (load_value(blocks, each) for each in stored)
+
+    array_header = b"\xdd" + len(stored).to_bytes(4)
+    values: list[Any] = decode(b"".join([array_header, *stored]))
+    return values
+
+
+def logical_size(key: str, stored: bytes) -> int:
+    key_bytes = len(key) if key.isascii() else len(key.encode())
+    return key_bytes + (len(stored) if stored[0] else int(decode(stored[1:])[0]))
+
+
+def roots_in(stored: list[bytes]) -> list[bytes]:
+    """The out-of-line content that a leaf's values refer to."""
+    return [root for each in stored for _, root, _ in _parts(each)] if _has_stub(stored) else []
+
+
+def _has_stub(stored: list[bytes]) -> bool:
+    return min(stored).startswith(_STUB)
+
+
+def _parts(stored: bytes) -> list[Any]:
+    return [] if stored[0] else list(decode(stored[1:])[2])
+
+
+def _lift(fields: Fields, path: list[str], large: list[tuple[list[str], bytes]]) -> None:
+    for name, value in fields.items():
+        if type(value) is dict:
+            _lift(value, [*path, name], large)
+        elif len(content := encode(value)) > _LARGE_FIELD_BYTES:
+            large.append(([*path, name], content))
+            fields[name] = None

@@ -1,0 +1,93 @@
+"""Following the references between blocks, for verify, gc, restore, archives and remotes."""
+
+from collections.abc import Iterable, Iterator
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._records import roots
+from stillframe._records.stored import roots_in
+from stillframe._storage.blocks import Block, BlockReader
+from stillframe._storage.rows import Holding
+from stillframe._tree.chunks import CHUNK_HEADER, LIST_HEADER, listed_hashes
+from stillframe._tree.node import NODE_HEADER, node_of
+
+Visit = tuple[bytes, Block | SnapshotCorrupted]
+
+
+def roots_of(holdings: Iterable[Holding]) -> list[bytes]:
+    """The blocks that holdings name. The empty state is known without being stored."""
+    hashes = (hash for holding in holdings for hash in holding)
+    return [hash for hash in dict.fromkeys(hashes) if hash and hash != roots.EMPTY.state]
+
+
+def references(block: Block) -> list[bytes]:
+    """The blocks that one refers to. The list must not be changed."""
+    kind = block.data[: len(NODE_HEADER)]
+    if kind == NODE_HEADER:
+        node = node_of(block)
+        return node.values if node.level else roots_in(node.values)
+    if kind == CHUNK_HEADER:
+        return []
+    if kind == LIST_HEADER:
+        return listed_hashes(block.data)
+    if kind == roots.STATE_HEADER:
+        return [tree.root for tree in roots.state_of(block).values() if tree.root]
+    if kind == roots.ORIGINALS_HEADER:
+        return [file.root for file in roots.originals_of(block).files]
+
+    extras = roots.extras_of(block)
+    return [root for root in (extras.incoming, *extras.local_ids.values()) if root]
+
+
+def walk(blocks: BlockReader, start: list[bytes], seen: set[bytes]) -> Iterator[Visit]:
+    """Each block under `start` that is not yet in `seen`, after a block that refers to it."""
+    level = _unseen(start, seen)
+    while level:
+        below: list[bytes] = []
+        for hash, outcome in blocks.attempt(level):
+            if isinstance(outcome, Block):
+                below += _unseen(references(outcome), seen)
+            yield hash, outcome
+        level = below
+
+
+def walk_new(
+    blocks: BlockReader, holding: Holding, known_blocks: BlockReader, known: Holding
+) -> Iterator[Visit]:
+    """At least the blocks of `holding` that `known` lacks, found by descending both together."""
+    seen: set[bytes] = set()
+    level, known_level = roots_of([holding]), roots_of([known])
+    while level:
+        shared = set(known_level).intersection(level)
+        seen.update(known_level)
+
+        below: list[bytes] = []
+        for hash, outcome in blocks.attempt(_unseen(level, seen)):
+            if isinstance(outcome, Block):
+                below += references(outcome)
+            yield hash, outcome
+
+        to_open = [hash for hash in known_level if hash not in shared] if below else []
+        known_level = []
+        for _, outcome in known_blocks.attempt(to_open):
+            if isinstance(outcome, Block):
+                known_level += references(outcome)
+        level = below
+
+
+def intact(visits: Iterable[Visit]) -> Iterator[tuple[bytes, Block]]:
+    """The same visits, stopping with its error at the first damaged block."""
+    for hash, outcome in visits:
+        if isinstance(outcome, SnapshotCorrupted):
+            raise outcome
+        yield hash, outcome
+
+
+def require_intact(visits: Iterable[Visit]) -> None:
+    for _ in intact(visits):
+        pass
+
+
+def _unseen(hashes: list[bytes], seen: set[bytes]) -> list[bytes]:
+    fresh = [hash for hash in hashes if hash not in seen]
+    seen.update(fresh)
+    return list(dict.fromkeys(fresh))
