@@ -1,1 +1,87 @@
 """Snapshot, diff and undo for knowledge graphs, agent memory and live variables."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stillframe._diff.fields import FieldChange as FieldChange
+    from stillframe._errors import AmbiguousRef as AmbiguousRef
+    from stillframe._errors import Conflict as Conflict
+    from stillframe._errors import DataLoss as DataLoss
+    from stillframe._errors import FeatureNotAvailable as FeatureNotAvailable
+    from stillframe._errors import InvalidInput as InvalidInput
+    from stillframe._errors import LimitExceeded as LimitExceeded
+    from stillframe._errors import NotFound as NotFound
+    from stillframe._errors import PermissionDenied as PermissionDenied
+    from stillframe._errors import SnapshotCorrupted as SnapshotCorrupted
+    from stillframe._errors import SnapshotNotFound as SnapshotNotFound
+    from stillframe._errors import SourceError as SourceError
+    from stillframe._errors import StillframeError as StillframeError
+    from stillframe._errors import StorageError as StorageError
+    from stillframe._errors import UnsupportedValue as UnsupportedValue
+    from stillframe._graph.model import Claim as Claim
+    from stillframe._graph.model import Entity as Entity
+    from stillframe._graph.model import Relationship as Relationship
+    from stillframe._repository.diffs import Change as Change
+    from stillframe._repository.diffs import Diff as Diff
+    from stillframe._repository.events import SnapshotCreated as SnapshotCreated
+    from stillframe._repository.events import SnapshotDeleted as SnapshotDeleted
+    from stillframe._repository.events import SnapshotRestored as SnapshotRestored
+    from stillframe._repository.intent import Restore as Restore
+    from stillframe._repository.opening import open as open
+    from stillframe._repository.policy import Policy as Policy
+    from stillframe._repository.policy import Retention as Retention
+    from stillframe._repository.repository import Repository as Repository
+    from stillframe._repository.results import Snapshot as Snapshot
+    from stillframe._repository.results import Version as Version
+    from stillframe._repository.views import Edit as Edit
+    from stillframe._repository.views import View as View
+    from stillframe._values.types import Duration as Duration
+    from stillframe._values.types import Point as Point
+    from stillframe._values.types import PreciseTime as PreciseTime
+    from stillframe._values.types import Vector as Vector
+
+# Names are imported on first use, so that the command line and the debugger start quickly.
+_NAMES_BY_MODULE = {
+    "_diff.fields": ("FieldChange",),
+    "_errors": (
+        "AmbiguousRef",
+        "Conflict",
+        "DataLoss",
+        "FeatureNotAvailable",
+        "InvalidInput",
+        "LimitExceeded",
+        "NotFound",
+        "PermissionDenied",
+        "SnapshotCorrupted",
+        "SnapshotNotFound",
+        "SourceError",
+        "StillframeError",
+        "StorageError",
+        "UnsupportedValue",
+    ),
+    "_graph.model": ("Claim", "Entity", "Relationship"),
+    "_repository.diffs": ("Change", "Diff"),
+    "_repository.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
+    "_repository.intent": ("Restore",),
+    "_repository.opening": ("open",),
+    "_repository.policy": ("Policy", "Retention"),
+    "_repository.repository": ("Repository",),
+    "_repository.results": ("Snapshot", "Version"),
+    "_repository.views": ("Edit", "View"),
+    "_values.types": ("Duration", "Point", "PreciseTime", "Vector"),
+}
+_MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'stillframe' has no attribute {name!r}")
+        value = getattr(importlib.import_module(f"stillframe.{_MODULES[name]}"), name)
+        globals()[name] = value
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,210 @@
+"""`snap` and `status`: reading a source, and making it head or comparing it with head."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError
+from stillframe._records.changes import Tally, tally_between
+from stillframe._repository import journal, members, places
+from stillframe._repository.diffs import Diff
+from stillframe._repository.handle import Handle, holding_of, own_source, require_kind
+from stillframe._repository.reading import SourceReader
+from stillframe._repository.results import Snapshot, Version, version_of
+from stillframe._repository.staged import Overtaken, Staged
+from stillframe._repository.taking import Labels, take
+from stillframe._sources import registry
+from stillframe._sources.database import is_database, open_database
+from stillframe._storage.rows import Holding, Source, VersionRow
+
+Location = str | os.PathLike[str]
+
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """`version` is None if nothing had changed. `keyed_by` says what identifies the entities."""
+
+    snapshot: Snapshot
+    version: Version | None
+    keyed_by: str
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What is None stays as it was the last time that the timeline read the same place."""
+
+    format: str | None = None
+    key: Sequence[str] | None = None
+    options: Mapping[str, str] | None = None
+    records_only: bool | None = None
+    salvage: bool = False
+
+
+def capture(
+    handle: Handle, locations: Sequence[Location], how: ReadOptions, labels: Labels
+) -> Capture:
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(Overtaken):
+            return _capture(handle, locations, how, labels)
+    return _capture(handle, locations, how, labels)
+
+
+def status(
+    handle: Handle, locations: Sequence[Location], ignore: Sequence[str], only: Sequence[str]
+) -> Diff:
+    head = handle.store.versions.head(handle.timeline)
+    last = head.source if head else None
+    source = choose_source(handle, locations, ReadOptions(), last)
+    if last and locations:
+        source = source._replace(key=last.key)
+
+    staged = Staged(handle)
+    holding = _read(SourceReader(handle, staged, source, head), salvage=False)
+    return Diff(
+        staged.reader(holding_of(head)),
+        staged.reader(holding),
+        ignore=ignore,
+        only=only,
+        file_name=file_name(source),
+    )
+
+
+def choose_source(
+    handle: Handle, locations: Sequence[Location], how: ReadOptions, last: Source | None
+) -> Source:
+    """The named source, or else the timeline's last one."""
+    if locations:
+        source = _named_source(handle, locations, how.format, last)
+    elif last:
+        places.require_named(handle, last, "Give it as the SOURCE.")
+        source = last
+        if last.kind != "database" and (how.format or not last.format_was_given):
+            with suppress(SourceError):
+                source = _named_source(handle, places.shown(handle, last), how.format, last)
+    else:
+        raise InvalidInput(
+            f"Timeline {handle.timeline} has no source.",
+            hint="`stillframe snap SOURCE` captures one.",
+        )
+
+    usual = last if last and last.locations == source.locations else source
+    source = source._replace(
+        key=usual.key if how.key is None else tuple(how.key),
+        options=usual.options if how.options is None else tuple(sorted(how.options.items())),
+        records_only=usual.records_only if how.records_only is None else how.records_only,
+    )
+    check_options(source)
+    return source
+
+
+def check_options(source: Source) -> None:
+    known = {} if source.kind == "database" else registry.format_named(source.format).options
+    for name, _ in source.options:
+        if name not in known:
+            raise InvalidInput(
+                f"The format {source.format} has no option {name!r}.",
+                hint=f"It has: {', '.join(known)}." if known else None,
+            )
+
+
+def database_source(handle: Handle, location: str) -> Source:
+    with closing(open_database(location, credentials=handle.credentials)) as database:
+        return Source("database", (database.location,), database.format)
+
+
+def file_name(source: Source | None) -> str:
+    """What to call the nameless original of a source that is one file."""
+    return PurePosixPath(source.locations[0]).name if source else ""
+
+
+def advance(
+    handle: Handle, timeline: str, holding: Holding, source: Source, message: str
+) -> tuple[VersionRow, bool]:
+    """Make a captured holding head, unless it is. Return head, and whether it is new."""
+    head = handle.store.versions.head(timeline)
+    require_kind(timeline, head, captured=True)
+    same_content = head is not None and head.holding[:2] == holding[:2]
+    if head and same_content and own_source(timeline, head) == source:
+        return head, False
+
+    tally = tally_from(handle, head, holding)
+    return handle.append(timeline, head, holding, message, source=source, tally=tally), True
+
+
+def tally_from(handle: Handle, head: VersionRow | None, holding: Holding) -> Tally:
+    """Unknown if head is damaged, which must not stand in the way of a good version."""
+    try:
+        return tally_between(handle.reader(holding_of(head)), handle.reader(holding))
+    except SnapshotCorrupted:
+        return Tally()
+
+
+def _capture(
+    handle: Handle, locations: Sequence[Location], how: ReadOptions, labels: Labels
+) -> Capture:
+    timeline = handle.timeline_for_new_content if locations else handle.timeline
+    head = handle.store.versions.head(timeline)
+    require_kind(timeline, head, captured=True)
+    last = head.source if head else None
+    source = choose_source(handle, locations, how, last)
+
+    staged = Staged(handle)
+    holding = _read(SourceReader(handle, staged, source, head), salvage=how.salvage)
+    extras = staged.reader(holding).extras
+
+    handle.progress("Storing", 0, None)
+    with staged.committing(holding) as events:
+        message = labels.description or f"Captured {', '.join(source.locations)}"
+        version, is_new = advance(handle, timeline, holding, source, message)
+        snapshot = take(handle, events, version, labels, timeline=timeline)
+        places.remember(handle, source.locations)
+
+    warnings = list(extras.warnings)
+    if last and last.locations != source.locations:
+        warnings.append(
+            f"Timeline {timeline} last captured {', '.join(last.locations)}."
+            " If this source is unrelated, give it a --timeline of its own."
+        )
+    if journal.is_interrupted(handle, source):
+        warnings.append("A restore of this source was interrupted, so it may be partly restored.")
+
+    new_version = version_of(version) if is_new else None
+    return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(warnings))
+
+
+def _read(reader: SourceReader, *, salvage: bool) -> Holding:
+    handle, source = reader.handle, reader.source
+    if source.kind == "database":
+        database = open_database(source.locations[0], credentials=handle.credentials)
+        with closing(database):
+            return reader.database(database)
+
+    files = members.existing_members(handle, source)
+    return reader.files(files, members.digests_of(files), salvage=salvage)
+
+
+def _named_source(
+    handle: Handle, locations: Sequence[Location], format: str | None, last: Source | None
+) -> Source:
+    if any(isinstance(it, str) and "://" in it for it in locations):
+        url = str(locations[0])
+        if len(locations) > 1 or not is_database(url):
+            raise InvalidInput("A source is files, a folder, or one neo4j:// or bolt:// address.")
+        return database_source(handle, url)
+
+    recorded = tuple(sorted({places.record_path(handle, it) for it in locations}))
+    if format or last is None or last.locations != recorded:
+        source = members.locate(handle, locations, format)
+        return source._replace(format_was_given=format is not None)
+
+    # The last format stands if the user chose it, or if damage hides what a file is.
+    if not last.format_was_given:
+        with suppress(SourceError):
+            return members.locate(handle, locations, None)
+    source = members.locate(handle, locations, last.format)
+    return source._replace(format_was_given=last.format_was_given)

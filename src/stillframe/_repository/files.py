@@ -1,0 +1,291 @@
+"""Writing a state over files.
+
+The order is what keeps data safe: write and check the new files under temporary names; commit the
+safety snapshot and the journal; then, under the write lock, make sure that the target is as it
+was, rename the files, and commit the new head.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from stillframe._errors import (
+    Conflict,
+    DataLoss,
+    FeatureNotAvailable,
+    InvalidInput,
+    StillframeError,
+)
+from stillframe._records.reader import StateReader
+from stillframe._records.roots import EMPTY, OriginalFile
+from stillframe._repository import journal, members, places
+from stillframe._repository.capture import file_name
+from stillframe._repository.diffs import Diff
+from stillframe._repository.handle import Handle
+from stillframe._repository.intent import (
+    Destination,
+    Intent,
+    Restore,
+    conclude,
+    require_stored,
+    take_safety,
+    undo_by,
+)
+from stillframe._repository.losses import describe_losses
+from stillframe._repository.members import Members
+from stillframe._repository.reading import SourceReader
+from stillframe._repository.replacing import Replacement
+from stillframe._repository.staged import Staged
+from stillframe._repository.writing import Draft, is_gzipped
+from stillframe._sources import registry
+from stillframe._sources.interface import InputFile
+from stillframe._storage.rows import Holding
+
+
+def write_files(handle: Handle, intent: Intent, destination: Destination) -> Restore:
+    write = _FileWrite(handle, intent, destination)
+    try:
+        return write.run()
+    finally:
+        write.clean_up()
+
+
+class _FileWrite:
+    def __init__(self, handle: Handle, intent: Intent, destination: Destination) -> None:
+        self._handle = handle
+        self._intent = intent
+        self._destination = destination
+        self._source = destination.source
+        self._is_export = intent.action == "export"
+        self._staged = Staged(handle)
+        self._replacement = Replacement()
+        self._draft = Draft(handle, self._source, self._replacement)
+        self._made_folders: list[Path] = []
+        self._is_noted = False
+        self._warnings: list[str] = []
+
+        timeline = destination.timeline
+        self._head = handle.store.versions.head(timeline) if timeline else None
+        # What is there now, and the digests that it must still have when it is replaced.
+        self._present: Members = {}
+        self._digests: dict[str, bytes | None] = {}
+
+    def run(self) -> Restore:
+        intent, staged = self._intent, self._staged
+        if not self._is_export:
+            found = members.members(self._handle, self._source)
+            self._look_at({name: file.path for name, file in found.items()})
+        parsed = self._parse_present()
+        parsed_names = set(self._present)
+
+        wanted = intent.wanted(staged.blocks, parsed or EMPTY)
+        if intent.merge and wanted == parsed:
+            return Restore(message=intent.message, changes=self._diff(wanted, wanted))
+
+        self._prepare_folders()
+        result, stays = self._write(staged.reader(wanted))
+        self._look_at(self._draft.paths)
+        removals = [name for name in self._present if name not in {*self._draft.paths, *stays}]
+        self._skip_unchanged()
+
+        plan = self._plan(parsed, result, removals)
+        if not intent.goes_ahead(plan):
+            return plan
+
+        # A file that is about to be overwritten is saved even if it is not recognisably a member.
+        is_parsed = parsed is not None and parsed_names == set(self._present)
+        return self._apply(plan, parsed if is_parsed else None, result, removals)
+
+    def clean_up(self) -> None:
+        self._replacement.discard()
+        for folder in reversed(self._made_folders):
+            with suppress(OSError):
+                folder.rmdir()
+        if self._is_noted:
+            with suppress(StillframeError), self._handle.transaction():
+                journal.forget_temporaries(self._handle, self._replacement.token)
+
+    def _look_at(self, paths: dict[str, Path]) -> None:
+        for name, path in paths.items():
+            if path.exists() and not path.is_file():
+                raise InvalidInput(f"{path} is not an ordinary file. Nothing was changed.")
+            if name not in self._digests:
+                self._digests[name] = members.digest_of(path)
+                if self._digests[name]:
+                    self._present[name] = InputFile(name or path.name, path)
+
+    def _reader(self, staged: Staged | None = None) -> SourceReader:
+        source = self._source._replace(records_only=False)
+        previous = self._head or self._intent.origin.version
+        return SourceReader(self._handle, staged or self._staged, source, previous)
+
+    def _present_digests(self) -> dict[str, bytes | None]:
+        return {name: self._digests[name] for name in self._present}
+
+    def _parse_present(self) -> Holding | None:
+        """None if there is nothing, or nothing that parses. A merge cannot do without it."""
+        if self._intent.merge:
+            members.existing_members(self._handle, self._source)
+        if not self._present:
+            return None
+
+        try:
+            return self._reader().files(self._present, self._present_digests())
+        except (InvalidInput, FeatureNotAvailable) as error:
+            if self._intent.merge:
+                raise
+            self._warnings.append(f"What is there now is saved as bytes alone. {error}")
+            return None
+
+    def _prepare_folders(self) -> None:
+        paths = [places.path_of(self._handle, it) for it in self._source.locations]
+        folders = paths if self._source.kind == "folder" else [it.resolve().parent for it in paths]
+        for folder in folders:
+            for missing in reversed([it for it in (folder, *folder.parents) if not it.exists()]):
+                missing.mkdir()
+                self._made_folders.append(missing)
+
+        # An export to a new file works from a repository that cannot be written.
+        with suppress(StillframeError):
+            with self._handle.transaction():
+                journal.note_temporaries(self._handle, self._replacement.token, folders)
+            self._is_noted = True
+
+    def _write(self, wanted: StateReader) -> tuple[Holding, set[str]]:
+        """Fill the draft. Return what the target will hold, and the members that stay."""
+        if originals := self._originals_to_write(wanted):
+            for member, file in originals.items():
+                self._draft.write_original(wanted, file, member)
+            return wanted.holding, set()
+
+        self._draft.write_records(wanted)
+        is_unit = registry.format_named(self._source.format).members is not None
+        others = {name: it for name, it in self._present.items() if name not in self._draft.paths}
+        stays = others if is_unit else {}
+        return self._read_back(wanted, self._draft.files() | stays), set(stays)
+
+    def _originals_to_write(self, wanted: StateReader) -> dict[str, OriginalFile]:
+        """The originals by the member that each becomes, if they suit the destination."""
+        originals, source = wanted.originals, self._source
+        if originals is None or originals.format not in (None, source.format):
+            return {}
+
+        files = originals.files
+        origin = self._intent.origin.version
+        own_name = file_name(origin.source if origin else None)
+        if source.kind != "file":
+            return {file.name or own_name: file for file in files}
+
+        name = self._draft.path_for("").name
+        if len(files) == 1:
+            is_renamed = name != (files[0].name or own_name) and originals.format is not None
+            if not is_renamed or is_gzipped(wanted, files[0]) == name.lower().endswith(".gz"):
+                return {"": files[0]}
+        if originals.format is None:
+            raise InvalidInput("This snapshot is several files kept as bytes. Name a folder.")
+        return {}
+
+    def _read_back(self, wanted: StateReader, files: Members) -> Holding:
+        """Parse the new files as a later `snap` would, and refuse if they differ from the state."""
+        handle, source = self._handle, self._source
+        follows = self._destination.timeline is not None
+        staged = self._staged if follows else Staged(handle)
+        keeps_keys = registry.format_named(source.format).keeps_keys
+        read_as = source._replace(
+            key=() if keeps_keys and not follows else tuple(wanted.extras.key),
+            records_only=source.records_only or not follows,
+        )
+
+        reader = SourceReader(handle, staged, read_as, self._head or self._intent.origin.version)
+        losses = self._draft.losses
+        try:
+            result = reader.files(files, members.digests_of(files))
+        except InvalidInput as error:
+            if follows:
+                raise DataLoss(f"The {source.format} file would not read back. {error}") from error
+            losses.append(f"it would not read back: {error}")
+        else:
+            losses += describe_losses(Diff(wanted, staged.reader(result)))
+
+        if losses and not self._intent.lossy and not self._intent.dry_run:
+            raise DataLoss(
+                f"The format {source.format} cannot carry everything. Nothing was written.",
+                losses=losses,
+                hint="--lossy accepts the loss. The format stillframe carries everything.",
+            )
+        return result if follows else wanted.holding
+
+    def _skip_unchanged(self) -> None:
+        for name, file in self._draft.files().items():
+            if self._digests[name] and members.digest_of(file.path) == self._digests[name]:
+                self._replacement.drop(self._draft.paths[name])
+
+    def _plan(self, parsed: Holding | None, result: Holding, removals: list[str]) -> Restore:
+        is_known = not self._is_export and (parsed is not None or not self._present)
+        return Restore(
+            message=self._intent.message,
+            changes=self._diff(parsed or EMPTY, result) if is_known else None,
+            target=places.shown(self._handle, self._source),
+            written=tuple(map(str, self._replacement.temporaries)),
+            removed=tuple(str(self._present[name].path) for name in removals),
+            losses=tuple(self._draft.losses),
+            warnings=tuple(self._warnings),
+        )
+
+    def _diff(self, old: Holding, new: Holding) -> Diff:
+        reader = self._staged.reader
+        return Diff(reader(old), reader(new), file_name=file_name(self._source))
+
+    def _apply(
+        self, plan: Restore, parsed: Holding | None, result: Holding, removals: list[str]
+    ) -> Restore:
+        handle, intent, source = self._handle, self._intent, self._source
+        timeline = self._destination.timeline
+        self._replacement.sync()
+
+        steps = len(plan.written) + len(plan.removed)
+        present = parsed
+        if steps and self._present and present is None:
+            present = self._reader().bytes_alone(self._present, self._present_digests())
+        if not self._present and not timeline and self._is_export:
+            self._require_untouched()
+            self._replacement.apply()
+            handle.audit_alone(intent.action, intent.origin.label, ", ".join(plan.target))
+            return replace(plan, applied=True)
+
+        with self._staged.committing(present or EMPTY, result) as events:
+            if timeline:
+                require_stored(handle, result, handle.store.versions.head(timeline))
+            if steps and present:
+                handle.require("create")
+                safety = take_safety(
+                    handle, events, self._destination, present, is_parsed=parsed is not None
+                )
+                plan = replace(plan, safety=safety, undo=undo_by(safety))
+            if steps > 1:
+                journal.begin(handle, source, intent.command, plan.undo)
+            places.remember(handle, source.locations)
+
+        with self._staged.committing(result if timeline else EMPTY) as events:
+            self._require_untouched()
+            self._replacement.apply(self._present[name].path for name in removals)
+            journal.end(handle, source)
+            journal.forget_temporaries(handle, self._replacement.token)
+            done = conclude(
+                handle, events, intent, plan, timeline=timeline, holding=result, source=source
+            )
+        self._is_noted = False
+        return done
+
+    def _require_untouched(self) -> None:
+        for name, digest in self._digests.items():
+            path = self._present[name].path if name in self._present else self._draft.path_for(name)
+            if members.digest_of(path) != digest:
+                raise Conflict(
+                    f"{path} changed meanwhile, so nothing was written.",
+                    hint="Stop whatever writes to it, and try again.",
+                )
+        if not all(it.exists() for it in self._replacement.temporaries.values()):
+            raise Conflict(
+                "A gc removed the prepared files. Nothing was written.", hint="Try again."
+            )

@@ -1,0 +1,99 @@
+"""`gc`: removing the blocks that nothing holds, and giving their space back."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._records.walk import intact, roots_of, walk
+from stillframe._repository import journal, times
+from stillframe._repository.handle import Handle
+from stillframe._repository.results import snapshot_id
+from stillframe._repository.retention import SAFETY_MICROS
+from stillframe._repository.verification import catalog_damage
+from stillframe._storage.rows import Holding, SnapshotRow
+from stillframe._storage.staging import store_whole
+from stillframe._storage.store import Store
+
+DEFAULT_GRACE = timedelta(days=7)
+
+
+@dataclass(frozen=True, slots=True)
+class GarbageCollection:
+    snapshots_purged: int
+    blocks_removed: int
+    bytes_before: int
+    bytes_after: int
+
+
+def collect_garbage(handle: Handle, grace: timedelta) -> GarbageCollection:
+    """One transaction that excludes writers. Any damage to what is kept stops it."""
+    store = handle.store
+    bytes_before = store.database.size_bytes()
+    with handle.transaction():
+        # A row that has gone missing would make what it holds look like garbage.
+        for problem in catalog_damage(store):
+            raise SnapshotCorrupted(f"{problem} Nothing was removed.")
+
+        purged, holdings = _purge_snapshots(handle, grace)
+        live: set[bytes] = set()
+        for count, _ in enumerate(intact(walk(store.blocks.fresh(), roots_of(holdings), live))):
+            handle.progress("Finding what is in use", count, None)
+
+        removed = _remove_all_but(store, live)
+        journal.clear_leftovers(handle)
+        handle.audit("gc", None, f"{purged} snapshots purged, {removed} blocks removed")
+
+    handle.progress("Shrinking the database", 0, None)
+    store.database.compact()
+    return GarbageCollection(purged, removed, bytes_before, store.database.size_bytes())
+
+
+def _purge_snapshots(handle: Handle, grace: timedelta) -> tuple[int, list[Holding]]:
+    """Forget snapshots past their grace. Return their number, and all that is still held."""
+    store, now = handle.store, handle.now()
+
+    def is_due(row: SnapshotRow) -> bool:
+        if row.deleted is None or (row.is_safety and now - row.created < SAFETY_MICROS):
+            return False
+        return now - row.deleted >= times.span_micros(grace)
+
+    snapshots = list(store.snapshots.all())
+    kept = {row.hash: row for row in snapshots if not is_due(row)}
+    for row in snapshots:
+        if row.hash not in kept:
+            store.snapshots.purge(row)
+            handle.audit("purge", snapshot_id(row.hash), row.name)
+
+    # A version without a timeline lasts while a snapshot, a fork or a later version needs it.
+    heads = (store.versions.head(name) for name in store.versions.timelines())
+    needed = {it.version for it in store.snapshots.all_takings() if it.snapshot in kept}
+    needed.update(head.hash for head in heads if head)
+    versions = list(store.versions.all())
+    needed.update(parent for version in versions for parent in version.parents)
+
+    holdings = [row.holding for row in kept.values()]
+    for version in versions:
+        if version.expired:
+            continue
+        if version.timeline or version.hash in needed:
+            holdings.append(version.holding)
+        else:
+            store.versions.set_expired(version.hash, True)
+    return len(snapshots) - len(kept), holdings
+
+
+def _remove_all_but(store: Store, live: set[bytes]) -> int:
+    orphaned = [hash for hash, base in store.patches() if hash in live and base not in live]
+    for hash, block in intact(store.blocks.fresh().attempt(orphaned)):
+        store_whole(store.database, hash, block.data)
+
+    removed = 0
+    for page in store.block_pages():
+        dead = [hash for hash in page if hash not in live]
+        store.remove_blocks(dead)
+        removed += len(dead)
+
+    if removed:
+        store.count_gc()
+        store.blocks.cache.clear()
+    return removed

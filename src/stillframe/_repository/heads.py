@@ -1,0 +1,54 @@
+"""A restore or a revert that moves a timeline's head and touches nothing outside."""
+
+from dataclasses import replace
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._records.reader import StateReader
+from stillframe._repository.diffs import Diff
+from stillframe._repository.handle import Handle, holding_of, own_source
+from stillframe._repository.intent import Intent, Restore, conclude, require_stored, timeline_flag
+from stillframe._repository.results import short_version_id
+from stillframe._storage.rows import Holding, VersionRow
+from stillframe._storage.staging import Staging
+
+
+def move_head(handle: Handle, intent: Intent, timeline: str) -> Restore:
+    store = handle.store
+    if intent.dry_run or intent.confirm:
+        staging = Staging(store.blocks, locked=False)
+        plan, _ = _plan(intent, staging, store.versions.head(timeline))
+        if not intent.goes_ahead(plan):
+            return plan
+
+    with handle.transaction() as events:
+        head = store.versions.head(timeline)
+        staging = Staging(store.blocks, locked=True)
+        plan, wanted = _plan(intent, staging, head)
+        if intent.merge and wanted == holding_of(head):
+            return plan
+
+        staging.store(store.database)
+        require_stored(handle, wanted, head)
+        source = own_source(timeline, head)
+        if head is None and intent.origin.version and not intent.merge:
+            source = intent.origin.version.source
+        if head:
+            undo = ("restore", short_version_id(head.hash), *timeline_flag(timeline))
+            plan = replace(plan, undo=(*undo, "--head-only") if source else undo)
+        if source:
+            warning = f"Only head moved. {', '.join(source.locations)} was not written."
+            plan = replace(plan, warnings=(warning,))
+        return conclude(
+            handle, events, intent, plan, timeline=timeline, holding=wanted, source=source
+        )
+
+
+def _plan(intent: Intent, staging: Staging, head: VersionRow | None) -> tuple[Restore, Holding]:
+    wanted = intent.wanted(staging, holding_of(head))
+    new = StateReader(staging, wanted)
+    try:
+        changes = Diff(StateReader(staging, holding_of(head)), new)
+    except SnapshotCorrupted:
+        # A restore is the way out of a damaged head.
+        changes = None
+    return Restore(message=intent.message, changes=changes), wanted

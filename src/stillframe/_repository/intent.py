@@ -1,0 +1,138 @@
+"""What a restore, a revert or an export asks for, and what came of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from stillframe._records.changes import Tally
+from stillframe._records.reader import StateReader
+from stillframe._records.walk import require_intact, walk_new
+from stillframe._repository import times
+from stillframe._repository.capture import advance, tally_from
+from stillframe._repository.diffs import Diff
+from stillframe._repository.events import Event, SnapshotRestored
+from stillframe._repository.handle import MAIN, Handle, holding_of
+from stillframe._repository.refs import Target
+from stillframe._repository.results import Snapshot, Version, snapshot_of, version_of
+from stillframe._repository.taking import Labels, take
+from stillframe._storage.rows import Holding, Source, VersionRow
+from stillframe._tree.edit import Blocks
+
+SAFETY_TAG = "safety"
+_SAFETY_DIGEST_CHARACTERS = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restore:
+    """What a restore, a revert or an export did or, if not `applied`, would do.
+
+    `changes` leads from what was there to what is there now; it is None if the target was not
+    read as records. `version` is the new head, if head moved. `undo` holds the arguments of the
+    `stillframe` command that takes it all back.
+    """
+
+    message: str
+    applied: bool = False
+    changes: Diff | None = None
+    version: Version | None = None
+    safety: Snapshot | None = None
+    target: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    losses: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    undo: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intent:
+    """`merge` makes the wanted holding from the present one. Without it, that is `origin`'s.
+
+    `command` holds the arguments that would do the same again.
+    """
+
+    action: str
+    origin: Target
+    message: str
+    command: tuple[str, ...]
+    merge: Callable[[Blocks, StateReader], Holding] | None = None
+    dry_run: bool = False
+    lossy: bool = False
+    confirm: Callable[[Restore], bool] | None = None
+
+    def wanted(self, blocks: Blocks, present: Holding) -> Holding:
+        if self.merge is None:
+            return self.origin.holding
+        return self.merge(blocks, StateReader(blocks, present))
+
+    def goes_ahead(self, plan: Restore) -> bool:
+        return not self.dry_run and (self.confirm is None or self.confirm(plan))
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Something outside to write. `timeline` is the one that follows it, if any does."""
+
+    source: Source
+    timeline: str | None = None
+
+
+def require_stored(handle: Handle, holding: Holding, head: VersionRow | None) -> None:
+    """Read back from storage the blocks in which a holding differs from head."""
+    blocks = handle.store.blocks
+    require_intact(walk_new(blocks.fresh(), holding, blocks, holding_of(head)))
+
+
+def take_safety(
+    handle: Handle,
+    events: list[Event],
+    destination: Destination,
+    present: Holding,
+    *,
+    is_parsed: bool,
+) -> Snapshot:
+    """Keep what a destination holds now. Bytes that did not parse never become head."""
+    source, timeline = destination.source, destination.timeline
+    message = f"Found in {', '.join(source.locations)} before it was overwritten"
+    if timeline and is_parsed:
+        version, _ = advance(handle, timeline, present, source, message)
+    else:
+        version = handle.append(None, None, present, message, source=source, tally=Tally())
+
+    stamp = times.from_micros(handle.now()).strftime("%Y%m%d-%H%M%S")
+    digest = sha256(version.hash).hexdigest()[:_SAFETY_DIGEST_CHARACTERS]
+    labels = Labels(f"{SAFETY_TAG}-{stamp}-{digest}", message, (SAFETY_TAG,))
+    return take(handle, events, version, labels, timeline=None, is_safety=True)
+
+
+def conclude(
+    handle: Handle,
+    events: list[Event],
+    intent: Intent,
+    plan: Restore,
+    *,
+    timeline: str | None,
+    holding: Holding,
+    source: Source | None,
+) -> Restore:
+    """Record that it was done, inside the last transaction."""
+    version = None
+    if timeline:
+        head = handle.store.versions.head(timeline)
+        tally = tally_from(handle, head, holding)
+        row = handle.append(timeline, head, holding, intent.message, source=source, tally=tally)
+        version = version_of(row)
+
+    handle.audit(intent.action, intent.origin.label, ", ".join(plan.target) or timeline)
+    if intent.action == "restore":
+        snapshot = intent.origin.snapshot
+        events.append(SnapshotRestored(snapshot_of(snapshot) if snapshot else None, version))
+    return replace(plan, applied=True, version=version)
+
+
+def undo_by(safety: Snapshot | None) -> tuple[str, ...] | None:
+    return ("restore", safety.name or safety.id) if safety else None
+
+
+def timeline_flag(timeline: str) -> tuple[str, ...]:
+    return () if timeline == MAIN else ("--timeline", timeline)

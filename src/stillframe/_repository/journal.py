@@ -1,0 +1,76 @@
+"""Notes on writes to the outside that have begun and not finished."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from stillframe._repository import places
+from stillframe._repository.handle import Handle
+from stillframe._repository.replacing import remove_temporaries
+from stillframe._storage.rows import Source
+
+_INTERRUPTED = "interrupted"
+_TEMPORARIES = "temporaries"
+
+
+@dataclass(frozen=True, slots=True)
+class InterruptedRestore:
+    """A target that may be partly restored, and the arguments of the commands that settle it."""
+
+    target: tuple[str, ...]
+    finish: tuple[str, ...]
+    undo: tuple[str, ...] | None
+
+
+def begin(
+    handle: Handle, source: Source, finish: tuple[str, ...], undo: tuple[str, ...] | None
+) -> None:
+    """Commit this before the first of several writes. A second attempt keeps the first's undo."""
+    earlier = handle.store.notes.get(_INTERRUPTED, _name(source))
+    entry = {
+        "source": source.facts(),
+        "finish": finish,
+        "undo": earlier["undo"] if earlier else undo,
+    }
+    handle.store.notes.set(_INTERRUPTED, _name(source), entry)
+
+
+def end(handle: Handle, source: Source) -> None:
+    handle.store.notes.remove(_INTERRUPTED, _name(source))
+
+
+def is_interrupted(handle: Handle, source: Source) -> bool:
+    return handle.store.notes.get(_INTERRUPTED, _name(source)) is not None
+
+
+def interrupted(handle: Handle) -> list[InterruptedRestore]:
+    found = []
+    for name, entry in handle.store.notes.all(_INTERRUPTED).items():
+        source = Source.load(entry["source"])
+        if source and name == _name(source):
+            undo = tuple(entry["undo"]) if entry["undo"] else None
+            found.append(
+                InterruptedRestore(places.shown(handle, source), tuple(entry["finish"]), undo)
+            )
+    return found
+
+
+def note_temporaries(handle: Handle, token: str, folders: list[Path]) -> None:
+    """Commit this before files marked with `token` are made, so that gc can find leftovers."""
+    entry = {places.owned_name(str(folder)): str(folder) for folder in folders}
+    handle.store.notes.set(_TEMPORARIES, token, entry)
+
+
+def forget_temporaries(handle: Handle, token: str) -> None:
+    handle.store.notes.remove(_TEMPORARIES, token)
+
+
+def clear_leftovers(handle: Handle) -> None:
+    """Call under the write lock. A write that is still running then fails before it replaces."""
+    for token, entry in handle.store.notes.all(_TEMPORARIES).items():
+        if all(name == places.owned_name(folder) for name, folder in entry.items()):
+            remove_temporaries(map(Path, entry.values()), token)
+            forget_temporaries(handle, token)
+
+
+def _name(source: Source) -> str:
+    return places.owned_name(source.locations[0])

@@ -1,0 +1,65 @@
+"""Results as JSON data, the same for the command line, HTTP and MCP."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from datetime import datetime
+from typing import Any
+
+from stillframe._diff.fields import FieldChange
+from stillframe._repository.diffs import Change, Diff
+from stillframe._repository.results import ChangeCounts, Snapshot
+from stillframe._repository.times import format_time
+from stillframe._repository.verification import Verification
+from stillframe._values.tagged import to_tagged
+
+
+def to_json(result: Any) -> Any:
+    """Any result of the repository. A diff comes without its changes: page or stream those."""
+    if isinstance(result, Diff):
+        return _diff(result)
+    if isinstance(result, Change):
+        return _change(result)
+    if is_dataclass(result):
+        return _fields(result)
+    if isinstance(result, Mapping):
+        return {name: to_json(value) for name, value in result.items()}
+    if isinstance(result, list | tuple):
+        return [to_json(item) for item in result]
+    return format_time(result) if isinstance(result, datetime) else result
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    data = {field.name: to_json(getattr(result, field.name)) for field in fields(result)}
+    if isinstance(result, Snapshot):
+        del data["existed"]
+    elif isinstance(result, ChangeCounts) and result.unchanged is None:
+        del data["unchanged"]
+    elif isinstance(result, Verification):
+        data = {"ok": result.ok, **data}
+    return data
+
+
+def _diff(diff: Diff) -> dict[str, Any]:
+    data = {"summary": to_json(diff.summary), "seconds_between": diff.seconds_between}
+    if diff.triples:
+        data["triples"] = {"added": diff.triples.added, "removed": diff.triples.removed}
+    return data | {"files": to_json(diff.files), "warnings": list(diff.warnings)}
+
+
+def _change(change: Change) -> dict[str, Any]:
+    data: dict[str, Any] = {
+        "collection": change.collection,
+        "key": change.key,
+        "change": change.change,
+        "fields": [_field_change(field) for field in change.fields],
+    }
+    if change.change == "added":
+        data["new"] = to_tagged(change.new)
+    elif change.change == "removed":
+        data["old"] = to_tagged(change.old)
+    return data
+
+
+def _field_change(field: FieldChange) -> dict[str, Any]:
+    old, new = to_tagged(field.old), to_tagged(field.new)
+    return {"path": field.path, "change": field.change, "old": old, "new": new}

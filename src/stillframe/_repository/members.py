@@ -1,0 +1,111 @@
+"""Which files make up a source."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from gzip import BadGzipFile
+from pathlib import Path
+from zlib import error as ZlibError
+
+from stillframe._errors import SourceError
+from stillframe._repository import places
+from stillframe._repository.handle import Handle
+from stillframe._sources import registry
+from stillframe._sources.interface import InputFile
+from stillframe._storage.rows import Source
+
+# Files by the names that originals keep them under.
+Members = dict[str, InputFile]
+
+
+def locate(handle: Handle, paths: Sequence[str | os.PathLike[str]], format: str | None) -> Source:
+    """The source that some paths make. Several paths, with their folders' members, are one."""
+    for path in paths:
+        if not (Path(path).is_file() or Path(path).is_dir()):
+            raise _absent(path)
+
+    chosen = registry.format_named(format) if format else None
+    with unreadable_as_error():
+        if len(paths) == 1 and Path(paths[0]).is_dir():
+            chosen = chosen or registry.format_of_folder(str(paths[0]), files_in(Path(paths[0])))
+            return Source("folder", (places.record_path(handle, paths[0]),), chosen.name)
+
+        files: list[InputFile] = []
+        for path in map(Path, paths):
+            if path.is_dir():
+                inside = files_in(path)
+                folder_format = chosen or registry.format_of_folder(str(path), inside)
+                files += registry.members_of(folder_format, inside)
+            else:
+                files.append(InputFile(path.name, path))
+        chosen = chosen or registry.format_of_files(files)
+
+    locations = sorted({places.record_path(handle, file.path) for file in files})
+    return Source("file" if len(locations) == 1 else "files", tuple(locations), chosen.name)
+
+
+def members(handle: Handle, source: Source) -> Members:
+    """The files that a source names, there or not; for a folder, those that belong to it now."""
+    paths = [places.path_of(handle, location) for location in source.locations]
+    if source.kind == "file":
+        return {"": InputFile(paths[0].name, paths[0])}
+
+    if source.kind == "folder":
+        with unreadable_as_error():
+            inside = files_in(paths[0]) if paths[0].is_dir() else []
+            found = registry.members_of(registry.format_named(source.format), inside)
+        return {file.name: file for file in found}
+
+    names = [path.name for path in paths]
+    if len(set(names)) < len(names):
+        names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
+    return {name: InputFile(name, path) for name, path in zip(names, paths, strict=True)}
+
+
+def existing_members(handle: Handle, source: Source) -> Members:
+    found = members(handle, source)
+    if not found:
+        raise SourceError(
+            f"{source.locations[0]}: it holds no {source.format} files.",
+            hint="`stillframe restore head` puts back the last ones that were captured.",
+        )
+    for file in found.values():
+        if not file.path.is_file():
+            raise _absent(file.path, hint="`stillframe restore head` puts it back.")
+    return found
+
+
+def files_in(folder: Path) -> list[InputFile]:
+    """The visible files directly in a folder."""
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    return [InputFile(path.name, path) for path in paths if path.is_file()]
+
+
+def digest_of(path: Path) -> bytes | None:
+    """None if there is no such file."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+    except FileNotFoundError:
+        return None
+
+
+def digests_of(files: Members) -> dict[str, bytes | None]:
+    return {name: digest_of(file.path) for name, file in files.items()}
+
+
+@contextmanager
+def unreadable_as_error() -> Iterator[None]:
+    try:
+        yield
+    except (BadGzipFile, EOFError, ZlibError) as error:
+        raise SourceError(f"A gzipped file is damaged or incomplete: {error}.") from error
+    except RecursionError as error:
+        raise SourceError("A value in the source is nested too deeply.") from error
+    except PermissionError as error:
+        raise SourceError(f"{error.filename}: {error.strerror}.") from error
+
+
+def _absent(path: str | os.PathLike[str], hint: str | None = None) -> SourceError:
+    return SourceError(f"{path}: there is no such file or folder.", hint=hint)

@@ -1,0 +1,171 @@
+"""Finding what a REF names."""
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+from stillframe._errors import AmbiguousRef, InvalidInput, SnapshotNotFound
+from stillframe._records.roots import EMPTY
+from stillframe._repository import times
+from stillframe._repository.handle import Handle
+from stillframe._repository.names import is_plain
+from stillframe._repository.results import (
+    SNAPSHOT_ID_PREFIX,
+    Snapshot,
+    Version,
+    short_version_id,
+    snapshot_id,
+    snapshot_label,
+)
+from stillframe._storage.rows import Holding, SnapshotRow, VersionRow
+
+Ref = str | Snapshot | Version
+
+HEAD = "head"
+
+_STEPS_BACK = re.compile(r"(.+)~([0-9]{0,12})", re.DOTALL)
+_ID_PREFIX = re.compile(rf"({SNAPSHOT_ID_PREFIX})?([0-9a-f]{{4,64}})")
+_FULL_VERSION_ID = re.compile("[0-9a-f]{64}")
+_MAX_CANDIDATES = 10
+
+
+class Target(NamedTuple):
+    """What a REF names. Only the head of an empty timeline has no version."""
+
+    version: VersionRow | None
+    snapshot: SnapshotRow | None = None
+
+    @property
+    def holding(self) -> Holding:
+        row = self.snapshot or self.version
+        return row.holding if row else EMPTY
+
+    @property
+    def time(self) -> int | None:
+        if self.snapshot:
+            return self.snapshot.created
+        return self.version.time if self.version else None
+
+    @property
+    def label(self) -> str:
+        if self.snapshot:
+            return snapshot_label(self.snapshot)
+        return short_version_id(self.version.hash) if self.version else HEAD
+
+
+def ref_text(ref: Ref) -> str:
+    if isinstance(ref, Snapshot | Version):
+        return ref.id
+    if not isinstance(ref, str):
+        raise InvalidInput(f"A REF is text, a Snapshot or a Version, not {ref!r}.")
+    return ref
+
+
+def resolve(handle: Handle, ref: Ref) -> Target:
+    """A target whose content is still kept."""
+    target = locate(handle, ref)
+    if target.version and target.version.expired and not target.snapshot:
+        raise SnapshotNotFound(f"Version {target.label} has expired, and its content is gone.")
+    return target
+
+
+def locate(handle: Handle, ref: Ref) -> Target:
+    """A target that may be an expired version."""
+    text, steps = ref_text(ref), None
+    while match := _STEPS_BACK.fullmatch(text):
+        text, steps = match[1], (steps or 0) + int(match[2] or 1)
+
+    target = _locate_plain(handle, text)
+    if steps is None:
+        return target
+
+    line = handle.store.versions.ancestry(target.version) if target.version else iter(())
+    version = next(islice(line, steps, None), None)
+    if version is None:
+        raise SnapshotNotFound(f"{text} does not have {steps} versions before it.")
+    return Target(version)
+
+
+def find_snapshot(handle: Handle, ref: Ref, *, deleted: bool = False) -> SnapshotRow | None:
+    """The live snapshot, or the deleted one, that has an id, a name or a tag."""
+    text = ref_text(ref)
+    if not is_plain(text):
+        return None
+
+    catalog = handle.store.snapshots
+    found = catalog.deleted_named(text) if deleted else _labelled(handle, text)
+    found = found or [it for it in _by_id(handle, text) if (it.deleted is not None) == deleted]
+    return _only(text, [Target(None, snapshot) for snapshot in found]).snapshot if found else None
+
+
+def require_snapshot(handle: Handle, ref: Ref) -> SnapshotRow:
+    snapshot = find_snapshot(handle, ref)
+    if snapshot is None:
+        raise _not_found(handle, ref_text(ref), "snapshot")
+    return snapshot
+
+
+def _locate_plain(handle: Handle, text: str) -> Target:
+    versions = handle.store.versions
+    if text.lower() == HEAD:
+        return Target(versions.head(handle.timeline))
+    if text.startswith("@"):
+        return Target(_at_time(handle, text[1:]))
+    if _FULL_VERSION_ID.fullmatch(text) and (version := versions.get(bytes.fromhex(text))):
+        return Target(version)
+
+    # A name or a tag wins over an id that merely starts with the same characters.
+    snapshots = _labelled(handle, text) if is_plain(text) else []
+    found = []
+    if not snapshots:
+        snapshots = [it for it in _by_id(handle, text) if it.deleted is None]
+        if (match := _ID_PREFIX.fullmatch(text)) and not match[1]:
+            found = [Target(it) for it in versions.with_prefix(text, _MAX_CANDIDATES)]
+    found += [Target(versions.require(it.version), it) for it in snapshots]
+
+    if not found:
+        raise _not_found(handle, text, "snapshot or version")
+    return _only(text, found)
+
+
+def _at_time(handle: Handle, text: str) -> VersionRow:
+    time = times.parse_time(text, handle.clock())
+    head = handle.store.versions.head(handle.timeline)
+    version = handle.store.versions.at_time(head, times.to_micros(time)) if head else None
+    if version is None:
+        raise SnapshotNotFound(
+            f"Timeline {handle.timeline} has no version at or before {times.format_time(time)}."
+        )
+    return version
+
+
+def _labelled(handle: Handle, text: str) -> list[SnapshotRow]:
+    catalog = handle.store.snapshots
+    found = (catalog.live_named(text), catalog.newest_tagged(text))
+    return list({snapshot.hash: snapshot for snapshot in found if snapshot}.values())
+
+
+def _by_id(handle: Handle, text: str) -> list[SnapshotRow]:
+    match = _ID_PREFIX.fullmatch(text)
+    return handle.store.snapshots.with_prefix(match[2], _MAX_CANDIDATES) if match else []
+
+
+def _only(text: str, found: list[Target]) -> Target:
+    if len(found) == 1:
+        return found[0]
+
+    candidates = [snapshot_id(it.snapshot.hash) if it.snapshot else it.label for it in found]
+    raise AmbiguousRef(f"{text!r} could mean: {', '.join(candidates)}.", candidates=candidates)
+
+
+def _not_found(handle: Handle, text: str, what: str) -> SnapshotNotFound:
+    is_deleted = is_plain(text) and (
+        handle.store.snapshots.deleted_named(text) or _by_id(handle, text)
+    )
+    if is_deleted:
+        return SnapshotNotFound(
+            f"Snapshot {text} was deleted.", hint="`stillframe undelete` brings it back."
+        )
+    return SnapshotNotFound(
+        f"There is no {what} {text!r}.", hint="`stillframe list` and `stillframe log` show them."
+    )

@@ -1,0 +1,103 @@
+"""Replacing files so that each is at all times wholly old or wholly new."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+_SUFFIX = ".stillframe-tmp"
+_TOKEN_BYTES = 6
+
+
+class Replacement:
+    """New content for some files, kept beside each until `apply`. Symlinks are followed."""
+
+    def __init__(self) -> None:
+        self.token = secrets.token_hex(_TOKEN_BYTES)
+        self.temporaries: dict[Path, Path] = {}
+
+    def create(self, path: Path) -> IO[bytes]:
+        """A stream for the new content of `path`, which gets the old file's mode and owner."""
+        real = path.resolve()
+        temporary = real.with_name(f".{self.token}-{len(self.temporaries)}{_SUFFIX}")
+        self.temporaries[path] = temporary
+        stream = temporary.open("xb")
+        if real.exists():
+            _copy_ownership(real, temporary)
+            shutil.copymode(real, temporary)
+        return stream
+
+    def drop(self, path: Path) -> None:
+        _remove(self.temporaries[path])
+        self.temporaries = {it: temp for it, temp in self.temporaries.items() if it != path}
+
+    def sync(self) -> None:
+        for temporary in self.temporaries.values():
+            mode = temporary.stat().st_mode
+            # Windows flushes only a file that is open for writing.
+            temporary.chmod(mode | 0o200)
+            with temporary.open("r+b") as stream:
+                temporary.chmod(mode)
+                os.fsync(stream.fileno())
+
+    def apply(self, removals: Iterable[Path] = ()) -> None:
+        """Call after `sync`."""
+        folders = set()
+        for path, temporary in self.temporaries.items():
+            temporary.replace(path.resolve())
+            folders.add(temporary.parent)
+        for path in removals:
+            path.unlink(missing_ok=True)
+            folders.add(path.parent)
+
+        for folder in folders:
+            _sync_folder(folder)
+
+    def discard(self) -> None:
+        for temporary in self.temporaries.values():
+            _remove(temporary)
+
+
+@contextmanager
+def atomically_written(path: Path) -> Iterator[IO[bytes]]:
+    replacement = Replacement()
+    try:
+        with replacement.create(path) as stream:
+            yield stream
+        replacement.sync()
+        replacement.apply()
+    except FileNotFoundError as error:
+        raise FileNotFoundError(error.errno, error.strerror, str(path.parent)) from error
+    finally:
+        replacement.discard()
+
+
+def remove_temporaries(folders: Iterable[Path], token: str) -> None:
+    for folder in folders:
+        for temporary in folder.glob(f".{token}-*{_SUFFIX}"):
+            _remove(temporary)
+
+
+def _remove(temporary: Path) -> None:
+    with suppress(OSError):
+        temporary.unlink()
+
+
+def _copy_ownership(original: Path, copy: Path) -> None:
+    if hasattr(os, "chown"):
+        status = original.stat()
+        with suppress(PermissionError):
+            os.chown(copy, status.st_uid, status.st_gid)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make renames durable. Windows, and some file systems, cannot sync a folder."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

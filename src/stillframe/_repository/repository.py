@@ -1,0 +1,249 @@
+"""The facade. Each method checks access and calls the module that does the work."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Self
+
+from stillframe._errors import InvalidInput
+from stillframe._repository import capture, journal, refs, restoring
+from stillframe._repository.audit import AuditEntry, read_audit
+from stillframe._repository.capture import Capture, Location, ReadOptions
+from stillframe._repository.diffs import Diff
+from stillframe._repository.events import Event
+from stillframe._repository.garbage import DEFAULT_GRACE, GarbageCollection, collect_garbage
+from stillframe._repository.handle import Handle, own_source
+from stillframe._repository.history import HistoryEntry, history
+from stillframe._repository.intent import Restore
+from stillframe._repository.journal import InterruptedRestore
+from stillframe._repository.names import check_text, several
+from stillframe._repository.policy import Retention
+from stillframe._repository.refs import HEAD, Ref
+from stillframe._repository.restoring import Manner
+from stillframe._repository.results import Version, version_of
+from stillframe._repository.retention import Pruning, prune
+from stillframe._repository.snapshots import Snapshots
+from stillframe._repository.taking import Labels
+from stillframe._repository.timelines import Timelines
+from stillframe._repository.verification import Verification, verify
+from stillframe._repository.views import Edit, View, editing
+
+_MICROS_PER_SECOND = 1e6
+
+
+class Repository:
+    """Made by `stillframe.open`. Threads may share one; processes each open their own."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        self.snapshots = Snapshots(handle)
+        self.timelines = Timelines(handle)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._handle.store.database.close()
+
+    def edit(
+        self, message: str | None = None, *, author: str | None = None
+    ) -> AbstractContextManager[Edit]:
+        """One atomic, durable version. An exception in the block stores nothing."""
+        return editing(self._handle.as_author(author), message)
+
+    def at(self, ref: Ref = HEAD) -> View:
+        with self._handle.action("read"):
+            target = refs.resolve(self._handle, ref)
+            return View(self._handle.reader(target.holding), target)
+
+    def diff(
+        self, old: Ref, new: Ref = HEAD, *, ignore: Iterable[str] = (), only: Iterable[str] = ()
+    ) -> Diff:
+        handle = self._handle
+        with handle.action("read"):
+            first, second = refs.resolve(handle, old), refs.resolve(handle, new)
+            seconds = None
+            if first.time is not None and second.time is not None:
+                seconds = (second.time - first.time) / _MICROS_PER_SECOND
+            return Diff(
+                handle.reader(first.holding),
+                handle.reader(second.holding),
+                ignore=several(ignore),
+                only=several(only),
+                seconds_between=seconds,
+                file_name=capture.file_name(second.version.source if second.version else None),
+            )
+
+    def log(self, ref: Ref = HEAD, *, take: int | None = None) -> list[Version]:
+        """A version and those before it, newest first. Expired ones keep their place."""
+        if take is not None and take < 0:
+            raise InvalidInput("take cannot be negative.")
+        with self._handle.action("read"):
+            start = refs.locate(self._handle, ref).version
+            line = self._handle.store.versions.ancestry(start) if start else ()
+            return [version_of(row) for row in islice(line, take)]
+
+    def history(
+        self, key: str, *, collection: str | None = None, at: Ref = HEAD, take: int | None = None
+    ) -> list[HistoryEntry]:
+        """Each change of one record, newest first."""
+        if take is not None and take < 0:
+            raise InvalidInput("take cannot be negative.")
+        with self._handle.action("read"):
+            start = refs.resolve(self._handle, at).version
+            entries = history(self._handle, start, key, collection) if start else ()
+            return list(islice(entries, take))
+
+    def capture(
+        self,
+        source: Location | Sequence[Location] = (),
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        tags: Iterable[str] = (),
+        format: str | None = None,
+        key: str | Sequence[str] | None = None,
+        options: Mapping[str, str] | None = None,
+        records_only: bool | None = None,
+        salvage: bool = False,
+    ) -> Capture:
+        """Snapshot files, a folder or a database: by default the timeline's last source.
+
+        On a timeline that has no source, that bookmarks head.
+        """
+        handle, locations = self._handle, _locations(source)
+        labels = Labels(name, description, several(tags)).checked()
+        if isinstance(key, str):
+            key = [field.strip() for field in key.split(",") if field.strip()]
+        how = ReadOptions(
+            format=format, key=key, options=options, records_only=records_only, salvage=salvage
+        )
+
+        with handle.action("create", name):
+            timeline = handle.timeline
+            if locations or own_source(timeline, handle.store.versions.head(timeline)):
+                return capture.capture(handle, locations, how, labels)
+        snapshot = self.snapshots.create(name, description=description, tags=labels.tags)
+        return Capture(snapshot, None, "id", ())
+
+    def status(
+        self,
+        source: Location | Sequence[Location] = (),
+        *,
+        ignore: Iterable[str] = (),
+        only: Iterable[str] = (),
+    ) -> Diff:
+        """What changed in a source since head. Nothing is stored."""
+        with self._handle.action("read"):
+            return capture.status(self._handle, _locations(source), several(ignore), several(only))
+
+    def restore(
+        self,
+        ref: Ref,
+        *,
+        to: Location | None = None,
+        only: Iterable[str] = (),
+        message: str | None = None,
+        dry_run: bool = False,
+        lossy: bool = False,
+        head_only: bool = False,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Append a version with an old state, and write it to the timeline's source if it has one.
+
+        `to` writes elsewhere and leaves head alone; `head_only` does the reverse. `confirm` is
+        shown the plan, and stops the restore by returning False.
+        """
+        manner = Manner(check_text(message, "message"), dry_run, lossy, head_only, confirm)
+        with self._handle.action("restore", refs.ref_text(ref)):
+            return restoring.restore(self._handle, ref, to, several(only), manner)
+
+    def revert(
+        self,
+        ref: Ref,
+        *,
+        message: str | None = None,
+        dry_run: bool = False,
+        lossy: bool = False,
+        head_only: bool = False,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Undo one version, or the range `A..B`, keeping later edits; or raise `Conflict`."""
+        manner = Manner(check_text(message, "message"), dry_run, lossy, head_only, confirm)
+        with self._handle.action("revert", refs.ref_text(ref)):
+            return restoring.revert(self._handle, ref, manner)
+
+    def export(
+        self,
+        ref: Ref,
+        target: Location,
+        *,
+        format: str | None = None,
+        options: Mapping[str, str] | None = None,
+        lossy: bool = False,
+        dry_run: bool = False,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
+        manner = Manner(dry_run=dry_run, lossy=lossy, confirm=confirm)
+        with self._handle.action("export", refs.ref_text(ref)):
+            return restoring.export(self._handle, ref, target, format, options, manner)
+
+    def interrupted_restores(self) -> list[InterruptedRestore]:
+        with self._handle.action("read"):
+            return journal.interrupted(self._handle)
+
+    def prune(self, retention: Retention | None = None, *, dry_run: bool = False) -> Pruning:
+        """Apply retention rules, by default the policy's. A chosen timeline is pruned alone."""
+        retention = retention or self._handle.policy.retention
+        with self._handle.action("prune"):
+            return prune(self._handle, retention, dry_run=dry_run) if retention else Pruning()
+
+    def gc(self, *, grace: timedelta = DEFAULT_GRACE) -> GarbageCollection:
+        """Purge snapshots deleted at least `grace` ago, and free what nothing holds."""
+        with self._handle.action("gc"):
+            return collect_garbage(self._handle, grace)
+
+    def verify(self, *, expect: Ref | None = None) -> Verification:
+        """Reread everything. `expect` is a version, noted elsewhere, that must be in history."""
+        self._handle.require("verify")
+        return verify(self._handle, expect)
+
+    def audit(
+        self,
+        *,
+        actor: str | None = None,
+        action: str | None = None,
+        outcome: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        skip: int = 0,
+        take: int = 50,
+    ) -> list[AuditEntry]:
+        """Who did what, newest first."""
+        with self._handle.action("audit"):
+            return read_audit(
+                self._handle,
+                actor=actor,
+                action=action,
+                outcome=outcome,
+                since=since,
+                until=until,
+                skip=skip,
+                take=take,
+            )
+
+    def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
+        """Hear of this object's commits, after each. Return the function that unsubscribes."""
+        return self._handle.subscribers.add(callback)
+
+
+def _locations(source: Location | Sequence[Location]) -> Sequence[Location]:
+    return [source] if isinstance(source, str | os.PathLike) else list(source)

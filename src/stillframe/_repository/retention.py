@@ -1,0 +1,137 @@
+"""`prune`: deleting the snapshots, and expiring the versions, that no rule keeps."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from stillframe._repository import times
+from stillframe._repository.events import Event
+from stillframe._repository.handle import Handle
+from stillframe._repository.policy import Retention
+from stillframe._repository.results import Snapshot, snapshot_of
+from stillframe._repository.snapshots import soft_delete
+from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
+
+SAFETY_MICROS = times.span_micros(timedelta(days=30))
+
+
+@dataclass(frozen=True, slots=True)
+class KeptSnapshot:
+    snapshot: Snapshot
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Pruning:
+    """What was done or, if not `applied`, what would be."""
+
+    deleted: tuple[Snapshot, ...] = ()
+    kept: tuple[KeptSnapshot, ...] = ()
+    expired_versions: int = 0
+    applied: bool = False
+
+
+def prune(handle: Handle, retention: Retention, *, dry_run: bool) -> Pruning:
+    if dry_run:
+        return _prune(handle, retention, None)
+    with handle.transaction() as events:
+        return _prune(handle, retention, events)
+
+
+def _prune(handle: Handle, retention: Retention, events: list[Event] | None) -> Pruning:
+    """Without a transaction to add events to, only plan."""
+    catalog = handle.store.snapshots
+    live = {row.hash: row for row in catalog.all() if row.deleted is None}
+    takings = [taking for taking in catalog.all_takings() if taking.snapshot in live]
+
+    reasons = _reasons(handle, retention, live, takings)
+    doomed = [row for hash, row in live.items() if hash not in reasons]
+    kept_takings = [taking for taking in takings if taking.snapshot in reasons]
+    expiring = _expiring(handle, retention, kept_takings) if retention.expire_versions else []
+
+    if events is None:
+        deleted = [snapshot_of(row) for row in doomed]
+    else:
+        deleted = [soft_delete(handle, events, row, "prune") for row in doomed]
+        for version in expiring:
+            handle.store.versions.set_expired(version.hash, True)
+        if expiring:
+            handle.audit("prune", None, f"{len(expiring)} versions expired")
+
+    kept = [
+        KeptSnapshot(snapshot_of(row), tuple(reasons[hash]))
+        for hash, row in live.items()
+        if hash in reasons
+    ]
+    return Pruning(tuple(deleted[::-1]), tuple(kept[::-1]), len(expiring), events is not None)
+
+
+def _reasons(
+    handle: Handle, retention: Retention, live: dict[bytes, SnapshotRow], takings: list[TakingRow]
+) -> dict[bytes, dict[str, None]]:
+    """Why each snapshot that stays does so."""
+    now = handle.now()
+    reasons: defaultdict[bytes, dict[str, None]] = defaultdict(dict)
+    by_source: defaultdict[Hashable, list[TakingRow]] = defaultdict(list)
+
+    for taking in sorted(takings, key=lambda taking: taking.time)[::-1]:
+        row = live[taking.snapshot]
+        age = now - taking.time
+        is_young = retention.max_age is not None and age < times.span_micros(retention.max_age)
+        holds = {
+            "pinned": row.pinned,
+            "age": is_young,
+            "safety": row.is_safety and age < SAFETY_MICROS,
+            "tag": not set(retention.keep_tags).isdisjoint(taking.tags),
+            "other timeline": handle.chosen_timeline not in (None, taking.timeline),
+        }
+        for reason in filter(holds.__getitem__, holds):
+            reasons[row.hash][reason] = None
+        if not row.is_safety:
+            by_source[taking.timeline, taking.source and taking.source.locations].append(taking)
+
+    for group in by_source.values():
+        for reason, count, period_of in _periodic_rules(retention):
+            newest: dict[Hashable, bytes] = {}
+            for taking in group:
+                if len(newest) == count:
+                    break
+                period = period_of(times.from_micros(taking.time), taking)
+                newest.setdefault(period, taking.snapshot)
+            for hash in newest.values():
+                reasons[hash][reason] = None
+    return dict(reasons)
+
+
+def _periodic_rules(
+    retention: Retention,
+) -> list[tuple[str, int, Callable[[datetime, TakingRow], Hashable]]]:
+    return [
+        ("last", retention.keep_last, lambda time, taking: taking.snapshot),
+        ("daily", retention.keep_daily, lambda time, taking: time.date()),
+        ("weekly", retention.keep_weekly, lambda time, taking: time.isocalendar()[:2]),
+        ("monthly", retention.keep_monthly, lambda time, taking: (time.year, time.month)),
+    ]
+
+
+def _expiring(handle: Handle, retention: Retention, kept: list[TakingRow]) -> list[VersionRow]:
+    versions = handle.store.versions
+    heads = (versions.head(name) for name in versions.timelines())
+    held = {taking.version for taking in kept} | {head.hash for head in heads if head}
+    newest_taking = {it.timeline: it.time for it in sorted(kept, key=lambda taking: taking.time)}
+
+    def cutoff(timeline: str) -> int:
+        if retention.max_age is not None:
+            return handle.now() - times.span_micros(retention.max_age)
+        return newest_taking.get(timeline, 0)
+
+    return [
+        version
+        for version in versions.all()
+        if version.timeline
+        and handle.chosen_timeline in (None, version.timeline)
+        and not version.expired
+        and version.hash not in held
+        and version.time <= cutoff(version.timeline)
+    ]

@@ -1,0 +1,47 @@
+"""Work that is prepared without the write lock, and then committed under it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._records.reader import StateReader
+from stillframe._records.walk import require_intact, roots_of, walk
+from stillframe._repository.events import Event
+from stillframe._repository.handle import Handle
+from stillframe._storage.rows import Holding
+from stillframe._storage.staging import Staging
+
+
+class Overtaken(Conflict):
+    """Something changed underneath work that holds no lock. Starting again may well succeed."""
+
+
+class Staged:
+    """New blocks, which count on stored ones that a gc could remove before the commit."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        self._gc_count = handle.store.gc_count()
+        self.blocks = Staging(handle.store.blocks, locked=False)
+
+    def reader(self, holding: Holding) -> StateReader:
+        return StateReader(self.blocks, holding)
+
+    @contextmanager
+    def committing(self, *holdings: Holding) -> Iterator[list[Event]]:
+        """A transaction in which the blocks are stored, and all of `holdings` is known to be."""
+        store = self._handle.store
+        with self._handle.transaction() as events:
+            self.blocks.store(store.database)
+            if store.gc_count() != self._gc_count:
+                self._require_whole(holdings)
+            yield events
+
+    def _require_whole(self, holdings: tuple[Holding, ...]) -> None:
+        try:
+            require_intact(walk(self._handle.store.blocks.fresh(), roots_of(holdings), set()))
+        except SnapshotCorrupted as error:
+            raise Overtaken(
+                "A gc removed data that this was about to reuse. Nothing was changed.",
+                hint="Try again.",
+            ) from error

@@ -1,0 +1,94 @@
+"""What a target that the user names is: a file, a folder or a database, and in which format."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from stillframe._errors import InvalidInput, SourceError
+from stillframe._repository import members, places
+from stillframe._repository.capture import check_options, database_source, file_name
+from stillframe._repository.handle import Handle
+from stillframe._repository.refs import Target
+from stillframe._sources import registry
+from stillframe._sources.database import is_database
+from stillframe._sources.interface import InputFile
+from stillframe._storage.rows import Source
+
+_OWN_FORMAT = "stillframe"
+
+
+def named_target(
+    handle: Handle,
+    origin: Target,
+    to: str | os.PathLike[str],
+    format: str | None,
+    options: Mapping[str, str] | None,
+) -> Source:
+    """The target is read the way that the origin was, as far as its format allows."""
+    own = origin.version.source if origin.version else None
+    if isinstance(to, str) and "://" in to:
+        if not is_database(to):
+            raise InvalidInput("A target is a file, a folder, or a neo4j:// or bolt:// address.")
+        return database_source(handle, to)._replace(key=own.key if own else ())
+
+    reader = handle.reader(origin.holding)
+    own_format = own.format if own and own.kind != "database" else None
+    path = Path(to)
+    is_folder = path.is_dir() or str(to).endswith(("/", os.sep))
+
+    if reader.originals and reader.originals.format is None:
+        if format not in (None, own_format):
+            raise InvalidInput(f"{origin.label} is kept as bytes alone, and cannot be converted.")
+        format = own_format
+    chosen = registry.format_named(format or _format_for(path, is_folder, own, own_format))
+
+    has_several = chosen.members or (own and own.kind != "file" and chosen.name == own_format)
+    if not path.exists() and not path.suffix and (has_several or ".csv" in chosen.suffixes):
+        is_folder = True
+    is_folder = is_folder or (chosen.members is not None and not path.exists())
+
+    # A format that is one file goes into a folder under a name of its own.
+    if is_folder and not has_several:
+        if own and chosen.name == own_format:
+            path, is_folder = path / file_name(own), False
+        elif ".csv" not in chosen.suffixes and chosen.suffixes:
+            path, is_folder = path / f"graph{chosen.suffixes[0]}", False
+
+    usual = own.options if own and chosen.name == own_format else ()
+    source = Source(
+        "folder" if is_folder else "file",
+        (places.record_path(handle, path),),
+        chosen.name,
+        key=tuple(reader.extras.key),
+        options=usual if options is None else tuple(sorted(options.items())),
+    )
+    check_options(source)
+    return source
+
+
+def _format_for(path: Path, is_folder: bool, own: Source | None, own_format: str | None) -> str:
+    """The origin's format where the name allows it; else the one that the name suggests."""
+    suffix = _suffix(path.name)
+    if own and own_format:
+        own_suffixes = {*map(_suffix, own.locations), *registry.format_named(own_format).suffixes}
+        if is_folder or not suffix or suffix in own_suffixes:
+            return own_format
+
+    if path.is_file():
+        with suppress(SourceError), members.unreadable_as_error():
+            return registry.format_of_files([InputFile(path.name, path)]).name
+    if suggested := registry.format_for_new_file(path.name):
+        return suggested.name
+    if own_format:
+        return own_format
+    if is_folder:
+        return _OWN_FORMAT
+    raise InvalidInput(
+        f"The name {path.name} does not say which format to write.",
+        hint=f"Choose with --format: {', '.join(registry.formats())}.",
+    )
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
