@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from stillframe._graph.model import Claim as Claim
     from stillframe._graph.model import Entity as Entity
     from stillframe._graph.model import Relationship as Relationship
+    from stillframe._memory.model import Atom as Atom
+    from stillframe._memory.model import Reference as Reference
     from stillframe._repository.diffs import Change as Change
     from stillframe._repository.diffs import Diff as Diff
     from stillframe._repository.events import SnapshotCreated as SnapshotCreated
@@ -61,6 +63,7 @@ _NAMES_BY_MODULE = {
         "UnsupportedValue",
     ),
     "_graph.model": ("Claim", "Entity", "Relationship"),
+    "_memory.model": ("Atom", "Reference"),
     "_repository.diffs": ("Change", "Diff"),
     "_repository.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
     "_repository.intent": ("Restore",),

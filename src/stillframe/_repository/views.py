@@ -8,6 +8,8 @@ from typing import Any
 from stillframe._errors import InvalidInput
 from stillframe._graph.editor import GraphEditor
 from stillframe._graph.view import GraphView
+from stillframe._memory.editor import MemoryEditor
+from stillframe._memory.view import MemoryView
 from stillframe._records.editor import RecordEditor
 from stillframe._records.reader import Records, StateReader
 from stillframe._records.record import STANDARD_COLLECTIONS
@@ -66,6 +68,10 @@ class View:
         return GraphView(self._reader)
 
     @property
+    def memory(self) -> MemoryView:
+        return MemoryView(self._reader)
+
+    @property
     def records(self) -> RecordsView:
         return RecordsView(self._reader)
 
@@ -87,6 +93,7 @@ class Edit:
 
     def __init__(self, records: RecordEditor) -> None:
         self.graph = GraphEditor(records)
+        self.memory = MemoryEditor(records)
         self.records = RecordsEditor(records)
         self.version: Version | None = None
 

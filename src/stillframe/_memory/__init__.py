@@ -1,0 +1,1 @@
+"""Agent memory: atoms, and reading and changing them."""
