@@ -1,0 +1,43 @@
+"""The list of commands. A command's module is imported only when that command is used.
+
+To add one, write a typer function or a `typer.Typer` in a module here, and give it a line below.
+It gets `--repo`, `--timeline`, `--author` and `--json` without declaring them: see `Invocation`.
+Its docstring is its help, and ends with `Examples:` and some indented command lines.
+"""
+
+# Heading, then name, then "module:attribute" and the summary that `stillframe --help` shows.
+COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+    "Capture": {
+        "snap": ("snap:snap", "Snapshot files, a folder or a database."),
+        "watch": ("watch:watch", "Snapshot a source after each settled change."),
+    },
+    "Look": {
+        "status": ("diff:status", "Show what changed in the source since head."),
+        "diff": ("diff:diff", "Compare two snapshots or versions."),
+        "list": ("listing:list_snapshots", "List snapshots."),
+        "show": ("show:show", "Show a snapshot, a version or one record."),
+        "log": ("log:log", "List versions, newest first."),
+        "history": ("log:history", "Show each change of one record."),
+        "lineage": ("listing:lineage", "List a snapshot and those taken before it."),
+        "timeline": ("timeline:timeline", "List and fork timelines."),
+    },
+    "Undo": {
+        "restore": ("restore:restore", "Put a snapshot back."),
+        "revert": ("restore:revert", "Undo one change, and keep later ones."),
+    },
+    "Share": {
+        "export": ("export:export", "Write a snapshot in any format."),
+        "download": ("archives:download", "Write a snapshot as a self-verifying archive."),
+        "upload": ("archives:upload", "Add the snapshot in an archive."),
+    },
+    "Maintain": {
+        "delete": ("marking:delete", "Delete a snapshot, undoably."),
+        "undelete": ("marking:undelete", "Bring a deleted snapshot back."),
+        "pin": ("marking:pin", "Keep a snapshot from delete and prune."),
+        "unpin": ("marking:unpin", "Take a pin off."),
+        "prune": ("prune:prune", "Delete the snapshots that no rule keeps."),
+        "gc": ("prune:gc", "Free the space that nothing holds."),
+        "verify": ("verify:verify", "Reread every byte, and name what is hurt."),
+        "audit": ("audit:audit", "Show who did what."),
+    },
+}

@@ -1,0 +1,46 @@
+"""Telling the user what went wrong."""
+
+import traceback
+
+import typer
+
+from stillframe._cli.passwords import hide_passwords
+from stillframe._cli.terminal import hint, tell
+from stillframe._errors import StillframeError
+
+_LISTS = ("losses", "conflicts", "candidates")
+_MAX_LISTED = 50
+
+
+def report(error: Exception) -> None:
+    if isinstance(error, StillframeError):
+        _error(str(error))
+        _list_details(error)
+        if error.hint:
+            hint(error.hint)
+    elif isinstance(error, typer.TyperException):
+        _error(" ".join(error.format_message().split()))
+        context = getattr(error, "ctx", None)
+        hint(f"`{context.command_path if context else 'stillframe'} --help` shows the usage.")
+    elif isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        _error(f"{place}{error.strerror or error}.")
+    else:
+        for each in hide_passwords("".join(traceback.format_exception(error))).splitlines():
+            tell(each)
+        _error("This is a fault in Stillframe. Please report it, with the lines above.")
+
+
+def _error(message: str) -> None:
+    tell(("error: ", "bold red"), hide_passwords(message))
+
+
+def _list_details(error: StillframeError) -> None:
+    details = [item for name in _LISTS for item in getattr(error, name, ())]
+    if all(item in str(error) for item in details):
+        return
+
+    for item in details[:_MAX_LISTED]:
+        tell("  - ", item)
+    if len(details) > _MAX_LISTED:
+        tell(f"  … and {len(details) - _MAX_LISTED:,} more")

@@ -1,0 +1,129 @@
+"""What one run of a command works with: its shared options, environment and repository."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from stillframe._cli.passwords import without_password
+from stillframe._cli.progress import ProgressBar
+from stillframe._cli.shared_options import given_options
+from stillframe._cli.terminal import tell, warn
+from stillframe._errors import InvalidInput, NotFound, StillframeError
+
+if TYPE_CHECKING:
+    from stillframe._repository.repository import Repository
+
+FOLDER_NAME = ".stillframe"
+
+_CREDENTIAL_PREFIXES = ("NEO4J_", "AWS_")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """A command starts with `call = Invocation.of(ctx)`, then `with call.open() as repo:`.
+
+    Print after that block, or call `progress.clear()` first.
+    """
+
+    repo: str | None = None
+    timeline: str | None = None
+    author: str | None = None
+    as_json: bool = False
+    progress: ProgressBar = field(default_factory=ProgressBar)
+
+    @classmethod
+    def of(cls, ctx: typer.Context) -> Invocation:
+        return cls(**given_options(ctx))
+
+    @property
+    def credentials(self) -> dict[str, str]:
+        return {
+            name: it for name, it in os.environ.items() if name.startswith(_CREDENTIAL_PREFIXES)
+        }
+
+    def location(self, *, create: bool = False) -> str:
+        """The named repository, or the nearest; with `create`, else a new one in this folder."""
+        if self.repo == "":
+            raise InvalidInput("--repo is empty.")
+        if named := self.repo or os.environ.get("STILLFRAME_REPO"):
+            if "://" in named:
+                return named
+            folder = Path(named).expanduser()
+            # People name the project as readily as the repository inside it.
+            return str(folder / FOLDER_NAME if (folder / FOLDER_NAME).is_dir() else folder)
+
+        here = Path.cwd()
+        for folder in (here, *here.parents):
+            if (folder / FOLDER_NAME).is_dir():
+                return str(folder / FOLDER_NAME)
+        if create:
+            return str(here / FOLDER_NAME)
+        raise NotFound(
+            f"There is no {FOLDER_NAME} folder here or above.",
+            hint="`stillframe snap SOURCE` starts one; --repo names one elsewhere.",
+        )
+
+    @contextmanager
+    def open(self, *, create: bool = False, timeline: str | None = None) -> Iterator[Repository]:
+        """`timeline` is the default. A repository made for a command that fails is removed."""
+        from stillframe._repository import opening
+
+        location = self.location(create=create)
+        is_new = create and "://" not in location and not Path(location).exists()
+        author = _default_author() if self.author is None else self.author
+        repo = opening.open(
+            location,
+            timeline=timeline if self.timeline is None else self.timeline,
+            author=author,
+            create=create,
+            credentials=self.credentials,
+            progress=self.progress,
+        )
+
+        is_unwanted = False
+        try:
+            self._warn_of_interruptions(repo)
+            yield repo
+        except BaseException:
+            is_unwanted = is_new and not (repo.timelines.list() or repo.audit(take=1))
+            raise
+        finally:
+            self.progress.clear()
+            repo.close()
+            if is_unwanted:
+                shutil.rmtree(location, ignore_errors=True)
+
+    def command_line(self, arguments: Sequence[str]) -> str:
+        """A `stillframe` command for this repository, to paste into a shell."""
+        words = ["stillframe", *arguments]
+        if self.repo:
+            words += ["--repo", without_password(self.repo)]
+        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+    def _warn_of_interruptions(self, repo: Repository) -> None:
+        # Damage to these notes must not stand in the way of `verify` or a rescue.
+        with suppress(StillframeError):
+            for each in repo.interrupted_restores():
+                target = ", ".join(each.target)
+                warn(f"A restore of {target} was interrupted, so it may be partly restored.")
+                tell("  To finish it: ", (self.command_line(each.finish), "bold"))
+                if each.undo:
+                    tell("  To undo it:   ", (self.command_line(each.undo), "bold"))
+
+
+def _default_author() -> str | None:
+    try:
+        return os.environ.get("STILLFRAME_AUTHOR") or getpass.getuser()
+    except (OSError, KeyError):  # A container's user may have no name.
+        return None
