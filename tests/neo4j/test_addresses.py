@@ -27,7 +27,7 @@ from stillframe._sources.neo4j.database import can_write_to
     ],
 )
 def test_a_location_has_one_spelling_and_no_secret(typed, canonical):
-    address = parse_address(typed, {})
+    address = parse_address(typed, {"NEO4J_AUTH": "ann/s3c/r#e?t@x"})
 
     assert is_database(typed)
     assert address.location == canonical
@@ -43,8 +43,7 @@ def test_a_location_has_one_spelling_and_no_secret(typed, canonical):
         ("", {"NEO4J_USERNAME": "ann", "NEO4J_PASSWORD": "p"}, ("ann", "p")),
         ("", {"NEO4J_USER": "ann", "NEO4J_PASSWORD": "p"}, ("ann", "p")),
         ("", {"NEO4J_AUTH": "ann/p/q"}, ("ann", "p/q")),
-        ("bo@", {"NEO4J_USERNAME": "ann", "NEO4J_PASSWORD": "p"}, ("bo", "p")),
-        ("bo:a%40b@", {"NEO4J_PASSWORD": "p"}, ("bo", "a@b")),
+        ("neo4j:a%40b@", {"NEO4J_PASSWORD": "a@b"}, ("neo4j", "a@b")),
     ],
 )
 def test_the_login_comes_from_the_usual_places(user_info, variables, login):
@@ -58,7 +57,9 @@ def test_the_url_names_the_database_before_the_variable_does():
     assert parse_address("neo4j://graph.invalid/movies", variables).database == "movies"
 
 
-@pytest.mark.parametrize("url", ["ann:{}", "ann:{}@", "graph.invalid?password={}"])
+@pytest.mark.parametrize(
+    "url", ["ann:{}", "ann:{}@", "neo4j:{}@graph.invalid", "graph.invalid?password={}"]
+)
 def test_a_bad_url_is_not_echoed(url):
     secret = "s3cret"
     with pytest.raises(InvalidInput) as raised:

@@ -1,13 +1,19 @@
 """Writing a state into a live database."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from stillframe._errors import DataLoss
+from stillframe._errors import Conflict, DataLoss, StillframeError
+from stillframe._records import roots
+from stillframe._records.bulk import build_state
 from stillframe._records.changes import changes_between
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
-from stillframe._records.record import Record
+from stillframe._records.record import ENTITIES, Record
 from stillframe._records.stored import load_value
 from stillframe._repository import journal, places
 from stillframe._repository.diffs import Diff
@@ -23,10 +29,151 @@ from stillframe._repository.intent import (
 )
 from stillframe._repository.reading import SourceReader
 from stillframe._repository.staged import Staged
-from stillframe._sources.database import RecordChange, open_database
+from stillframe._sources.database import (
+    Database,
+    PartlyWritten,
+    RecordChange,
+    Translation,
+    open_recorded,
+)
+from stillframe._storage.rows import Holding
+
+
+def write_database(handle: Handle, intent: Intent, destination: Destination) -> Restore:
+    location = destination.source.locations[0]
+    with closing(open_recorded(location, credentials=handle.credentials)) as database:
+        return _Restoring(handle, intent, destination, database).run()
+
+
+class _Restoring:
+    def __init__(
+        self, handle: Handle, intent: Intent, destination: Destination, database: Database
+    ) -> None:
+        self._handle = handle
+        self._intent = intent
+        self._destination = destination
+        self._database = database
+        self._staged = Staged(handle)
+
+    def run(self) -> Restore:
+        handle, intent, staged = self._handle, self._intent, self._staged
+        source, timeline = self._destination.source, self._destination.timeline
+        head = handle.store.versions.head(timeline) if timeline else None
+        reader = SourceReader(handle, staged, source, head or intent.origin.version)
+        present = staged.reader(reader.database(self._database))
+
+        notes = Translation()
+        wanted, comparable = self._wanted(present, notes)
+        changes = _Changes(present, staged.reader(comparable))
+        self._refuse_losses(changes, notes)
+
+        plan = Restore(
+            message=intent.message,
+            changes=Diff(present, staged.reader(comparable)),
+            target=source.locations,
+            losses=tuple(notes.losses),
+            warnings=(*present.extras.warnings, *notes.remarks),
+        )
+        if not intent.goes_ahead(plan):
+            return plan
+
+        was_interrupted = journal.is_interrupted(handle, source)
+        plan = self._keep_safe(plan, present.holding, wanted)
+        try:
+            warnings = self._database.apply(changes, partial(handle.progress, "Writing"))
+        except StillframeError as error:
+            self._settle(error, plan, was_interrupted=was_interrupted)
+            raise
+
+        plan = replace(plan, warnings=(*plan.warnings, *warnings))
+        with staged.committing(wanted) as events:
+            journal.end(handle, source)
+            return conclude(
+                handle, events, intent, plan, timeline=timeline, holding=wanted, source=source
+            )
+
+    def _wanted(self, present: StateReader, notes: Translation) -> tuple[Holding, Holding]:
+        """What head is to hold, and the same content keyed the way that `present` is."""
+        intent, staged = self._intent, self._staged
+        origin = staged.reader(intent.origin.holding)
+        is_capture = origin.extras.format == self._database.format
+        is_keyed_alike = is_capture and origin.extras.keyed_by == present.extras.keyed_by
+
+        wanted = intent.wanted(staged.blocks, present.holding)._replace(originals=None)
+        if is_keyed_alike:
+            return wanted, wanted
+        if intent.merge:
+            self._require_same_keys(origin, present, staged.reader(wanted))
+            return wanted, wanted
+
+        translated = self._translated(origin, present, notes)
+        return wanted if is_capture else translated, translated
+
+    def _require_same_keys(
+        self, origin: StateReader, present: StateReader, merged: StateReader
+    ) -> None:
+        """A merge goes by key. A changed rule does no harm if it gives the same keys."""
+        keeps_graph = all(merged.root(it) == present.root(it) for it in (ENTITIES, RELATIONSHIPS))
+        if keeps_graph and self._intent.action == "restore":
+            return
+
+        translated = self._staged.reader(self._translated(origin, present, Translation()))
+        if translated.root(ENTITIES) != origin.root(ENTITIES):
+            raise Conflict(
+                f"{self._intent.origin.label} and the database are keyed differently (by"
+                f" {origin.extras.keyed_by or 'id'} and by {present.extras.keyed_by}), so their"
+                " records cannot be merged. Nothing was changed.",
+                hint="Restore the whole snapshot, or first only its constraints.",
+            )
+
+    def _translated(self, origin: StateReader, present: StateReader, notes: Translation) -> Holding:
+        blocks = self._staged.blocks
+        is_capture = origin.extras.format == self._database.format
+        records = self._database.translate(_Content(origin), notes, is_capture=is_capture)
+        built = build_state(blocks, records, present)
+
+        extras = replace(present.extras, incoming=built.incoming, local_ids={}, warnings=[])
+        return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))
+
+    def _refuse_losses(self, changes: "_Changes", notes: Translation) -> None:
+        """This reads, and so verifies, every block that will be written."""
+        if refusals := notes.refusals or self._database.refusals(changes):
+            raise DataLoss("The database cannot hold this. Nothing was written.", losses=refusals)
+
+        if notes.losses and not self._intent.lossy and not self._intent.dry_run:
+            raise DataLoss(
+                "The database cannot carry everything. Nothing was written.",
+                losses=notes.losses,
+                hint="--lossy accepts the loss, and stores such values as JSON text.",
+            )
+
+    def _keep_safe(self, plan: Restore, present: Holding, wanted: Holding) -> Restore:
+        handle, destination = self._handle, self._destination
+        with self._staged.committing(present, wanted) as events:
+            handle.require("create")
+            if destination.timeline:
+                require_stored(handle, wanted, handle.store.versions.head(destination.timeline))
+
+            safety = take_safety(handle, events, destination, present, is_parsed=True)
+            journal.begin(handle, destination.source, self._intent.command, undo_by(safety))
+            places.remember(handle, destination.source.locations)
+        return replace(plan, safety=safety, undo=undo_by(safety))
+
+    def _settle(self, error: StillframeError, plan: Restore, *, was_interrupted: bool) -> None:
+        """Say how to go on from a half-done restore, or forget one that did nothing."""
+        if isinstance(error, PartlyWritten):
+            # The journal has the first attempt's safety snapshot, if this is not the first.
+            (entry,) = (it for it in journal.interrupted(self._handle) if it.target == plan.target)
+            finish, undo = shlex.join(entry.finish), shlex.join(entry.undo or ())
+            error.hint = f"`stillframe {finish}` does what is left; `stillframe {undo}` undoes it."
+        elif not was_interrupted:
+            with self._handle.transaction():
+                journal.end(self._handle, self._destination.source)
 
 
 class _Changes:
+    """Can be iterated any number of times."""
+
     def __init__(self, present: StateReader, wanted: StateReader) -> None:
         self._present, self._wanted = present, wanted
 
@@ -40,42 +187,12 @@ class _Changes:
             )
 
 
-def write_database(handle: Handle, intent: Intent, destination: Destination) -> Restore:
-    source, timeline = destination.source, destination.timeline
-    versions = handle.store.versions
-    head = versions.head(timeline) if timeline else None
-    staged = Staged(handle)
+class _Content:
+    def __init__(self, reader: StateReader) -> None:
+        self._reader = reader
+        self.counts = {name: tree.records for name, tree in reader.state.items()}
+        self.layout: Mapping[str, Any] = {}
+        self.options: Mapping[str, str] = {}
 
-    with closing(open_database(source.locations[0], credentials=handle.credentials)) as database:
-        reader = SourceReader(handle, staged, source, head or intent.origin.version)
-        present = reader.database(database)
-        wanted = intent.wanted(staged.blocks, present)._replace(originals=None)
-        sides = staged.reader(present), staged.reader(wanted)
-
-        changes = _Changes(*sides)
-        if refusals := database.refusals(changes):
-            raise DataLoss("The database cannot hold this. Nothing was written.", losses=refusals)
-
-        plan = Restore(message=intent.message, changes=Diff(*sides), target=source.locations)
-        if not intent.goes_ahead(plan):
-            return plan
-
-        with staged.committing(present, wanted) as events:
-            handle.require("create")
-            if timeline:
-                require_stored(handle, wanted, versions.head(timeline))
-            safety = take_safety(handle, events, destination, present, is_parsed=True)
-            plan = replace(plan, safety=safety, undo=undo_by(safety))
-            journal.begin(handle, source, intent.command, plan.undo)
-            places.remember(handle, source.locations)
-
-        def report(done: int, total: int) -> None:
-            handle.progress("Writing", done, total)
-
-        database.apply(changes, report)
-
-    with staged.committing(wanted) as events:
-        journal.end(handle, source)
-        return conclude(
-            handle, events, intent, plan, timeline=timeline, holding=wanted, source=source
-        )
+    def records(self, collection: str) -> Iterator[Record]:
+        return (Record(collection, key, value) for key, value in self._reader.items(collection))

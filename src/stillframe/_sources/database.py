@@ -4,18 +4,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from stillframe._errors import Conflict, import_extra
+from stillframe._errors import Conflict, StorageError, import_extra
 from stillframe._records.record import Record
 from stillframe._sources.interface import Content, Reading
 
 _NEO4J_SCHEMES = ("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc")
 
 # Called with the number of steps that are committed, and the number there are.
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], object]
 
 
 class ChangedWhileReading(Conflict):
     """The database was written to during a capture, so the records may be of no one moment."""
+
+
+class PartlyWritten(StorageError):
+    """Writing stopped after some changes had been, or may have been, committed."""
 
 
 class RecordChange(NamedTuple):
@@ -27,8 +31,9 @@ class RecordChange(NamedTuple):
 
 @dataclass
 class Translation:
-    """What `translate` could not carry, and what it chose where the content was silent."""
+    """What `translate` cannot do at all, what it left out or altered, and what it chose."""
 
+    refusals: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -57,7 +62,10 @@ class Database(Protocol):
         """What the database could not hold. Writes nothing."""
 
     def apply(self, changes: Iterable[RecordChange], progress: Progress | None) -> list[str]:
-        """Make and check changes that start from the last `read`. Returns warnings."""
+        """Make and check changes that start from the last `read`. Returns warnings.
+
+        After any `StillframeError` but `PartlyWritten`, the database is as it was.
+        """
 
     def close(self) -> None: ...
 
@@ -73,3 +81,9 @@ def open_database(location: str, *, credentials: Mapping[str, str]) -> Database:
     from stillframe._sources.neo4j.database import Neo4jDatabase
 
     return Neo4jDatabase(location, credentials)
+
+
+def open_recorded(location: str, *, credentials: Mapping[str, str]) -> Database:
+    """Open a `Database.location`. One that names no database goes on meaning the home database."""
+    login = {name: value for name, value in credentials.items() if name != "NEO4J_DATABASE"}
+    return open_database(location, credentials=login)

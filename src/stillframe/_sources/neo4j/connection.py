@@ -30,7 +30,7 @@ class Address:
 
 
 def parse_address(location: str, credentials: Mapping[str, str]) -> Address:
-    """What the URL says wins over the variables. No error repeats any part of the URL."""
+    """A database in the URL wins over `NEO4J_DATABASE`. No error repeats any part of the URL."""
     scheme, _, rest = location.strip().partition("://")
     # Split by hand, because people do not escape the `/`, `#` or `?` in a password.
     user_info, _, place = rest.rpartition("@")
@@ -57,12 +57,19 @@ def parse_address(location: str, credentials: Mapping[str, str]) -> Address:
 
 
 def _login(user_info: str, credentials: Mapping[str, str]) -> tuple[str, str] | None:
-    url_user, _, url_password = map(unquote, user_info.partition(":"))
+    """A login in the URL is not stored, so later commands could not use it. It must agree."""
     auth_user, has_auth, auth_password = credentials.get("NEO4J_AUTH", "").partition("/")
+    password = credentials.get("NEO4J_PASSWORD") or auth_password
+    user = credentials.get("NEO4J_USERNAME") or credentials.get("NEO4J_USER")
+    user = user or (has_auth and auth_user) or _DEFAULT_USER
 
-    password = url_password or credentials.get("NEO4J_PASSWORD") or auth_password
-    user = url_user or credentials.get("NEO4J_USERNAME") or credentials.get("NEO4J_USER")
-    return (user or (has_auth and auth_user) or _DEFAULT_USER, password) if password else None
+    url_user, _, url_password = map(unquote, user_info.partition(":"))
+    if url_user not in ("", user) or url_password not in ("", password):
+        raise InvalidInput(
+            "A login in a Neo4j URL is not used, because the URL is stored and shown.",
+            hint="Leave it out, and set NEO4J_USERNAME and NEO4J_PASSWORD.",
+        )
+    return (user, password) if password else None
 
 
 def connect(address: Address) -> neo4j.Driver:

@@ -41,6 +41,7 @@ class Identity:
 
     def __init__(self, key: Sequence[str], constraints: Sequence[Uniqueness]) -> None:
         self.key = tuple(key)
+        constraints = sorted(constraints, key=lambda each: (len(each.fields), each))
         self._of_nodes = [each for each in constraints if each.on == "NODE"]
         # Reversed, so that a type's first constraint is the one that stays.
         self._of_relationships = {

@@ -70,13 +70,12 @@ def _record(collection: str, kind: str, row: dict[str, Any]) -> Record:
 
 
 def uniqueness_in(schema: Iterable[Record]) -> list[Uniqueness]:
-    """The constraints that make values unique, those with fewer fields first."""
-    found = [
+    """The constraints that make values unique."""
+    return [
         Uniqueness(value["on"], value["labels"][0], tuple(value["fields"]))
         for collection, _, value, _ in schema
         if collection == CONSTRAINTS and value["kind"] in ("UNIQUE", "KEY")
     ]
-    return sorted(found, key=lambda each: (len(each.fields), each))
 
 
 def schema_problems(record: Record, *, is_community: bool) -> Iterator[str]:

@@ -34,20 +34,24 @@ class Translator:
         self._notes = notes
         self._losses: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
+        self._constraints: list[schema.Uniqueness] = []
+        self._owners = SpillMap()
 
     def records(
         self, identity: Identity, present_schema: Sequence[Record], *, is_capture: bool
     ) -> Iterator[Record]:
         """Content that has no schema and is no capture leaves the database's schema as it is."""
         wanted_schema = [*chain.from_iterable(map(self._content.records, schema.COLLECTIONS))]
-        yield from wanted_schema if wanted_schema or is_capture else present_schema
+        keeps_schema = not wanted_schema and not is_capture
+        self._constraints = schema.uniqueness_in(present_schema) if keeps_schema else []
+        yield from present_schema if keeps_schema else wanted_schema
 
         for collection, number in self._content.counts.items():
             if collection not in (ENTITIES, RELATIONSHIPS, *schema.COLLECTIONS):
                 self._notes.losses.append(f"{collection} ({number}): Neo4j has no place for them")
 
         keying = Keying(identity)
-        with closing(SpillMap()) as numbers, closing(keying.directory):
+        with closing(SpillMap()) as numbers, closing(keying.directory), closing(self._owners):
             id_field = None if is_capture else self._id_field()
             yield from keying.records(self._nodes(numbers, id_field), self._relationships(numbers))
 
@@ -83,7 +87,9 @@ class Translator:
                 properties[id_field] = id_of(record.key)
 
             labels = [label for label in labels_of(value) if self._allows_name(record, label)]
-            yield [number, self._storable_part(record, properties), labels]
+            properties = self._storable_part(record, properties)
+            self._check_unique(record, "NODE", labels, properties)
+            yield [number, properties, labels]
 
     def _relationships(self, numbers: SpillMap) -> Iterator[Row]:
         for number, record in enumerate(self._content.records(RELATIONSHIPS)):
@@ -105,7 +111,24 @@ class Translator:
             discriminator = value.get("discriminator")
             if discriminator is not None and not is_derived(discriminator, [], properties):
                 properties[_free_name("id", properties)] = discriminator
-            yield [number, self._storable_part(record, properties), kind, start, end]
+            properties = self._storable_part(record, properties)
+            self._check_unique(record, "RELATIONSHIP", [kind], properties)
+            yield [number, properties, kind, start, end]
+
+    def _check_unique(self, record: Record, on: str, labels: list[str], properties: Fields) -> None:
+        for number, each in enumerate(self._constraints):
+            values = [properties.get(name) for name in each.fields]
+            if each.on != on or each.label not in labels or None in values:
+                continue
+
+            claim = key_of([number, *values])
+            owner = self._owners.get(claim)
+            if owner is not None and not self._notes.refusals:
+                self._notes.refusals.append(
+                    f"{record.collection} {owner} and {record.key}: a constraint on {each.label}"
+                    f" forbids the same {', '.join(each.fields)}"
+                )
+            self._owners[claim] = record.key
 
     def _storable_part(self, record: Record, properties: Fields) -> Fields:
         """Nulls are left out, and what else Neo4j cannot hold becomes JSON text."""

@@ -7,12 +7,12 @@ graph, so the same restore finds what is left to do, and the safety snapshot und
 from contextlib import closing
 
 import neo4j
-from neo4j.exceptions import ConstraintError, IncompleteCommit, TransientError
+from neo4j.exceptions import ConstraintError, ServiceUnavailable, SessionExpired, TransientError
 
 from stillframe._errors import Conflict, StillframeError, StorageError
 from stillframe._records.keys import id_of
 from stillframe._records.record import Record
-from stillframe._sources.database import Progress
+from stillframe._sources.database import PartlyWritten, Progress
 from stillframe._sources.neo4j import schema
 from stillframe._sources.neo4j.connection import DRIVER_ERRORS, cause_of
 from stillframe._sources.neo4j.keying import Directory
@@ -107,19 +107,17 @@ class Writing:
             self._progress(self._done, self._total)
 
     def _stopped_by(self, error: Exception) -> StillframeError:
-        if self._done:
-            outcome = f"The restore is not complete: {self._done} of {self._total} steps were made."
-        elif isinstance(error, IncompleteCommit):
-            outcome = "It is not known whether the changes were committed."
-        else:
-            outcome = "Nothing was changed."
+        cause = cause_of(error)
+        if self._done or isinstance(error, ServiceUnavailable | SessionExpired):
+            return PartlyWritten(
+                f"{cause}. The restore is not complete: {self._done:,} of {self._total:,} steps"
+                " are known to be committed."
+            )
 
-        message = f"{cause_of(error)}. {outcome}"
-        hint = "Run the same command again to do what is left."
-        if isinstance(error, Conflict | ConstraintError):
-            conflicts = error.conflicts if isinstance(error, Conflict) else ()
-            return Conflict(message, conflicts=conflicts, hint=hint)
-        return StorageError(message, hint=hint)
+        message = f"{cause}. Nothing was changed."
+        if isinstance(error, Conflict):
+            return Conflict(message, conflicts=error.conflicts, hint="Run the same command again.")
+        return Conflict(message) if isinstance(error, ConstraintError) else StorageError(message)
 
 
 def _is_as_wanted(present: Record | None, wanted: Record) -> bool:

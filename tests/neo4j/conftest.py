@@ -1,0 +1,28 @@
+import pytest
+
+import stillframe
+from tests.support.outside import service
+
+
+@pytest.fixture(scope="session")
+def _server():
+    uri = service("STILLFRAME_TEST_NEO4J_URI", "a Neo4j server")
+    from tests.neo4j.server import Server
+
+    server = Server(uri, service("STILLFRAME_TEST_NEO4J_PASSWORD", "a Neo4j server"))
+    yield server
+    server.wipe()
+    server.driver.close()
+
+
+@pytest.fixture
+def server(_server):
+    """An empty database."""
+    _server.wipe()
+    return _server
+
+
+@pytest.fixture
+def repo(server, tmp_path):
+    with stillframe.open(tmp_path / ".stillframe", credentials=server.credentials) as repository:
+        yield repository
