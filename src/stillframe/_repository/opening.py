@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 
-from stillframe._errors import InvalidInput, NotFound
+from stillframe._errors import InvalidInput, NotFound, import_extra
 from stillframe._repository import times
 from stillframe._repository.handle import Handle, Progress
 from stillframe._repository.names import check_name
 from stillframe._repository.policy import Policy
 from stillframe._repository.repository import Repository
+from stillframe._storage.addresses import is_postgres
 from stillframe._storage.database import Database
 from stillframe._storage.sqlite import FILE_NAME, SqliteDatabase
 from stillframe._storage.store import Store
@@ -54,6 +55,11 @@ def open(
 def open_database(location: str | os.PathLike[str], *, create: bool) -> Database:
     if location == MEMORY:
         return SqliteDatabase(None)
+    if is_postgres(location):
+        import_extra("psycopg_pool", extra="postgres")
+        from stillframe._storage.postgres import PostgresDatabase
+
+        return PostgresDatabase(str(location), create=create)
     if "://" in str(location):
         raise InvalidInput("A repository is a folder, :memory: or a postgresql:// address.")
 

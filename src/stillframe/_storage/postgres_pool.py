@@ -1,0 +1,160 @@
+"""Connections to PostgreSQL, and its failures as our errors."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from stillframe._errors import InvalidInput, SnapshotCorrupted, StillframeError, StorageError
+from stillframe._storage.addresses import libpq_address, malformed_address, without_secrets
+from stillframe._storage.database import Row
+
+Connection = psycopg.Connection[Row]
+
+SCHEMA = "stillframe"
+LOCK_WAIT_SECONDS = 300
+RECONNECT_SECONDS = 30
+
+_MAX_CONNECTIONS = 10
+# The address may override these. Both ends notice within a minute that the other has vanished.
+_DEFAULTS = {
+    "application_name": "stillframe",
+    "connect_timeout": 10,
+    "keepalives_idle": 20,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
+_SESSION = f"""
+    SET search_path = {SCHEMA};
+    SET lock_timeout = '{LOCK_WAIT_SECONDS}s';
+    SET jit = off;
+    SET tcp_keepalives_idle = 20;
+    SET tcp_keepalives_interval = 10;
+    SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = 60000"""
+_DAMAGE = (
+    errors.DataCorrupted,
+    errors.IndexCorrupted,
+    errors.UndefinedTable,
+    errors.UndefinedColumn,
+)
+
+# The pool warns of each connection that it replaces, which Python would print unasked.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
+
+
+class ConnectionLost(StorageError):
+    """The connection broke, so the server may or may not have run the last statement."""
+
+
+class Connections:
+    """A pool of connections in autocommit mode, whose SQL marks its parameters with `$1`."""
+
+    def __init__(self, address: str) -> None:
+        self.place = without_secrets(address)
+        self._process = os.getpid()
+        options: dict[str, Any] = {
+            **_DEFAULTS,
+            **_parsed(address),
+            "client_encoding": "UTF8",
+            "autocommit": True,
+            "cursor_factory": psycopg.RawCursor,
+        }
+        self._try_once(options)
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            kwargs=options,
+            min_size=1,
+            max_size=_MAX_CONNECTIONS,
+            configure=_configure,
+            timeout=RECONNECT_SECONDS,
+            reconnect_timeout=RECONNECT_SECONDS,
+            num_workers=1,
+            open=True,
+        )
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Connection]:
+        if self._pool.closed:
+            raise StorageError("The repository is closed.")
+        if self._process != os.getpid():
+            raise StorageError(
+                "The repository was opened before this process was forked.",
+                hint="Open it in each process, or start workers with the spawn method.",
+            )
+
+        try:
+            connection = self._pool.getconn()
+        except psycopg.Error as error:
+            raise self.translate(error, None) from error
+
+        try:
+            yield connection
+        finally:
+            was_lost = connection.broken
+            self._pool.putconn(connection)
+            if was_lost:
+                # What broke one connection has probably broken the idle ones too.
+                self._pool.drain()
+
+    def translate(self, error: Exception, connection: Connection | None) -> StillframeError:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        if isinstance(error, PoolTimeout):
+            return StorageError(f"{self.place} gave no connection in {RECONNECT_SECONDS} seconds.")
+        if connection and connection.closed:
+            return ConnectionLost(f"The connection to {self.place} was lost.", hint="Try again.")
+        if isinstance(error, _DAMAGE):
+            return SnapshotCorrupted(f"The repository's database is damaged: {reason}.")
+        if isinstance(error, errors.LockNotAvailable):
+            return StorageError(
+                f"Another writer has held the repository for {LOCK_WAIT_SECONDS} seconds.",
+                hint="Try again when it has finished.",
+            )
+        if isinstance(error, psycopg.DataError):
+            return InvalidInput(f"PostgreSQL cannot take a value: {reason}.")
+        return StorageError(f"The repository's database failed: {reason}.")
+
+    def close(self) -> None:
+        if self._process == os.getpid():
+            self._pool.close()
+
+    def _try_once(self, options: dict[str, Any]) -> None:
+        """The pool would answer a wrong address or password by retrying in silence."""
+        try:
+            with psycopg.connect(**options) as connection:
+                encoding = connection.info.parameter_status("server_encoding")
+        except (psycopg.Error, UnicodeError) as error:
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise StorageError(
+                f"{self.place} cannot be opened: {reason}.",
+                hint="Check the address and the password. The database must exist (`createdb`).",
+            ) from None
+
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise StorageError(
+                f"{self.place} has the encoding {encoding}, which cannot hold every name.",
+                hint="Use a database made with `createdb --encoding UTF8 --template template0`.",
+            )
+
+
+def _parsed(address: str) -> dict[str, Any]:
+    try:
+        options = conninfo_to_dict(libpq_address(address))
+    except (psycopg.Error, UnicodeError):
+        # libpq's own message quotes the address.
+        raise malformed_address() from None
+
+    # Without its @HOST, USER:PASSWORD reads as HOST:PORT.
+    if str(options.get("port", "")).strip("0123456789,"):
+        raise malformed_address()
+    return options
+
+
+def _configure(connection: Connection) -> None:
+    connection.execute(_SESSION)
