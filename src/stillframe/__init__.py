@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from stillframe._errors import DataLoss as DataLoss
     from stillframe._errors import FeatureNotAvailable as FeatureNotAvailable
     from stillframe._errors import InvalidInput as InvalidInput
+    from stillframe._errors import InvalidToken as InvalidToken
     from stillframe._errors import LimitExceeded as LimitExceeded
     from stillframe._errors import NotFound as NotFound
     from stillframe._errors import PermissionDenied as PermissionDenied
@@ -52,6 +53,7 @@ _NAMES_BY_MODULE = {
         "DataLoss",
         "FeatureNotAvailable",
         "InvalidInput",
+        "InvalidToken",
         "LimitExceeded",
         "NotFound",
         "PermissionDenied",

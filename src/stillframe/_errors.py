@@ -93,6 +93,10 @@ class PermissionDenied(StillframeError):
     """The caller's role does not allow the action."""
 
 
+class InvalidToken(PermissionDenied):
+    """A token is unknown, expired or revoked."""
+
+
 class FeatureNotAvailable(StillframeError):
     """The policy switches a feature off, or the extra that it needs is not installed."""
 

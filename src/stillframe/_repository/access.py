@@ -32,6 +32,9 @@ RULES = {
     "prune": Rule("admin"),
     "gc": Rule("admin"),
     "audit": Rule("admin"),
+    "token-create": Rule("admin"),
+    "token-list": Rule("admin"),
+    "token-revoke": Rule("admin"),
 }
 
 

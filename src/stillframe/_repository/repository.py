@@ -29,6 +29,7 @@ from stillframe._repository.retention import Pruning, prune
 from stillframe._repository.snapshots import Snapshots
 from stillframe._repository.taking import Labels
 from stillframe._repository.timelines import Timelines
+from stillframe._repository.tokens import Tokens
 from stillframe._repository.verification import Verification, verify
 from stillframe._repository.views import Edit, View, editing
 
@@ -42,6 +43,7 @@ class Repository:
         self._handle = handle
         self.snapshots = Snapshots(handle)
         self.timelines = Timelines(handle)
+        self.tokens = Tokens(handle, Repository)
 
     def __enter__(self) -> Self:
         return self

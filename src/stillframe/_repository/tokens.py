@@ -1,0 +1,135 @@
+"""`repo.tokens`. A token is random enough that its plain SHA-256 is safe to store."""
+
+from __future__ import annotations
+
+import builtins
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, Literal
+
+from stillframe._errors import Conflict, InvalidInput, InvalidToken, NotFound
+from stillframe._repository import times
+from stillframe._repository.access import ROLES, Role
+from stillframe._repository.handle import Handle
+from stillframe._repository.names import check_name
+
+if TYPE_CHECKING:
+    from stillframe._repository.repository import Repository
+
+_TOPIC = "tokens"
+_PREFIX = "sft_"
+_RANDOM_BYTES = 32
+_MAX_LIFETIME = timedelta(days=365 * 100)
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """What is known about a token. `token` is its secret, which only `create` returns."""
+
+    name: str
+    role: Role
+    status: Literal["active", "expired", "revoked"]
+    created_at: datetime
+    created_by: str | None
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    token: str | None = field(default=None, repr=False, compare=False)
+
+
+class Tokens:
+    def __init__(self, handle: Handle, repository_of: Callable[[Handle], Repository]) -> None:
+        self._handle = handle
+        self._repository_of = repository_of
+
+    def create(
+        self, name: str, *, role: Role = "reader", expires_in: timedelta | None = None
+    ) -> Token:
+        """Issue a token. Its name is the author of what it does; no other active one has it."""
+        handle = self._handle
+        check_name(name, "token's name")
+        if role not in ROLES:
+            raise InvalidInput(f"A role is one of {', '.join(ROLES)}, not {role!r}.")
+        if expires_in is not None and not timedelta() < expires_in <= _MAX_LIFETIME:
+            raise InvalidInput("A token expires in the future, and within 100 years.")
+
+        secret = _PREFIX + secrets.token_urlsafe(_RANDOM_BYTES)
+        with handle.action("token-create", name), handle.transaction():
+            if self._active(name):
+                raise Conflict(
+                    f"There is an active token named {name} already.",
+                    hint="Revoke it first, or choose another name.",
+                )
+
+            now = handle.now()
+            facts = {"name": name, "role": role, "created": now, "author": handle.author}
+            if expires_in is not None:
+                facts["expires"] = now + times.span_micros(expires_in)
+            handle.store.notes.set(_TOPIC, _digest(secret), facts)
+            handle.audit("token-create", name, role)
+        return replace(self._describe(facts), token=secret)
+
+    def list(self) -> builtins.list[Token]:
+        """Every token ever issued, oldest first."""
+        with self._handle.action("token-list"):
+            tokens = map(self._describe, self._handle.store.notes.all(_TOPIC).values())
+            return sorted(tokens, key=lambda it: (it.created_at, it.name))
+
+    def revoke(self, name: str) -> Token:
+        """End the active token of that name, in every process that serves this repository."""
+        handle = self._handle
+        check_name(name, "token's name")
+        with handle.action("token-revoke", name), handle.transaction():
+            found = self._active(name)
+            if found is None:
+                raise NotFound(
+                    f"There is no active token named {name}.",
+                    hint="`stillframe token list` shows them.",
+                )
+
+            digest, facts = found
+            facts = facts | {"revoked": handle.now()}
+            handle.store.notes.set(_TOPIC, digest, facts)
+            handle.audit("token-revoke", name, facts["role"])
+        return self._describe(facts)
+
+    def login(self, token: str) -> Repository:
+        """This repository, acting under a token's name and role. Closing either closes both.
+
+        The token is checked now and not again, so log in for each request.
+        """
+        handle = self._handle
+        facts = handle.store.notes.get(_TOPIC, _digest(token))
+        known = self._describe(facts) if facts else None
+        if known and known.status == "active":
+            return self._repository_of(replace(handle, author=known.name, role=known.role))
+
+        problem = f"is {known.status}" if known else "is not known here"
+        stranger = replace(handle, author=known.name if known else None)
+        stranger.audit_alone("login", None, f"The token {problem}.", outcome="refused")
+        raise InvalidToken(f"The token {problem}.", hint="Ask an admin for a new one.")
+
+    def _active(self, name: str) -> tuple[str, dict[str, Any]] | None:
+        for digest, facts in self._handle.store.notes.all(_TOPIC).items():
+            if facts["name"] == name and self._describe(facts).status == "active":
+                return digest, facts
+        return None
+
+    def _describe(self, facts: dict[str, Any]) -> Token:
+        expires, revoked = facts.get("expires"), facts.get("revoked")
+        has_expired = expires is not None and expires <= self._handle.now()
+        return Token(
+            name=facts["name"],
+            role=facts["role"],
+            status="revoked" if revoked is not None else "expired" if has_expired else "active",
+            created_at=times.from_micros(facts["created"]),
+            created_by=facts["author"],
+            expires_at=None if expires is None else times.from_micros(expires),
+            revoked_at=None if revoked is None else times.from_micros(revoked),
+        )
+
+
+def _digest(token: str) -> str:
+    return sha256(token.encode(errors="replace")).hexdigest()
