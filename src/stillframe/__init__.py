@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from stillframe._graph.model import Relationship as Relationship
     from stillframe._memory.model import Atom as Atom
     from stillframe._memory.model import Reference as Reference
+    from stillframe._records.proof import Proof as Proof
     from stillframe._repository.diffs import Change as Change
     from stillframe._repository.diffs import Diff as Diff
     from stillframe._repository.events import SnapshotCreated as SnapshotCreated
@@ -66,6 +67,7 @@ _NAMES_BY_MODULE = {
     ),
     "_graph.model": ("Claim", "Entity", "Relationship"),
     "_memory.model": ("Atom", "Reference"),
+    "_records.proof": ("Proof",),
     "_repository.diffs": ("Change", "Diff"),
     "_repository.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
     "_repository.intent": ("Restore",),

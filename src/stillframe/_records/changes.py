@@ -9,7 +9,7 @@ from zlib import crc32
 from stillframe._records.keys import RELATIONSHIPS, incoming_key
 from stillframe._records.reader import StateReader
 from stillframe._records.record import STANDARD_COLLECTIONS
-from stillframe._records.roots import EMPTY_TREE, Tree, put_extras, put_state
+from stillframe._records.roots import EMPTY_TREE, Extras, Tree, put_extras, put_state
 from stillframe._records.stored import logical_size
 from stillframe._storage.rows import Holding
 from stillframe._tree.compare import compare
@@ -94,12 +94,19 @@ def key_digest(key: str) -> bytes:
 
 
 def apply_changes(
-    blocks: Blocks, base: StateReader, edits: Edits, local_ids: Edits | None = None
+    blocks: Blocks,
+    base: StateReader,
+    edits: Edits,
+    local_ids: Edits | None = None,
+    extras: Extras | None = None,
 ) -> tuple[Holding, Tally]:
-    """The holding after some edits. A changed state has no originals."""
+    """The holding after some edits. A changed state has no originals.
+
+    `extras` stands in for the base's own.
+    """
     state = dict(base.state)
     changes: list[StoredChange] = []
-    extras = base.extras
+    extras = extras or base.extras
     for collection, wanted in edits.items():
         tree = state.get(collection, EMPTY_TREE)
         root, replaced = apply_edits(blocks, tree.root, wanted)

@@ -3,7 +3,9 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from operator import itemgetter
+from typing import Any
 
 from stillframe._errors import InvalidInput
 from stillframe._records.changes import Tally, apply_changes
@@ -15,10 +17,11 @@ from stillframe._records.keys import (
 )
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields
+from stillframe._records.roots import Extras
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
 from stillframe._storage.rows import Holding
 from stillframe._tree.edit import Blocks
-from stillframe._values.encoding import decode
+from stillframe._values.encoding import decode, encode
 
 
 class RecordEditor:
@@ -32,6 +35,8 @@ class RecordEditor:
         # built when first needed, so that a plain import does not pay for it.
         self._by_end: tuple[defaultdict[str, set[str]], defaultdict[str, set[str]]] | None = None
         self._is_open = True
+        self._local_ids: defaultdict[str, dict[str, bytes | None]] = defaultdict(dict)
+        self._extras: Extras | None = None
 
     def put(self, collection: str, key: str, value: Fields) -> None:
         """The value is encoded at once, so later changes to it have no effect."""
@@ -43,6 +48,19 @@ class RecordEditor:
             self._large.add((collection, key))
         if self._by_end and collection == RELATIONSHIPS:
             self._index([key])
+
+    @property
+    def base(self) -> StateReader:
+        """The state without the pending changes."""
+        return self._base
+
+    def put_local_id(self, collection: str, key: str, local_id: Any) -> None:
+        """Keep a small value beside a record that is being put, outside the state's hash."""
+        self._local_ids[collection][key] = encode([local_id])
+
+    def put_layout(self, format: str, layout: Fields) -> None:
+        """Say which format's writer the local ids and `layout` are meant for."""
+        self._extras = replace(self._base.extras, format=format, layout=layout)
 
     def delete(self, collection: str, key: str) -> bool:
         """Return whether the record was there."""
@@ -93,7 +111,7 @@ class RecordEditor:
                 pending[key] = to_stub(blocks, data, self._base.stored(collection, key))
 
         edits, self._pending = self._pending, defaultdict(dict)
-        holding, tally = apply_changes(blocks, self._base, edits)
+        holding, tally = apply_changes(blocks, self._base, edits, self._local_ids, self._extras)
         self._base = StateReader(blocks, holding)
         return holding, tally
 

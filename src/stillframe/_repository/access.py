@@ -17,6 +17,7 @@ RULES = {
     "read": Rule("reader"),
     "list": Rule("reader", uses_snapshots=True),
     "download": Rule("reader", uses_snapshots=True),
+    "prove": Rule("reader"),
     "export": Rule("reader"),
     "verify": Rule("writer"),
     "edit": Rule("writer"),

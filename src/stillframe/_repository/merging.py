@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from stillframe._diff.merge import merge
 from stillframe._diff.walk import ABSENT
 from stillframe._errors import Conflict
 from stillframe._records.changes import StoredChange, apply_changes, changes_between
 from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.merging import merge_record
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES
 from stillframe._records.scope import Scope
@@ -71,7 +71,7 @@ def _merged(
         return load_value(blocks, stored) if stored else ABSENT
 
     paths: list[str] = []
-    value = merge(load(change.new), load(now), load(change.old), paths)
+    value = merge_record(change.collection, load(change.new), load(now), load(change.old), paths)
     if paths:
         what = "removed" if now is None else "added again" if change.new is None else "changed"
         record = f"{change.collection} {change.key}"

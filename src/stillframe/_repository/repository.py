@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Self
 
 from stillframe._errors import InvalidInput
+from stillframe._records.record import ATOMS
 from stillframe._repository import capture, journal, refs, restoring
 from stillframe._repository.audit import AuditEntry, read_audit
 from stillframe._repository.capture import Capture, Location, ReadOptions
@@ -30,6 +31,7 @@ from stillframe._repository.snapshots import Snapshots
 from stillframe._repository.taking import Labels
 from stillframe._repository.timelines import Timelines
 from stillframe._repository.tokens import Tokens
+from stillframe._repository.validity import Validity, intervals
 from stillframe._repository.verification import Verification, verify
 from stillframe._repository.views import Edit, View, editing
 
@@ -63,7 +65,7 @@ class Repository:
     def at(self, ref: Ref = HEAD) -> View:
         with self._handle.action("read"):
             target = refs.resolve(self._handle, ref)
-            return View(self._handle.reader(target.holding), target)
+            return View(self._handle, self._handle.reader(target.holding), target)
 
     def diff(
         self, old: Ref, new: Ref = HEAD, *, ignore: Iterable[str] = (), only: Iterable[str] = ()
@@ -102,6 +104,10 @@ class Repository:
             start = refs.resolve(self._handle, at).version
             entries = history(self._handle, start, key, collection) if start else ()
             return list(islice(entries, take))
+
+    def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[Validity]:
+        """The stretches of history in which a record was there, oldest first."""
+        return intervals(self.history(key, collection=collection, at=at))
 
     def capture(
         self,

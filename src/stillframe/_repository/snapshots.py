@@ -9,6 +9,7 @@ from typing import IO, Literal
 
 from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
 from stillframe._records.changes import Tally
+from stillframe._records.record import ATOMS
 from stillframe._records.roots import EMPTY
 from stillframe._repository import refs
 from stillframe._repository.events import Event, SnapshotDeleted
@@ -23,6 +24,7 @@ from stillframe._repository.results import (
     snapshot_of,
 )
 from stillframe._repository.taking import Labels, require_free_name, take
+from stillframe._repository.validity import snapshots_containing
 from stillframe._storage.rows import SnapshotRow
 from stillframe._storage.snapshots import SORT_COLUMNS
 
@@ -97,6 +99,11 @@ class Snapshots:
     def for_version(self, version: Ref) -> builtins.list[Snapshot]:
         """All live snapshots of one version, newest first."""
         return [*self.list(version=version, take=_MAX_COUNT).snapshots]
+
+    def containing(self, key: str, *, collection: str = ATOMS) -> builtins.list[Snapshot]:
+        """All live snapshots that hold a record, newest first."""
+        with self._handle.action("list"):
+            return snapshots_containing(self._handle, collection, key)
 
     def lineage(self, ref: Ref) -> builtins.list[Snapshot]:
         """A snapshot, then those taken before it on its timeline, newest first.

@@ -11,8 +11,9 @@ from stillframe._graph.view import GraphView
 from stillframe._memory.editor import MemoryEditor
 from stillframe._memory.view import MemoryView
 from stillframe._records.editor import RecordEditor
+from stillframe._records.proof import Proof, prove
 from stillframe._records.reader import Records, StateReader
-from stillframe._records.record import STANDARD_COLLECTIONS
+from stillframe._records.record import ATOMS, STANDARD_COLLECTIONS
 from stillframe._repository.handle import Handle, holding_of, require_kind
 from stillframe._repository.names import check_name, check_text
 from stillframe._repository.refs import Target
@@ -59,7 +60,8 @@ class RecordsEditor(RecordsView):
 class View:
     """One state, which never changes. `version` is None at the head of an empty timeline."""
 
-    def __init__(self, reader: StateReader, target: Target) -> None:
+    def __init__(self, handle: Handle, reader: StateReader, target: Target) -> None:
+        self._handle = handle
         self._reader = reader
         self._target = target
 
@@ -86,6 +88,11 @@ class View:
     @property
     def version(self) -> Version | None:
         return version_of(self._target.version) if self._target.version else None
+
+    def prove(self, key: str, *, collection: str = ATOMS) -> Proof:
+        """Evidence that a record is in this state, which can be checked without the repository."""
+        with self._handle.action("prove", key):
+            return prove(self._reader, collection, key)
 
 
 class Edit:

@@ -5,7 +5,7 @@ The server fails on an entity that lacks `entityType` or `observations`. So no t
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from stillframe._records.keys import RELATIONSHIPS, id_of
@@ -15,6 +15,8 @@ from stillframe._sources.interface import Content, FileFormat, InputFile, Output
 from stillframe._sources.json_stream import JsonStream, first_fields, head_text, open_json
 from stillframe._sources.text_output import create_text, to_strict_json
 from stillframe._sources.unknown_records import unknown_lines, unknown_record
+
+NEXT_POSITION = "next position"
 
 _NO_OBSERVATIONS = "stillframe:noObservations"
 _CONVENTION = Convention(
@@ -108,22 +110,35 @@ def _write(content: Content, output: Output) -> None:
 
 
 def _lines(content: Content, attributes: AttributeWriter) -> Iterator[Fields]:
-    for record in content.records(ENTITIES):
-        line = {"type": "entity", "name": _name(id_of(record.key)), "entityType": ""}
+    for record in _in_order(content, ENTITIES):
+        line = {"type": "entity", "name": server_name(id_of(record.key)), "entityType": ""}
         fields = attributes.entity(record.value)
         if "observations" not in fields:
             fields |= {"observations": [], _NO_OBSERVATIONS: True}
         yield line | fields
 
-    for record in content.records(RELATIONSHIPS):
-        ends = {"from": _name(record.value["source"]), "to": _name(record.value["target"])}
+    for record in _in_order(content, RELATIONSHIPS):
+        ends = {
+            "from": server_name(record.value["source"]),
+            "to": server_name(record.value["target"]),
+        }
         fields = attributes.relationship(record.value)
         yield {"type": "relation", **ends, "relationType": "", **fields}
 
     yield from unknown_lines(content)
 
 
-def _name(id: Any) -> str:
+def _in_order(content: Content, collection: str) -> Iterable[Record]:
+    records = content.records(collection)
+    return sorted(records, key=position_of) if NEXT_POSITION in content.layout else records
+
+
+def position_of(record: Record) -> int:
+    """`stillframe mcp` numbers records in the order of their creation. Others come first."""
+    return record.local_id if type(record.local_id) is int else -1
+
+
+def server_name(id: Any) -> str:
     """The server takes every name for text."""
     return id if type(id) is str else to_strict_json(id)
 

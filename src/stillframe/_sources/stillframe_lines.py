@@ -10,8 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from stillframe._errors import InvalidInput
+from stillframe._records.atoms import atom_value
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key, repeat_key
 from stillframe._records.record import (
+    ATOMS,
     CLAIMS,
     ENTITIES,
     STANDARD_COLLECTIONS,
@@ -90,6 +92,9 @@ def _record(line: Any, *, may_hold_tags: bool) -> Record:
         return _claim(key, value)
     if not collection or type(value) is not dict:
         raise InvalidInput("a record needs the name of a collection, and an object as its value")
+    if collection == ATOMS:
+        _check_id_key(ATOMS, key)
+        value = atom_value(value)
     return Record(collection, key, value)
 
 

@@ -1,0 +1,44 @@
+"""Three-way merging of a record, which knows what its shape leaves out."""
+
+import json
+from typing import Any
+
+from stillframe._diff.merge import merge
+from stillframe._diff.walk import ABSENT
+from stillframe._errors import InvalidInput
+from stillframe._records.atoms import atom_value
+from stillframe._records.record import ATOMS, CLAIMS, Fields
+
+
+def merge_record(collection: str, base: Any, ours: Any, theirs: Any, conflicts: list[str]) -> Any:
+    """As `merge`. A first tag or piece of evidence merges like any later one."""
+    sides = (base, ours, theirs)
+    if any(side is ABSENT for side in sides):
+        return merge(base, ours, theirs, conflicts)
+    if collection == ATOMS:
+        return _merge_atom(*map(_spelled_out, sides), conflicts=conflicts)
+    if collection != CLAIMS:
+        return merge(base, ours, theirs, conflicts)
+
+    base, ours, theirs = ({"evidence": []} | side for side in sides)
+    claim = merge(base, ours, theirs, conflicts)
+    if not claim["evidence"]:
+        del claim["evidence"]
+    return claim
+
+
+def _spelled_out(atom: Fields) -> Fields:
+    """A namespace becomes text: merged by segment, it could be one that neither side chose."""
+    namespace = json.dumps(atom.get("namespace", []))
+    return {"tags": {}, "provenance": {}, "metadata": {}, **atom, "namespace": namespace}
+
+
+def _merge_atom(*sides: Fields, conflicts: list[str]) -> Any:
+    base, ours, theirs = sides
+    atom = merge(base, ours, theirs, conflicts)
+    try:
+        return atom_value(atom | {"namespace": json.loads(atom["namespace"])})
+    except InvalidInput:
+        # Fields that go together, such as a URI and its hash, were changed on different sides.
+        conflicts.append("")
+        return ABSENT
