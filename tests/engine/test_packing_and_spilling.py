@@ -1,0 +1,38 @@
+import random
+from contextlib import closing
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stillframe._records.spill import SpillList, SpillMap
+from stillframe._storage import packing
+
+SPLICES = st.lists(st.tuples(st.integers(0, 3000), st.integers(0, 900), st.binary(max_size=600)))
+
+
+@given(st.sampled_from([random.Random(1).randbytes(3000), b"ab" * 1500]), SPLICES)
+def test_a_packed_block_unpacks_to_itself(base, splices):
+    data = base
+    for start, length, inserted in splices:
+        data = data[:start] + inserted + data[start + length :]
+
+    is_patch, packed = packing.pack(data, base)
+    assert (
+        packing.unpack_patch(packed, base) if is_patch else packing.unpack_whole(packed)
+    ) == data
+
+
+@given(st.lists(st.tuples(st.text(), st.binary())), st.booleans())
+def test_a_spilled_list_is_a_list(rows, sort):
+    with closing(SpillList(sort=sort, run_bytes=500)) as spilled:
+        for row in rows:
+            spilled.add(row, 10)
+        assert list(spilled) == list(spilled) == (sorted(rows) if sort else rows)
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcdefgh"), st.integers(0, 9))))
+def test_a_spilled_map_is_a_map(items):
+    with closing(SpillMap(max_held=2)) as spilled:
+        for key, value in items:
+            spilled[key] = value
+        assert [spilled.get(key) for key in "abcdefgh"] == list(map(dict(items).get, "abcdefgh"))

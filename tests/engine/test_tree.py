@@ -1,0 +1,123 @@
+import random
+from hashlib import sha256
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stillframe._storage.blocks import Block
+from stillframe._tree import chunks, read
+from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
+from stillframe._tree.builder import build
+from stillframe._tree.compare import compare
+from stillframe._tree.edit import apply_edits
+from stillframe._tree.node import Node, encode_node
+
+TINY = Boundaries(least=2, most=4)
+KEYS = st.integers(0, 120).map(lambda number: f"{number:03}")
+VALUES = st.sampled_from([b"a", b"b"])
+RUNS = st.tuples(st.integers(0, 120), st.integers(0, 120), st.none() | VALUES).map(
+    lambda run: {f"{number:03}": run[2] for number in range(run[0], run[1])}
+)
+BATCHES = st.lists(RUNS | st.dictionaries(KEYS, st.none() | VALUES), max_size=8)
+
+
+class Blocks(dict):
+    def put(self, data, similar=None, decoded=None):
+        self[sha256(data).digest()] = data
+        return sha256(data).digest()
+
+    def get(self, hash):
+        return Block(self[hash])
+
+    def stream(self, hashes):
+        return map(self.get, hashes)
+
+    def prefetch(self, hashes):
+        pass
+
+
+def plain_root(content, boundaries):
+    """A level at a time, with everything in memory."""
+    keys, level = sorted(content), 0
+    values = [content[key] for key in keys]
+    while keys:
+        nodes, start = [], 0
+        while start < len(keys):
+            end = boundaries.end_of_node(keys, start, level) or len(keys)
+            nodes.append(Node(level, keys[start:end], values[start:end]))
+            start = end
+
+        keys, values = (
+            [it.keys[-1] for it in nodes],
+            [sha256(encode_node(it)).digest() for it in nodes],
+        )
+        if len(nodes) == 1:
+            return values[0]
+        level += 1
+    return None
+
+
+def after(content, edits):
+    return {key: value for key, value in (content | edits).items() if value is not None}
+
+
+@settings(max_examples=400)
+@given(BATCHES)
+def test_edits_in_any_order_give_the_bulk_root_and_the_right_differences(batches):
+    blocks, root, content = Blocks(), None, {}
+    for edits in batches:
+        new_root, replaced = apply_edits(blocks, root, edits, boundaries=TINY)
+        new_content = after(content, edits)
+
+        assert new_root == plain_root(new_content, TINY)
+        assert new_root == build(blocks, sorted(new_content.items()), boundaries=TINY)
+        assert replaced == {key: content[key] for key in edits if key in content}
+        differences = [
+            (key, content.get(key), new_content.get(key))
+            for key in sorted(content | new_content)
+            if content.get(key) != new_content.get(key)
+        ]
+        assert list(compare(blocks, root, new_root)) == differences
+        later = [it for it in differences if it[0] >= "060"]
+        assert list(compare(blocks, root, new_root, start="060")) == later
+        root, content = new_root, new_content
+
+
+def test_growing_and_shrinking_at_either_end_gives_the_bulk_root():
+    keys = [f"{number:03}" for number in range(200)]
+    for order in (keys, keys[::-1]):
+        blocks, root, content = Blocks(), None, {}
+        for edits in [{key: b"v"} for key in order] + [{key: None} for key in order[::-1]]:
+            root, _ = apply_edits(blocks, root, edits, boundaries=TINY)
+            content = after(content, edits)
+            assert root == plain_root(content, TINY)
+
+
+def test_a_streamed_build_of_many_batches_gives_the_bulk_root():
+    content = {f"key{number}": b"v" for number in range(30_000)}
+    assert build(Blocks(), sorted(content.items())) == plain_root(content, FORMAT_BOUNDARIES)
+
+
+@given(st.dictionaries(KEYS, VALUES), KEYS, st.integers(0, 3))
+def test_lookups_and_scans_agree_with_a_dict(content, key, prefix_length):
+    blocks = Blocks()
+    root = build(blocks, sorted(content.items()), boundaries=TINY)
+    prefix = key[:prefix_length]
+
+    assert read.lookup(blocks, root, key) == content.get(key)
+    with_prefix = [item for item in sorted(content.items()) if item[0].startswith(prefix)]
+    assert list(read.entries(blocks, root, prefix=prefix)) == with_prefix
+    from_key = [item for item in sorted(content.items()) if item[0] >= key]
+    assert list(read.entries(blocks, root, start=key)) == from_key
+
+
+def test_chunked_bytes_come_back_and_share_chunks_after_an_insertion():
+    content = random.Random(1).randbytes(3_000_000)
+    blocks = Blocks()
+    for sample in (b"", b"x", bytes(500_000), content):
+        root = chunks.put_bytes(blocks, sample)
+        assert b"".join(chunks.read_bytes(blocks, root, len(sample))) == sample
+
+    before = len(blocks)
+    chunks.put_bytes(blocks, content[:1_000_000] + b"inserted" + content[1_000_000:], similar=root)
+    assert len(blocks) - before <= 4

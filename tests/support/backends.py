@@ -1,0 +1,72 @@
+"""Fixtures that run a test on every storage backend."""
+
+import uuid
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
+
+import pytest
+
+import stillframe
+from tests.support.outside import service
+
+
+class Clock:
+    """Moves a second each time it is read, and further when told to."""
+
+    def __init__(self):
+        self.time = datetime(2026, 1, 1, tzinfo=UTC)
+
+    def __call__(self):
+        self.time += timedelta(seconds=1)
+        return self.time
+
+    def advance(self, **span):
+        self.time += timedelta(**span)
+
+
+@contextmanager
+def new_postgres_database():
+    server = service("STILLFRAME_TEST_POSTGRES", "a PostgreSQL server")
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def new_location(backend, folder):
+    if backend == "postgres":
+        with new_postgres_database() as url:
+            yield url
+    else:
+        yield ":memory:" if backend == "memory" else str(folder / ".stillframe")
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def location(request, tmp_path):
+    with new_location(request.param, tmp_path) as location:
+        yield location
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def lasting_location(request, tmp_path):
+    """A location that can be opened again."""
+    with new_location(request.param, tmp_path) as location:
+        yield location
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def repo(location, clock):
+    with stillframe.open(location, clock=clock, author="ada") as repo:
+        yield repo
