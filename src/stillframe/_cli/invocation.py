@@ -5,24 +5,22 @@ from __future__ import annotations
 import getpass
 import os
 import shlex
-import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 
+from stillframe._cli.new_repository import NewRepository
 from stillframe._cli.passwords import without_password
 from stillframe._cli.progress import ProgressBar
 from stillframe._cli.shared_options import given_options
 from stillframe._cli.terminal import tell, warn
 from stillframe._errors import InvalidInput, NotFound, StillframeError
-
-if TYPE_CHECKING:
-    from stillframe._repository.repository import Repository
+from stillframe._repository import opening
+from stillframe._repository.repository import Repository
 
 FOLDER_NAME = ".stillframe"
 
@@ -77,10 +75,8 @@ class Invocation:
     @contextmanager
     def open(self, *, create: bool = False, timeline: str | None = None) -> Iterator[Repository]:
         """`timeline` is the default. A repository made for a command that fails is removed."""
-        from stillframe._repository import opening
-
         location = self.location(create=create)
-        is_new = create and "://" not in location and not Path(location).exists()
+        made = NewRepository.about_to_be_made(location) if create else None
         author = _default_author() if self.author is None else self.author
         repo = opening.open(
             location,
@@ -91,18 +87,18 @@ class Invocation:
             progress=self.progress,
         )
 
-        is_unwanted = False
+        is_unused = False
         try:
             self._warn_of_interruptions(repo)
             yield repo
         except BaseException:
-            is_unwanted = is_new and not (repo.timelines.list() or repo.audit(take=1))
+            is_unused = made is not None and not (repo.timelines.list() or repo.audit(take=1))
             raise
         finally:
             self.progress.clear()
             repo.close()
-            if is_unwanted:
-                shutil.rmtree(location, ignore_errors=True)
+            if made and is_unused:
+                made.remove()
 
     def command_line(self, arguments: Sequence[str]) -> str:
         """A `stillframe` command for this repository, to paste into a shell."""

@@ -43,6 +43,11 @@ class ReadOptions:
     options: Mapping[str, str] | None = None
     records_only: bool | None = None
     salvage: bool = False
+    only_if_changed: bool = False
+
+
+class Unchanged(Exception):
+    """Under `only_if_changed`, the source is as head has it. Nothing was stored."""
 
 
 def capture(
@@ -128,8 +133,7 @@ def advance(
     """Make a captured holding head, unless it is. Return head, and whether it is new."""
     head = handle.store.versions.head(timeline)
     require_kind(timeline, head, captured=True)
-    same_content = head is not None and head.holding[:2] == holding[:2]
-    if head and same_content and own_source(timeline, head) == source:
+    if head and _is_head(head, timeline, holding, source):
         return head, False
 
     tally = tally_from(handle, head, holding)
@@ -144,6 +148,11 @@ def tally_from(handle: Handle, head: VersionRow | None, holding: Holding) -> Tal
         return Tally()
 
 
+def _is_head(head: VersionRow | None, timeline: str, holding: Holding, source: Source) -> bool:
+    same_content = head is not None and head.holding[:2] == holding[:2]
+    return same_content and own_source(timeline, head) == source
+
+
 def _capture(
     handle: Handle, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
@@ -156,6 +165,8 @@ def _capture(
     staged = Staged(handle)
     holding = _read(SourceReader(handle, staged, source, head), salvage=how.salvage)
     extras = staged.reader(holding).extras
+    if how.only_if_changed and _is_head(head, timeline, holding, source):
+        raise Unchanged
 
     handle.progress("Storing", 0, None)
     with staged.committing(holding) as events:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from stillframe._diff.fields import FieldChange, diff_fields
 from stillframe._records.changes import ADDED, MODIFIED, REMOVED, StoredChange
 from stillframe._records.reader import StateReader
-from stillframe._records.record import STANDARD_COLLECTIONS
+from stillframe._records.record import ENTITIES, STANDARD_COLLECTIONS
 from stillframe._records.roots import EMPTY_TREE
 from stillframe._records.scope import Scope
 from stillframe._records.stored import load_value
@@ -210,6 +210,11 @@ class Diff:
         return any(
             path == name or path.startswith((f"{name}.", f"{name}[")) for name in self._ignored
         )
+
+
+def entity_in(diff: Diff, key: str) -> dict[str, Any] | None:
+    """An entity from either side of a diff, for naming the ends of a changed relationship."""
+    return diff._new.get(ENTITIES, key) or diff._old.get(ENTITIES, key)
 
 
 def load_change(reader: StateReader, stored: StoredChange) -> Change:

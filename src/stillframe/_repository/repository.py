@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from itertools import islice
@@ -11,7 +12,7 @@ from typing import Self
 
 from stillframe._errors import InvalidInput
 from stillframe._records.record import ATOMS
-from stillframe._repository import capture, journal, refs, restoring
+from stillframe._repository import capture, journal, refs, restoring, watching
 from stillframe._repository.audit import AuditEntry, read_audit
 from stillframe._repository.capture import Capture, Location, ReadOptions
 from stillframe._repository.diffs import Diff
@@ -128,8 +129,7 @@ class Repository:
         """
         handle, locations = self._handle, _locations(source)
         labels = Labels(name, description, several(tags)).checked()
-        if isinstance(key, str):
-            key = [field.strip() for field in key.split(",") if field.strip()]
+        key = _key_fields(key)
         how = ReadOptions(
             format=format, key=key, options=options, records_only=records_only, salvage=salvage
         )
@@ -140,6 +140,40 @@ class Repository:
                 return capture.capture(handle, locations, how, labels)
         snapshot = self.snapshots.create(name, description=description, tags=labels.tags)
         return Capture(snapshot, None, "id", ())
+
+    def watch(
+        self,
+        source: Location | Sequence[Location] = (),
+        *,
+        description: str | None = None,
+        tags: Iterable[str] = (),
+        format: str | None = None,
+        key: str | Sequence[str] | None = None,
+        options: Mapping[str, str] | None = None,
+        records_only: bool | None = None,
+        retention: Retention | None = None,
+        settle_seconds: float = watching.SETTLE_SECONDS,
+        interval_seconds: float = watching.INTERVAL_SECONDS,
+        stop: threading.Event | None = None,
+    ) -> Iterator[watching.Look]:
+        """While iterated, `capture` each settled change and prune, until `stop` is set.
+
+        It yields its first look at the source, then each that finds a change or a new problem.
+        """
+        locations, key = _locations(source), _key_fields(key)
+        how = ReadOptions(
+            format=format, key=key, options=options, records_only=records_only, only_if_changed=True
+        )
+        return watching.Watch(
+            handle=watching.on_own_timeline(self._handle, locations),
+            locations=locations,
+            how=how,
+            labels=Labels(None, description, several(tags)).checked(),
+            retention=retention,
+            settle_seconds=settle_seconds,
+            interval_seconds=interval_seconds,
+            stop=stop or threading.Event(),
+        ).looks()
 
     def status(
         self,
@@ -208,11 +242,22 @@ class Repository:
         with self._handle.action("read"):
             return journal.interrupted(self._handle)
 
-    def prune(self, retention: Retention | None = None, *, dry_run: bool = False) -> Pruning:
-        """Apply retention rules, by default the policy's. A chosen timeline is pruned alone."""
+    def prune(
+        self,
+        retention: Retention | None = None,
+        *,
+        dry_run: bool = False,
+        confirm: Callable[[Pruning], bool] | None = None,
+    ) -> Pruning:
+        """Apply retention rules, by default the policy's. A chosen timeline is pruned alone.
+
+        `confirm` is shown the plan, and stops the pruning by returning False.
+        """
         retention = retention or self._handle.policy.retention
         with self._handle.action("prune"):
-            return prune(self._handle, retention, dry_run=dry_run) if retention else Pruning()
+            if retention is None:
+                return Pruning()
+            return prune(self._handle, retention, dry_run=dry_run, confirm=confirm)
 
     def gc(self, *, grace: timedelta = DEFAULT_GRACE) -> GarbageCollection:
         """Purge snapshots deleted at least `grace` ago, and free what nothing holds."""
@@ -251,6 +296,12 @@ class Repository:
     def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
         """Hear of this object's commits, after each. Return the function that unsubscribes."""
         return self._handle.subscribers.add(callback)
+
+
+def _key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
+    if isinstance(key, str):
+        return [field.strip() for field in key.split(",") if field.strip()]
+    return key
 
 
 def _locations(source: Location | Sequence[Location]) -> Sequence[Location]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from stillframe._errors import Conflict
 from stillframe._repository import times
 from stillframe._repository.events import Event
 from stillframe._repository.handle import Handle
@@ -32,11 +33,33 @@ class Pruning:
     applied: bool = False
 
 
-def prune(handle: Handle, retention: Retention, *, dry_run: bool) -> Pruning:
-    if dry_run:
-        return _prune(handle, retention, None)
+def prune(
+    handle: Handle,
+    retention: Retention,
+    *,
+    dry_run: bool,
+    confirm: Callable[[Pruning], bool] | None = None,
+) -> Pruning:
+    plan = None
+    if dry_run or confirm:
+        plan = _prune(handle, retention, None)
+        if dry_run or (confirm and not confirm(plan)):
+            return plan
+
     with handle.transaction() as events:
-        return _prune(handle, retention, events)
+        done = _prune(handle, retention, events)
+        if plan and _goes_beyond(done, plan):
+            raise Conflict(
+                "More would go than the plan showed, as time passed or snapshots were taken."
+                " Nothing was changed.",
+                hint="Try again.",
+            )
+        return done
+
+
+def _goes_beyond(done: Pruning, plan: Pruning) -> bool:
+    unplanned = {it.id for it in done.deleted} - {it.id for it in plan.deleted}
+    return bool(unplanned) or done.expired_versions > plan.expired_versions
 
 
 def _prune(handle: Handle, retention: Retention, events: list[Event] | None) -> Pruning:

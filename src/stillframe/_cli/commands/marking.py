@@ -1,15 +1,12 @@
 """`delete`, `undelete`, `pin` and `unpin`."""
 
-from typing import Annotated
-
 import typer
 
+from stillframe._cli.arguments import SnapshotRef
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say
 from stillframe._repository.json_forms import to_json
 from stillframe._repository.results import Snapshot
-
-SnapshotRef = Annotated[str, typer.Argument(metavar="REF", help="A snapshot's id, name or tag.")]
 
 
 def delete(ctx: typer.Context, ref: SnapshotRef) -> None:

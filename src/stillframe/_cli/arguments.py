@@ -1,0 +1,135 @@
+"""Arguments and options that several commands declare."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from stillframe._cli.invocation import Invocation
+from stillframe._errors import InvalidInput, StillframeError
+from stillframe._repository import opening
+from stillframe._repository.policy import Retention
+from stillframe._repository.times import parse_span
+
+_MAX_COMPLETIONS = 200
+
+
+def complete_ref(ctx: typer.Context, incomplete: str) -> list[str]:
+    refs = ["head"]
+    with (
+        suppress(StillframeError),
+        opening.open(Invocation.of(ctx).location(), create=False) as repo,
+    ):
+        for snapshot in repo.snapshots.list(take=_MAX_COMPLETIONS).snapshots:
+            refs += [snapshot.name or snapshot.id, *snapshot.tags]
+    return [ref for ref in dict.fromkeys(refs) if ref.startswith(incomplete)]
+
+
+def ref_argument(help: str, metavar: str = "REF") -> object:
+    return typer.Argument(metavar=metavar, help=help, autocompletion=complete_ref)
+
+
+def option(*flags: str, help: str, metavar: str | None = None) -> object:
+    return typer.Option(*flags, help=help, metavar=metavar)
+
+
+Ref = Annotated[str, ref_argument("A snapshot's name, tag or id, a version, head, REF~N or @TIME.")]
+SnapshotRef = Annotated[str, ref_argument("A snapshot's name, tag or id.")]
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="SOURCE",
+        help="Files, a folder or a neo4j:// address. Default: the timeline's last source.",
+    ),
+]
+
+Message = Annotated[str | None, option("--message", "-m", metavar="TEXT", help="Say why.")]
+Tags = Annotated[list[str] | None, option("--tag", "-t", metavar="TAG", help="A tag; repeatable.")]
+Format = Annotated[
+    str | None,
+    option("--format", "-f", metavar="FORMAT", help="Default: recognised by content and name."),
+]
+FormatOptions = Annotated[
+    list[str] | None,
+    option("--option", "-o", metavar="NAME=VALUE", help="An option of the format; repeatable."),
+]
+Key = Annotated[
+    str | None,
+    option("--key", "-k", metavar="FIELD,...", help="Identify entities by these, not by id."),
+]
+RecordsOnly = Annotated[
+    bool | None,
+    option("--records-only/--with-originals", help="Do not keep the files' exact bytes, or do."),
+]
+Only = Annotated[
+    list[str] | None,
+    option(
+        "--only",
+        metavar="SCOPE",
+        help="COLLECTION, COLLECTION:KEY, KEY or namespace:A/B; repeatable.",
+    ),
+]
+Whole = Annotated[bool, option("--all", "-a", help="Show every change, field and value in full.")]
+DryRun = Annotated[bool, option("--dry-run", "-n", help="Show the plan, and change nothing.")]
+Yes = Annotated[bool, option("--yes", "-y", help="Skip the question that a terminal gets.")]
+Lossy = Annotated[bool, option("--lossy", help="Accept losing what the format cannot carry.")]
+Skip = Annotated[int, option("--skip", metavar="N", help="Leave out the first N.")]
+Take = Annotated[int, option("--take", metavar="N", help="Show at most N.")]
+
+MaxAge = Annotated[
+    str | None, option("--max-age", metavar="SPAN", help="Keep what is younger, such as 30d.")
+]
+KeepLast = Annotated[int | None, option("--keep-last", metavar="N", help="Keep the newest N.")]
+KeepDaily = Annotated[int | None, option("--keep-daily", metavar="N", help="One a day, N days.")]
+KeepWeekly = Annotated[
+    int | None, option("--keep-weekly", metavar="N", help="One a week, N weeks.")
+]
+KeepMonthly = Annotated[
+    int | None, option("--keep-monthly", metavar="N", help="One a month, N months.")
+]
+KeepTags = Annotated[
+    list[str] | None, option("--keep-tag", metavar="TAG", help="Keep all with a tag; repeatable.")
+]
+ExpireVersions = Annotated[
+    bool, option("--expire-versions", help="Also expire old versions that no snapshot holds.")
+]
+
+
+def format_options(pairs: Sequence[str] | None) -> dict[str, str] | None:
+    """None leaves the options as they were last time."""
+    if not pairs:
+        return None
+
+    options = {}
+    for pair in pairs:
+        name, has_value, value = pair.partition("=")
+        if not has_value or not name.strip():
+            raise InvalidInput(f"--option takes NAME=VALUE, not {pair!r}.")
+        options[name.strip()] = value
+    return options
+
+
+def retention_of(
+    max_age: str | None,
+    last: int | None,
+    daily: int | None,
+    weekly: int | None,
+    monthly: int | None,
+    tags: Sequence[str] | None,
+    expire_versions: bool,
+) -> Retention | None:
+    """None if no flag of retention was given."""
+    rules = (max_age, last, daily, weekly, monthly, tags)
+    if all(rule is None for rule in rules) and not expire_versions:
+        return None
+
+    return Retention(
+        max_age=None if max_age is None else parse_span(max_age),
+        keep_last=last or 0,
+        keep_daily=daily or 0,
+        keep_weekly=weekly or 0,
+        keep_monthly=monthly or 0,
+        keep_tags=tags or (),
+        expire_versions=expire_versions,
+    )

@@ -1,0 +1,24 @@
+"""The question that a terminal gets before something is overwritten or deleted."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from stillframe._cli.exit_status import ExitStatus
+from stillframe._cli.terminal import console, line, tell
+
+
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str) -> bool:
+    """Anything but a yes, the end of input included, is a no."""
+    console(stderr=True).print(line((question, "bold"), " [y/N] "), end="")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def exit_declined() -> NoReturn:
+    tell("Nothing was changed.")
+    raise typer.Exit(ExitStatus.DECLINED)

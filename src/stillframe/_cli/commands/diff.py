@@ -1,0 +1,95 @@
+"""`diff` and `status`."""
+
+from typing import Annotated
+
+import typer
+
+from stillframe._cli import arguments as arg
+from stillframe._cli.diff_text import diff_lines
+from stillframe._cli.exit_status import ExitStatus
+from stillframe._cli.invocation import Invocation
+from stillframe._cli.passwords import hide_passwords
+from stillframe._cli.terminal import print_json, print_json_streaming, say, say_lines, warn
+from stillframe._cli.wording import span
+from stillframe._repository.diffs import Diff
+from stillframe._repository.json_forms import to_json
+
+Stat = Annotated[bool, arg.option("--stat", help="Show only the counts.")]
+Ignore = Annotated[
+    list[str] | None,
+    arg.option("--ignore", metavar="FIELD", help="Pass over changes to a field; repeatable."),
+]
+ExitCode = Annotated[bool, arg.option("--exit-code", help="Exit with 1 if anything differs.")]
+
+
+def diff(
+    ctx: typer.Context,
+    old: Annotated[str, arg.ref_argument("The REF to compare from.", "A")],
+    new: Annotated[str, arg.ref_argument("The REF to compare to.", "B")] = "head",
+    stat: Stat = False,
+    whole: arg.Whole = False,
+    ignore: Ignore = None,
+    only: arg.Only = None,
+    exit_code: ExitCode = False,
+) -> None:
+    """Compare two snapshots or versions, down to the field.
+
+    Examples:
+      stillframe diff before-ingest after-ingest
+      stillframe diff @2d --stat
+      stillframe diff head~1 --only entities --ignore updated_at
+    """
+    call = Invocation.of(ctx)
+    with call.open() as repo:
+        changes = repo.diff(old, new, ignore=ignore or (), only=only or ())
+        _print(call, changes, f"{old} → {new}", stat=stat, whole=whole)
+        if exit_code and changes:
+            raise typer.Exit(ExitStatus.FOUND)
+
+
+def status(
+    ctx: typer.Context,
+    sources: arg.Sources = None,
+    stat: Stat = False,
+    whole: arg.Whole = False,
+    ignore: Ignore = None,
+    only: arg.Only = None,
+    exit_code: ExitCode = False,
+) -> None:
+    """Show what changed in the source since head. Nothing is stored.
+
+    Examples:
+      stillframe status
+      stillframe status new-export.graphml --stat
+      stillframe status --exit-code || stillframe snap
+    """
+    call = Invocation.of(ctx)
+    with call.open() as repo:
+        changes = repo.status(sources or (), ignore=ignore or (), only=only or ())
+        if not sources and (head := repo.at().version) and head.source:
+            sources = list(head.source.locations)
+
+        _print(call, changes, f"head → {', '.join(sources or ())}", stat=stat, whole=whole)
+        if exit_code and changes:
+            raise typer.Exit(ExitStatus.FOUND)
+
+
+def _print(call: Invocation, changes: Diff, heading: str, *, stat: bool, whole: bool) -> None:
+    # Counting is the long part of a large diff, so it is done while the bar can still show.
+    call.progress("Comparing", 0, None)
+    data = to_json(changes)
+    call.progress.clear()
+
+    for warning in changes.warnings:
+        warn(warning)
+
+    if call.as_json and stat:
+        print_json(data)
+    elif call.as_json:
+        print_json_streaming(data, "changes", map(to_json, changes))
+    else:
+        seconds = changes.seconds_between
+        heading = hide_passwords(heading)
+        say((heading, "bold"), (f"   ({span(seconds)})" if seconds else "", "dim"))
+        more = "--all shows everything; --only narrows it."
+        say_lines(diff_lines(changes, more=more, stat=stat, whole=whole))

@@ -1,0 +1,119 @@
+"""`log` and `history`."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from stillframe._cli import arguments as arg
+from stillframe._cli.diff_text import change_lines
+from stillframe._cli.invocation import Invocation
+from stillframe._cli.terminal import line, print_json, say, say_lines
+from stillframe._cli.wording import local_time, short_id, version_changes
+from stillframe._errors import NotFound
+from stillframe._records.record import ENTITIES
+from stillframe._repository.json_forms import to_json
+from stillframe._repository.repository import Repository
+from stillframe._repository.results import Version
+
+_PAGE = 30
+
+Take = Annotated[
+    int | None,
+    typer.Option(
+        "--take", metavar="N", min=0, help=f"Show at most N. Default: {_PAGE}, or all with --json."
+    ),
+]
+
+
+def log(ctx: typer.Context, ref: arg.Ref = "head", take: Take = None) -> None:
+    """List a version and those before it, newest first, with their snapshots.
+
+    Examples:
+      stillframe log
+      stillframe log before-ingest --take 5
+      stillframe log --timeline mcp --json
+    """
+    call = Invocation.of(ctx)
+    with call.open() as repo:
+        if call.as_json:
+            print_json(to_json(repo.log(ref, take=take)))
+            return
+
+        take = _PAGE if take is None else take
+        versions = repo.log(ref, take=take + 1)
+        if not versions:
+            say(f"Timeline {repo.timelines.current} has no version yet.")
+
+        for version in versions[:take]:
+            say(_heading(version, _snapshot_names(repo, version)))
+            if changes := version_changes(version):
+                say("    ", changes)
+        if len(versions) > take:
+            say((f"… and more. --take {take + _PAGE} shows further back.", "dim"))
+
+
+def history(
+    ctx: typer.Context,
+    key: Annotated[str, typer.Argument(metavar="KEY", help="A record: KEY or COLLECTION:KEY.")],
+    at: Annotated[
+        str, arg.option("--at", metavar="REF", help="Look back from this version.")
+    ] = "head",
+    take: Take = None,
+    whole: arg.Whole = False,
+) -> None:
+    """Show each change of one record, newest first: when, by whom and why.
+
+    `stillframe revert VERSION` undoes the one that should not have happened.
+
+    Examples:
+      stillframe history ada
+      stillframe history 'ada -[WROTE]-> notes'
+      stillframe history atoms:a1 --json
+    """
+    call = Invocation.of(ctx)
+    with call.open() as repo:
+        view = repo.at(at)
+        prefix, has_prefix, rest = key.partition(":")
+        collection, key = (prefix, rest) if has_prefix and prefix in view.counts else (None, key)
+        if call.as_json:
+            print_json(to_json(repo.history(key, collection=collection, at=at, take=take)))
+            return
+
+        take = _PAGE if take is None else take
+        entries = repo.history(key, collection=collection, at=at, take=take + 1)
+        if not entries:
+            raise NotFound(
+                f"No version of timeline {repo.timelines.current} has a record {key!r}.",
+                hint="Give the record's key, which a diff shows after its name.",
+            )
+
+        entities = partial(view.records.get, ENTITIES)
+        for entry in entries[:take]:
+            say(_heading(entry.version))
+            if entry.change:
+                say_lines(
+                    line("  ", it) for it in change_lines(entry.change, entities, whole=whole)
+                )
+            if entry.gap:
+                say(("  Versions before this one have expired, and may have changed it.", "yellow"))
+        if len(entries) > take:
+            say((f"… and more. --take {take + _PAGE} shows further back.", "dim"))
+
+
+def _snapshot_names(repo: Repository, version: Version) -> list[str]:
+    return [snapshot.name or snapshot.id for snapshot in repo.snapshots.for_version(version)]
+
+
+def _heading(version: Version, snapshots: Sequence[str] = ()) -> Text:
+    parts = [
+        (short_id(version.id), "yellow"),
+        (local_time(version.time), "dim"),
+        (version.author or "", "cyan"),
+        (version.message, ""),
+        (f"({', '.join(snapshots)})" if snapshots else "", "bold"),
+        ("expired" if version.expired else "", "red"),
+    ]
+    return Text("  ").join(line(part) for part in parts if part[0])

@@ -1,0 +1,50 @@
+"""`mcp`."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stillframe._cli.invocation import Invocation
+from stillframe._cli.terminal import warn
+from stillframe._errors import InvalidInput, import_extra
+
+_TIMELINE = "mcp"
+
+
+def mcp(
+    ctx: typer.Context,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Add tools that run and inspect programs.")
+    ] = False,
+    no_memory: Annotated[
+        bool, typer.Option("--no-memory", help="With --debug: no memory, and no repository.")
+    ] = False,
+    salvage: Annotated[
+        bool, typer.Option("--salvage", help="Import the good lines of a damaged memory file.")
+    ] = False,
+) -> None:
+    """Serve an agent's memory over stdio, in place of the reference MCP memory server.
+
+    Each write is a version on the timeline `mcp`. The file that $MEMORY_FILE_PATH names is
+    imported once, and never written.
+
+    Examples:
+      stillframe mcp --repo ~/agent-memory
+      stillframe mcp --debug --no-memory
+    """
+    if no_memory and not debug:
+        raise InvalidInput("--no-memory leaves no tools to serve.", hint="Add --debug.")
+
+    import_extra("mcp", extra="debug" if debug else "mcp")
+    if debug:
+        import_extra("psutil", extra="debug")
+    from stillframe._mcp.server import serve
+
+    call = Invocation.of(ctx)
+    named = os.environ.get("MEMORY_FILE_PATH")
+    memory_file = Path(named).expanduser().absolute() if named else None
+    with nullcontext() if no_memory else call.open(create=True, timeline=_TIMELINE) as repo:
+        serve(repo, memory_file=memory_file, salvage=salvage, debug=debug, warn=warn)

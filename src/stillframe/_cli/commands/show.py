@@ -1,0 +1,140 @@
+"""`show`."""
+
+from dataclasses import fields
+from functools import partial
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from stillframe._cli import arguments as arg
+from stillframe._cli.invocation import Invocation
+from stillframe._cli.record_text import title
+from stillframe._cli.terminal import Part, print_json, say, say_lines
+from stillframe._cli.value_text import spelled
+from stillframe._cli.wording import columns, contents, local_time
+from stillframe._errors import AmbiguousRef, NotFound
+from stillframe._records.record import ENTITIES, Fields
+from stillframe._repository.json_forms import to_json
+from stillframe._repository.results import Snapshot, Version
+from stillframe._repository.views import View
+from stillframe._values.tagged import to_tagged
+
+
+def show(
+    ctx: typer.Context,
+    ref: arg.Ref = "head",
+    key: Annotated[
+        str | None, typer.Argument(metavar="KEY", help="A record: KEY or COLLECTION:KEY.")
+    ] = None,
+) -> None:
+    """Show a snapshot or a version, or one record as it was then.
+
+    Examples:
+      stillframe show before-ingest
+      stillframe show before-ingest ada
+      stillframe show @2026-03-01 'ada -[WROTE]-> notes' --json
+    """
+    call = Invocation.of(ctx)
+    with call.open() as repo:
+        view = repo.at(ref)
+        if key is not None:
+            _show_record(call, view, ref, key)
+            return
+
+        version = view.version
+        if version is None:
+            raise NotFound(f"Timeline {repo.timelines.current} has no version yet.")
+        snapshot = repo.snapshots.get(ref) or next(iter(repo.snapshots.for_version(version)), None)
+
+        if not call.as_json:
+            rows = _snapshot_rows(snapshot) if snapshot else _version_rows(view, version)
+            rows += _origin_rows(version)
+            say_lines(columns([[(name, "dim"), text] for name, text in rows if text]))
+        elif snapshot:
+            print_json(to_json(snapshot))
+        else:
+            print_json(to_json(_in_snapshot_form(view, version)))
+
+
+def _snapshot_rows(snapshot: Snapshot) -> list[tuple[str, str]]:
+    by = f" by {snapshot.created_by}" if snapshot.created_by else ""
+    return [
+        ("snapshot", snapshot.id + (" (pinned)" if snapshot.pinned else "")),
+        ("name", snapshot.name or ""),
+        ("message", snapshot.description or ""),
+        ("tags", ", ".join(snapshot.tags)),
+        ("taken", local_time(snapshot.created_at) + by),
+        ("holds", f"{contents(snapshot.counts)} ({decimal(snapshot.size_bytes)})"),
+        ("parent", snapshot.parent or ""),
+        ("checksum", snapshot.checksum),
+    ]
+
+
+def _version_rows(view: View, version: Version) -> list[tuple[str, str]]:
+    by = f" by {version.author}" if version.author else ""
+    return [
+        ("message", version.message),
+        ("made", local_time(version.time) + by),
+        ("holds", contents(view.counts)),
+    ]
+
+
+def _origin_rows(version: Version) -> list[tuple[str, str]]:
+    rows = [("version", version.id), ("state", version.state), ("timeline", version.timeline or "")]
+    if source := version.source:
+        rows += [
+            ("source", f"{', '.join(source.locations)} ({source.format})"),
+            ("key", ", ".join(source.key)),
+            ("options", ", ".join(f"{name}={value}" for name, value in source.options.items())),
+        ]
+    return rows
+
+
+def _in_snapshot_form(view: View, version: Version) -> dict[str, object]:
+    """A version that no snapshot marks has the same fields, so that scripts read one shape."""
+    blank = {field.name: None for field in fields(Snapshot) if field.name != "existed"}
+    return blank | {
+        "description": version.message,
+        "tags": [],
+        "version": version.id,
+        "state": version.state,
+        "created_at": version.time,
+        "created_by": version.author,
+        "counts": view.counts,
+        "pinned": False,
+    }
+
+
+def _show_record(call: Invocation, view: View, ref: str, text: str) -> None:
+    collection, key, value = _find_record(view, ref, text)
+    if call.as_json:
+        print_json({"collection": collection, "key": key, "value": to_tagged(value)})
+        return
+
+    say(title(collection, key, value, partial(view.records.get, ENTITIES)))
+    structure = dict(value)
+    properties = structure.pop("properties") if type(value.get("properties")) is dict else {}
+    rows: list[list[Part]] = [[(name, "dim"), spelled(it)] for name, it in structure.items()]
+    rows += [[name, spelled(it)] for name, it in properties.items()]
+    say_lines(columns(rows, indent="    "))
+
+
+def _find_record(view: View, ref: str, text: str) -> tuple[str, str, Fields]:
+    prefix, _, rest = text.partition(":")
+    places = [(collection, text) for collection in view.counts]
+    if prefix in view.counts and view.records.get(prefix, rest) is not None:
+        places = [(prefix, rest)]
+
+    found = [(*it, value) for it in places if (value := view.records.get(*it)) is not None]
+    if not found:
+        raise NotFound(
+            f"{ref} has no record {text!r}.",
+            hint="Give the record's key, which a diff shows after its name.",
+        )
+    if len(found) > 1:
+        candidates = [f"{collection}:{key}" for collection, key, _ in found]
+        error = AmbiguousRef(f"{text!r} is a key in several collections.", candidates=candidates)
+        error.hint = "Give one of these."
+        raise error
+    return found[0]

@@ -1,0 +1,89 @@
+"""`snap`."""
+
+from typing import Annotated
+
+import typer
+
+from stillframe._cli import arguments as arg
+from stillframe._cli.invocation import Invocation
+from stillframe._cli.terminal import print_json, say, tell, warn
+from stillframe._cli.wording import contents, label, local_time, version_changes
+from stillframe._errors import InvalidInput
+from stillframe._repository.capture import Capture
+from stillframe._repository.json_forms import to_json
+
+
+def snap(
+    ctx: typer.Context,
+    sources: arg.Sources = None,
+    name: Annotated[
+        str | None, arg.option("--name", metavar="NAME", help="A name that no other snapshot has.")
+    ] = None,
+    tags: arg.Tags = None,
+    message: arg.Message = None,
+    at: Annotated[
+        str | None, arg.option("--at", metavar="REF", help="Bookmark a past version instead.")
+    ] = None,
+    format: arg.Format = None,
+    key: arg.Key = None,
+    options: arg.FormatOptions = None,
+    records_only: arg.RecordsOnly = None,
+    salvage: Annotated[
+        bool, arg.option("--salvage", help="Keep the records that a damaged source still has.")
+    ] = False,
+) -> None:
+    """Snapshot files, a folder or a database. Several files, or a folder, form one state.
+
+    Without a SOURCE, this captures the timeline's last source again, read the same way, or
+    bookmarks head if there is none.
+
+    Examples:
+      stillframe snap graph.graphml --name before-ingest
+      stillframe snap nodes.csv edges.csv --key type,code --tag nightly
+      stillframe snap neo4j://localhost --timeline production
+      stillframe snap --at head~3 --name last-good
+    """
+    call = Invocation.of(ctx)
+    reads = sources or format or key or options or salvage or records_only is not None
+    if at is not None and reads:
+        raise InvalidInput("--at bookmarks a stored version, so it cannot also read a source.")
+
+    with call.open(create=at is None) as repo:
+        if at is None:
+            capture = repo.capture(
+                sources or (),
+                name=name,
+                description=message,
+                tags=tags or (),
+                format=format,
+                key=key,
+                options=arg.format_options(options),
+                records_only=records_only,
+                salvage=salvage,
+            )
+        else:
+            snapshot = repo.snapshots.create(name, description=message, tags=tags or (), at=at)
+            capture = Capture(snapshot, None, "id", ())
+
+    for warning in capture.warnings:
+        warn(warning)
+    if call.as_json:
+        print_json(to_json(capture.snapshot))
+    else:
+        _describe(capture)
+
+    if capture.snapshot.existed:
+        taken = local_time(capture.snapshot.created_at)
+        (tell if call.as_json else say)(f"This is the same snapshot as before, taken {taken}.")
+
+
+def _describe(capture: Capture) -> None:
+    snapshot, version = capture.snapshot, capture.version
+    say("Snapshot ", label(snapshot), f": {contents(snapshot.counts)}")
+    if version is None:
+        return
+
+    if version.parents and (changes := version_changes(version)):
+        say("Since the version before: ", changes)
+    if version.source and (not version.parents or capture.keyed_by != "id"):
+        say((f"Read as {version.source.format}, with entities keyed by {capture.keyed_by}.", "dim"))

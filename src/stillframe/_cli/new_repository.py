@@ -1,0 +1,36 @@
+"""Taking back a repository that was made for a command that then failed."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from stillframe._storage.sqlite import FILE_NAME
+
+
+@dataclass(frozen=True)
+class NewRepository:
+    """The database file and the folders, deepest first, that were not there before."""
+
+    file: Path
+    folders: tuple[Path, ...]
+
+    @classmethod
+    def about_to_be_made(cls, location: str) -> NewRepository | None:
+        folder = Path(location).absolute()
+        if "://" in location or (folder / FILE_NAME).exists():
+            return None
+        missing = (it for it in (folder, *folder.parents) if not it.exists())
+        return cls(folder / FILE_NAME, tuple(missing))
+
+    def remove(self) -> None:
+        """Call once it is closed, and only if nothing was stored in it."""
+        # The log outlives our connection only if another process has the repository open too.
+        if self.file.with_name(f"{FILE_NAME}-wal").exists():
+            return
+
+        with suppress(OSError):
+            self.file.unlink()
+            for folder in self.folders:
+                folder.rmdir()

@@ -1,0 +1,90 @@
+"""Numbers, times and tables as people read them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from rich.text import Text
+
+from stillframe._cli.terminal import Part, line
+from stillframe._repository.results import ChangeCounts, Snapshot, Version
+
+SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "yellow")}
+
+_SHORT_ID_CHARACTERS = 12
+_SINGULARS = {"entities": "entity"}
+_SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+_GAP = "  "
+
+
+def count(number: int, plural: str) -> str:
+    noun = _SINGULARS.get(plural, plural.removesuffix("s")) if number == 1 else plural
+    return f"{number:,} {noun}"
+
+
+def contents(counts: Mapping[str, int]) -> str:
+    return ", ".join(count(number, name) for name, number in counts.items() if number) or "empty"
+
+
+def signed_counts(counts: ChangeCounts) -> list[tuple[str, str]]:
+    numbers = ((getattr(counts, kind), sign, colour) for kind, (sign, colour) in SIGNS.items())
+    return [(f"{sign}{number:,}", colour if number else "dim") for number, sign, colour in numbers]
+
+
+def version_changes(version: Version) -> Text:
+    """Such as `entities +2 ~1, claims -1`."""
+    phrases = []
+    for collection, counts in (version.changes or {}).items():
+        if shown := [line(it) for it in signed_counts(counts) if it[1] != "dim"]:
+            phrases.append(line(f"{collection} ", Text(" ").join(shown)))
+    return Text(", ").join(phrases)
+
+
+def span(seconds: float) -> str:
+    """In the largest unit that it holds two of."""
+    length = abs(seconds)
+    unit = next((name for name, size in _SECONDS.items() if length >= 2 * size), "second")
+    text = count(round(length / _SECONDS[unit]), f"{unit}s") if length >= 1 else "under a second"
+    return f"{text} earlier" if seconds < 0 else text
+
+
+def local_time(time: datetime) -> str:
+    return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def short_id(version_id: str) -> str:
+    return version_id[:_SHORT_ID_CHARACTERS]
+
+
+def label(snapshot: Snapshot) -> Text:
+    if snapshot.name is None:
+        return line((snapshot.id, "bold"))
+    return line((snapshot.name, "bold"), (f" ({snapshot.id})", "dim"))
+
+
+def place(location: str) -> str:
+    """A path below the working folder is shown relative to that."""
+    path = Path(location)
+    is_below = path.is_absolute() and path.is_relative_to(Path.cwd())
+    return str(path.relative_to(Path.cwd())) if is_below else location
+
+
+def columns(rows: Sequence[Sequence[Part]], *, indent: str = "") -> Iterator[Text]:
+    """Aligned rows. Unlike a rich table, this never wraps or crops an id that will be copied."""
+    cells = [[line(part) for part in row] for row in rows]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+
+    for row in cells:
+        text = line(indent)
+        for cell, width in zip(row, widths, strict=True):
+            if width:
+                text.append_text(cell).append(" " * (width - cell.cell_len) + _GAP)
+        text.rstrip()
+        yield text
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> Iterator[Text]:
+    """A column with nothing in it is left out."""
+    is_used = [any(line(cell).plain for cell in column) for column in zip(*rows, strict=True)]
+    top = [(name if used else "", "dim") for name, used in zip(headings, is_used, strict=True)]
+    return columns([top, *rows])

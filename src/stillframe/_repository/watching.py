@@ -1,0 +1,184 @@
+"""`watch`: a snapshot after each settled change of a source."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stillframe._errors import InvalidInput, SourceError, StillframeError, import_extra
+from stillframe._repository import places
+from stillframe._repository.capture import (
+    Capture,
+    Location,
+    ReadOptions,
+    Unchanged,
+    capture,
+    choose_source,
+)
+from stillframe._repository.handle import Handle, own_source
+from stillframe._repository.policy import Retention
+from stillframe._repository.retention import Pruning, prune
+from stillframe._repository.staged import Overtaken
+from stillframe._repository.taking import Labels
+
+SETTLE_SECONDS = 2.0
+INTERVAL_SECONDS = 60.0
+
+_TICK_MILLISECONDS = 100
+_TICK_SECONDS = _TICK_MILLISECONDS / 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """One look at the source. It found a change, a `problem` that may pass, or neither."""
+
+    capture: Capture | None = None
+    pruning: Pruning | None = None
+    problem: StillframeError | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watch:
+    handle: Handle
+    locations: Sequence[Location]
+    how: ReadOptions
+    labels: Labels
+    retention: Retention | None
+    settle_seconds: float
+    interval_seconds: float
+    stop: threading.Event
+
+    def looks(self) -> Iterator[Look]:
+        """The first look, then each that found a change or a new problem."""
+        if not (0 <= self.settle_seconds < math.inf and 0 < self.interval_seconds < math.inf):
+            raise InvalidInput("The time to settle cannot be negative, nor the interval zero.")
+
+        paths = self._paths()
+        ticks = _file_ticks(paths, self.stop) if paths else _clock_ticks(self.stop)
+        # A database is looked at straight away; files may be in the middle of a write.
+        due_at = time.monotonic() + (self.settle_seconds if paths else 0)
+        last: Look | None = None
+
+        for has_changed in ticks:
+            now = time.monotonic()
+            if has_changed:
+                due_at = now + self.settle_seconds
+            if now < due_at or self.stop.is_set():
+                continue
+
+            try:
+                look = self._look(paths)
+            except Overtaken:
+                due_at = time.monotonic() + self.settle_seconds
+                continue
+            except StillframeError as error:
+                # At the start, only a file's content is worth waiting for. The rest are mistakes.
+                if last is None and not (paths and isinstance(error, SourceError)):
+                    raise
+                look = Look(problem=error)
+
+            due_at = time.monotonic() + self.interval_seconds
+            is_new_problem = look.problem and last and str(look.problem) != str(last.problem)
+            if last is None or look.capture or is_new_problem:
+                yield look
+            last = look
+
+    def _paths(self) -> list[Path]:
+        """Empty for a database."""
+        handle = self.handle
+        locations: Sequence[Location] = self.locations
+        if not locations:
+            last = own_source(handle.timeline, handle.store.versions.head(handle.timeline))
+            locations = places.shown(handle, choose_source(handle, (), self.how, last))
+        if any("://" in str(location) for location in locations):
+            return []
+
+        for location in locations:
+            if not Path(location).exists():
+                raise SourceError(f"{location}: there is no such file or folder.")
+        return [Path(location).absolute() for location in locations]
+
+    def _look(self, paths: list[Path]) -> Look:
+        handle = self.handle
+        with handle.action("create"):
+            _require_content(paths)
+            try:
+                taken = capture(handle, self.locations, self.how, self.labels)
+            except Unchanged:
+                return Look()
+
+        if self.retention is None:
+            return Look(taken)
+        with handle.action("prune"):
+            return Look(taken, prune(handle, self.retention, dry_run=False))
+
+
+def on_own_timeline(handle: Handle, locations: Sequence[Location]) -> Handle:
+    """Fix the timeline, so that retention spares the others and a new one does not divert it."""
+    timeline = handle.timeline_for_new_content if locations else handle.timeline
+    return replace(handle, chosen_timeline=timeline)
+
+
+def _require_content(paths: list[Path]) -> None:
+    """A file that was truncated to be rewritten reads, in some formats, as a valid empty graph."""
+    for path in paths:
+        if path.is_file() and not path.stat().st_size:
+            raise SourceError(f"{path.name} is empty.")
+
+
+def _clock_ticks(stop: threading.Event) -> Iterator[bool]:
+    # Not `stop.wait`: a signal handler that sets the event could then deadlock on its lock.
+    while not stop.is_set():
+        yield False
+        time.sleep(_TICK_SECONDS)
+
+
+def _file_ticks(paths: list[Path], stop: threading.Event) -> Iterator[bool]:
+    """Several times a second, whether the paths were touched since the last tick.
+
+    Folders are watched, not files, since a rename puts a new file in the old one's place. When a
+    folder itself is replaced, the watch starts again.
+    """
+    watchfiles = import_extra("watchfiles", extra="watch")
+
+    while not stop.is_set():
+        watched = {
+            it for path in paths for it in (path.parent.resolve() / path.name, path.resolve())
+        }
+        folders = _folders_of(paths)
+
+        # A folder can vanish between being listed and being watched.
+        with suppress(FileNotFoundError):
+            for changes in watchfiles.watch(
+                *folders,
+                watch_filter=None,
+                recursive=False,
+                debounce=_TICK_MILLISECONDS,
+                rust_timeout=_TICK_MILLISECONDS,
+                yield_on_timeout=True,
+                stop_event=stop,
+            ):
+                yield any(_concerns(Path(name), watched) for _, name in changes)
+                if _folders_of(paths) != folders:
+                    break
+        yield True
+        time.sleep(_TICK_SECONDS)
+
+
+def _folders_of(paths: list[Path]) -> dict[Path, int]:
+    """The folders to watch, each with its inode number."""
+    folders = {}
+    for path in paths:
+        real = path.resolve()
+        for folder in (path.parent.resolve(), real if real.is_dir() else real.parent):
+            with suppress(OSError):
+                folders[folder] = folder.stat().st_ino
+    return folders
+
+
+def _concerns(changed: Path, watched: set[Path]) -> bool:
+    """Hidden files, the repository among them, are no part of a folder's content."""
+    return changed in watched or (changed.parent in watched and not changed.name.startswith("."))
