@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 _SCALES = {
     "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")),
@@ -63,6 +64,10 @@ def timed(action: Callable[[], object]) -> tuple[float, object]:
 def sample(action: Callable[[], object], repeats: int) -> list[float]:
     gc.collect()
     return [timed(action)[0] for _ in range(repeats)]
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def table(rows: Iterable[Row]) -> str:

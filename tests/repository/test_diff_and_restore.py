@@ -139,7 +139,12 @@ def test_revert_merges_by_field_and_by_list_item(repo):
 
     repo.revert(bad)
     assert entities(repo)["a"] == {"born": 1815, "died": 1852, "facts": ["first", "true", "later"]}
-    assert not repo.revert(bad).applied
+
+
+def test_reverting_what_is_already_undone_makes_no_version(repo):
+    put(repo, a={"n": 1})
+    bad = put(repo, a={"n": 2})
+    assert [repo.revert(bad).applied for _ in range(2)] == [True, False]
 
 
 def test_revert_will_not_leave_a_later_relationship_dangling(repo):

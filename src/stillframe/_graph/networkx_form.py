@@ -82,33 +82,35 @@ def from_networkx(graph: networkx.Graph[Any]) -> Iterator[Record]:
 def _attributes(structure: Fields, properties: Fields) -> Fields:
     attributes = {name: value for name, value in structure.items() if value is not None}
     for name, value in properties.items():
-        attributes["_" + name if _is_reserved(name, value, tuple(structure)) else name] = value
+        is_escaped = name.startswith("_") and name.lstrip("_") in structure
+        would_clash = name in structure and (structure[name] is not None or _fits(name, value))
+        attributes["_" + name if is_escaped or would_clash else name] = value
     return attributes
 
 
 def _split(attributes: Fields, structural: tuple[str, ...]) -> tuple[Fields, Fields]:
     structure, properties = {}, {}
     for name, value in attributes.items():
-        if not _is_reserved(name, value, structural):
-            properties[name] = value
-        elif name in structural:
+        if name in structural and _fits(name, value):
             structure[name] = value
-        else:
-            properties[name.removeprefix("_")] = value
+            continue
+
+        is_escaped = isinstance(name, str) and name.lstrip("_") in structural
+        plain_name = name.removeprefix("_") if is_escaped else name
+        if plain_name in properties:
+            raise DataLoss(f"The attributes {plain_name} and _{plain_name} would be merged.")
+        properties[plain_name] = value
     return structure, properties
 
 
-def _is_reserved(name: Any, value: Any, structural: tuple[str, ...]) -> bool:
-    """Whether an attribute is structure, or a property that was renamed to keep clear of it."""
-    bare = name.lstrip("_") if isinstance(name, str) else None
-    if bare not in structural:
-        return False
-    if bare == "labels":
+def _fits(name: str, value: Any) -> bool:
+    """Whether a value can be the part of the structure that has this name."""
+    if name == "labels":
         is_texts = type(value) is list and all(type(label) is str for label in value)
-        return is_texts and len(set(value)) > 1 and value == sorted(set(value))
-    if bare == "directed":
+        return is_texts and len(value) > 1 and value == sorted(set(value))
+    if name == "directed":
         return value is False
-    return value is not None if bare == "discriminator" else type(value) is str
+    return value is not None if name == "discriminator" else type(value) is str
 
 
 def _hashable(id: Any) -> Any:

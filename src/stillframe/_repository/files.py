@@ -278,6 +278,11 @@ class _FileWrite:
         return done
 
     def _require_untouched(self) -> None:
+        if not self._is_export:
+            # A member that has appeared since must not be there, like any other that was absent.
+            for name in members.members(self._handle, self._source):
+                self._digests.setdefault(name, None)
+
         for name, digest in self._digests.items():
             path = self._present[name].path if name in self._present else self._draft.path_for(name)
             if members.digest_of(path) != digest:

@@ -1,0 +1,175 @@
+"""Stillframe and its peers behind one interface. Each starts from dicts and ends with them."""
+
+import gzip
+import hashlib
+import json
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from benchmarks.workload import Record
+
+
+class Stillframe:
+    def __init__(self, folder: Path) -> None:
+        import stillframe
+
+        self._repo = stillframe.open(folder / "repository")
+
+    def commit(self, entities: Iterable[Record], relationships: Iterable[Record] = ()) -> str:
+        with self._repo.edit() as tx:
+            put_entity, put_relationship = tx.graph.put_entity, tx.graph.put_relationship
+            for it in entities:
+                put_entity(it["id"], type=it["type"], name=it["name"], properties=it["properties"])
+            for it in relationships:
+                put_relationship(
+                    it["source"], it["type"], it["target"], properties=it["properties"]
+                )
+        return tx.version.id
+
+    def diff(self, old: str, new: str) -> dict[str, tuple[Record, Record]]:
+        return {it.key: (it.old, it.new) for it in self._repo.diff(old, new)}
+
+    def restore(self, version: str) -> str:
+        return self._repo.restore(version).version.id
+
+    def snapshot(self) -> str:
+        return self._repo.snapshots.create().version
+
+    def get(self, version: str, id: str) -> Record:
+        return self._repo.at(version).records.get("entities", id)
+
+    def scan(self) -> Iterator[tuple[str, Record]]:
+        return self._repo.at().records.items("entities")
+
+    def close(self) -> None:
+        self._repo.close()
+
+
+class DoltLite:
+    """One table of id and JSON text. Its default is to sync every commit."""
+
+    def __init__(self, folder: Path) -> None:
+        import doltlite  # noqa: F401  (takes the place of SQLite in this process)
+
+        sqlite3 = __import__("sqlite3")
+        self._db = sqlite3.connect(folder / "dolt.db", isolation_level=None)
+        self._db.execute("PRAGMA synchronous = FULL")
+        self._db.execute("CREATE TABLE IF NOT EXISTS t (id TEXT PRIMARY KEY, body TEXT)")
+        self._encode = json.JSONEncoder(separators=(",", ":")).encode
+
+    def commit(self, entities: Iterable[Record], relationships: Iterable[Record] = ()) -> str:
+        db, encode = self._db, self._encode
+        db.execute("BEGIN")
+        db.executemany("REPLACE INTO t VALUES (?, ?)", ((it["id"], encode(it)) for it in entities))
+        if relationships:
+            db.execute(
+                "CREATE TABLE r (source TEXT, type TEXT, target TEXT, body TEXT,"
+                " PRIMARY KEY (source, type, target))"
+            )
+            rows = (
+                (it["source"], it["type"], it["target"], encode(it["properties"]))
+                for it in relationships
+            )
+            db.executemany("REPLACE INTO r VALUES (?, ?, ?, ?)", rows)
+            db.execute("CREATE INDEX by_target ON r (target)")
+        return self._commit()
+
+    def diff(self, old: str, new: str) -> dict[str, tuple[Record, Record]]:
+        rows = self._db.execute(
+            "SELECT to_id, from_body, to_body FROM dolt_diff_t(?, ?)", (old, new)
+        )
+        return {id: (json.loads(before), json.loads(after)) for id, before, after in rows}
+
+    def restore(self, version: str) -> str:
+        self._db.execute("BEGIN")
+        self._db.execute("SELECT dolt_checkout(?, '--', 't')", (version,)).fetchall()
+        return self._commit()
+
+    def get(self, version: str, id: str) -> Record:
+        rows = self._db.execute("SELECT body FROM dolt_at_t(?) WHERE id = ?", (version, id))
+        return json.loads(rows.fetchall()[0][0])
+
+    def scan(self) -> Iterator[tuple[str, Record]]:
+        return ((id, json.loads(body)) for id, body in self._db.execute("SELECT id, body FROM t"))
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _commit(self) -> str:
+        ((hash,),) = self._db.execute("SELECT dolt_commit('-A', '-m', 'edit')").fetchall()
+        self._db.commit()
+        return hash
+
+
+class _WholeFile:
+    """A peer that keeps each record's line in memory, and writes all of them for a version."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lines: dict[str, str] = {}
+
+    def commit(self, entities: Iterable[Record], relationships: Iterable[Record] = ()) -> str:
+        self._lines.update((it["id"], json.dumps(it, separators=(",", ":"))) for it in entities)
+        return self._save("\n".join(self._lines[id] for id in sorted(self._lines)).encode())
+
+    def restore(self, version: str) -> str:
+        data = self._load(version)
+        self._lines = {line.split('"', 4)[3]: line for line in data.decode().split("\n")}
+        return self._save(data)
+
+    def diff(self, old: str, new: str) -> dict[str, tuple[Record, Record]]:
+        pairs = zip(self._load(old).split(b"\n"), self._load(new).split(b"\n"), strict=True)
+        changed = [(json.loads(a), json.loads(b)) for a, b in pairs if a != b]
+        return {before["id"]: (before, after) for before, after in changed}
+
+    def get(self, version: str, id: str) -> Record:
+        data = self._load(version)
+        start = data.index(b'{"id":"%s"' % id.encode())
+        return json.loads(data[start : start + 10_000].partition(b"\n")[0])
+
+    def scan(self) -> Iterator[tuple[str, Record]]:
+        records = map(json.loads, self._load(self._head).split(b"\n"))
+        return ((record["id"], record) for record in records)
+
+    def close(self) -> None:
+        pass
+
+
+class Git(_WholeFile):
+    def _save(self, data: bytes) -> str:
+        (self._folder / "graph.jsonl").write_bytes(data)
+        self._git("init", "-q")
+        self._git("add", "graph.jsonl")
+        self._git("commit", "-q", "-m", "edit")
+        (self._folder / "graph.jsonl").unlink()
+        self._head = self._git("rev-parse", "HEAD").decode().strip()
+        return self._head
+
+    def _load(self, version: str) -> bytes:
+        return self._git("cat-file", "blob", f"{version}:graph.jsonl")
+
+    def _git(self, *arguments: str) -> bytes:
+        settings = ("user.name=bench", "user.email=bench@example.org", "gc.auto=0")
+        options = [part for setting in settings for part in ("-c", setting)]
+        return subprocess.check_output(["git", *options, *arguments], cwd=self._folder)
+
+
+class Dump(_WholeFile):
+    def _save(self, data: bytes) -> str:
+        self._head = hashlib.sha256(data).hexdigest()
+        with (self._folder / self._head).open("wb") as file:
+            file.write(gzip.compress(data, compresslevel=1))
+            file.flush()
+            os.fsync(file.fileno())
+        return self._head
+
+    def _load(self, version: str) -> bytes:
+        data = gzip.decompress((self._folder / version).read_bytes())
+        if hashlib.sha256(data).hexdigest() != version:
+            raise ValueError("the dump is damaged")
+        return data
+
+
+CONTENDERS = {"Stillframe": Stillframe, "DoltLite": DoltLite, "git": Git, "gzip dump": Dump}

@@ -1,0 +1,69 @@
+"""The engine beside DoltLite, git and a full dump."""
+
+import json
+import subprocess
+import sys
+from functools import cache
+
+from benchmarks.measure import Row
+
+# A trial's measure: its name in the table, its unit, and the target against DoltLite.
+MEASURES = {
+    "disk": ("Disk after import", "B", 0.40),
+    "growth": ("Disk added by 100 commits of 10 edits", "B", 0.10),
+    "import": ("First import", "s", 1.25),
+    "commit 1": ("Commit of 1 edit", "s", 1.25),
+    "commit 10": ("Commit of 10 edits", "s", 1.5),
+    "commit 1000": ("Commit of 1,000 edits", "s", 2.5),
+    "diff warm": ("Diff of adjacent commits", "s", 1.0),
+    "restore warm": ("Restore", "s", 1.0),
+    "get warm": ("One record of an old version", "s", 1.0),
+    "scan": ("Full scan", "s", 1.5),
+    "diff cold": ("Diff, cold", "s", None),
+    "restore cold": ("Restore, cold", "s", None),
+    "get cold": ("One old record, cold", "s", None),
+}
+_GROWTH_TARGET = 1.5
+
+
+def run(scale: float) -> list[Row]:
+    """A million records, against DoltLite."""
+    return _against("DoltLite", int(1_000_000 * scale), targets=True)
+
+
+def run_smaller(scale: float) -> list[Row]:
+    """A hundred thousand records, against every peer."""
+    size = int(100_000 * scale)
+    return [row for peer in ("DoltLite", "git", "gzip dump") for row in _against(peer, size)]
+
+
+def run_whole_file_peers(scale: float) -> list[Row]:
+    return [row for peer in ("git", "gzip dump") for row in _against(peer, int(1_000_000 * scale))]
+
+
+def run_graph(scale: float) -> list[Row]:
+    return _against("DoltLite", int(100_000 * scale), "graph")
+
+
+def run_growth(scale: float) -> list[Row]:
+    large, small = (_trial("Stillframe", int(size * scale)) for size in (1_000_000, 100_000))
+    names = {key: MEASURES[key][0] for key in ("commit 10", "diff warm", "restore warm")}
+    return [
+        Row(name, large[key], "s", "a tenth the size", small[key], max_ratio=_GROWTH_TARGET)
+        for key, name in (names | {"snapshot": "Snapshot"}).items()
+    ]
+
+
+def _against(peer: str, size: int, *mode: str, targets: bool = False) -> list[Row]:
+    ours, theirs = _trial("Stillframe", size, *mode), _trial(peer, size, *mode)
+    return [
+        Row(name, ours[key], unit, peer, theirs[key], max_ratio=target if targets else None)
+        for key, (name, unit, target) in MEASURES.items()
+        if key in theirs
+    ]
+
+
+@cache
+def _trial(name: str, size: int, *mode: str) -> dict[str, list[float]]:
+    command = [sys.executable, "-m", "benchmarks.trial", name, str(size), *mode]
+    return json.loads(subprocess.check_output(command))

@@ -1,0 +1,131 @@
+"""One contender's turn, in a process of its own: `python -m benchmarks.trial NAME SIZE [graph]`."""
+
+import gc
+import json
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from benchmarks.contenders import CONTENDERS
+from benchmarks.measure import check, folder_bytes, timed
+from benchmarks.workload import Workload
+
+_COLD_REPEATS = 20
+
+
+class Trial:
+    """Every answer is checked against a plain dict of the records."""
+
+    def __init__(self, name: str, size: int, folder: Path) -> None:
+        self.samples: defaultdict[str, list[float]] = defaultdict(list)
+        self._open = lambda: CONTENDERS[name](folder)
+        self._folder = folder
+        # Peers that rewrite everything take seconds a commit, so they get one of each.
+        self._is_incremental = name in ("Stillframe", "DoltLite")
+        self._workload = Workload(size)
+        self._model = {it["id"]: it for it in self._workload.entities()}
+        self._store = self._open()
+        self._head = ""
+
+    def run_graph(self) -> None:
+        self._import(list(self._workload.relationships()))
+
+    def run(self) -> None:
+        self._import()
+        commits = self._repeats(100)
+        before = self._disk()
+        for _ in range(commits):
+            self._commit(10)
+        self.samples["growth"].append((self._disk() - before) * 100 / commits)
+
+        for _ in range(self._repeats(100)):
+            self._commit(1)
+        for _ in range(50 if hasattr(self._store, "snapshot") else 0):
+            self._commit(1, "other commits")
+            check(self._measure("snapshot", self._store.snapshot) == self._head, "a snapshot")
+        for _ in range(self._repeats(60)):
+            self._read_and_restore("warm")
+        for _ in range(_COLD_REPEATS if self._is_incremental else 0):
+            self._read_and_restore("cold")
+        for _ in range(self._repeats(12)):
+            self._commit(min(1000, self._workload.size), "commit 1000")
+
+        for _ in range(self._repeats(3)):
+            count = self._measure("scan", lambda: sum(1 for _ in self._store.scan()))
+            check(count == len(self._model), "the number of records scanned")
+        for id, record in self._store.scan():
+            check(_same(record, self._model[id]), f"record {id} in the scan")
+
+    def _import(self, relationships: list | tuple = ()) -> None:
+        # The benchmark's own objects should not be what the garbage collector spends time on.
+        gc.collect()
+        gc.freeze()
+        records = self._model.values()
+        self._head = self._measure("import", lambda: self._store.commit(records, relationships))
+        self.samples["disk"].append(self._disk())
+        id, record = next(iter(self._model.items()))
+        check(_same(self._store.get(self._head, id), record), "the first record")
+
+    def _commit(self, count: int, name: str | None = None) -> dict:
+        """Return the records that were replaced."""
+        edits = self._workload.edits(count)
+        self._head = self._measure(name or f"commit {count}", lambda: self._store.commit(edits))
+        replaced = {it["id"]: self._model[it["id"]] for it in edits}
+        self._model.update((it["id"], it) for it in edits)
+        return replaced
+
+    def _read_and_restore(self, cache: str) -> None:
+        def measure(name, action):
+            if cache == "cold":
+                self._reopen()
+            return self._measure(f"{name} {cache}", action)
+
+        old, replaced = self._head, self._commit(10, "other commits")
+        new = self._head
+        changes = measure("diff", lambda: self._store.diff(old, new))
+        check(changes.keys() == replaced.keys(), "the keys of the diff")
+        for id, (before, after) in changes.items():
+            check(_same(before, replaced[id]) and _same(after, self._model[id]), "a diff's values")
+
+        id = next(iter(replaced))
+        check(
+            _same(measure("get", lambda: self._store.get(old, id)), replaced[id]), "an old record"
+        )
+
+        self._head = measure("restore", lambda: self._store.restore(old))
+        self._model.update(replaced)
+        check(_same(self._store.get(self._head, id), replaced[id]), "a restored record")
+
+    def _measure(self, name: str, action):
+        seconds, result = timed(action)
+        self.samples[name].append(seconds)
+        return result
+
+    def _repeats(self, count: int) -> int:
+        return count if self._is_incremental else 1
+
+    def _reopen(self) -> None:
+        self._store.close()
+        self._store = self._open()
+
+    def _disk(self) -> int:
+        """Measured while closed, so that a write-ahead log has been folded in."""
+        if not self._is_incremental:
+            return folder_bytes(self._folder)
+        self._store.close()
+        size = folder_bytes(self._folder)
+        self._store = self._open()
+        return size
+
+
+def _same(found: dict, record: dict) -> bool:
+    return found | {"id": record["id"]} == record
+
+
+if __name__ == "__main__":
+    name, size, *graph = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Trial(name, int(size), Path(folder))
+        trial.run_graph() if graph else trial.run()
+    print(json.dumps(trial.samples))
