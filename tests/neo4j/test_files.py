@@ -10,6 +10,7 @@ import pytest
 
 import stillframe
 from stillframe import Duration, Point, Vector
+from tests.support.outside import real_data
 
 
 def capture_file(repo, folder, nodes, edges=()):
@@ -132,3 +133,18 @@ def test_a_file_that_breaks_a_constraint_is_refused_before_any_write(server, rep
 
     assert raised.value.losses == ("entities a and b: a constraint on P forbids the same name",)
     assert server.last_commit() == last_commit
+
+
+@pytest.mark.parametrize(
+    ("folder", "nodes", "relationships"),
+    [("neo4j-admin-stock", 3400, 12350), ("apoc-academy", 174, 258)],
+)
+def test_real_graphs_load_whole_and_a_second_load_changes_nothing(
+    server, repo, folder, nodes, relationships
+):
+    repo.capture(real_data(folder))
+
+    assert repo.restore("head", to=server.uri).losses == ()
+    assert server.value("MATCH (n) RETURN count(n)") == nodes
+    assert server.value("MATCH ()-[r]->() RETURN count(r)") == relationships
+    assert not repo.restore("head", to=server.uri, dry_run=True).changes

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillframe._records.keys import id_of, key_of
-from stillframe._records.record import labels_of
+from stillframe._records.record import labels_of, relationship_record
 from stillframe._values.encoding import encode
 
 pytest.importorskip("neo4j")
@@ -43,7 +43,7 @@ def ring(first, size):
 
 @st.composite
 def graphs(draw):
-    values = st.sampled_from([1, "1", "A:1", "#1", "a", "a.2", 1.5])
+    values = st.sampled_from([1, "1", "A:1", "#1", "a", "a[\\", 1.5])
     properties = st.dictionaries(st.sampled_from(["id", "name", "x", "y"]), values, max_size=2)
     kinds = draw(
         st.lists(st.tuples(st.sets(st.sampled_from("AB")), properties), min_size=1, max_size=4)
@@ -65,6 +65,10 @@ def test_any_graph_gets_unique_keys_that_ignore_ids_and_order(graph, key, constr
         for it in records
         if it.collection == "relationships"
     )
+    for it in records:
+        if it.collection == "relationships":
+            ends = it.value["source"], it.value["target"]
+            assert it[:3] == relationship_record(ends[0], it.value["type"], ends[1])[:3]
     assert state(nodes, links, seed=1, **options) == state(nodes, links, seed=2, **options)
 
 

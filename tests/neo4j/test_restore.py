@@ -5,6 +5,7 @@ import random
 import pytest
 
 import stillframe
+from stillframe._repository import recapture
 
 EVERY_TYPE = """CREATE (n {name: 'types'})-[r:HOLDS]->(n) WITH n, r, {
     big: 9007199254740993, least: -9223372036854775808, one: 1.0, zero: -0.0, nan: 0.0 / 0.0,
@@ -227,3 +228,27 @@ def test_a_variable_set_later_does_not_send_a_restore_to_another_database(server
     with stillframe.open(tmp_path / ".stillframe", credentials=credentials) as later:
         later.restore("empty")
     assert server.value("MATCH (n) RETURN count(n)") == 0
+
+
+@pytest.mark.parametrize("held_bytes", [10_000, 10_000_000])
+def test_the_safety_snapshot_is_what_a_plain_capture_gives(server, repo, monkeypatch, held_bytes):
+    monkeypatch.setattr(recapture, "_MAX_HELD_BYTES", held_bytes)
+    server.run(
+        """UNWIND range(1, 100) AS i CREATE (n:P {id: i, text: $text})
+        FOREACH (k IN [1, 1, 3] | CREATE (n)-[:R {k: k}]->(n))""",
+        text="long " * 5000,
+    )
+    server.run("CREATE CONSTRAINT gone FOR ()-[r:S]-() REQUIRE r.x IS UNIQUE")
+    plain = []
+
+    def damage():
+        server.run("MATCH (n {id: 1}) SET n.text = n.text + '!' CREATE (n)-[:R {k: 2}]->(n)")
+        server.run("MATCH (n {id: 2}) DETACH DELETE n CREATE ({id: 'new'})")
+        server.run("MATCH ({id: 3})-[r {k: 3}]->() SET r.k = 0")
+        server.run("DROP CONSTRAINT gone")
+        with stillframe.open(":memory:", credentials=server.credentials) as other:
+            plain.append(other.capture(server.uri).snapshot)
+
+    safety = survives(server, repo, damage).safety
+    assert (safety.state, safety.size_bytes) == (plain[0].state, plain[0].size_bytes)
+    assert repo.verify().ok

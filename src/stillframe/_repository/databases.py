@@ -1,7 +1,7 @@
 """Writing a state into a live database."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -27,7 +27,7 @@ from stillframe._repository.intent import (
     take_safety,
     undo_by,
 )
-from stillframe._repository.reading import SourceReader
+from stillframe._repository.recapture import Recapture
 from stillframe._repository.staged import Staged
 from stillframe._sources.database import (
     Database,
@@ -59,12 +59,12 @@ class _Restoring:
         handle, intent, staged = self._handle, self._intent, self._staged
         source, timeline = self._destination.source, self._destination.timeline
         head = handle.store.versions.head(timeline) if timeline else None
-        reader = SourceReader(handle, staged, source, head or intent.origin.version)
+        reader = Recapture(handle, staged, source, head or intent.origin.version)
         present = staged.reader(reader.database(self._database))
 
         notes = Translation()
         wanted, comparable = self._wanted(present, notes)
-        changes = _Changes(present, staged.reader(comparable))
+        changes = _Changes(present, staged.reader(comparable), partial(reader.local_id, present))
         self._refuse_losses(changes, notes)
 
         plan = Restore(
@@ -174,13 +174,15 @@ class _Restoring:
 class _Changes:
     """Can be iterated any number of times."""
 
-    def __init__(self, present: StateReader, wanted: StateReader) -> None:
-        self._present, self._wanted = present, wanted
+    def __init__(
+        self, present: StateReader, wanted: StateReader, local_id: Callable[[str, str], Any]
+    ) -> None:
+        self._present, self._wanted, self._local_id = present, wanted, local_id
 
     def __iter__(self) -> Iterator[RecordChange]:
         blocks = self._wanted.blocks
         for collection, key, old, new in changes_between(self._present, self._wanted):
-            local_id = self._present.local_id(collection, key) if old else None
+            local_id = self._local_id(collection, key) if old else None
             yield RecordChange(
                 Record(collection, key, load_value(blocks, old), local_id) if old else None,
                 Record(collection, key, load_value(blocks, new)) if new else None,

@@ -86,8 +86,9 @@ class Identity:
             return _values(fields, properties)
 
         for name in RELATIONSHIP_FIELDS:
-            value = properties.get(name)
-            if value is not None and (type(value) is int or _is_short_text(value)):
+            if name in properties and (
+                type(value := properties[name]) is int or _is_short_text(value)
+            ):
                 return value
         return None
 

@@ -4,9 +4,10 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from stillframe._records.keys import id_of
+from stillframe._records.keys import RELATIONSHIPS, escape, id_of, relationship_key
 from stillframe._records.record import Fields, Record, entity_record, relationship_record
 from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.neo4j.elements import Row
@@ -15,6 +16,7 @@ from stillframe._sources.neo4j.twins import Link, Twin, tell_apart
 from stillframe._values.encoding import decode, encode
 
 _ID = struct.Struct("<q")
+_CACHED_ENDS = 400_000
 
 
 class Whereabouts(NamedTuple):
@@ -53,7 +55,6 @@ class Keying:
         self.node_count = 0
         self.relationship_count = 0
         self.without_key = 0
-        self.without_end = 0
         self.repeated: list[str] = []
 
         self._keys = SpillMap()
@@ -99,25 +100,49 @@ class Keying:
 
     def _relationships(self, rows: Iterable[Row], waiting: SpillList) -> Iterator[Record]:
         """Those that touch a twin go to `waiting`, until it has its key."""
-        key_at, twins, discriminator = self._keys.get, self._twins, self.identity.discriminator
+        # This loop is most of a capture, so each part of a key is spelled only once.
+        end_at = lru_cache(_CACHED_ENDS)(self._end)
+        arrow = cache(lambda type: relationship_key("", type, "", directed=True))
+        discriminator_of = self.identity.discriminator
+
         for row in rows:
-            id, properties, type, start, end = row
-            source, target = key_at(str(start)), key_at(str(end))
-            if source is not None and target is not None:
-                self.relationship_count += 1
+            id, properties, type, start, finish = row
+            source, target = end_at(start), end_at(finish)
+            if source is None or target is None:
+                self._put_off(row, waiting)
+                continue
+
+            self.relationship_count += 1
+            discriminator = discriminator_of(type, properties)
+            if discriminator is None:
+                value = {
+                    "source": source[0],
+                    "target": target[0],
+                    "type": type,
+                    "properties": properties,
+                }
+                yield Record(RELATIONSHIPS, f"{source[1]}{arrow(type)}{target[1]}", value, id)
+            else:
                 yield relationship_record(
-                    id_of(source),
+                    source[0],
                     type,
-                    id_of(target),
-                    discriminator=discriminator(type, properties),
+                    target[0],
+                    discriminator=discriminator,
                     properties=properties,
                     local_id=id,
                 )
-            elif (source is None and start not in twins) or (target is None and end not in twins):
-                self.without_end += 1
-            else:
-                packed = encode(row)
-                waiting.add((start, end, digest(encode([type, properties])), packed), len(packed))
+
+    def _end(self, id: int) -> tuple[Any, str] | None:
+        """A node's entity id, and its key as a relationship's key spells it."""
+        key = self._keys.get(str(id))
+        return None if key is None else (id_of(key), escape(key))
+
+    def _put_off(self, row: Row, waiting: SpillList) -> None:
+        """A relationship to a node that was not read is newer than the capture, and is left out."""
+        _, properties, type, start, finish = row
+        if all(id in self._twins or self._end(id) for id in (start, finish)):
+            packed = encode(row)
+            waiting.add((start, finish, digest(encode([type, properties])), packed), len(packed))
 
     def _twin_entities(self, twin_nodes: SpillList, waiting: SpillList) -> Iterator[Record]:
         def links() -> Iterator[Link]:

@@ -1,7 +1,7 @@
 """Which names and values a server would refuse, or give back as something else."""
 
 import math
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -14,7 +14,6 @@ from stillframe._values.encoding import encode
 from stillframe._values.types import Duration, Point, PreciseTime, Vector
 
 _INT64 = range(-(2**63), 2**63)
-_MAX_NAME_CHARACTERS = 16_383
 _DIMENSIONS_BY_SRID = {7203: 2, 9157: 3, 4326: 2, 4979: 3}
 _GEOGRAPHIC_SRIDS = (4326, 4979)
 _MAX_LONGITUDE, _MAX_LATITUDE = 180, 90
@@ -25,7 +24,7 @@ _ECHO_TIME = f"WITH $t AS t WITH {{v: {times.BUILD}}} AS it WITH it.v AS v RETUR
 
 def name_problem(name: Any) -> str | None:
     """What is wrong with a label, a relationship type or a property's name."""
-    if type(name) is not str or not name or "\0" in name or len(name) > _MAX_NAME_CHARACTERS:
+    if type(name) is not str or not name or "\0" in name:
         return f"Neo4j does not allow the name {name!r:.60}"
     return None
 
@@ -76,7 +75,7 @@ class Storable:
             return self._echoes(value[times.SPELLED], value)
 
         moment = value.base if type(value) is PreciseTime else value
-        if parts["zone"] and isinstance(moment, datetime) and _is_skipped_by_clocks(moment):
+        if parts["zone"] and isinstance(moment, datetime) and times.is_skipped_by_clocks(moment):
             return False
         if getattr(moment, "fold", 0) and moment.replace(fold=0).utcoffset() == moment.utcoffset():
             return False
@@ -103,13 +102,6 @@ def _kind_of(item: Any) -> Any:
     if times.is_time(item) and (parts := times.parts_of(item)):
         return bool(parts["date"]), bool(parts["clock"]), bool(parts["offset"])
     return type(item)
-
-
-def _is_skipped_by_clocks(moment: datetime) -> bool:
-    try:
-        return moment.astimezone(UTC).astimezone(moment.tzinfo) != moment
-    except OverflowError:
-        return False
 
 
 def _is_valid_point(point: Point) -> bool:

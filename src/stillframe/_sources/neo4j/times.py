@@ -6,7 +6,7 @@ No property can be a map, so nothing else looks like that.
 """
 
 import re
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -80,9 +80,16 @@ def _parse_moment(text: str, *, has_date: bool, zone: str | None) -> datetime | 
 
     for fold in (0, 1):
         named = fixed.replace(tzinfo=ZoneInfo(zone), fold=fold)
-        if named.utcoffset() == fixed.utcoffset():
+        if named.utcoffset() == fixed.utcoffset() and not is_skipped_by_clocks(named):
             return named
     raise ValueError("The server has other rules for this zone.")
+
+
+def is_skipped_by_clocks(moment: datetime) -> bool:
+    try:
+        return moment.astimezone(UTC).astimezone(moment.tzinfo) != moment
+    except OverflowError:
+        return False
 
 
 def parts_of(value: Any) -> dict[str, str | None] | None:
