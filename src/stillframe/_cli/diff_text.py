@@ -11,6 +11,7 @@ from stillframe._cli.terminal import Part, line
 from stillframe._cli.value_text import shortened, spelled, spelled_pair
 from stillframe._cli.wording import SIGNS, columns, count, signed_counts
 from stillframe._diff.fields import FieldChange
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._repository.diffs import Change, ChangeKind, Diff, entity_in
 
 _KINDS: tuple[ChangeKind, ...] = ("modified", "added", "removed")
@@ -21,6 +22,7 @@ _MAX_FIELDS = 12
 _MAX_FILES = 20
 _MAX_FIELD_NAME_CHARACTERS = 40
 _MAX_SIDE_BY_SIDE_CHARACTERS = 64
+_LINE_CHARACTERS = 80
 _INDENT = "    "
 
 
@@ -54,19 +56,35 @@ def diff_lines(diff: Diff, *, more: str, stat: bool = False, whole: bool = False
 def change_lines(change: Change, entities: Lookup, *, whole: bool = False) -> Iterator[Text]:
     sign, colour = SIGNS[change.change]
     value = change.new or change.old or {}
-    yield line((f"{sign} ", colour), title(change.collection, change.key, value, entities))
+    heading = line((f"{sign} ", colour), title(change.collection, change.key, value, entities))
+
+    # A relationship's key is long, so it is added only where it is likely to be wanted.
+    wants_key = change.collection == RELATIONSHIPS and (whole or change.change == "modified")
+    if wants_key and not heading.plain.endswith(change.key):
+        heading = line(heading, (f"  {change.key}", "dim"))
 
     if change.change != "modified":
         rest = [f"{name} {spelled(item)}" for name, item in details(change.collection, value)]
-        for text in rest if whole else filter(None, [shortened(", ".join(rest))]):
-            yield line(_INDENT, (text, "dim"))
+        yield from _with_details(heading, rest, whole)
         return
 
+    yield heading
     fields = change.fields if whole else change.fields[:_MAX_FIELDS]
     rows = [row for field in fields for row in _field_rows(field, whole)]
     yield from columns(rows, indent=_INDENT)
     if hidden := len(change.fields) - len(fields):
         yield line(_INDENT, (f"… and {count(hidden, 'more fields')}", "dim"))
+
+
+def _with_details(heading: Text, rest: list[str], whole: bool) -> list[Text]:
+    if whole or not rest:
+        return [heading, *(line(_INDENT, (text, "dim")) for text in rest)]
+
+    summary = (shortened(", ".join(rest), _LINE_CHARACTERS - len(_INDENT)), "dim")
+    one_line = line(heading, _INDENT, summary)
+    return (
+        [one_line] if one_line.cell_len <= _LINE_CHARACTERS else [heading, line(_INDENT, summary)]
+    )
 
 
 def _counts(diff: Diff) -> Iterator[Text]:

@@ -1,9 +1,12 @@
 """Values on one line, spelled so that two different values never look alike."""
 
 import json
-from os.path import commonprefix
+import unicodedata
 from typing import Any
 
+from rapidfuzz.distance import Postfix, Prefix
+
+from stillframe._cli.terminal import visible
 from stillframe._values.special import SPECIALS
 from stillframe._values.types import Duration, Point, Vector
 
@@ -15,6 +18,9 @@ _VECTOR_NUMBERS = 3
 
 def spelled(value: Any) -> str:
     """The whole value, except that a vector shows only its first numbers."""
+    if isinstance(value, str):
+        quote = "'" if '"' in value else '"'
+        return f"{quote}{value}{quote}"
     if isinstance(value, list):
         return f"[{', '.join(map(spelled, value))}]"
     if isinstance(value, dict):
@@ -29,7 +35,7 @@ def spelled(value: Any) -> str:
         special = SPECIALS[type(value)]
         text = special.spell(value)
         return text if type(value) is int else f"{special.tag.removeprefix('$')}({text})"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value)
 
 
 def shortened(text: str, limit: int = _MAX_CHARACTERS) -> str:
@@ -39,14 +45,19 @@ def shortened(text: str, limit: int = _MAX_CHARACTERS) -> str:
 def spelled_pair(old: Any, new: Any, *, whole: bool = False) -> tuple[str, str]:
     """Unless `whole`, long values are shown around the place where they differ."""
     before, after = spelled(old), spelled(new)
-    if before == after and isinstance(old, Vector):
-        before, after = spelled(old.tolist()), spelled(new.tolist())
+    if _appearance(before) == _appearance(after):
+        before, after = (ascii(it.tolist() if isinstance(it, Vector) else it) for it in (old, new))
     if whole or max(len(before), len(after)) <= _MAX_CHARACTERS:
         return before, after
 
-    start = len(commonprefix([before, after]))
-    shared_end = len(commonprefix([before[start:][::-1], after[start:][::-1]]))
+    start = Prefix.similarity(before, after)
+    shared_end = Postfix.similarity(before[start:], after[start:])
     return _excerpt(before, start, shared_end), _excerpt(after, start, shared_end)
+
+
+def _appearance(text: str) -> str:
+    """Equal for texts that differ only in accents' encoding, kinds of space or unseen marks."""
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", visible(text))))
 
 
 def _excerpt(text: str, start: int, shared_end: int) -> str:

@@ -1,0 +1,162 @@
+"""A mistake gets a message and a status, and leaves nothing behind."""
+
+import os
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import stillframe
+from stillframe._cli.invocation import Invocation
+from stillframe._cli.passwords import without_password
+from tests.cli.running import program, write_memory
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("snap", "missing.graphml"),
+        ("snap", "torn.jsonl"),
+        ("snap", "torn.jsonl", "--repo", "a/b/repo"),
+        ("snap", "--name", " "),
+        ("upload", "torn.jsonl"),
+        ("watch", "missing.graphml"),
+        ("list",),
+    ],
+)
+def test_a_failed_first_command_leaves_no_repository(shell, arguments):
+    Path("torn.jsonl").write_text('{"type": "entity", "name": "Ad')
+
+    assert shell(*arguments, status=2).err.startswith("error: ")
+    assert [it.name for it in Path().iterdir()] == ["torn.jsonl"]
+
+
+def test_a_new_repository_that_another_has_opened_stays(shell):
+    with pytest.raises(RuntimeError), Invocation().open(create=True):
+        other = stillframe.open(".stillframe")
+        raise RuntimeError
+
+    with other:
+        other.snapshots.create("kept")
+    assert shell.names() == ["kept"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("diff",),
+        ("diff", "nothing"),
+        ("diff", "v1", "--only", "nothing"),
+        ("diff", "@tuesday"),
+        ("list", "--take", "many"),
+        ("list", "--take", "-1"),
+        ("list", "--sort", "colour"),
+        ("list", "--repo", ""),
+        ("list", "--timeline", ""),
+        ("log", "--take", "-1"),
+        ("history", "nobody"),
+        ("gc", "--grace", "soon"),
+        ("prune", "--keep-last", "0"),
+        ("snap", "--format", "nothing"),
+        ("watch", "--settle", "nan"),
+        ("timeline", "nothing"),
+        ("restor",),
+    ],
+)
+def test_bad_input_exits_with_two(shell, memory, arguments):
+    result = shell(*arguments, status=2)
+
+    assert (result.out, result.err[:7]) == ("", "error: ")
+    assert shell.names() == ["v2", "v1"]
+
+
+def test_conflicts_are_named(shell, memory):
+    write_memory(memory, {"Ada": ["born 1851"], "Charles": [], "Luigi": ["wrote the sketch"]})
+    shell("snap")
+
+    assert "Luigi" in shell("revert", "v2", status=3).err
+    assert "hint: " in shell("snap", "--name", "v1", status=3).err
+
+
+def test_candidates_are_listed(shell, memory):
+    shell("snap", "--name", "good")
+    message = shell("show", "good", status=2).err
+
+    assert shell.json("show", "v1")["id"] in message
+    assert message.count("snap_") == 2
+
+
+def test_damage_exits_with_one_and_names_the_snapshot(shell, memory):
+    state = bytes.fromhex(shell.json("show", "v1")["state"])
+    with closing(sqlite3.connect(".stillframe/repository.sqlite")) as database, database:
+        database.execute("UPDATE blocks SET data = x'00ff' WHERE hash = ?", (state,))
+
+    assert "Hurt: snapshot v1" in shell("verify", status=1).out
+    assert shell.json("verify", status=1)["ok"] is False
+    shell("diff", "v1", status=1)
+
+
+def test_verify_notices_a_missing_version(shell, memory):
+    shell("verify", "--expect", shell.json("show", "v1")["version"])
+    shell("verify", "--expect", "ab" * 32, status=1)
+
+
+def test_a_failing_disk_exits_with_four(shell, memory):
+    assert "cannot hold a repository" in shell("snap", "--repo", memory / "repo", status=4).err
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hun@ter2", "hun/ter2", "hun ter2"])
+def test_a_password_is_never_echoed(shell, password):
+    address = f"postgresql://ada:{password}@localhost/graphs"
+
+    assert "ter2" not in program("list", address, status=2).err
+    assert shlex.split(Invocation(repo=address).command_line(["log"]))[-1] == (
+        "postgresql://ada@localhost/graphs"
+    )
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("postgresql://h/db?password=x&sslmode=require", "postgresql://h/db?sslmode=require"),
+        ("postgresql://h:5432/db?user=a&password=x@y", "postgresql://h:5432/db?user=a"),
+        ("postgresql://ada@h:5432/db", "postgresql://ada@h:5432/db"),
+        ("folder/a:b@c", "folder/a:b@c"),
+    ],
+)
+def test_only_the_password_is_taken_out_of_an_address(address, shown):
+    assert without_password(address) == shown
+
+
+def test_only_the_variables_of_sources_and_remotes_become_credentials(monkeypatch):
+    wanted = {"NEO4J_PASSWORD": "a", "AWS_REGION": "b"}
+    monkeypatch.setattr(os, "environ", wanted | {"HOME": "c"})
+
+    assert Invocation().credentials == wanted
+
+
+@pytest.mark.parametrize(("remedy", "name"), [("finish", "old"), ("undo", "new")])
+def test_every_command_warns_of_an_interrupted_restore(shell, monkeypatch, remedy, name):
+    nodes, edges = Path("nodes.csv"), Path("edges.csv")
+    for each in ("old", "new"):
+        nodes.write_text(f"id,label\n{each},A\n")
+        edges.write_text(f"source,target\n{each},{each}\n")
+        shell("snap", nodes, edges, "--name", each)
+
+    def interrupt_after(source, target, replace=os.replace):
+        replace(source, target)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", interrupt_after)
+        shell("restore", "old", status=130)
+
+    assert "interrupted" in shell("log", "--json").err
+    (advice,) = [it for it in shell("list").err.splitlines() if f"To {remedy} it" in it]
+    shell(*shlex.split(advice.partition("stillframe")[2]))
+
+    assert name in nodes.read_text()
+    assert name in edges.read_text()
+    assert shell("list").err == ""
