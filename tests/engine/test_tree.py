@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stillframe._storage.blocks import Block
+from stillframe._storage.packing import spliced
 from stillframe._tree import chunks, read
 from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
 from stillframe._tree.builder import build
@@ -28,6 +29,14 @@ class Blocks(dict):
 
     def get(self, hash):
         return Block(self[hash])
+
+    def put_spliced(self, base, block, splices, decoded):
+        data = spliced(block.data, splices)
+        assert data == encode_node(decoded)
+        return self.put(data)
+
+    def get_many(self, hashes):
+        return list(self.stream(hashes))
 
     def stream(self, hashes):
         return map(self.get, hashes)
@@ -81,6 +90,22 @@ def test_edits_in_any_order_give_the_bulk_root_and_the_right_differences(batches
         later = [it for it in differences if it[0] >= "060"]
         assert list(compare(blocks, root, new_root, start="060")) == later
         root, content = new_root, new_content
+
+
+@given(
+    st.dictionaries(st.integers(0, 2999), st.sampled_from([1, 31, 255, 256, 70_000]), max_size=60)
+)
+def test_overwriting_values_of_any_length_gives_the_bulk_root(lengths):
+    content = {f"key{number}": b"v" for number in range(3000)}
+    edits = {f"key{number}": b"v" * length for number, length in lengths.items()}
+    blocks = Blocks()
+    root = build(blocks, sorted(content.items()))
+
+    for batch in (edits, dict.fromkeys(edits, b"again")):
+        root, replaced = apply_edits(blocks, root, batch)
+        assert replaced == {key: content[key] for key in batch}
+        content |= batch
+        assert root == plain_root(content, FORMAT_BOUNDARIES)
 
 
 def test_growing_and_shrinking_at_either_end_gives_the_bulk_root():

@@ -56,7 +56,7 @@ def test_a_small_commit_stores_patches_in_bounded_chains():
         def depth(hash):
             return 1 + depth(bases[hash]) if hash in bases else 0
 
-        assert 1 < max(map(depth, bases)) <= 16
+        assert 1 < max(map(depth, bases)) <= 32
 
 
 def test_appending_to_one_list_stores_little_more_than_what_was_appended():

@@ -14,9 +14,9 @@ from stillframe._records.record import ENTITIES, Record
 from stillframe._records.roots import NO_EXTRAS, State, Tree
 from stillframe._records.spill import Row, SpillList, SpillMap
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
+from stillframe._storage.blocks import Blocks
 from stillframe._tree import read
 from stillframe._tree.builder import build
-from stillframe._tree.edit import Blocks
 from stillframe._values.encoding import encode
 
 # Rows sort by their collection and key as one string, which is quicker than by two.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 from zlib import crc32
 
@@ -11,9 +11,9 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import STANDARD_COLLECTIONS
 from stillframe._records.roots import EMPTY_TREE, Extras, Tree, put_extras, put_state
 from stillframe._records.stored import logical_size
+from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
-from stillframe._tree.compare import compare
-from stillframe._tree.edit import Blocks, apply_edits
+from stillframe._tree.edit import apply_edits
 
 # For each collection, each key's new stored value, or None to remove it.
 Edits = Mapping[str, Mapping[str, bytes | None]]
@@ -55,9 +55,8 @@ def changes_in(
     old: StateReader, new: StateReader, collection: str, *, start: str = ""
 ) -> Iterator[StoredChange]:
     """`new.blocks` must be able to read both states."""
-    old_root, new_root = old.root(collection), new.root(collection)
-    if old_root != new_root:
-        for difference in compare(new.blocks, old_root, new_root, start=start):
+    if old.root(collection) != new.root(collection):
+        for difference in new.differences(old, collection, start):
             yield StoredChange(collection, *difference)
 
 
@@ -83,9 +82,7 @@ def tally_of(changes: Iterable[StoredChange]) -> Tally:
         counts.setdefault(change.collection, [0, 0, 0])[change.kind] += 1
         if len(keys) <= _MAX_TOUCHED_KEYS:
             keys.append(change.key)
-
-    touched = b"".join(map(key_digest, keys)) if len(keys) <= _MAX_TOUCHED_KEYS else None
-    return Tally(counts, touched)
+    return _tally(counts, keys)
 
 
 def key_digest(key: str) -> bytes:
@@ -104,41 +101,41 @@ def apply_changes(
 
     `extras` stands in for the base's own.
     """
-    state = dict(base.state)
-    changes: list[StoredChange] = []
-    extras = extras or base.extras
+    state, extras = dict(base.state), extras or base.extras
+    counts: dict[str, list[int]] = {}
+    touched: list[str] = []
     for collection, wanted in edits.items():
         tree = state.get(collection, EMPTY_TREE)
         root, replaced = apply_edits(blocks, tree.root, wanted)
         if root == tree.root:
             continue
 
-        made = [
-            StoredChange(collection, key, old, new)
-            for key, new in wanted.items()
-            if (old := replaced.get(key)) != new
-        ]
-        state[collection] = _recounted(tree, root, made)
-        changes += made
+        old = {key: value for key, value in replaced.items() if value != wanted[key]}
+        new = {key: value for key, value in wanted.items() if value and value != replaced.get(key)}
+        added, removed = list(filterfalse(old.__contains__, new)), old.keys() - new.keys()
+        counts[collection] = [len(added), len(removed), len(old) - len(removed)]
+        touched += islice(chain(added, old), _MAX_TOUCHED_KEYS + 1)
 
+        size_bytes = tree.size_bytes + logical_size(new) - logical_size(old)
+        state[collection] = Tree(root, tree.records + len(new) - len(old), size_bytes)
         if collection == RELATIONSHIPS:
-            extras = replace(extras, incoming=_reindexed(blocks, extras.incoming, made))
-        given_ids = (local_ids or {}).get(collection, {})
-        if given_ids or collection in extras.local_ids:
-            id_edits = {change.key: None for change in made if change.new is None}
-            roots: dict[str, bytes | None] = dict(extras.local_ids)
-            roots[collection], _ = apply_edits(
-                blocks, roots.get(collection), {**given_ids, **id_edits}
-            )
-            extras = replace(extras, local_ids={name: it for name, it in roots.items() if it})
+            extras = replace(extras, incoming=_reindexed(blocks, extras.incoming, added, removed))
+        id_edits = {**(local_ids or {}).get(collection, {}), **dict.fromkeys(removed)}
+        if id_edits:
+            extras = _with_local_ids(blocks, extras, collection, id_edits)
 
-    if not changes:
+    if not counts:
         return base.holding, Tally({}, b"")
 
     extras_hash = base.holding.extras
-    if extras != base.extras:
+    if extras is not base.extras and extras != base.extras:
         extras_hash = put_extras(blocks, extras, extras_hash)
-    return Holding(put_state(blocks, state), None, extras_hash), tally_of(changes)
+    return Holding(put_state(blocks, state), None, extras_hash), _tally(counts, touched)
+
+
+def _tally(counts: dict[str, list[int]], keys: list[str]) -> Tally:
+    touched = b"".join(map(key_digest, keys)) if len(keys) <= _MAX_TOUCHED_KEYS else None
+    return Tally(counts, touched)
 
 
 def _tally_of_first(new: StateReader) -> Tally:
@@ -149,22 +146,17 @@ def _tally_of_first(new: StateReader) -> Tally:
     )
 
 
-def _recounted(tree: Tree, root: bytes | None, changes: list[StoredChange]) -> Tree:
-    _, records, size_bytes = tree
-    for _, key, old, new in changes:
-        if old is not None:
-            records -= 1
-            size_bytes -= logical_size(key, old)
-        if new is not None:
-            records += 1
-            size_bytes += logical_size(key, new)
-    return Tree(root, records, size_bytes)
-
-
-def _reindexed(blocks: Blocks, root: bytes | None, changes: list[StoredChange]) -> bytes | None:
-    edits = {
-        incoming_key(key): None if new is None else INDEX_VALUE
-        for _, key, old, new in changes
-        if old is None or new is None
-    }
+def _reindexed(
+    blocks: Blocks, root: bytes | None, added: Iterable[str], removed: Iterable[str]
+) -> bytes | None:
+    edits: dict[str, bytes | None] = dict.fromkeys(map(incoming_key, added), INDEX_VALUE)
+    edits.update(dict.fromkeys(map(incoming_key, removed)))
     return apply_edits(blocks, root, edits)[0]
+
+
+def _with_local_ids(
+    blocks: Blocks, extras: Extras, collection: str, edits: Mapping[str, bytes | None]
+) -> Extras:
+    root, _ = apply_edits(blocks, extras.local_ids.get(collection), edits)
+    roots = {**extras.local_ids, collection: root}
+    return replace(extras, local_ids={name: root for name, root in roots.items() if root})

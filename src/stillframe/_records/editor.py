@@ -19,8 +19,8 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields
 from stillframe._records.roots import Extras
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
+from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
-from stillframe._tree.edit import Blocks
 from stillframe._values.encoding import decode, encode
 
 

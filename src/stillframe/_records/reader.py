@@ -19,6 +19,7 @@ from stillframe._records.stored import load_value, load_values
 from stillframe._storage.blocks import BlockSource
 from stillframe._storage.rows import Holding
 from stillframe._tree import read
+from stillframe._tree.compare import Difference, compare
 
 
 class Records(Protocol):
@@ -104,6 +105,10 @@ class StateReader:
             while ahead and ahead[0] < key:
                 ahead = next(local_ids, None)
             yield Record(collection, key, value, ahead[1][0] if ahead and ahead[0] == key else None)
+
+    def differences(self, old: "StateReader", collection: str, start: str) -> Iterator[Difference]:
+        """From `old` to this state, in key order. This one's blocks must hold both."""
+        return compare(self.blocks, old.root(collection), self.root(collection), start=start)
 
     def _items(
         self, root: bytes | None, *, prefix: str = "", start: str = ""

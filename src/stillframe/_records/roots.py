@@ -52,6 +52,7 @@ class Extras:
 
     `incoming` is the root of the relationships' index by target, and `local_ids` has a root for
     each collection. `key` holds the `--key` fields where the file's own ids were replaced.
+    `masking` is set if the records hold placeholders; see `Source`.
     """
 
     incoming: bytes | None = None
@@ -62,6 +63,7 @@ class Extras:
     key: list[str] = field(default_factory=list)
     keyed_by: str | None = None
     warnings: list[str] = field(default_factory=list)
+    masking: str | None = None
 
 
 NO_EXTRAS = Extras()

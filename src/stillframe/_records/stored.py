@@ -5,15 +5,14 @@ each field (at any depth of maps) that is not a map and is over `_LARGE_FIELD_BY
 chunks. If the stub would still be too large, the whole value is stored as chunks instead.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from stillframe._errors import LimitExceeded, UnsupportedValue
 from stillframe._limits import MAX_KEY_CHARACTERS, MAX_RECORD_BYTES
 from stillframe._records.record import Fields
-from stillframe._storage.blocks import HASH_BYTES, BlockSource
+from stillframe._storage.blocks import HASH_BYTES, Blocks, BlockSource
 from stillframe._tree.chunks import put_bytes, read_bytes
-from stillframe._tree.edit import Blocks
 from stillframe._values.encoding import decode, encode
 
 MAX_INLINE_BYTES = 2048
@@ -91,9 +90,13 @@ def load_values(blocks: BlockSource, stored: list[bytes]) -> Iterable[Any]:
     return values
 
 
-def logical_size(key: str, stored: bytes) -> int:
-    key_bytes = len(key) if key.isascii() else len(key.encode())
-    return key_bytes + (len(stored) if stored[0] else int(decode(stored[1:])[0]))
+def logical_size(records: Mapping[str, bytes]) -> int:
+    """The bytes of some keys, and of their values as if all were inline."""
+    size_bytes = sum(map(len, map(str.encode, records))) + sum(map(len, records.values()))
+    if records and _has_stub(records.values()):
+        stubs = (each for each in records.values() if not each[0])
+        size_bytes += sum(decode(stub[1:])[0] - len(stub) for stub in stubs)
+    return size_bytes
 
 
 def roots_in(stored: list[bytes]) -> list[bytes]:
@@ -101,7 +104,7 @@ def roots_in(stored: list[bytes]) -> list[bytes]:
     return [root for each in stored for _, root, _ in _parts(each)] if _has_stub(stored) else []
 
 
-def _has_stub(stored: list[bytes]) -> bool:
+def _has_stub(stored: Iterable[bytes]) -> bool:
     return min(stored).startswith(_STUB)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
@@ -25,16 +25,28 @@ _KINDS: tuple[ChangeKind, ...] = ("added", "removed", "modified")
 _MAX_REMEMBERED = 1000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Change:
-    """One record. `old` and `new` are its whole values; `fields` is filled if it was modified."""
+    """One record. `old` and `new` are its whole values."""
 
     collection: str
     key: str
     change: ChangeKind
     old: dict[str, Any] | None
     new: dict[str, Any] | None
-    fields: tuple[FieldChange, ...]
+    _ignored: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+    @cached_property
+    def fields(self) -> tuple[FieldChange, ...]:
+        """What changed inside a modified record."""
+        if self.old is None or self.new is None:
+            return ()
+        below = tuple(name + step for name in self._ignored for step in ".[")
+        return tuple(
+            change
+            for change in diff_fields(self.old, self.new)
+            if change.path not in self._ignored and not change.path.startswith(below)
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +77,11 @@ class Diff:
         self._old, self._new = old, new
         self._scope = Scope(only, old, new)
         self._is_scoped = bool(only)
-        self._ignored = [
+        self._ignored = tuple(
             path
             for name in ignore
             for path in (name, f"properties.{name}", child_path("properties", name))
-        ]
+        )
         self._file_name = file_name
         self._remembered: dict[str, list[StoredChange]] = {}
 
@@ -197,19 +209,9 @@ class Diff:
 
     def _load(self, stored: StoredChange) -> Change | None:
         """None if only ignored fields changed."""
-        change = load_change(self._new, stored)
-        if not self._ignored or change.change != "modified":
-            return change
-
-        fields = tuple(it for it in change.fields if not self._is_ignored(it.path))
-        if not fields:
-            return None
-        return Change(change.collection, change.key, change.change, change.old, change.new, fields)
-
-    def _is_ignored(self, path: str) -> bool:
-        return any(
-            path == name or path.startswith((f"{name}.", f"{name}[")) for name in self._ignored
-        )
+        change = load_change(self._new, stored, self._ignored)
+        is_hidden = self._ignored and change.change == "modified" and not change.fields
+        return None if is_hidden else change
 
 
 def entity_in(diff: Diff, key: str) -> dict[str, Any] | None:
@@ -217,11 +219,10 @@ def entity_in(diff: Diff, key: str) -> dict[str, Any] | None:
     return diff._new.get(ENTITIES, key) or diff._old.get(ENTITIES, key)
 
 
-def load_change(reader: StateReader, stored: StoredChange) -> Change:
+def load_change(reader: StateReader, stored: StoredChange, ignored: tuple[str, ...] = ()) -> Change:
     old = load_value(reader.blocks, stored.old) if stored.old else None
     new = load_value(reader.blocks, stored.new) if stored.new else None
-    fields = () if old is None or new is None else tuple(diff_fields(old, new))
-    return Change(stored.collection, stored.key, _KINDS[stored.kind], old, new, fields)
+    return Change(stored.collection, stored.key, _KINDS[stored.kind], old, new, ignored)
 
 
 def _place(collection: str) -> tuple[int, str]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage import packing
 from stillframe._storage.database import Database, Packed
+from stillframe._storage.packing import Splice
 
 HASH_BYTES = 32
 BATCH_BLOCKS = 128
@@ -34,6 +35,9 @@ class BlockSource(Protocol):
     def get(self, hash: bytes) -> Block:
         """Raise `SnapshotCorrupted` if the block is missing or damaged."""
 
+    def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
+        """As `get` for each, with few queries."""
+
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
         """Blocks that are needed once, in order. They do not displace others from the cache."""
 
@@ -44,6 +48,11 @@ class BlockSource(Protocol):
 class BlockSink(Protocol):
     def put(self, data: bytes, similar: bytes | None = None, decoded: Any = None) -> bytes:
         """Keep a block and return its hash. `similar` names a stored block that resembles it."""
+
+
+class Blocks(BlockSource, BlockSink, Protocol):
+    def put_spliced(self, base: bytes, block: Block, splices: list[Splice], decoded: Any) -> bytes:
+        """As `put`, for what some splices make of the block that has the hash `base`."""
 
 
 class BlockCache:
@@ -78,6 +87,7 @@ class BlockReader:
         self.fetch = fetch
         self.is_remote = is_remote
         self.cache = cache or BlockCache()
+        self.on_damage: Callable[[SnapshotCorrupted], object] = lambda error: None
 
     @classmethod
     def of(cls, database: Database) -> BlockReader:
@@ -90,13 +100,30 @@ class BlockReader:
     def get(self, hash: bytes) -> Block:
         block = self.cache.get(hash)
         if block is None:
-            block = self._load(hash, self.fetch((hash,)))
+            try:
+                block = self._load(hash, self._rows_with_bases([hash]))
+            except SnapshotCorrupted as error:
+                self.on_damage(error)
+                raise
             self.cache.add(hash, block)
         return block
+
+    def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
+        cache = self.cache
+        blocks = list(map(cache.get, hashes))
+        missing = [index for index, block in enumerate(blocks) if block is None]
+        for first in range(0, len(missing), BATCH_BLOCKS):
+            batch = missing[first : first + BATCH_BLOCKS]
+            rows = self._rows_with_bases([hashes[index] for index in batch])
+            for index in batch:
+                blocks[index] = block = self._load(hashes[index], rows)
+                cache.add(hashes[index], block)
+        return cast(list[Block], blocks)
 
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
         for _, outcome in self.attempt(hashes):
             if isinstance(outcome, SnapshotCorrupted):
+                self.on_damage(outcome)
                 raise outcome
             yield outcome
 
@@ -111,12 +138,22 @@ class BlockReader:
         for first in range(0, len(hashes), BATCH_BLOCKS):
             batch = [(hash, self.cache.get(hash)) for hash in hashes[first : first + BATCH_BLOCKS]]
             wanted = [hash for hash, block in batch if block is None]
-            rows = self.fetch(wanted) if wanted else {}
+            rows = self._rows_with_bases(wanted)
             for hash, block in batch:
                 try:
                     yield hash, block or self._load(hash, rows)
                 except SnapshotCorrupted as error:
                     yield hash, error
+
+    def _rows_with_bases(self, hashes: list[bytes]) -> dict[bytes, Packed]:
+        """A query for each step down the chains, not for each block."""
+        rows: dict[bytes, Packed] = {}
+        while hashes:
+            found = self.fetch(hashes)
+            rows |= found
+            bases = {base for base, _ in found.values() if base and base not in rows}
+            hashes = [base for base in bases if not self.cache.get(base)]
+        return rows
 
     def _load(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
         try:
@@ -125,7 +162,7 @@ class BlockReader:
             if hash not in rows:
                 raise
             # gc may have made the block whole and removed its base since the row was fetched.
-            return self._rebuild(hash, self.fetch((hash,)))
+            return self._rebuild(hash, self._rows_with_bases([hash]))
 
     def _rebuild(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
         try:
@@ -151,9 +188,11 @@ class BlockReader:
                 return Block(packing.unpack_whole(packed)), [*patches.values()]
 
             patches[link] = packed
-            if cached := self.cache.get(base):
+            link, row = base, rows.get(base)
+            if row is None and (cached := self.cache.get(base)):
                 return cached, [*patches.values()]
-            link, row = base, rows.get(base) or self.fetch((base,)).get(base)
+            if row is None:
+                row = self.fetch((base,)).get(base)
 
         raise _damage(hash, "is a patch on a missing block" if patches else "is missing")
 

@@ -1,26 +1,36 @@
 """How a block's bytes are stored: whole, or as a patch on a similar block.
 
-A patch keeps a prefix and a suffix of its base, and replaces the middle. The first few bytes of a
-block hold a count that most edits change, so a patch always spells those out.
+A patch replaces stretches of its base. Where the writer does not know which, the common prefix
+and suffix are kept, and a long middle is compressed with the base's middle as its dictionary.
 """
 
-import struct
 import threading
+from collections.abc import Sequence
 
+import ormsgpack
 import zstandard
 
 from stillframe._limits import MAX_BLOCK_BYTES
 
-_RAW, _ZSTD, _PATCH_RAW, _PATCH_ZSTD = range(4)
+# The start and end of a stretch of the base, and the bytes that take its place.
+Splice = tuple[int, int, bytes]
 
+# The first byte of a stored block. In `_SPLICES_ZSTD` the last splice holds a zstd frame.
+_RAW, _ZSTD, _SPLICES, _SPLICES_ZSTD = b"\0", b"\1", b"\2", b"\3"
+
+# A block starts with a count that an insertion changes, so the common prefix is sought after it.
 _HEAD_BYTES = 6
-_PATCH = struct.Struct(f"<BII{_HEAD_BYTES}s")
 _MIN_COMPRESSED_BYTES = 200
 _MAX_RAW_MIDDLE_BYTES = 400
 _MIN_DICTIONARY_BYTES = 64
 _LEVEL = 3
+# A patch is taken without a look at the whole block's compressed size if it is this many times
+# smaller than the plain block, and else if it is this many times smaller than that size.
+_SURE_SAVING, _LEAST_SAVING = 6, 1.5
+# Higher nodes are mostly hashes. What little they shrink is not worth the time to expand them.
+_WORTHWHILE_COMPRESSION = 0.8
 
-UNPACK_FAILURES = (zstandard.ZstdError, struct.error, ValueError, IndexError, TypeError)
+UNPACK_FAILURES = (zstandard.ZstdError, ValueError, IndexError, TypeError)
 
 
 class _Codecs(threading.local):
@@ -32,55 +42,72 @@ class _Codecs(threading.local):
 _codecs = _Codecs()
 
 
-def pack(data: bytes, base: bytes | None) -> tuple[bool, bytes]:
-    """Whether a patch on `base` was worth making, and the bytes to store."""
-    if base is None or min(len(data), len(base)) < _MIN_COMPRESSED_BYTES:
+def pack(
+    data: bytes, base: bytes | None, splices: list[Splice] | None = None
+) -> tuple[bool, bytes]:
+    """Whether a patch on `base` was worth making, and the bytes to store.
+
+    `splices`, if known, turn `base` into `data`.
+    """
+    if base is None or len(data) < _MIN_COMPRESSED_BYTES or len(base) < _MIN_COMPRESSED_BYTES:
         return False, pack_whole(data)
 
-    patch = _pack_patch(data, base)
-    if len(patch) * 6 < len(data):
+    patch = _SPLICES + ormsgpack.packb(splices) if splices else _find_patch(data, base)
+    if len(patch) * _SURE_SAVING < len(data):
         return True, patch
 
     whole = pack_whole(data)
-    return (True, patch) if len(patch) * 3 < len(whole) * 2 else (False, whole)
+    return (True, patch) if len(patch) * _LEAST_SAVING < len(whole) else (False, whole)
 
 
 def pack_whole(data: bytes) -> bytes:
     if len(data) >= _MIN_COMPRESSED_BYTES:
         compressed = _codecs.compress(data)
-        if len(compressed) < len(data):
-            return bytes([_ZSTD]) + compressed
-    return bytes([_RAW]) + data
+        if len(compressed) < len(data) * _WORTHWHILE_COMPRESSION:
+            return _ZSTD + compressed
+    return _RAW + data
 
 
 def unpack_whole(packed: bytes) -> bytes:
     """Raise one of `UNPACK_FAILURES`, or return bytes that the caller must still hash."""
-    if packed[0] == _RAW:
-        return packed[1:]
-    return _decompress(_codecs.decompressor, packed[1:])
+    return packed[1:] if packed[:1] == _RAW else _decompress(_codecs.decompressor, packed[1:])
 
 
 def unpack_patch(packed: bytes, base: bytes) -> bytes:
-    method, start, kept_at_end, head = _PATCH.unpack_from(packed)
-    end = len(base) - kept_at_end
-    middle = packed[_PATCH.size :]
-    if method == _PATCH_ZSTD:
+    splices = ormsgpack.unpackb(packed[1:])
+    if packed[:1] == _SPLICES_ZSTD:
+        start, end, frame = splices[-1]
         decompressor = zstandard.ZstdDecompressor(dict_data=_dictionary(base[start:end]))
-        middle = _decompress(decompressor, middle)
-    return b"".join((head, base[_HEAD_BYTES:start], middle, base[end:]))
+        splices[-1] = start, end, _decompress(decompressor, frame)
+    return spliced(base, splices)
 
 
-def _pack_patch(data: bytes, base: bytes) -> bytes:
+def spliced(base: bytes, splices: Sequence[Splice]) -> bytes:
+    """The splices are in order, and do not overlap."""
+    pieces = []
+    done = 0
+    for start, end, replacement in splices:
+        if not done <= start <= end:
+            raise ValueError("the splices are out of order")
+        pieces += (base[done:start], replacement)
+        done = end
+    pieces.append(base[done:])
+    return b"".join(pieces)
+
+
+def _find_patch(data: bytes, base: bytes) -> bytes:
     start = _common_prefix_end(data, base)
     kept_at_end = _common_suffix_length(data, base, min(len(data), len(base)) - start)
-    middle = data[start : len(data) - kept_at_end]
+    end, middle = len(base) - kept_at_end, data[start : len(data) - kept_at_end]
 
-    method = _PATCH_RAW
+    method = _SPLICES
     if len(middle) > _MAX_RAW_MIDDLE_BYTES:
-        dictionary = _dictionary(base[start : len(base) - kept_at_end])
-        middle = zstandard.ZstdCompressor(level=_LEVEL, dict_data=dictionary).compress(middle)
-        method = _PATCH_ZSTD
-    return _PATCH.pack(method, start, kept_at_end, data[:_HEAD_BYTES]) + middle
+        compressor = zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(base[start:end]))
+        method, middle = _SPLICES_ZSTD, compressor.compress(middle)
+
+    head = data[:_HEAD_BYTES]
+    splices = [] if base.startswith(head) else [(0, _HEAD_BYTES, head)]
+    return method + ormsgpack.packb([*splices, (start, end, middle)])
 
 
 def _common_prefix_end(data: bytes, base: bytes) -> int:

@@ -19,6 +19,8 @@ FILE_NAME = "repository.sqlite"
 _LOCK_WAIT_SECONDS = 300
 # SQLite waits without looking at signals, so it waits briefly and Python tries again.
 _BUSY_SECONDS = 0.1
+# Each size of a batch of blocks is a statement of its own.
+_CACHED_STATEMENTS = 256
 _PRAGMAS = (
     "page_size = 4096",
     "journal_mode = WAL",
@@ -40,7 +42,12 @@ class _Link:
 
     def __init__(self, uri: str) -> None:
         self.connection = sqlite3.connect(
-            uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            uri,
+            uri=True,
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=_CACHED_STATEMENTS,
         )
         self.lock = threading.RLock()
         self.process = os.getpid()
@@ -113,11 +120,9 @@ class SqliteDatabase:
                 raise _translate(error) from error
 
     def fetch_blocks(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
-        found = {}
-        for hash in hashes:
-            for row in self.query("SELECT base, data FROM blocks WHERE hash = ?", (hash,)):
-                found[hash] = row
-        return found
+        marks = ",".join("?" * len(hashes))
+        rows = self.query(f"SELECT hash, base, data FROM blocks WHERE hash IN ({marks})", hashes)
+        return {hash: (base, data) for hash, base, data in rows}
 
     def check(self) -> list[str]:
         return [line for (line,) in self.query("PRAGMA integrity_check(20)") if line != "ok"]

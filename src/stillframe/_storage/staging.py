@@ -13,8 +13,11 @@ from stillframe._limits import MAX_BLOCK_BYTES
 from stillframe._storage import packing
 from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockReader
 from stillframe._storage.database import Database, Packed
+from stillframe._storage.packing import Splice
 
-MAX_PATCH_DEPTH = 16
+# A longer chain is slower to read, and a larger block costs more to store whole again.
+_MIN_CHAIN, _MAX_CHAIN = 6, 32
+_BYTES_PER_LINK = 512
 
 _HELD_BYTES = 16 * 1024 * 1024
 _WAITING_BYTES = 4 * 1024 * 1024
@@ -57,6 +60,18 @@ class Staging:
                 self._pack_waiting()
         return hash
 
+    def put_spliced(self, base: bytes, block: Block, splices: list[Splice], decoded: Any) -> bytes:
+        data = packing.spliced(block.data, splices)
+        if not self._locked or base in self._rows or base in self._waiting:
+            return self.put(data, base, decoded)
+
+        hash = sha256(data).digest()
+        self._stage(hash, Block(data, 0, decoded), base, block, splices)
+        return hash
+
+    def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
+        return self.reader().get_many(hashes)
+
     def get(self, hash: bytes) -> Block:
         waiting = self._waiting.get(hash)
         return waiting[0] if waiting else self._reader.get(hash)
@@ -93,6 +108,9 @@ class Staging:
                 cached.depth = outcome.depth
 
     def _pack_waiting(self) -> None:
+        if not self._waiting:
+            return
+
         waiting, self._waiting, self._waiting_bytes = self._waiting, {}, 0
         if not self._locked:
             for hash in self._intact(list(waiting)):
@@ -100,22 +118,33 @@ class Staging:
 
         bases = self._intact([similar for _, similar in waiting.values() if similar])
         for hash, (block, similar) in waiting.items():
-            base = bases.get(similar) if similar else None
-            if base and base.depth >= MAX_PATCH_DEPTH:
-                base = None
+            self._stage(hash, block, similar, bases.get(similar) if similar else None)
 
-            is_patch, packed = packing.pack(block.data, base.data if base else None)
-            self._rows[hash] = (similar if is_patch else None, packed)
-            block.depth = base.depth + 1 if base and is_patch else 0
-            if self._locked and (similar or block.decoded):
-                self._stored.cache.add(hash, block)
+    def _stage(
+        self,
+        hash: bytes,
+        block: Block,
+        base_hash: bytes | None,
+        base: Block | None,
+        splices: list[Splice] | None = None,
+    ) -> None:
+        longest_chain = min(_MIN_CHAIN + len(block.data) // _BYTES_PER_LINK, _MAX_CHAIN)
+        if base is None or base.depth >= longest_chain:
+            self._rows[hash] = (None, packing.pack_whole(block.data))
+        else:
+            is_patch, packed = packing.pack(block.data, base.data, splices)
+            self._rows[hash] = (base_hash if is_patch else None, packed)
+            block.depth = base.depth + 1 if is_patch else 0
+
+        if self._locked and (base_hash or block.decoded):
+            self._stored.cache.add(hash, block)
 
     def _intact(self, hashes: list[bytes]) -> dict[bytes, Block]:
         attempts = self._stored.attempt(hashes)
         return {hash: outcome for hash, outcome in attempts if isinstance(outcome, Block)}
 
     def _fetch(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
-        own = {hash: self._rows[hash] for hash in hashes if hash in self._rows}
+        own = {hash: self._rows[hash] for hash in self._rows.among(hashes)}
         others = [hash for hash in hashes if hash not in own]
         return self._stored.fetch(others) | own if others else own
 
@@ -141,6 +170,9 @@ class _Spool:
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._entries)
+
+    def among(self, hashes: Sequence[bytes]) -> set[bytes]:
+        return self._entries.keys() & hashes
 
     def __setitem__(self, hash: bytes, row: Packed) -> None:
         base, packed = row

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import islice
+from operator import itemgetter
 
 from stillframe._storage.blocks import BlockSink
 from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
@@ -88,7 +89,7 @@ def build(
     builder = Builder(sink, similar, boundaries)
     stream = iter(entries)
     while batch := list(islice(stream, _BATCH_ENTRIES)):
-        builder.extend(0, [entry[0] for entry in batch], [entry[1] for entry in batch])
+        builder.extend(0, list(map(itemgetter(0), batch)), list(map(itemgetter(1), batch)))
         builder.cut(0)
         builder.cut(1)
     return builder.finish()

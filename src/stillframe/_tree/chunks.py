@@ -6,9 +6,8 @@ from hashlib import sha256
 from typing import IO
 
 from stillframe._errors import SnapshotCorrupted
-from stillframe._storage.blocks import HASH_BYTES, BlockSource
+from stillframe._storage.blocks import HASH_BYTES, Blocks, BlockSource
 from stillframe._storage.sealing import header
-from stillframe._tree.edit import Blocks
 
 CHUNK_HEADER = header("C")
 LIST_HEADER = header("L")

@@ -1,6 +1,8 @@
 """The entries in which two trees differ, found without reading the subtrees that they share."""
 
 from collections.abc import Iterator
+from itertools import compress, count
+from operator import ne
 
 from stillframe._storage.blocks import BlockSource
 from stillframe._tree.node import Node, node_of
@@ -57,7 +59,7 @@ def _unshared(old: Node, new: Node) -> tuple[list[_Item], list[_Item]]:
     level, keys, old_values = old
     if level == new.level and keys == new.keys:
         new_values = new.values
-        changed = [index for index, value in enumerate(old_values) if value != new_values[index]]
+        changed = list(compress(count(), map(ne, old_values, new_values)))
         return (
             [(level, keys[index], old_values[index]) for index in changed],
             [(level, keys[index], new_values[index]) for index in changed],

@@ -8,18 +8,16 @@ The result is always the root that `build` gives for the same entries, because:
   a true boundary or nothing follows it. The last node of a level ends merely because the keys do.
 """
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
-from typing import Protocol
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
+from typing import cast
 
-from stillframe._storage.blocks import BlockSink, BlockSource
+from stillframe._storage.blocks import Blocks
 from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
 from stillframe._tree.builder import Builder, build
-from stillframe._tree.node import Node, node_of
-
-
-class Blocks(BlockSource, BlockSink, Protocol):
-    pass
+from stillframe._tree.node import Node, node_of, route
+from stillframe._tree.overwrite import overwrite
 
 
 def apply_edits(
@@ -29,12 +27,18 @@ def apply_edits(
     *,
     boundaries: Boundaries = FORMAT_BOUNDARIES,
 ) -> tuple[bytes | None, dict[str, bytes]]:
-    """Set each key, or remove it for None. Return the root, and the values that those keys had."""
+    """Set each key, or remove it for None. Return the root, and the values that those keys had.
+
+    No value is empty.
+    """
     if root is None:
-        entries = ((key, value) for key in sorted(edits) if (value := edits[key]) is not None)
-        return build(blocks, entries, boundaries=boundaries), {}
+        entries = filter(itemgetter(1), sorted(edits.items(), key=itemgetter(0)))
+        return build(blocks, cast(Iterable[tuple[str, bytes]], entries), boundaries=boundaries), {}
     if not edits:
         return root, {}
+
+    if overwritten := overwrite(blocks, root, edits):
+        return overwritten
 
     rewrite = _Rewrite(blocks, edits, boundaries)
     return rewrite.run(root), rewrite.replaced
@@ -80,12 +84,7 @@ class _Rewrite:
     def _visit_children(self, node: Node, low: int, high: int, is_last: bool) -> None:
         level, keys, children = node
         last = len(keys) - 1
-        edited: dict[int, tuple[int, int]] = {}
-        while low < high:
-            index = bisect_left(keys, self._keys[low], 0, last)
-            end = high if index == last else bisect_right(self._keys, keys[index], low, high)
-            edited[index] = (low, end)
-            low = end
+        edited = route(node, self._keys, low, high)
         self._blocks.prefetch([children[index] for index in edited])
 
         done = 0
