@@ -149,7 +149,7 @@ def _tags(given: Any, name: str) -> dict[str, float]:
 
 def _weight(given: Any, tag: str) -> float:
     with suppress(OverflowError):
-        is_number = type(given) is float or (isinstance(given, Real) and type(given) is not bool)
+        is_number = type(given) is float or (type(given) is not bool and isinstance(given, Real))
         if is_number and math.isfinite(given):
             return float(given) or 0.0  # -0.0 is the same weight as 0.0.
     raise InvalidInput(f"the weight of the tag {tag!r:.80} must be a finite number")

@@ -29,6 +29,13 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "export": ("export:export", "Write a snapshot in any format."),
         "download": ("archives:download", "Write a snapshot as a self-verifying archive."),
         "upload": ("archives:upload", "Add the snapshot in an archive."),
+        "push": ("remotes:push", "Copy history to a folder, a bucket or a repository."),
+        "pull": ("remotes:pull", "Copy history from a folder, a bucket or a repository."),
+        "mcp": ("mcp:mcp", "Serve an agent's memory to an MCP client."),
+    },
+    "Serve": {
+        "serve": ("serve:serve", "Serve the web view and the HTTP API."),
+        "token": ("token:token", "Create, list and revoke the tokens of the HTTP API."),
     },
     "Maintain": {
         "delete": ("marking:delete", "Delete a snapshot, undoably."),
@@ -38,6 +45,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "prune": ("prune:prune", "Delete the snapshots that no rule keeps."),
         "gc": ("prune:gc", "Free the space that nothing holds."),
         "verify": ("verify:verify", "Reread every byte, and name what is hurt."),
+        "mask": ("mask:mask", "Show what is masked, and choose what readers see."),
         "audit": ("audit:audit", "Show who did what."),
     },
 }

@@ -1,0 +1,175 @@
+"""The store itself."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Self
+
+from langgraph.config import get_config
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    IndexConfig,
+    Item,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    ensure_embeddings,
+)
+
+from stillframe._errors import InvalidInput
+from stillframe._langgraph import items, matching, vectors
+from stillframe._records.reader import StateReader
+from stillframe._repository import opening
+from stillframe._repository.names import check_name
+from stillframe._repository.repository import Repository
+from stillframe._values.types import Vector
+
+_Embedded = Mapping[str, Sequence[float]]
+
+_TIMELINE = "langgraph"
+_MAX_SHOWN_CHARACTERS = 200
+
+
+class StillframeStore(BaseStore):
+    """A LangGraph store in which each batch of writes is one version.
+
+    `repository` is a location, as for `stillframe.open`, or an open repository, which stays the
+    caller's to close. Snapshot, diff and roll back through the attribute of the same name.
+    """
+
+    def __init__(
+        self,
+        repository: str | os.PathLike[str] | Repository,
+        *,
+        index: IndexConfig | None = None,
+        timeline: str | None = None,
+        author: str | None = None,
+    ) -> None:
+        self._embeddings = ensure_embeddings(index.get("embed")) if index else None
+        self._paths = (index and index.get("fields")) or [vectors.WHOLE_VALUE]
+        if timeline is not None:
+            check_name(timeline, "timeline's name")
+
+        self._is_owner = not isinstance(repository, Repository)
+        if not isinstance(repository, Repository):
+            repository = opening.open(repository)
+        handle = repository._handle.as_author(author)
+        timeline = timeline or handle.chosen_timeline or _TIMELINE
+        self.repository = Repository(replace(handle, chosen_timeline=timeline))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._is_owner:
+            self.repository.close()
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """Reads see the store as it was before the batch. Its writes are all stored, or none."""
+        ops = list(ops)
+        documents, queries = {}, {}
+        if embeddings := self._embeddings:
+            if texts := self._texts(ops):
+                documents = dict(zip(texts, embeddings.embed_documents(texts), strict=True))
+            queries = {text: embeddings.embed_query(text) for text in _queries(ops)}
+        return self._run(ops, documents, queries)
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        ops = list(ops)
+        documents, queries = {}, {}
+        if embeddings := self._embeddings:
+            if texts := self._texts(ops):
+                documents = dict(zip(texts, await embeddings.aembed_documents(texts), strict=True))
+            texts = _queries(ops)
+            answers = await asyncio.gather(*map(embeddings.aembed_query, texts))
+            queries = dict(zip(texts, answers, strict=True))
+        return await asyncio.to_thread(self._run, ops, documents, queries)
+
+    def _texts(self, ops: list[Op]) -> list[str]:
+        named = (vectors.texts_to_embed(op, self._paths) for op in _last_puts(ops))
+        return list(dict.fromkeys(text for texts in named for text in texts.values()))
+
+    def _run(self, ops: list[Op], documents: _Embedded, queries: _Embedded) -> list[Result]:
+        results: list[Result] = [None] * len(ops)
+        if not all(isinstance(op, PutOp) for op in ops):
+            state = self.repository.at()._reader
+            results = [_read(state, op, queries) for op in ops]
+
+        if puts := _last_puts(ops):
+            with self.repository.edit(_message(puts)) as edit:
+                now = self.repository._handle.now()
+                for op in puts:
+                    texts = vectors.texts_to_embed(op, self._paths) if documents else {}
+                    embedded = {name: Vector.of(documents[it]) for name, it in texts.items()}
+                    items.write(edit, op, embedded, now)
+        return results
+
+
+def _last_puts(ops: list[Op]) -> list[PutOp]:
+    puts = (op for op in ops if isinstance(op, PutOp))
+    return list({(tuple(op.namespace), op.key): op for op in puts}.values())
+
+
+def _queries(ops: list[Op]) -> list[str]:
+    return list({op.query for op in ops if isinstance(op, SearchOp) and op.query})
+
+
+def _read(state: StateReader, op: Op, queries: _Embedded) -> Result:
+    if isinstance(op, PutOp):
+        return None
+    if isinstance(op, GetOp):
+        item = items.get(state, items.item_id(op.namespace, op.key))
+        return Item(**items.described(state, item)) if item else None
+
+    if op.offset < 0 or op.limit < 0:
+        raise InvalidInput("limit and offset cannot be negative.")
+    return _search(state, op, queries) if isinstance(op, SearchOp) else _namespaces(state, op)
+
+
+def _search(state: StateReader, op: SearchOp, queries: _Embedded) -> list[SearchItem]:
+    candidates = items.below(state, op.namespace_prefix)
+    found = (item for item in candidates if matching.passes(item.value, op.filter))
+    end = op.offset + op.limit
+
+    if op.query and op.query in queries:
+        ranked = vectors.best(found, queries[op.query], end)[op.offset :]
+    else:
+        ranked = [(None, item) for item in islice(found, op.offset, end)]
+    return [SearchItem(**items.described(state, item), score=score) for score, item in ranked]
+
+
+def _namespaces(state: StateReader, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+    found = {
+        namespace[: op.max_depth]
+        for namespace in items.namespaces(state)
+        if all(matching.fits(namespace, it) for it in op.match_conditions or ())
+    }
+    return sorted(found)[op.offset : op.offset + op.limit]
+
+
+def _message(puts: list[PutOp]) -> str:
+    """Inside a graph, it names the node and the thread, so that a write can be traced."""
+    first = puts[0]
+    verb = "Deleted" if first.value is None else "Put"
+    message = f"{verb} {items.item_id(first.namespace, first.key)[:_MAX_SHOWN_CHARACTERS]}"
+    if len(puts) > 1:
+        message += f", and changed {len(puts) - 1:,} more"
+
+    try:
+        config = get_config()
+    except RuntimeError:
+        return message
+
+    node = config.get("metadata", {}).get("langgraph_node")
+    thread = config.get("configurable", {}).get("thread_id")
+    origin = ", ".join(f"{name} {it}" for name, it in (("node", node), ("thread", thread)) if it)
+    return f"{message} ({origin[:_MAX_SHOWN_CHARACTERS]})" if origin else message

@@ -1,0 +1,51 @@
+"""Which texts of an item are embedded, and how items rank against a query."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+
+import numpy
+from langgraph.store.base import PutOp, get_text_at_path
+
+from stillframe._errors import InvalidInput
+from stillframe._langgraph.items import Stored
+
+WHOLE_VALUE = "$"
+
+# How `Vector` packs the numbers of an f32.
+_FLOAT32 = "<f4"
+
+
+def texts_to_embed(op: PutOp, default_paths: Sequence[str]) -> dict[str, str]:
+    """Each text under a name of its own."""
+    if op.value is None or op.index is False:
+        return {}
+
+    return {
+        f"{path} {number}": text
+        for path in (default_paths if op.index is None else op.index)
+        for number, text in enumerate(get_text_at_path(dict(op.value), path))
+    }
+
+
+def best(
+    items: Iterable[Stored], query: Sequence[float], count: int
+) -> list[tuple[float | None, Stored]]:
+    """By the cosine of each item's nearest vector. Items that have none come last."""
+    direction = numpy.asarray(query, dtype=numpy.float64)
+    direction = direction / (numpy.linalg.norm(direction) or 1)
+
+    def score(item: Stored) -> float | None:
+        cosines = []
+        for stored in item.vectors.values():
+            vector = numpy.frombuffer(stored.data, _FLOAT32).astype(numpy.float64)
+            if len(vector) != len(direction):
+                raise InvalidInput(
+                    f"Item {item.id} was embedded in {len(vector)} dimensions,"
+                    f" and the query in {len(direction)}.",
+                    hint="After a change of model, put the items again.",
+                )
+            cosines.append(float(vector @ direction / (numpy.linalg.norm(vector) or 1)))
+        return max(cosines, default=None)
+
+    scored = ((score(item), item) for item in items)
+    return heapq.nlargest(count, scored, key=lambda it: -numpy.inf if it[0] is None else it[0])

@@ -1,0 +1,169 @@
+"""The tools that look at a memory's past and undo it. A docstring here is what the agent reads."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from stillframe._errors import Conflict, InvalidInput
+from stillframe._mcp.graph_reading import relation_record
+from stillframe._mcp.memory_tools import for_caller
+from stillframe._mcp.pages import MAX_PAGE_ITEMS, bad_cursor, page, place_of, shortened
+from stillframe._mcp.registration import Toolbox
+from stillframe._mcp.shapes import Relation
+from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.record import ENTITIES
+from stillframe._repository.diffs import Diff
+from stillframe._repository.intent import Restore
+from stillframe._repository.json_forms import to_json
+from stillframe._repository.repository import Repository
+from stillframe._repository.results import Snapshot, Version
+
+Result = dict[str, Any]
+Limit = Annotated[int, Field(ge=1, le=MAX_PAGE_ITEMS, description="The most items to return")]
+Cursor = Annotated[str, Field(description="`next_cursor` of the page before")]
+Ref = Annotated[
+    str,
+    Field(description="A checkpoint's name or id, a version, `head`, `head~2` or `@2026-05-01`"),
+]
+
+_DEFAULT_LIMIT = 20
+_SHORT_ID_CHARACTERS = 16
+_MAX_COUNT_DIGITS = 18
+
+
+class HistoryTools:
+    def __init__(self, repo: Repository, warning: Callable[[], str | None]) -> None:
+        self._repo = repo
+        self._warning = warning
+
+    def register(self, toolbox: Toolbox) -> None:
+        toolbox.add(self.memory_checkpoint, "adds")
+        for reads in (self.memory_list, self.memory_diff, self.memory_history):
+            toolbox.add(reads, "reads")
+        for undoes in (self.memory_rollback, self.memory_revert):
+            toolbox.add(undoes, "undoes")
+
+    def memory_checkpoint(self, name: str = "", description: str = "") -> Result:
+        """Bookmark the memory as it is now, to compare with or roll back to later."""
+        snapshots = for_caller(self._repo).snapshots
+        snapshot = snapshots.create(name or None, description=description or None)
+        return self._noted(shortened(_checkpoint(snapshot)) | {"existed": snapshot.existed})
+
+    def memory_list(self, limit: Limit = _DEFAULT_LIMIT, cursor: Cursor = "") -> Result:
+        """List checkpoints, newest first."""
+        (skipped,) = place_of(cursor, 1) if cursor else ["0"]
+        if not skipped.isdecimal() or len(skipped) > _MAX_COUNT_DIGITS:
+            raise bad_cursor()
+
+        found = self._repo.snapshots.list(skip=int(skipped), take=limit + 1)
+        numbered = enumerate(found.snapshots, int(skipped) + 1)
+        shown, following = page(((_checkpoint(it), [str(count)]) for count, it in numbered), limit)
+        return self._noted({"total": found.total, "checkpoints": shown, "next_cursor": following})
+
+    def memory_diff(
+        self, old: Ref, new: Ref = "head", limit: Limit = _DEFAULT_LIMIT, cursor: Cursor = ""
+    ) -> Result:
+        """Show what changed between two points: the counts, then a page of the changes."""
+        after = None
+        if cursor:
+            old, new, collection, key = place_of(cursor, 4)
+            after = collection, key
+        else:
+            old, new = self._pinned(old), self._pinned(new)
+
+        diff = self._repo.diff(old, new)
+        changes = diff.changes(after=after)
+        placed = ((to_json(it), [old, new, it.collection, it.key]) for it in changes)
+        shown, following = page(placed, limit)
+        return self._noted(_counts(diff) | {"changes": shown, "next_cursor": following})
+
+    def memory_history(
+        self,
+        name: Annotated[str | None, Field(description="An entity's name")] = None,
+        relation: Relation | None = None,
+        limit: Limit = _DEFAULT_LIMIT,
+        cursor: Cursor = "",
+    ) -> Result:
+        """Show when and by whom an entity or a relation was changed, newest first.
+
+        With neither, list every write. Give an entry's `version` to memory_revert to undo it.
+        """
+        if name is not None and relation is not None:
+            raise InvalidInput("Give a name or a relation, not both.")
+
+        (start,) = place_of(cursor, 1) if cursor else ["head"]
+        if relation is not None:
+            entries = self._changes(RELATIONSHIPS, relation_record(relation).key, start, limit)
+        elif name is not None:
+            entries = self._changes(ENTITIES, key_of(name), start, limit)
+        else:
+            entries = ((it, _counted(it)) for it in self._repo.log(start, take=limit + 2))
+
+        # A cursor names the last version that was shown.
+        placed = ((_version(it) | more, [it.id]) for it, more in entries if it.id != start)
+        shown, following = page(placed, limit)
+        return self._noted({"versions": shown, "next_cursor": following})
+
+    def memory_rollback(self, to: Ref, dry_run: bool = False) -> Result:
+        """Put the whole memory back as it was. Later writes stay in history, so this is undoable.
+
+        To take back one write and keep the later ones, use memory_revert.
+        """
+        return self._undone(for_caller(self._repo).restore(to, dry_run=dry_run, head_only=True))
+
+    def memory_revert(
+        self,
+        version: Annotated[str, Field(description="From memory_history; or a range, `A..B`")],
+        dry_run: bool = False,
+    ) -> Result:
+        """Take back one write and keep all later ones. If they conflict, nothing changes."""
+        try:
+            result = for_caller(self._repo).revert(version, dry_run=dry_run, head_only=True)
+        except Conflict as conflict:
+            hint = "Revert the later writes first, or delete what is wrong."
+            raise Conflict(shortened(str(conflict)), hint=hint) from None
+        return self._undone(result)
+
+    def _changes(
+        self, collection: str, key: str, start: str, limit: int
+    ) -> Iterator[tuple[Version, Result]]:
+        for entry in self._repo.history(key, collection=collection, at=start, take=limit + 2):
+            gap = {"gap": "Versions just before this one have expired."} if entry.gap else {}
+            yield entry.version, (to_json(entry.change) or {}) | gap
+
+    def _pinned(self, ref: str) -> str:
+        """An id, so that later pages are of the same diff whatever is written meanwhile."""
+        found = self._repo.snapshots.get(ref) or self._repo.at(ref).version
+        return found.id if found else ref
+
+    def _undone(self, restore: Restore) -> Result:
+        result: Result = {"applied": restore.applied, "message": shortened(restore.message)}
+        if restore.changes is not None:
+            result |= _counts(restore.changes)
+        if restore.version:
+            result["version"] = restore.version.id[:_SHORT_ID_CHARACTERS]
+            for parent in restore.version.parents:
+                result["to_undo_roll_back_to"] = parent[:_SHORT_ID_CHARACTERS]
+        return self._noted(result)
+
+    def _noted(self, result: Result) -> Result:
+        return result | {"warning": warning} if (warning := self._warning()) else result
+
+
+def _counts(diff: Diff) -> Result:
+    return {"total": str(diff), "summary": shortened(to_json(diff.summary))}
+
+
+def _counted(version: Version) -> Result:
+    return {"changes": {name: str(it) for name, it in (version.changes or {}).items()}}
+
+
+def _version(version: Version) -> Result:
+    facts = {name: to_json(getattr(version, name)) for name in ("time", "author", "message")}
+    return {"version": version.id[:_SHORT_ID_CHARACTERS], **facts}
+
+
+def _checkpoint(snapshot: Snapshot) -> Result:
+    names = ("id", "name", "description", "created_at", "created_by", "counts")
+    return {name: to_json(getattr(snapshot, name)) for name in names}

@@ -1,0 +1,96 @@
+"""Turning a blocking function into a tool of the memory server."""
+
+import functools
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import Annotated, Any, Literal
+
+from anyio import CapacityLimiter, to_thread
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+
+from stillframe._errors import StillframeError
+
+Effect = Literal["reads", "adds", "deletes", "undoes"]
+
+# The name that the client gave for itself, while one of its calls runs.
+client_name: ContextVar[str | None] = ContextVar("client_name", default=None)
+
+
+class Toolbox:
+    """Calls run off the event loop, one at a time, in the order they came."""
+
+    def __init__(
+        self,
+        server: MCPServer[Any],
+        *,
+        before_call: Callable[[], object],
+        after_write: Callable[[Context[Any, Any]], Awaitable[None]],
+    ) -> None:
+        self._server = server
+        self._before_call = before_call
+        self._after_write = after_write
+        self._turns = CapacityLimiter(1)
+
+    def add(
+        self,
+        function: Callable[..., Any],
+        effect: Effect,
+        *,
+        text_field: str | None = None,
+        result_type: Any = None,
+    ) -> None:
+        """The result is also sent as text: all of it, or only its `text_field`."""
+
+        @functools.wraps(function)
+        async def tool(*, context: Context[Any, Any], **arguments: Any) -> CallToolResult:
+            client = context.session.client_params
+            client_name.set(client.client_info.name if client else None)
+
+            answer = functools.partial(self._answer, function, arguments, text_field)
+            result = await to_thread.run_sync(answer, limiter=self._turns)
+            if effect != "reads" and not result.is_error:
+                await self._after_write(context)
+            return result
+
+        signature = inspect.signature(function)
+        context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=Context)
+        returns = Annotated[CallToolResult, result_type] if result_type else CallToolResult
+        tool.__annotations__ = {**function.__annotations__, "context": Context, "return": returns}
+        tool.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [*signature.parameters.values(), context], return_annotation=returns
+        )
+
+        self._server.add_tool(
+            tool,
+            title=function.__name__.replace("_", " ").title(),
+            description=inspect.getdoc(function),
+            annotations=ToolAnnotations(
+                read_only_hint=effect == "reads",
+                destructive_hint=effect in ("deletes", "undoes"),
+                idempotent_hint=effect in ("reads", "deletes"),
+                open_world_hint=False,
+            ),
+        )
+
+    def _answer(
+        self, function: Callable[..., Any], arguments: dict[str, Any], text_field: str | None
+    ) -> CallToolResult:
+        try:
+            self._before_call()
+            result = function(**arguments)
+        except StillframeError as error:
+            text = f"{error} {error.hint}" if error.hint else str(error)
+            return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
+
+        shown = result[text_field] if text_field else result
+        text = shown if isinstance(shown, str) else to_text(shown)
+        content = TextContent(type="text", text=text)
+        return CallToolResult(content=[content], structured_content=result)
+
+
+def to_text(result: Any) -> str:
+    """As JavaScript's `JSON.stringify(result, null, 2)`."""
+    return json.dumps(result, indent=2, ensure_ascii=False)
