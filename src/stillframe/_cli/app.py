@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from stillframe._cli.commands import COMMANDS
 from stillframe._cli.exit_status import ExitStatus, status_of
@@ -87,6 +87,11 @@ def load_command(name: str) -> Any:
 def _finished(command: Any) -> Any:
     """Give a command and its subcommands the shared options, and move examples to the end."""
     add_shared_options(command)
+    for parameter in command.params:
+        if isinstance(parameter, TyperArgument):
+            # Typer would follow each argument's name with a Python type, such as <list[str]>.
+            vars(parameter)["display_type_rich"] = lambda ctx: None
+
     text, has_examples, examples = (command.help or "").partition(_EXAMPLES)
     if has_examples:
         # "\b" keeps a paragraph from being rewrapped.
