@@ -40,9 +40,9 @@ def spoil_graph():
 
 
 def main():
-    if FOLDER.exists():
+    if GRAPH.exists():
         shutil.rmtree(FOLDER)
-    FOLDER.mkdir()
+    FOLDER.mkdir(exist_ok=True)
     shutil.copy(EXAMPLE, GRAPH)
 
     print("1. Take a snapshot.\n")

@@ -119,3 +119,14 @@ def test_users_text_is_neither_markup_nor_escapes(shell, memory):
         assert (result.out + result.err).replace("\n", "").isprintable()
     assert "[bold]x[/oops] :smile: \\x1b[2J" in results[0].out
     assert "[red]v3[/]" in results[1].out
+
+
+def test_an_entity_is_found_by_name_and_shown_with_its_relationships(shell):
+    with stillframe.open(".stillframe") as repo, repo.edit() as tx:
+        for id, name in ((1, "Ada"), (2, "Charles"), (3, "Charles")):
+            tx.graph.put_entity(id, name=name)
+        tx.graph.put_relationship(2, "KNOWS", 1)
+
+    assert "Charles -[KNOWS]-> Ada" in shell("show", "head", "Ada").out
+    assert shell.json("history", "Ada")[0]["change"]["key"] == "#1"
+    assert "  - entities:#2\n  - entities:#3\n" in shell("show", "head", "Charles", status=2).err

@@ -116,10 +116,7 @@ def _some_of_each_kind(diff: Diff) -> Iterator[Change]:
 
 
 def _field_rows(field: FieldChange, whole: bool) -> list[list[Part]]:
-    name = field_name(field.path)
-    if not whole:
-        name = shortened(name, _MAX_FIELD_NAME_CHARACTERS)
-
+    name = field.path if whole else shortened(field_name(field.path), _MAX_FIELD_NAME_CHARACTERS)
     if field.change != "modified":
         sign, colour = SIGNS[field.change]
         text = spelled(field.new if field.change == "added" else field.old)

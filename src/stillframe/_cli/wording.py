@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from stillframe._cli.terminal import Part, line
+from stillframe._cli.terminal import Part, console, line
 from stillframe._repository.results import ChangeCounts, Snapshot, Version
 
 SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "yellow")}
@@ -70,7 +70,7 @@ def place(location: str) -> str:
 
 
 def columns(rows: Sequence[Sequence[Part]], *, indent: str = "") -> Iterator[Text]:
-    """Aligned rows. Unlike a rich table, this never wraps or crops an id that will be copied."""
+    """Aligned rows. Unlike a rich table, this never squeezes an id that will be copied."""
     cells = [[line(part) for part in row] for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
 
@@ -84,7 +84,10 @@ def columns(rows: Sequence[Sequence[Part]], *, indent: str = "") -> Iterator[Tex
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> Iterator[Text]:
-    """A column with nothing in it is left out."""
+    """An empty column is left out. A terminal gets each row cut to its width, not wrapped."""
     is_used = [any(line(cell).plain for cell in column) for column in zip(*rows, strict=True)]
     top = [(name if used else "", "dim") for name, used in zip(headings, is_used, strict=True)]
-    return columns([top, *rows])
+    for text in columns([top, *rows]):
+        if console().is_terminal:
+            text.truncate(console().width, overflow="ellipsis")
+        yield text

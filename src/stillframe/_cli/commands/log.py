@@ -9,11 +9,13 @@ from rich.text import Text
 
 from stillframe._cli import arguments as arg
 from stillframe._cli.diff_text import change_lines
+from stillframe._cli.finding import KEY_HELP, KEY_HINT, entity_with_name
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import line, print_json, say, say_lines
 from stillframe._cli.wording import local_time, short_id, version_changes
 from stillframe._errors import NotFound
 from stillframe._records.record import ENTITIES
+from stillframe._repository.history import HistoryEntry
 from stillframe._repository.json_forms import to_json
 from stillframe._repository.repository import Repository
 from stillframe._repository.results import Version
@@ -57,7 +59,7 @@ def log(ctx: typer.Context, ref: arg.Ref = "head", take: Take = None) -> None:
 
 def history(
     ctx: typer.Context,
-    key: Annotated[str, typer.Argument(metavar="KEY", help="A record: KEY or COLLECTION:KEY.")],
+    key: Annotated[str, typer.Argument(metavar="KEY", help=KEY_HELP)],
     at: Annotated[
         str, arg.option("--at", metavar="REF", help="Look back from this version.")
     ] = "head",
@@ -75,22 +77,19 @@ def history(
     """
     call = Invocation.of(ctx)
     with call.open() as repo:
-        view = repo.at(at)
-        prefix, has_prefix, rest = key.partition(":")
-        collection, key = (prefix, rest) if has_prefix and prefix in view.counts else (None, key)
         if call.as_json:
-            print_json(to_json(repo.history(key, collection=collection, at=at, take=take)))
+            print_json(to_json(_history(repo, key, at, take)))
             return
 
         take = _PAGE if take is None else take
-        entries = repo.history(key, collection=collection, at=at, take=take + 1)
+        entries = _history(repo, key, at, take + 1)
         if not entries:
             raise NotFound(
                 f"No version of timeline {repo.timelines.current} has a record {key!r}.",
-                hint="Give the record's key, which a diff shows after its name.",
+                hint=KEY_HINT,
             )
 
-        entities = partial(view.records.get, ENTITIES)
+        entities = partial(repo.at(at).records.get, ENTITIES)
         for entry in entries[:take]:
             say(_heading(entry.version))
             if entry.change:
@@ -101,6 +100,17 @@ def history(
                 say(("  Versions before this one have expired, and may have changed it.", "yellow"))
         if len(entries) > take:
             say((f"… and more. --take {take + _PAGE} shows further back.", "dim"))
+
+
+def _history(repo: Repository, text: str, at: str, take: int | None) -> list[HistoryEntry]:
+    view = repo.at(at)
+    prefix, has_prefix, rest = text.partition(":")
+    collection, key = (prefix, rest) if has_prefix and prefix in view.counts else (None, text)
+
+    entries = repo.history(key, collection=collection, at=at, take=take)
+    if not entries and (place := entity_with_name(view, text)):
+        return repo.history(place.key, collection=place.collection, at=at, take=take)
+    return entries
 
 
 def _snapshot_names(repo: Repository, version: Version) -> list[str]:

@@ -2,31 +2,34 @@
 
 from dataclasses import fields
 from functools import partial
+from itertools import islice
 from typing import Annotated
 
 import typer
 from rich.filesize import decimal
 
 from stillframe._cli import arguments as arg
+from stillframe._cli.finding import KEY_HELP, KEY_HINT, entity_with_name, record_with_key
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.record_text import title
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.value_text import spelled
-from stillframe._cli.wording import columns, contents, local_time
-from stillframe._errors import AmbiguousRef, NotFound
-from stillframe._records.record import ENTITIES, Fields
+from stillframe._cli.wording import columns, contents, count, local_time
+from stillframe._errors import NotFound
+from stillframe._records.keys import RELATIONSHIPS, id_of
+from stillframe._records.record import ENTITIES
 from stillframe._repository.json_forms import to_json
 from stillframe._repository.results import Snapshot, Version
 from stillframe._repository.views import View
 from stillframe._values.tagged import to_tagged
 
+_MAX_RELATIONSHIPS = 20
+
 
 def show(
     ctx: typer.Context,
     ref: arg.Ref = "head",
-    key: Annotated[
-        str | None, typer.Argument(metavar="KEY", help="A record: KEY or COLLECTION:KEY.")
-    ] = None,
+    key: Annotated[str | None, typer.Argument(metavar="KEY", help=KEY_HELP)] = None,
 ) -> None:
     """Show a snapshot or a version, or one record as it was then.
 
@@ -107,7 +110,12 @@ def _in_snapshot_form(view: View, version: Version) -> dict[str, object]:
 
 
 def _show_record(call: Invocation, view: View, ref: str, text: str) -> None:
-    collection, key, value = _find_record(view, ref, text)
+    place = record_with_key(view, text) or entity_with_name(view, text)
+    if place is None:
+        raise NotFound(f"{ref} has no record {text!r}.", hint=KEY_HINT)
+
+    collection, key = place
+    value = view.records.get(collection, key) or {}
     if call.as_json:
         print_json({"collection": collection, "key": key, "value": to_tagged(value)})
         return
@@ -119,22 +127,14 @@ def _show_record(call: Invocation, view: View, ref: str, text: str) -> None:
     rows += [[name, spelled(it)] for name, it in properties.items()]
     say_lines(columns(rows, indent="    "))
 
+    if collection == ENTITIES:
+        _show_relationships(view, key)
 
-def _find_record(view: View, ref: str, text: str) -> tuple[str, str, Fields]:
-    prefix, _, rest = text.partition(":")
-    places = [(collection, text) for collection in view.counts]
-    if prefix in view.counts and view.records.get(prefix, rest) is not None:
-        places = [(prefix, rest)]
 
-    found = [(*it, value) for it in places if (value := view.records.get(*it)) is not None]
-    if not found:
-        raise NotFound(
-            f"{ref} has no record {text!r}.",
-            hint="Give the record's key, which a diff shows after its name.",
-        )
-    if len(found) > 1:
-        candidates = [f"{collection}:{key}" for collection, key, _ in found]
-        error = AmbiguousRef(f"{text!r} is a key in several collections.", candidates=candidates)
-        error.hint = "Give one of these."
-        raise error
-    return found[0]
+def _show_relationships(view: View, key: str) -> None:
+    around = view.graph.relationships(id_of(key))
+    for relationship in islice(around, _MAX_RELATIONSHIPS):
+        value = view.records.get(RELATIONSHIPS, relationship.key) or {}
+        say(title(RELATIONSHIPS, relationship.key, value, partial(view.records.get, ENTITIES)))
+    if more := sum(1 for _ in around):
+        say((f"… and {count(more, 'more relationships')}", "dim"))
