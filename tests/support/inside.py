@@ -42,17 +42,18 @@ def block_holding(repo, text):
 
 @contextmanager
 def counted_reads(repo):
-    """A list that gains each block that is fetched from a cold start."""
-    blocks = store_of(repo).blocks
-    fetch, fetched = blocks.fetch, []
+    """A list that gains each block that SQLite is asked for, from a cold start."""
+    database = store_of(repo).database
+    query, fetched = database.query, []
 
-    def counting(hashes):
-        fetched.extend(hashes)
-        return fetch(hashes)
+    def counting(sql, parameters=()):
+        if "FROM blocks" in sql:
+            fetched.extend(parameters)
+        return query(sql, parameters)
 
     forget_cache(repo)
-    blocks.fetch = counting
+    database.query = counting
     try:
         yield fetched
     finally:
-        blocks.fetch = fetch
+        del database.query

@@ -1,0 +1,51 @@
+# Needs only Python 3.11+ and make. Everything is installed into .venv, at the locked versions.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
+
+.PHONY: demo test lint bench torture lock
+
+demo: $(VENV)/.base
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.development
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# These two start real servers on loopback, which they install on Debian if they are missing.
+bench: $(VENV)/.benchmarks
+	bash -ec 'source .ci/environment.sh; start_services mcp_memory neo4j postgres; \
+		$(BIN)/python -m benchmarks $(ARGS)'
+
+torture: $(VENV)/.development
+	bash -ec 'source .ci/environment.sh; start_services; \
+		STILLFRAME_TORTURE=1 $(BIN)/python -m pytest --timeout 0 $(or $(ARGS),tests/faults)'
+
+lock: $(VENV)/.pip
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
+		--group test --group lint --group services --group bench --no-emit-package stillframe \
+		--no-header --no-annotate -o requirements.lock
+
+$(VENV)/.pip:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'pip>=25.1'
+	touch $@
+
+$(VENV)/.base: $(VENV)/.pip pyproject.toml requirements.lock
+	$(INSTALL) -e .
+	touch $@
+
+$(VENV)/.development: $(VENV)/.pip pyproject.toml requirements.lock
+	$(INSTALL) -e '.[all]' --group test --group lint --group services
+	touch $@
+
+$(VENV)/.benchmarks: $(VENV)/.development
+	$(INSTALL) --group bench
+	touch $@

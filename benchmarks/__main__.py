@@ -1,0 +1,62 @@
+"""`make bench`: run sections in turn, and print each as a table."""
+
+import argparse
+import importlib
+import re
+from pathlib import Path
+
+from benchmarks.measure import Row, table
+
+# A section's name, and the function that measures it.
+SECTIONS = {
+    "engine": "engine.run",
+    "growth": "engine.run_growth",
+    "smaller": "engine.run_smaller",
+    "whole-file-peers": "engine.run_whole_file_peers",
+    "graph": "engine.run_graph",
+    "commands": "commands.run",
+    "real-files": "commands.run_real_files",
+    "peak-memory": "commands.run_memory",
+    "catalog": "catalog.run",
+    "memory": "memory.run",
+    "frames": "frames.run",
+    "neo4j": "neo4j_source.run",
+    "writers": "writers.run",
+    "api": "api.run",
+}
+_DOCS = Path(__file__).resolve().parents[1] / "docs"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"all by default: {', '.join(SECTIONS)}")
+    parser.add_argument("--scale", type=float, default=1.0, help="a share of the full sizes")
+    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(sorted(unknown))}")
+    if arguments.write and arguments.scale != 1:
+        parser.error("the docs hold only figures at full size")
+
+    for name in arguments.sections or SECTIONS:
+        module, function = SECTIONS[name].split(".")
+        rows = getattr(importlib.import_module(f"benchmarks.{module}"), function)(arguments.scale)
+        print(f"\n## {name}\n\n{table(rows)}", flush=True)
+        if arguments.write:
+            _write(name, rows)
+
+
+def _write(name: str, rows: list[Row]) -> None:
+    page = _DOCS / "performance.md"
+    marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    text = page.read_text(encoding="utf-8")
+    page.write_text(marked.sub(lambda it: f"{it[1]}{table(rows)}\n{it[2]}", text), encoding="utf-8")
+
+    if name == "engine":
+        from benchmarks.chart import draw
+
+        draw(rows, _DOCS / "images" / "performance.png")
+
+
+if __name__ == "__main__":
+    main()
