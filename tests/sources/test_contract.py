@@ -86,7 +86,7 @@ def test_status_sees_an_edit_and_stores_nothing(place):
 
     place.put("Edited")
     assert totals(place.repo.status()) == (0, 0, 1)
-    assert place.repo.snapshots.create("head").version == first.version
+    assert place.repo.snapshots.create("now").version == first.version
 
 
 def test_the_diff_shows_one_edit_as_one_change(place):
@@ -112,7 +112,7 @@ def test_restore_gives_back_the_bytes(place):
 
 
 @pytest.mark.parametrize("is_damaged", [False, True], ids=["edited", "damaged"])
-def test_the_safety_snapshot_undoes_a_restore(place, is_damaged):
+def test_the_safety_undoes_a_restore(place, is_damaged):
     original = place.put()
     place.snap("first")
     place.put("Never snapped")
@@ -123,7 +123,7 @@ def test_the_safety_snapshot_undoes_a_restore(place, is_damaged):
     restored = place.repo.restore("first")
     assert place.files() == original
 
-    place.repo.restore(restored.safety_snapshot.id)
+    place.repo.restore(restored.safety.id)
     assert place.files() == unsaved
 
 
@@ -186,7 +186,7 @@ def test_an_empty_file_is_refused_or_has_no_records(place):
         assert not any(place.snap("empty", format=place.format).counts.values())
     except StillframeError as refusal:
         assert place.sample.main in str(refusal)
-        assert place.repo.snapshots.create("head").version == first.version
+        assert place.repo.snapshots.create("now").version == first.version
 
     place.repo.restore("first")
     assert place.files() == original

@@ -74,10 +74,13 @@ def _recognises(file: InputFile) -> int:
     if file.suffix not in opening.SUFFIXES:
         return 0
 
-    # A file of rows alone is known by the header file beside it.
+    # A file of rows alone is known by the header file beside it. An emptied file is known by
+    # any neighbour, so that it is refused instead of being left out of the folder.
+    is_blank = not file.head.strip()
     with suppress(OSError, EOFError):
         for path in file.path.parent.iterdir():
-            if _is_header_of(path.name, file.name) and opening.looks_like(
+            is_relevant = path.is_file() if is_blank else _is_header_of(path.name, file.name)
+            if is_relevant and opening.looks_like(
                 InputFile(path.name, path), neo4j_header.is_header
             ):
                 return 3
@@ -165,5 +168,10 @@ def _write(content: Content, output: Output) -> None:
 
 
 FORMAT = FileFormat(
-    name="neo4j-csv", recognises=_recognises, read=_read, write=_write, options=opening.OPTIONS
+    name="neo4j-csv",
+    recognises=_recognises,
+    read=_read,
+    write=_write,
+    suffixes=opening.SUFFIXES,
+    options=opening.OPTIONS,
 )
