@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from stillframe._graph.model import Claim as Claim
     from stillframe._graph.model import Entity as Entity
     from stillframe._graph.model import Relationship as Relationship
+    from stillframe._masking.rules import Masking as Masking
     from stillframe._memory.model import Atom as Atom
     from stillframe._memory.model import Reference as Reference
     from stillframe._records.proof import Proof as Proof
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from stillframe._repository.opening import open as open
     from stillframe._repository.policy import Policy as Policy
     from stillframe._repository.policy import Retention as Retention
+    from stillframe._repository.remotes.results import Transfer as Transfer
     from stillframe._repository.repository import Repository as Repository
     from stillframe._repository.results import Snapshot as Snapshot
     from stillframe._repository.results import Version as Version
@@ -66,6 +68,7 @@ _NAMES_BY_MODULE = {
         "UnsupportedValue",
     ),
     "_graph.model": ("Claim", "Entity", "Relationship"),
+    "_masking.rules": ("Masking",),
     "_memory.model": ("Atom", "Reference"),
     "_records.proof": ("Proof",),
     "_repository.diffs": ("Change", "Diff"),
@@ -73,6 +76,7 @@ _NAMES_BY_MODULE = {
     "_repository.intent": ("Restore",),
     "_repository.opening": ("open",),
     "_repository.policy": ("Policy", "Retention"),
+    "_repository.remotes.results": ("Transfer",),
     "_repository.repository": ("Repository",),
     "_repository.results": ("Snapshot", "Version"),
     "_repository.views": ("Edit", "View"),

@@ -37,6 +37,7 @@ class Invocation:
     repo: str | None = None
     timeline: str | None = None
     author: str | None = None
+    mask_key_file: str | None = None
     as_json: bool = False
     progress: ProgressBar = field(default_factory=ProgressBar)
 
@@ -49,6 +50,17 @@ class Invocation:
         return {
             name: it for name, it in os.environ.items() if name.startswith(_CREDENTIAL_PREFIXES)
         }
+
+    @property
+    def mask_key(self) -> str | None:
+        path = self.mask_key_file or os.environ.get("STILLFRAME_MASK_KEY_FILE")
+        if not path:
+            return os.environ.get("STILLFRAME_MASK_KEY") or None
+        try:
+            return Path(path).expanduser().read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
+            raise InvalidInput(f"The masking key cannot be read from {path}: {cause}.") from error
 
     def location(self, *, create: bool = False) -> str:
         """The named repository, or the nearest; with `create`, else a new one in this folder."""
@@ -84,6 +96,7 @@ class Invocation:
             author=author,
             create=create,
             credentials=self.credentials,
+            mask_key=self.mask_key,
             progress=self.progress,
         )
 

@@ -38,6 +38,10 @@ def _declarations(
     author: Annotated[
         str | None, _option("--author", "Default: $STILLFRAME_AUTHOR, or your login.", "NAME")
     ] = None,
+    mask_key_file: Annotated[
+        str | None,
+        _option("--mask-key-file", "Holds the masking key. Default: $STILLFRAME_MASK_KEY.", "FILE"),
+    ] = None,
     as_json: Annotated[bool, _option("--json", "Print the result as JSON.")] = False,
 ) -> None:
     """Only its signature is used."""

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Literal
 
 from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError
 from stillframe._records.changes import Tally, tally_between
 from stillframe._repository import journal, members, places
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle, holding_of, own_source, require_kind
+from stillframe._repository.masking import capturing as masking
 from stillframe._repository.reading import SourceReader
 from stillframe._repository.results import Snapshot, Version, version_of
 from stillframe._repository.staged import Overtaken, Staged
@@ -18,6 +20,9 @@ from stillframe._repository.taking import Labels, take
 from stillframe._sources import registry
 from stillframe._sources.database import is_database, open_database
 from stillframe._storage.rows import Holding, Source, VersionRow
+
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
 
 Location = str | os.PathLike[str]
 
@@ -42,6 +47,7 @@ class ReadOptions:
     key: Sequence[str] | None = None
     options: Mapping[str, str] | None = None
     records_only: bool | None = None
+    mask: "Masking | Literal[False] | None" = None
     salvage: bool = False
     only_if_changed: bool = False
 
@@ -53,6 +59,7 @@ class Unchanged(Exception):
 def capture(
     handle: Handle, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
+    handle = masking.with_key_of(handle, how.mask)
     for _ in range(_ATTEMPTS - 1):
         with suppress(Overtaken):
             return _capture(handle, locations, how, labels)
@@ -102,6 +109,7 @@ def choose_source(
         key=usual.key if how.key is None else tuple(how.key),
         options=usual.options if how.options is None else tuple(sorted(how.options.items())),
         records_only=usual.records_only if how.records_only is None else how.records_only,
+        masking=masking.chosen(handle, how.mask, last),
     )
     check_options(source)
     return source
@@ -161,6 +169,7 @@ def _capture(
     require_kind(timeline, head, captured=True)
     last = head.source if head else None
     source = choose_source(handle, locations, how, last)
+    labels = masking.masked_labels(handle, source, labels)
 
     staged = Staged(handle)
     holding = _read(SourceReader(handle, staged, source, head), salvage=how.salvage)
@@ -174,8 +183,9 @@ def _capture(
         version, is_new = advance(handle, timeline, holding, source, message)
         snapshot = take(handle, events, version, labels, timeline=timeline)
         places.remember(handle, source.locations)
+        masking.remember(handle, source)
 
-    warnings = list(extras.warnings)
+    warnings = [*staged.warnings, *extras.warnings, *masking.change_warnings(source, last)]
     if last and last.locations != source.locations:
         warnings.append(
             f"Timeline {timeline} last captured {', '.join(last.locations)}."

@@ -27,6 +27,7 @@ from stillframe._repository.intent import (
     take_safety,
     undo_by,
 )
+from stillframe._repository.masking import overwriting
 from stillframe._repository.recapture import Recapture
 from stillframe._repository.staged import Staged
 from stillframe._sources.database import (
@@ -59,7 +60,9 @@ class _Restoring:
         handle, intent, staged = self._handle, self._intent, self._staged
         source, timeline = self._destination.source, self._destination.timeline
         head = handle.store.versions.head(timeline) if timeline else None
-        reader = Recapture(handle, staged, source, head or intent.origin.version)
+        # What is there is read in the clear, to be compared. Under masking it is never stored.
+        previous = None if source.masking else head or intent.origin.version
+        reader = Recapture(handle, staged, source._replace(masking=None), previous)
         present = staged.reader(reader.database(self._database))
 
         notes = Translation()
@@ -74,8 +77,16 @@ class _Restoring:
             losses=tuple(notes.losses),
             warnings=(*present.extras.warnings, *notes.remarks),
         )
+        if source.masking and present.state:
+            plan = overwriting.checked_plan(handle, intent, source, plan, staged.reader(wanted))
         if not intent.goes_ahead(plan):
             return plan
+
+        if source.masking:
+            plan = (
+                overwriting.keep_records(handle, intent, plan, present) if present.state else plan
+            )
+            staged = self._staged = overwriting.only(handle, staged, wanted)
 
         was_interrupted = journal.is_interrupted(handle, source)
         plan = self._keep_safe(plan, present.holding, wanted)
@@ -95,11 +106,14 @@ class _Restoring:
     def _wanted(self, present: StateReader, notes: Translation) -> tuple[Holding, Holding]:
         """What head is to hold, and the same content keyed the way that `present` is."""
         intent, staged = self._intent, self._staged
-        origin = staged.reader(intent.origin.holding)
+        origin = staged.reader(intent.content(staged.blocks))
         is_capture = origin.extras.format == self._database.format
         is_keyed_alike = is_capture and origin.extras.keyed_by == present.extras.keyed_by
 
-        wanted = intent.wanted(staged.blocks, present.holding)._replace(originals=None)
+        base = present.holding
+        if intent.merge:
+            base = overwriting.as_captured(self._handle, self._destination.source, staged, present)
+        wanted = intent.wanted(staged.blocks, base)._replace(originals=None)
         if is_keyed_alike:
             return wanted, wanted
         if intent.merge:
@@ -133,6 +147,7 @@ class _Restoring:
         built = build_state(blocks, records, present)
 
         extras = replace(present.extras, incoming=built.incoming, local_ids={}, warnings=[])
+        extras = replace(extras, masking=origin.extras.masking)
         return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))
 
     def _refuse_losses(self, changes: "_Changes", notes: Translation) -> None:
@@ -149,12 +164,15 @@ class _Restoring:
 
     def _keep_safe(self, plan: Restore, present: Holding, wanted: Holding) -> Restore:
         handle, destination = self._handle, self._destination
-        with self._staged.committing(present, wanted) as events:
+        is_masked = destination.source.masking is not None
+        with self._staged.committing(roots.EMPTY if is_masked else present, wanted) as events:
             handle.require("create")
             if destination.timeline:
                 require_stored(handle, wanted, handle.store.versions.head(destination.timeline))
 
-            safety = take_safety(handle, events, destination, present, is_parsed=True)
+            safety = None
+            if not is_masked:
+                safety = take_safety(handle, events, destination, present, is_parsed=True)
             journal.begin(handle, destination.source, self._intent.command, undo_by(safety))
             places.remember(handle, destination.source.locations)
         return replace(plan, safety=safety, undo=undo_by(safety))
@@ -165,7 +183,8 @@ class _Restoring:
             # The journal has the first attempt's safety snapshot, if this is not the first.
             (entry,) = (it for it in journal.interrupted(self._handle) if it.target == plan.target)
             finish, undo = shlex.join(entry.finish), shlex.join(entry.undo or ())
-            error.hint = f"`stillframe {finish}` does what is left; `stillframe {undo}` undoes it."
+            way_back = f"`stillframe {undo}` undoes it" if undo else "keep the first safety file"
+            error.hint = f"`stillframe {finish}` does what is left; {way_back}."
         elif not was_interrupted:
             with self._handle.transaction():
                 journal.end(self._handle, self._destination.source)

@@ -32,6 +32,7 @@ from stillframe._repository.intent import (
     undo_by,
 )
 from stillframe._repository.losses import describe_losses
+from stillframe._repository.masking import overwriting
 from stillframe._repository.members import Members
 from stillframe._repository.reading import SourceReader
 from stillframe._repository.replacing import Replacement
@@ -89,6 +90,10 @@ class _FileWrite:
         self._skip_unchanged()
 
         plan = self._plan(parsed, result, removals)
+        if self._needs_safety_file(plan):
+            plan = overwriting.checked_plan(
+                self._handle, intent, self._source, plan, staged.reader(wanted)
+            )
         if not intent.goes_ahead(plan):
             return plan
 
@@ -104,6 +109,9 @@ class _FileWrite:
         if self._is_noted:
             with suppress(StillframeError), self._handle.transaction():
                 journal.forget_temporaries(self._handle, self._replacement.token)
+
+    def _needs_safety_file(self, plan: Restore) -> bool:
+        return bool(self._source.masking and self._present and (plan.written or plan.removed))
 
     def _look_at(self, paths: dict[str, Path]) -> None:
         for name, path in paths.items():
@@ -194,6 +202,7 @@ class _FileWrite:
         read_as = source._replace(
             key=() if keeps_keys and not follows else tuple(wanted.extras.key),
             records_only=source.records_only or not follows,
+            masking=wanted.extras.masking if follows else None,
         )
 
         reader = SourceReader(handle, staged, read_as, self._head or self._intent.origin.version)
@@ -245,7 +254,10 @@ class _FileWrite:
 
         steps = len(plan.written) + len(plan.removed)
         present = parsed
-        if steps and self._present and present is None:
+        if self._needs_safety_file(plan):
+            files = [(file.name, file.path) for file in self._present.values()]
+            plan, present = overwriting.keep_files(intent, plan, files), None
+        elif steps and self._present and present is None:
             present = self._reader().bytes_alone(self._present, self._present_digests())
         if not self._present and not timeline and self._is_export:
             self._require_untouched()

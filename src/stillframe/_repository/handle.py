@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING, Any, cast
 
 from stillframe._errors import (
     Conflict,
@@ -24,8 +25,12 @@ from stillframe._repository.events import Event, Subscribers
 from stillframe._repository.names import check_name
 from stillframe._repository.policy import Policy
 from stillframe._storage.audit import AuditRow
+from stillframe._storage.blocks import BlockReader
 from stillframe._storage.rows import Holding, Source, VersionRow
 from stillframe._storage.store import Store
+
+if TYPE_CHECKING:
+    from stillframe._repository.masking.reader_store import ReaderStore
 
 MAIN = "main"
 
@@ -46,6 +51,25 @@ class Handle:
     clock: Callable[[], datetime] = times.now
     progress: Progress = lambda stage, done, total: None
     subscribers: Subscribers = field(default_factory=Subscribers)
+    mask_key: str | bytes | None = field(default=None, repr=False)
+    lenses: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        """A reader, and no one else, works through a store that can mask."""
+        store = getattr(self.store, "clear", self.store)
+        if self.role == "reader":
+            from stillframe._repository.masking.reader_store import ReaderStore
+
+            store = ReaderStore(store, self.mask_key, self.lenses)
+        object.__setattr__(self, "store", store)
+
+    @property
+    def is_masked(self) -> bool:
+        return self.role == "reader" and self._reader_store.lens is not None
+
+    @property
+    def _reader_store(self) -> ReaderStore:
+        return cast("ReaderStore", self.store)
 
     @property
     def timeline(self) -> str:
@@ -67,7 +91,17 @@ class Handle:
         return times.to_micros(self.clock())
 
     def reader(self, holding: Holding) -> StateReader:
+        if self.role == "reader":
+            return self._reader_store.reader(self._reader_store.clear.blocks, holding)
         return StateReader(self.store.blocks, holding)
+
+    def lasting_reader(self, holding: Holding) -> StateReader:
+        """For a result that is read after its action is over, and so audits damage itself."""
+        is_reader = self.role == "reader"
+        shared = (self._reader_store.clear if is_reader else self.store).blocks
+        blocks = BlockReader(shared.fetch, is_remote=shared.is_remote, cache=shared.cache)
+        blocks.on_damage = lambda it: self.audit_alone("read", None, str(it), outcome="damaged")
+        return (self._reader_store.reader if is_reader else StateReader)(blocks, holding)
 
     @contextmanager
     def action(self, name: str, subject: str | None = None) -> Iterator[None]:
@@ -77,6 +111,8 @@ class Handle:
             yield
         except SnapshotCorrupted as error:
             self.audit_alone(name, subject, str(error), outcome="damaged")
+            if self.is_masked:
+                raise access.nameless_damage() from None
             raise
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
@@ -85,6 +121,7 @@ class Handle:
     def require(self, action: str, subject: str | None = None) -> None:
         rule = access.RULES[action]
         if rule.uses_snapshots and not self.policy.snapshots_enabled:
+            self.audit_alone(action, subject, "Not on this plan.", outcome="refused")
             raise FeatureNotAvailable("Snapshots are not available on this plan.")
         if not access.allows(self.role, action):
             self.audit_alone(action, subject, outcome="refused")
@@ -92,6 +129,12 @@ class Handle:
                 f"`{action}` needs the role {rule.least_role}, and yours is {self.role}."
                 " Nothing was changed."
             )
+        if self.role == "reader":
+            try:
+                self._reader_store.admit(action)
+            except PermissionDenied as error:
+                self.audit_alone(action, subject, str(error), outcome="refused")
+                raise
 
     @contextmanager
     def transaction(self) -> Iterator[list[Event]]:

@@ -1,5 +1,6 @@
 """What a restore, a revert or an export asks for, and what came of it."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -15,8 +16,8 @@ from stillframe._repository.handle import MAIN, Handle, holding_of
 from stillframe._repository.refs import Target
 from stillframe._repository.results import Snapshot, Version, snapshot_of, version_of
 from stillframe._repository.taking import Labels, take
+from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding, Source, VersionRow
-from stillframe._tree.edit import Blocks
 
 SAFETY_TAG = "safety"
 _SAFETY_DIGEST_CHARACTERS = 6
@@ -59,10 +60,17 @@ class Intent:
     dry_run: bool = False
     lossy: bool = False
     confirm: Callable[[Restore], bool] | None = None
+    masked: Callable[[Blocks], Holding] | None = None
+    allow_masked: bool = False
+    safety_file: str | os.PathLike[str] | None = None
+
+    def content(self, blocks: Blocks) -> Holding:
+        """The origin's holding or, in a masked export, the one that is made from it."""
+        return self.masked(blocks) if self.masked else self.origin.holding
 
     def wanted(self, blocks: Blocks, present: Holding) -> Holding:
         if self.merge is None:
-            return self.origin.holding
+            return self.content(blocks)
         return self.merge(blocks, StateReader(blocks, present))
 
     def goes_ahead(self, plan: Restore) -> bool:

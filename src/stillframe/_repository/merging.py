@@ -12,8 +12,8 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES
 from stillframe._records.scope import Scope
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, load_value, to_stub
+from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
-from stillframe._tree.edit import Blocks
 
 _Edits = defaultdict[str, dict[str, bytes | None]]
 
@@ -116,6 +116,12 @@ def _applied(blocks: Blocks, present: StateReader, origin: StateReader, edits: _
 
 
 def _require_same_keys(*readers: StateReader) -> None:
+    if len({reader.extras.masking for reader in readers if reader.state}) > 1:
+        raise Conflict(
+            "The versions are masked differently, so their records cannot be merged."
+            " Nothing was changed."
+        )
+
     rules = {" ".join(reader.extras.key) or "id" for reader in readers if reader.state}
     if len(rules) > 1:
         raise Conflict(

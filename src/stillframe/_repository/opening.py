@@ -27,6 +27,7 @@ def open(
     create: bool = True,
     policy: Policy | None = None,
     credentials: Mapping[str, str] | None = None,
+    mask_key: str | bytes | None = None,
     progress: Progress | None = None,
     clock: Callable[[], datetime] = times.now,
 ) -> Repository:
@@ -34,6 +35,7 @@ def open(
 
     `credentials` holds the `NEO4J_*` and `AWS_*` variables that sources and remotes need; the
     library never reads the environment. `progress(stage, done, total)` is called on long work.
+    `mask_key` is the secret for masked timelines and masked readers. It is never stored.
     """
     if timeline is not None:
         check_name(timeline, "timeline's name")
@@ -46,6 +48,7 @@ def open(
         author=author,
         policy=policy or Policy(),
         credentials=credentials or {},
+        mask_key=mask_key,
         clock=clock,
         progress=progress or (lambda stage, done, total: None),
     )

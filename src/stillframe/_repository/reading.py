@@ -13,6 +13,7 @@ from stillframe._records.record import Record
 from stillframe._records.rekey import rekeyed
 from stillframe._records.walk import require_intact, roots_of, walk
 from stillframe._repository.handle import Handle
+from stillframe._repository.masking.capturing import masked_records
 from stillframe._repository.members import Members, digests_of, unreadable_as_error
 from stillframe._repository.staged import Overtaken, Staged
 from stillframe._sources import registry
@@ -44,12 +45,13 @@ class SourceReader(NamedTuple):
         file_format = registry.format_named(source.format)
         reading = Reading(options=dict(source.options), salvage=salvage)
         records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
+        records = masked_records(self.handle, source, records, reading, self.staged.warnings)
         if source.key:
             records = rekeyed(records, source.key, reading.warn)
         with unreadable_as_error():
             holding = self._records(records, reading, list(source.key))
 
-        if not source.records_only:
+        if source.keeps_originals:
             holding = holding._replace(originals=self._originals(files, digests, source.format))
         if digests_of(files) != digests:
             raise _changed()
@@ -67,7 +69,9 @@ class SourceReader(NamedTuple):
 
     def _database(self, database: Database, *, salvage: bool) -> Holding:
         reading = Reading(options=dict(self.source.options), salvage=salvage)
-        return self._records(database.read(reading, self.source.key), reading, [])
+        records = database.read(reading, self.source.key)
+        records = masked_records(self.handle, self.source, records, reading, self.staged.warnings)
+        return self._records(records, reading, [])
 
     def _records(self, records: Iterable[Record], reading: Reading, key: list[str]) -> Holding:
         blocks = self.staged.blocks
@@ -81,6 +85,7 @@ class SourceReader(NamedTuple):
             key=key,
             keyed_by=", ".join(key) or reading.keyed_by,
             warnings=[*reading.warnings, *built.warnings],
+            masking=self.source.masking,
         )
         return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))
 
@@ -112,7 +117,7 @@ class SourceReader(NamedTuple):
     def _is_unchanged(self, digests: dict[str, bytes | None]) -> bool:
         """Whether the previous version has these bytes, read the same way, and is still whole."""
         previous, source = self._previous_reader(), self.source
-        if previous is None or previous.originals is None or source.records_only:
+        if previous is None or previous.originals is None or not source.keeps_originals:
             return False
 
         originals, extras = previous.originals, previous.extras

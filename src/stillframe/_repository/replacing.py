@@ -54,7 +54,7 @@ class Replacement:
             folders.add(path.parent)
 
         for folder in folders:
-            _sync_folder(folder)
+            sync_folder(folder)
 
     def discard(self) -> None:
         for temporary in self.temporaries.values():
@@ -93,7 +93,7 @@ def _copy_ownership(original: Path, copy: Path) -> None:
             os.chown(copy, status.st_uid, status.st_gid)
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     """Make renames durable. Windows, and some file systems, cannot sync a folder."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from stillframe._errors import InvalidInput
 from stillframe._records.record import ATOMS
@@ -22,9 +22,11 @@ from stillframe._repository.handle import Handle, own_source
 from stillframe._repository.history import HistoryEntry, history
 from stillframe._repository.intent import Restore
 from stillframe._repository.journal import InterruptedRestore
+from stillframe._repository.masking.settings import MaskingSettings
 from stillframe._repository.names import check_text, several
 from stillframe._repository.policy import Retention
 from stillframe._repository.refs import HEAD, Ref
+from stillframe._repository.remotes.results import Transfer
 from stillframe._repository.restoring import Manner
 from stillframe._repository.results import Version, version_of
 from stillframe._repository.retention import Pruning, prune
@@ -36,6 +38,9 @@ from stillframe._repository.validity import Validity, intervals
 from stillframe._repository.verification import Verification, verify
 from stillframe._repository.views import Edit, View, editing
 
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
+
 _MICROS_PER_SECOND = 1e6
 
 
@@ -46,6 +51,7 @@ class Repository:
         self._handle = handle
         self.snapshots = Snapshots(handle)
         self.timelines = Timelines(handle)
+        self.masking = MaskingSettings(handle)
         self.tokens = Tokens(handle, Repository)
 
     def __enter__(self) -> Self:
@@ -66,7 +72,7 @@ class Repository:
     def at(self, ref: Ref = HEAD) -> View:
         with self._handle.action("read"):
             target = refs.resolve(self._handle, ref)
-            return View(self._handle, self._handle.reader(target.holding), target)
+        return View(self._handle, self._handle.lasting_reader(target.holding), target)
 
     def diff(
         self, old: Ref, new: Ref = HEAD, *, ignore: Iterable[str] = (), only: Iterable[str] = ()
@@ -74,17 +80,18 @@ class Repository:
         handle = self._handle
         with handle.action("read"):
             first, second = refs.resolve(handle, old), refs.resolve(handle, new)
-            seconds = None
-            if first.time is not None and second.time is not None:
-                seconds = (second.time - first.time) / _MICROS_PER_SECOND
-            return Diff(
-                handle.reader(first.holding),
-                handle.reader(second.holding),
-                ignore=several(ignore),
-                only=several(only),
-                seconds_between=seconds,
-                file_name=capture.file_name(second.version.source if second.version else None),
-            )
+
+        seconds = None
+        if first.time is not None and second.time is not None:
+            seconds = (second.time - first.time) / _MICROS_PER_SECOND
+        return Diff(
+            handle.lasting_reader(first.holding),
+            handle.lasting_reader(second.holding),
+            ignore=several(ignore),
+            only=several(only),
+            seconds_between=seconds,
+            file_name=capture.file_name(second.version.source if second.version else None),
+        )
 
     def log(self, ref: Ref = HEAD, *, take: int | None = None) -> list[Version]:
         """A version and those before it, newest first. Expired ones keep their place."""
@@ -121,22 +128,29 @@ class Repository:
         key: str | Sequence[str] | None = None,
         options: Mapping[str, str] | None = None,
         records_only: bool | None = None,
+        mask: Masking | Literal[False] | None = None,
         salvage: bool = False,
     ) -> Capture:
         """Snapshot files, a folder or a database: by default the timeline's last source.
 
-        On a timeline that has no source, that bookmarks head.
+        On a timeline that has no source, that bookmarks head. `mask` applies to this capture and
+        the timeline's later ones, until False ends it.
         """
         handle, locations = self._handle, _locations(source)
         labels = Labels(name, description, several(tags)).checked()
         key = _key_fields(key)
         how = ReadOptions(
-            format=format, key=key, options=options, records_only=records_only, salvage=salvage
+            format=format,
+            key=key,
+            options=options,
+            records_only=records_only,
+            mask=mask,
+            salvage=salvage,
         )
 
         with handle.action("create", name):
             timeline = handle.timeline
-            if locations or own_source(timeline, handle.store.versions.head(timeline)):
+            if locations or mask or own_source(timeline, handle.store.versions.head(timeline)):
                 return capture.capture(handle, locations, how, labels)
         snapshot = self.snapshots.create(name, description=description, tags=labels.tags)
         return Capture(snapshot, None, "id", ())
@@ -151,6 +165,7 @@ class Repository:
         key: str | Sequence[str] | None = None,
         options: Mapping[str, str] | None = None,
         records_only: bool | None = None,
+        mask: Masking | Literal[False] | None = None,
         retention: Retention | None = None,
         settle_seconds: float = watching.SETTLE_SECONDS,
         interval_seconds: float = watching.INTERVAL_SECONDS,
@@ -162,7 +177,12 @@ class Repository:
         """
         locations, key = _locations(source), _key_fields(key)
         how = ReadOptions(
-            format=format, key=key, options=options, records_only=records_only, only_if_changed=True
+            format=format,
+            key=key,
+            options=options,
+            records_only=records_only,
+            mask=mask,
+            only_if_changed=True,
         )
         return watching.Watch(
             handle=watching.on_own_timeline(self._handle, locations),
@@ -183,7 +203,7 @@ class Repository:
         only: Iterable[str] = (),
     ) -> Diff:
         """What changed in a source since head. Nothing is stored."""
-        with self._handle.action("read"):
+        with self._handle.action("status"):
             return capture.status(self._handle, _locations(source), several(ignore), several(only))
 
     def restore(
@@ -196,14 +216,18 @@ class Repository:
         dry_run: bool = False,
         lossy: bool = False,
         head_only: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
         confirm: Callable[[Restore], bool] | None = None,
     ) -> Restore:
         """Append a version with an old state, and write it to the timeline's source if it has one.
 
         `to` writes elsewhere and leaves head alone; `head_only` does the reverse. `confirm` is
-        shown the plan, and stops the restore by returning False.
+        shown the plan, and stops the restore by returning False. Writing a masked state over
+        real data needs `allow_masked`, and a new `safety_file` for a copy of that data.
         """
-        manner = Manner(check_text(message, "message"), dry_run, lossy, head_only, confirm)
+        message = check_text(message, "message")
+        manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
         with self._handle.action("restore", refs.ref_text(ref)):
             return restoring.restore(self._handle, ref, to, several(only), manner)
 
@@ -215,10 +239,13 @@ class Repository:
         dry_run: bool = False,
         lossy: bool = False,
         head_only: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
         confirm: Callable[[Restore], bool] | None = None,
     ) -> Restore:
         """Undo one version, or the range `A..B`, keeping later edits; or raise `Conflict`."""
-        manner = Manner(check_text(message, "message"), dry_run, lossy, head_only, confirm)
+        message = check_text(message, "message")
+        manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
         with self._handle.action("revert", refs.ref_text(ref)):
             return restoring.revert(self._handle, ref, manner)
 
@@ -229,14 +256,37 @@ class Repository:
         *,
         format: str | None = None,
         options: Mapping[str, str] | None = None,
+        mask: Masking | None = None,
         lossy: bool = False,
         dry_run: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
         confirm: Callable[[Restore], bool] | None = None,
     ) -> Restore:
         """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
-        manner = Manner(dry_run=dry_run, lossy=lossy, confirm=confirm)
+        manner = Manner(None, dry_run, lossy, False, confirm, allow_masked, safety_file)
         with self._handle.action("export", refs.ref_text(ref)):
-            return restoring.export(self._handle, ref, target, format, options, manner)
+            return restoring.export(self._handle, ref, target, format, options, mask, manner)
+
+    def push(
+        self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False
+    ) -> Transfer:
+        """Copy the history that another repository, a folder or an `s3://` address lacks.
+
+        `deletions` deletes there what was deleted here. `revive` sends what was deleted or has
+        expired there. `heal` rereads all that is there, and replaces what is damaged.
+        """
+        from stillframe._repository.remotes.transfer import transfer
+
+        return transfer(self._handle, "push", remote, deletions=deletions, revive=revive, heal=heal)
+
+    def pull(
+        self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False
+    ) -> Transfer:
+        """The reverse of `push`. Heads move, but no source is written."""
+        from stillframe._repository.remotes.transfer import transfer
+
+        return transfer(self._handle, "pull", remote, deletions=deletions, revive=revive, heal=heal)
 
     def interrupted_restores(self) -> list[InterruptedRestore]:
         with self._handle.action("read"):
@@ -295,6 +345,7 @@ class Repository:
 
     def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
         """Hear of this object's commits, after each. Return the function that unsubscribes."""
+        self._handle.require("subscribe")
         return self._handle.subscribers.add(callback)
 
 

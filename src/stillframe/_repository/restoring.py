@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stillframe._errors import InvalidInput, SnapshotNotFound
 from stillframe._records.roots import EMPTY
@@ -17,6 +17,9 @@ from stillframe._repository.refs import Ref, Target
 from stillframe._repository.targets import named_target
 from stillframe._storage.rows import Source
 
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
+
 _NAME_THE_TARGET = "Name the target with --to."
 
 
@@ -26,6 +29,8 @@ class Manner(NamedTuple):
     lossy: bool = False
     head_only: bool = False
     confirm: Callable[[Restore], bool] | None = None
+    allow_masked: bool = False
+    safety_file: str | os.PathLike[str] | None = None
 
 
 def restore(
@@ -105,6 +110,7 @@ def export(
     to: str | os.PathLike[str],
     format: str | None,
     options: Mapping[str, str] | None,
+    mask: "Masking | None",
     manner: Manner,
 ) -> Restore:
     origin = refs.resolve(handle, ref)
@@ -113,7 +119,14 @@ def export(
     intent = _intent("export", origin, f"Exported {origin.label}", command, manner)
     if source.kind == "database":
         handle.require("restore")
-    return _write_to(handle, intent, source)
+    if mask is None and not handle.is_masked:
+        return _write_to(handle, intent, source)
+
+    from stillframe._repository.masking.exporting import MaskedContent
+
+    content = MaskedContent(handle, origin, mask)
+    done = _write_to(handle, replace(intent, masked=content), source)
+    return replace(done, warnings=(*done.warnings, *content.warnings))
 
 
 def _existing(handle: Handle, ref: Ref) -> Target:
@@ -134,6 +147,8 @@ def _intent(
         dry_run=manner.dry_run,
         lossy=manner.lossy,
         confirm=manner.confirm,
+        allow_masked=manner.allow_masked,
+        safety_file=manner.safety_file,
     )
 
 
@@ -190,6 +205,9 @@ def _write_to(handle: Handle, intent: Intent, source: Source, *flag: str) -> Res
 
 
 def _write(handle: Handle, intent: Intent, destination: Destination) -> Restore:
+    from stillframe._repository.masking.overwriting import guarded
+
+    destination = guarded(handle, intent, destination)
     if destination.source.kind == "database":
         from stillframe._repository.databases import write_database
 

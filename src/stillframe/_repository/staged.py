@@ -23,6 +23,8 @@ class Staged:
         self._handle = handle
         self._gc_count = handle.store.gc_count()
         self.blocks = Staging(handle.store.blocks, locked=False)
+        # What reading a source had to say, and that must not be stored with its state.
+        self.warnings: list[str] = []
 
     def reader(self, holding: Holding) -> StateReader:
         return StateReader(self.blocks, holding)

@@ -18,6 +18,7 @@ class Source(NamedTuple):
 
     `kind` is "file", "files", "folder" or "database". A location is a URL without its password,
     or a path with forward slashes: relative to the repository's project, or else absolute.
+    `masking` records the rules that apply to what is read, and the fingerprint of their key.
     """
 
     kind: str
@@ -27,9 +28,14 @@ class Source(NamedTuple):
     options: tuple[tuple[str, str], ...] = ()
     records_only: bool = False
     format_was_given: bool = False
+    masking: str | None = None
+
+    @property
+    def keeps_originals(self) -> bool:
+        return not (self.records_only or self.masking)
 
     def facts(self) -> list[Any]:
-        kind, locations, format, key, options, *flags = self
+        kind, locations, format, key, options, *flags = self if self.masking else self[:-1]
         return [kind, list(locations), format, list(key), [list(it) for it in options], *flags]
 
     @classmethod

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from stillframe._cli import arguments as arg
+from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.writing_out import Dialogue
 
@@ -17,7 +18,11 @@ def export(
     ],
     format: arg.Format = None,
     options: arg.FormatOptions = None,
+    patterns: masks.Patterns = None,
+    fields: masks.Fields = None,
     lossy: arg.Lossy = False,
+    allow_masked: masks.AllowMasked = False,
+    safety_file: masks.SafetyFile = None,
     dry_run: arg.DryRun = False,
     whole: arg.Whole = False,
     yes: arg.Yes = False,
@@ -40,7 +45,10 @@ def export(
             target,
             format=format,
             options=arg.format_options(options),
+            mask=masks.rules_of(patterns, fields),
             lossy=lossy,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
             dry_run=dry_run,
             confirm=dialogue.confirm,
         )

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from stillframe._cli import arguments as arg
+from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.writing_out import Dialogue
 
@@ -25,6 +26,8 @@ def restore(
     yes: arg.Yes = False,
     lossy: arg.Lossy = False,
     head_only: HeadOnly = False,
+    allow_masked: masks.AllowMasked = False,
+    safety_file: masks.SafetyFile = None,
 ) -> None:
     """Put a snapshot back, byte for byte, as a new version.
 
@@ -48,6 +51,8 @@ def restore(
             dry_run=dry_run,
             lossy=lossy,
             head_only=head_only,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
             confirm=dialogue.confirm,
         )
         dialogue.report(result)
@@ -64,6 +69,8 @@ def revert(
     yes: arg.Yes = False,
     lossy: arg.Lossy = False,
     head_only: HeadOnly = False,
+    allow_masked: masks.AllowMasked = False,
+    safety_file: masks.SafetyFile = None,
 ) -> None:
     """Undo one change, and keep later ones.
 
@@ -82,6 +89,8 @@ def revert(
             dry_run=dry_run,
             lossy=lossy,
             head_only=head_only,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
             confirm=dialogue.confirm,
         )
         dialogue.report(result)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from stillframe._cli import arguments as arg
+from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say, tell, warn
 from stillframe._cli.wording import contents, label, local_time, version_changes
@@ -28,6 +29,9 @@ def snap(
     key: arg.Key = None,
     options: arg.FormatOptions = None,
     records_only: arg.RecordsOnly = None,
+    patterns: masks.Patterns = None,
+    fields: masks.Fields = None,
+    no_mask: masks.NoMask = False,
     salvage: Annotated[
         bool, arg.option("--salvage", help="Keep the records that a damaged source still has.")
     ] = False,
@@ -44,7 +48,8 @@ def snap(
       stillframe snap --at head~3 --name last-good
     """
     call = Invocation.of(ctx)
-    reads = sources or format or key or options or salvage or records_only is not None
+    mask = masks.choice_of(patterns, fields, no_mask)
+    reads = sources or format or key or options or salvage or {records_only, mask} != {None}
     if at is not None and reads:
         raise InvalidInput("--at bookmarks a stored version, so it cannot also read a source.")
 
@@ -59,11 +64,13 @@ def snap(
                 key=key,
                 options=arg.format_options(options),
                 records_only=records_only,
+                mask=mask,
                 salvage=salvage,
             )
         else:
             snapshot = repo.snapshots.create(name, description=message, tags=tags or (), at=at)
             capture = Capture(snapshot, None, "id", ())
+        rules = repo.masking.at_capture() if at is None else None
 
     for warning in capture.warnings:
         warn(warning)
@@ -71,6 +78,8 @@ def snap(
         print_json(to_json(capture.snapshot))
     else:
         _describe(capture)
+        if rules:
+            say((f"Masked: {masks.describe(rules)}. No originals are kept.", "dim"))
 
     if capture.snapshot.existed:
         taken = local_time(capture.snapshot.created_at)

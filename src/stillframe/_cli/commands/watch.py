@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from stillframe._cli import arguments as arg
+from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import hide_passwords
 from stillframe._cli.terminal import say, tell, warn
@@ -38,6 +39,9 @@ def watch(
     key: arg.Key = None,
     options: arg.FormatOptions = None,
     records_only: arg.RecordsOnly = None,
+    patterns: masks.Patterns = None,
+    fields: masks.Fields = None,
+    no_mask: masks.NoMask = False,
     max_age: arg.MaxAge = None,
     last: arg.KeepLast = None,
     daily: arg.KeepDaily = None,
@@ -68,6 +72,7 @@ def watch(
             key=key,
             options=arg.format_options(options),
             records_only=records_only,
+            mask=masks.choice_of(patterns, fields, no_mask),
             retention=retention,
             settle_seconds=settle,
             interval_seconds=interval,

@@ -1,0 +1,1 @@
+"""Replacing sensitive values with keyed digests. No I/O."""

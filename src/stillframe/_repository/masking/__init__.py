@@ -1,0 +1,1 @@
+"""Where masking meets the repository: at capture, at export, and for readers."""

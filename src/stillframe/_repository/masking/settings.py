@@ -1,0 +1,60 @@
+"""`repo.masking`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from stillframe._errors import PermissionDenied
+from stillframe._repository.handle import Handle
+
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
+
+TOPIC, READERS = "masking", "readers"
+
+
+class MaskingSettings:
+    """The rules that are given back have no key."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    def set_for_readers(self, rules: Masking | None) -> None:
+        """Mask all that readers are shown, in every process, from their next call. None ends it."""
+        from stillframe._masking.rules import recorded, with_key
+
+        handle = self._handle
+        with handle.action("mask", READERS), handle.transaction():
+            if rules is None:
+                handle.store.notes.remove(TOPIC, READERS)
+                handle.audit("mask", READERS, "off")
+            else:
+                handle.store.notes.set(TOPIC, READERS, recorded(with_key(rules, handle.mask_key)))
+                handle.audit("mask", READERS, ", ".join([*rules.patterns, *rules.fields]))
+
+    def for_readers(self) -> Masking | None:
+        with self._handle.action("read"):
+            return _rules(self._handle.store.notes.get(TOPIC, READERS))
+
+    def at_capture(self) -> Masking | None:
+        """The rules that the timeline's next capture will apply."""
+        handle = self._handle
+        with handle.action("read"):
+            head = handle.store.versions.head(handle.timeline)
+            return _rules(head.source.masking if head and head.source else None)
+
+
+def problem_for_readers(handle: Handle) -> PermissionDenied | None:
+    """Why readers would be shown nothing, which a server should say when it starts."""
+    try:
+        replace(handle, role="reader").store.versions.timelines()
+    except PermissionDenied as error:
+        return error
+    return None
+
+
+def _rules(record: str | None) -> Masking | None:
+    from stillframe._masking.rules import keyless
+
+    return keyless(record) if record else None

@@ -1,0 +1,96 @@
+"""Masking a whole state, on its way in from a source or out to a target."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from stillframe._errors import InvalidInput
+from stillframe._masking.digests import is_placeholder
+from stillframe._masking.records import RecordMasker, identifying_paths
+from stillframe._masking.rules import Masking, recorded
+from stillframe._masking.values import Hidden, ValueMasker
+from stillframe._records import roots
+from stillframe._records.bulk import build_state
+from stillframe._records.reader import StateReader
+from stillframe._records.record import ENTITIES, Record
+from stillframe._sources.interface import Reading
+from stillframe._sources.rdf.counting import RDF_FORMAT_NAMES
+from stillframe._storage.blocks import Blocks
+from stillframe._storage.rows import Holding
+
+# A shorter id may equal a masked value by chance.
+_MIN_TELLING_ID_CHARACTERS = 4
+
+
+def record_masker(values: ValueMasker, format: str | None, keyed_by: str | None) -> RecordMasker:
+    hides_ids = bool(identifying_paths(values, keyed_by))
+    return RecordMasker(values, hides_ids=hides_ids, is_rdf=format in RDF_FORMAT_NAMES)
+
+
+def masked_extras(values: ValueMasker, extras: roots.Extras) -> roots.Extras:
+    """Without the warnings, which may quote anything."""
+    layout = values.value(extras.layout, values.nowhere, [])
+    return replace(extras, layout=layout, warnings=[], masking=recorded(values.rules))
+
+
+class StateMasker:
+    """One pass over one state. The rules have their key."""
+
+    def __init__(self, rules: Masking) -> None:
+        self._values = ValueMasker(rules)
+        self._unmatched = set(rules.fields)
+
+    def from_source(
+        self, records: Iterable[Record], reading: Reading, format: str, unstored: list[str]
+    ) -> Iterator[Record]:
+        """At the end, the layout is masked too, and the source's warnings move to `unstored`."""
+        masker = None
+        for record in records:
+            # A source has said how it is keyed by the time that it gives a record.
+            masker = masker or self._masker(format, reading.keyed_by)
+            yield self._masked(masker, record, is_rekeyed=False)
+
+        values = self._values
+        reading.layout = values.value(reading.layout, values.nowhere, [])
+        unstored += (*map(values.redacted, reading.warnings), *self.warnings())
+        reading.warnings.clear()
+
+    def warnings(self) -> list[str]:
+        return [f"The masked field {path} matched nothing." for path in sorted(self._unmatched)]
+
+    def holding(self, blocks: Blocks, clear: StateReader) -> Holding:
+        """A new holding, which has no originals."""
+        extras = clear.extras
+        masker = self._masker(extras.format, extras.keyed_by)
+        records = (
+            self._masked(masker, record, is_rekeyed=bool(extras.key))
+            for collection in clear.state
+            for record in clear.records(collection)
+        )
+        return holding_of_records(blocks, records, masked_extras(self._values, extras))
+
+    def _masker(self, format: str | None, keyed_by: str | None) -> RecordMasker:
+        self._unmatched -= identifying_paths(self._values, keyed_by)
+        return record_masker(self._values, format, keyed_by)
+
+    def _masked(self, masker: RecordMasker, record: Record, *, is_rekeyed: bool) -> Record:
+        hidden: Hidden = []
+        masked = masker.record(record, hidden, is_rekeyed=is_rekeyed)
+        for paths, value in hidden:
+            self._unmatched -= paths
+            if record.collection == ENTITIES and value == masked.key and _is_telling(masked.key):
+                raise InvalidInput(
+                    f"An entity's id repeats its masked field {min(paths)}, and would give it"
+                    " away. Nothing was changed.",
+                    hint="Mask the field `id` as well.",
+                )
+        return masked
+
+
+def holding_of_records(blocks: Blocks, records: Iterable[Record], extras: roots.Extras) -> Holding:
+    built = build_state(blocks, records, None)
+    extras = replace(extras, incoming=built.incoming, local_ids=built.local_ids)
+    return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))
+
+
+def _is_telling(id: str) -> bool:
+    return len(id) >= _MIN_TELLING_ID_CHARACTERS and not is_placeholder(id)
