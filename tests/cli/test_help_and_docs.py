@@ -12,8 +12,8 @@ from stillframe._values.special import SPECIALS
 from tests.support.outside import PROJECT
 
 NAMES = [name for group in COMMANDS.values() for name in group]
-SHARED_FLAGS = {"--repo", "--timeline", "--author", "--json"}
 MANUAL = (PROJECT / "docs" / "commands.md").read_text(encoding="utf-8")
+SHARED_FLAGS = set(re.findall(r"^\| `(--[a-z-]+)", MANUAL.partition("## REF")[0], re.MULTILINE))
 
 
 def family(name):
