@@ -1,5 +1,6 @@
 """`diff` and `status`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,10 +10,11 @@ from stillframe._cli.diff_text import diff_lines
 from stillframe._cli.exit_status import ExitStatus
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import hide_passwords
-from stillframe._cli.terminal import print_json, print_json_streaming, say, say_lines, warn
+from stillframe._cli.terminal import print_json, print_json_streaming, say, say_lines, tell, warn
 from stillframe._cli.wording import span
 from stillframe._repository.diffs import Diff
 from stillframe._repository.json_forms import to_json
+from stillframe._repository.repository import Repository
 
 Stat = Annotated[bool, arg.option("--stat", help="Show only the counts.")]
 Ignore = Annotated[
@@ -20,6 +22,9 @@ Ignore = Annotated[
     arg.option("--ignore", metavar="FIELD", help="Pass over changes to a field; repeatable."),
 ]
 ExitCode = Annotated[bool, arg.option("--exit-code", help="Exit with 1 if anything differs.")]
+Html = Annotated[
+    Path | None, arg.option("--html", metavar="FILE", help="Write the diff as one web page.")
+]
 
 
 def diff(
@@ -31,6 +36,7 @@ def diff(
     ignore: Ignore = None,
     only: arg.Only = None,
     exit_code: ExitCode = False,
+    html: Html = None,
 ) -> None:
     """Compare two snapshots or versions, down to the field.
 
@@ -38,11 +44,14 @@ def diff(
       stillframe diff before-ingest after-ingest
       stillframe diff @2d --stat
       stillframe diff head~1 --only entities --ignore updated_at
+      stillframe diff before-ingest --html changes.html
     """
     call = Invocation.of(ctx)
     with call.open() as repo:
         changes = repo.diff(old, new, ignore=ignore or (), only=only or ())
-        _print(call, changes, f"{old} → {new}", stat=stat, whole=whole)
+        if html:
+            _write_page(repo, old, new, html, only=only or [], ignore=ignore or [])
+        _print(call, changes, f"{old} → {new}", stat=stat or bool(html), whole=whole)
         if exit_code and changes:
             raise typer.Exit(ExitStatus.FOUND)
 
@@ -72,6 +81,16 @@ def status(
         _print(call, changes, f"head → {', '.join(sources or ())}", stat=stat, whole=whole)
         if exit_code and changes:
             raise typer.Exit(ExitStatus.FOUND)
+
+
+def _write_page(
+    repo: Repository, old: str, new: str, path: Path, *, only: list[str], ignore: list[str]
+) -> None:
+    from stillframe._web.diff_file import MAX_CHANGES, write_diff_file
+
+    if not write_diff_file(repo, old, new, path, only=only, ignore=ignore):
+        warn(f"The page lists the first {MAX_CHANGES:,} changes. --only narrows it.")
+    tell("Wrote ", (str(path), "bold"), ".")
 
 
 def _print(call: Invocation, changes: Diff, heading: str, *, stat: bool, whole: bool) -> None:

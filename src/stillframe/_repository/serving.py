@@ -1,0 +1,64 @@
+"""What a server needs of a repository beyond its public methods."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from stillframe._errors import NotFound
+from stillframe._repository import access, archives
+from stillframe._repository.diffs import Diff
+from stillframe._repository.names import check_name
+from stillframe._repository.repository import Repository
+from stillframe._repository.results import Snapshot
+
+# A name cannot be blank, so the head of this timeline is always the empty state.
+_NO_TIMELINE = " "
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Who is acting, the actions that their role allows, and the timeline that `head` means."""
+
+    name: str | None
+    role: access.Role
+    actions: tuple[str, ...]
+    timeline: str
+
+
+def identity(repo: Repository) -> Identity:
+    handle = repo._handle
+    is_masked = handle.is_masked
+    actions = tuple(
+        it for it in access.RULES if access.allows(handle.role, it, is_masked=is_masked)
+    )
+    return Identity(handle.author, handle.role, actions, handle.timeline)
+
+
+def on_timeline(repo: Repository, name: str) -> Repository:
+    """The same repository and role, on a timeline that exists or is the current one."""
+    handle = repo._handle
+    if not handle.store.versions.head(check_name(name, "timeline's name")) and (
+        name != handle.timeline
+    ):
+        raise NotFound(f"There is no timeline {name}.")
+    return Repository(replace(handle, chosen_timeline=name))
+
+
+def diff_from_nothing(repo: Repository, id: str, *, only: Sequence[str] = ()) -> Diff:
+    """Every record of the snapshot or version `id`, as added."""
+    nowhere = Repository(replace(repo._handle, chosen_timeline=_NO_TIMELINE))
+    return nowhere.diff("head", id, only=only)
+
+
+def open_download(
+    repo: Repository, ref: str, *, compress: bool
+) -> tuple[Snapshot, Iterator[bytes]]:
+    """`snapshots.download` in pieces. A refusal comes at once, and damage when it is reached."""
+    handle = repo._handle
+    with handle.action("download", ref):
+        snapshot, pieces = archives.open_archive(handle, ref, compress=compress)
+
+    def audited() -> Iterator[bytes]:
+        with handle.action("download", ref):
+            yield from filter(None, pieces)
+
+    return snapshot, audited()

@@ -1,0 +1,1 @@
+"""The HTTP API, the web view, and the diff page as one file."""

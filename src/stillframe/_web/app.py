@@ -1,0 +1,86 @@
+"""The ASGI application: the API behind its gate, and the page."""
+
+from importlib import metadata
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, HTTPException, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException as StarletteException
+
+from stillframe._errors import StillframeError
+from stillframe._repository.repository import Repository
+from stillframe._web import shapes
+from stillframe._web.assets import MEDIA_TYPES, assets
+from stillframe._web.gate import API, HEALTH, Gate
+from stillframe._web.logins import Logins
+from stillframe._web.replies import explain, refusal, reply
+from stillframe._web.routes import archives, reading, snapshots, undoing, upkeep, view
+
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": shapes.Refusal, "description": "Refused. Nothing was changed."},
+    "5XX": {"model": shapes.Refusal, "description": "The storage failed or is damaged."},
+}
+
+
+def create_app(
+    repo: Repository, *, max_upload_bytes: int, owner_token: str | None = None
+) -> FastAPI:
+    """`owner_token` acts as `repo` itself does. It is stored nowhere."""
+    app = FastAPI(
+        title="Stillframe",
+        version=metadata.version("stillframe"),
+        # FastAPI's own documentation pages load scripts from the network.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_middleware(Gate, logins=Logins(repo, owner_token), max_upload_bytes=max_upload_bytes)
+    for kind in (StillframeError, RequestValidationError, StarletteException, Exception):
+        app.add_exception_handler(kind, explain)
+
+    for module in (snapshots, undoing, archives, reading, upkeep, view):
+        app.include_router(module.router, prefix=API, responses=_REFUSALS)
+    app.include_router(_open_routes(repo))
+    _complete(app.openapi())
+    return app
+
+
+def _open_routes(repo: Repository) -> APIRouter:
+    """These hold no data, and need no token."""
+    router = APIRouter()
+
+    @router.get("/health", include_in_schema=False)
+    @router.get(HEALTH, response_model=shapes.Health, responses=_REFUSALS, tags=["upkeep"])
+    def get_health() -> Response:
+        """Whether the storage answers."""
+        try:
+            repo.log(take=1)
+        except StillframeError:
+            return refusal(503, "unavailable", "The storage does not answer.")
+        return reply({"status": "ok"})
+
+    @router.get("/", include_in_schema=False)
+    async def get_page() -> Response:
+        return await get_asset("index.html")
+
+    @router.get("/static/{name}", include_in_schema=False)
+    async def get_asset(name: str) -> Response:
+        if name not in assets():
+            raise HTTPException(404)
+        return Response(assets()[name], media_type=MEDIA_TYPES[name.rpartition(".")[2]])
+
+    return router
+
+
+def _complete(document: dict[str, Any]) -> None:
+    """Add what FastAPI cannot see: the gate, and where `json_forms` departs from a dataclass."""
+    components = document["components"]
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if path == HEALTH else [{"token": []}]
+
+    del components["schemas"]["Snapshot"]["properties"]["existed"]
+    components["schemas"]["Verification"]["properties"]["ok"] = {"type": "boolean"}

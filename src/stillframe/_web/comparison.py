@@ -1,0 +1,86 @@
+"""The two sides of a diff page."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from stillframe._errors import FeatureNotAvailable, SnapshotNotFound
+from stillframe._repository.diffs import Diff
+from stillframe._repository.repository import Repository
+from stillframe._repository.serving import diff_from_nothing
+from stillframe._web.timeline_entries import snapshots_at
+
+_SHORT_ID_CHARACTERS = 12
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Side:
+    """`id` keeps meaning the same content when head moves. No source's location is included."""
+
+    id: str
+    label: str
+    is_snapshot: bool
+    version: str
+    timeline: str | None
+    time: datetime
+    author: str | None
+    message: str
+    tags: tuple[str, ...] = ()
+
+
+def sides_of(repo: Repository, old: str | None, new: str) -> dict[str, Side | None]:
+    """Without `old`, that is what came before `new`. None stands for the empty state."""
+    after = _side(repo, new)
+    if after is None:
+        return {"old": None, "new": None}
+    return {"old": _before(repo, after) if old is None else _side(repo, old), "new": after}
+
+
+def diff_between(
+    repo: Repository,
+    old: str | None,
+    new: str,
+    *,
+    only: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+) -> Diff:
+    if old is None:
+        return diff_from_nothing(repo, new, only=only)
+    return repo.diff(old, new, only=only, ignore=ignore)
+
+
+def _side(repo: Repository, ref: str) -> Side | None:
+    version = repo.at(ref).version
+    if version is None:
+        return None
+
+    snapshot = None
+    with suppress(FeatureNotAvailable):
+        snapshot = repo.snapshots.get(ref)
+    id = snapshot.id if snapshot else version.id
+
+    # A version reads better under the name of a snapshot that was taken of it.
+    named = snapshot or next(iter(snapshots_at(repo, version)), None)
+    return Side(
+        id=id,
+        label=(named.name or named.id) if named else version.id[:_SHORT_ID_CHARACTERS],
+        is_snapshot=named is not None,
+        version=version.id,
+        timeline=version.timeline,
+        time=snapshot.created_at if snapshot else version.time,
+        author=snapshot.created_by if snapshot else version.author,
+        message=(named and named.description) or version.message,
+        tags=named.tags if named else (),
+    )
+
+
+def _before(repo: Repository, side: Side) -> Side | None:
+    """The version before or, if that has expired, the snapshot before."""
+    for earlier in repo.log(side.version, take=2)[1:]:
+        if not earlier.expired:
+            return _side(repo, earlier.id)
+        with suppress(SnapshotNotFound, FeatureNotAvailable):
+            for snapshot in repo.snapshots.lineage(side.label)[1:2]:
+                return _side(repo, snapshot.id)
+    return None

@@ -1,0 +1,94 @@
+"""The web view's diff page as one file, with its data, styles and code inside."""
+
+import base64
+import html
+import json
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+
+from stillframe._errors import InvalidInput
+from stillframe._repository.json_forms import to_json
+from stillframe._repository.replacing import atomically_written
+from stillframe._repository.repository import Repository
+from stillframe._web.assets import assets
+from stillframe._web.cards import card_of, names_at
+from stillframe._web.comparison import diff_between, sides_of
+from stillframe._web.picture import picture_of
+
+MAX_CHANGES = 50_000
+
+_STYLES = ("base.css", "diff.css")
+# Each after those it imports. They share one scope here, so their top-level names must differ.
+_SCRIPTS = ("dom.js", "wording.js", "layout.js", "picture.js", "cards.js", "diff.js", "file.js")
+_IMPORT = re.compile(r"^import .*;$", re.MULTILINE)
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{title}</title>
+<style>{style}</style>
+<main class="file"><noscript>This diff needs JavaScript.</noscript></main>
+<script type="application/json" id="data">{data}</script>
+<script type="module">{script}</script>
+</html>
+"""
+
+
+def write_diff_file(
+    repo: Repository,
+    old: str,
+    new: str,
+    path: Path,
+    *,
+    only: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+) -> bool:
+    """Return whether every change is listed. The counts always cover them all."""
+    _require_replaceable(path)
+    sides = sides_of(repo, old, new)
+    before, after = sides["old"], sides["new"]
+    if before is None or after is None:
+        raise InvalidInput("The timeline has no version to compare.")
+
+    diff = diff_between(repo, before.id, after.id, only=only, ignore=ignore)
+    changes, names = iter(diff), names_at(repo, after.id, before.id)
+    data = {
+        "sides": to_json(sides),
+        "counts": to_json(diff),
+        "picture": picture_of(repo, before.id, after.id, diff),
+        "cards": [card_of(change, names) for change in islice(changes, MAX_CHANGES)],
+        "is_whole": next(changes, None) is None,
+        "only": list(only),
+        "ignore": list(ignore),
+    }
+    with atomically_written(path) as file:
+        file.write(_page(f"{before.label} → {after.label}", data).encode())
+    return bool(data["is_whole"])
+
+
+def _require_replaceable(path: Path) -> None:
+    """`--html graph.graphml` is a slip that must not cost the graph."""
+    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise InvalidInput(f"{path} exists and is not an HTML file. It was left alone.")
+
+
+def _page(title: str, data: object) -> str:
+    style = "".join(assets()[name] for name in _STYLES)
+    script = _IMPORT.sub("", "".join(assets()[name] for name in _SCRIPTS))
+    policy = (
+        f"default-src 'none'; style-src {_allowance(style)}; script-src {_allowance(script)};"
+        " base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    # Without a `<`, nothing in the data can end its element.
+    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    return _PAGE.format(
+        policy=policy, title=html.escape(title), style=style, script=script, data=text
+    )
+
+
+def _allowance(text: str) -> str:
+    return f"'sha256-{base64.b64encode(sha256(text.encode()).digest()).decode()}'"

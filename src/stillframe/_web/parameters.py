@@ -1,0 +1,34 @@
+"""The parameters that routes share."""
+
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import Depends, Path, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from stillframe._repository.repository import Repository
+from stillframe._repository.serving import on_timeline
+
+MAX_TAKE = 1000
+
+
+class Body(BaseModel):
+    """An unknown field is an error: a misspelt `dry_run` must not go ahead."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+async def _repository(
+    request: Request,
+    timeline: Annotated[str | None, Query(description="The timeline that `head` means.")] = None,
+) -> Repository:
+    repo: Repository = request.state.repo
+    return repo if timeline is None else await run_in_threadpool(on_timeline, repo, timeline)
+
+
+Repo = Annotated[Repository, Depends(_repository)]
+Segment = Annotated[str, Path(), AfterValidator(unquote)]
+Skip = Annotated[int, Query(ge=0)]
+Take = Annotated[int, Query(ge=0, le=MAX_TAKE)]
+Several = Annotated[list[str], Query(default_factory=list)]

@@ -1,0 +1,87 @@
+"""The changed part of a graph, small enough to draw. The page lays it out."""
+
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import Any
+
+from stillframe._diff.fields import same_value
+from stillframe._records.keys import RELATIONSHIPS, key_of, outgoing_prefix
+from stillframe._records.record import ENTITIES
+from stillframe._repository.diffs import Change, Diff
+from stillframe._repository.repository import Repository
+from stillframe._repository.views import RecordsView
+from stillframe._web.cards import kind_of, title_of
+
+_MAX_NODES = 36
+_MAX_UNLINKED_NODES = 16
+_MAX_EDGES = 60
+# How many of a node's relationships are read in search of those that join two drawn nodes.
+_MAX_NEIGHBOURS = 25
+
+Item = dict[str, Any]
+
+
+def picture_of(repo: Repository, old: str | None, new: str, diff: Diff) -> dict[str, Any]:
+    """Changed entities and relationships, their ends, and what else joins those."""
+    entities = _first(diff.changes(), ENTITIES, _MAX_NODES + 1)
+    links = _first(diff.changes(after=(RELATIONSHIPS, "")), RELATIONSHIPS, _MAX_EDGES + 1)
+    changed = {it.key: it for it in entities}
+
+    # Relationships may take only some of the room while changed entities are waiting for it.
+    keys = dict.fromkeys(islice(changed, _MAX_UNLINKED_NODES))
+    edges = []
+    for link in links[:_MAX_EDGES]:
+        edge = _edge(link.key, link.new or link.old or {}, link.change)
+        wider = keys | dict.fromkeys((edge["source"], edge["target"]))
+        if len(wider) <= _MAX_NODES:
+            keys = wider
+            edges.append(edge)
+
+    # The room that is left is used only if it completes the picture.
+    everything = keys | dict.fromkeys(changed)
+    drawn = list(everything if len(everything) <= _MAX_NODES else keys)
+
+    before, after = None if old is None else repo.at(old).records, repo.at(new).records
+    nodes = [_node(key, before, after) for key in drawn]
+    is_partial = len(edges) < len(links) or not changed.keys() <= set(drawn)
+    if before:
+        edges += islice(_unchanged_edges(drawn, before, after), _MAX_EDGES - len(edges))
+    return {"nodes": nodes, "edges": edges, "is_partial": is_partial}
+
+
+def _first(changes: Iterator[Change], collection: str, count: int) -> list[Change]:
+    return list(islice(takewhile(lambda it: it.collection == collection, changes), count))
+
+
+def _node(key: str, before: RecordsView | None, after: RecordsView) -> Item:
+    old, new = before.get(ENTITIES, key) if before else None, after.get(ENTITIES, key)
+    change = "added" if old is None else "removed" if new is None else "modified"
+    value = new or old or {}
+    return {
+        "key": key,
+        "change": "unchanged" if same_value(old, new) else change,
+        "title": title_of(ENTITIES, key, value),
+        "kind": kind_of(ENTITIES, value),
+    }
+
+
+def _edge(key: str, value: dict[str, Any], change: str) -> Item:
+    return {
+        "key": key,
+        "change": change,
+        "source": key_of(value.get("source")),
+        "target": key_of(value.get("target")),
+        "kind": kind_of(RELATIONSHIPS, value),
+        "directed": value.get("directed", True),
+    }
+
+
+def _unchanged_edges(nodes: list[str], before: RecordsView, after: RecordsView) -> Iterator[Item]:
+    for node in nodes:
+        prefix = outgoing_prefix(node)
+        for key, value in islice(after.items(RELATIONSHIPS, start=prefix), _MAX_NEIGHBOURS):
+            if not key.startswith(prefix):
+                break
+            edge = _edge(key, value, "unchanged")
+            if edge["target"] in nodes and same_value(before.get(RELATIONSHIPS, key), value):
+                yield edge

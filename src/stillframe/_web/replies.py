@@ -1,0 +1,81 @@
+"""Results and errors as HTTP responses."""
+
+import json
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from stillframe import _errors as errors
+from stillframe._repository.json_forms import to_json
+
+# The first class that an error belongs to decides its status and code.
+_ERRORS = (
+    (errors.InvalidToken, 401, "unauthorized"),
+    (errors.PermissionDenied, 403, "permission_denied"),
+    (errors.FeatureNotAvailable, 403, "feature_not_available"),
+    (errors.NotFound, 404, "not_found"),
+    (errors.Conflict, 409, "conflict"),
+    (errors.AmbiguousRef, 409, "ambiguous_ref"),
+    (errors.LimitExceeded, 400, "limit_exceeded"),
+    (errors.InvalidInput, 400, "invalid_input"),
+    (errors.SnapshotCorrupted, 500, "corrupted"),
+)
+_MAX_DETAILS = 100
+
+_log = logging.getLogger("stillframe")
+
+
+def reply(result: Any, status: int = 200) -> Response:
+    return reply_data(to_json(result), status)
+
+
+def reply_data(data: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """ASCII, so that even a lone surrogate from a request can be quoted back."""
+    return Response(json.dumps(data, separators=(",", ":")), status, headers, "application/json")
+
+
+def refusal(
+    status: int,
+    code: str,
+    message: str,
+    *,
+    hint: str | None = None,
+    details: tuple[str, ...] = (),
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    if status == HTTPStatus.UNAUTHORIZED:
+        headers = {"WWW-Authenticate": "Bearer"}
+    error = {"code": code, "message": message, "hint": hint, "details": details[:_MAX_DETAILS]}
+    return reply_data({"error": error}, status, headers)
+
+
+def refusal_of(error: errors.StillframeError) -> Response:
+    for kind, status, code in _ERRORS:
+        if isinstance(error, kind):
+            details = getattr(error, "conflicts", ()) or getattr(error, "candidates", ())
+            return refusal(status, code, str(error), hint=error.hint, details=details)
+
+    # A storage error may name the database's host or the server's folders.
+    _log.error("%s", error)
+    return refusal(503, "unavailable", "The storage failed or is busy. The server's log says why.")
+
+
+async def explain(_: Request, error: Exception) -> Response:
+    """The handler of every exception, so that all errors have one shape."""
+    if isinstance(error, errors.StillframeError):
+        return refusal_of(error)
+
+    if isinstance(error, RequestValidationError):
+        problems = tuple(f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors())
+        return refusal(400, "invalid_input", f"{problems[0]}.", details=problems)
+
+    if isinstance(error, HTTPException):
+        codes = {400: "invalid_input", 404: "not_found", 405: "bad_method", 413: "too_large"}
+        code = codes.get(error.status_code, "refused")
+        return refusal(error.status_code, code, error.detail, headers=error.headers)
+    return refusal(500, "fault", "This is a fault in Stillframe. The server's log has the details.")

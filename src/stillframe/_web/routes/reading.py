@@ -1,0 +1,102 @@
+"""Versions, timelines, records and diffs."""
+
+from itertools import starmap
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from stillframe._errors import NotFound, SnapshotNotFound
+from stillframe._repository.diffs import ChangeKind
+from stillframe._repository.json_forms import to_json
+from stillframe._repository.results import Version
+from stillframe._repository.timelines import Timeline
+from stillframe._values.tagged import to_tagged
+from stillframe._web import shapes
+from stillframe._web.paging import cursor_after, page_of, place_of, take_bounded
+from stillframe._web.parameters import MAX_TAKE, Body, Repo, Segment, Several, Take
+from stillframe._web.replies import reply, reply_data
+
+router = APIRouter(tags=["history"])
+
+
+class NewTimeline(Body):
+    name: str
+    at: str = "head"
+
+
+@router.get("/diff", response_model=shapes.DiffPage)
+def get_diff(
+    repo: Repo,
+    old: str,
+    only: Several,
+    ignore: Several,
+    new: str = "head",
+    change: ChangeKind | None = None,
+    stat: Annotated[bool, Query(description="Give the counts alone.")] = False,
+    cursor: str | None = None,
+    take: Annotated[int, Query(ge=1, le=MAX_TAKE)] = 100,
+) -> Response:
+    """Compare two REFs. To page through a diff while head moves, name both by id."""
+    diff = repo.diff(old, new, only=only, ignore=ignore)
+    if stat:
+        return reply(diff)
+
+    data = to_json(diff) if cursor is None else {}
+    changes = map(to_json, diff.changes(after=place_of(cursor), change=change))
+    page, following = take_bounded(changes, take)
+    cursor = cursor_after(page[-1]["collection"], page[-1]["key"]) if following else None
+    return reply_data(data | {"changes": page, "cursor": cursor})
+
+
+@router.get("/versions", response_model=shapes.Log)
+def list_versions(repo: Repo, at: str = "head", take: Take = 50) -> Response:
+    """The version `at` and those before it. The next page starts at the last one's parent."""
+    return reply(page_of("versions", repo.log(at, take=take + 1), take))
+
+
+@router.get("/versions/{ref}", response_model=Version)
+def get_version(repo: Repo, ref: Segment) -> Response:
+    for version in repo.log(ref, take=1):
+        return reply(version)
+    raise SnapshotNotFound("The timeline has no version yet.")
+
+
+@router.get("/history", response_model=shapes.History)
+def get_history(
+    repo: Repo, key: str, collection: str | None = None, at: str = "head", take: Take = 50
+) -> Response:
+    """Each change of one record, newest first."""
+    entries = repo.history(key, collection=collection, at=at, take=take + 1)
+    return reply(page_of("history", entries, take))
+
+
+@router.get("/records", response_model=shapes.Records)
+def list_records(
+    repo: Repo, collection: str, at: str = "head", start: str = "", take: Take = 100
+) -> Response:
+    """A collection in key order, from the key `start` on."""
+    items = repo.at(at).records.items(collection, start=start)
+    page, following = take_bounded(starmap(_record, items), take)
+    return reply_data({"records": page, "next": following and following["key"]})
+
+
+@router.get("/record", response_model=shapes.Record)
+def get_record(repo: Repo, collection: str, key: str, at: str = "head") -> Response:
+    value = repo.at(at).records.get(collection, key)
+    if value is None:
+        raise NotFound(f"There is no record {key!r} in {collection!r} at {at}.")
+    return reply_data(_record(key, value))
+
+
+@router.get("/timelines", response_model=shapes.Timelines)
+def list_timelines(repo: Repo) -> Response:
+    return reply({"timelines": repo.timelines.list()})
+
+
+@router.post("/timelines", status_code=201, response_model=Timeline)
+def fork_timeline(repo: Repo, body: NewTimeline) -> Response:
+    return reply(repo.timelines.fork(body.name, at=body.at), 201)
+
+
+def _record(key: str, value: dict[str, Any]) -> dict[str, Any]:
+    return {"key": key, "value": to_tagged(value)}

@@ -1,0 +1,84 @@
+"""What the web view shows, already worded. These shapes serve that page alone, and may change."""
+
+from itertools import islice
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from stillframe._repository.diffs import ChangeKind
+from stillframe._repository.json_forms import to_json
+from stillframe._web import timeline_entries
+from stillframe._web.cards import card_of, mentions, names_at
+from stillframe._web.comparison import diff_between, sides_of
+from stillframe._web.paging import cursor_after, place_of
+from stillframe._web.parameters import Repo, Several, Skip, Take
+from stillframe._web.picture import picture_of
+from stillframe._web.replies import reply, reply_data
+
+router = APIRouter(prefix="/view", tags=["web view"])
+
+_PAGE_CARDS = 50
+# A search stops here and gives a cursor, so that one request never reads a million records.
+_MAX_SEARCHED_CHANGES = 10_000
+
+
+@router.get("/timeline", response_model=dict[str, Any])
+def view_timeline(repo: Repo, at: str = "head", search: str = "") -> Response:
+    return reply(timeline_entries.of_versions(repo, at, search))
+
+
+@router.get("/snapshots", response_model=dict[str, Any])
+def view_snapshots(repo: Repo, search: str = "", tag: str = "", skip: Skip = 0) -> Response:
+    return reply(timeline_entries.of_snapshots(repo, search, tag, skip))
+
+
+@router.get("/sides", response_model=dict[str, Any])
+def view_sides(repo: Repo, old: str | None = None, new: str = "head") -> Response:
+    """Two REFs, resolved to ids. `old` defaults to what came before `new`."""
+    return reply(sides_of(repo, old, new))
+
+
+@router.get("/counts", response_model=dict[str, Any])
+def view_counts(repo: Repo, new: str, ignore: Several, old: str | None = None) -> Response:
+    return reply(diff_between(repo, old, new, ignore=ignore))
+
+
+@router.get("/picture", response_model=dict[str, Any])
+def view_picture(repo: Repo, new: str, ignore: Several, old: str | None = None) -> Response:
+    return reply_data(picture_of(repo, old, new, diff_between(repo, old, new, ignore=ignore)))
+
+
+@router.get("/changes", response_model=dict[str, Any])
+def view_changes(
+    repo: Repo,
+    new: str,
+    only: Several,
+    ignore: Several,
+    old: str | None = None,
+    change: ChangeKind | None = None,
+    search: str = "",
+    cursor: str | None = None,
+) -> Response:
+    diff = diff_between(repo, old, new, only=only, ignore=ignore)
+    changes = diff.changes(after=place_of(cursor), change=change)
+
+    names = names_at(repo, new, old)
+    cards, cursor = [], None
+    for each in islice(changes, _MAX_SEARCHED_CHANGES):
+        if mentions(each, search):
+            cards.append(card_of(each, names))
+        if len(cards) == _PAGE_CARDS:
+            break
+    if next(changes, None):
+        cursor = cursor_after(each.collection, each.key)
+    return reply_data({"cards": cards, "cursor": cursor})
+
+
+@router.get("/history", response_model=dict[str, Any])
+def view_history(repo: Repo, key: str, collection: str | None = None, take: Take = 50) -> Response:
+    found = repo.history(key, collection=collection, take=take + 1)
+    entries = [
+        {"version": to_json(it.version), "card": it.change and card_of(it.change), "gap": it.gap}
+        for it in found[:take]
+    ]
+    return reply_data({"entries": entries, "has_more": len(found) > take})

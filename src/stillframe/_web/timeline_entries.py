@@ -1,0 +1,47 @@
+"""The rows of the web view's timeline: each a version, with its snapshots."""
+
+from typing import Any
+
+from stillframe._errors import FeatureNotAvailable
+from stillframe._repository.repository import Repository
+from stillframe._repository.results import Snapshot, Version
+
+_PAGE_ENTRIES = 40
+_MAX_SNAPSHOTS_SHOWN = 5
+_MAX_SEARCHED_VERSIONS = 5000
+
+
+def of_versions(repo: Repository, at: str, search: str) -> dict[str, Any]:
+    """Versions from `at` back whose message or author holds `search`. `next` continues."""
+    wanted = search.casefold()
+    entries: list[dict[str, Any]] = []
+    following = None
+    for version in repo.log(at, take=_MAX_SEARCHED_VERSIONS if search else _PAGE_ENTRIES):
+        if wanted in f"{version.message}\n{version.author or ''}".casefold():
+            entries.append({"version": version, "snapshots": snapshots_at(repo, version)})
+
+        following = version.parents[0] if version.parents else None
+        if len(entries) == _PAGE_ENTRIES:
+            break
+    return {"entries": entries, "next": following}
+
+
+def of_snapshots(repo: Repository, search: str, tag: str, skip: int) -> dict[str, Any]:
+    """Snapshots of every timeline. A search that is part of no name is tried as a tag."""
+    page = repo.snapshots.list(name=search, tag=tag or None, skip=skip, take=_PAGE_ENTRIES)
+    if search and not tag and not page.total:
+        page = repo.snapshots.list(tag=search, skip=skip, take=_PAGE_ENTRIES)
+
+    entries = [
+        {"version": repo.log(snapshot.version, take=1)[0], "snapshots": [snapshot]}
+        for snapshot in page.snapshots
+    ]
+    return {"entries": entries, "next": skip + len(entries) if page.has_more else None}
+
+
+def snapshots_at(repo: Repository, version: Version) -> tuple[Snapshot, ...]:
+    """The newest few. A plan without snapshots still has a timeline to show."""
+    try:
+        return repo.snapshots.list(version=version.id, take=_MAX_SNAPSHOTS_SHOWN).snapshots
+    except FeatureNotAvailable:
+        return ()
