@@ -11,6 +11,7 @@ from stillframe._aio.threads import Threads
 from stillframe._aio.views import AsyncDiff, AsyncEdit, AsyncRestore, AsyncView
 from stillframe._repository import opening
 from stillframe._repository.events import Event
+from stillframe._repository.masking.settings import MaskingSettings
 from stillframe._repository.repository import Repository
 from stillframe._repository.snapshots import Snapshots
 from stillframe._repository.timelines import Timelines
@@ -44,6 +45,12 @@ class _AsyncTimelines(AsyncForm[Timelines]):
         return await self._threads.run(lambda: self._blocking.current)
 
 
+class _AsyncMasking(AsyncForm[MaskingSettings]):
+    set_for_readers = call(MaskingSettings.set_for_readers)
+    for_readers = call(MaskingSettings.for_readers)
+    at_capture = call(MaskingSettings.at_capture)
+
+
 class _AsyncTokens(AsyncForm[Tokens]):
     create = call(Tokens.create)
     list = call(Tokens.list)
@@ -61,6 +68,7 @@ class AsyncRepository(AsyncForm[Repository], of=Repository):
         super().__init__(repository, threads)
         self.snapshots = _AsyncSnapshots(repository.snapshots, threads)
         self.timelines = _AsyncTimelines(repository.timelines, threads)
+        self.masking = _AsyncMasking(repository.masking, threads)
         self.tokens = _AsyncTokens(repository.tokens, threads)
 
     at = call_for(AsyncView, Repository.at)
@@ -74,6 +82,8 @@ class AsyncRepository(AsyncForm[Repository], of=Repository):
     validity = call(Repository.validity)
     capture = call(Repository.capture)
     watch = follow(Repository.watch)
+    push = call(Repository.push)
+    pull = call(Repository.pull)
     interrupted_restores = call(Repository.interrupted_restores)
     prune = call(Repository.prune)
     gc = call(Repository.gc)

@@ -53,12 +53,13 @@ def _merge_lists(base: list[Any], ours: list[Any], theirs: list[Any]) -> list[An
         if last and hunk[:2] == last[:2] and same_value(items, last[2]):
             continue
 
-        # An item that one side removed may have been removed by the other as well.
-        both_remove = last is not None and not items and not last[2]
-        if start < done and not both_remove:
+        # Among items that one side removed, the other may remove too, or insert.
+        is_harmless = last is not None and not last[2] and (not items or start == end)
+        if start < done and not is_harmless:
             return None
         merged += base[done:start] + items
-        done, last = max(done, end), hunk
+        if end >= done:
+            done, last = end, hunk
     return merged + base[done:]
 
 

@@ -83,6 +83,9 @@ class _Witness:
         self.seen[hash] = block.data
         return block
 
+    def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
+        return list(self.stream(hashes))
+
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
         for hash, block in zip(hashes, self._blocks.stream(hashes), strict=True):
             self.seen[hash] = block.data
@@ -100,6 +103,9 @@ class _Shown:
 
     def get(self, hash: bytes) -> Block:
         return self._blocks[hash]
+
+    def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
+        return list(self.stream(hashes))
 
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
         return map(self.get, hashes)
