@@ -7,16 +7,7 @@ import psutil
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-SERVER = """
-from mcp.server.mcpserver import MCPServer
-from stillframe._mcp.debug_tools import register_debug_tools
-server = MCPServer("test")
-close = register_debug_tools(server)
-try:
-    server.run()
-finally:
-    close()
-"""
+SERVER = ["-c", "from stillframe._cli import main; main()", "mcp", "--debug", "--no-memory"]
 
 
 class Agent:
@@ -54,7 +45,7 @@ class Agent:
 
 @contextmanager
 def connect(folder):
-    parameters = StdioServerParameters(command=sys.executable, args=["-c", SERVER], cwd=folder)
+    parameters = StdioServerParameters(command=sys.executable, args=SERVER, cwd=folder)
     earlier = set(psutil.Process().children())
     with (
         start_blocking_portal() as portal,

@@ -21,7 +21,7 @@ int main(void) {
     order.customer.password[0] = 'H';
     xs[2499] = 9;
     for (i = 0; i < 5; i++)
-        steady += 0;  // STOP
+        puts("again");  // STOP
     puts("done");
     return 3;
 }

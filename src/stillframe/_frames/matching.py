@@ -8,6 +8,7 @@ from stillframe._frames.reading.node import ARRAY, LIST, ORDERED_MAP, UNREAD, No
 # The step of a part that is about the container itself.
 ITSELF = None
 
+_MAX_QUICK_NODES = 32
 _RESIZED: Part = (ITSELF, Node("length", "old"), Node("length", "new"))
 
 
@@ -47,19 +48,34 @@ def split(old: Node, new: Node) -> list[Part] | None:
     if old.unseen or new.unseen:
         parts = _within_what_was_seen(parts, old, new)
 
-    return [part for part in parts if not _same_leaves(part[1], part[2])]
+    return [part for part in parts if not _plainly_same(part[1], part[2])]
 
 
-def _same_leaves(old: Node, new: Node) -> bool:
-    if old is ABSENT or new is ABSENT or old.children or new.children:
+def _plainly_same(old: Node, new: Node) -> bool:
+    """A quick proof for small, whole trees, which most values are. False proves nothing."""
+    if old is ABSENT or new is ABSENT or old.token != new.token:
         return False
-    return (
-        old.text == new.text
-        and old.type == new.type
-        and old.digest == new.digest
-        and old.kind == new.kind
-        and not (old.unseen or new.unseen)
-    )
+
+    olds, news = [old], [new]
+    for before, after in zip(olds, news, strict=True):
+        if (
+            before.text != after.text
+            or before.type != after.type
+            or before.digest != after.digest
+            or before.kind != after.kind
+            or before.unseen
+            or after.unseen
+        ):
+            return False
+
+        if before.children or after.children:
+            if len(olds) + len(before.children) > _MAX_QUICK_NODES:
+                return False
+            if list(before.children) != list(after.children):
+                return False
+            olds += before.children.values()
+            news += after.children.values()
+    return True
 
 
 def _length(node: Node) -> int:
