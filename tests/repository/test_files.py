@@ -172,6 +172,18 @@ def test_members_that_the_snapshot_lacks_are_saved_and_removed(repo, tables):
     assert files_in(tables) == later
 
 
+def test_a_member_too_damaged_to_recognise_is_an_error_not_a_removal(repo, file, tmp_path):
+    folder = file.parent / "graphs"
+    folder.mkdir()
+    write_graph(folder / "a.json", a={})
+    write_graph(folder / "b.json", b={})
+    repo.capture(folder)
+    (folder / "b.json").write_text("garbage")
+
+    with pytest.raises(stillframe.SourceError, match=r"b\.json"):
+        repo.capture()
+
+
 def test_an_interrupted_restore_is_noticed_and_can_be_finished(repo, tables, monkeypatch):
     repo.capture(tables, name="good")
     good = files_in(tables)

@@ -18,7 +18,7 @@ from stillframe._repository.results import Snapshot, Version, version_of
 from stillframe._repository.staged import Overtaken, Staged
 from stillframe._repository.taking import Labels, take
 from stillframe._sources import registry
-from stillframe._sources.database import is_database, open_database
+from stillframe._sources.database import is_database, open_database, open_recorded
 from stillframe._storage.rows import Holding, Source, VersionRow
 
 if TYPE_CHECKING:
@@ -201,11 +201,11 @@ def _capture(
 def _read(reader: SourceReader, *, salvage: bool) -> Holding:
     handle, source = reader.handle, reader.source
     if source.kind == "database":
-        database = open_database(source.locations[0], credentials=handle.credentials)
+        database = open_recorded(source.locations[0], credentials=handle.credentials)
         with closing(database):
             return reader.database(database)
 
-    files = members.existing_members(handle, source)
+    files = reader.former_members() | members.existing_members(handle, source)
     return reader.files(files, members.digests_of(files), salvage=salvage)
 
 

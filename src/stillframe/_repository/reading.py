@@ -12,9 +12,10 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._records.rekey import rekeyed
 from stillframe._records.walk import require_intact, roots_of, walk
+from stillframe._repository import places
 from stillframe._repository.handle import Handle
 from stillframe._repository.masking.capturing import masked_records
-from stillframe._repository.members import Members, digests_of, unreadable_as_error
+from stillframe._repository.members import Members, digests_of, files_in, unreadable_as_error
 from stillframe._repository.staged import Overtaken, Staged
 from stillframe._sources import registry
 from stillframe._sources.database import ChangedWhileReading, Database
@@ -56,6 +57,19 @@ class SourceReader(NamedTuple):
         if digests_of(files) != digests:
             raise _changed()
         return holding
+
+    def former_members(self) -> Members:
+        """The files that this folder had last time. Damage must not make one a stranger."""
+        source, last = self.source, self.previous.source if self.previous else None
+        if source.kind != "folder" or last is None or last[:3] != source[:3]:
+            return {}
+
+        previous = self._previous_reader()
+        originals = previous.originals if previous else None
+        names = {file.name for file in originals.files} if originals else set()
+        folder = places.path_of(self.handle, source.locations[0])
+        inside = files_in(folder) if folder.is_dir() else []
+        return {file.name: file for file in inside if file.name in names}
 
     def bytes_alone(self, files: Members, digests: dict[str, bytes | None]) -> Holding:
         return roots.EMPTY._replace(originals=self._originals(files, digests, None))

@@ -44,7 +44,7 @@ def named_target(
     chosen = registry.format_named(format or _format_for(path, is_folder, own, own_format))
 
     has_several = chosen.members or (own and own.kind != "file" and chosen.name == own_format)
-    if not path.exists() and not path.suffix and (has_several or ".csv" in chosen.suffixes):
+    if not path.exists() and not path.suffix and (has_several or chosen.fills_folder):
         is_folder = True
     is_folder = is_folder or (chosen.members is not None and not path.exists())
 
@@ -52,7 +52,7 @@ def named_target(
     if is_folder and not has_several:
         if own and chosen.name == own_format:
             path, is_folder = path / file_name(own), False
-        elif ".csv" not in chosen.suffixes and chosen.suffixes:
+        elif not chosen.fills_folder and chosen.suffixes:
             path, is_folder = path / f"graph{chosen.suffixes[0]}", False
 
     usual = own.options if own and chosen.name == own_format else ()

@@ -126,7 +126,7 @@ class FileFormat:
 
     `suffixes` choose the format of a new file. `options` maps each accepted option to its help.
     `keeps_keys` marks a format that stores records exactly as the state has them, so `--key`
-    is not undone before writing.
+    is not undone before writing. `fills_folder` marks one that can write several files.
     """
 
     name: str
@@ -137,3 +137,4 @@ class FileFormat:
     suffixes: tuple[str, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
     keeps_keys: bool = False
+    fills_folder: bool = False

@@ -46,7 +46,7 @@ def format_of_files(files: Sequence[InputFile]) -> FileFormat:
     found = {file.name: _best_format(file) for file in files}
     for name, best in found.items():
         if best is None:
-            raise SourceError(f"{name}: the format is not recognised.", hint=_choose_hint())
+            raise SourceError(f"{name}: {_why_unknown(files, name)}.", hint=_choose_hint())
     return _only_format({name: best for name, best in found.items() if best})
 
 
@@ -84,6 +84,11 @@ def _only_format(found: dict[str, FileFormat]) -> FileFormat:
             hint="Name the files that belong together, or choose with --format.",
         )
     return next(iter(found.values()))
+
+
+def _why_unknown(files: Sequence[InputFile], name: str) -> str:
+    is_empty = any(file.name == name and not file.head for file in files)
+    return "the file is empty" if is_empty else "the format is not recognised"
 
 
 def _choose_hint() -> str:

@@ -173,5 +173,6 @@ FORMAT = FileFormat(
     read=_read,
     write=_write,
     suffixes=opening.SUFFIXES,
+    fills_folder=True,
     options=opening.OPTIONS,
 )

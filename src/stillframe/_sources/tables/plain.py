@@ -180,6 +180,7 @@ FORMAT = FileFormat(
     read=_read,
     write=_write,
     suffixes=opening.SUFFIXES,
+    fills_folder=True,
     options={
         "id": "The column of a node table that identifies a node.",
         "name": "The column of a node table that holds a node's name.",
