@@ -72,6 +72,18 @@ def test_bad_input_exits_with_two(shell, memory, arguments):
     assert shell.names() == ["v2", "v1"]
 
 
+def test_a_broken_source_is_told_with_its_line_the_outcome_and_a_hint(shell):
+    path = Path("g.graphml")
+    path.write_text('<graphml><graph><node id="a"/></graph></graphml>')
+    shell("snap", path)
+    path.write_text("<graphml>\n<graph><node")
+
+    error, hint = shell("snap", status=2).err.splitlines()
+    assert error.startswith("error: g.graphml, line 2: ")
+    assert error.endswith("Nothing was stored.")
+    assert hint.startswith("hint: ")
+
+
 def test_conflicts_are_named(shell, memory):
     write_memory(memory, {"Ada": ["born 1851"], "Charles": [], "Luigi": ["wrote the sketch"]})
     shell("snap")

@@ -1,5 +1,7 @@
 """`snap`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -9,9 +11,11 @@ from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say, tell, warn
 from stillframe._cli.wording import contents, label, local_time, version_changes
-from stillframe._errors import InvalidInput
+from stillframe._errors import InvalidInput, SourceError
 from stillframe._repository.capture import Capture
 from stillframe._repository.json_forms import to_json
+
+_NOTHING_STORED = "Nothing was stored."
 
 
 def snap(
@@ -53,7 +57,7 @@ def snap(
     if at is not None and reads:
         raise InvalidInput("--at bookmarks a stored version, so it cannot also read a source.")
 
-    with call.open(create=at is None) as repo:
+    with _explaining(is_last_source=not sources), call.open(create=at is None) as repo:
         if at is None:
             capture = repo.capture(
                 sources or (),
@@ -84,6 +88,20 @@ def snap(
     if capture.snapshot.existed:
         taken = local_time(capture.snapshot.created_at)
         (tell if call.as_json else say)(f"This is the same snapshot as before, taken {taken}.")
+
+
+@contextmanager
+def _explaining(*, is_last_source: bool) -> Iterator[None]:
+    """A format's reader says what is wrong, but cannot know what became of the snapshot."""
+    try:
+        yield
+    except SourceError as error:
+        message = str(error) if _NOTHING_STORED in str(error) else f"{error} {_NOTHING_STORED}"
+        if is_last_source:
+            advice = "`stillframe restore head` puts back what was last captured."
+        else:
+            advice = "Check the SOURCE. If it was taken for the wrong format, give --format."
+        raise SourceError(message, hint=error.hint or advice) from error
 
 
 def _describe(capture: Capture) -> None:
