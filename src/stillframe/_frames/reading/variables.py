@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from inspect import CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType
 from typing import Any
@@ -36,7 +37,15 @@ def copy_variables(code: CodeType, namespace: Any, walker: Walker) -> Node:
         and not is_own(type(value))
     ]
 
-    root = walker.copy(variables)
+    # A collection would scan the growing copy again and again, and run the program's finalizers.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        root = walker.copy(variables)
+    finally:
+        if was_collecting:
+            gc.enable()
+
     root.scopes = dict.fromkeys(root.children, "local")
 
     count = code.co_argcount + code.co_kwonlyargcount
