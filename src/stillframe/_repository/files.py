@@ -162,9 +162,10 @@ class _FileWrite:
     def _write(self, wanted: StateReader) -> tuple[Holding, set[str]]:
         """Fill the draft. Return what the target will hold, and the members that stay."""
         if originals := self._originals_to_write(wanted):
-            for member, file in originals.items():
-                self._draft.write_original(wanted, file, member)
-            return wanted.holding, set()
+            right = {name for name, it in originals.items() if self._digests.get(name) == it.sha256}
+            for member in sorted(originals.keys() - right):
+                self._draft.write_original(wanted, originals[member], member)
+            return wanted.holding, right
 
         self._draft.write_records(wanted)
         is_unit = registry.format_named(self._source.format).members is not None
