@@ -86,8 +86,7 @@ def _replayed(reader: StateReader, old: Tree, root: bytes | None) -> Tree:
         if type(load_value(blocks, data)) is not dict:
             raise SnapshotCorrupted(f"The snapshot's record {key!r} is out of place.")
 
-    size_bytes = old.size_bytes + sum(logical_size(*entry) for entry in added.items())
-    size_bytes -= sum(logical_size(*entry) for entry in replaced.items())
+    size_bytes = old.size_bytes + logical_size(added) - logical_size(replaced)
     return Tree(new_root, old.records + len(added) - len(replaced), size_bytes)
 
 

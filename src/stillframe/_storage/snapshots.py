@@ -1,6 +1,6 @@
 """The catalog of snapshots, their takings and their tags."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted
@@ -13,6 +13,15 @@ SORT_COLUMNS = {"name": "folded_name", "created": "created", "size": "size"}
 _SNAPSHOT, _TAKING = "P", "T"
 _SEARCH_COLUMNS = "hash, name, folded_name, created, size, deleted"
 _LIKE_ESCAPES = str.maketrans({"!": "!!", "%": "!%", "_": "!_"})
+_SAVE = f"""INSERT INTO snapshots ({_SEARCH_COLUMNS}, body, seal) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (hash) DO UPDATE
+    SET deleted = excluded.deleted, body = excluded.body, seal = excluded.seal"""
+_ADD_TAKING = """INSERT INTO takings (snapshot, version, timeline, body, seal)
+    VALUES (?, ?, ?, ?, ?) ON CONFLICT (seal) DO NOTHING"""
+_ADD_TAG = """INSERT INTO tags (tag, snapshot, time, taking)
+    VALUES (?, ?, ?, (SELECT seq FROM takings WHERE seal = ?))
+    ON CONFLICT (tag, snapshot) DO UPDATE SET time = excluded.time, taking = excluded.taking
+    WHERE excluded.time >= tags.time"""
 
 
 class SnapshotCatalog:
@@ -22,12 +31,11 @@ class SnapshotCatalog:
         self._database = database
 
     def save(self, snapshot: SnapshotRow) -> None:
-        self._database.execute(
-            f"INSERT INTO snapshots ({_SEARCH_COLUMNS}, body, seal) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT (hash) DO UPDATE"
-            " SET deleted = excluded.deleted, body = excluded.body, seal = excluded.seal",
-            (*_search_columns(snapshot), *snapshot_body(snapshot)),
-        )
+        self.save_many((snapshot,))
+
+    def save_many(self, snapshots: Iterable[SnapshotRow]) -> None:
+        rows = ((*_search_columns(each), *snapshot_body(each)) for each in snapshots)
+        self._database.execute_many(_SAVE, rows)
 
     def purge(self, snapshot: SnapshotRow) -> None:
         """Forget a snapshot. Its takings stay, because lineage passes through them."""
@@ -106,21 +114,25 @@ class SnapshotCatalog:
     def add_taking(self, taking: TakingRow) -> TakingRow:
         """Record a taking unless it is there, and index its tags."""
         body, hash = taking_body(taking)
-        self._database.execute(
-            "INSERT INTO takings (snapshot, version, timeline, body, seal) VALUES (?, ?, ?, ?, ?)"
-            " ON CONFLICT (seal) DO NOTHING",
-            (taking.snapshot, taking.version, taking.timeline, body, hash),
-        )
+        values = (taking.snapshot, taking.version, taking.timeline, body, hash)
+        self._database.execute(_ADD_TAKING, values)
         for tag in taking.tags:
-            self._database.execute(
-                "INSERT INTO tags (tag, snapshot, time, taking)"
-                " VALUES (?, ?, ?, (SELECT seq FROM takings WHERE seal = ?))"
-                " ON CONFLICT (tag, snapshot) DO UPDATE"
-                " SET time = excluded.time, taking = excluded.taking"
-                " WHERE excluded.time >= tags.time",
-                (tag, taking.snapshot, taking.time, hash),
-            )
+            self._database.execute(_ADD_TAG, (tag, taking.snapshot, taking.time, hash))
         return taking._replace(hash=hash)
+
+    def add_takings(
+        self, takings: Sequence[TakingRow], snapshots: Mapping[bytes, SnapshotRow]
+    ) -> None:
+        """Record takings from elsewhere, and index the tags that their snapshots still have."""
+        rows = ((it.snapshot, it.version, it.timeline, *taking_body(it)) for it in takings)
+        self._database.execute_many(_ADD_TAKING, rows)
+        tags = (
+            (tag, taking.snapshot, taking.time, taking.hash)
+            for taking in takings
+            for tag in taking.tags
+            if taking.snapshot in snapshots and tag in snapshots[taking.snapshot].tags
+        )
+        self._database.execute_many(_ADD_TAG, tags)
 
     def taking(self, hash: bytes) -> TakingRow | None:
         return next(iter(self._takings("WHERE seal = ?", hash)), None)

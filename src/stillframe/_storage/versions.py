@@ -1,6 +1,6 @@
 """The catalog of versions and timelines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
@@ -11,6 +11,8 @@ from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wron
 
 _KIND = "V"
 _COLUMNS = "hash, body, expired"
+_INSERT = """INSERT INTO versions (hash, timeline, time, body, expired) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (hash) DO NOTHING"""
 _FIRST_PAGE_ROWS = 16
 _MAX_PAGE_ROWS = 1024
 
@@ -23,13 +25,13 @@ class Versions:
 
     def add(self, version: VersionRow) -> VersionRow:
         """Store a version unless it is there, and return it with its hash. No head moves."""
-        body, hash = version_body(version)
-        self._database.execute(
-            "INSERT INTO versions (hash, timeline, time, body, expired) VALUES (?, ?, ?, ?, ?)"
-            " ON CONFLICT (hash) DO NOTHING",
-            (hash, version.timeline, version.time, body, _mark(hash) if version.expired else None),
-        )
-        return version._replace(hash=hash)
+        values = _values(version)
+        self._database.execute(_INSERT, values)
+        return version._replace(hash=values[0])
+
+    def add_many(self, versions: Iterable[VersionRow]) -> None:
+        """Parents first."""
+        self._database.execute_many(_INSERT, map(_values, versions))
 
     def set_expired(self, hash: bytes, expired: bool) -> None:
         mark = _mark(hash) if expired else None
@@ -176,6 +178,11 @@ def load_version(hash: Any, body: Any, expired: Any = None) -> VersionRow:
         hash,
         expired is not None,
     )
+
+
+def _values(version: VersionRow) -> Row:
+    body, hash = version_body(version)
+    return hash, version.timeline, version.time, body, _mark(hash) if version.expired else None
 
 
 def _mark(hash: bytes) -> bytes:

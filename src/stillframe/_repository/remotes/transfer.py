@@ -1,0 +1,183 @@
+"""One push or pull: plan, copy blocks in packs, then change the catalog in one step."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._repository.handle import Handle
+from stillframe._repository.places import owned_name
+from stillframe._repository.remotes import checks, content
+from stillframe._repository.remotes.feed import Feed
+from stillframe._repository.remotes.locating import Remote, reached, remote_name
+from stillframe._repository.remotes.marks import Agreed, Rules
+from stillframe._repository.remotes.plan import Plan, make_plan
+from stillframe._repository.remotes.results import Transfer
+from stillframe._repository.remotes.sides import PackSide, RepositorySide, Side
+from stillframe._repository.results import snapshot_label, snapshot_of
+from stillframe._repository.staged import Overtaken
+from stillframe._storage.catalog import Catalog
+from stillframe._storage.mending import mend_catalog
+from stillframe._storage.rows import SnapshotRow
+
+_ATTEMPTS = 8
+_NAMES_SHOWN = 5
+
+
+def transfer(
+    handle: Handle, action: str, remote: Remote, *, deletions: bool, revive: bool, heal: bool
+) -> Transfer:
+    """`action` is "push" or "pull"."""
+    name = remote_name(remote)
+    with handle.action(action, name), reached(handle, remote, pushing=action == "push") as look:
+        run = _Run(handle, name, deletions=deletions, revive=revive, heal=heal)
+        attempts_left = _ATTEMPTS
+        while True:
+            attempts_left -= 1
+            here = RepositorySide(handle, "this repository", action=action, partner=name)
+            try:
+                with closing(look()) as there:
+                    return run.copy(here, there) if action == "push" else run.copy(there, here)
+            except Conflict as error:
+                if not (isinstance(error, Overtaken) and attempts_left):
+                    here.audit(str(error), outcome="refused")
+                    raise
+
+
+@dataclass
+class _Run:
+    """The counts outlast an attempt, as the blocks that it copied do."""
+
+    handle: Handle
+    remote: str
+    deletions: bool
+    revive: bool
+    heal: bool
+    blocks: int = 0
+    size_bytes: int = 0
+    healed: int = 0
+    unhealed: int = 0
+
+    def copy(self, origin: Side, destination: Side) -> Transfer:
+        feed = Feed(origin, destination, self.handle.progress)
+        try:
+            plan = self._copy(feed, origin, destination)
+        except SnapshotCorrupted:
+            # What looks like damage may be a gc that removed expired data on the way.
+            origin.require_no_gc()
+            destination.require_no_gc()
+            raise
+        finally:
+            self.blocks += feed.blocks_sent
+            self.size_bytes += feed.bytes_sent
+
+        origin.audit(plan.summary())
+        changed = plan.changes.snapshots.keys() | {
+            it.snapshot for it in plan.changes.takings.values()
+        }
+        return Transfer(
+            remote=self.remote,
+            timelines=tuple(plan.changes.heads),
+            versions=len(plan.changes.versions),
+            snapshots=len(plan.arrived),
+            updated=len(changed) - len(plan.arrived) - len(plan.deleted),
+            deleted=tuple(map(snapshot_of, plan.deleted)),
+            blocks=self.blocks,
+            size_bytes=self.size_bytes,
+            healed=self.healed,
+            unhealed=self.unhealed,
+            warnings=tuple(self._warnings(plan, origin.name, destination.name)),
+        )
+
+    def _copy(self, feed: Feed, origin: Side, destination: Side) -> Plan:
+        offered = origin.catalog()
+        with checks.distrusting(origin.name):
+            checks.require_connected(offered)
+            self._heal(feed, offered, destination)
+
+        before = _sound_catalog(destination)
+        rules = Rules(
+            timeline=self.handle.chosen_timeline,
+            deletions=self.deletions,
+            revive=self.revive,
+            keeps_everything=isinstance(destination, PackSide),
+            agreed=Agreed.load(self.handle, owned_name(self.remote)),
+            now=self.handle.now(),
+        )
+        held = set() if self.unhealed else content.holdings_of(before)
+        with checks.distrusting(origin.name):
+            plan = make_plan(offered, before, rules)
+            checks.require_sound_rows(plan.changes)
+            content.copy_content(
+                feed, before, plan.changes, held, validate=not rules.keeps_everything
+            )
+        stored = held | content.holdings_of(plan.changes)
+
+        def plan_for(current: Catalog) -> Plan:
+            nonlocal before
+            if current == before:
+                return plan
+
+            before, new_plan = current, make_plan(offered, current, rules)
+            if not content.holdings_of(new_plan.changes) <= stored:
+                raise Overtaken(f"{destination.name} changed meanwhile.", hint="Try again.")
+            return new_plan
+
+        if plan.changes or feed.blocks_sent:
+            plan = destination.commit(plan_for)
+        rules.agreed.update(self.handle, owned_name(self.remote), offered, before | plan.changes)
+        return plan
+
+    def _heal(self, feed: Feed, offered: Catalog, destination: Side) -> None:
+        """A pack that is plainly gone is replaced unasked. Finding other damage means reading."""
+        if isinstance(destination, PackSide):
+            if self.heal:
+                destination.packs.check()
+            self.unhealed = content.heal_blocks(feed, destination.packs.lost())
+        elif self.heal:
+            checks.require_sound_rows(offered)
+            handle = destination.handle
+            with handle.transaction():
+                if rows := mend_catalog(handle.store, offered):
+                    handle.audit("heal", None, f"{rows} rows")
+            self.healed += rows
+            self.unhealed = content.heal_holdings(feed, destination.catalog())
+        self.healed += feed.blocks_sent
+
+    def _warnings(self, plan: Plan, origin: str, destination: str) -> Iterator[str]:
+        for name in plan.behind:
+            yield f"Timeline {name} has newer versions in {destination} than in {origin}."
+        if plan.spared:
+            yield (
+                f"Deleted in {origin}, but kept in {destination}: {_labels(plan.spared)}."
+                + ("" if self.deletions else " --deletions deletes them there too.")
+            )
+        if plan.declined:
+            yield (
+                f"Not copied, because they were deleted in {destination}:"
+                f" {_labels(plan.declined)}. --revive brings them back."
+            )
+        if plan.expired:
+            yield (
+                f"Versions not copied, because they have expired in {destination}:"
+                f" {len(plan.expired):,}. --revive brings them back."
+            )
+        if self.unhealed:
+            yield f"Blocks lost in {destination} that {origin} lacks too: {self.unhealed:,}."
+
+
+def _sound_catalog(destination: Side) -> Catalog:
+    try:
+        catalog = destination.catalog()
+    except SnapshotCorrupted as error:
+        error.hint = "--heal mends what the other side has a copy of."
+        raise
+
+    with checks.distrusting(destination.name):
+        checks.require_connected(catalog)
+    return catalog
+
+
+def _labels(rows: list[SnapshotRow]) -> str:
+    shown = ", ".join(map(snapshot_label, rows[:_NAMES_SHOWN]))
+    return shown if len(rows) <= _NAMES_SHOWN else f"{shown} and {len(rows) - _NAMES_SHOWN:,} more"

@@ -1,0 +1,79 @@
+"""A whole catalog, or the changes to one, in memory: the form in which history travels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
+from stillframe._storage.store import Store
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Versions and takings are oldest first. A taking whose snapshot has no row was purged."""
+
+    versions: dict[bytes, VersionRow] = field(default_factory=dict)
+    heads: dict[str, bytes] = field(default_factory=dict)
+    takings: dict[bytes, TakingRow] = field(default_factory=dict)
+    snapshots: dict[bytes, SnapshotRow] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return any((self.versions, self.heads, self.takings, self.snapshots))
+
+    def __or__(self, changes: Catalog) -> Catalog:
+        return Catalog(
+            self.versions | changes.versions,
+            self.heads | changes.heads,
+            self.takings | changes.takings,
+            self.snapshots | changes.snapshots,
+        )
+
+    def takings_by_snapshot(self) -> dict[bytes, list[TakingRow]]:
+        grouped = defaultdict(list)
+        for taking in self.takings.values():
+            grouped[taking.snapshot].append(taking)
+        return dict(grouped)
+
+
+def read_catalog(store: Store) -> Catalog:
+    """A consistent catalog, without holding up writers: rows are read before what they name."""
+    takings = {taking.hash: taking for taking in store.snapshots.all_takings()}
+    snapshots = list(store.snapshots.all())
+    heads = {name: store.versions.head(name) for name in store.versions.timelines()}
+    versions = {version.hash: version for version in store.versions.all()}
+
+    catalog = Catalog(versions, {name: head.hash for name, head in heads.items() if head}, takings)
+    # A timeline that grew meanwhile ends at its newest version.
+    catalog.heads.update({it.timeline: it.hash for it in versions.values() if it.timeline})
+
+    # What was taken or tagged after the takings were read is left for the next time.
+    taken = catalog.takings_by_snapshot()
+    for row in snapshots:
+        if row.hash not in taken:
+            store.snapshots.takings_of(row.hash)  # Raises if they are lost rather than new.
+            continue
+        tags = {tag for taking in taken[row.hash] for tag in taking.tags}
+        catalog.snapshots[row.hash] = row._replace(tags=tuple(filter(tags.__contains__, row.tags)))
+    return catalog
+
+
+def write_changes(store: Store, before: Catalog, changes: Catalog) -> None:
+    """Call inside the transaction in which `before` was read."""
+    store.versions.add_many(
+        it for it in changes.versions.values() if it.hash not in before.versions
+    )
+    for hash in changes.versions.keys() & before.versions.keys():
+        store.versions.set_expired(hash, changes.versions[hash].expired)
+    for name, head in changes.heads.items():
+        store.versions.move_head_if(name, before.heads.get(name), head)
+
+    # Deletions come first, since they may free a name.
+    rows = sorted(changes.snapshots.values(), key=lambda row: row.deleted is None)
+    store.snapshots.save_many(rows)
+
+    # A purged snapshot that returns needs the tags of its old takings indexed again.
+    returning = changes.snapshots.keys() - before.snapshots.keys()
+    takings = [it for it in before.takings.values() if it.snapshot in returning]
+    takings += changes.takings.values()
+    store.snapshots.add_takings(takings, before.snapshots | changes.snapshots)

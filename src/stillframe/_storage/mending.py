@@ -1,0 +1,126 @@
+"""Replacing damaged catalog rows with sound copies from elsewhere."""
+
+from graphlib import TopologicalSorter
+from hashlib import sha256
+from typing import Any
+
+from stillframe._errors import SnapshotCorrupted
+from stillframe._storage.catalog import Catalog
+from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
+from stillframe._storage.sealing import all_rows
+from stillframe._storage.snapshots import load_snapshot, taking_body
+from stillframe._storage.store import Store
+from stillframe._storage.versions import load_version
+
+
+def mend_catalog(store: Store, sound: Catalog) -> int:
+    """Return how many rows were mended. What `sound` lacks stays. Call inside a transaction."""
+    mended = _mend_takings(store, sound) + _mend_snapshots(store, sound)
+    return mended + _mend_versions(store, sound) + _mend_heads(store, sound)
+
+
+def _mend_takings(store: Store, sound: Catalog) -> int:
+    mended = 0
+    columns = "snapshot, version, timeline, body, seal"
+    for seq, *row in all_rows(store.database, "takings", columns):
+        taking: TakingRow | None = _either(sound.takings, row[-1], row[-2])
+        if taking is None:
+            continue
+
+        right = [taking.snapshot, taking.version, taking.timeline, *taking_body(taking)]
+        if row != right:
+            sql = f"UPDATE takings SET ({columns}) = (?, ?, ?, ?, ?) WHERE seq = ?"
+            mended += store.database.execute(sql, (*right, seq))
+
+    sql = "SELECT hash FROM snapshots EXCEPT SELECT snapshot FROM takings"
+    untaken = {hash for (hash,) in store.database.query(sql)}
+    lost = [taking for taking in sound.takings.values() if taking.snapshot in untaken]
+    store.snapshots.add_takings(lost, {})
+    return mended + len(lost)
+
+
+def _mend_snapshots(store: Store, sound: Catalog) -> int:
+    database = store.database
+    intact = {row.hash for row in store.snapshots.checked() if isinstance(row, SnapshotRow)}
+    mended = 0
+    for seq, hash, body, seal in list(all_rows(database, "snapshots", "hash, body, seal")):
+        if hash in intact:
+            continue
+        try:
+            row: SnapshotRow | None = load_snapshot(body, seal)
+        except SnapshotCorrupted:
+            row = sound.snapshots.get(hash)
+
+        if row:
+            indexed = database.query("SELECT tag FROM tags WHERE snapshot = ?", (row.hash,))
+            tags = {tag for (tag,) in indexed}
+            ordered = [tag for tag in row.tags if tag in tags] + sorted(tags.difference(row.tags))
+            mended += database.execute("DELETE FROM snapshots WHERE seq = ?", (seq,))
+            store.snapshots.save(row._replace(tags=tuple(ordered)))
+    return mended
+
+
+def _mend_versions(store: Store, sound: Catalog) -> int:
+    database = store.database
+    present: dict[bytes, VersionRow] = {}
+    damaged: list[bytes] = []
+    rows = all_rows(database, "versions", "timeline, time, hash, body, expired")
+    for seq, timeline, time, hash, body, expired in list(rows):
+        try:
+            version: VersionRow | None = load_version(hash, body, expired)
+        except SnapshotCorrupted:
+            version = None
+        if version and (timeline, time) == (version.timeline, version.time):
+            present[hash] = version
+            continue
+
+        if version is None and (copy := _either(sound.versions, hash, body)):
+            version = copy._replace(expired=copy.expired and expired is not None)
+        if version:
+            database.execute("DELETE FROM versions WHERE seq = ?", (seq,))
+            present[version.hash] = version
+            damaged.append(version.hash)
+
+    named = database.query("SELECT head FROM timelines UNION SELECT version FROM takings")
+    wanted = [hash for (hash,) in named] + [it for row in present.values() for it in row.parents]
+    while wanted:
+        hash = wanted.pop()
+        if hash not in present and hash in sound.versions:
+            present[hash] = sound.versions[hash]
+            damaged.append(hash)
+            wanted += present[hash].parents
+
+    # Rows are kept parents first, so all that follow a returning version are stored again.
+    again: dict[bytes, VersionRow] = {}
+    returning = set(damaged)
+    for version in _parents_first(present):
+        if version.hash in returning or any(parent in again for parent in version.parents):
+            again[version.hash] = version
+    database.execute_many("DELETE FROM versions WHERE hash = ?", [(hash,) for hash in again])
+    store.versions.add_many(again.values())
+    return len(damaged)
+
+
+def _mend_heads(store: Store, sound: Catalog) -> int:
+    sql = "SELECT timeline, hash FROM versions WHERE timeline IS NOT NULL ORDER BY seq"
+    newest = dict(store.database.query(sql))
+    mended = 0
+    for name, head in (sound.heads | newest).items():
+        try:
+            store.versions.head(name)
+        except SnapshotCorrupted:
+            if store.versions.get(head):
+                store.database.execute("DELETE FROM timelines WHERE name = ?", (name,))
+                store.versions.move_head_if(name, None, head)
+                mended += 1
+    return mended
+
+
+def _either(rows: dict[bytes, Any], hash: Any, body: Any) -> Any:
+    """The row that a damaged one stands for, known by whichever of hash and body is unhurt."""
+    return rows.get(hash) or (rows.get(sha256(body).digest()) if isinstance(body, bytes) else None)
+
+
+def _parents_first(versions: dict[bytes, VersionRow]) -> list[VersionRow]:
+    order = TopologicalSorter({hash: row.parents for hash, row in versions.items()}).static_order()
+    return [versions[hash] for hash in order if hash in versions]

@@ -1,0 +1,173 @@
+"""A remote's catalog, as numbered entries that are written once and never changed.
+
+Creating the next number is the only commit, so of two pushes at once one loses and starts again.
+Entry n repeats the entries after n with its lowest set bit cleared: 12 holds 9 to 12, and follows
+8, which holds 1 to 8. So a reader needs one entry for each set bit of the newest number.
+"""
+
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import ormsgpack
+import zstandard
+
+from stillframe._errors import InvalidInput, LimitExceeded, SnapshotCorrupted, StorageError
+from stillframe._storage.blocks import HASH_BYTES
+from stillframe._storage.catalog import Catalog
+from stillframe._storage.remote.objects import Objects
+from stillframe._storage.remote.packs import Listing
+from stillframe._storage.schema import require_known_format
+from stillframe._storage.snapshots import load_snapshot, load_taking, snapshot_body, taking_body
+from stillframe._storage.versions import load_version, version_body
+
+LAYOUT_VERSION = 1
+
+_MARKER = "stillframe-remote"
+_MAGIC = b"stillframe remote "
+_FOLDER = "log"
+_NUMBER = re.compile("[0-9]{12}")
+_MAX_ENTRY_BYTES = 2 * 1024 * 1024 * 1024
+_MALFORMED = (zstandard.ZstdError, ValueError, TypeError, LookupError, AttributeError)
+
+
+class _Entry(NamedTuple):
+    number: int
+    hash: bytes
+    changes: Catalog
+    packs: dict[str, Listing]
+
+
+def is_remote(objects: Objects, place: str) -> bool:
+    """False for an empty place. One that holds anything else is refused."""
+    is_empty = objects.is_empty()
+    marker = objects.get(_MARKER)
+    if marker is None and is_empty:
+        return False
+
+    version = (marker or b"").removeprefix(_MAGIC).strip()
+    if marker is None or not marker.startswith(_MAGIC) or not version.isdigit():
+        raise InvalidInput(
+            f"{place} holds other files, and is neither a repository nor a remote."
+            " Nothing was changed.",
+            hint="Name a new or empty folder.",
+        )
+    require_known_format(int(version), f"The remote {place}")
+    return True
+
+
+def start_remote(objects: Objects, place: str) -> None:
+    """Mark a place as a remote, and prove that it refuses to create one name twice."""
+    marker = b"%s%d\n" % (_MAGIC, LAYOUT_VERSION)
+    if objects.create(_MARKER, marker) and objects.create(_MARKER, marker):
+        raise StorageError(
+            f"{place} ignores conditional writes, so one push could overwrite another."
+            " Nothing was sent.",
+            hint="Use a server that supports If-None-Match.",
+        )
+
+
+class Log:
+    def __init__(self, objects: Objects, place: str) -> None:
+        self._objects = objects
+        self._place = place
+        self._entries: list[_Entry] = []
+
+        numbers = (int(name) for name in objects.sizes(_FOLDER) if _NUMBER.fullmatch(name))
+        self.newest = number = max(numbers, default=0)
+        expected = None
+        while number:
+            entry, expected = self._read(number, expected)
+            self._entries.insert(0, entry)
+            number = _followed(number)
+
+        self.catalog, self.packs = _combined(self._entries)
+
+    def append(self, changes: Catalog, packs: Mapping[str, Listing]) -> bool:
+        """False if someone else has appended since the log was read. Call it once."""
+        number = self.newest + 1
+        earlier = [entry for entry in self._entries if entry.number <= _followed(number)]
+        repeated = [*self._entries[len(earlier) :], _Entry(number, b"", changes, dict(packs))]
+        changes, packs = _combined(repeated)
+
+        facts = {
+            "number": number,
+            "follows": earlier[-1].hash if earlier else None,
+            "versions": [[version_body(it)[0], it.expired] for it in changes.versions.values()],
+            "heads": changes.heads,
+            "takings": [taking_body(it)[0] for it in changes.takings.values()],
+            "snapshots": [snapshot_body(it)[0] for it in changes.snapshots.values()],
+            "packs": {name: list(listing) for name, listing in packs.items()},
+        }
+        plain = ormsgpack.packb(facts, option=ormsgpack.OPT_SORT_KEYS)
+        if len(plain) > _MAX_ENTRY_BYTES:
+            raise LimitExceeded(f"The catalog of {self._place} would be over 2 GiB.")
+
+        frame = zstandard.compress(plain)
+        return self._objects.create(_name(number), sha256(frame).digest() + frame)
+
+    def _read(self, number: int, expected: bytes | None) -> tuple[_Entry, bytes | None]:
+        """An entry, and the hash of the one that it follows."""
+        data = self._objects.get(_name(number))
+        if data is None:
+            raise self._damaged(number, "is missing")
+
+        hash, frame = data[:HASH_BYTES], data[HASH_BYTES:]
+        if sha256(frame).digest() != hash or expected not in (None, hash):
+            raise self._damaged(number, "does not match its hash")
+
+        try:
+            if not 0 <= zstandard.frame_content_size(frame) <= _MAX_ENTRY_BYTES:
+                raise ValueError("impossible size")
+            facts = ormsgpack.unpackb(zstandard.decompress(frame))
+            if facts["number"] != number:
+                raise ValueError("another entry's number")
+            packs = {name: _listing(*listing) for name, listing in facts["packs"].items()}
+            return _Entry(number, hash, _catalog(facts), packs), facts["follows"]
+        except (SnapshotCorrupted, *_MALFORMED) as error:
+            raise self._damaged(number, "cannot be decoded") from error
+
+    def _damaged(self, number: int, what: str) -> SnapshotCorrupted:
+        return SnapshotCorrupted(
+            f"The remote {self._place} is damaged: {_name(number)} {what}. Nothing was changed.",
+            hint="Moving that file and any later ones away returns it to the push before.",
+        )
+
+
+def _name(number: int) -> str:
+    return f"{_FOLDER}/{number:012}"
+
+
+def _followed(number: int) -> int:
+    return number & (number - 1)
+
+
+def _combined(entries: list[_Entry]) -> tuple[Catalog, dict[str, Listing]]:
+    catalog = Catalog()
+    packs: dict[str, Listing] = {}
+    for entry in entries:
+        catalog |= entry.changes
+        packs |= entry.packs
+    return catalog, packs
+
+
+def _listing(size_bytes: Any, hashes: Any) -> Listing:
+    if not isinstance(hashes, bytes):
+        raise TypeError("hashes are bytes")
+    return Listing(size_bytes, hashes)
+
+
+def _catalog(facts: Any) -> Catalog:
+    versions = (
+        load_version(sha256(body).digest(), body)._replace(expired=bool(expired))
+        for body, expired in facts["versions"]
+    )
+    takings = (load_taking(body, sha256(body).digest()) for body in facts["takings"])
+    snapshots = (load_snapshot(body, sha256(body).digest()) for body in facts["snapshots"])
+    return Catalog(
+        {row.hash: row for row in versions},
+        dict(facts["heads"]),
+        {row.hash: row for row in takings},
+        {row.hash: row for row in snapshots},
+    )

@@ -1,0 +1,104 @@
+"""What a place must offer to hold a remote, and a plain folder that does."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+_TOKEN_BYTES = 8
+# What operating systems leave in a folder that their user would call empty.
+_CLUTTER = {"lost+found", "desktop.ini", "Thumbs.db", "System Volume Information", "$RECYCLE.BIN"}
+
+
+class Objects(Protocol):
+    """Byte strings by name. Each appears whole or not at all, and is durable once it has."""
+
+    def is_empty(self) -> bool: ...
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The objects directly in a folder, by their names inside it."""
+
+    def get(self, name: str) -> bytes | None: ...
+
+    def put(self, name: str, data: bytes) -> None: ...
+
+    def create(self, name: str, data: bytes) -> bool:
+        """Store an object unless the name is taken. Of several who try, just one succeeds."""
+
+
+class FolderObjects:
+    """Failures are `OSError`s. Unfinished files have hidden names."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def is_empty(self) -> bool:
+        return all(path.name in _CLUTTER for path in _visible(self._root))
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        return {path.name: path.stat().st_size for path in _visible(self._root / folder)}
+
+    def get(self, name: str) -> bytes | None:
+        try:
+            return (self._root / name).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def put(self, name: str, data: bytes) -> None:
+        self._write(self._root / name, data, exclusive=False)
+
+    def create(self, name: str, data: bytes) -> bool:
+        path = self._root / name
+        try:
+            self._write(path, data, exclusive=True)
+        except FileExistsError:
+            if not path.exists():
+                raise
+            return False
+        return True
+
+    def _write(self, path: Path, data: bytes, *, exclusive: bool) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = path.with_name(f".{secrets.token_hex(_TOKEN_BYTES)}.tmp")
+        try:
+            with temporary.open("xb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if exclusive:
+                _publish_once(temporary, path)
+            else:
+                temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+        for folder in {path.parent, self._root, self._root.parent}:
+            _sync_folder(folder)
+
+
+def _publish_once(temporary: Path, path: Path) -> None:
+    try:
+        os.link(temporary, path)
+    except FileExistsError:
+        raise
+    except OSError:
+        # A memory stick has no hard links, so the name is claimed with an empty file.
+        path.touch(exist_ok=False)
+        temporary.replace(path)
+
+
+def _visible(folder: Path) -> list[Path]:
+    if not folder.exists():
+        return []
+    return [path for path in folder.iterdir() if not path.name.startswith(".")]
+
+
+def _sync_folder(folder: Path) -> None:
+    """Windows, and some file systems, cannot do this."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

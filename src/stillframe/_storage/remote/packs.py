@@ -1,0 +1,153 @@
+"""Packs: many whole blocks in one object, which is named by its SHA-256.
+
+A pack is a count, that many hashes with sizes, and one zstd frame of the blocks end to end. The
+frame's window spans the pack, so that like blocks cost little without being patches.
+"""
+
+import re
+import struct
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from hashlib import sha256
+from typing import IO, NamedTuple
+
+import zstandard
+
+from stillframe._limits import MAX_BLOCK_BYTES
+from stillframe._storage.blocks import HASH_BYTES
+from stillframe._storage.remote.objects import Objects
+
+# A pack is closed by the block that takes it to either of these.
+PACK_BYTES = 16 * 1024 * 1024
+PACK_BLOCKS = 16 * 1024
+
+_FOLDER = "packs"
+_NAME = re.compile("[0-9a-f]{64}")
+_COUNT = struct.Struct(">I")
+_ENTRY = struct.Struct(f">{HASH_BYTES}sI")
+_MAX_PLAIN_BYTES = PACK_BYTES + MAX_BLOCK_BYTES
+_OPEN_PACKS = 4
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(3, window_log=24, enable_ldm=True)
+
+
+class Listing(NamedTuple):
+    """A pack's size, and the hashes of its blocks end to end."""
+
+    size_bytes: int
+    hashes: bytes
+
+    def blocks(self) -> list[bytes]:
+        starts = range(0, len(self.hashes), HASH_BYTES)
+        return [self.hashes[start : start + HASH_BYTES] for start in starts]
+
+
+class Packs:
+    """`unlogged` lists the packs that the log does not know: new, or from an interrupted push."""
+
+    def __init__(self, objects: Objects, logged: Mapping[str, Listing]) -> None:
+        self.unlogged: dict[str, Listing] = {}
+        self._objects = objects
+        self._logged = logged
+        self._homes: defaultdict[bytes, list[str]] = defaultdict(list)
+        self._sound: dict[str, Listing] = {}
+        self._downloads: IO[bytes] | None = None
+        self._downloaded: dict[str, tuple[int, int]] = {}
+        self._opened = lru_cache(_OPEN_PACKS)(self._open)
+
+        for name, size_bytes in objects.sizes(_FOLDER).items():
+            if name in logged and logged[name].size_bytes == size_bytes:
+                self._add(name, logged[name])
+            elif name not in logged and _NAME.fullmatch(name):
+                self._adopt(name, size_bytes)
+
+    def __contains__(self, hash: bytes) -> bool:
+        return any(name in self._sound for name in self._homes.get(hash, ()))
+
+    def lost(self) -> list[bytes]:
+        """The blocks that the log counts on, and that are in no sound pack."""
+        gone = (listing for name, listing in self._logged.items() if name not in self._sound)
+        return list({hash: None for it in gone for hash in it.blocks() if hash not in self})
+
+    def check(self) -> None:
+        """Download every pack, and stop counting on those that are damaged."""
+        for name in list(self._sound):
+            if sha256(self._objects.get(f"{_FOLDER}/{name}") or b"").hexdigest() != name:
+                del self._sound[name]
+                self.unlogged.pop(name, None)
+
+    def read(self, hashes: Iterable[bytes]) -> dict[bytes, bytes]:
+        """Those of the blocks that are there and match their hashes."""
+        wanted = defaultdict(list)
+        for hash in hashes:
+            for name in self._homes.get(hash, ()):
+                wanted[name].append(hash)
+
+        found: dict[bytes, bytes] = {}
+        for name, inside in wanted.items():
+            for hash in (hash for hash in inside if hash not in found):
+                data = self._opened(name).get(hash)
+                if data is not None and sha256(data).digest() == hash:
+                    found[hash] = bytes(data)
+        return found
+
+    def write(self, blocks: Sequence[tuple[bytes, bytes]]) -> None:
+        """Store one pack of hashes and their blocks."""
+        entries = (_ENTRY.pack(hash, len(data)) for hash, data in blocks)
+        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+        frame = compressor.compress(b"".join(data for _, data in blocks))
+        pack = b"".join((_COUNT.pack(len(blocks)), *entries, frame))
+
+        name = sha256(pack).hexdigest()
+        self._objects.put(f"{_FOLDER}/{name}", pack)
+        self._add(name, Listing(len(pack), b"".join(hash for hash, _ in blocks)))
+
+    def close(self) -> None:
+        self._opened.cache_clear()
+        if self._downloads:
+            self._downloads.close()
+
+    def _add(self, name: str, listing: Listing) -> None:
+        self._sound[name] = listing
+        if name not in self._logged:
+            self.unlogged[name] = listing
+        for hash in listing.blocks():
+            self._homes[hash].append(name)
+
+    def _adopt(self, name: str, size_bytes: int) -> None:
+        """No log vouches for this pack, so it counts only if all of it is there."""
+        pack = self._objects.get(f"{_FOLDER}/{name}") or b""
+        if sha256(pack).hexdigest() == name:
+            self._add(name, Listing(size_bytes, b"".join(_unpack(pack))))
+
+    def _open(self, name: str) -> dict[bytes, memoryview]:
+        """A pack is downloaded once, however often it drops out of memory."""
+        self._downloads = self._downloads or tempfile.TemporaryFile()  # noqa: SIM115
+        if name in self._downloaded:
+            start, size_bytes = self._downloaded[name]
+            self._downloads.seek(start)
+            return _unpack(self._downloads.read(size_bytes))
+
+        pack = self._objects.get(f"{_FOLDER}/{name}") or b""
+        self._downloaded[name] = (self._downloads.seek(0, 2), len(pack))
+        self._downloads.write(pack)
+        return _unpack(pack)
+
+
+def _unpack(pack: bytes) -> dict[bytes, memoryview]:
+    """The blocks, not yet checked. A pack that cannot be read has none."""
+    try:
+        end = _COUNT.size + _COUNT.unpack_from(pack)[0] * _ENTRY.size
+        entries = list(_ENTRY.iter_unpack(pack[_COUNT.size : end]))
+        if not 0 <= zstandard.frame_content_size(pack[end:]) <= _MAX_PLAIN_BYTES:
+            return {}
+        plain = memoryview(zstandard.decompress(pack[end:]))
+    except (struct.error, zstandard.ZstdError):
+        return {}
+
+    blocks, start = {}, 0
+    for hash, size_bytes in entries:
+        blocks[hash] = plain[start : start + size_bytes]
+        start += size_bytes
+    return blocks

@@ -1,0 +1,126 @@
+"""Objects in an S3-compatible bucket."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
+from obstore.store import S3Store
+
+from stillframe._errors import InvalidInput, StorageError
+
+_ADDRESS = re.compile(r"s3://([a-z0-9][\w.-]*)(?:/+([^?#]*))?", re.IGNORECASE | re.ASCII)
+_DEFAULT_REGION = "us-east-1"
+_REQUEST_TIME = timedelta(minutes=10)
+_SILENCE = timedelta(minutes=1)
+_RETRIES = 5
+
+
+class BucketObjects:
+    def __init__(self, address: str, credentials: Mapping[str, str]) -> None:
+        match = _ADDRESS.fullmatch(address)
+        if match is None:
+            raise InvalidInput(
+                "The address does not have the form s3://BUCKET/PREFIX.",
+                hint="Keys and the server go in AWS_* variables, such as AWS_ENDPOINT_URL.",
+            )
+
+        self._address = address
+        with self._reaching():
+            self._store = _connect(match[1], (match[2] or "").strip("/"), credentials)
+
+    def is_empty(self) -> bool:
+        with self._reaching():
+            listing = self._store.list_with_delimiter()
+        return not listing["common_prefixes"] and not any(it["size"] for it in listing["objects"])
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        with self._reaching():
+            found = self._store.list_with_delimiter(folder)["objects"]
+        return {each["path"].rpartition("/")[2]: each["size"] for each in found}
+
+    def get(self, name: str) -> bytes | None:
+        with self._reaching():
+            try:
+                return bytes(self._store.get(name).bytes())
+            except FileNotFoundError:
+                return None
+
+    def put(self, name: str, data: bytes) -> None:
+        with self._reaching():
+            self._store.put(name, data, use_multipart=False)
+
+    def create(self, name: str, data: bytes) -> bool:
+        with self._reaching():
+            try:
+                self._store.put(name, data, mode="create", use_multipart=False)
+            except (AlreadyExistsError, PreconditionError):
+                return False
+        return True
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInput:
+            raise
+        except (BaseError, OSError, ValueError) as error:
+            # The rest of the server's answer may quote the request's keys.
+            code = re.search(r"<Code>(\w+)</Code>", str(error))
+            reason = code[1] if code else str(error).partition("\n")[0].partition("<")[0]
+            raise StorageError(
+                f"{self._address} failed: {reason.rstrip('.: ')}.",
+                hint="Check the bucket's name and the AWS_* variables. It is safe to try again.",
+            ) from None
+
+
+def _connect(bucket: str, prefix: str, credentials: Mapping[str, str]) -> S3Store:
+    """Keys and server are always given, so obstore asks neither the environment nor a metadata
+    service for them.
+    """
+    keys: Any = {
+        "access_key_id": credentials.get("AWS_ACCESS_KEY_ID", "").strip(),
+        "secret_access_key": credentials.get("AWS_SECRET_ACCESS_KEY", "").strip(),
+        "token": credentials.get("AWS_SESSION_TOKEN", "").strip() or None,
+        "expires_at": None,
+    }
+    if not keys["access_key_id"] or not keys["secret_access_key"]:
+        raise InvalidInput(
+            "An s3:// remote needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
+            hint="Set them in the environment, or pass them to `stillframe.open` as `credentials`.",
+        )
+
+    region = _first(credentials, "AWS_REGION", "AWS_DEFAULT_REGION") or _DEFAULT_REGION
+    endpoint = _first(credentials, "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+    endpoint = (endpoint or f"https://s3.{region}.amazonaws.com").rstrip("/")
+    server = urlsplit(endpoint)
+    if server.scheme not in ("http", "https") or not server.hostname or server.username:
+        raise InvalidInput("AWS_ENDPOINT_URL does not have the form https://HOST:PORT.")
+
+    return S3Store(
+        bucket,
+        prefix=prefix or None,
+        config={
+            "region": region,
+            "endpoint": endpoint,
+            "aws_endpoint_url_s3": endpoint,
+            "conditional_put": "etag",
+            "skip_signature": False,
+            "s3_express": False,
+            "virtual_hosted_style_request": False,
+        },
+        credential_provider=lambda: keys,
+        client_options={
+            "allow_http": server.scheme == "http",
+            "timeout": _REQUEST_TIME,
+            "read_timeout": _SILENCE,
+        },
+        retry_config={"max_retries": _RETRIES},
+    )
+
+
+def _first(credentials: Mapping[str, str], *names: str) -> str | None:
+    return next((credentials[name].strip() for name in names if credentials.get(name)), None)
