@@ -35,9 +35,9 @@ _BEGIN = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
     {_LOCK}"""
 _COMMIT = "INSERT INTO receipts VALUES ('{receipt}', clock_timestamp()); COMMIT"
 _FORGET_RECEIPTS = "DELETE FROM receipts WHERE time < now() - interval '1 day'"
+# A session that is busy with its COMMIT is left to finish.
 _END_SESSION = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE application_name = $1 AND (state LIKE 'idle in transaction%' OR wait_event = 'advisory')
-"""
+    WHERE application_name = $1 AND NOT (state = 'active' AND query LIKE '%; COMMIT')"""
 
 # UNION ends a cycle of damaged rows. LIMIT keeps the planner to one look-up for each block.
 _BLOCKS_AND_BASES = """WITH RECURSIVE wanted (hash) AS (
