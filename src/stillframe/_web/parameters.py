@@ -7,6 +7,7 @@ from fastapi import Depends, Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
+from stillframe._errors import InvalidInput
 from stillframe._repository.repository import Repository
 from stillframe._repository.serving import on_timeline
 
@@ -23,6 +24,13 @@ async def _repository(
     request: Request,
     timeline: Annotated[str | None, Query(description="The timeline that `head` means.")] = None,
 ) -> Repository:
+    # Passing over `?dry_run=true`, which belongs in the body, would do what was only to be shown.
+    if request.method != "GET":
+        for name in request.query_params.keys() - {"timeline"}:
+            raise InvalidInput(
+                f"{name!r} is no query parameter of this route. Nothing was changed."
+            )
+
     repo: Repository = request.state.repo
     return repo if timeline is None else await run_in_threadpool(on_timeline, repo, timeline)
 

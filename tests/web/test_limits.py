@@ -1,0 +1,83 @@
+import io
+import os
+
+import pytest
+
+import stillframe
+from stillframe._web.gate import MAX_JSON_BYTES
+from stillframe._web.logins import MAX_FAILURES, WINDOW_SECONDS, Logins, TooManyFailures
+from tests.web.served import MAX_UPLOAD_BYTES
+
+
+@pytest.mark.parametrize("is_announced", [True, False])
+def test_a_body_past_its_limit_is_refused(site, is_announced):
+    with stillframe.open(":memory:") as other:
+        with other.edit() as tx:
+            tx.graph.put_entity("large", properties={"noise": os.urandom(MAX_UPLOAD_BYTES)})
+        other.snapshots.download("head", archive := io.BytesIO())
+
+    bodies = {"/archives": archive.getvalue(), "/snapshots": b"{}" + b" " * MAX_JSON_BYTES}
+    for path, body in bodies.items():
+        content = body if is_announced else iter([body])
+        headers = {"Content-Type": "application/json"}
+        response = site.call("POST", path, content=content, headers=headers)
+        assert (response.status_code, response.json()["error"]["code"]) == (413, "too_large")
+    assert site.repo.snapshots.list().total == 2
+
+
+@pytest.mark.parametrize("body", [b"{", b"\xff", b"[" * 100_000, b'{"name": "\\ud800"}', b"[]"])
+def test_a_malformed_body_gets_a_plain_refusal(site, body):
+    headers = {"Content-Type": "application/json"}
+
+    assert site.call("POST", "/snapshots", content=body, headers=headers).status_code == 400
+    assert site.call("POST", "/snapshots", role=None, content=body).status_code == 401
+
+
+def test_failed_logins_are_limited_without_locking_out_those_logged_in(site):
+    site.get("/me", role="reader")
+    site.tokens["wrong"] = "sft_wrong"
+    answers = [site.call("GET", "/me", role="wrong") for _ in range(MAX_FAILURES + 2)]
+
+    assert [it.status_code for it in answers] == [401] * MAX_FAILURES + [429] * 2
+    assert 0 < int(answers[-1].headers["retry-after"]) <= WINDOW_SECONDS
+    assert len(site.repo.audit(action="login")) == MAX_FAILURES
+    assert site.call("GET", "/me", role="admin").status_code == 429
+    assert site.get("/me", role="reader")["name"] == "the-reader"
+
+
+def test_the_limit_is_for_one_address_and_ends(repo):
+    now = [0.0]
+    logins, token = Logins(repo, None, lambda: now[0]), repo.tokens.create("late").token
+    for _ in range(MAX_FAILURES):
+        with pytest.raises(stillframe.InvalidToken):
+            logins.login("wrong", "here")
+
+    with pytest.raises(TooManyFailures):
+        logins.login(token, "here")
+    with pytest.raises(stillframe.InvalidToken):
+        logins.login("wrong", "there")
+    now[0] += WINDOW_SECONDS
+    assert logins.login(token, "here").log()
+
+
+def test_a_token_in_use_stops_working_when_revoked(site):
+    site.get("/me", role="reader")
+    site.call("DELETE", "/tokens/the-reader").raise_for_status()
+
+    assert site.call("GET", "/me", role="reader").status_code == 401
+
+
+def test_a_token_counts_only_in_its_header(site):
+    token = site.tokens["admin"]
+    options = {"params": {"token": token}, "headers": {"Cookie": f"token={token}"}}
+
+    assert site.call("GET", "/snapshots", role=None, **options).status_code == 401
+    cross_site = {"Sec-Fetch-Site": "cross-site"}
+    assert site.call("POST", "/snapshots", headers=cross_site).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "path", ["/static/..%2Fapp.py", "/static/app.py", "/docs", "/%61pi/v1/me", "//api/v1/me"]
+)
+def test_nothing_but_the_page_is_served_without_a_token(site, path):
+    assert site.client.get(site.url + path).status_code == 404
