@@ -116,11 +116,10 @@ def test_differences_exit_with_one_only_on_request(shell, memory):
     shell("diff", "v1")
     shell("diff", "v1", "--exit-code", status=1)
     shell("diff", "v2", "--exit-code")
-    shell("status", "--exit-code")
+    shell("status")
 
     write_memory(memory, {"Ada": []})
-    assert shell.json("status")["summary"]["entities"]["removed"] == 2
-    shell("status", "--exit-code", status=1)
+    assert shell.json("status", status=1)["summary"]["entities"]["removed"] == 2
     assert len(shell.json("log")) == 2
 
 

@@ -29,7 +29,12 @@ def test_a_database_is_snapshotted_compared_and_restored(shell, server):
     address = server.uri.replace("://", f"://neo4j:{server.password}@")
     results = [shell("snap", address, "--name", "v1", "--key", "name")]
     server.run("MATCH (it:Person) SET it.born = 1851")
-    results += [shell("status", address), shell("restore", "v1"), shell("log"), shell("audit")]
+    results += [
+        shell("status", address, status=1),
+        shell("restore", "v1"),
+        shell("log"),
+        shell("audit"),
+    ]
 
     assert "born  1815 → 1851" in results[1].out
     assert f"Wrote {server.uri}" in results[2].out

@@ -80,18 +80,18 @@ def test_different_values_look_different(old, new):
 def test_a_huge_diff_is_bounded_and_still_shows_each_kind(shell, memory):
     people = {f"p{number:04}": [] for number in range(2000)}
     write_memory(memory, people | {"Ada": ["changed"], "Charles": []})
-    output = shell("status").out
+    output = shell("status", status=1).out
 
     assert len(output.splitlines()) < 25
     assert "~ Ada" in output
     assert "- Luigi" in output
     assert "1,992 more changes. --all" in output
-    assert shell("status", "--all").out.count("+ p") == 2000
+    assert shell("status", "--all", status=1).out.count("+ p") == 2000
 
 
 def test_a_change_of_bytes_alone_is_said(shell, memory):
     memory.write_text(memory.read_text() + "\n")
-    output = shell("status").out
+    output = shell("status", status=1).out
 
     assert "~ memory.jsonl" in output
     assert "no record does" in output
@@ -104,13 +104,13 @@ def test_rdf_is_counted_in_triples(shell, tmp_path):
     shell("snap", path)
     path.write_text("@prefix : <http://example.org/> . :a :p 2, 3 .")
 
-    assert ["triples", "+2", "-1"] in map(str.split, shell("status").out.splitlines())
+    assert ["triples", "+2", "-1"] in map(str.split, shell("status", status=1).out.splitlines())
 
 
 def test_users_text_is_neither_markup_nor_escapes(shell, memory):
     text = "[bold]x[/oops] :smile: \x1b[2J\x9b\r\n\u202e"
     write_memory(memory, {text: [text]}, [(text, text, "nobody")])
-    results = [shell("status"), shell("snap", "--name", "[red]v3[/]", "-m", text)]
+    results = [shell("status", status=1), shell("snap", "--name", "[red]v3[/]", "-m", text)]
     results += [shell(*it) for it in (["diff", "v2"], ["log"], ["list"], ["show"], ["audit"])]
     results += [shell("show", "head", text), shell("history", text), shell("restore", "v1", "-n")]
     results += [shell("show", text, status=2), shell(text, status=2), shell("log", "--json")]

@@ -63,14 +63,15 @@ def status(
     whole: arg.Whole = False,
     ignore: Ignore = None,
     only: arg.Only = None,
-    exit_code: ExitCode = False,
 ) -> None:
     """Show what changed in the source since head. Nothing is stored.
+
+    Exits with 1 if anything differs.
 
     Examples:
       stillframe status
       stillframe status new-export.graphml --stat
-      stillframe status --exit-code || stillframe snap
+      stillframe status || stillframe snap
     """
     call = Invocation.of(ctx)
     with call.open() as repo:
@@ -79,7 +80,7 @@ def status(
             sources = list(head.source.locations)
 
         _print(call, changes, f"head → {', '.join(sources or ())}", stat=stat, whole=whole)
-        if exit_code and changes:
+        if changes:
             raise typer.Exit(ExitStatus.FOUND)
 
 
