@@ -110,8 +110,10 @@ class _Places:
 def top_place(paths: Sequence[str]) -> Place:
     """A path also matches a field whose one name it is, as with a column `user.email` or an IRI."""
     starts: set[_Progress] = {(path, parse_path(path)) for path in paths}
-    for path in paths:
-        starts.add((path, (_Wanted(path.removeprefix("properties.").casefold()),)))
+    for path in (it for it in paths if "[" not in it):
+        name = path.removeprefix("properties.")
+        above = () if name == path else (_Wanted("properties"),)
+        starts.add((path, (*above, _Wanted(name.casefold()))))
     return _Places(starts).place(set())
 
 

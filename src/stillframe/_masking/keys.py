@@ -14,6 +14,8 @@ from stillframe._masking.values import ValueMasker
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key, repeat_key
 
 IRI_SCHEME = "masked:"
+# What a file says about its graph as a whole. Its format chooses the keys and the nesting.
+GRAPH = "graph"
 
 # Where a record has no id, one is made from a plain hash of its content, which would confirm a
 # guess at that content: for atoms, Neo4j's nodes, RDF's blank nodes and GraphRAG's claims.
@@ -65,6 +67,9 @@ class KeyMasker:
 
     def key(self, collection: str, key: str) -> str:
         """Any text is accepted, since a collection of one's own has keys of any form."""
+        if collection == GRAPH:
+            return self._values.text(key)
+
         with suppress(ValueError, RecursionError, StillframeError):
             if collection == RELATIONSHIPS and (parts := _RELATIONSHIP.fullmatch(key)):
                 return self._relationship_key(parts)

@@ -17,8 +17,8 @@ _EMAIL = r"""
 _IMAGE_AT_SCALE = re.compile(r"@\d+x\.\w+$")
 
 # A number stands alone: it is no part of a word, a fraction, a UUID or a longer number.
-_ALONE_BEFORE = r"(?: (?<=\\[nrt]) | (?<![0-9A-Za-z]) (?<![0-9][.]) (?<![0-9a-f]{4}-) )"
-_ALONE_AFTER = r"(?! [0-9A-Za-z] | [.][0-9] | -[0-9a-f]{4} )"
+_ALONE_BEFORE = r"(?: (?<=\\[nrt]) | (?<![0-9A-Za-z]) (?<![0-9][.]) (?<![0-9a-fA-F]{4}-) )"
+_ALONE_AFTER = r"(?! [0-9A-Za-z] | [.][0-9] | -[0-9a-fA-F]{4} )"
 _GAP = r"[ .\-\u00a0\u2011\u2013]"
 
 _PHONE = rf"""
@@ -61,7 +61,7 @@ _API_KEY = r"""
     (?<![A-Za-z0-9_-])
     (?P<secret>
         (?: sk- | [sr]k_(?:live|test)_ | whsec_ | gh[pousr]_ | github_pat_ | glpat- | xox[abeprs]-
-          | xapp- | hf_ | npm_ | pypi- | gsk_ | AIza ) [A-Za-z0-9_-]{20,}+
+          | sft_ | xapp- | hf_ | npm_ | pypi- | gsk_ | AIza ) [A-Za-z0-9_-]{20,}+
       | (?: AKIA | ASIA ) [A-Z0-9]{16} \b
       | (?: eyJ | SG\. ) [\w-]{8,}+ \. [\w-]{8,}+ (?: \. [\w-]++ )?
       | -----BEGIN [A-Z ]{0,20} PRIVATE[ ]KEY [A-Z ]{0,6} ----- (?: [^-] | -(?!----) )*+

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stillframe._masking.atoms import masked_atom
-from stillframe._masking.keys import KeyMasker
+from stillframe._masking.keys import GRAPH, KeyMasker
 from stillframe._masking.triples import masked_triples
 from stillframe._masking.values import Hidden, ValueMasker
 from stillframe._records.keys import RELATIONSHIPS, key_of
@@ -62,7 +62,7 @@ class RecordMasker:
             elif name == "properties" and self._is_rdf and collection == ENTITIES:
                 masked[name] = masked_triples(item, values, keys, hidden)
             elif name == "properties" and type(item) is dict:
-                masked[name] = values.fields(item, place, hidden)
+                masked[name] = values.fields(item, place, hidden, keeps_maps=collection == GRAPH)
             elif collection not in _ID_FIELDS:
                 masked |= values.fields({name: item}, values.top, hidden)
             else:

@@ -67,15 +67,19 @@ class ValueMasker:
             return masked if is_placeholder(masked) else value
         return value
 
-    def fields(self, fields: dict[str, Any], place: Place, hidden: Hidden) -> dict[str, Any]:
+    def fields(
+        self, fields: dict[str, Any], place: Place, hidden: Hidden, *, keeps_maps: bool = False
+    ) -> dict[str, Any]:
         """A map that stays one: if a path matches the map itself, each of its values is hidden."""
         masked = {}
         for name, item in fields.items():
             shown, holds_key = self._names.get(name) or self._name(name)
-            if holds_key and type(item) is str and item:
+            inner = place if place.matched else place.child(name)
+            if keeps_maps and type(item) is dict:
+                masked[shown] = self.fields(item, inner, hidden, keeps_maps=True)
+            elif holds_key and type(item) is str and item:
                 masked[shown] = self.whole(item)
             else:
-                inner = place if place.matched else place.child(name)
                 masked[shown] = self.value(item, inner, hidden)
 
         # A map's order is that of its clear names, which must not show.

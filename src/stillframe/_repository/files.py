@@ -215,7 +215,13 @@ class _FileWrite:
                 raise DataLoss(f"The {source.format} file would not read back. {error}") from error
             losses.append(f"it would not read back: {error}")
         else:
-            losses += describe_losses(Diff(wanted, staged.reader(result)))
+            lost = Diff(wanted, staged.reader(result))
+            if wanted.extras.masking and lost:
+                from stillframe._repository.masking.relabelling import without_derived_ids
+
+                sides = wanted, staged.reader(result)
+                lost = without_derived_ids(Staged(handle), source.format, *sides)
+            losses += describe_losses(lost)
 
         if losses and not self._intent.lossy and not self._intent.dry_run:
             raise DataLoss(

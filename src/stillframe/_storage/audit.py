@@ -1,14 +1,17 @@
-"""The audit log: each line holds the hash of the one before."""
+"""The audit log: each line holds the hash of the one before, and a note that of the newest."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.database import Database
+from stillframe._storage.notes import Notes
 from stillframe._storage.rows import facts_of
 from stillframe._storage.sealing import all_rows, seal, unseal, wrong_row
 
 _KIND = "A"
+_NEWEST = ("audit", "newest")
 
 
 class AuditRow(NamedTuple):
@@ -24,15 +27,16 @@ class AuditRow(NamedTuple):
 class AuditLog:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._notes = Notes(database)
 
     def append(self, line: AuditRow) -> None:
         """Call inside a transaction."""
-        last = self._database.query("SELECT seal FROM audit ORDER BY seq DESC LIMIT 1")
-        line = line._replace(previous=last[0][0] if last else None)
+        body, body_seal = seal(_KIND, facts_of(line._replace(previous=self._newest())))
+        self._notes.set(*_NEWEST, body_seal)
         self._database.execute(
             "INSERT INTO audit (time, actor, action, outcome, body, seal)"
             " VALUES (?, ?, ?, ?, ?, ?)",
-            (line.time, line.actor, line.action, line.outcome, *seal(_KIND, facts_of(line))),
+            (line.time, line.actor, line.action, line.outcome, body, body_seal),
         )
 
     def page(self, conditions: dict[str, Any], *, skip: int, take: int) -> list[AuditRow]:
@@ -46,6 +50,8 @@ class AuditLog:
         return [_load(*row) for row in rows]
 
     def damage(self) -> Iterator[SnapshotCorrupted]:
+        # Read first, so that lines that a writer adds meanwhile can only come after it.
+        awaited = self._newest()
         previous = None
         for row in all_rows(self._database, "audit", "time, actor, action, outcome, body, seal"):
             try:
@@ -57,6 +63,18 @@ class AuditLog:
             except SnapshotCorrupted as error:
                 yield error
             previous = row[-1]
+            awaited = None if previous == awaited else awaited
+
+        if awaited:
+            yield SnapshotCorrupted("The audit log has lost its newest lines.")
+
+    def _newest(self) -> bytes | None:
+        """By the note, so that lines removed from the end leave a break when the next is added."""
+        with suppress(SnapshotCorrupted):
+            if noted := self._notes.get(*_NEWEST):
+                return bytes(noted)
+        last = self._database.query("SELECT seal FROM audit ORDER BY seq DESC LIMIT 1")
+        return last[0][0] if last else None
 
 
 def _load(body: Any, body_seal: Any) -> AuditRow:
