@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import ormsgpack
 
 from stillframe._errors import SnapshotCorrupted
-from stillframe._storage.blocks import Block
+from stillframe._storage.blocks import HASH_BYTES, Block
 from stillframe._storage.packing import Splice
 from stillframe._storage.sealing import header
 
@@ -18,6 +18,7 @@ NODE_HEADER = header("N")
 _LEVEL_AT = len(NODE_HEADER)
 _MAX_FIXARRAY_LENGTH = 15
 _pack = ormsgpack.packb
+_HASH_MARKER = _pack(bytes(HASH_BYTES))[:-HASH_BYTES]
 
 
 class Node(NamedTuple):
@@ -63,9 +64,15 @@ def splice_values(block: Block, values: dict[int, bytes]) -> list[Splice]:
 
     An entry's place follows from the length of what comes after it, which the encoder measures.
     """
-    _, keys, old_values = node_of(block)
+    level, keys, old_values = node_of(block)
     splices = []
     for index, value in values.items():
+        if level:
+            # The marker of a hash is not valid UTF-8, so no key can be mistaken for one.
+            start = block.data.index(_HASH_MARKER + old_values[index]) + len(_HASH_MARKER)
+            splices.append((start, start + HASH_BYTES, value))
+            continue
+
         after = len(_pack(keys[index + 1 :])) + len(_pack(old_values[index + 1 :]))
         end = len(block.data) - after + 2 * _array_header_bytes(len(keys) - index - 1)
         splices.append((end - len(_pack(old_values[index])), end, _pack(value)))
