@@ -22,6 +22,7 @@ _ENTITIES = 50_000
 _CHANGED_ATOMS = 10
 _ROUNDS = 21
 _HISTORY_ROUNDS = 3
+_SERVER_ROUNDS = 11
 _VERSIONS_BETWEEN_RARE_CHANGES = 100
 _ATOMS_PER_EDIT = 50_000
 _EMBEDDED_ATOMS_PER_EDIT = 5_000
@@ -158,7 +159,7 @@ def _histories(folder: Path, count: int, rng: random.Random, versions: int) -> l
 
 
 def _server_writes(folder: Path, scale: float) -> list[Row]:
-    rng, count = random.Random(3), max(int(_ENTITIES * scale), _ROUNDS)
+    rng, count = random.Random(3), max(int(_ENTITIES * scale), _SERVER_ROUNDS)
     file = folder / "memory.jsonl"
     with file.open("w") as stream:
         for number in range(count):
@@ -173,7 +174,7 @@ def _server_writes(folder: Path, scale: float) -> list[Row]:
             }
             print(json.dumps({"type": "relation", **relation}), file=stream)
 
-    names = [_id(number) for number in rng.sample(range(count), _ROUNDS)]
+    names = [_id(number) for number in rng.sample(range(count), _SERVER_ROUNDS)]
     command = [sys.executable, "-c", "from stillframe._cli import main; main()", "mcp"]
     ours, our_nodes = asyncio.run(_drive([*command, "--repo", str(folder / "repo")], file, names))
 

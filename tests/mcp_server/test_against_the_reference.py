@@ -127,6 +127,19 @@ def test_an_imported_file_is_served_as_the_reference_serves_it(tmp_path):
                 assert answer(actual, *call) == answer(expected, *call), call
 
 
+def test_a_few_nodes_of_a_larger_graph_come_with_the_same_relations(tmp_path):
+    rng, names = random.Random(4), [f"n{number}" for number in range(40)]
+    links = [relation(rng.choice(names), "knows", rng.choice(names)) for _ in range(300)]
+    calls = [
+        ("create_entities", {"entities": [entity(name) for name in names]}),
+        ("create_relations", {"relations": links}),
+        *(("open_nodes", {"names": rng.sample(names, 3)}) for _ in range(10)),
+    ]
+    with reference(tmp_path / "memory.jsonl") as expected, ours(tmp_path) as actual:
+        for call in calls:
+            assert answer(actual, *call) == answer(expected, *call)
+
+
 def test_both_refuse_the_same_bad_arguments(tmp_path):
     bad_calls = [
         ("create_entities", {}),

@@ -11,6 +11,9 @@ from stillframe._records.stored import load_value
 from stillframe._sources.mcp_memory import position_of, server_name
 from stillframe._tree import read
 
+# About this many relations are scanned in the time it takes to look up those of one entity.
+_SCANNED_PER_LOOKUP = 10
+
 
 def read_graph(state: StateReader) -> Graph:
     return _graph(state.records(ENTITIES), state.records(RELATIONSHIPS))
@@ -85,9 +88,16 @@ def _family(state: StateReader, collection: str, key: str, prefix: str) -> Itera
 
 
 def _relations_of(state: StateReader, entities: list[Record]) -> Iterator[Record]:
+    keys = {key_of(id_of(entity.key)) for entity in entities}
+    if len(keys) * _SCANNED_PER_LOOKUP > state.counts[RELATIONSHIPS]:
+        for record in state.records(RELATIONSHIPS):
+            if key_of(record.value["source"]) in keys or key_of(record.value["target"]) in keys:
+                yield record
+        return
+
     found: dict[str, Fields] = {}
-    for entity in entities:
-        found |= relations_around(state, key_of(id_of(entity.key)))
+    for key in keys:
+        found |= relations_around(state, key)
     for key in sorted(found):
         yield Record(RELATIONSHIPS, key, found[key], state.local_id(RELATIONSHIPS, key))
 

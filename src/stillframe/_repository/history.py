@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
 
 from stillframe._records.changes import StoredChange, collections_of, key_digest
 from stillframe._repository.diffs import Change, load_change
 from stillframe._repository.handle import Handle, holding_of
 from stillframe._repository.results import Version, version_of
 from stillframe._storage.rows import VersionRow
+
+_MAX_BATCH_STEPS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +27,26 @@ class HistoryEntry:
     gap: bool = False
 
 
+class _Step(NamedTuple):
+    earlier: VersionRow | None
+    later: VersionRow
+    has_gap: bool
+
+
 def history(
     handle: Handle, head: VersionRow, key: str, collection: str | None
 ) -> Iterator[HistoryEntry]:
     """Newest first. Only versions that may have touched the key are opened."""
+    steps = _suspect_steps(handle, head, key)
+    batch_steps = 1
+    while batch := list(islice(steps, batch_steps)):
+        # A block is a patch on an older one, so reading oldest first finds each base in the cache.
+        found = [_entries(handle, step, key, collection) for step in reversed(batch)]
+        yield from chain.from_iterable(reversed(found))
+        batch_steps = min(2 * batch_steps, _MAX_BATCH_STEPS)
+
+
+def _suspect_steps(handle: Handle, head: VersionRow, key: str) -> Iterator[_Step]:
     digest = key_digest(key)
     later: VersionRow | None = None
     is_suspect = has_gap = False
@@ -38,21 +58,15 @@ def history(
             continue
 
         if later and (is_suspect or has_gap):
-            yield from _entries(handle, version, later, key, collection, has_gap)
+            yield _Step(version, later, has_gap)
         later, is_suspect, has_gap = version, may_touch, False
 
     if later and (is_suspect or has_gap):
-        yield from _entries(handle, None, later, key, collection, has_gap)
+        yield _Step(None, later, has_gap)
 
 
-def _entries(
-    handle: Handle,
-    earlier: VersionRow | None,
-    later: VersionRow,
-    key: str,
-    collection: str | None,
-    has_gap: bool,
-) -> list[HistoryEntry]:
+def _entries(handle: Handle, step: _Step, key: str, collection: str | None) -> list[HistoryEntry]:
+    earlier, later, has_gap = step
     old = handle.reader(holding_of(earlier))
     new = handle.reader(later.holding)
     names = [collection] if collection else collections_of(old, new)
