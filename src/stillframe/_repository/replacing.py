@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from stillframe._storage.durability import sync_folder
+
 _SUFFIX = ".stillframe-tmp"
 _TOKEN_BYTES = 6
 
@@ -91,13 +93,3 @@ def _copy_ownership(original: Path, copy: Path) -> None:
         status = original.stat()
         with suppress(PermissionError):
             os.chown(copy, status.st_uid, status.st_gid)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make renames durable. Windows, and some file systems, cannot sync a folder."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -20,9 +20,10 @@ from stillframe._repository import places
 from stillframe._repository.handle import Handle
 from stillframe._repository.intent import Destination, Intent, Restore
 from stillframe._repository.masking import capturing
-from stillframe._repository.replacing import Replacement, sync_folder
+from stillframe._repository.replacing import Replacement
 from stillframe._repository.staged import Staged
 from stillframe._repository.writing import Draft
+from stillframe._storage.durability import sync_folder
 from stillframe._storage.rows import Holding, Source
 
 _OWNER_ONLY = 0o600

@@ -2,9 +2,10 @@
 
 import os
 import secrets
-from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
+
+from stillframe._storage.durability import sync_folder
 
 _TOKEN_BYTES = 8
 # What operating systems leave in a folder that their user would call empty.
@@ -74,7 +75,7 @@ class FolderObjects:
             temporary.unlink(missing_ok=True)
 
         for folder in {path.parent, self._root, self._root.parent}:
-            _sync_folder(folder)
+            sync_folder(folder)
 
 
 def _publish_once(temporary: Path, path: Path) -> None:
@@ -92,13 +93,3 @@ def _visible(folder: Path) -> list[Path]:
     if not folder.exists():
         return []
     return [path for path in folder.iterdir() if not path.name.startswith(".")]
-
-
-def _sync_folder(folder: Path) -> None:
-    """Windows, and some file systems, cannot do this."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
