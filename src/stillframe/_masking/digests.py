@@ -2,13 +2,14 @@
 
 import hmac
 import re
-from base64 import b32encode
 
 from stillframe._errors import InvalidInput
 
 MIN_KEY_BYTES = 16
 
-_PLACEHOLDER_BYTES = 10
+# Five bits to a character, so 80 in all.
+_PLACEHOLDER_CHARACTERS = 16
+_CHARACTER_OF_BYTE = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 _FINGERPRINT_BYTES = 8
 _HEX = 16
 # People type up to this many digits of an id, so these are disguised one at a time.
@@ -44,8 +45,8 @@ class Digests:
         return hmac.digest(self._key, purpose.encode() + b"\0" + data, "sha256")
 
     def placeholder(self, kind: str, data: bytes) -> str:
-        digest = self.of(kind, data)[:_PLACEHOLDER_BYTES]
-        return f"masked_{kind}_{b32encode(digest).decode().lower()}"
+        digest = self.of(kind, data)[:_PLACEHOLDER_CHARACTERS]
+        return f"masked_{kind}_{digest.translate(_CHARACTER_OF_BYTE).decode()}"
 
     def disguise(self, digits: str) -> str:
         """Other hex digits for a hash. A prefix of the hash gives a prefix of the result."""

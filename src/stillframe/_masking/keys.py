@@ -12,6 +12,7 @@ from stillframe._errors import StillframeError
 from stillframe._masking.digests import is_placeholder
 from stillframe._masking.values import ValueMasker
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key, repeat_key
+from stillframe._records.record import STANDARD_COLLECTIONS
 
 IRI_SCHEME = "masked:"
 # What a file says about its graph as a whole. Its format chooses the keys and the nesting.
@@ -25,6 +26,7 @@ _CONTENT_HASH = re.compile(
     """,
     re.VERBOSE,
 )
+_ROW_NUMBER = re.compile("#[0-9]{1,12}")
 _REPEAT = re.compile(r"(#.*)#([0-9]{1,18})", re.DOTALL)
 _RELATIONSHIP = re.compile(
     r"""(?P<source> [^[]* ) [ ]-\[ (?P<type> [^]]* ) \]- (?P<arrow> >? ) [ ] (?P<target> [^[]* )
@@ -67,8 +69,10 @@ class KeyMasker:
 
     def key(self, collection: str, key: str) -> str:
         """Any text is accepted, since a collection of one's own has keys of any form."""
-        if collection == GRAPH:
+        if collection == GRAPH or self._is_row_number(collection, key):
             return self._values.text(key)
+        if collection != RELATIONSHIPS and not key.startswith("#"):
+            return key_of(self.id(key))
 
         with suppress(ValueError, RecursionError, StillframeError):
             if collection == RELATIONSHIPS and (parts := _RELATIONSHIP.fullmatch(key)):
@@ -80,6 +84,11 @@ class KeyMasker:
             ) == key:
                 return repeat_key(collection, key_of(self.id(id)), int(repeat[2]))
         return str(self.id(key))
+
+    def _is_row_number(self, collection: str, key: str) -> bool:
+        """A number in a format's own collection is no name, so only the path `id` hides it."""
+        is_number = collection not in STANDARD_COLLECTIONS and _ROW_NUMBER.fullmatch(key)
+        return bool(is_number) and not self._values.top.child("id").matched
 
     def _relationship_key(self, parts: re.Match[str]) -> str:
         source, target = (self._id_in(parts[end]) for end in ("source", "target"))

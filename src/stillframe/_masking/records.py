@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from stillframe._masking.atoms import masked_atom
 from stillframe._masking.keys import GRAPH, KeyMasker
@@ -67,6 +67,11 @@ class RecordMasker:
                 masked |= values.fields({name: item}, values.top, hidden)
             else:
                 masked[name] = item if name == "directed" else values.value(item, place, hidden)
+
+        # A format's own collections repeat a record's id among its properties.
+        properties = masked.get("properties")
+        if keys.hides_ids and collection not in _ID_FIELDS and _has_text_id(properties):
+            masked["properties"]["id"] = keys.id(properties["id"])
         return _in_order(collection, masked)
 
     def _local_id(self, local_id: Any, sought: list[str]) -> Any:
@@ -83,6 +88,10 @@ class RecordMasker:
         ):
             return self.values.whole(local_id)
         return self.values.value(local_id, self.values.nowhere, [])
+
+
+def _has_text_id(properties: Any) -> TypeGuard[Fields]:
+    return type(properties) is dict and type(properties.get("id")) is str
 
 
 def _in_order(collection: str, masked: Fields) -> Fields:
