@@ -63,7 +63,8 @@ def walk_new(
         below: list[bytes] = []
         for hash, outcome in blocks.attempt(_unseen(level, seen)):
             if isinstance(outcome, Block):
-                below += references(outcome)
+                # Its bytes have just been proved, and an earlier decoding of them saves time.
+                below += references(known_blocks.cache.get(hash) or outcome)
             yield hash, outcome
 
         to_open = [hash for hash in known_level if hash not in shared] if below else []

@@ -125,6 +125,8 @@ class SqliteDatabase:
         return {hash: (base, data) for hash, base, data in rows}
 
     def check(self) -> list[str]:
+        # Pages that SQLite holds in memory would hide damage to the file.
+        self.execute("PRAGMA shrink_memory")
         return [line for (line,) in self.query("PRAGMA integrity_check(20)") if line != "ok"]
 
     def compact(self) -> None:

@@ -1,9 +1,7 @@
 """New blocks, held apart from the repository until one transaction stores them all."""
 
-import tempfile
-import threading
-import weakref
 from collections.abc import Iterator, Sequence
+from functools import partial
 from hashlib import sha256
 from itertools import islice
 from typing import Any
@@ -12,14 +10,14 @@ from stillframe._errors import LimitExceeded, SnapshotCorrupted
 from stillframe._limits import MAX_BLOCK_BYTES
 from stillframe._storage import packing
 from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockReader
-from stillframe._storage.database import Database, Packed
+from stillframe._storage.database import Database
 from stillframe._storage.packing import Splice
+from stillframe._storage.spool import Spool
 
 # A longer chain is slower to read, and a larger block costs more to store whole again.
 _MIN_CHAIN, _MAX_CHAIN = 6, 32
 _BYTES_PER_LINK = 512
 
-_HELD_BYTES = 16 * 1024 * 1024
 _WAITING_BYTES = 4 * 1024 * 1024
 _INSERT_BLOCKS = 2048
 _INSERT = "INSERT INTO blocks (hash, base, data) VALUES (?, ?, ?) ON CONFLICT (hash) DO NOTHING"
@@ -39,12 +37,14 @@ class Staging:
     def __init__(self, stored: BlockReader, *, locked: bool) -> None:
         self._locked = locked
         self._stored = stored if locked else stored.fresh()
+        self._rows = Spool()
         self._reader = BlockReader(
-            self._fetch, is_remote=stored.is_remote, cache=stored.cache if locked else None
+            partial(self._rows.fetch, stored.fetch),
+            is_remote=stored.is_remote,
+            cache=stored.cache if locked else None,
         )
         self._waiting: dict[bytes, tuple[Block, bytes | None]] = {}
         self._waiting_bytes = 0
-        self._rows = _Spool()
         self._stored_rows = 0
 
     def put(self, data: bytes, similar: bytes | None = None, decoded: Any = None) -> bytes:
@@ -143,55 +143,9 @@ class Staging:
         attempts = self._stored.attempt(hashes)
         return {hash: outcome for hash, outcome in attempts if isinstance(outcome, Block)}
 
-    def _fetch(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
-        own = {hash: self._rows[hash] for hash in self._rows.among(hashes)}
-        others = [hash for hash in hashes if hash not in own]
-        return self._stored.fetch(others) | own if others else own
-
 
 def store_whole(database: Database, hash: bytes, data: bytes) -> None:
     """Replace a block's row with one that depends on no other."""
     database.execute(
         "UPDATE blocks SET base = NULL, data = ? WHERE hash = ?", (packing.pack_whole(data), hash)
     )
-
-
-class _Spool:
-    """Packed blocks by hash: the first in memory, the rest in a nameless file."""
-
-    def __init__(self) -> None:
-        self._entries: dict[bytes, tuple[bytes | None, bytes | int, int]] = {}
-        self._size_bytes = 0
-        self._file: Any = None
-        self._lock = threading.Lock()
-
-    def __contains__(self, hash: bytes) -> bool:
-        return hash in self._entries
-
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(self._entries)
-
-    def among(self, hashes: Sequence[bytes]) -> set[bytes]:
-        return self._entries.keys() & hashes
-
-    def __setitem__(self, hash: bytes, row: Packed) -> None:
-        base, packed = row
-        self._size_bytes += len(packed)
-        if self._size_bytes <= _HELD_BYTES:
-            self._entries[hash] = (base, packed, len(packed))
-            return
-
-        if self._file is None:
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        self._entries[hash] = (base, self._file.seek(0, 2), len(packed))
-        self._file.write(packed)
-
-    def __getitem__(self, hash: bytes) -> Packed:
-        base, place, length = self._entries[hash]
-        if isinstance(place, bytes):
-            return base, place
-
-        with self._lock:
-            self._file.seek(place)
-            return base, self._file.read(length)
