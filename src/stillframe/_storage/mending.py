@@ -103,7 +103,7 @@ def _mend_versions(store: Store, sound: Catalog) -> int:
 
 def _mend_heads(store: Store, sound: Catalog) -> int:
     sql = "SELECT timeline, hash FROM versions WHERE timeline IS NOT NULL ORDER BY seq"
-    newest = dict(store.database.query(sql))
+    newest: dict[str, bytes] = dict(store.database.query(sql))
     mended = 0
     for name, head in (sound.heads | newest).items():
         try:
