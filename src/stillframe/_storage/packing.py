@@ -84,7 +84,7 @@ def unpack_patch(packed: bytes, base: bytes) -> bytes:
 
 def spliced(base: bytes, splices: Sequence[Splice]) -> bytes:
     """The splices are in order, and do not overlap."""
-    pieces = []
+    pieces: list[bytes] = []
     done = 0
     for start, end, replacement in splices:
         if not done <= start <= end:
