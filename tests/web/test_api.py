@@ -156,11 +156,11 @@ def test_prune_gc_and_audit_do_their_work(site):
 
 def test_a_plan_without_snapshots_says_so_and_still_shows_history(repo, tmp_path):
     policy = stillframe.Policy(snapshots_enabled=False)
-    with stillframe.open(tmp_path / ".stillframe", policy=policy) as limited:
-        with serving(limited) as site:
-            assert site.call("GET", "/snapshots").json()["error"]["code"] == "feature_not_available"
-            assert len(site.get("/view/timeline")["entries"]) == 2
-            assert site.get("/view/sides")["old"]["version"] == repo.log()[1].id
+    with stillframe.open(tmp_path / ".stillframe", policy=policy) as plan, serving(plan) as site:
+        assert site.call("GET", "/snapshots").json()["error"]["code"] == "feature_not_available"
+        assert len(site.get("/view/timeline")["entries"]) == 2
+        assert site.get("/view/sides")["old"]["version"] == repo.log()[1].id
+    assert len(repo.audit(outcome="refused")) == 1
 
 
 def test_health_fails_with_the_storage(site):

@@ -6,6 +6,7 @@ import pytest
 
 import stillframe
 from stillframe._web.app import create_app
+from tests.support.outside import PROJECT
 from tests.web.served import ROLES
 
 _PAIR = {"params": {"old": "v1", "new": "v2"}}
@@ -101,3 +102,9 @@ def test_a_route_serves_its_roles_and_no_others(site, route):
 
 def test_the_table_names_no_route_that_is_gone():
     assert sorted(ROUTES) == sorted(documented_routes())
+
+
+def test_the_manual_gives_each_route_its_role():
+    manual = (PROJECT / "docs" / "http.md").read_text(encoding="utf-8")
+    for route, (least, _) in ROUTES.items():
+        assert "/view/" in route or f"| `{route}` | {least or 'none'} |" in manual

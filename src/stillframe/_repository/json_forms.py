@@ -12,9 +12,13 @@ from stillframe._repository.times import format_time
 from stillframe._repository.verification import Verification
 from stillframe._values.tagged import to_tagged
 
+_PLAIN = (str, int)
+
 
 def to_json(result: Any) -> Any:
     """Any result of the repository. A diff comes without its changes: page or stream those."""
+    if result is None or isinstance(result, _PLAIN):
+        return result
     if isinstance(result, Diff):
         return _diff(result)
     if isinstance(result, Change):

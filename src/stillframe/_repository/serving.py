@@ -16,7 +16,7 @@ _NO_TIMELINE = " "
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """Who is acting, the actions that their role allows, and the timeline that `head` means."""
+    """Who is acting, the actions that they are allowed, and the timeline that `head` means."""
 
     name: str | None
     role: access.Role
@@ -26,11 +26,16 @@ class Identity:
 
 def identity(repo: Repository) -> Identity:
     handle = repo._handle
-    is_masked = handle.is_masked
-    actions = tuple(
-        it for it in access.RULES if access.allows(handle.role, it, is_masked=is_masked)
-    )
+    actions = tuple(action for action in access.RULES if may(repo, action))
     return Identity(handle.author, handle.role, actions, handle.timeline)
+
+
+def may(repo: Repository, action: str) -> bool:
+    """Whether an action is worth offering. Asking enforces nothing, and is not audited."""
+    handle = repo._handle
+    if access.RULES[action].uses_snapshots and not handle.policy.snapshots_enabled:
+        return False
+    return access.allows(handle.role, action, is_masked=handle.is_masked)
 
 
 def on_timeline(repo: Repository, name: str) -> Repository:

@@ -1,10 +1,12 @@
 """The catalog of snapshots, their takings and their tags."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.database import Database, Row
+from stillframe._storage.notes import Notes
 from stillframe._storage.rows import Holding, SnapshotRow, Source, TakingRow, facts_of
 from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
 
@@ -12,6 +14,9 @@ SORT_COLUMNS = {"name": "folded_name", "created": "created", "size": "size"}
 
 _SNAPSHOT, _TAKING = "P", "T"
 _SEARCH_COLUMNS = "hash, name, folded_name, created, size, deleted"
+# A note that gets a new random value whenever a snapshot is saved or purged.
+_REVISION = ("snapshots", "revision")
+_REVISION_BYTES = 16
 _LIKE_ESCAPES = str.maketrans({"!": "!!", "%": "!%", "_": "!_"})
 _SAVE = f"""INSERT INTO snapshots ({_SEARCH_COLUMNS}, body, seal) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (hash) DO UPDATE
@@ -29,6 +34,8 @@ class SnapshotCatalog:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._notes = Notes(database)
+        self._totals: dict[bool, tuple[bytes, int]] = {}
 
     def save(self, snapshot: SnapshotRow) -> None:
         self.save_many((snapshot,))
@@ -36,10 +43,12 @@ class SnapshotCatalog:
     def save_many(self, snapshots: Iterable[SnapshotRow]) -> None:
         rows = ((*_search_columns(each), *snapshot_body(each)) for each in snapshots)
         self._database.execute_many(_SAVE, rows)
+        self._revise()
 
     def purge(self, snapshot: SnapshotRow) -> None:
         """Forget a snapshot. Its takings stay, because lineage passes through them."""
         self._database.execute("DELETE FROM snapshots WHERE hash = ?", (snapshot.hash,))
+        self._revise()
         self._database.execute_many(
             "DELETE FROM tags WHERE tag = ? AND snapshot = ?",
             [(tag, snapshot.hash) for tag in snapshot.tags],
@@ -90,7 +99,8 @@ class SnapshotCatalog:
         take: int,
     ) -> tuple[list[SnapshotRow], int]:
         """One page of the matching snapshots, and how many match."""
-        where = "WHERE deleted = ?"
+        # Without `+ 0`, SQLite walks every snapshot in order instead of looking up the matches.
+        where = "WHERE deleted = ?" if tag is None and version is None else "WHERE deleted + 0 = ?"
         values: list[Any] = [int(deleted)]
         if name_part:
             where += " AND folded_name LIKE ? ESCAPE '!'"
@@ -104,7 +114,7 @@ class SnapshotCatalog:
 
         direction = "ASC" if ascending else "DESC"
         order = f"ORDER BY {SORT_COLUMNS[sort]} {direction}, seq {direction}"
-        total = self._database.query(f"SELECT count(*) FROM snapshots {where}", values)[0][0]
+        total = self._count(where, values) if len(values) > 1 else self._total(deleted)
         return self._select(f"{where} {order} LIMIT ? OFFSET ?", *values, take, skip), total
 
     def all(self) -> Iterator[SnapshotRow]:
@@ -175,6 +185,31 @@ class SnapshotCatalog:
 
             if row[1:-2] != (taking.snapshot, taking.version, taking.timeline):
                 yield wrong_row(f"a taking of snapshot {taking.snapshot.hex()}")
+
+    def _total(self, deleted: bool) -> int:
+        """Counting reads a whole index, so it is done once for each revision of the catalog."""
+        revision = self._revision()
+        known = self._totals.get(deleted)
+        if known and known[0] == revision:
+            return known[1]
+
+        total = self._count("WHERE deleted = ?", [int(deleted)])
+        if revision and self._revision() == revision:
+            self._totals[deleted] = (revision, total)
+        return total
+
+    def _revise(self) -> None:
+        """Call in each transaction that changes the table of snapshots."""
+        self._notes.set(*_REVISION, os.urandom(_REVISION_BYTES))
+
+    def _revision(self) -> Any:
+        try:
+            return self._notes.get(*_REVISION)
+        except SnapshotCorrupted:
+            return None
+
+    def _count(self, where: str, values: Sequence[Any]) -> int:
+        return int(self._database.query(f"SELECT count(*) FROM snapshots {where}", values)[0][0])
 
     def _has_tags(self, snapshot: SnapshotRow) -> bool:
         """Asked afresh, in case the snapshot was tagged while the catalog was being checked."""

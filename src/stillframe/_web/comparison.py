@@ -1,14 +1,13 @@
 """The two sides of a diff page."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from stillframe._errors import FeatureNotAvailable, SnapshotNotFound
+from stillframe._errors import SnapshotNotFound
 from stillframe._repository.diffs import Diff
 from stillframe._repository.repository import Repository
-from stillframe._repository.serving import diff_from_nothing
+from stillframe._repository.serving import diff_from_nothing, may
 from stillframe._web.timeline_entries import snapshots_at
 
 _SHORT_ID_CHARACTERS = 12
@@ -55,9 +54,7 @@ def _side(repo: Repository, ref: str) -> Side | None:
     if version is None:
         return None
 
-    snapshot = None
-    with suppress(FeatureNotAvailable):
-        snapshot = repo.snapshots.get(ref)
+    snapshot = repo.snapshots.get(ref) if may(repo, "list") else None
     id = snapshot.id if snapshot else version.id
 
     # A version reads better under the name of a snapshot that was taken of it.
@@ -77,10 +74,17 @@ def _side(repo: Repository, ref: str) -> Side | None:
 
 def _before(repo: Repository, side: Side) -> Side | None:
     """The version before or, if that has expired, the snapshot before."""
-    for earlier in repo.log(side.version, take=2)[1:]:
-        if not earlier.expired:
-            return _side(repo, earlier.id)
-        with suppress(SnapshotNotFound, FeatureNotAvailable):
-            for snapshot in repo.snapshots.lineage(side.label)[1:2]:
-                return _side(repo, snapshot.id)
-    return None
+    version, *earlier = repo.log(side.version, take=2)
+    if not earlier:
+        return None
+    if not earlier[0].expired:
+        return _side(repo, earlier[0].id)
+
+    for snapshot in snapshots_at(repo, version):
+        for previous in repo.snapshots.lineage(snapshot):
+            if previous.version != version.id:
+                return _side(repo, previous.id)
+    raise SnapshotNotFound(
+        f"The version before {side.label} has expired, so its change is not known.",
+        hint="Choose something to compare it with.",
+    )

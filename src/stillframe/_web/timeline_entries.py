@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from stillframe._errors import FeatureNotAvailable
 from stillframe._repository.repository import Repository
 from stillframe._repository.results import Snapshot, Version
+from stillframe._repository.serving import may
 
 _PAGE_ENTRIES = 40
 _MAX_SNAPSHOTS_SHOWN = 5
@@ -41,7 +41,6 @@ def of_snapshots(repo: Repository, search: str, tag: str, skip: int) -> dict[str
 
 def snapshots_at(repo: Repository, version: Version) -> tuple[Snapshot, ...]:
     """The newest few. A plan without snapshots still has a timeline to show."""
-    try:
-        return repo.snapshots.list(version=version.id, take=_MAX_SNAPSHOTS_SHOWN).snapshots
-    except FeatureNotAvailable:
+    if not may(repo, "list"):
         return ()
+    return repo.snapshots.list(version=version.id, take=_MAX_SNAPSHOTS_SHOWN).snapshots

@@ -69,7 +69,7 @@ function logOut(error) {
 
 function showFrame(me, timelines) {
   const may = (action) => me.actions.includes(action);
-  const sidebar = timeline();
+  const sidebar = timeline(may("list"));
   const main = h("main.page", { tabindex: -1 });
   let latest;
 

@@ -7,7 +7,7 @@ import { KINDS, moment, signedCounts, sizeOf, total } from "./wording.js";
 
 const MAX_TAGS = 12;
 
-export function timeline() {
+export function timeline(hasSnapshots) {
   const filter = { tab: "Versions", search: "", tag: "" };
   const knownTags = new Set();
   const entries = h("ol.entries", { onkeydown: moveByArrows });
@@ -24,7 +24,7 @@ export function timeline() {
     const days = new Set();
     const seen = new Set();
     return list.start(async (cursor) => {
-      const page = await pageOf(asked, cursor);
+      const page = await pageOf(asked, cursor, hasSnapshots);
       // A search can find one version both by its snapshot and by its message.
       const fresh = page.entries.filter(({ version }) => asked.tab === "Snapshots" || (!seen.has(version.id) && seen.add(version.id)));
       for (const entry of fresh) learnTags(entry);
@@ -68,7 +68,7 @@ export function timeline() {
     oninput: afterTyping((text) => narrow({ search: text })),
   });
   return {
-    element: h("nav.timeline", { "aria-label": "Timeline" }, h("div.finder", search, tabs, tags), h("div.scroller", list.parts)),
+    element: h("nav.timeline", { "aria-label": "Timeline" }, h("div.finder", search, hasSnapshots && tabs, tags), h("div.scroller", list.parts)),
     reload: () => narrow({}),
     compare(sides) {
       shown = sides;
@@ -77,12 +77,12 @@ export function timeline() {
   };
 }
 
-async function pageOf({ tab, search, tag }, cursor) {
+async function pageOf({ tab, search, tag }, cursor, hasSnapshots) {
   if (tab === "Snapshots") return get("view/snapshots", { search, tag, skip: cursor });
 
   const page = await get("view/timeline", { search, at: cursor });
-  if (search && !cursor) {
-    const named = await get("view/snapshots", { search }).catch(() => ({ entries: [] }));
+  if (search && !cursor && hasSnapshots) {
+    const named = await get("view/snapshots", { search });
     page.entries.push(...named.entries);
     page.entries.sort((a, b) => new Date(b.version.time) - new Date(a.version.time));
   }
