@@ -36,6 +36,7 @@ from stillframe._repository.masking import overwriting
 from stillframe._repository.members import Members
 from stillframe._repository.reading import SourceReader
 from stillframe._repository.replacing import Replacement
+from stillframe._repository.spelling import is_respelling, require_distinct
 from stillframe._repository.staged import Staged
 from stillframe._repository.writing import Draft, is_gzipped
 from stillframe._sources import registry
@@ -86,6 +87,9 @@ class _FileWrite:
         self._prepare_folders()
         result, stays = self._write(staged.reader(wanted))
         self._look_at(self._draft.paths)
+        if self._source.kind == "folder" and self._draft.paths:
+            temporary = next(iter(self._replacement.temporaries.values()))
+            require_distinct({*self._draft.paths, *stays}, beside=temporary)
         removals = [name for name in self._present if name not in {*self._draft.paths, *stays}]
         self._skip_unchanged()
 
@@ -119,7 +123,8 @@ class _FileWrite:
                 raise InvalidInput(f"{path} is not an ordinary file. Nothing was changed.")
             if name not in self._digests:
                 self._digests[name] = members.digest_of(path)
-                if self._digests[name]:
+                is_known = any(is_respelling(path, it.path) for it in self._present.values())
+                if self._digests[name] and not is_known:
                     self._present[name] = InputFile(name or path.name, path)
 
     def _reader(self, staged: Staged | None = None) -> SourceReader:
@@ -169,7 +174,12 @@ class _FileWrite:
 
         self._draft.write_records(wanted)
         is_unit = registry.format_named(self._source.format).members is not None
-        others = {name: it for name, it in self._present.items() if name not in self._draft.paths}
+        paths = self._draft.paths
+        others = {
+            name: file
+            for name, file in self._present.items()
+            if name not in paths and not any(is_respelling(file.path, it) for it in paths.values())
+        }
         stays = others if is_unit else {}
         return self._read_back(wanted, self._draft.files() | stays), set(stays)
 
@@ -233,7 +243,7 @@ class _FileWrite:
 
     def _skip_unchanged(self) -> None:
         for name, file in self._draft.files().items():
-            if self._digests[name] and members.digest_of(file.path) == self._digests[name]:
+            if name in self._present and members.digest_of(file.path) == self._digests[name]:
                 self._replacement.drop(self._draft.paths[name])
 
     def _plan(self, parsed: Holding | None, result: Holding, removals: list[str]) -> Restore:

@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from stillframe._storage.durability import sync_folder
+from stillframe._repository.spelling import is_respelling
+from stillframe._storage.durability import remove_file, replace_file, sync_file, sync_folder
 
 _SUFFIX = ".stillframe-tmp"
 _TOKEN_BYTES = 6
@@ -43,16 +44,17 @@ class Replacement:
             temporary.chmod(mode | 0o200)
             with temporary.open("r+b") as stream:
                 temporary.chmod(mode)
-                os.fsync(stream.fileno())
+                sync_file(stream)
 
     def apply(self, removals: Iterable[Path] = ()) -> None:
         """Call after `sync`."""
+        removals = [path for path in removals if not self._respelled(path)]
         folders = set()
         for path, temporary in self.temporaries.items():
-            temporary.replace(path.resolve())
+            replace_file(temporary, path.resolve())
             folders.add(temporary.parent)
         for path in removals:
-            path.unlink(missing_ok=True)
+            remove_file(path)
             folders.add(path.parent)
 
         for folder in folders:
@@ -61,6 +63,14 @@ class Replacement:
     def discard(self) -> None:
         for temporary in self.temporaries.values():
             _remove(temporary)
+
+    def _respelled(self, old: Path) -> bool:
+        """Rename a file that a new one replaces under another spelling. Removal would take both."""
+        for path in self.temporaries:
+            if is_respelling(old, path):
+                old.replace(path)
+                return True
+        return False
 
 
 @contextmanager
@@ -85,7 +95,7 @@ def remove_temporaries(folders: Iterable[Path], token: str) -> None:
 
 def _remove(temporary: Path) -> None:
     with suppress(OSError):
-        temporary.unlink()
+        remove_file(temporary)
 
 
 def _copy_ownership(original: Path, copy: Path) -> None:

@@ -17,6 +17,7 @@ from stillframe._repository import members, places
 from stillframe._repository.handle import Handle
 from stillframe._repository.members import Members
 from stillframe._repository.replacing import Replacement
+from stillframe._repository.spelling import is_member_name
 from stillframe._sources import registry
 from stillframe._sources.interface import InputFile
 from stillframe._storage.rows import Source
@@ -48,7 +49,7 @@ class Draft:
         source = self._source
         if source.kind == "folder":
             folder = places.path_of(self._handle, source.locations[0])
-            if not name or Path(name).name != name or name.startswith("."):
+            if not is_member_name(name):
                 raise InvalidInput(f"{name!r} cannot be the name of a file in {folder}.")
             return folder / name
 

@@ -23,7 +23,7 @@ from stillframe._repository.masking import capturing
 from stillframe._repository.replacing import Replacement
 from stillframe._repository.staged import Staged
 from stillframe._repository.writing import Draft
-from stillframe._storage.durability import sync_folder
+from stillframe._storage.durability import sync_file, sync_folder
 from stillframe._storage.rows import Holding, Source
 
 _OWNER_ONLY = 0o600
@@ -143,8 +143,7 @@ def _safety_file(intent: Intent) -> Iterator[IO[bytes]]:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
         try:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            sync_file(file)
         except BaseException:
             file.close()
             path.unlink()

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 from typing import Protocol
 
-from stillframe._storage.durability import sync_folder
+from stillframe._storage.durability import replace_file, sync_file, sync_folder
 
 _TOKEN_BYTES = 8
 # What operating systems leave in a folder that their user would call empty.
@@ -65,12 +65,11 @@ class FolderObjects:
         try:
             with temporary.open("xb") as stream:
                 stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
+                sync_file(stream)
             if exclusive:
                 _publish_once(temporary, path)
             else:
-                temporary.replace(path)
+                replace_file(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
 
