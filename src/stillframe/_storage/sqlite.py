@@ -6,9 +6,10 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from stillframe._errors import Conflict, SnapshotCorrupted, StillframeError, StorageError
 from stillframe._storage import schema
@@ -16,6 +17,9 @@ from stillframe._storage.database import Packed, Row
 
 FILE_NAME = "repository.sqlite"
 
+# The first with INSERT … ON CONFLICT.
+_OLDEST_SQLITE = (3, 24)
+_LOG_BYTES = 4 * 1024 * 1024
 _LOCK_WAIT_SECONDS = 300
 # SQLite waits without looking at signals, so it waits briefly and Python tries again.
 _BUSY_SECONDS = 0.1
@@ -26,7 +30,8 @@ _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "fullfsync = ON",
-    "journal_size_limit = 8388608",
+    f"journal_size_limit = {_LOG_BYTES}",
+    "wal_autocheckpoint = 0",
     "cache_size = -16384",
     "cell_size_check = ON",
     "trusted_schema = OFF",
@@ -60,7 +65,14 @@ class SqliteDatabase:
     is_remote = False
 
     def __init__(self, folder: Path | None) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StorageError(
+                f"This Python uses SQLite {sqlite3.sqlite_version}, which is too old.",
+                hint="Use a Python with SQLite {}.{} or later.".format(*_OLDEST_SQLITE),
+            )
+
         self.folder = folder
+        self._log = folder / f"{FILE_NAME}-wal" if folder else None
         self._local = threading.local()
         self._links: weakref.WeakSet[_Link] = weakref.WeakSet()
         self._writer = threading.RLock()
@@ -94,6 +106,7 @@ class SqliteDatabase:
             finally:
                 if not self._closed and link.connection.in_transaction:
                     self.execute("ROLLBACK")
+            self._checkpoint_if_due(link)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         link = self._link()
@@ -144,6 +157,24 @@ class SqliteDatabase:
             with link.lock:
                 link.close()
 
+    def _checkpoint_if_due(self, link: _Link) -> None:
+        """Copy a long log into the database, while no other connection can write.
+
+        SQLite's own checkpoints run beside writers, which before 3.51.3 can lose commits (its
+        "WAL-reset bug"). A failure leaves the log as it is, for the next commit to deal with.
+        """
+        with suppress(OSError, sqlite3.Error, StillframeError):
+            if not self._log or self._log.stat().st_size <= _LOG_BYTES:
+                return
+
+            # A connection cannot checkpoint inside a transaction of its own.
+            with closing(self._connect()) as second:
+                try:
+                    link.connection.execute("BEGIN IMMEDIATE")
+                    second.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                finally:
+                    link.connection.rollback()
+
     def _link(self) -> _Link:
         if self._closed:
             raise StorageError("The repository is closed.")
@@ -191,7 +222,8 @@ def _prepare_file(folder: Path) -> str:
     except OSError as error:
         raise StorageError(f"{folder} cannot hold a repository: {error.strerror}.") from error
 
-    uri = (folder / FILE_NAME).as_uri()
+    # `as_uri` would make a host of a Windows share's server, and SQLite refuses hosts.
+    uri = "file:" + quote(os.fsencode(folder / FILE_NAME), safe="")
     if os.access(folder, os.W_OK) or (folder / f"{FILE_NAME}-wal").exists():
         return uri
     # Even a reader of a WAL database must create files beside it, unless it is declared still.
