@@ -12,6 +12,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 from stillframe._cli.commands import COMMANDS
 from stillframe._cli.exit_status import ExitStatus, status_of
 from stillframe._cli.shared_options import add_shared_options
+from stillframe._cli.windows import is_closed_pipe, with_homes
 
 _ENTRIES = {name: entry for group in COMMANDS.values() for name, entry in group.items()}
 _CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -45,7 +46,9 @@ class _Commands(TyperGroup):
         except KeyboardInterrupt:
             typer.echo("\nInterrupted.", err=True)
             raise
-        except BrokenPipeError:
+        except OSError as error:
+            if not is_closed_pipe(error):
+                raise
             # Python flushes both streams as it exits, and would complain once more.
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
@@ -60,8 +63,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
     app.callback(invoke_without_command=True)(_stillframe)
     root = _finished(typer.main.get_command(app))
 
+    # Left to read them itself on Windows, typer expands wildcards and variables in every word.
+    words = with_homes(sys.argv[1:] if arguments is None else arguments)
     try:
-        return root.main(arguments, prog_name="stillframe", standalone_mode=False) or 0
+        return root.main(words, prog_name="stillframe", standalone_mode=False) or 0
     except typer.Abort:
         return ExitStatus.INTERRUPTED
     except Exception as error:

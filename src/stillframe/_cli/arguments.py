@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from stillframe._cli.invocation import Invocation
+from stillframe._cli.windows import with_matches
 from stillframe._errors import InvalidInput, StillframeError
 from stillframe._repository import opening
 from stillframe._repository.policy import Retention
@@ -40,6 +41,7 @@ Sources = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="SOURCE",
+        callback=with_matches,
         help="Files, a folder or a neo4j:// address. Default: the timeline's last source.",
     ),
 ]

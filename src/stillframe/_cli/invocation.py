@@ -134,5 +134,5 @@ class Invocation:
 def _default_author() -> str | None:
     try:
         return os.environ.get("STILLFRAME_AUTHOR") or getpass.getuser()
-    except (OSError, KeyError):  # A container's user may have no name.
+    except (OSError, KeyError, ImportError):  # A container's or a service's user may have no name.
         return None
