@@ -7,9 +7,10 @@ import time
 
 FAULT = sys.argv[1]
 SLEEPER = [sys.executable, "-c", "import time; time.sleep(600)"]
+CALLER = {"id": 2, "name": "caller", "line": 2}
 BODIES = {
     "threads": {"threads": [{"id": 1, "name": "main"}]},
-    "stackTrace": {"stackFrames": [{"id": 1, "name": "f", "line": 1}]},
+    "stackTrace": {"stackFrames": [{"id": 1, "name": "f", "line": 1}, CALLER]},
     "scopes": {"scopes": [{"name": "Locals", "variablesReference": 1}]},
     "variables": {
         "variables": [
@@ -38,6 +39,8 @@ def misbehave(request):
         BODIES["variables"]["variables"][1]["variablesReference"] = reference + 1
     elif FAULT in ("continued", "exited"):
         send(type="event", event=FAULT, body={"threadId": 1})
+    elif FAULT == "another thread":
+        send(type="event", event="continued", body={"threadId": 2, "allThreadsContinued": False})
 
 
 while header := sys.stdin.buffer.readline():
@@ -48,7 +51,10 @@ while header := sys.stdin.buffer.readline():
         misbehave(request)
 
     reply = {"request_seq": request["seq"], "command": command, "body": BODIES.get(command)}
-    send(type="response", success=True, **reply)
+    if (FAULT, command) == ("refuse", "variables"):
+        error = {"id": 1, "format": "Cannot read {what}", "variables": {"what": "the heap"}}
+        reply |= {"message": "failed", "body": {"error": error}}
+    send(type="response", success="message" not in reply, **reply)
     if command == "launch":
         subprocess.Popen(
             SLEEPER, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True

@@ -62,6 +62,23 @@ def test_what_the_adapter_did_not_give_is_unknown(agent):
     assert "42" not in str(agent("debug_variables", path="endless.endless"))
 
 
+def test_an_adapter_that_cannot_page_its_stack_gives_the_frame_asked_for(agent):
+    launch(agent, "none")
+    assert [it["functionName"] for it in agent("debug_stack", start=1)["frames"]] == ["caller"]
+    assert agent.failure("snapshot_create", frame_index=2) == "FRAME_NOT_FOUND"
+
+
+def test_another_thread_may_resume_during_capture(agent):
+    launch(agent, "another thread")
+    agent("snapshot_create")
+    assert agent("snapshot_list")["count"] == 1
+
+
+def test_a_refusal_is_given_in_the_adapters_full_words(agent):
+    launch(agent, "refuse")
+    assert "Cannot read the heap" in agent.attempt("snapshot_create")["error"]["message"]
+
+
 def test_the_hundredth_snapshot_brings_a_warning(agent):
     launch(agent, "none")
     warned = ["warning" in agent("snapshot_create") for _ in range(101)]

@@ -1,6 +1,7 @@
 """The debug adapter's process or socket, and ending everything that it started."""
 
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -43,8 +44,9 @@ class Adapter:
 
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `end`)
         try:
+            # Left to itself, Windows finds no `.cmd` script, which is what npm installs.
             self._process = process = subprocess.Popen(
-                command,
+                [shutil.which(command[0]) or command[0], *command[1:]],
                 stdin=subprocess.DEVNULL if port else subprocess.PIPE,
                 stdout=self._errors if port else subprocess.PIPE,
                 stderr=self._errors,

@@ -3,6 +3,7 @@
 import itertools
 import json
 import queue
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -125,7 +126,7 @@ class Connection:
         body = response.get("body") or {}
         error = None
         if not response["success"]:
-            reason = response.get("message") or body.get("error", {}).get("format")
+            reason = _spelled_out(body.get("error") or {}) or response.get("message")
             error = DebugError("REQUEST_FAILED", f"`{response['command']}` failed: {reason}")
 
         with self._lock:
@@ -134,6 +135,12 @@ class Connection:
             answer.set_exception(error)
         elif answer:
             answer.set_result(body)
+
+
+def _spelled_out(error: Body) -> str:
+    """The text meant for people. A response's own `message` may be a mere code."""
+    values = error.get("variables") or {}
+    return re.sub(r"\{(\w+)\}", lambda it: values.get(it[1], it[0]), error.get("format", ""))
 
 
 def _next_message(reader: IO[bytes]) -> Body | None:

@@ -17,7 +17,6 @@ _DISCONNECT_SECONDS = 3
 
 _CLIENT = {
     "clientID": "stillframe",
-    "adapterID": "stillframe",
     "pathFormat": "path",
     "linesStartAt1": True,
     "columnsStartAt1": True,
@@ -36,6 +35,7 @@ class Session:
         self.state = ProgramState()
         self._adapter = adapter
         self._request = request
+        self._pages_stacks = False
         self.connection = Connection(
             adapter.reader,
             adapter.writer,
@@ -47,7 +47,10 @@ class Session:
     def start(self, arguments: Body, breakpoints: Sequence[Breakpoint], folder: Path) -> list[Body]:
         """Go through the protocol's opening. Returns what became of the breakpoints."""
         connection, state = self.connection, self.state
-        capabilities = connection.request("initialize", _CLIENT)
+        # An adapter that serves several debuggers chooses by the configuration's type.
+        adapter_id = arguments.get("type", "stillframe")
+        capabilities = connection.request("initialize", _CLIENT | {"adapterID": adapter_id})
+        self._pages_stacks = bool(capabilities.get("supportsDelayedStackTraceLoading"))
         self.breakpoints = Breakpoints(connection, folder, capabilities)
 
         # Some adapters answer this before they are configured, and others only afterward.
@@ -122,9 +125,11 @@ class Session:
         return known[0] if thread_id is None else thread_id
 
     def stack(self, thread_id: int, start: int, count: int) -> list[Body]:
-        arguments = {"threadId": thread_id, "startFrame": start, "levels": count}
+        arguments = {"threadId": thread_id}
+        if self._pages_stacks:
+            arguments |= {"startFrame": start, "levels": count}
         frames: list[Body] = self.connection.request("stackTrace", arguments)["stackFrames"]
-        return frames[:count]
+        return frames[:count] if self._pages_stacks else frames[start : start + count]
 
     def close(self) -> None:
         """End a launched program; leave an attached one running."""

@@ -41,7 +41,7 @@ class ProgramState:
                 self.is_debugpy = True
             elif event == "stopped" and self.phase == "running":
                 self.phase, self.stop, self.is_stop_seen = "paused", body, False
-            elif event == "continued":
+            elif event == "continued" and not self._is_other_thread(body):
                 self.resume()
             elif event in ("exited", "terminated"):
                 self.exit_code = body.get("exitCode", self.exit_code)
@@ -83,6 +83,11 @@ class ProgramState:
             offset = min(max(0, cursor - self._output_dropped), len(self._output))
             end = self._output_dropped + len(self._output)
             return self._output[offset : offset + limit], self._output_dropped + offset, end
+
+    def _is_other_thread(self, body: Body) -> bool:
+        """Whether a thread has resumed alone, and left the stopped one where it is."""
+        is_alone = body.get("allThreadsContinued") is False
+        return is_alone and self.stop.get("threadId") not in (None, body.get("threadId"))
 
     def _on_output(self, body: Body) -> None:
         if body.get("category") == "telemetry":
