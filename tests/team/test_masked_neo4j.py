@@ -39,7 +39,7 @@ def test_a_masked_snapshot_goes_over_real_data_only_with_a_way_back(repo, server
     getattr(repo, write)(write, allow_masked=True, safety_file=safety)
     assert server.value("MATCH (p:Person)-->(:Line) RETURN p.age") == 41
     assert leaks(server.dump(), everything_stored(repo)) == []
-    assert not repo.status()
+    assert repo.at().counts == repo.capture().snapshot.counts
 
     with stillframe.open(":memory:", credentials=server.credentials) as other:
         other.capture(safety)

@@ -71,7 +71,7 @@ class ValueMasker:
         self, fields: dict[str, Any], place: Place, hidden: Hidden, *, keeps_maps: bool = False
     ) -> dict[str, Any]:
         """A map that stays one: if a path matches the map itself, each of its values is hidden."""
-        masked = {}
+        masked: dict[str, Any] = {}
         for name, item in fields.items():
             shown, holds_key = self._names.get(name) or self._name(name)
             inner = place if place.matched else place.child(name)

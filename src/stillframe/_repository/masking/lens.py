@@ -95,6 +95,12 @@ class _Discreet:
         except SnapshotCorrupted:
             raise nameless_damage() from None
 
+    def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
+        try:
+            return self._blocks.get_many(hashes)
+        except SnapshotCorrupted:
+            raise nameless_damage() from None
+
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
         try:
             yield from self._blocks.stream(hashes)
