@@ -33,6 +33,17 @@ def test_a_malformed_body_gets_a_plain_refusal(site, body):
     assert site.call("POST", "/snapshots", role=None, content=body).status_code == 401
 
 
+@pytest.mark.parametrize("span", ["999999y", "0", "soon", ""])
+def test_no_length_of_time_is_a_fault(site, span):
+    answers = [
+        site.call("POST", "/gc", json={"grace": span}),
+        site.call("POST", "/prune", json={"max_age": span, "expire_versions": True}),
+        site.call("POST", "/tokens", json={"name": "x", "expires_in": span}),
+        site.call("GET", "/audit", params={"since": span}),
+    ]
+    assert {it.status_code for it in answers} <= {200, 400}
+
+
 def test_failed_logins_are_limited_without_locking_out_those_logged_in(site):
     site.get("/me", role="reader")
     site.tokens["wrong"] = "sft_wrong"

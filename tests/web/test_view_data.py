@@ -96,10 +96,24 @@ def test_the_first_screen_of_a_large_diff_reads_few_blocks(tmp_path, monkeypatch
         site.get("/view/timeline")
         site.get("/view/picture", old="head~1", new="head")
         assert len(site.get("/view/changes", old="head~1", new="head")["cards"]) == 50
+        site.get("/view/counts", old="head~1", new="head")
         first_screen = len(read)
 
-        site.get("/view/counts", old="head~1", new="head")
+        site.get("/diff", old="head~1", stat=True)
         assert 0 < first_screen < len(read) / 4
+
+
+@pytest.mark.parametrize("old", ["head~1", "head~2", "head"])
+def test_counts_that_a_version_kept_equal_those_of_a_diff(site, old):
+    with site.repo.edit() as tx:
+        tx.graph.delete_entity("london")
+        tx.graph.put_entity("ada", name="Countess")
+        tx.records.put("settings", "theme", {"is_dark": True})
+
+    for _ in range(2):
+        counted = site.get("/diff", old=old, stat=True)["summary"]
+        assert site.get("/view/counts", old=old, new="head")["summary"] == counted
+        site.repo.restore("v1")
 
 
 def test_a_long_search_is_continued_by_its_cursor(site, monkeypatch):

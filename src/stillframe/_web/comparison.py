@@ -1,13 +1,17 @@
 """The two sides of a diff page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from stillframe._errors import SnapshotNotFound
+from stillframe._records.record import STANDARD_COLLECTIONS
 from stillframe._repository.diffs import Diff
 from stillframe._repository.repository import Repository
+from stillframe._repository.results import ChangeCounts
 from stillframe._repository.serving import diff_from_nothing, may
+from stillframe._repository.views import View
 from stillframe._web.timeline_entries import snapshots_at
 
 _SHORT_ID_CHARACTERS = 12
@@ -15,7 +19,7 @@ _SHORT_ID_CHARACTERS = 12
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Side:
-    """`id` keeps meaning the same content when head moves. No source's location is included."""
+    """`id` keeps meaning the same content when head moves."""
 
     id: str
     label: str
@@ -47,6 +51,33 @@ def diff_between(
     if old is None:
         return diff_from_nothing(repo, new, only=only)
     return repo.diff(old, new, only=only, ignore=ignore)
+
+
+def counts_between(
+    repo: Repository, old: str | None, new: str, *, ignore: Sequence[str] = ()
+) -> dict[str, Any]:
+    """A diff's counts. Those of a single version were kept when it was made, and are reused."""
+    diff = diff_between(repo, old, new, ignore=ignore)
+    summary = None if old is None or ignore else _kept_summary(repo.at(old), repo.at(new))
+    return {
+        "summary": summary or diff.summary,
+        "triples": diff.triples,
+        "files": diff.files,
+        "warnings": diff.warnings,
+    }
+
+
+def _kept_summary(old: View, new: View) -> dict[str, ChangeCounts] | None:
+    before, after = old.version, new.version
+    if not before or not after or after.changes is None or after.parents[:1] != (before.id,):
+        return None
+
+    summary = {}
+    for name in dict.fromkeys((*STANDARD_COLLECTIONS, *sorted({*old.counts, *new.counts}))):
+        counts = after.changes.get(name, ChangeCounts())
+        unchanged = old.counts.get(name, 0) - counts.removed - counts.modified
+        summary[name] = replace(counts, unchanged=unchanged)
+    return summary
 
 
 def _side(repo: Repository, ref: str) -> Side | None:

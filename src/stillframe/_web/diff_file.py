@@ -20,10 +20,10 @@ from stillframe._web.picture import picture_of
 
 MAX_CHANGES = 50_000
 
-_STYLES = ("base.css", "diff.css")
+_STYLES = ("base.css", "diff.css", "picture.css")
 # Each after those it imports. They share one scope here, so their top-level names must differ.
 _SCRIPTS = ("dom.js", "wording.js", "layout.js", "picture.js", "cards.js", "diff.js", "file.js")
-_IMPORT = re.compile(r"^import .*;$", re.MULTILINE)
+_IMPORT = re.compile(r"^import [^;]*;$", re.MULTILINE)
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -9,7 +9,7 @@ from stillframe._repository.diffs import ChangeKind
 from stillframe._repository.json_forms import to_json
 from stillframe._web import timeline_entries
 from stillframe._web.cards import card_of, mentions, names_at
-from stillframe._web.comparison import diff_between, sides_of
+from stillframe._web.comparison import counts_between, diff_between, sides_of
 from stillframe._web.paging import cursor_after, place_of
 from stillframe._web.parameters import Repo, Several, Skip, Take
 from stillframe._web.picture import picture_of
@@ -40,7 +40,7 @@ def view_sides(repo: Repo, old: str | None = None, new: str = "head") -> Respons
 
 @router.get("/counts", response_model=dict[str, Any])
 def view_counts(repo: Repo, new: str, ignore: Several, old: str | None = None) -> Response:
-    return reply(diff_between(repo, old, new, ignore=ignore))
+    return reply(counts_between(repo, old, new, ignore=ignore))
 
 
 @router.get("/picture", response_model=dict[str, Any])

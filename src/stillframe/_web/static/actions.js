@@ -31,19 +31,36 @@ function ask({ title, content, confirm, submit }) {
     }
   }
 
-  const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), content, failure, h("footer", cancel, confirm));
-  const dialog = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() }, form);
+  const form = h(
+    "form",
+    { onsubmit },
+    h("h2", { id: "dialog-title" }, title),
+    content,
+    failure,
+    h("footer", cancel, confirm),
+  );
+  const dialog = h(
+    "dialog",
+    { "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
+    form,
+  );
   document.body.append(dialog);
   dialog.showModal();
 }
 
 /** Bookmark a side of the diff, or head if none is given. */
 export function createSnapshot(side, done) {
-  const field = (label, name, placeholder) => h("label", label, h("input", { name, placeholder, autocomplete: "off" }));
+  const field = (label, name, placeholder) =>
+    h("label", label, h("input", { name, placeholder, autocomplete: "off" }));
   ask({
     title: "New snapshot",
     content: [
-      h("p.muted", "A permanent bookmark on ", h("bdi", side?.label ?? `the head of ${session.timeline}`), ". No source is read."),
+      h(
+        "p.muted",
+        "A permanent bookmark on ",
+        h("bdi", side?.label ?? `the head of ${session.timeline}`),
+        ". No source is read.",
+      ),
       field("Name", "name", "Optional, and unique"),
       field("Tags", "tags", "Separated by commas"),
       field("Description", "description", "Optional"),
@@ -53,7 +70,10 @@ export function createSnapshot(side, done) {
       const snapshot = await post("snapshots", {
         name: name.trim() || null,
         description: description.trim() || null,
-        tags: tags.split(",").map((tag) => tag.trim()).filter(Boolean),
+        tags: tags
+          .split(",")
+          .map((tag) => tag.trim())
+          .filter(Boolean),
         at: side?.version ?? "head",
       });
       toast(`Saved snapshot ${snapshot.name ?? snapshot.id}.`);
@@ -85,14 +105,27 @@ export async function restore(side, done) {
   ask({
     title: ["Restore ", h("bdi", side.label), "?"],
     content: [
-      h("p.muted", "This adds a version with that content to timeline ", h("bdi", session.timeline), ". History is kept, and no file or database outside is written."),
-      side.timeline !== session.timeline && h("p.notice", `It comes from ${side.timeline ? `timeline ${side.timeline}` : "outside this timeline"}.`),
+      h(
+        "p.muted",
+        "This adds a version with that content to timeline ",
+        h("bdi", session.timeline),
+        ". History is kept, and no file or database outside is written.",
+      ),
+      side.timeline !== session.timeline &&
+        h(
+          "p.notice",
+          `It comes from ${side.timeline ? `timeline ${side.timeline}` : "outside this timeline"}.`,
+        ),
       preview,
     ],
     confirm,
     async submit() {
       const result = await post(path, { if_head: head?.id });
-      toast([`${result.message}. `, result.warnings.join(" "), head && ` To undo it, restore ${shortId(head.id)}.`]);
+      toast([
+        `${result.message}. `,
+        result.warnings.join(" "),
+        head && ` To undo it, restore ${shortId(head.id)}.`,
+      ]);
       done({ new: result.version.id });
     },
   });
@@ -100,7 +133,12 @@ export async function restore(side, done) {
   try {
     [head] = (await get("versions", { take: 1 })).versions;
     const plan = await post(path, { dry_run: true, if_head: head?.id });
-    fill(preview, plan.changes ? await previewOf(plan.changes.summary, head, side) : h("p.notice", "Head is damaged, so there is no preview."));
+    fill(
+      preview,
+      plan.changes
+        ? await previewOf(plan.changes.summary, head, side)
+        : h("p.notice", "Head is damaged, so there is no preview."),
+    );
     confirm.disabled = false;
   } catch (error) {
     fill(preview, problem(error));
@@ -115,8 +153,15 @@ async function previewOf(summary, head, side) {
   const changed = Object.entries(summary).filter(([, counts]) => sizeOf(counts));
   const labels = { old: "Now", new: "After the restore" };
   return [
-    h("p.totals", h("strong", `${counted(size, "record")} would change`), changed.map(([name, counts]) => h("span", capital(name), signedCounts(counts)))),
-    h("ul.cards", cards.slice(0, PREVIEW_CARDS).map((card) => changeCard(card, labels))),
+    h(
+      "p.totals",
+      h("strong", `${counted(size, "record")} would change`),
+      changed.map(([name, counts]) => h("span", capital(name), signedCounts(counts))),
+    ),
+    h(
+      "ul.cards",
+      cards.slice(0, PREVIEW_CARDS).map((card) => changeCard(card, labels)),
+    ),
     size > PREVIEW_CARDS && h("p.muted", `And ${counted(size - PREVIEW_CARDS, "more change")}.`),
   ];
 }

@@ -26,7 +26,8 @@ async function navigate() {
     session.timeline = null;
     const [me, { timelines }] = [await get("me"), await get("timelines")];
     const names = timelines.map(({ name }) => name);
-    session.timeline = [named, me.timeline].find((name) => names.includes(name)) ?? names[0] ?? me.timeline;
+    session.timeline =
+      [named, me.timeline].find((name) => names.includes(name)) ?? names[0] ?? me.timeline;
     showFrame(me, names);
   } catch (error) {
     showLogin(error);
@@ -52,7 +53,12 @@ function showLogin(error) {
     "form.login.panel",
     { onsubmit },
     h("h1.brand", brand()),
-    h("p.muted", "Open the link that ", h("code", "stillframe serve"), " printed, or enter a token."),
+    h(
+      "p.muted",
+      "Open the link that ",
+      h("code", "stillframe serve"),
+      " printed, or enter a token.",
+    ),
     h("label", "Token", token),
     h("label.check", stay, "Stay logged in on this device"),
     error && problem(error),
@@ -94,15 +100,29 @@ function showFrame(me, timelines) {
   };
 
   const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to the changes");
-  const create = may("create") && h("button.primary", { onclick: () => createSnapshot(null, done) }, icon("plus"), "New snapshot");
+  const create =
+    may("create") &&
+    h(
+      "button.primary",
+      { onclick: () => createSnapshot(null, done) },
+      icon("plus"),
+      "New snapshot",
+    );
   fill(root, h("div.frame", skip, topBar(me, timelines, create), sidebar.element, main));
   sidebar.reload();
   showPage();
 }
 
 function topBar(me, timelines, create) {
-  const options = timelines.map((name) => h("option", { value: name, selected: name === session.timeline }, name));
-  const key = h("input", { type: "search", required: true, placeholder: "History of a record, by key", "aria-label": "History of a record, by key" });
+  const options = timelines.map((name) =>
+    h("option", { value: name, selected: name === session.timeline }, name),
+  );
+  const key = h("input", {
+    type: "search",
+    required: true,
+    placeholder: "History of a record, by key",
+    "aria-label": "History of a record, by key",
+  });
 
   function onsubmit(event) {
     event.preventDefault();
@@ -111,17 +131,32 @@ function topBar(me, timelines, create) {
   return h(
     "header.bar-top",
     h("a.brand", { href: href({}) }, brand()),
-    timelines.length > 0 && h("select", { "aria-label": "Timeline", onchange: ({ target }) => go({ timeline: target.value }) }, options),
+    timelines.length > 0 &&
+      h(
+        "select",
+        { "aria-label": "Timeline", onchange: ({ target }) => go({ timeline: target.value }) },
+        options,
+      ),
     h("form.lookup", { onsubmit }, key),
     create,
-    h("button.quiet", { onclick: switchTheme, "aria-label": "Switch between light and dark", title: "Light or dark" }, icon("theme")),
+    h(
+      "button.quiet",
+      {
+        onclick: switchTheme,
+        "aria-label": "Switch between light and dark",
+        title: "Light or dark",
+      },
+      icon("theme"),
+    ),
     h("span.me", h("bdi", me.name ?? "Owner"), h("span.tag", me.role)),
     h("button.quiet", { onclick: () => logOut() }, "Log out"),
   );
 }
 
 function switchTheme() {
-  const isDark = (localStorage.getItem(THEME) ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  const isDark =
+    (localStorage.getItem(THEME) ??
+      (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
   localStorage.setItem(THEME, isDark ? "light" : "dark");
   applyTheme();
 }
@@ -131,7 +166,13 @@ function applyTheme() {
 }
 
 function onShortcut(event) {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select, dialog")) return;
+  if (
+    event.key !== "/" ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.target.closest("input, select, dialog")
+  )
+    return;
   event.preventDefault();
   document.getElementById("search")?.focus();
 }

@@ -11,10 +11,19 @@ export function changeCard(card, labels, historyHref) {
     card.kind && h("bdi.tag", card.kind),
     h("span.key", { title: card.key }, h("bdi", card.collection), " / ", h("bdi", card.key)),
   ];
-  const link = historyHref && h("a.history", { href: historyHref, "aria-label": `History of ${card.title}` }, icon("clock"), "History");
+  const link =
+    historyHref &&
+    h(
+      "a.history",
+      { href: historyHref, "aria-label": `History of ${card.title}` },
+      icon("clock"),
+      "History",
+    );
   return h(
     "li.card.panel",
-    card.fields.length ? h("details", { open: true }, h("summary", heading), fieldTable(card, labels)) : h("div.summary", heading),
+    card.fields.length
+      ? h("details", { open: true }, h("summary", heading), fieldTable(card, labels))
+      : h("div.summary", heading),
     link,
   );
 }
@@ -23,7 +32,11 @@ function fieldTable(card, labels) {
   const row = (field) =>
     h(
       "tr",
-      h("th", { scope: "row", title: field.path }, h("bdi", field.path.replace(/^properties\./, ""))),
+      h(
+        "th",
+        { scope: "row", title: field.path },
+        h("bdi", field.path.replace(/^properties\./, "")),
+      ),
       valueCell(field.old, "removed", "del"),
       valueCell(field.new, "added", "ins"),
     );
@@ -32,7 +45,11 @@ function fieldTable(card, labels) {
     "table.fields",
     h("thead", h("tr", ["Field", labels.old, labels.new].map(column))),
     h("tbody", card.fields.map(row)),
-    card.has_more_fields && h("tfoot", h("tr", h("td.muted", { colspan: 3 }, "More fields changed than are shown here."))),
+    card.has_more_fields &&
+      h(
+        "tfoot",
+        h("tr", h("td.muted", { colspan: 3 }, "More fields changed than are shown here.")),
+      ),
   );
 }
 

@@ -3,7 +3,17 @@
 import { changeCard } from "./cards.js";
 import { afterTyping, fill, h, icon, pagedList, problem } from "./dom.js";
 import { picture } from "./picture.js";
-import { KINDS, SIGNS, capital, moment, number, signedCounts, sizeOf, span, total } from "./wording.js";
+import {
+  KINDS,
+  SIGNS,
+  capital,
+  moment,
+  number,
+  signedCounts,
+  sizeOf,
+  span,
+  total,
+} from "./wording.js";
 
 export function diffHeading({ old, new: current }) {
   const name = (side) => h(side.is_snapshot ? "bdi" : "bdi.id", side.label);
@@ -11,7 +21,13 @@ export function diffHeading({ old, new: current }) {
   const facts = [current.message, current.author].filter(Boolean).map((text) => h("bdi", text));
   return h(
     "div.heading",
-    h("h1", old ? name(old) : h("span.muted", "Empty"), icon("arrow"), h("span.unseen", " to "), name(current)),
+    h(
+      "h1",
+      old ? name(old) : h("span.muted", "Empty"),
+      icon("arrow"),
+      h("span.unseen", " to "),
+      name(current),
+    ),
     h("p.facts", facts, moment(current.time), apart && h("span", apart)),
   );
 }
@@ -25,7 +41,11 @@ export function diffBody(sides, source) {
   const labels = { old: sides.old?.label ?? "Empty", new: sides.new.label };
   const tiles = h("div.tiles", h("p.muted.waiting", "Counting…"));
   const [notices, drawing, chosen] = [h("div.notices"), h("div"), h("div.chosen")];
-  const kinds = h("div.segments", { role: "group", "aria-label": "Kind of change" }, ["", ...KINDS].map(kindButton));
+  const kinds = h(
+    "div.segments",
+    { role: "group", "aria-label": "Kind of change" },
+    ["", ...KINDS].map(kindButton),
+  );
   const list = pagedList(h("ul.cards", { "aria-label": "Changes" }));
   let summary = null;
 
@@ -36,10 +56,16 @@ export function diffBody(sides, source) {
     const isNarrowed = asked.collection || asked.change || asked.search || asked.ignore.length;
     // The counts can spare a search through a million changes for a kind that is not there.
     const isHopeless = asked.change && summary && !countsInView()[asked.change];
-    return list.start(async (cursor) => {
-      const page = isHopeless ? { cards: [] } : await source.changes(asked, cursor);
-      return { items: page.cards.map((card) => changeCard(card, labels, source.historyHref?.(card))), cursor: page.cursor };
-    }, isNarrowed ? "No change matches these filters." : "No record differs.");
+    return list.start(
+      async (cursor) => {
+        const page = isHopeless ? { cards: [] } : await source.changes(asked, cursor);
+        return {
+          items: page.cards.map((card) => changeCard(card, labels, source.historyHref?.(card))),
+          cursor: page.cursor,
+        };
+      },
+      isNarrowed ? "No change matches these filters." : "No record differs.",
+    );
   }
 
   function countsInView() {
@@ -47,11 +73,15 @@ export function diffBody(sides, source) {
   }
 
   function showFilter() {
-    for (const tile of tiles.querySelectorAll("button")) tile.setAttribute("aria-pressed", tile.value === filter.collection);
+    for (const tile of tiles.querySelectorAll("button"))
+      tile.setAttribute("aria-pressed", tile.value === filter.collection);
     for (const button of kinds.children) {
       button.setAttribute("aria-pressed", button.value === filter.change);
       const counts = summary && countsInView();
-      fill(button.lastChild, counts && number(button.value ? counts[button.value] : sizeOf(counts)));
+      fill(
+        button.lastChild,
+        counts && number(button.value ? counts[button.value] : sizeOf(counts)),
+      );
     }
     const clear = h("button", { onclick: () => narrow({ collection: "" }) }, "Show all changes");
     fill(chosen, filter.key !== null && [h("span", "Showing only ", h("bdi", filter.key)), clear]);
@@ -63,7 +93,8 @@ export function diffBody(sides, source) {
   }
 
   function tile([collection, counts]) {
-    const onclick = () => narrow({ collection: filter.collection === collection ? "" : collection });
+    const onclick = () =>
+      narrow({ collection: filter.collection === collection ? "" : collection });
     return h(
       "button.tile",
       { value: collection, onclick },
@@ -99,17 +130,42 @@ export function diffBody(sides, source) {
     }
   }
 
-  const field = (label, action) => h("input", { type: "search", placeholder: label, "aria-label": label, oninput: afterTyping(action) });
+  const field = (label, action) =>
+    h("input", {
+      type: "search",
+      placeholder: label,
+      "aria-label": label,
+      oninput: afterTyping(action),
+    });
   const search = field("Filter changes", (text) => narrow({ search: text }));
-  const ignore = source.canIgnore && field("Ignore fields (a, b)", (text) => load(text.split(",").map((name) => name.trim()).filter(Boolean)));
+  const ignore =
+    source.canIgnore &&
+    field("Ignore fields (a, b)", (text) =>
+      load(
+        text
+          .split(",")
+          .map((name) => name.trim())
+          .filter(Boolean),
+      ),
+    );
 
   load([]);
-  return h("div.diff", tiles, notices, drawing, h("div.filters", kinds, search, ignore), chosen, list.parts);
+  return h(
+    "div.diff",
+    tiles,
+    notices,
+    drawing,
+    h("div.filters", kinds, search, ignore),
+    chosen,
+    list.parts,
+  );
 }
 
 function noticesOf({ warnings, files, triples }) {
   const lines = [...warnings];
-  if (triples) lines.push(`${number(triples.added)} triples added, ${number(triples.removed)} removed.`);
-  if (files.length) lines.push(`Files: ${files.map((file) => `${file.name} ${file.change}`).join(", ")}.`);
+  if (triples)
+    lines.push(`${number(triples.added)} triples added, ${number(triples.removed)} removed.`);
+  if (files.length)
+    lines.push(`Files: ${files.map((file) => `${file.name} ${file.change}`).join(", ")}.`);
   return lines.map((line) => h("p.notice", line));
 }

@@ -22,13 +22,16 @@ function furnish(element, classes, rest) {
 
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name.slice("on".length), value);
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (value != null && value !== false)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, rest);
 }
 
 function present(children) {
-  return children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+  return children
+    .flat(Infinity)
+    .filter((child) => child != null && child !== false && child !== "");
 }
 
 const ICONS = {
@@ -42,7 +45,11 @@ const ICONS = {
 };
 
 export function icon(name) {
-  return svg("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+  return svg(
+    "svg.icon",
+    { viewBox: "0 0 16 16", "aria-hidden": "true" },
+    svg("path", { d: ICONS[name] }),
+  );
 }
 
 export function problem(error) {
@@ -51,7 +58,11 @@ export function problem(error) {
     { role: "alert" },
     h("strong", error.message),
     error.hint && h("p", error.hint),
-    error.details?.length > 0 && h("ul", error.details.map((detail) => h("li", detail))),
+    error.details?.length > 0 &&
+      h(
+        "ul",
+        error.details.map((detail) => h("li", detail)),
+      ),
   );
 }
 
@@ -88,7 +99,8 @@ export function pagedList(list) {
     if (page.error) fill(footer, problem(page.error));
     else if (page.cursor != null) fill(footer, h("button", { onclick }, label));
     else fill(footer, !list.children.length && h("p.empty", listing.empty));
-    if (hadFocus) (page.items[0]?.querySelector("a, summary") ?? footer.querySelector("button"))?.focus();
+    if (hadFocus)
+      (page.items[0]?.querySelector("a, summary") ?? footer.querySelector("button"))?.focus();
   }
 
   return {

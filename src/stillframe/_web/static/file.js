@@ -8,12 +8,20 @@ const PAGE_CARDS = 100;
 const data = JSON.parse(document.getElementById("data").textContent);
 
 function matches(card, { collection, change, key, search }) {
-  if ((collection && card.collection !== collection) || (change && card.change !== change)) return false;
+  if ((collection && card.collection !== collection) || (change && card.change !== change))
+    return false;
   if (key !== null) return card.key === key;
   if (!search) return true;
 
-  const values = card.fields.flatMap((field) => [field.path, field.old?.join(""), field.new?.join("")]);
-  return [card.key, card.title, card.kind, ...values].join("\n").toLowerCase().includes(search.toLowerCase());
+  const values = card.fields.flatMap((field) => [
+    field.path,
+    field.old?.join(""),
+    field.new?.join(""),
+  ]);
+  return [card.key, card.title, card.kind, ...values]
+    .join("\n")
+    .toLowerCase()
+    .includes(search.toLowerCase());
 }
 
 const embedded = {
@@ -27,7 +35,8 @@ const embedded = {
 };
 
 const caveats = [
-  !data.is_whole && `This file lists the first ${number(data.cards.length)} changes. The counts cover them all.`,
+  !data.is_whole &&
+    `This file lists the first ${number(data.cards.length)} changes. The counts cover them all.`,
   data.only.length > 0 && `Only ${data.only.join(", ")} was compared.`,
   data.ignore.length > 0 && `Changes to ${data.ignore.join(", ")} are left out.`,
 ];

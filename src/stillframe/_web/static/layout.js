@@ -58,7 +58,11 @@ function turnLongSideAcross(points) {
   const mean = (of) => points.reduce((sum, point) => sum + of(point), 0) / points.length;
   const [x, y] = [mean((p) => p.x), mean((p) => p.y)];
   const covariance = mean((p) => (p.x - x) * (p.y - y));
-  const angle = Math.atan2(2 * covariance, mean((p) => (p.x - x) ** 2 - (p.y - y) ** 2)) / 2;
+  const angle =
+    Math.atan2(
+      2 * covariance,
+      mean((p) => (p.x - x) ** 2 - (p.y - y) ** 2),
+    ) / 2;
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   for (const p of points) [p.x, p.y] = [p.x * cos + p.y * sin, p.y * cos - p.x * sin];
 }
@@ -69,7 +73,8 @@ function stretch(points, box) {
     const values = points.map((point) => point[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
     const scale = Math.min(box[axis] / (high - low), ROOM[axis] * 2.2);
-    for (const point of points) point[axis] = box[axis] / 2 + (point[axis] - (low + high) / 2) * scale;
+    for (const point of points)
+      point[axis] = box[axis] / 2 + (point[axis] - (low + high) / 2) * scale;
   }
 }
 

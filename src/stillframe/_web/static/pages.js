@@ -24,11 +24,24 @@ export async function comparisonPage(asked, may, done) {
   const side = sides.new;
   const actions = h(
     "div.actions",
-    may("create") && !side.is_snapshot && h("button", { onclick: () => createSnapshot(side, done) }, icon("plus"), "Snapshot this"),
-    may("download") && h("button", { onclick: (event) => download(side, event.currentTarget) }, icon("download"), "Download"),
-    may("restore") && h("button", { onclick: () => restore(side, done) }, icon("restore"), "Restore…"),
+    may("create") &&
+      !side.is_snapshot &&
+      h("button", { onclick: () => createSnapshot(side, done) }, icon("plus"), "Snapshot this"),
+    may("download") &&
+      h(
+        "button",
+        { onclick: (event) => download(side, event.currentTarget) },
+        icon("download"),
+        "Download",
+      ),
+    may("restore") &&
+      h("button", { onclick: () => restore(side, done) }, icon("restore"), "Restore…"),
   );
-  const content = [picker(sides.old?.label, side.label), h("div.top", diffHeading(sides), actions), diffBody(sides, served(sides))];
+  const content = [
+    picker(sides.old?.label, side.label),
+    h("div.top", diffHeading(sides), actions),
+    diffBody(sides, served(sides)),
+  ];
   return { title: side.label, content, sides };
 }
 
@@ -50,47 +63,95 @@ function served(sides) {
 function picker(old, current) {
   const names = h("datalist", { id: "names" });
   async function suggest(name) {
-    const { snapshots } = await get("snapshots", { name, take: 20 }).catch(() => ({ snapshots: [] }));
-    names.replaceChildren(...snapshots.map((snapshot) => h("option", { value: snapshot.name ?? snapshot.id })));
+    const { snapshots } = await get("snapshots", { name, take: 20 }).catch(() => ({
+      snapshots: [],
+    }));
+    names.replaceChildren(
+      ...snapshots.map((snapshot) => h("option", { value: snapshot.name ?? snapshot.id })),
+    );
   }
 
   const input = (value, placeholder) =>
-    h("input", { value, placeholder, list: "names", autocomplete: "off", onfocus: () => suggest(""), oninput: ({ target }) => suggest(target.value) });
+    h("input", {
+      value,
+      placeholder,
+      list: "names",
+      autocomplete: "off",
+      onfocus: () => suggest(""),
+      oninput: ({ target }) => suggest(target.value),
+    });
   const [from, to] = [input(old, "the version before"), input(current, "head")];
-  const compare = (first, second) => go({ old: first.value.trim() || null, new: second.value.trim() || null });
+  const compare = (first, second) =>
+    go({ old: first.value.trim() || null, new: second.value.trim() || null });
 
   function onsubmit(event) {
     event.preventDefault();
     compare(from, to);
   }
-  const swap = h("button.quiet", { type: "button", "aria-label": "Swap the sides", title: "Swap the sides", onclick: () => compare(to, from) }, icon("swap"));
-  return h("form.picker", { onsubmit }, h("label", "From", from), swap, h("label", "To", to), h("button", "Compare"), names);
+  const swap = h(
+    "button.quiet",
+    {
+      type: "button",
+      "aria-label": "Swap the sides",
+      title: "Swap the sides",
+      onclick: () => compare(to, from),
+    },
+    icon("swap"),
+  );
+  return h(
+    "form.picker",
+    { onsubmit },
+    h("label", "From", from),
+    swap,
+    h("label", "To", to),
+    h("button", "Compare"),
+    names,
+  );
 }
 
 function welcome() {
-  return h("div.welcome", h("h1", "Nothing here yet"), h("p.muted", "Take a first snapshot, and its history appears here."), h("code", "stillframe snap graph.graphml"));
+  return h(
+    "div.welcome",
+    h("h1", "Nothing here yet"),
+    h("p.muted", "Take a first snapshot, and its history appears here."),
+    h("code", "stillframe snap graph.graphml"),
+  );
 }
 
 export async function historyPage({ key, collection, take = HISTORY_PAGE }) {
   const { entries, has_more } = await get("view/history", { key, collection, take });
   const title = entries.find((entry) => entry.card)?.card.title ?? key;
-  const size = has_more ? `The last ${number(entries.length)} changes` : counted(entries.length, "change");
-  const more = take < MAX_HISTORY && h("a", { href: href({ key, collection, take: MAX_HISTORY }) }, "Show earlier changes");
+  const size = has_more
+    ? `The last ${number(entries.length)} changes`
+    : counted(entries.length, "change");
+  const more =
+    take < MAX_HISTORY &&
+    h("a", { href: href({ key, collection, take: MAX_HISTORY }) }, "Show earlier changes");
   const content = [
     h("p.origin", "Record history"),
     h("div.heading", h("h1", h("bdi", title)), h("p.facts", h("bdi.id", key), h("span", size))),
-    entries.length ? h("ol.story", entries.map(historyEntry)) : h("p.empty", "No record on this timeline ever had that key."),
+    entries.length
+      ? h("ol.story", entries.map(historyEntry))
+      : h("p.empty", "No record on this timeline ever had that key."),
     has_more && h("p.more", more || "`stillframe history` lists the earlier ones."),
   ];
   return { title, content };
 }
 
 function historyEntry({ version, card, gap }) {
-  const link = h("a", { href: href({ new: version.id }) }, h("bdi", version.message || shortId(version.id)));
+  const link = h(
+    "a",
+    { href: href({ new: version.id }) },
+    h("bdi", version.message || shortId(version.id)),
+  );
   return h(
     "li",
     h("p.facts", link, version.author && h("bdi", version.author), moment(version.time)),
-    gap && h("p.notice", "Versions before this one have expired, so other changes may have come and gone."),
+    gap &&
+      h(
+        "p.notice",
+        "Versions before this one have expired, so other changes may have come and gone.",
+      ),
     card && h("ul.cards", changeCard(card, { old: "Before", new: "After" })),
   );
 }

@@ -25,16 +25,36 @@ export function picture({ nodes, edges, is_partial }, choose) {
   const isLabelled = edges.length <= MAX_LABELLED_EDGES;
   const lines = edges.map((edge, index) => {
     const [from, to] = links[index].map((end) => points[end]);
-    return pickable(edgeDrawing(edge, from, to, bends[index], isLabelled), edge, "relationships", choose);
+    return pickable(
+      edgeDrawing(edge, from, to, bends[index], isLabelled),
+      edge,
+      "relationships",
+      choose,
+    );
   });
-  const shapes = nodes.map((node, index) => pickable(nodeDrawing(node, points[index]), node, "entities", choose));
+  const shapes = nodes.map((node, index) =>
+    pickable(nodeDrawing(node, points[index]), node, "entities", choose),
+  );
 
   const viewBox = `${-MARGIN.x} ${-MARGIN.top} ${WIDTH} ${height}`;
-  const drawing = svg("svg.graph", { viewBox, role: "group", "aria-label": "The changed part of the graph" }, lines, shapes);
-  moveByArrows(drawing, [...shapes, ...lines].filter((each) => each.hasAttribute("tabindex")));
+  const drawing = svg(
+    "svg.graph",
+    { viewBox, role: "group", "aria-label": "The changed part of the graph" },
+    lines,
+    shapes,
+  );
+  moveByArrows(
+    drawing,
+    [...shapes, ...lines].filter((each) => each.hasAttribute("tabindex")),
+  );
   return h(
     "figure.panel.picture",
-    h("figcaption", h("h2", "Changed graph"), is_partial && h("span.muted", "Only the first changes are drawn."), legend()),
+    h(
+      "figcaption",
+      h("h2", "Changed graph"),
+      is_partial && h("span.muted", "Only the first changes are drawn."),
+      legend(),
+    ),
     h("div.canvas", drawing),
   );
 }
@@ -50,8 +70,17 @@ function nodeShape(change) {
 }
 
 function nodeDrawing(node, { x, y }) {
-  const label = svg("text.label", { y: node.change === "unchanged" ? 24 : 31 }, shortened(node.title));
-  return svg(`g.node.${node.change}`, { transform: `translate(${x} ${y})` }, nodeShape(node.change), label);
+  const label = svg(
+    "text.label",
+    { y: node.change === "unchanged" ? 24 : 31 },
+    shortened(node.title),
+  );
+  return svg(
+    `g.node.${node.change}`,
+    { transform: `translate(${x} ${y})` },
+    nodeShape(node.change),
+    label,
+  );
 }
 
 /** How far each edge bows out, so that those between the same two nodes stay apart. */
@@ -67,7 +96,10 @@ function bendsOf(links) {
 
 function edgeDrawing(edge, from, to, bend, isLabelled) {
   const length = Math.hypot(to.x - from.x, to.y - from.y) || 1;
-  const middle = { x: (from.x + to.x) / 2 - ((to.y - from.y) / length) * bend, y: (from.y + to.y) / 2 + ((to.x - from.x) / length) * bend };
+  const middle = {
+    x: (from.x + to.x) / 2 - ((to.y - from.y) / length) * bend,
+    y: (from.y + to.y) / 2 + ((to.x - from.x) / length) * bend,
+  };
   const loop = (side) => ({ x: from.x + 70 + bend, y: from.y + side * 34 });
   const [first, second] = from === to ? [loop(-1), loop(1)] : [middle, middle];
   const [start, end] = [towards(from, first), towards(to, second)];
@@ -79,7 +111,11 @@ function edgeDrawing(edge, from, to, bend, isLabelled) {
   return svg(
     `g.edge.${edge.change}`,
     svg("path.line", { d }),
-    edge.directed && svg("path.head", { d: "M1 0-8 4v-8z", transform: `translate(${end.x} ${end.y}) rotate(${degrees})` }),
+    edge.directed &&
+      svg("path.head", {
+        d: "M1 0-8 4v-8z",
+        transform: `translate(${end.x} ${end.y}) rotate(${degrees})`,
+      }),
     svg("text.label", { x: halfway("x"), y: halfway("y") + 4 }, words.join(" ")),
   );
 }
@@ -127,10 +163,15 @@ function legend() {
       svg(`g.edge.${change}`, svg("path.line", { d: "M20 0h36" })),
       svg(`g.node.${change}`, nodeShape(change)),
     );
-  return h("ul.legend", [...KINDS, "unchanged"].map((change) => h("li", sample(change), capital(change))));
+  return h(
+    "ul.legend",
+    [...KINDS, "unchanged"].map((change) => h("li", sample(change), capital(change))),
+  );
 }
 
 function shortened(text) {
   const characters = [...text];
-  return characters.length > MAX_LABEL_CHARACTERS ? `${characters.slice(0, MAX_LABEL_CHARACTERS - 1).join("")}…` : text;
+  return characters.length > MAX_LABEL_CHARACTERS
+    ? `${characters.slice(0, MAX_LABEL_CHARACTERS - 1).join("")}…`
+    : text;
 }

@@ -13,7 +13,8 @@ export function timeline(hasSnapshots) {
   const entries = h("ol.entries", { onkeydown: moveByArrows });
   const list = pagedList(entries);
   const tags = h("div.tags", { role: "group", "aria-label": "Tags" });
-  const tabButton = (tab) => h("button", { value: tab, onclick: () => narrow({ tab, tag: "" }) }, tab);
+  const tabButton = (tab) =>
+    h("button", { value: tab, onclick: () => narrow({ tab, tag: "" }) }, tab);
   const tabs = h("div.segments", ["Versions", "Snapshots"].map(tabButton));
   let shown = {};
 
@@ -23,18 +24,29 @@ export function timeline(hasSnapshots) {
 
     const days = new Set();
     const seen = new Set();
-    return list.start(async (cursor) => {
-      const page = await pageOf(asked, cursor, hasSnapshots);
-      // A search can find one version both by its snapshot and by its message.
-      const fresh = page.entries.filter(({ version }) => asked.tab === "Snapshots" || (!seen.has(version.id) && seen.add(version.id)));
-      for (const entry of fresh) learnTags(entry);
-      return { items: fresh.map((entry) => mark(row(entry, days, asked.tab))), cursor: page.next };
-    }, asked.search || asked.tag ? "Nothing matches." : `No ${asked.tab.toLowerCase()} yet.`);
+    return list.start(
+      async (cursor) => {
+        const page = await pageOf(asked, cursor, hasSnapshots);
+        // A search can find one version both by its snapshot and by its message.
+        const fresh = page.entries.filter(
+          ({ version }) =>
+            asked.tab === "Snapshots" || (!seen.has(version.id) && seen.add(version.id)),
+        );
+        for (const entry of fresh) learnTags(entry);
+        return {
+          items: fresh.map((entry) => mark(row(entry, days, asked.tab))),
+          cursor: page.next,
+        };
+      },
+      asked.search || asked.tag ? "Nothing matches." : `No ${asked.tab.toLowerCase()} yet.`,
+    );
   }
 
   function showFilter() {
-    for (const button of tabs.children) button.setAttribute("aria-pressed", button.value === filter.tab);
-    for (const button of tags.children) button.setAttribute("aria-pressed", button.value === filter.tag);
+    for (const button of tabs.children)
+      button.setAttribute("aria-pressed", button.value === filter.tab);
+    for (const button of tags.children)
+      button.setAttribute("aria-pressed", button.value === filter.tag);
   }
 
   function learnTags(entry) {
@@ -68,7 +80,12 @@ export function timeline(hasSnapshots) {
     oninput: afterTyping((text) => narrow({ search: text })),
   });
   return {
-    element: h("nav.timeline", { "aria-label": "Timeline" }, h("div.finder", search, hasSnapshots && tabs, tags), h("div.scroller", list.parts)),
+    element: h(
+      "nav.timeline",
+      { "aria-label": "Timeline" },
+      h("div.finder", search, hasSnapshots && tabs, tags),
+      h("div.scroller", list.parts),
+    ),
     reload: () => narrow({}),
     compare(sides) {
       shown = sides;
@@ -98,17 +115,32 @@ function row({ version, snapshots }, days, tab) {
   const isNewDay = !days.has(day) && days.add(day);
 
   const names = snapshots.map((snapshot) => snapshot.name ?? snapshot.id).join(", ");
-  const labels = new Set(snapshots.flatMap((snapshot) => [...snapshot.tags, ...(snapshot.pinned ? ["pinned"] : [])]));
+  const labels = new Set(
+    snapshots.flatMap((snapshot) => [...snapshot.tags, ...(snapshot.pinned ? ["pinned"] : [])]),
+  );
   const link = h(
     first ? "a.open.snapshot" : "a.open",
     { href: href({ new: ref }) },
-    h("span.line", h("bdi.name", names || version.message || "Edit"), [...labels].map((tag) => h("bdi.tag", tag))),
+    h(
+      "span.line",
+      h("bdi.name", names || version.message || "Edit"),
+      [...labels].map((tag) => h("bdi.tag", tag)),
+    ),
     first && h("bdi.message", first.description || version.message),
-    h("span.line.meta", h("span.who", moment(time, { timeStyle: "short" }), author && h("bdi", ` · ${author}`)), size(version)),
+    h(
+      "span.line.meta",
+      h("span.who", moment(time, { timeStyle: "short" }), author && h("bdi", ` · ${author}`)),
+      size(version),
+    ),
   );
   const from = h("a.from", { title: "Compare from here" });
   const heading = isNewDay && h("h2", moment(time, { dateStyle: "medium" }));
-  return h("li", { "data-version": version.id, "data-ref": ref }, heading, h("div.entry", link, from));
+  return h(
+    "li",
+    { "data-version": version.id, "data-ref": ref },
+    heading,
+    h("div.entry", link, from),
+  );
 }
 
 /** The counts, and a bar whose length grows with their logarithm. */

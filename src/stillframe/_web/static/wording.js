@@ -5,7 +5,12 @@ import { h } from "./dom.js";
 export const KINDS = ["added", "removed", "modified"];
 export const SIGNS = { added: "+", removed: "−", modified: "~" };
 
-const SPANS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+const SPANS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+  ["second", 1],
+];
 
 export const number = (value) => value.toLocaleString("en");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -19,7 +24,11 @@ export function span(seconds) {
 }
 
 export function moment(time, format = { dateStyle: "medium", timeStyle: "short" }) {
-  return h("time", { datetime: time, title: time }, new Date(time).toLocaleString(undefined, format));
+  return h(
+    "time",
+    { datetime: time, title: time },
+    new Date(time).toLocaleString(undefined, format),
+  );
 }
 
 /** The counts of several collections, added up. */
@@ -29,6 +38,12 @@ export function total(summary) {
 }
 
 export function signedCounts(counts) {
-  const one = (kind) => h(`span.${kind}`, { title: `${number(counts[kind])} ${kind}` }, SIGNS[kind], number(counts[kind]));
+  const one = (kind) =>
+    h(
+      `span.${kind}`,
+      { title: `${number(counts[kind])} ${kind}` },
+      SIGNS[kind],
+      number(counts[kind]),
+    );
   return h("span.signed", KINDS.filter((kind) => counts[kind]).map(one));
 }
