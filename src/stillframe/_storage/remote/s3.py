@@ -1,6 +1,7 @@
 """Objects in an S3-compatible bucket."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -17,6 +18,7 @@ _DEFAULT_REGION = "us-east-1"
 _REQUEST_TIME = timedelta(minutes=10)
 _SILENCE = timedelta(minutes=1)
 _RETRIES = 5
+_FIRST_PAUSE_SECONDS = 0.05
 
 
 class BucketObjects:
@@ -55,11 +57,16 @@ class BucketObjects:
 
     def create(self, name: str, data: bytes) -> bool:
         with self._reaching():
-            try:
-                self._store.put(name, data, mode="create", use_multipart=False)
-            except (AlreadyExistsError, PreconditionError):
-                return False
-        return True
+            for attempt in range(_RETRIES):
+                try:
+                    self._store.put(name, data, mode="create", use_multipart=False)
+                    return True
+                except (AlreadyExistsError, PreconditionError) as error:
+                    # S3 asks for this one to be sent again. obstore calls it "already exists".
+                    if "ConditionalRequestConflict" not in str(error):
+                        return False
+                time.sleep(_FIRST_PAUSE_SECONDS * 2**attempt)
+        raise StorageError(f"{self._address} stays busy with other writes.", hint="Try again.")
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
