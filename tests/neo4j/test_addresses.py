@@ -11,7 +11,9 @@ from stillframe._sources.database import is_database
 
 pytest.importorskip("neo4j")
 
-from stillframe._sources.neo4j.connection import parse_address
+from neo4j.exceptions import ConfigurationError, SessionExpired
+
+from stillframe._sources.neo4j.connection import hint_for, parse_address
 from stillframe._sources.neo4j.database import can_write_to
 
 
@@ -76,6 +78,11 @@ def test_telling_a_file_from_a_database_imports_no_driver():
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
 
     assert output.split() == ["False"] * 3
+
+
+def test_only_a_failure_that_may_pass_invites_another_try():
+    assert "again" in hint_for(SessionExpired("The leader changed."))
+    assert hint_for(ConfigurationError("A bad setting.")) is None
 
 
 def test_releases_are_compared_as_numbers():

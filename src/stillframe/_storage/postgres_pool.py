@@ -21,6 +21,8 @@ SCHEMA = "stillframe"
 LOCK_WAIT_SECONDS = 300
 RECONNECT_SECONDS = 30
 
+# The first with tcp_user_timeout. On an older one, the pool would retry in silence.
+_OLDEST_SERVER = 12
 _MAX_CONNECTIONS = 10
 # The address may override these. Both ends notice within a minute that the other has vanished.
 _DEFAULTS = {
@@ -129,6 +131,7 @@ class Connections:
         try:
             with psycopg.connect(**options) as connection:
                 encoding = connection.info.parameter_status("server_encoding")
+                release = connection.info.server_version // 10_000
         except (psycopg.Error, UnicodeError) as error:
             reason = str(error).partition("\n")[0].rstrip(".")
             raise StorageError(
@@ -136,6 +139,8 @@ class Connections:
                 hint="Check the address and the password. The database must exist (`createdb`).",
             ) from None
 
+        if release < _OLDEST_SERVER:
+            raise StorageError(f"{self.place} is older than PostgreSQL {_OLDEST_SERVER}.")
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise StorageError(
                 f"{self.place} has the encoding {encoding}, which cannot hold every name.",

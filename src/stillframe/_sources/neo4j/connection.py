@@ -88,6 +88,15 @@ def cause_of(error: BaseException) -> str:
     return text.partition("\n")[0].rstrip(".:")
 
 
+def hint_for(error: BaseException) -> str | None:
+    """The driver itself retries only transaction functions, and we use none."""
+    if isinstance(error, DRIVER_ERRORS) and error.is_retryable():
+        return "This may pass. Run the same command again."
+    if "Notification filtering" in str(error):
+        return "Stillframe needs Neo4j 5.7 or later."
+    return None
+
+
 @contextmanager
 def explained(address: Address) -> Iterator[None]:
     """Turn the driver's errors into ours, around work that writes nothing."""
@@ -105,4 +114,4 @@ def explained(address: Address) -> Iterator[None]:
         ) from error
     except DRIVER_ERRORS as error:
         message = f"{address.location}: {cause_of(error)}. Nothing was changed."
-        raise StorageError(message) from error
+        raise StorageError(message, hint=hint_for(error)) from error

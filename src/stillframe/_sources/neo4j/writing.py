@@ -14,7 +14,7 @@ from stillframe._records.keys import id_of
 from stillframe._records.record import Record
 from stillframe._sources.database import PartlyWritten, Progress
 from stillframe._sources.neo4j import schema
-from stillframe._sources.neo4j.connection import DRIVER_ERRORS, cause_of
+from stillframe._sources.neo4j.connection import DRIVER_ERRORS, cause_of, hint_for
 from stillframe._sources.neo4j.keying import Directory
 from stillframe._sources.neo4j.plan import Plan
 from stillframe._sources.neo4j.steps import Stepper
@@ -117,7 +117,9 @@ class Writing:
         message = f"{cause}. Nothing was changed."
         if isinstance(error, Conflict):
             return Conflict(message, conflicts=error.conflicts, hint="Run the same command again.")
-        return Conflict(message) if isinstance(error, ConstraintError) else StorageError(message)
+        if isinstance(error, ConstraintError):
+            return Conflict(message)
+        return StorageError(message, hint=hint_for(error))
 
 
 def _is_as_wanted(present: Record | None, wanted: Record) -> bool:
