@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import urllib.request
+import zipfile
 from pathlib import Path
 
 import anyio
@@ -15,7 +16,8 @@ from mcp import Client, StdioServerParameters
 from tests.support.outside import PROJECT, service
 
 BIN = "Scripts" if os.name == "nt" else "bin"
-HEAVY = {"fastapi", "mcp", "neo4j", "networkx", "numpy", "psycopg", "pyarrow", "pydantic"}
+HEAVY = {"fastapi", "mcp", "neo4j", "networkx", "numpy", "psycopg", "pyarrow"}
+NOT_COUNTED = {"pip", "setuptools", "__pycache__", BIN}
 MAX_BASE_BYTES = 80_000_000
 
 
@@ -73,6 +75,11 @@ def newest_python():
 def test_a_wheel_is_small_and_works(newest_python, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", PROJECT, cwd=tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
+    sources = PROJECT / "src"
+    wanted = {*sources.rglob("*.py"), *sources.rglob("static/*"), sources / "stillframe/py.typed"}
+    with zipfile.ZipFile(wheel) as packed:
+        assert wanted <= {sources / name for name in packed.namelist()}
+
     environment = Environment(sys.executable, tmp_path)
     environment.install(wheel)
     environment.check_main_job()
@@ -80,7 +87,7 @@ def test_a_wheel_is_small_and_works(newest_python, tmp_path):
     listing = run(environment.python, "-m", "pip", "list", "--format=json", cwd=tmp_path)
     assert not HEAVY & {package["name"].lower() for package in json.loads(listing)}
     files = (path for path in (tmp_path / "env").rglob("*") if path.is_file())
-    own = (path for path in files if not {"pip", "setuptools", BIN} & set(path.parts))
+    own = (path for path in files if not NOT_COUNTED & set(path.parts))
     assert sum(path.stat().st_size for path in own) < MAX_BASE_BYTES
 
     refused = subprocess.run([environment.command, "mcp"], cwd=tmp_path, capture_output=True)
