@@ -206,6 +206,17 @@ def test_bad_requests_have_codes(agent, tmp_path):
         assert agent.failure("debug_attach", port=closed.getsockname()[1]) == "LAUNCH_FAILED"
 
 
+def test_missing_and_misspelt_arguments_have_codes(agent):
+    stop = {"file": "app.py", "line": 1}
+
+    assert agent.failure("snapshot_diff", snapshot_id_1="a") == "INVALID_PARAMETER"
+    assert agent.failure("snapshot_delete", id="a") == "INVALID_PARAMETER"
+    assert agent.failure("snapshot_delete", snapshot_id="null") == "SNAPSHOT_NOT_FOUND"
+    for bad in (stop | {"line": 0}, stop | {"if": "n > 1"}):
+        code = agent.failure("debug_launch", program=__file__, breakpoints=[bad])
+        assert code == "INVALID_PARAMETER"
+
+
 def test_every_tool_is_typed_and_documented(agent):
     tools = agent.tools()
     manual = (Path(__file__).parents[2] / "docs" / "debugger.md").read_text(encoding="utf-8")

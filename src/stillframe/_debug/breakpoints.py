@@ -4,6 +4,7 @@ import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from stillframe._debug.connection import Body, Connection
 from stillframe._debug.errors import DebugError
@@ -12,6 +13,9 @@ from stillframe._errors import InvalidInput
 
 @dataclass(frozen=True, slots=True)
 class Breakpoint:
+    # A misspelt `condition` must not give a breakpoint that always stops.
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
     file: str
     line: int
     condition: str | None = None

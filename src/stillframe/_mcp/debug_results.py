@@ -4,11 +4,12 @@ import functools
 import inspect
 import json
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Any
 
-from mcp.server.mcpserver import MCPServer
-from mcp.types import CallToolResult, TextContent, ToolAnnotations
-from pydantic import SkipValidation, ValidationError, validate_call
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
+from pydantic import ValidationError
 
 from stillframe._debug.errors import DebugError
 from stillframe._errors import (
@@ -29,34 +30,54 @@ _CODES = (
 )
 
 
-def add_debug_tool(
-    server: MCPServer[Any], function: Callable[..., Result], *, read_only: bool = False
-) -> None:
-    validated = validate_call(function)
+class DebugToolServer(MCPServer[Any]):
+    """Gives every failure of a debugger tool a code, even one in its arguments."""
 
-    @functools.wraps(function)
-    def tool(**arguments: Any) -> CallToolResult:
+    @functools.cached_property
+    def _debug_parameters(self) -> dict[str, list[str]]:
+        return {}
+
+    def add_debug_tool(self, function: Callable[..., Result], *, read_only: bool = False) -> None:
+        @functools.wraps(function)
+        def tool(**arguments: Any) -> CallToolResult:
+            return _reply({"success": True, **function(**arguments)})
+
+        self._debug_parameters[function.__name__] = list(inspect.signature(function).parameters)
+        self.add_tool(
+            tool,
+            description=inspect.getdoc(function),
+            annotations=ToolAnnotations(read_only_hint=read_only),
+            structured_output=False,
+        )
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        parameters = self._debug_parameters.get(name)
+        if parameters is None:
+            return await super().call_tool(name, arguments, context)
+
+        # If ignored, a misspelt `snapshot_id` would delete every snapshot.
+        if strangers := [it for it in arguments if it not in parameters]:
+            known = ", ".join(parameters) or "none"
+            message = f"{name} has no parameter {strangers[0]!r}. Its parameters: {known}."
+            return _failure("INVALID_PARAMETER", message)
+
         try:
-            return _reply({"success": True, **validated(**arguments)})
-        except ValidationError as error:
-            problems = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}." for it in error.errors())
-            return _failure("INVALID_PARAMETER", " ".join(problems))
-        except StillframeError as error:
-            return _failure(_code(error), f"{error} {error.hint or ''}".strip())
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            return _failure_of(error.__cause__ or error)
 
-    # The server keeps the schema but leaves the checking to us, so that failures have a code.
-    parameters = [
-        it.replace(annotation=Annotated[it.annotation, SkipValidation])
-        for it in inspect.signature(function).parameters.values()
-    ]
-    tool.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
 
-    server.add_tool(
-        tool,
-        description=inspect.getdoc(function),
-        annotations=ToolAnnotations(read_only_hint=read_only),
-        structured_output=False,
-    )
+def _failure_of(error: BaseException) -> CallToolResult:
+    if isinstance(error, ValidationError):
+        problems = (f"{'.'.join(map(str, it['loc']))}: {it['msg']}." for it in error.errors())
+        return _failure("INVALID_PARAMETER", " ".join(problems))
+    if isinstance(error, StillframeError):
+        return _failure(_code(error), f"{error} {error.hint or ''}".strip())
+
+    # Such as an adapter's answer that lacks a field which the protocol requires.
+    return _failure("REQUEST_FAILED", f"The request failed with {error!r}.")
 
 
 def _code(error: StillframeError) -> str:

@@ -1,17 +1,14 @@
 """The tools of `stillframe mcp --debug`."""
 
 from collections.abc import Callable
-from typing import Any
-
-from mcp.server.mcpserver import MCPServer
 
 from stillframe._debug.debugger import Debugger
 from stillframe._mcp.debug_control import ControlTools
-from stillframe._mcp.debug_results import add_debug_tool
+from stillframe._mcp.debug_results import DebugToolServer
 from stillframe._mcp.debug_snapshots import SnapshotTools
 
 
-def register_debug_tools(server: MCPServer[Any]) -> Callable[[], None]:
+def register_debug_tools(server: DebugToolServer) -> Callable[[], None]:
     """Returns a function to call when the server ends. It stops whatever is being debugged."""
     debugger = Debugger()
     control, snapshots = ControlTools(debugger), SnapshotTools(debugger)
@@ -28,7 +25,7 @@ def register_debug_tools(server: MCPServer[Any]) -> Callable[[], None]:
         snapshots.snapshot_create,
         snapshots.snapshot_delete,
     ):
-        add_debug_tool(server, tool)
+        server.add_debug_tool(tool)
 
     for reader in (
         control.debug_stack,
@@ -37,6 +34,6 @@ def register_debug_tools(server: MCPServer[Any]) -> Callable[[], None]:
         snapshots.snapshot_diff,
         snapshots.snapshot_list,
     ):
-        add_debug_tool(server, reader, read_only=True)
+        server.add_debug_tool(reader, read_only=True)
 
     return debugger.close

@@ -9,6 +9,7 @@ from typing import Any
 from mcp.server.mcpserver import MCPServer
 from mcp.types import Tool
 
+from stillframe._mcp.debug_results import DebugToolServer
 from stillframe._mcp.graph_resource import GraphResource
 from stillframe._mcp.history_tools import HistoryTools
 from stillframe._mcp.memory_file import MemoryFile
@@ -18,7 +19,7 @@ from stillframe._repository.handle import require_kind
 from stillframe._repository.repository import Repository
 
 
-class _Server(MCPServer[Any]):
+class _Server(DebugToolServer):
     async def list_tools(self) -> list[Tool]:
         """Some models' APIs refuse a schema with `$ref`, and the reference server has none."""
         tools = await super().list_tools()
