@@ -1,10 +1,7 @@
 # Provides a C compiler and a native debug adapter. Sourced by .ci/run.
 
 if ! command -v lldb-dap-19 >/dev/null || ! command -v gcc >/dev/null; then
-    lldb_as_root=()
-    [ "$(id -u)" = 0 ] || lldb_as_root=(sudo)
-    "${lldb_as_root[@]}" apt-get update -qq
-    "${lldb_as_root[@]}" apt-get install -y -qq lldb-19 gcc libc6-dev >/dev/null
+    apt_install lldb-19 gcc libc6-dev
 fi
 
 STILLFRAME_TEST_LLDB_DAP="$(command -v lldb-dap-19)"

@@ -12,14 +12,18 @@ SOURCE = """\
 #include <stdio.h>
 struct customer { const char *name; int age; char password[8]; };
 struct order { struct customer customer; struct order *next; struct order *none; };
+int heap[4];
 int main(void) {
     struct order order = {{"Ann", 30, "hunter2"}, &order, 0};
     int xs[2500] = {0};
     int steady = 5, i = 0;
+    int *numbers = heap;
+    void *anything = heap;
+    unsigned char *bytes = (unsigned char *)heap;
     order.customer.age = 31;  // STOP
     order.customer.name = "Bo";
     order.customer.password[0] = 'H';
-    xs[2499] = 9;
+    xs[2499] = numbers[2] = 9;
     for (i = 0; i < 5; i++)
         puts("again");  // STOP
     puts("done");
@@ -55,6 +59,7 @@ def test_a_c_program_is_snapshotted_through_lldb(agent, tmp_path):
         "xs[2499]": ("0", "9"),
         "i": ("0", "2"),
     }
+    assert {it["path"] for it in diff["unknown"]} == {"numbers", "anything", "bytes"}
     assert diff["summary"]["unchanged"] == 1
     assert "unter2" not in json.dumps([diff, agent("debug_variables")])
 

@@ -30,6 +30,7 @@ _INCOMPLETE = re.compile(
     r"""["']\.\.\.$|\.\.\.\+\d+ more|^<(error|optimized out|.*(not |un)available)|^\(unreadable"""
 )
 _LABEL = re.compile(r"(\w+)[\"']?\s*[:=]")
+_TEXT_POINTER = re.compile(r"(?<!signed )\b(char|char\d+_t|wchar_t)( const)? \*(const)?$")
 _RECEIVERS = ("this", "self")
 
 
@@ -81,7 +82,10 @@ class _Reading:
         # Behind a `char *` there is only the first of the characters that its text shows.
         is_pointer = _POINTER.match(text)
         is_string = is_pointer and text.endswith(('"', '"...'))
-        if not row.get("variablesReference") or _NULL.match(text) or is_string:
+        if _NULL.match(text):
+            return node
+        if not row.get("variablesReference") or is_string:
+            _doubt_extent(node)
             return node
 
         identity = (node.type, text) if is_pointer else row["variablesReference"]
@@ -103,13 +107,17 @@ class _Reading:
                 raise
             return _leave_unread(node, str(error))
         if not rows:
-            return None
+            return _doubt_extent(node)
 
         # Any other text only sums up the children, which tell more exactly what changed.
         if pointer := _POINTER.match(node.text):
             node.text = pointer[0]
         elif not node.text.startswith('"'):
             node.text = ""
+
+        # A pointer to a struct lists its fields. Any other lists `*name`, and is often an array.
+        if rows[0]["name"].startswith("*"):
+            _doubt_extent(node)
 
         steps = [_step(it["name"]) for it in rows]
         node.kind = ARRAY if 0 in steps else OBJECT
@@ -160,6 +168,13 @@ def _step(name: str) -> Step:
     if position := _POSITION.fullmatch(name):
         return int(position[1] or position[2])
     return (name[1:-1],) if name.startswith("[") and name.endswith("]") else name
+
+
+def _doubt_extent(node: Node) -> None:
+    """Only a C string says where it ends."""
+    is_pointer = _POINTER.match(node.text) and "*" in node.type and "(" not in node.type
+    if is_pointer and not _TEXT_POINTER.search(node.type):
+        node.unseen = "how many elements are behind this pointer is not known"
 
 
 def _leave_unread(node: Node, reason: str) -> None:
