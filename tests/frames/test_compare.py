@@ -88,6 +88,38 @@ def test_the_deepest_changed_path_is_reported(old, new, expected):
     assert signs(compare(old, copy.deepcopy(old))) == []
 
 
+def edit(value, statement):
+    before = snap(value)
+    exec(statement, {"v": value})
+    return signs(frames.diff(before, snap(value)))
+
+
+def test_state_outside_the_instance_counts():
+    class Cart:
+        items = []  # noqa: RUF012
+        made = 0
+
+    assert edit(Cart(), "v.items.append(1)") == ["+v.items[0]"]
+    assert edit(Cart, "v.made += 1") == ["~v.made"]
+    assert edit(lambda: 1, "v.calls = 1") == ["+v.calls"]
+    assert edit(ValueError(), "v.__context__ = KeyError()") == ["+v.__context__"]
+
+
+def test_namesakes_differ():
+    one, other = (type("User", (), {"__module__": it}) for it in ("api.v1", "api.v2"))
+
+    assert signs(compare(one(), other())) == signs(compare(one, other)) == ["~v"]
+    assert signs(compare(lambda: 1, lambda: 2)) == ["~v"]
+
+
+def test_a_key_that_is_hashed_by_identity_is_read():
+    job = type("Job", (), {})()
+    job.state = "new"
+
+    (sign,) = edit({job: 1}, "next(iter(v)).state = 'done'")
+    assert sign == f"~v[key <Job at {id(job):#x}>].state"
+
+
 def test_a_view_shows_its_mapping():
     diff = compare(MappingProxyType({"a": 1}), MappingProxyType({"a": 2}))
     assert signs(diff) == ["~v.mapping.a"]
@@ -185,6 +217,22 @@ def test_a_secret_changes_without_being_shown(name, depth):
     )
 
 
+@pytest.mark.parametrize(
+    "holder",
+    [
+        lambda it: [(b"Authorization", b"authorization", it)],
+        lambda it: ["--password", it],
+        lambda it: pytest.importorskip("pandas").Series({"user": "ann", "password": it}),
+    ],
+)
+def test_a_secret_that_is_named_by_a_neighbour_is_masked(holder):
+    before, after = snap(holder("hunter2")), snap(holder("hunter3"))
+    diff = frames.diff(before, after)
+
+    assert [it.new for it in diff.modified] == ["<masked>"]
+    assert "hunter" not in f"{diff!r} {before.variables}"
+
+
 def test_masking_spares_counts_and_can_be_turned_off():
     assert compare({"max_tokens": 1}, {"max_tokens": 2}).modified[0].new == "2"
     assert compare({"token": 1}, {"token": 2}, mask_secrets=False).modified[0].new == "2"
@@ -213,6 +261,22 @@ def test_pandas_frames():
     assert signs(compare(old, new)) == ["+v.extra", "~v.s[0]"]
     assert signs(compare(old, old.set_axis(["x", "y"]))) == ["+v.index"]
     assert signs(compare(old, old.copy())) == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("v.attrs['unit'] = 'kg'", "+v.attrs"),
+        ("v.index.name = 'row'", "+v.index"),
+        ("v.columns.name = 'field'", "+v.column_names"),
+        ("v.insert(0, 'c', v.pop('c'))", "~v"),
+        ("v['c'] = v['c'].cat.add_categories('b')", "+v.c.categories[1]"),
+        ("v['c'] = v['c'].cat.as_ordered()", "~v.c.ordered"),
+    ],
+)
+def test_what_describes_a_pandas_frame_counts(statement, expected):
+    pd = pytest.importorskip("pandas")
+    assert edit(pd.DataFrame({"n": [1], "c": pd.Categorical(["a"])}), statement) == [expected]
 
 
 def test_pydantic_models():

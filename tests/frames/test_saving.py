@@ -1,5 +1,9 @@
+import random
 import sys
+from collections import OrderedDict
 from types import SimpleNamespace
+
+import pytest
 
 import stillframe
 from stillframe import frames
@@ -19,10 +23,9 @@ def test_two_runs_are_compared_in_a_repository(tmp_path):
         frames.save(run(0, "hunter3"), repo, "failing")
         changes = {it.key: it for it in repo.diff("passing", "failing")}
 
-    assert set(changes) == {"fee", "order", "extra", "(not compared)"}
+    assert set(changes) == {"fee", "order", "extra", "password"}
     assert [(it.path, it.old, it.new) for it in changes["order"].fields] == [("value.fee", 5, 0)]
     assert changes["extra"].change == "removed"
-    assert changes["(not compared)"].fields[0].new == "password (in fee 0)"
     assert "hunter" not in repr(changes)
 
 
@@ -35,4 +38,40 @@ def test_what_is_too_deep_to_save_is_named():
     with stillframe.open(":memory:") as repo:
         repo.snapshots.create("empty")
         frames.save(frames.capture(source=frame), repo, "deep")
-        assert {it.key for it in repo.diff("empty", "deep")} == {"v", "(not compared)"}
+        (change,) = repo.diff("empty", "deep")
+    assert "too deep, not compared" in repr(change.new)
+
+
+def saved_changes(old, new):
+    """Both captures have one label, as the first of any two processes do."""
+    with stillframe.open(":memory:") as repo:
+        for name, value in (("old", old), ("new", new)):
+            frame = (lambda v: sys._getframe())(value)
+            frames.save(frames.capture("snapshot-1", source=frame), repo, name)
+        return {it.path: it.new for change in repo.diff("old", "new") for it in change.fields}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "path"),
+    [
+        ({"password": "hunter2"}, {"password": "hunter3"}, "value.password"),
+        (random.Random(1), random.Random(2), "value['(rest)']"),
+    ],
+)
+def test_what_was_not_saved_is_never_unchanged(old, new, path):
+    changes = saved_changes(old, new)
+
+    assert list(changes) == [path]
+    assert "not compared" in changes[path]
+    assert "hunter" not in changes[path]
+
+
+def test_order_and_hashed_content_are_saved():
+    class Text(str):
+        def __init__(self, _):
+            self.note = 1
+
+    long = "a" * 100_000
+    assert saved_changes(OrderedDict(a=1, b=2), OrderedDict(b=2, a=1))
+    assert saved_changes(Text(long + "a"), Text(long + "b"))
+    assert not saved_changes(Text(long), Text(long))

@@ -116,7 +116,8 @@ class _Report:
 
         level = parent.level + 1
         listed = place if level <= self._depth else parent.listed
-        is_masked = self._mask and holds_secret(place[1][0][1], step)
+        _, *holders = place[1][0]
+        is_masked = self._mask and any(holds_secret(holder, step) for holder in holders)
         return _Position(place, level, listed, place, is_masked)
 
     def _change(self, position: _Position) -> VariableChange:

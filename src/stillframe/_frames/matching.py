@@ -1,14 +1,13 @@
 """Which children of two nodes correspond."""
 
-from collections.abc import Hashable
+from operator import attrgetter
 
 from stillframe._diff.walk import ABSENT, Part, pair_fields, pair_items
-from stillframe._frames.reading.node import ARRAY, LIST, ORDERED_MAP, UNREAD, Node
+from stillframe._frames.reading.node import ARRAY, LIST, ORDERED_MAP, UNREAD, Node, plainly_same
 
 # The step of a part that is about the container itself.
 ITSELF = None
 
-_MAX_QUICK_NODES = 32
 _RESIZED: Part = (ITSELF, Node("length", "old"), Node("length", "new"))
 
 
@@ -33,6 +32,7 @@ def split(old: Node, new: Node) -> list[Part] | None:
     """The children that may differ, or None if the nodes cannot be compared part by part."""
     if (
         old.type != new.type
+        or old.origin != new.origin
         or old.text != new.text
         or old.digest != new.digest
         or old.kind != new.kind
@@ -48,34 +48,11 @@ def split(old: Node, new: Node) -> list[Part] | None:
     if old.unseen or new.unseen:
         parts = _within_what_was_seen(parts, old, new)
 
-    return [part for part in parts if not _plainly_same(part[1], part[2])]
-
-
-def _plainly_same(old: Node, new: Node) -> bool:
-    """A quick proof for small, whole trees, which most values are. False proves nothing."""
-    if old is ABSENT or new is ABSENT or old.token != new.token:
-        return False
-
-    olds, news = [old], [new]
-    for before, after in zip(olds, news, strict=True):
-        if (
-            before.text != after.text
-            or before.type != after.type
-            or before.digest != after.digest
-            or before.kind != after.kind
-            or before.unseen
-            or after.unseen
-        ):
-            return False
-
-        if before.children or after.children:
-            if len(olds) + len(before.children) > _MAX_QUICK_NODES:
-                return False
-            if list(before.children) != list(after.children):
-                return False
-            olds += before.children.values()
-            news += after.children.values()
-    return True
+    return [
+        (step, before, after)
+        for step, before, after in parts
+        if before is ABSENT or after is ABSENT or not plainly_same(before, after)
+    ]
 
 
 def _length(node: Node) -> int:
@@ -94,18 +71,14 @@ def _pair_sequence(old: Node, new: Node) -> list[Part]:
         items.append([child for step, child in node.children.items() if type(step) is int])
         attributes.append({step: it for step, it in node.children.items() if type(step) is not int})
 
-    return pair_fields(*attributes) + pair_items(items[0], items[1], _token, _likeness)
-
-
-def _token(node: Node) -> Hashable:
-    return node.token or node.digest or node.text
+    return pair_fields(*attributes) + pair_items(items[0], items[1], attrgetter("token"), _likeness)
 
 
 def _likeness(old: Node, new: Node) -> int:
     if old.type != new.type:
         return 0
     shared = old.children.keys() & new.children.keys()
-    return 1 + sum(_token(old.children[step]) == _token(new.children[step]) for step in shared)
+    return 1 + sum(old.children[step].token == new.children[step].token for step in shared)
 
 
 def _is_uncalled_property(part: Part, old: Node, new: Node) -> bool:

@@ -4,15 +4,24 @@ import re
 from ast import literal_eval
 from typing import Any
 
-from stillframe._frames.display import display, step_path
-from stillframe._frames.reading.masking import MASK, holds_secret
-from stillframe._frames.reading.node import ADDRESS, ARRAY, LIST, SET, VALUE, Node, Step, free_step
+from stillframe._frames.display import display, step_name, step_path
+from stillframe._frames.reading.masking import holds_secret
+from stillframe._frames.reading.node import (
+    ADDRESS,
+    ARRAY,
+    LIST,
+    ORDERED_MAP,
+    SET,
+    VALUE,
+    Node,
+    Step,
+    free_step,
+)
 from stillframe._frames.snapshot import FrameSnapshot
 
 COLLECTION = "variables"
 
-_NOT_COMPARED = "(not compared)"
-_MAX_LISTED = 50
+_MARK_CHARACTERS = 12
 # Keeps records well inside the limit on nesting.
 _MAX_LEVELS = 100
 _ADDRESS_IN_KEY = re.compile(r" at 0x[0-9a-f]+>")
@@ -22,25 +31,22 @@ _CONSTANTS = {"None": None, "True": True, "False": False}
 def to_records(snapshot: FrameSnapshot) -> dict[str, dict[str, Any]]:
     """One record for each variable, with all that was read of it, whatever the depth."""
     root = snapshot._root
-    writer = _Writer(mask=snapshot._mask)
+    writer = _Writer(mask=snapshot._mask, mark=snapshot.id[-_MARK_CHARACTERS:])
     records = {}
     for step, node in root.children.items():
         writer.start_variable()
         name = step_path("", step)
         records[_text(name)] = {"type": _text(node.type), "value": writer.child(root, step, "", 0)}
-
-    # The label makes this record differ between runs, so that a diff always shows it.
-    if paths := writer.not_compared:
-        listed = ", ".join(paths[:_MAX_LISTED]) + (", …" if paths[_MAX_LISTED:] else "")
-        records[_NOT_COMPARED] = {"value": _text(f"{listed} (in {snapshot.label})")}
     return records
 
 
 class _Writer:
-    def __init__(self, *, mask: bool) -> None:
+    """What cannot be saved is marked with the capture's id, so no diff takes it for unchanged."""
+
+    def __init__(self, *, mask: bool, mark: str) -> None:
         self._mask = mask
+        self._mark = f"not compared #{mark}"
         self._paths: dict[Node, str] = {}
-        self.not_compared: list[str] = []
 
     def start_variable(self) -> None:
         self._paths.clear()
@@ -48,14 +54,16 @@ class _Writer:
     def child(self, parent: Node, step: Step, parent_path: str, level: int) -> Any:
         node, path = parent.children[step], _portable(step_path(parent_path, step))
         if self._mask and holds_secret(parent, step):
-            self.not_compared.append(path)
-            return MASK
+            return f"<masked, {self._mark}>"
+        if level >= _MAX_LEVELS and node.children:
+            return f"<too deep, {self._mark}>"
 
-        is_too_deep = level >= _MAX_LEVELS and node.children
-        if node.unseen or is_too_deep:
-            self.not_compared.append(path)
-        if is_too_deep:
-            return f"<{_text(node.type)}>"
+        content = self._content(node, path, level)
+        if node.unseen:
+            return {"(seen)": content, "(rest)": f"<unknown, {self._mark}>"}
+        return content
+
+    def _content(self, node: Node, path: str, level: int) -> Any:
         if not node.children:
             return _leaf(node)
         if node in self._paths:
@@ -74,6 +82,10 @@ class _Writer:
         fields: dict[Step, Any] = {}
         if node.type != "dict":
             fields["(type)"] = _text(f"{node.type} {node.text}".strip())
+        if _has_portable_digest(node):
+            fields["(digest)"] = _text(node.digest)
+        if node.kind == ORDERED_MAP:
+            fields["(order)"] = [_portable(step_name(step)) for step in steps]
         if node.kind == SET:
             fields["members"] = sorted(values, key=repr)
             return fields
@@ -102,8 +114,11 @@ def _leaf(node: Node) -> Any:
 
     text = node.text if node.text and node.kind not in (LIST, ARRAY) else display(node, mask=True)
     spelled = {"(type)": _text(node.type), "value": _text(text)}
-    is_portable = node.digest and not node.digest.startswith(ADDRESS)
-    return spelled | {"digest": _text(node.digest)} if is_portable else spelled
+    return spelled | {"digest": _text(node.digest)} if _has_portable_digest(node) else spelled
+
+
+def _has_portable_digest(node: Node) -> bool:
+    return bool(node.digest) and not node.digest.startswith(ADDRESS)
 
 
 def _portable(path: str) -> str:

@@ -7,12 +7,12 @@ from typing import Any
 from stillframe._frames.reading.budget import Budget
 from stillframe._frames.reading.containers import Items
 from stillframe._frames.reading.layout import full_name
-from stillframe._frames.reading.node import ARRAY, MAP, UNREAD, Node
+from stillframe._frames.reading.masking import ROW_LABELS
+from stillframe._frames.reading.node import ARRAY, ORDERED_MAP, UNREAD, Node
 from stillframe._frames.reading.scalars import digest_of
 
 # A larger array of numbers is hashed: a change is found, but not its position.
 _MAX_LISTED_ELEMENTS = 10_000
-_INDEX = "index"
 
 
 def read_ndarray(node: Node, value: Any, base: Any, budget: Budget) -> Items:
@@ -41,7 +41,11 @@ def read_ndarray(node: Node, value: Any, base: Any, budget: Budget) -> Items:
 
 
 def read_index(node: Node, value: Any, base: Any, budget: Budget) -> Items:
-    """A pandas Index, or the values of a Series."""
+    return _read_values(node, value, budget) + _names("names", value)
+
+
+def _read_values(node: Node, value: Any, budget: Budget) -> Items:
+    """Those of a pandas Index or Series."""
     dtype = value.dtype
     package = full_name(type(dtype)).partition(".")[0]
     if package not in ("numpy", "pandas"):
@@ -53,24 +57,28 @@ def read_index(node: Node, value: Any, base: Any, budget: Budget) -> Items:
     items = read_ndarray(node, array, type(array), budget)
     if node.kind == ARRAY:
         node.text = str(dtype)
+    if full_name(type(dtype)) == "pandas.CategoricalDtype":
+        items += [("categories", dtype.categories), ("ordered", dtype.ordered)]
     return items
 
 
 def read_series(node: Node, value: Any, base: Any, budget: Budget) -> Items:
     series = value if type(value) is base else base(value, copy=False)
-    items = read_index(node, series, base, budget)
+    items = _read_values(node, series, budget)
     if series.name is not None:
         items.append(("name", series.name))
-    return items + _labels(series.index)
+    return items + _labels(series.index) + _metadata(value)
 
 
 def read_data_frame(node: Node, value: Any, base: Any, budget: Budget) -> Items:
     table = value if type(value) is base else base(value, copy=False)
-    node.kind = MAP
+    node.kind = ORDERED_MAP
 
     columns = budget.take(node, enumerate(table.columns), len(table.columns))
     items = [(label, Column(table.iloc[:, position])) for position, label in columns]
-    return items + _labels(table.index)
+    if not items:
+        items.append(("shape", table.shape))
+    return items + _labels(table.index) + _names("column_names", table.columns) + _metadata(value)
 
 
 class Column:
@@ -83,10 +91,23 @@ class Column:
 
 
 def read_column(node: Node, value: Any, base: Any, budget: Budget) -> Items:
-    return read_index(node, value.series, base, budget)
+    return _read_values(node, value.series, budget)
 
 
 def _labels(index: Any) -> Items:
     """The default labels 0, 1, 2… say nothing that positions do not."""
     is_range = full_name(type(index)) == "pandas.RangeIndex"
-    return [] if is_range and (index.start, index.step) == (0, 1) else [(_INDEX, index)]
+    is_default = is_range and (index.start, index.step) == (0, 1) and index.name is None
+    return [] if is_default else [(ROW_LABELS, index)]
+
+
+def _names(step: str, index: Any) -> Items:
+    names = list(index.names)
+    return [(step, names)] if any(name is not None for name in names) else []
+
+
+def _metadata(value: Any) -> Items:
+    """`attrs`, and the public attributes that the program gave a Series or DataFrame."""
+    attributes = dict(object.__getattribute__(value, "__dict__"))
+    items: Items = [(name, it) for name, it in attributes.items() if not name.startswith("_")]
+    return [*items, ("attrs", attributes["_attrs"])] if attributes.get("_attrs") else items

@@ -25,15 +25,16 @@ class Budget:
 
     def take(self, node: Node, items: Iterable[_Item], length: int) -> list[_Item]:
         """As many of a container's items as may be read."""
-        allowed = max(0, min(self.max_items, self.values))
+        allowed = length
+        if length > self.max_items or length > self.values:
+            allowed = max(0, min(self.max_items, self.values))
         if length > allowed:
             limit = "max_items" if allowed == self.max_items else "max_values"
             node.unseen = f"only {allowed:,} of {length:,} items were read ({limit})"
             node.length = length
 
-        taken = list(islice(items, allowed))
-        self.values -= len(taken)
-        return taken
+        self.values -= allowed
+        return list(islice(items, allowed))
 
     def pay_bytes(self, node: Node, count: int) -> bool:
         if count > self.bytes:

@@ -8,7 +8,16 @@ from typing import Any
 
 from stillframe._frames.reading.budget import Budget
 from stillframe._frames.reading.layout import class_attribute
-from stillframe._frames.reading.node import ARRAY, LIST, MAP, OBJECT, ORDERED_MAP, SET, Node
+from stillframe._frames.reading.node import (
+    ADDRESS,
+    ARRAY,
+    LIST,
+    MAP,
+    OBJECT,
+    ORDERED_MAP,
+    SET,
+    Node,
+)
 
 Items = list[tuple[Any, Any]]
 
@@ -78,19 +87,23 @@ def read_view(node: Node, value: Any, base: Any, budget: Budget) -> Items:
 
 def read_exception(node: Node, value: Any, base: Any, budget: Budget) -> Items:
     node.kind = OBJECT
-    cause = base.__cause__.__get__(value)
     items = [("args", base.args.__get__(value))]
-    return items if cause is None else [*items, ("__cause__", cause)]
+    cause, context = base.__cause__.__get__(value), base.__context__.__get__(value)
+    if cause is not None:
+        items.append(("__cause__", cause))
+    if context is not None and context is not cause:
+        items.append(("__context__", context))
+    return items
 
 
 def read_function(node: Node, value: Any, base: Any, budget: Budget) -> Items:
-    """The state of a function is what it closes over, and its defaults."""
+    """The state of a function is its code, attributes and defaults, and what it closes over."""
     code = value.__code__
     node.kind = OBJECT
-    node.text = f"<function {value.__qualname__}>"
-    node.digest = f"line {code.co_firstlineno}"
+    node.text = f"<function {value.__qualname__}, line {code.co_firstlineno}>"
+    node.digest = f"{ADDRESS}{id(code)} {hash(code.co_code)}"
 
-    items: Items = []
+    items: Items = list(dict.items(value.__dict__))
     for name, cell in zip(code.co_freevars, value.__closure__ or (), strict=True):
         with suppress(ValueError):  # The variable is not bound yet.
             items.append((name, cell.cell_contents))

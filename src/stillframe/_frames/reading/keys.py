@@ -37,12 +37,12 @@ def _spell(node: Node, spelled: list[Node]) -> str:
     spelled.append(node)
     if node.unseen or len(spelled) > _MAX_PARTS:
         raise _Unspellable
-    if node.text and not node.children:
+    if node.text and (not node.children or node.text.startswith("<class ")):
         return f"{node.text} {node.digest}" if len(node.digest) == _SHA256_DIGITS else node.text
 
     parts = []
     for step, child in node.children.items():
-        if holds_secret(node, step):
+        if type(step) is not int and holds_secret(node, step):
             raise _Unspellable
         text = _spell(child, spelled)
         parts.append(text if node.kind in (ARRAY, SET) else f"{step}={text}")

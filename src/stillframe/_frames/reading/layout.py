@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import struct
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
@@ -13,6 +15,11 @@ _BOOKKEEPING = frozenset(
 _PYDANTIC_MAPS = ("__pydantic_extra__", "__pydantic_private__")
 _NOT_STATE = frozenset({"__pydantic_fields_set__", "__suppress_context__"})
 
+# By id, since hashing a class can run the code of its metaclass.
+_CONTAINERS = frozenset(map(id, (list, dict, set, deque, defaultdict, Counter, OrderedDict)))
+_CONSTANTS = frozenset(map(id, (int, float, bool, str, bytes, tuple, frozenset, type(None))))
+_CLASS_MACHINERY = frozenset({"_fields", "_field_defaults", "model_config"})
+
 
 def class_attribute(cls: type, name: str) -> Any:
     """One of the attributes that `type` gives every class, such as `__mro__`."""
@@ -21,21 +28,46 @@ def class_attribute(cls: type, name: str) -> Any:
 
 def full_name(cls: type) -> str:
     """The top package and the name. Libraries move classes between their inner modules."""
+    package = _module_name(cls).partition(".")[0].lstrip("_")
+    return f"{package}.{class_attribute(cls, '__qualname__')}"
+
+
+def origin_of(cls: type) -> str:
+    return f"{_module_name(cls)}.{class_attribute(cls, '__qualname__')}"
+
+
+def class_data(cls: type) -> dict[str, Any]:
+    """The plain values that a class defines or inherits, outside the standard library."""
+    members: dict[str, Any] = {}
+    for base in reversed(class_attribute(cls, "__mro__")):
+        if _module_name(base).partition(".")[0] not in sys.stdlib_module_names:
+            items = list(class_attribute(base, "__dict__").items())
+            members.update((name, member) for name, member in items if type(name) is str)
+
+    return {
+        name: member
+        for name, member in members.items()
+        if (id(type(member)) in _CONTAINERS or id(type(member)) in _CONSTANTS)
+        and not (name.startswith("_") and name.endswith("_"))
+        and name not in _CLASS_MACHINERY
+    }
+
+
+def _module_name(cls: type) -> str:
     try:
         module = class_attribute(cls, "__module__")
     except AttributeError:
-        module = None
-
-    package = module.partition(".")[0].lstrip("_") if type(module) is str else "?"
-    return f"{package}.{class_attribute(cls, '__qualname__')}"
+        return "?"
+    return module if type(module) is str else "?"
 
 
 class Layout:
     """What one capture knows about one class."""
 
     def __init__(self, cls: type) -> None:
-        self.cls = cls
+        self._cls = cls
         self.name: str = class_attribute(cls, "__name__")
+        self.origin = origin_of(cls)
         self.bases = {full_name(base): base for base in class_attribute(cls, "__mro__")}
         self.slots: list[tuple[str, Any]] = []
         self.members: dict[str, Any] = {}
@@ -47,15 +79,17 @@ class Layout:
                     self.members.setdefault(name, member)
                     self._note_storage(base, name, member)
 
+        # An instance can change these in place, without having an attribute of its own.
+        self._shared = [it for it in class_data(cls).items() if id(type(it[1])) in _CONTAINERS]
+
         self.hashed_by_identity = self.members["__hash__"] is object.__dict__["__hash__"]
         self.hides_dict = bool(class_attribute(cls, "__dictoffset__")) and not self._instance_dict
         self.hides_state = self._has_unnamed_storage()
 
     def attributes(self, value: object) -> list[tuple[Any, Any]]:
-        """The names and values in an instance's `__dict__` and slots."""
-        found: list[tuple[Any, Any]] = []
-        if self._instance_dict is not None:
-            found += dict.items(self._instance_dict.__get__(value))
+        """What is in an instance's `__dict__` and slots, and the containers of its class."""
+        storage = self._instance_dict
+        found = [] if storage is None else [*dict.items(storage.__get__(value))]
 
         for name, slot in self.slots:
             try:
@@ -67,6 +101,10 @@ class Layout:
                 found += content.items() if type(content) is dict else ()
             elif name not in _NOT_STATE:
                 found.append((name, content))
+
+        if self._shared:
+            own = {name for name, _ in found if type(name) is str}
+            found += [(name, content) for name, content in self._shared if name not in own]
         return found
 
     def properties(self) -> list[tuple[str, property]]:
@@ -93,9 +131,9 @@ class Layout:
     def _has_unnamed_storage(self) -> bool:
         """An instance that is larger than its slots explain keeps state in C."""
         pointers = len(self.slots)
-        pointers += class_attribute(self.cls, "__dictoffset__") > 0
-        pointers += class_attribute(self.cls, "__weakrefoffset__") > 0
+        pointers += class_attribute(self._cls, "__dictoffset__") > 0
+        pointers += class_attribute(self._cls, "__weakrefoffset__") > 0
 
         explained = object.__basicsize__ + pointers * _POINTER_BYTES
-        is_larger: bool = class_attribute(self.cls, "__basicsize__") > explained
-        return is_larger or class_attribute(self.cls, "__itemsize__") > 0
+        is_larger: bool = class_attribute(self._cls, "__basicsize__") > explained
+        return is_larger or class_attribute(self._cls, "__itemsize__") > 0

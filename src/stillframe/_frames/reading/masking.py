@@ -6,12 +6,17 @@ from functools import lru_cache
 from stillframe._frames.reading.node import SET, Node, Step
 
 MASK = "<masked>"
+ROW_LABELS = "index"
+
+# A header is kept as (name, value), or as (name, lowered name, value).
+_PAIR_LENGTHS = {"tuple": (2, 3), "list": (2,)}
+_MAX_NAME_CHARACTERS = 100
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 # `token` and `auth` count only at the end, so `token_count` and `auth_url` stay readable.
 _SECRET = re.compile(
-    r"pass_?(word|wd|phrase)|secret(?!ar)|credential"
+    r"pass_?(word|wd|phrase|code)|secret(?!ar)|credential"
     r"|(api|access|private|signing|encryption|session|ssh|license)_?keys?(_|$)"
     r"|(^|_)(pwd|authorization|cookies?|jwt|bearer|dsn|connection_string|database_url)(_|$)"
     r"|(token|(^|_)auth|_pass)$"
@@ -26,6 +31,23 @@ def looks_secret(name: str) -> bool:
 
 def holds_secret(parent: Node, step: Step) -> bool:
     """Whether a child is under a secret-looking name. The members of a set have no names."""
-    if isinstance(step, int) or parent.kind == SET:
+    if parent.kind == SET:
         return False
-    return looks_secret(step if isinstance(step, str) else step[0])
+    if not isinstance(step, int):
+        return looks_secret(step if isinstance(step, str) else step[0])
+
+    name = _name_of_position(parent, step)
+    if name is None or name.type not in ("str", "bytes"):
+        return False
+    is_name = len(name.text) <= _MAX_NAME_CHARACTERS and " " not in name.text
+    return is_name and looks_secret(name.text)
+
+
+def _name_of_position(parent: Node, position: int) -> Node | None:
+    """The label of a row, or the first half of a pair."""
+    children = parent.children
+    if parent.type == "Series" and ROW_LABELS in children:
+        return children[ROW_LABELS].children.get(position)
+    if position and len(children) in _PAIR_LENGTHS.get(parent.type, ()):
+        return children.get(0)
+    return None

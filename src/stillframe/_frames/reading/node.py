@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 # A name, a position or integer key, or the spelling of any other key in a tuple of one.
@@ -22,31 +22,47 @@ ADDRESS = "@"
 
 _NO_CHILDREN: dict[Step, Node] = {}
 
+# Comparing two exact tokens visits every path in them, so they are kept small.
+_MAX_EXACT_SIZE = 32
+_INEXACT = _MAX_EXACT_SIZE + 1
+
+_CONTENT = ("type", "text", "kind", "origin", "digest", "unseen", "length")
+
 
 class Node:
     """Never changed once its capture has returned.
 
-    Two nodes are the same when `kind`, `type`, `text`, `digest` and all children are, and
-    neither has a reason in `unseen`.
+    Two nodes are the same when `kind`, `type`, `origin`, `text`, `digest` and all children are,
+    and neither has a reason in `unseen`.
     """
 
-    # Class-level defaults keep the common node, a small number or string, cheap to make.
-    kind = VALUE
-    children = _NO_CHILDREN
-    digest = ""  # Stands for content that `text` leaves out.
-    unseen = ""  # Why some of the content was not read.
-    length: int | None = None  # Set only if a limit left items out.
-    scopes: dict[Step, str] | None = None  # For children whose scope the kind does not imply.
-    token: int | None = None  # A hint for matching list items.
+    __slots__ = (*_CONTENT, "children", "scopes", "size", "token")
 
-    def __init__(self, type: str, text: str = "") -> None:
+    def __init__(self, type: str, text: str = "", size: int = _INEXACT) -> None:
         self.type = type
         self.text = text
+        self.kind = VALUE
+        self.children = _NO_CHILDREN
+        self.origin = ""  # Tells apart classes of one name.
+        self.digest = ""  # Stands for content that `text` leaves out.
+        self.unseen = ""  # Why some of the content was not read.
+        self.length: int | None = None  # Set only if a limit left items out.
+        self.scopes: dict[Step, str] | None = None  # Those that the kind does not imply.
+
+        # The token guides the matching of list items. It is exact if `size`, the number of nodes
+        # that it stands for, is small. Give size 1 only with a repr that implies its type.
+        self.token: Hashable = text
+        self.size = size
 
     def scope_of(self, step: Step) -> str:
         if self.scopes and step in self.scopes:
             return self.scopes[step]
         return "field" if self.kind == OBJECT else "element"
+
+
+def plainly_same(old: Node, new: Node) -> bool:
+    """A quick proof for small, whole trees, which most values are. False proves nothing."""
+    return old.size <= _MAX_EXACT_SIZE and new.size == old.size and old.token == new.token
 
 
 def free_step(step: Step, taken: dict[Step, Any]) -> Step:
@@ -59,28 +75,41 @@ def free_step(step: Step, taken: dict[Step, Any]) -> Step:
 
 
 def add_tokens(nearest_first: Sequence[Node]) -> None:
-    """Summarise each node's content. A link back toward the root adds little, so cycles end."""
+    """Summarise each node: a small, whole tree by all its content, and any other by a hash.
+
+    A link back toward the root adds little, so cycles end.
+    """
     for node in reversed(nearest_first):
-        if node.children:
-            parts = [child.token or child.digest or child.text for child in node.children.values()]
-            node.token = hash((node.text, *parts))
+        children = node.children
+        parts: list[Hashable] = [node.type, node.origin, node.kind, node.text, node.digest]
+        size = 1
+        for child in children.values():
+            parts.append(child.token)
+            size += child.size
+
+        if size <= _MAX_EXACT_SIZE and not node.unseen:
+            parts += children
+            node.token, node.size = tuple(parts), size
+        else:
+            node.token = hash(tuple(parts))
 
 
 def to_rows(root: Node) -> list[dict[str, Any]]:
     """The graph as flat JSON data, the root first."""
+    blank = Node("")
     nodes = [root]
     numbers = {id(root): 0}
     rows = []
 
     for node in nodes:
-        row = dict(vars(node))
-        row.pop("token", None)
+        content = ((name, getattr(node, name)) for name in _CONTENT)
+        row = {name: it for name, it in content if it != getattr(blank, name)}
         for child in node.children.values():
             if id(child) not in numbers:
                 numbers[id(child)] = len(nodes)
                 nodes.append(child)
 
-        if "children" in row:
+        if node.children:
             row["children"] = [(step, numbers[id(it)]) for step, it in node.children.items()]
         if node.scopes is not None:
             row["scopes"] = list(node.scopes.items())
@@ -89,7 +118,7 @@ def to_rows(root: Node) -> list[dict[str, Any]]:
 
 
 def from_rows(rows: list[dict[str, Any]]) -> Node:
-    nodes = [Node(row["type"]) for row in rows]
+    nodes = [Node("", row.get("text", "")) for row in rows]
     for node, row in zip(nodes, rows, strict=True):
         for name, value in row.items():
             setattr(node, name, value)

@@ -106,6 +106,8 @@ def reader_for(cls: type) -> Reader:
         return Reader(layout, arrays.read_column, cls, False)
     if name in _OWN_CLASSES:
         return Reader(layout, scalars.read_sentinel, cls, False)
+    if cls is list or cls is dict or cls is tuple:
+        return Reader(layout, _FOR_BASES[name], cls, False)
     if name in _FOR_CLASSES:
         return Reader(layout, _FOR_CLASSES[name], cls, False)
     if name.startswith("numpy.") and any(base in layout.bases for base in _NUMPY_SCALARS):

@@ -9,7 +9,7 @@ import hashlib
 from typing import Any
 
 from stillframe._frames.reading.budget import Budget
-from stillframe._frames.reading.layout import class_attribute, full_name
+from stillframe._frames.reading.layout import class_attribute, class_data, full_name, origin_of
 from stillframe._frames.reading.node import ADDRESS, Node
 
 # Longer text is kept as its start and a hash of the whole.
@@ -103,9 +103,12 @@ def read_enum(node: Node, value: Any, base: Any, budget: Budget) -> None:
         node.text = f"{node.type}({number if type(number) is int else '?'})"
 
 
-def read_class(node: Node, value: Any, base: Any, budget: Budget) -> None:
+def read_class(node: Node, value: Any, base: Any, budget: Budget) -> list[tuple[str, Any]]:
     node.text = f"<class {class_attribute(value, '__qualname__')}>"
-    node.digest = full_name(value)
+    node.origin = origin_of(value)
+
+    data = class_data(value)
+    return budget.take(node, data.items(), len(data))
 
 
 def read_module(node: Node, value: Any, base: Any, budget: Budget) -> None:

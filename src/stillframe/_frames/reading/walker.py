@@ -24,6 +24,7 @@ from stillframe._frames.reading.scalars import MAX_DECIMAL_BITS
 
 _MAX_KEY_NESTING = 8
 _MAX_KEY_VALUES = 100
+_BY_ADDRESS = " at 0x"
 
 
 class Walker:
@@ -37,6 +38,7 @@ class Walker:
         # Both are keyed by id, since hashing an object or a class can run the program's code.
         self._readers: dict[int, Reader] = {}
         self._nodes: dict[int, Node] = {}
+        self._scalars: dict[str | int, Node] = {}
 
         # Holds every value until the walk ends, so that no id is used twice.
         self._queue: list[tuple[Node, Any, Reader, int]] = []
@@ -55,34 +57,52 @@ class Walker:
                 node.unseen = f"reading it raised {type(error).__name__}"
 
         add_tokens([entry[0] for entry in self._queue])
+        self._queue.clear()
+        self._nodes.clear()
         return root
 
     def _add_children(self, parent: Node, items: Iterable[tuple[Any, Any]], level: int) -> None:
         """The hot loop: plain keys and small scalars take no further call."""
-        children = parent.children
+        children, scalars = parent.children, self._scalars
         is_set = parent.kind == SET
 
         for key, value in items:
             kind = type(key)
-            is_plain = (kind is str and len(key) <= MAX_KEY_CHARACTERS) or (
-                kind is int and key.bit_length() <= MAX_DECIMAL_BITS
-            )
-            if not is_plain:
-                key = (self._spell(key),)
-            elif is_set:
-                key = (repr(key),)
+            if is_set or not (
+                (kind is str and len(key) <= MAX_KEY_CHARACTERS)
+                or (kind is int and key.bit_length() <= MAX_DECIMAL_BITS)
+            ):
+                key = self._step(parent, key, level)
             if key in children:
                 key = free_step(key, children)
 
             kind = type(value)
-            if kind is str and len(value) <= MAX_KEY_CHARACTERS:
-                children[key] = Node("str", repr(value))
-            elif kind is int and value.bit_length() <= MAX_DECIMAL_BITS:
-                children[key] = Node("int", repr(value))
+            if (kind is str and len(value) <= MAX_KEY_CHARACTERS) or (
+                kind is int and value.bit_length() <= MAX_DECIMAL_BITS
+            ):
+                node = scalars.get(value)
+                if node is None:
+                    node = scalars[value] = Node("str" if kind is str else "int", repr(value), 1)
+                children[key] = node
             elif kind is float or kind is bool or value is None:
-                children[key] = Node(kind.__name__, repr(value))
+                children[key] = Node(kind.__name__, repr(value), 1)
             else:
                 children[key] = self._nodes.get(id(value)) or self._enqueue(value, level)
+
+    def _step(self, parent: Node, key: Any, level: int) -> Step:
+        """The step for a set's member, or for a key that is not plain."""
+        kind = type(key)
+        if (kind is str and len(key) <= MAX_KEY_CHARACTERS) or (
+            kind is int and key.bit_length() <= MAX_DECIMAL_BITS
+        ):
+            return (repr(key),)
+
+        spelling = self._spell(key)
+        if parent.kind != SET and _BY_ADDRESS in spelling:
+            # An address says nothing of the key's content, so that becomes a child of its own.
+            step = free_step((f"key {spelling}",), parent.children)
+            parent.children[step] = self._nodes.get(id(key)) or self._enqueue(key, level)
+        return (spelling,)
 
     def _enqueue(self, value: Any, level: int) -> Node:
         cls = type(value)
@@ -91,6 +111,7 @@ class Walker:
             reader = self._readers[id(cls)] = reader_for(cls)
 
         node = self._nodes[id(value)] = Node(reader.layout.name)
+        node.origin = reader.layout.origin
         self._queue.append((node, value, reader, level))
         return node
 
@@ -121,7 +142,7 @@ class Walker:
             results = [(name, _call(it, value)) for name, it in layout.properties()]
             self._add_extras(node, results, "property", level + 1)
 
-        if node.children and node.kind == VALUE:
+        if node.kind == VALUE and node.children:
             node.kind = OBJECT
 
     def _add_extras(self, node: Node, items: list[tuple[Any, Any]], scope: str, level: int) -> None:
