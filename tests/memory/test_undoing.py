@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import stillframe
 from stillframe import Reference
+from tests.support.inside import forget_cache, store_of
 
 
 def contents(repo):
@@ -43,6 +44,50 @@ def test_history_and_validity_agree_with_comparing_every_version(steps):
 
         ends = [end for it in repo.validity("a") for end in (it.added, it.removed) if end]
         assert ends == [v for v, a, b in moves if bool(a) != bool(b)]
+
+
+def test_a_long_history_is_whole_and_is_read_in_batches(repo, monkeypatch):
+    with repo.edit() as tx:
+        for number in range(3000):
+            tx.memory.add("other", id=f"m{number}")
+    expected = []
+    for step in range(300):
+        with repo.edit() as tx:
+            if step % 50 == 49:
+                tx.memory.remove("m5!")
+                tx.graph.put_entity("m5!", name=str(step))
+                expected += [("atoms", None), ("entities", {"name": str(step), "properties": {}})]
+            else:
+                tx.memory.add(str(step), id="m5!", replace=True)
+                expected.append(("atoms", {"content": str(step)}))
+
+    blocks, fetches = store_of(repo).blocks, []
+    fetch = blocks.fetch
+    monkeypatch.setattr(blocks, "fetch", lambda hashes: fetches.append(hashes) or fetch(hashes))
+    forget_cache(repo)
+
+    history = repo.history("m5!")
+    assert [(it.change.collection, it.change.new) for it in history] == expected[::-1]
+    assert 0 < len(fetches) < 300
+
+
+@pytest.mark.parametrize("id", [7, "#general", ["a", 1]])
+def test_an_id_that_cannot_be_a_key_finds_its_record(repo, id):
+    with repo.edit() as tx:
+        tx.memory.add("wanted", id=id)
+        tx.memory.add("another", id="7")
+    snapshot = repo.snapshots.create()
+
+    assert [it.change.new for it in repo.history(id)] == [{"content": "wanted"}]
+    assert [it.added for it in repo.validity(id)] == [tx.version]
+    assert repo.snapshots.containing(id) == [snapshot]
+    assert repo.at().prove(id).check(snapshot.state) == {"content": "wanted"}
+
+
+def test_any_text_is_a_key_in_a_collection_of_ones_own(repo):
+    with repo.edit() as tx:
+        tx.records.put("channels", "#general", {"topic": "all"})
+    assert [it.change.new for it in repo.history("#general")] == [{"topic": "all"}]
 
 
 def test_history_says_when_who_and_why_even_inside_a_large_import(repo):
@@ -88,7 +133,16 @@ def test_reverting_the_first_evidence_of_a_claim_keeps_a_later_piece(repo):
         ([{}, {"content": "y"}, {"content": "z"}], "content"),
         ([{}, {"tags": {"t": 0.1}}, {"tags": {"t": 0.2}}], "tags.t"),
         ([{"namespace": "u/ann"}, {"namespace": "t/ann"}, {"namespace": "t/ann/x"}], "namespace"),
-        ([{}, {"content": Reference("a:b")}, {"content": Reference("a:b", size_bytes=1)}], "it"),
+        ([{}, {"content": Reference("a:b")}, {"content": Reference("a:b", size_bytes=1)}], "uri"),
+        (
+            [
+                {"content": Reference("a:old")},
+                {"content": Reference("a:new")},
+                {"content": Reference("a:new", sha256="0" * 64)},
+            ],
+            "uri",
+        ),
+        ([{}, {"embedding": [1.0]}, {"embedding_model": "m"}], "it"),
     ],
 )
 def test_a_conflict_is_named_and_changes_nothing(repo, steps, named):

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from stillframe._errors import Conflict, InvalidInput, NotFound
 from stillframe._memory.model import Atom, Reference, atom_of, content_fields
 from stillframe._memory.view import MemoryView
-from stillframe._records.atoms import atom_value
+from stillframe._records.atoms import REFERENCE_FIELDS, atom_value
 from stillframe._records.editor import RecordEditor
 from stillframe._records.keys import key_of
 from stillframe._records.record import ATOMS, Fields
@@ -17,7 +17,7 @@ from stillframe._values.types import Vector
 
 _ID_PREFIX = "atom_"
 _ID_BYTES = 12
-_CONTENT_FIELDS = ("content", "uri", "size_bytes", "sha256")
+_CONTENT_FIELDS = ("content", *REFERENCE_FIELDS)
 
 
 class AtomFields(TypedDict, total=False):

@@ -21,6 +21,8 @@ from stillframe._errors import InvalidInput, UnsupportedValue
 from stillframe._records.record import Fields
 from stillframe._values.types import Vector
 
+REFERENCE_FIELDS = ("uri", "size_bytes", "sha256")
+
 _MODALITIES_IN_MEDIA_TYPES = ("text", "image", "audio", "video")
 _is_sha256 = re.compile(r"[0-9a-fA-F]{64}").fullmatch
 _has_scheme = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:").match

@@ -6,7 +6,7 @@ from typing import Any
 from stillframe._diff.merge import merge
 from stillframe._diff.walk import ABSENT
 from stillframe._errors import InvalidInput
-from stillframe._records.atoms import atom_value
+from stillframe._records.atoms import REFERENCE_FIELDS, atom_value
 from stillframe._records.record import ATOMS, CLAIMS, Fields
 
 
@@ -28,17 +28,26 @@ def merge_record(collection: str, base: Any, ours: Any, theirs: Any, conflicts: 
 
 
 def _spelled_out(atom: Fields) -> Fields:
-    """A namespace becomes text: merged by segment, it could be one that neither side chose."""
-    namespace = json.dumps(atom.get("namespace", []))
-    return {"tags": {}, "provenance": {}, "metadata": {}, **atom, "namespace": namespace}
+    """What means something only as a whole becomes one text, so that it cannot be merged.
+
+    Else the result could be a namespace that neither side chose, or one URI with another's hash.
+    """
+    fields = {"tags": {}, "provenance": {}, "metadata": {}, **atom}
+    fields["namespace"] = json.dumps(atom.get("namespace", []))
+    fields["uri"] = json.dumps({name: fields.pop(name, None) for name in REFERENCE_FIELDS})
+    return fields
 
 
 def _merge_atom(*sides: Fields, conflicts: list[str]) -> Any:
     base, ours, theirs = sides
     atom = merge(base, ours, theirs, conflicts)
+    if conflicts:
+        return ABSENT
+
+    atom |= {"namespace": json.loads(atom["namespace"]), **json.loads(atom["uri"])}
     try:
-        return atom_value(atom | {"namespace": json.loads(atom["namespace"])})
+        return atom_value(atom)
     except InvalidInput:
-        # Fields that go together, such as a URI and its hash, were changed on different sides.
+        # Fields that go together, such as a vector and its model, were changed on different sides.
         conflicts.append("")
         return ABSENT

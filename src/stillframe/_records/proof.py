@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Any
 
 from stillframe._errors import InvalidInput, NotFound, StillframeError
+from stillframe._records.given import given_key
 from stillframe._records.reader import StateReader
 from stillframe._storage.blocks import Block, BlockSource
 from stillframe._storage.rows import Holding
@@ -65,6 +66,7 @@ class Proof:
 
 def prove(reader: StateReader, collection: str, key: str) -> Proof:
     """A proof is whatever an ordinary look-up reads, out-of-line fields included."""
+    key = given_key(key, [collection])
     witness = _Witness(reader.blocks)
     if StateReader(witness, reader.holding).get(collection, key) is None:
         raise NotFound(f"There is no record {key!r} among the {collection}.")

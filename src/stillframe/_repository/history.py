@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
+from stillframe._records.across import lookup_in_each, readers_of
 from stillframe._records.changes import StoredChange, collections_of, key_digest
+from stillframe._records.given import given_key
 from stillframe._repository.diffs import Change, load_change
 from stillframe._repository.handle import Handle, holding_of
 from stillframe._repository.results import Version, version_of
-from stillframe._storage.rows import VersionRow
+from stillframe._storage.blocks import BlockCache, BlockReader
+from stillframe._storage.rows import Holding, VersionRow
 
-_MAX_BATCH_STEPS = 64
+_MAX_BATCH_STEPS = 512
+_BATCH_GROWTH = 4
+# Batches over this size are read past the shared cache, which they would fill with dead nodes.
+_MAX_CACHED_STEPS = 64
+_SCRATCH_CACHE_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +44,24 @@ def history(
     handle: Handle, head: VersionRow, key: str, collection: str | None
 ) -> Iterator[HistoryEntry]:
     """Newest first. Only versions that may have touched the key are opened."""
+    reader = handle.reader(head.holding)
+    key = given_key(key, [collection] if collection else reader.state)
     steps = _suspect_steps(handle, head, key)
     batch_steps = 1
     while batch := list(islice(steps, batch_steps)):
-        # A block is a patch on an older one, so reading oldest first finds each base in the cache.
-        found = [_entries(handle, step, key, collection) for step in reversed(batch)]
-        yield from chain.from_iterable(reversed(found))
-        batch_steps = min(2 * batch_steps, _MAX_BATCH_STEPS)
+        stored = _stored_values(handle, batch, key, collection)
+        for earlier, later, has_gap in batch:
+            old, new = holding_of(earlier), later.holding
+            changes = [
+                load_change(reader, StoredChange(name, key, values[old], values[new]))
+                for name, values in stored.items()
+                if values[old] != values[new]
+            ]
+            if has_gap and not changes:
+                yield HistoryEntry(version_of(later), None, True)
+            for change in changes:
+                yield HistoryEntry(version_of(later), change, has_gap)
+        batch_steps = min(_BATCH_GROWTH * batch_steps, _MAX_BATCH_STEPS)
 
 
 def _suspect_steps(handle: Handle, head: VersionRow, key: str) -> Iterator[_Step]:
@@ -65,14 +83,30 @@ def _suspect_steps(handle: Handle, head: VersionRow, key: str) -> Iterator[_Step
         yield _Step(None, later, has_gap)
 
 
-def _entries(handle: Handle, step: _Step, key: str, collection: str | None) -> list[HistoryEntry]:
-    earlier, later, has_gap = step
-    old = handle.reader(holding_of(earlier))
-    new = handle.reader(later.holding)
-    names = [collection] if collection else collections_of(old, new)
+def _stored_values(
+    handle: Handle, steps: list[_Step], key: str, collection: str | None
+) -> dict[str, dict[Holding, bytes | None]]:
+    """For each collection, what it has under the key on either side of each step."""
+    sides = (side for step in reversed(steps) for side in (step.earlier, step.later))
+    holdings = list(dict.fromkeys(map(holding_of, sides)))
+    if handle.is_masked:
+        readers = list(map(handle.reader, holdings))
+        names = [collection] if collection else collections_of(*readers)
+        return {
+            name: {
+                it: reader.stored(name, key) for it, reader in zip(holdings, readers, strict=True)
+            }
+            for name in names
+        }
 
-    pairs = (StoredChange(it, key, old.stored(it, key), new.stored(it, key)) for it in names)
-    changes = [load_change(new, pair) for pair in pairs if pair.old != pair.new]
-    if has_gap and not changes:
-        return [HistoryEntry(version_of(later), None, True)]
-    return [HistoryEntry(version_of(later), change, has_gap) for change in changes]
+    blocks = handle.store.blocks
+    if len(steps) > _MAX_CACHED_STEPS:
+        scratch = BlockCache(_SCRATCH_CACHE_BYTES)
+        blocks = BlockReader(blocks.fetch, is_remote=blocks.is_remote, cache=scratch)
+
+    readers = readers_of(blocks, holdings)
+    stored = {}
+    for name in [collection] if collection else collections_of(*readers):
+        if any(roots := [reader.root(name) for reader in readers]):
+            stored[name] = dict(zip(holdings, lookup_in_each(blocks, roots, key), strict=True))
+    return stored

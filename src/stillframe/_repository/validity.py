@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from stillframe._records.given import given_key
 from stillframe._repository.handle import Handle
 from stillframe._repository.history import HistoryEntry
 from stillframe._repository.results import Snapshot, Version, snapshot_of
@@ -48,6 +49,7 @@ def intervals(history: Sequence[HistoryEntry]) -> list[Validity]:
 
 
 def snapshots_containing(handle: Handle, collection: str, key: str) -> list[Snapshot]:
+    key = given_key(key, [collection])
     live = (row for row in handle.store.snapshots.all() if row.deleted is None)
     holders = [row for row in live if handle.reader(row.holding).stored(collection, key)]
     return [snapshot_of(row) for row in reversed(holders)]
