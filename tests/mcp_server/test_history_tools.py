@@ -56,6 +56,30 @@ def test_a_rollback_restores_content_and_order_and_can_be_undone(agent):
     assert agent("read_graph") == after
 
 
+def test_what_a_revert_brings_back_keeps_its_place_before_newer_entities(agent):
+    agent("memory_checkpoint", name="empty")
+    agent("create_entities", entities=[entity(name) for name in "zyx"])
+    rollback = agent("memory_rollback", to="empty")
+    agent("create_entities", entities=[entity("b")])
+    agent("memory_revert", version=rollback["version"])
+    agent("create_entities", entities=[entity("a")])
+    assert list(agent.facts()) == list("zyxba")
+
+
+def test_a_new_memory_that_is_rolled_back_to_a_captured_file_still_takes_writes(tmp_path):
+    file = tmp_path / "memory.jsonl"
+    file.write_text(json.dumps({"type": "entity", **entity("ann")}))
+    with stillframe.open(tmp_path / ".stillframe") as repo:
+        repo.capture(file, name="file")
+
+    with ours(tmp_path) as agent:
+        rollback = agent("memory_rollback", to="file")
+        agent("create_entities", entities=[entity("bo")])
+        assert list(agent.facts()) == ["ann", "bo"]
+        agent("memory_rollback", to=rollback["to_undo_roll_back_to"])
+        assert agent.facts() == {}
+
+
 def test_each_write_is_one_version_and_a_failed_or_idle_one_is_none(agent):
     agent("create_entities", entities=[entity("a"), entity("b")])
     agent("create_entities", entities=[entity("a")])

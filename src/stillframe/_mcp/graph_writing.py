@@ -26,7 +26,7 @@ from stillframe._values.encoding import encode
 def writing(repo: Repository, message: str) -> Iterator["GraphWriter"]:
     """One version, made while other writers wait."""
     with repo.edit(message) as edit:
-        writer = GraphWriter(edit.records._editor)
+        writer = GraphWriter(edit.records._editor, repo._handle.now())
         yield writer
         writer.finish()
 
@@ -34,10 +34,11 @@ def writing(repo: Repository, message: str) -> Iterator["GraphWriter"]:
 class GraphWriter:
     """Serves one call. A record's position is its local id, so order is no part of the state."""
 
-    def __init__(self, editor: RecordEditor) -> None:
+    def __init__(self, editor: RecordEditor, now: int) -> None:
         self._editor = editor
         self._state = editor.base
-        self._next_position: int = self._state.extras.layout.get(NEXT_POSITION, 0)
+        # A rollback winds the stored count back, and a revert can bring later records back in.
+        self._next_position: int = max(self._state.extras.layout.get(NEXT_POSITION, 0), now)
         self._namesakes: dict[str, list[Record]] = {}
         self._repeats: Counter[tuple[str, str]] = Counter()
 

@@ -110,7 +110,11 @@ class HistoryTools:
 
         To take back one write and keep the later ones, use memory_revert.
         """
-        return self._undone(for_caller(self._repo).restore(to, dry_run=dry_run, head_only=True))
+        repo = for_caller(self._repo)
+        if not dry_run and repo.at().version is None and repo.at(to).version:
+            # A timeline that began with a captured snapshot would take no more writes.
+            repo.snapshots.create(description="Empty, before the first rollback")
+        return self._undone(repo.restore(to, dry_run=dry_run, head_only=True))
 
     def memory_revert(
         self,
