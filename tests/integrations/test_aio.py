@@ -8,6 +8,7 @@ import pytest
 import stillframe
 from stillframe import aio
 from stillframe._storage.sqlite import SqliteDatabase
+from tests.support.inside import forget_cache
 
 _PATIENCE_SECONDS = 60
 
@@ -58,38 +59,101 @@ async def test_no_query_runs_on_the_loop_even_for_lazy_results(tmp_path, monkeyp
         assert await repo.timelines.current() == "main"
         assert (await repo.verify()).ok
 
+        reader = await repo.tokens.login((await repo.tokens.create("bo", role="reader")).token)
+        assert (await reader.at()).counts["atoms"] == 1
+
     assert threads and threading.get_ident() not in threads
     with pytest.raises(stillframe.StorageError, match="closed"):
         await repo.log()
 
 
-@on_a_loop
-async def test_every_public_method_has_an_async_form_with_the_same_parameters():
-    def compare(form):
-        blocking = form._blocking
-        for name in (it for it in dir(blocking) if not it.startswith("_")):
-            ours, theirs = getattr(form, name), getattr(blocking, name)
-            if inspect.ismethod(theirs):
-                assert [*inspect.signature(ours).parameters] == [
-                    *inspect.signature(theirs).parameters
-                ]
-                is_lazy = "Iterator[" in str(inspect.signature(theirs).return_annotation)
-                assert is_lazy != inspect.iscoroutinefunction(ours) or name in ("edit", "subscribe")
-            elif hasattr(ours, "_blocking"):
-                compare(ours)
+def public(owner):
+    return {name for name in dir(owner) if not name.startswith("_")}
 
+
+def compare(form, extra=()):
+    """The form has the members of its blocking object and no others, and so have its parts."""
+    blocking = form._blocking
+    assert public(form) == public(blocking) | set(extra), type(form).__name__
+
+    for name in public(blocking):
+        ours, theirs = getattr(form, name), getattr(blocking, name)
+        if inspect.ismethod(theirs):
+            assert [*inspect.signature(ours).parameters] == [*inspect.signature(theirs).parameters]
+            is_lazy = "Iterator[" in str(inspect.signature(theirs).return_annotation)
+            assert is_lazy != inspect.iscoroutinefunction(ours) or name == "edit"
+        elif hasattr(ours, "_blocking"):
+            compare(ours)
+
+
+@on_a_loop
+async def test_the_async_forms_have_exactly_the_blocking_members_and_parameters():
+    assert inspect.signature(aio.open) == inspect.signature(stillframe.open)
     async with aio.open(":memory:") as repo:
-        for form in (repo, await repo.at(), await repo.diff("head")):
-            compare(form)
+        compare(repo)
+        compare(await repo.at())
+        compare(await repo.diff("head"), extra=("differs", "one_line"))
         async with repo.edit() as tx:
             compare(tx)
 
 
 @on_a_loop
-async def test_a_method_that_is_not_declared_works_too(monkeypatch):
-    monkeypatch.setattr(stillframe.Repository, "new", lambda self: self.at(), raising=False)
+async def test_a_method_that_lacks_an_async_form_is_absent_and_noticed(monkeypatch):
+    monkeypatch.setattr(stillframe.Repository, "new", lambda self: None, raising=False)
     async with aio.open(":memory:") as repo:
-        assert isinstance(await repo.new(), aio.AsyncView)
+        assert not hasattr(repo, "new")
+        with pytest.raises(AssertionError, match="AsyncRepository"):
+            compare(repo)
+
+
+@on_a_loop
+async def test_an_async_confirm_is_refused_and_never_taken_for_a_yes():
+    async def decline(plan):
+        return False
+
+    async with aio.open(":memory:") as repo:
+        await add(repo, "a")
+        await add(repo, "b")
+        for confirm in (decline, lambda plan: decline(plan)):
+            with pytest.raises(stillframe.InvalidInput, match="plain function"):
+                await repo.restore("head~1", confirm=confirm)
+        with pytest.raises(stillframe.InvalidInput, match="plain function"):
+            await repo.subscribe(decline)
+        assert await ids(repo) == ["a", "b"]
+
+
+@on_a_loop
+async def test_an_edit_can_be_handed_to_a_task_that_began_outside_it():
+    async def worker():
+        await (await handed).memory.add("x", id="b")
+
+    async with aio.open(":memory:") as repo:
+        await add(repo, "a")
+        handed = asyncio.get_running_loop().create_future()
+        task = asyncio.create_task(worker())
+        async with repo.edit() as tx:
+            forget_cache(repo._blocking)
+            handed.set_result(tx)
+            await task
+        assert await ids(repo) == ["a", "b"]
+
+
+@on_a_loop
+async def test_a_repository_whose_opening_is_cancelled_gets_closed(monkeypatch):
+    def pause(self, handle):
+        started.set()
+        resume.wait()
+
+    started, resume, closed = threading.Event(), threading.Event(), threading.Event()
+    monkeypatch.setattr(stillframe.Repository, "__init__", pause)
+    monkeypatch.setattr(stillframe.Repository, "close", lambda self: closed.set())
+
+    task = asyncio.ensure_future(aio.open(":memory:"))
+    await asyncio.to_thread(started.wait)
+    task.cancel()
+    await asyncio.wait([task])
+    resume.set()
+    assert await asyncio.to_thread(closed.wait, _PATIENCE_SECONDS / 2)
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
@@ -166,7 +230,7 @@ async def test_a_restore_cancelled_midway_still_ends_whole_before_close(tmp_path
 async def test_subscribers_are_called_on_the_loop():
     heard = asyncio.Queue()
     async with aio.open(":memory:") as repo:
-        repo.subscribe(lambda event: heard.put_nowait((event, threading.get_ident())))
+        await repo.subscribe(lambda event: heard.put_nowait((event, threading.get_ident())))
         snapshot = await repo.snapshots.create()
         event, thread = await heard.get()
     assert (event.snapshot, thread) == (snapshot, threading.get_ident())

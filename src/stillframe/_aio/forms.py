@@ -1,4 +1,4 @@
-"""Making the async form of an object from the object itself."""
+"""Declaring the async form of a blocking method."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import functools
 import inspect
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from dataclasses import is_dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, TypeVar
 
 from stillframe._aio.threads import Threads
+from stillframe._errors import InvalidInput
 
 P = ParamSpec("P")
+R = TypeVar("R")
 S = TypeVar("S")
 T = TypeVar("T")
 
@@ -23,69 +24,55 @@ _BATCH_ITEMS = 128
 
 
 class AsyncForm(Generic[S]):
-    """Each public method or property of the blocking object is a coroutine function here.
+    """A blocking object, with the members that a subclass declares and no others."""
 
-    A subclass declares them only to give them types: an undeclared one works as well.
-    """
-
-    # For each lazy type of result, what makes its async form.
-    makers: ClassVar[dict[type, Callable[[Any, Threads], Any]]] = {}
-
-    def __init_subclass__(cls, of: type | None = None) -> None:
-        if of:
-            AsyncForm.makers[of] = cls
+    _is_part_of_edit: ClassVar[bool] = False
 
     def __init__(self, blocking: S, threads: Threads) -> None:
         self._blocking = blocking
         self._threads = threads
 
-    async def _run(self, work: Callable[[], Any]) -> Any:
-        result = await self._threads.run(work)
-        if isinstance(result, Iterator):
-            return self._stream(lambda: result)
-
-        maker = self.makers.get(type(result))
-        return maker(result, self._threads) if maker else result
+    async def _run(self, work: Callable[[], T]) -> T:
+        return await self._threads.run(work, in_edit=self._is_part_of_edit)
 
     async def _stream(self, start: Callable[[], Iterator[T]]) -> AsyncIterator[T]:
-        items = await self._threads.run(start)
-        while batch := await self._threads.run(lambda: list(islice(items, _BATCH_ITEMS))):
+        items = await self._run(start)
+        while batch := await self._run(lambda: list(islice(items, _BATCH_ITEMS))):
             for item in batch:
                 yield item
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            if name.startswith("_"):
-                raise AttributeError(name)
-
-            member = inspect.getattr_static(type(self._blocking), name, None)
-            if inspect.isfunction(member):
-                return call(member).__get__(self)
-            if member is not None:
-                return functools.partial(self._run, lambda: getattr(self._blocking, name))
-
-            part = getattr(self._blocking, name)
-            has_methods = type(part).__module__.startswith("stillframe.") and not is_dataclass(part)
-            return (
-                self.makers.get(type(part), AsyncForm)(part, self._threads) if has_methods else part
-            )
 
 
 def call(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[Any, P], Awaited[T]]:
     async def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> T:
-        result: T = await self._run(lambda: method(self._blocking, *arguments, **options))
-        return result
+        if options.get("confirm"):
+            options["confirm"] = never_awaited(options["confirm"], "confirm")
+        return await self._run(lambda: method(self._blocking, *arguments, **options))
 
     functools.update_wrapper(form, method)
     return form
 
 
 def call_for(
-    _form: type[T], method: Callable[Concatenate[S, P], Any]
+    async_form: Callable[[R, Threads], T], method: Callable[Concatenate[S, P], R]
 ) -> Callable[Concatenate[Any, P], Awaited[T]]:
-    """As `call`, for a method whose result has an async form."""
-    return call(method)
+    """As `call`, for a method whose result reads lazily, and so needs an async form too."""
+    awaited = call(method)
+
+    async def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> T:
+        return async_form(await awaited(self, *arguments, **options), self._threads)
+
+    functools.update_wrapper(form, method)
+    return form
+
+
+def stream(
+    method: Callable[Concatenate[S, P], Iterator[T]],
+) -> Callable[Concatenate[Any, P], AsyncIterator[T]]:
+    def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> AsyncIterator[T]:
+        return self._stream(lambda: method(self._blocking, *arguments, **options))
+
+    functools.update_wrapper(form, method)
+    return form
 
 
 def follow(
@@ -102,11 +89,17 @@ def follow(
     return form
 
 
-def stream(
-    method: Callable[Concatenate[S, P], Iterator[T]],
-) -> Callable[Concatenate[Any, P], AsyncIterator[T]]:
-    def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> AsyncIterator[T]:
-        return self._stream(lambda: method(self._blocking, *arguments, **options))
+def never_awaited(callback: Any, name: str) -> Callable[..., Any]:
+    """Refuse an async callback. It would never run, and as an answer its coroutine means yes."""
+    refusal = InvalidInput(f"`{name}` must be a plain function, not an async one.")
+    if inspect.iscoroutinefunction(callback):
+        raise refusal
 
-    functools.update_wrapper(form, method)
-    return form
+    def checked(*arguments: Any) -> Any:
+        answer = callback(*arguments)
+        if inspect.iscoroutine(answer):
+            answer.close()
+            raise refusal
+        return answer
+
+    return checked

@@ -32,9 +32,13 @@ class Threads:
         self._followed: dict[ThreadPoolExecutor, threading.Event] = {}
         self._is_closed = False
 
-    async def run(self, work: Callable[[], T]) -> T:
-        """If cancelled, work that has not begun never does, and work that has runs to its end."""
-        return await self._start(self._editing_thread if self._is_editing else self._pool, work)
+    async def run(self, work: Callable[[], T], *, in_edit: bool = False) -> T:
+        """If cancelled, work that has not begun never does, and work that has runs to its end.
+
+        `in_edit` marks work on an edit itself, which any task may have been handed.
+        """
+        is_editing = in_edit or self._is_editing
+        return await self._start(self._editing_thread if is_editing else self._pool, work)
 
     @asynccontextmanager
     async def holding(self, edit: AbstractContextManager[T]) -> AsyncIterator[T]:

@@ -28,6 +28,8 @@ class AsyncGraphView(AsyncForm[GraphView]):
 
 
 class AsyncGraphEditor(AsyncGraphView):
+    _is_part_of_edit = True
+
     put_entity = call(GraphEditor.put_entity)
     delete_entity = call(GraphEditor.delete_entity)
     put_relationship = call(GraphEditor.put_relationship)
@@ -43,6 +45,8 @@ class AsyncMemoryView(AsyncForm[MemoryView]):
 
 
 class AsyncMemoryEditor(AsyncMemoryView):
+    _is_part_of_edit = True
+
     add = call(MemoryEditor.add)
     update = call(MemoryEditor.update)
     remove = call(MemoryEditor.remove)
@@ -55,34 +59,59 @@ class AsyncRecordsView(AsyncForm[RecordsView]):
 
 
 class AsyncRecordsEditor(AsyncRecordsView):
+    _is_part_of_edit = True
+
     put = call(RecordsEditor.put)
     delete = call(RecordsEditor.delete)
 
 
-class AsyncView(AsyncForm[View], of=View):
-    def __init__(self, view: View, threads: Threads) -> None:
-        super().__init__(view, threads)
-        self.graph = AsyncGraphView(view.graph, threads)
-        self.memory = AsyncMemoryView(view.memory, threads)
-        self.records = AsyncRecordsView(view.records, threads)
-        self.state, self.counts, self.version = view.state, view.counts, view.version
-
+class AsyncView(AsyncForm[View]):
     prove = call(View.prove)
 
+    @property
+    def graph(self) -> AsyncGraphView:
+        return AsyncGraphView(self._blocking.graph, self._threads)
 
-class AsyncEdit(AsyncForm[Edit]):
-    def __init__(self, edit: Edit, threads: Threads) -> None:
-        super().__init__(edit, threads)
-        self.graph = AsyncGraphEditor(edit.graph, threads)
-        self.memory = AsyncMemoryEditor(edit.memory, threads)
-        self.records = AsyncRecordsEditor(edit.records, threads)
+    @property
+    def memory(self) -> AsyncMemoryView:
+        return AsyncMemoryView(self._blocking.memory, self._threads)
+
+    @property
+    def records(self) -> AsyncRecordsView:
+        return AsyncRecordsView(self._blocking.records, self._threads)
+
+    @property
+    def state(self) -> str:
+        return self._blocking.state
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        return self._blocking.counts
 
     @property
     def version(self) -> Version | None:
         return self._blocking.version
 
 
-class AsyncDiff(AsyncForm[Diff], of=Diff):
+class AsyncEdit(AsyncForm[Edit]):
+    @property
+    def graph(self) -> AsyncGraphEditor:
+        return AsyncGraphEditor(self._blocking.graph, self._threads)
+
+    @property
+    def memory(self) -> AsyncMemoryEditor:
+        return AsyncMemoryEditor(self._blocking.memory, self._threads)
+
+    @property
+    def records(self) -> AsyncRecordsEditor:
+        return AsyncRecordsEditor(self._blocking.records, self._threads)
+
+    @property
+    def version(self) -> Version | None:
+        return self._blocking.version
+
+
+class AsyncDiff(AsyncForm[Diff]):
     """`async for` gives the changes. What a `Diff` works out on demand is awaited here."""
 
     changes = stream(Diff.changes)
@@ -95,16 +124,16 @@ class AsyncDiff(AsyncForm[Diff], of=Diff):
         return self._blocking.seconds_between
 
     async def summary(self) -> Mapping[str, ChangeCounts]:
-        return await self._threads.run(lambda: self._blocking.summary)
+        return await self._run(lambda: self._blocking.summary)
 
     async def files(self) -> tuple[FileChange, ...]:
-        return await self._threads.run(lambda: self._blocking.files)
+        return await self._run(lambda: self._blocking.files)
 
     async def warnings(self) -> tuple[str, ...]:
-        return await self._threads.run(lambda: self._blocking.warnings)
+        return await self._run(lambda: self._blocking.warnings)
 
     async def triples(self) -> ChangeCounts | None:
-        return await self._threads.run(lambda: self._blocking.triples)
+        return await self._run(lambda: self._blocking.triples)
 
     def __aiter__(self) -> AsyncIterator[Change]:
         return self.changes()
@@ -115,13 +144,12 @@ class AsyncDiff(AsyncForm[Diff], of=Diff):
 
 @dataclass(frozen=True, kw_only=True)
 class AsyncRestore(Restore):
+    """A `Restore` whose `changes` are read without blocking."""
+
     changes: AsyncDiff | None = None  # type: ignore[assignment]
 
 
-def _async_restore(restore: Restore, threads: Threads) -> AsyncRestore:
+def async_restore(restore: Restore, threads: Threads) -> AsyncRestore:
     changes = None if restore.changes is None else AsyncDiff(restore.changes, threads)
     fields: dict[str, Any] = vars(restore) | {"changes": changes}
     return AsyncRestore(**fields)
-
-
-AsyncForm.makers[Restore] = _async_restore

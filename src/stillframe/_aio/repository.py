@@ -1,0 +1,120 @@
+"""The async forms of the repository and of its catalogs."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Self
+
+from stillframe._aio.forms import AsyncForm, call, call_for, follow, never_awaited
+from stillframe._aio.views import AsyncDiff, AsyncEdit, AsyncView, async_restore
+from stillframe._repository.events import Event
+from stillframe._repository.masking.settings import MaskingSettings
+from stillframe._repository.repository import Repository
+from stillframe._repository.snapshots import Snapshots
+from stillframe._repository.timelines import Timelines
+from stillframe._repository.tokens import Tokens
+
+
+class AsyncSnapshots(AsyncForm[Snapshots]):
+    create = call(Snapshots.create)
+    get = call(Snapshots.get)
+    list = call(Snapshots.list)
+    for_version = call(Snapshots.for_version)
+    containing = call(Snapshots.containing)
+    lineage = call(Snapshots.lineage)
+    delete = call(Snapshots.delete)
+    undelete = call(Snapshots.undelete)
+    pin = call(Snapshots.pin)
+    unpin = call(Snapshots.unpin)
+    download = call(Snapshots.download)
+    upload = call(Snapshots.upload)
+
+
+class AsyncTimelines(AsyncForm[Timelines]):
+    list = call(Timelines.list)
+    fork = call(Timelines.fork)
+
+    async def current(self) -> str:
+        return await self._run(lambda: self._blocking.current)
+
+
+class AsyncMasking(AsyncForm[MaskingSettings]):
+    set_for_readers = call(MaskingSettings.set_for_readers)
+    for_readers = call(MaskingSettings.for_readers)
+    at_capture = call(MaskingSettings.at_capture)
+
+
+class AsyncTokens(AsyncForm[Tokens]):
+    create = call(Tokens.create)
+    list = call(Tokens.list)
+    revoke = call(Tokens.revoke)
+
+    async def login(self, token: str) -> AsyncRepository:
+        repository = await self._run(lambda: self._blocking.login(token))
+        return AsyncRepository(repository, self._threads)
+
+
+class AsyncRepository(AsyncForm[Repository]):
+    """Made by `stillframe.aio.open`. A cancelled call happens whole or not at all."""
+
+    at = call_for(AsyncView, Repository.at)
+    diff = call_for(AsyncDiff, Repository.diff)
+    status = call_for(AsyncDiff, Repository.status)
+    restore = call_for(async_restore, Repository.restore)
+    revert = call_for(async_restore, Repository.revert)
+    export = call_for(async_restore, Repository.export)
+    log = call(Repository.log)
+    history = call(Repository.history)
+    validity = call(Repository.validity)
+    capture = call(Repository.capture)
+    watch = follow(Repository.watch)
+    push = call(Repository.push)
+    pull = call(Repository.pull)
+    interrupted_restores = call(Repository.interrupted_restores)
+    prune = call(Repository.prune)
+    gc = call(Repository.gc)
+    verify = call(Repository.verify)
+    audit = call(Repository.audit)
+
+    @property
+    def snapshots(self) -> AsyncSnapshots:
+        return AsyncSnapshots(self._blocking.snapshots, self._threads)
+
+    @property
+    def timelines(self) -> AsyncTimelines:
+        return AsyncTimelines(self._blocking.timelines, self._threads)
+
+    @property
+    def masking(self) -> AsyncMasking:
+        return AsyncMasking(self._blocking.masking, self._threads)
+
+    @property
+    def tokens(self) -> AsyncTokens:
+        return AsyncTokens(self._blocking.tokens, self._threads)
+
+    @asynccontextmanager
+    async def edit(
+        self, message: str | None = None, *, author: str | None = None
+    ) -> AsyncIterator[AsyncEdit]:
+        """One atomic, durable version. An exception or cancellation in the block stores nothing."""
+        async with self._threads.holding(self._blocking.edit(message, author=author)) as edit:
+            yield AsyncEdit(edit, self._threads)
+
+    async def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
+        """The callback is called on the running loop. Return the function that unsubscribes."""
+        loop = asyncio.get_running_loop()
+        on_loop = partial(loop.call_soon_threadsafe, never_awaited(callback, "callback"))
+        return await self._run(lambda: self._blocking.subscribe(on_loop))
+
+    async def close(self) -> None:
+        """Waits for calls that are under way, cancelled ones included."""
+        await self._threads.close(self._blocking.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
