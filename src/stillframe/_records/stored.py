@@ -53,7 +53,7 @@ def to_stub(blocks: Blocks, data: bytes, previous: bytes | None) -> bytes:
         _lift(rest, [], large)
 
     placeholders = [[path, bytes(HASH_BYTES), len(content)] for path, content in large]
-    if len(encode([rest, placeholders])) > _MAX_STUB_BYTES or not large:
+    if not large or not _fits_stub([rest, placeholders]):
         rest, large = None, [([], data)]
 
     parts = [
@@ -99,9 +99,26 @@ def logical_size(records: Mapping[str, bytes]) -> int:
     return size_bytes
 
 
+def has_true_size(stored: bytes) -> bool:
+    """Whether loading a value would read no more than it declares, and than a record may have."""
+    if stored[0]:
+        return True
+    size_bytes, _, parts = decode(stored[1:])
+    sizes = [size for _, _, size in parts]
+    return min(sizes) >= 0 and bool(sum(sizes) <= size_bytes <= MAX_RECORD_BYTES)
+
+
 def roots_in(stored: list[bytes]) -> list[bytes]:
     """The out-of-line content that a leaf's values refer to."""
     return [root for each in stored for _, root, _ in _parts(each)] if _has_stub(stored) else []
+
+
+def _fits_stub(content: list[Any]) -> bool:
+    try:
+        return len(encode(content)) <= _MAX_STUB_BYTES
+    except LimitExceeded:
+        # A stub is one level deeper than its value, which may be as deep as any can be.
+        return False
 
 
 def _has_stub(stored: Iterable[bytes]) -> bool:

@@ -6,9 +6,11 @@ from itertools import islice
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
+from stillframe._records.record import ATOMS, CLAIMS, ENTITIES
 from stillframe._records.roots import EMPTY_TREE, Tree, put_state
-from stillframe._records.stored import load_value, load_values, logical_size
+from stillframe._records.stored import has_true_size, load_value, logical_size
 from stillframe._storage.blocks import Block, BlockSource
 from stillframe._storage.packing import Splice, spliced
 from stillframe._tree import read
@@ -18,6 +20,12 @@ from stillframe._tree.edit import apply_edits
 
 # Beyond this, reading a whole tree takes less memory than replaying its changes.
 _MAX_REPLAYED = 20_000
+
+_REQUIRED_FIELDS = {
+    ENTITIES: {"properties"},
+    RELATIONSHIPS: {"properties", "source", "target"},
+    CLAIMS: {"properties", "subject", "predicate"},
+}
 
 
 class _Hashing:
@@ -58,33 +66,50 @@ class _Scratch:
 
 def require_well_formed(reader: StateReader) -> None:
     """The trees must be those that their records build, with true totals and readable values."""
-    _require_state(reader, {name: _rebuilt(reader, it.root) for name, it in reader.state.items()})
+    _require_state(reader, {name: _rebuilt(reader, name) for name in reader.state})
 
 
 def require_well_formed_after(reader: StateReader, sound: StateReader) -> None:
     """The same, at the cost of the changes since a state that is known to be well formed."""
     trees = {
-        name: _replayed(reader, sound.state.get(name, EMPTY_TREE), tree.root)
-        for name, tree in reader.state.items()
+        name: _replayed(reader, name, sound.state.get(name, EMPTY_TREE)) for name in reader.state
     }
     _require_state(reader, trees)
 
 
-def _replayed(reader: StateReader, old: Tree, root: bytes | None) -> Tree:
-    """The tree that `old` becomes by the changes that lead to `root`."""
-    blocks = reader.blocks
+def checked_value(blocks: BlockSource, stored: bytes) -> Any:
+    if not has_true_size(stored):
+        raise SnapshotCorrupted("A record of the snapshot claims an impossible size.")
+    return load_value(blocks, stored)
+
+
+def _check_record(blocks: BlockSource, collection: str, key: str, stored: bytes) -> None:
+    value = checked_value(blocks, stored)
+    is_sound = type(key) is str and type(value) is dict
+    if is_sound and collection in _REQUIRED_FIELDS:
+        is_sound = value.keys() >= _REQUIRED_FIELDS[collection]
+        is_sound = is_sound and type(value["properties"]) is dict
+    elif is_sound and collection == ATOMS:
+        is_sound = "content" in value or "uri" in value
+
+    if not is_sound:
+        raise SnapshotCorrupted(f"The snapshot's record {key!r:.200} is malformed.")
+
+
+def _replayed(reader: StateReader, collection: str, old: Tree) -> Tree:
+    """The tree that `old` becomes by the changes that lead to the reader's."""
+    blocks, root = reader.blocks, reader.root(collection)
     if old.root is None:
-        return _rebuilt(reader, root)
+        return _rebuilt(reader, collection)
     changes = list(islice(compare(blocks, old.root, root), _MAX_REPLAYED))
     if len(changes) == _MAX_REPLAYED:
-        return _rebuilt(reader, root)
+        return _rebuilt(reader, collection)
 
     edits = {key: new for key, _, new in changes}
     new_root, replaced = apply_edits(_Scratch(blocks), old.root, edits)
     added = {key: data for key, data in edits.items() if data is not None}
     for key, data in added.items():
-        if type(load_value(blocks, data)) is not dict:
-            raise SnapshotCorrupted(f"The snapshot's record {key!r} is out of place.")
+        _check_record(blocks, collection, key, data)
 
     size_bytes = old.size_bytes + logical_size(added) - logical_size(replaced)
     return Tree(new_root, old.records + len(added) - len(replaced), size_bytes)
@@ -95,18 +120,22 @@ def _require_state(reader: StateReader, rebuilt: dict[str, Tree]) -> None:
         raise SnapshotCorrupted("The snapshot's trees are not those that its records make.")
 
 
-def _rebuilt(reader: StateReader, root: bytes | None) -> Tree:
+def _rebuilt(reader: StateReader, collection: str) -> Tree:
+    declared = reader.state[collection]
     count = size_bytes = 0
 
     def entries() -> Iterator[tuple[str, bytes]]:
         nonlocal count, size_bytes
         last = None
-        for _, keys, stored in read.leaves(reader.blocks, root):
+        for _, keys, stored in read.leaves(reader.blocks, declared.root):
             size_bytes += logical_size(dict(zip(keys, stored, strict=True)))
-            values = load_values(reader.blocks, stored)
-            for key, data, value in zip(keys, stored, values, strict=True):
-                if (last is not None and key <= last) or type(value) is not dict:
+            if size_bytes > declared.size_bytes:
+                raise SnapshotCorrupted("The snapshot's records are larger than it declares.")
+
+            for key, data in zip(keys, stored, strict=True):
+                if last is not None and key <= last:
                     raise SnapshotCorrupted(f"The snapshot's record {key!r} is out of place.")
+                _check_record(reader.blocks, collection, key, data)
                 last = key
                 count += 1
                 yield key, data

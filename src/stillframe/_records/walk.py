@@ -24,6 +24,8 @@ def references(block: Block) -> list[bytes]:
     kind = block.data[: len(NODE_HEADER)]
     if kind == NODE_HEADER:
         node = node_of(block)
+        if not node.values or len(node.keys) != len(node.values):
+            raise SnapshotCorrupted("A tree node is empty or malformed.")
         return node.values if node.level else roots_in(node.values)
     if kind == CHUNK_HEADER:
         return []

@@ -19,11 +19,12 @@ import zstandard
 from stillframe import _limits
 from stillframe._errors import InvalidInput, LimitExceeded, SnapshotCorrupted, SnapshotNotFound
 from stillframe._records.changes import Tally
+from stillframe._records.forgery import declared_bytes, require_genuine
 from stillframe._records.reader import StateReader
-from stillframe._records.validation import require_well_formed
 from stillframe._records.walk import intact, references, roots_of, walk
 from stillframe._repository import refs
 from stillframe._repository.handle import Handle
+from stillframe._repository.remotes.checks import Unsound, require_sound_header
 from stillframe._repository.replacing import atomically_written
 from stillframe._repository.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
 from stillframe._repository.staged import Staged
@@ -75,11 +76,16 @@ def upload(handle: Handle, file: File) -> Snapshot:
                 raise InvalidInput(f"{file}: there is no such file.")
             file = cleanup.enter_context(Path(file).open("rb"))
         try:
-            holding, labels, source = _read(handle, staged, _Input(file))
-            require_well_formed(StateReader(staged.blocks, holding))
+            archive = _Input(file)
+            holding, labels, source = _read(handle, staged, archive)
+            require_sound_header(holding, source)
+            with staged.minding_gc():
+                reader = StateReader(staged.blocks, holding)
+                room = archive.room_after(declared_bytes(reader))
+                require_genuine(reader, max_id_bytes=room)
         except InvalidInput:
             raise
-        except (zstandard.ZstdError, *_MALFORMED) as error:
+        except (zstandard.ZstdError, Unsound, *_MALFORMED) as error:
             raise _damaged(f"it cannot be decoded ({error})") from error
 
     with staged.committing(holding) as events:
@@ -89,6 +95,8 @@ def upload(handle: Handle, file: File) -> Snapshot:
 
 def _require_no_other_file(path: Path) -> None:
     """An archive replaces another archive, and nothing else."""
+    if path.is_dir():
+        raise InvalidInput(f"{path} is a folder.", hint="Name the archive's file.")
     if not path.is_file() or not path.stat().st_size:
         return
     with path.open("rb") as stream:
@@ -180,13 +188,19 @@ class _Input:
             raise _damaged("it ends too early")
 
         self._plain_bytes += size
+        self.room_after(self._plain_bytes)
+        return data
+
+    def room_after(self, size_bytes: int) -> int:
+        """How much more than this the bytes that have been read may expand to."""
         expanded = self._counted.size_bytes * _limits.MAX_ARCHIVE_EXPANSION
-        if self._plain_bytes > max(expanded, _limits.ARCHIVE_BYTES_ALWAYS_ALLOWED):
+        room = max(expanded, _limits.ARCHIVE_BYTES_ALWAYS_ALLOWED) - size_bytes
+        if room < 0:
             raise LimitExceeded(
                 f"The archive expands more than {_limits.MAX_ARCHIVE_EXPANSION:,} times.",
-                hint="Download it again without compression.",
+                hint="Download it again without compression, or copy it with `push` or `pull`.",
             )
-        return data
+        return room
 
     def frame(self) -> tuple[bytes, bytes]:
         size, expected = _FRAME.unpack(self.read(_FRAME.size))

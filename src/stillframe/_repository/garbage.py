@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from stillframe._errors import SnapshotCorrupted
+from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._records.walk import intact, roots_of, walk
 from stillframe._repository import journal, times
 from stillframe._repository.handle import Handle
@@ -44,7 +44,13 @@ def collect_garbage(handle: Handle, grace: timedelta) -> GarbageCollection:
         handle.audit("gc", None, f"{purged} snapshots purged, {removed} blocks removed")
 
     handle.progress("Shrinking the database", 0, None)
-    store.database.compact()
+    try:
+        store.database.compact()
+    except StorageError as error:
+        raise StorageError(
+            f"The garbage was removed, but the database could not be shrunk. {error}",
+            hint="Its free space is reused. Shrinking needs room for two more copies of it.",
+        ) from error
     return GarbageCollection(purged, removed, bytes_before, store.database.size_bytes())
 
 

@@ -21,6 +21,7 @@ from stillframe._records.changes import Tally
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY
 from stillframe._repository import access, times
+from stillframe._repository.collected import raise_if_collected
 from stillframe._repository.events import Event, Subscribers
 from stillframe._repository.names import check_name
 from stillframe._repository.policy import Policy
@@ -100,7 +101,7 @@ class Handle:
         is_reader = self.role == "reader"
         shared = (self._reader_store.clear if is_reader else self.store).blocks
         blocks = BlockReader(shared.fetch, is_remote=shared.is_remote, cache=shared.cache)
-        blocks.on_damage = lambda it: self.audit_alone("read", None, str(it), outcome="damaged")
+        blocks.on_damage = lambda it: self._note_damage("read", None, it)
         return (self._reader_store.reader if is_reader else StateReader)(blocks, holding)
 
     @contextmanager
@@ -110,13 +111,17 @@ class Handle:
         try:
             yield
         except SnapshotCorrupted as error:
-            self.audit_alone(name, subject, str(error), outcome="damaged")
+            self._note_damage(name, subject, error)
             if self.is_masked:
                 raise access.nameless_damage() from None
             raise
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise StorageError(f"{place}{error.strerror or error}.") from error
+
+    def _note_damage(self, action: str, subject: str | None, error: SnapshotCorrupted) -> None:
+        raise_if_collected(getattr(self.store, "clear", self.store), error)
+        self.audit_alone(action, subject, str(error), outcome="damaged")
 
     def require(self, action: str, subject: str | None = None) -> None:
         rule = access.RULES[action]

@@ -27,7 +27,10 @@ class Replacement:
         real = path.resolve()
         temporary = real.with_name(f".{self.token}-{len(self.temporaries)}{_SUFFIX}")
         self.temporaries[path] = temporary
-        stream = temporary.open("xb")
+        try:
+            stream = temporary.open("xb")
+        except PermissionError as error:
+            raise PermissionError(error.errno, error.strerror, str(real.parent)) from error
         if real.exists():
             _copy_ownership(real, temporary)
             shutil.copymode(real, temporary)

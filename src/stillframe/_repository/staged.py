@@ -34,15 +34,27 @@ class Staged:
         """A transaction in which the blocks are stored, and all of `holdings` is known to be."""
         store = self._handle.store
         with self._handle.transaction() as events:
-            self.blocks.store(store.database)
-            if store.gc_count() != self._gc_count:
-                self._require_whole(holdings)
+            if store.gc_count() == self._gc_count:
+                self.blocks.store(store.database)
+            else:
+                self._store_after_gc(holdings)
             yield events
 
-    def _require_whole(self, holdings: tuple[Holding, ...]) -> None:
+    def _store_after_gc(self, holdings: tuple[Holding, ...]) -> None:
+        store = self._handle.store
+        with self.minding_gc():
+            self.blocks.require_bases()
+            self.blocks.store(store.database)
+            require_intact(walk(store.blocks.fresh(), roots_of(holdings), set()))
+
+    @contextmanager
+    def minding_gc(self) -> Iterator[None]:
+        """What looks like damage after a gc may be data that nothing held any longer."""
         try:
-            require_intact(walk(self._handle.store.blocks.fresh(), roots_of(holdings), set()))
+            yield
         except SnapshotCorrupted as error:
+            if self._handle.store.gc_count() == self._gc_count:
+                raise
             raise Overtaken(
                 "A gc removed data that this was about to reuse. Nothing was changed.",
                 hint="Try again.",

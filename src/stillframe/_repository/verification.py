@@ -131,6 +131,8 @@ def _read_catalog(store: Store) -> _Catalog:
         _read_versions(store, catalog)
         catalog.problems += _missing_versions(catalog, taken)
         catalog.problems += _wrong_heads(store, catalog)
+        misplaced = store.snapshots.misplaced_tags()
+        catalog.problems += (f"The tag {it} may name the wrong snapshot." for it in misplaced)
     except SnapshotCorrupted as error:
         catalog.problems.append(str(error))
     return catalog

@@ -20,6 +20,10 @@ _BLOCK_OVERHEAD_BYTES = 200
 Fetch = Callable[[Sequence[bytes]], dict[bytes, Packed]]
 
 
+class MissingBlock(SnapshotCorrupted):
+    """Damage, unless a gc has removed what a reader was still using."""
+
+
 class Block:
     """`depth` counts the patches under it. `decoded` is for the layer above to fill."""
 
@@ -194,11 +198,17 @@ class BlockReader:
             if row is None:
                 row = self.fetch((base,)).get(base)
 
-        raise _damage(hash, "is a patch on a missing block" if patches else "is missing")
+        what = "is a patch on a missing block" if patches else "is missing"
+        raise _damage(hash, what, kind=MissingBlock)
 
 
-def _damage(hash: bytes, what: str, actual: bytes | None = None) -> SnapshotCorrupted:
-    return SnapshotCorrupted(
+def _damage(
+    hash: bytes,
+    what: str,
+    actual: bytes | None = None,
+    kind: type[SnapshotCorrupted] = SnapshotCorrupted,
+) -> SnapshotCorrupted:
+    return kind(
         f"The repository is damaged: block {hash.hex()} {what}.",
         expected=hash.hex(),
         actual=actual.hex() if actual else None,

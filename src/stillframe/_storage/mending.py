@@ -1,5 +1,6 @@
 """Replacing damaged catalog rows with sound copies from elsewhere."""
 
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from hashlib import sha256
 from typing import Any
@@ -16,7 +17,19 @@ from stillframe._storage.versions import load_version
 def mend_catalog(store: Store, sound: Catalog) -> int:
     """Return how many rows were mended. What `sound` lacks stays. Call inside a transaction."""
     mended = _mend_takings(store, sound) + _mend_snapshots(store, sound)
-    return mended + _mend_versions(store, sound) + _mend_heads(store, sound)
+    return mended + _mend_versions(store, sound) + _mend_heads(store, sound) + _mend_tags(store)
+
+
+def _mend_tags(store: Store) -> int:
+    """The index of tags follows from the takings and the snapshots."""
+    catalog = store.snapshots
+    with suppress(SnapshotCorrupted):
+        if misplaced := catalog.misplaced_tags():
+            takings, snapshots = list(catalog.all_takings()), {it.hash: it for it in catalog.all()}
+            store.database.execute("DELETE FROM tags")
+            catalog.add_takings(takings, snapshots)
+            return len(misplaced)
+    return 0
 
 
 def _mend_takings(store: Store, sound: Catalog) -> int:

@@ -13,6 +13,8 @@ from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wron
 SORT_COLUMNS = {"name": "folded_name", "created": "created", "size": "size"}
 
 _SNAPSHOT, _TAKING = "P", "T"
+# A writer may move a tag between two queries.
+_ATTEMPTS = 20
 _SEARCH_COLUMNS = "hash, name, folded_name, created, size, deleted"
 # A note that gets a new random value whenever a snapshot is saved or purged.
 _REVISION = ("snapshots", "revision")
@@ -77,14 +79,38 @@ class SnapshotCatalog:
         return [each for each in found if each.name == name]
 
     def newest_tagged(self, tag: str) -> SnapshotRow | None:
-        found = self._select(
-            "JOIN tags ON snapshot = hash WHERE tag = ? AND deleted = 0"
-            " ORDER BY time DESC, taking DESC LIMIT 1",
-            tag,
+        """The index proposes one, and the sealed takings from its own on must agree."""
+        sql = f"""SELECT taking, {_SEARCH_COLUMNS}, body, seal FROM snapshots
+            JOIN tags ON snapshot = hash WHERE tag = ? AND deleted = 0
+            ORDER BY time DESC, taking DESC LIMIT 1"""
+        for _ in range(_ATTEMPTS):
+            rows = self._database.query(sql, (tag,))
+            if not rows:
+                return None
+            found = _load_checked(rows[0][1:])
+            if tag in found.tags and self._is_last_tagged(found, tag, rows[0][0]):
+                return found
+        raise wrong_row(f"the tag {tag}")
+
+    def _is_last_tagged(self, snapshot: SnapshotRow, tag: str, taking_seq: Any) -> bool:
+        sql = "SELECT body, seal FROM takings WHERE seq >= ? ORDER BY seq"
+        rows, spelled = self._database.query(sql, (taking_seq,)), tag.encode()
+        takings = (
+            load_taking(*row) for row in rows if type(row[0]) is not bytes or spelled in row[0]
         )
-        if found and tag not in found[0].tags:
-            raise wrong_row(f"the tag {tag}")
-        return found[0] if found else None
+        own = next(takings, None)
+        if own is None or own.snapshot != snapshot.hash:
+            return False
+
+        later = {it.snapshot for it in takings if tag in it.tags and it.time >= own.time}
+        return not any(self._may_bear(hash, tag) for hash in later - {snapshot.hash})
+
+    def _may_bear(self, hash: bytes, tag: str) -> bool:
+        if row := self.get(hash):
+            return row.deleted is None and tag in row.tags
+        # A purge removes a snapshot's tags with it.
+        sql = "SELECT 1 FROM tags WHERE tag = ? AND snapshot = ?"
+        return bool(self._database.query(sql, (tag, hash)))
 
     def page(
         self,
@@ -210,6 +236,17 @@ class SnapshotCatalog:
 
     def _count(self, where: str, values: Sequence[Any]) -> int:
         return int(self._database.query(f"SELECT count(*) FROM snapshots {where}", values)[0][0])
+
+    def misplaced_tags(self) -> list[str]:
+        """Tags whose place in the order of takings is wrong, so that they may name another."""
+        sql = """SELECT tag, tags.snapshot, time, body, seal FROM tags
+            LEFT JOIN takings ON seq = taking"""
+        misplaced = set()
+        for tag, snapshot, time, body, body_seal in self._database.query(sql):
+            taking = body and load_taking(body, body_seal)
+            if not taking or (taking.snapshot, taking.time) != (snapshot, time):
+                misplaced.add(str(tag))
+        return sorted(misplaced)
 
     def _has_tags(self, snapshot: SnapshotRow) -> bool:
         """Asked afresh, in case the snapshot was tagged while the catalog was being checked."""

@@ -17,8 +17,8 @@ from stillframe._storage.database import Packed, Row
 
 FILE_NAME = "repository.sqlite"
 
-# The first with INSERT … ON CONFLICT.
-_OLDEST_SQLITE = (3, 24)
+# 3.24 has INSERT … ON CONFLICT, but gets it wrong on a table with two unique indexes.
+_OLDEST_SQLITE = (3, 26)
 _LOG_BYTES = 4 * 1024 * 1024
 _LOCK_WAIT_SECONDS = 300
 # SQLite waits without looking at signals, so it waits briefly and Python tries again.
@@ -54,6 +54,8 @@ class _Link:
             check_same_thread=False,
             cached_statements=_CACHED_STATEMENTS,
         )
+        # A cell that is not valid text must fail its own row's check, not the whole query.
+        self.connection.text_factory = lambda cell: cell.decode(errors="replace")
         self.lock = threading.RLock()
         self.process = os.getpid()
         self.close = weakref.finalize(self, self.connection.close)
@@ -211,6 +213,8 @@ class SqliteDatabase:
 
         with self.transaction():
             if not self.query(any_table):
+                if self.query("PRAGMA page_count")[0][0] > 1:
+                    raise SnapshotCorrupted("The repository's database has lost its tables.")
                 schema.create_tables(
                     self, bytes_type="BLOB", text_type="TEXT", serial_key="INTEGER PRIMARY KEY"
                 )

@@ -100,6 +100,14 @@ class Staging:
                 self._heal(database, batch)
             self._stored_rows += len(batch)
 
+    def require_bases(self) -> None:
+        """After a gc, and before `store`: each new patch must still have something to stand on."""
+        self._pack_waiting()
+        unstored = islice(self._rows, self._stored_rows, None)
+        bases = [base for hash in unstored if (base := self._rows[hash][0])]
+        for _ in self._stored.fresh().stream(bases):
+            pass
+
     def _heal(self, database: Database, hashes: list[bytes]) -> None:
         for hash, outcome in self._stored.fresh().attempt(hashes):
             if isinstance(outcome, SnapshotCorrupted):

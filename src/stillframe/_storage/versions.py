@@ -79,7 +79,8 @@ class Versions:
         while head.time > time:
             for row in self._database.query(latest, (head.timeline, time)):
                 found = load_version(*row)
-                if found.timeline != head.timeline or found.time > time:
+                is_right = found.timeline == head.timeline and found.time <= time
+                if not (is_right and self._is_last_by(found, time)):
                     raise wrong_row(f"version {found.hash.hex()}")
                 return found
 
@@ -110,7 +111,10 @@ class Versions:
         return load_version(head, body, expired)
 
     def timelines(self) -> list[str]:
-        return [name for (name,) in self._database.query("SELECT name FROM timelines ORDER BY 1")]
+        names = [name for (name,) in self._database.query("SELECT name FROM timelines ORDER BY 1")]
+        if not all(isinstance(name, str) for name in names):
+            raise wrong_row("the name of a timeline")
+        return names
 
     def move_head_if(self, timeline: str, expected: bytes | None, head: bytes) -> None:
         """Compare and set. With `expected` None, the timeline is created."""
@@ -138,6 +142,13 @@ class Versions:
             if (timeline, time) != (version.timeline, version.time):
                 yield wrong_row(f"version {version.hash.hex()}")
             yield version
+
+    def _is_last_by(self, version: VersionRow, time: int) -> bool:
+        """Whether its successor's own body says that it is later, whatever the columns say."""
+        sql = f"""SELECT {_COLUMNS} FROM versions WHERE timeline = ? AND time > ?
+            ORDER BY time, seq LIMIT 1"""
+        later = [load_version(*row) for row in self._database.query(sql, (version.timeline, time))]
+        return any(it.time > time and it.parents[:1] == (version.hash,) for it in later)
 
     def _page_before(self, version: VersionRow, rows: int) -> dict[bytes, Row]:
         sql = f"""SELECT {_COLUMNS} FROM versions WHERE timeline = ?

@@ -37,17 +37,18 @@ def put_bytes(blocks: Blocks, content: bytes | IO[bytes], *, similar: bytes | No
 
 def read_bytes(blocks: BlockSource, root: bytes, size_bytes: int) -> Iterator[bytes]:
     """The content, in pieces. Reading stops as soon as it disagrees with `size_bytes`."""
-    left = size_bytes
+    left, has_ended = size_bytes, False
     for piece in _pieces(blocks, [root], _MAX_LIST_LEVELS):
         left -= len(piece)
-        if left < 0 or (size_bytes and not piece):
+        if left < 0 or has_ended:
             break
+        # Only the last chunk is ever short, so the work is bounded by the size.
+        has_ended = len(piece) < _MIN_CHUNK_BYTES
         yield piece
-        if not size_bytes:
-            break
-
-    if left:
-        raise SnapshotCorrupted(f"The content under block {root.hex()} has the wrong size.")
+    else:
+        if not left:
+            return
+    raise SnapshotCorrupted(f"The content under block {root.hex()} has the wrong size.")
 
 
 def listed_hashes(list_block: bytes) -> list[bytes]:

@@ -90,6 +90,13 @@ def require_sound_rows(changes: Catalog) -> None:
         snapshot_of(row)
 
 
+def require_sound_header(holding: Holding, source: Source | None) -> None:
+    """The same for what an archive says about its snapshot."""
+    _check_holding(holding)
+    if source:
+        _check_source(source)
+
+
 def require_true_totals(row: SnapshotRow, state: State) -> None:
     counts = {name: tree.records for name, tree in state.items()}
     size_bytes = sum(tree.size_bytes for tree in state.values())
@@ -110,7 +117,8 @@ def _check_occasion(row: VersionRow | TakingRow) -> None:
 def _check_source(source: Source) -> None:
     options = (text for option in source.options for text in option)
     texts = (source.kind, source.format, *source.locations, *source.key, *options)
-    _require(all(isinstance(text, str) for text in texts), "a source is malformed")
+    is_sound = source.locations and all(isinstance(text, str) for text in texts)
+    _require(bool(is_sound) and isinstance(source.masking, str | None), "a source is malformed")
 
 
 def _check_holding(holding: Holding) -> None:
