@@ -1,0 +1,1 @@
+from tests.support.backends import clock, lasting_location  # noqa: F401

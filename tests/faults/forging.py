@@ -1,0 +1,53 @@
+"""Archives whose hashes are all valid, around any blocks at all."""
+
+import io
+from hashlib import sha256
+
+from stillframe._repository.results import snapshot_hash
+from stillframe._storage.rows import Holding
+from stillframe._values.encoding import encode
+
+CHUNK_BYTES = 64 * 1024
+
+
+class Forger:
+    """Put children before their parents."""
+
+    def __init__(self):
+        self.blocks = {}
+
+    def put(self, kind, body):
+        data = kind + b"\1" + body
+        self.blocks[sha256(data).digest()] = data
+        return sha256(data).digest()
+
+    def node(self, level, *entries):
+        return self.put(b"N", bytes([level]) + encode(list(entries)))
+
+    def state(self, root, size_bytes, collection="things"):
+        return self.put(b"S", encode({collection: [root, 1, size_bytes]}))
+
+    def one_record(self, collection="things", key="k", value=b"\x80"):
+        return self.state(self.node(0, key, value), len(key) + len(value), collection)
+
+    def repeated(self, chunk, levels):
+        """The root of a chunk repeated 1024 ** levels times."""
+        root = self.put(b"C", chunk)
+        for _ in range(levels):
+            root = self.put(b"L", root * 1024)
+        return root
+
+    def many_paths(self, bottom):
+        """A tree that reaches one node in 2 ** 60 ways."""
+        for level in range(1, 61):
+            bottom = self.node(level, "a", bottom, "b", bottom)
+        return bottom
+
+    def archive(self, state, originals=None, extras=None, source=None):
+        holding = Holding(state, originals, extras)
+        facts = {"holding": list(holding), "hash": snapshot_hash(holding, None), "source": source}
+        header = encode(facts | {"name": None, "description": None, "tags": []})
+
+        frames = (header, *reversed(self.blocks.values()))
+        body = b"".join(len(it).to_bytes(4) + sha256(it).digest() + it for it in frames)
+        return io.BytesIO(b"stillframe archive 1\n" + body)

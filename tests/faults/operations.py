@@ -1,0 +1,217 @@
+"""Operations to break, each with what must be true afterwards however far it got.
+
+A test calls `prepare`, breaks `run`, and calls `check`, as often as it likes on one repository.
+"""
+
+import json
+import random
+from datetime import timedelta
+
+import stillframe
+from stillframe import Retention
+from tests.support.inside import store_of
+
+_RECORDS = 150
+ONLY_THE_LAST = Retention(keep_last=1, keep_tags=["keep"], expire_versions=True)
+
+
+def content(step):
+    """Records, of which each step changes a few. One is large enough to be stored as chunks."""
+    records = {f"k{it:03}": {"text": f"{it} at {(step + it) // 20}"} for it in range(_RECORDS)}
+    noise = random.Random(step // 4).randbytes(12_000).hex()
+    return records | {"large": {"text": f"{noise} {step}"}}
+
+
+def write(repo, step):
+    with repo.edit(f"step {step}") as tx:
+        for key, value in content(step).items():
+            tx.records.put("things", key, value)
+
+
+def read(repo, ref="head"):
+    return dict(repo.at(ref).records.items("things"))
+
+
+def graph_file(step):
+    nodes = [{"id": key, **value} for key, value in content(step).items()]
+    return {"graph.json": json.dumps({"nodes": nodes, "links": []}).encode()}
+
+
+def table_files(step):
+    files = {
+        "nodes.csv": "id,step\n" + "".join(f"n{it},{step}\n" for it in range(40)),
+        "edges.csv": f"source,target,step\nn1,n2,{step}\n",
+        f"nodes-{'more' if step else 'first'}.csv": f"id,step\nother,{step}\n",
+    }
+    return {name: text.encode() for name, text in files.items()}
+
+
+def files_in(folder):
+    return {it.name: it.read_bytes() for it in folder.iterdir() if not it.name.startswith(".")}
+
+
+def put_files(folder, files):
+    folder.mkdir(exist_ok=True)
+    for name in files_in(folder):
+        (folder / name).unlink()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+
+
+def collect(repo):
+    repo.prune(ONLY_THE_LAST)
+    return repo.gc(grace=timedelta())
+
+
+class Operation:
+    def __init__(self, location, folder):
+        self.location, self.folder = location, folder
+        self.source = folder / "source"
+        self.step = 0
+        with self.open() as repo:
+            self.start(repo)
+            self.versions = [it.id for it in repo.log()]
+
+    def open(self):
+        return stillframe.open(self.location)
+
+    def start(self, repo):
+        write(repo, 0)
+        repo.snapshots.create("first", tags=["keep"])
+
+    def prepare(self, repo):
+        self.step += 1
+
+    def check(self, repo, *, acknowledged):
+        """Return whether the operation took effect."""
+        # A server may still be committing for a client that is gone.
+        with store_of(repo).database.transaction():
+            pass
+
+        assert repo.verify().problems == ()
+        took_effect = self.took_effect(repo)
+        assert took_effect or not acknowledged
+
+        versions = [it.id for it in repo.log()]
+        assert versions[-len(self.versions) :] == self.versions
+        self.versions = versions
+        return took_effect
+
+    def exported(self, repo, ref):
+        copy = self.folder / "copy"
+        put_files(copy, {})
+        repo.restore(ref, to=copy)
+        return files_in(copy)
+
+
+class Edit(Operation):
+    held = 0
+
+    def run(self, repo):
+        write(repo, self.step)
+
+    def took_effect(self, repo):
+        if repo.log(take=1)[0].message == f"step {self.step}":
+            self.held = self.step
+        assert read(repo) == content(self.held)
+        assert read(repo, "first") == content(0)
+        return self.held == self.step
+
+
+class Pull(Edit):
+    def start(self, repo):
+        with stillframe.open(self.folder / "origin") as origin:
+            super().start(origin)
+            origin.push(self.folder / "remote")
+        repo.pull(self.folder / "remote")
+
+    def prepare(self, repo):
+        super().prepare(repo)
+        with stillframe.open(self.folder / "origin") as origin:
+            write(origin, self.step)
+            origin.snapshots.create(f"s{self.step}")
+            origin.push(self.folder / "remote")
+
+    def run(self, repo):
+        repo.pull(self.folder / "remote")
+
+    def took_effect(self, repo):
+        has_head = super().took_effect(repo)
+        assert has_head == bool(repo.snapshots.get(f"s{self.step}"))
+        return has_head
+
+
+class Gc(Operation):
+    def prepare(self, repo):
+        for _ in range(2):
+            super().prepare(repo)
+            write(repo, self.step)
+            repo.snapshots.create(f"s{self.step}")
+        repo.prune(ONLY_THE_LAST)
+
+    def run(self, repo):
+        repo.gc(grace=timedelta())
+
+    def took_effect(self, repo):
+        assert read(repo, f"s{self.step}") == content(self.step)
+        assert read(repo, "first") == content(0)
+        return not repo.snapshots.list(deleted=True).total
+
+
+class Snap(Operation):
+    files = staticmethod(graph_file)
+
+    def start(self, repo):
+        put_files(self.source, self.files(0))
+        is_one_file = len(self.files(0)) == 1
+        source = self.source / "graph.json" if is_one_file else self.source
+        repo.capture(source, name="first", tags=["keep"])
+
+    def prepare(self, repo):
+        super().prepare(repo)
+        put_files(self.source, self.files(self.step))
+
+    def run(self, repo):
+        repo.capture(name=f"s{self.step}")
+
+    def took_effect(self, repo):
+        assert files_in(self.source) == self.files(self.step)
+        snapshot = repo.snapshots.get(f"s{self.step}")
+        if snapshot:
+            assert self.exported(repo, snapshot) == self.files(self.step)
+        assert repo.log(take=1)[0].id == (snapshot.version if snapshot else self.versions[0])
+        return bool(snapshot)
+
+
+class Restore(Snap):
+    """Over content that was never captured, which must not be lost either."""
+
+    def run(self, repo):
+        repo.restore("first")
+
+    def took_effect(self, repo):
+        old, new, found = self.files(self.step), self.files(0), files_in(self.source)
+        assert all(data in (old.get(name), new.get(name)) for name, data in found.items())
+        if found != old:
+            assert self.exported(repo, "safety") == old
+
+        has_moved = repo.log(take=1)[0].id != self.versions[0]
+        is_recorded = has_moved and repo.at().state == repo.at("first").state
+        assert found == new or not is_recorded
+        assert found in (old, new) or repo.interrupted_restores()
+        self._settle(repo, old, new)
+        return is_recorded
+
+    def _settle(self, repo, old, new):
+        for it in repo.interrupted_restores():
+            (command, ref), wanted = (it.finish, new) if self.step % 2 else (it.undo, old)
+            getattr(repo, command)(ref)
+            assert files_in(self.source) == wanted
+            assert not repo.interrupted_restores()
+
+
+class RestoreFolder(Restore):
+    files = staticmethod(table_files)
+
+
+OPERATIONS = (Edit, Snap, Restore, RestoreFolder, Gc, Pull)

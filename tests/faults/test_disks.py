@@ -1,0 +1,166 @@
+"""A disk that is really full, and a folder that is really read-only."""
+
+import ctypes
+import io
+import os
+import signal
+import sys
+import tempfile
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from stillframe import StorageError
+from tests.faults import operations
+from tests.faults.children import in_child
+from tests.faults.operations import OPERATIONS, content, files_in, read
+from tests.faults.scale import report, runs
+
+resource = pytest.importorskip("resource")
+
+_PAGE_BYTES = 4096
+_STEP_BYTES = runs(12, 1) * _PAGE_BYTES
+_NOBODY = 65534
+_CLONE_NEWNS, _MS_REC, _MS_PRIVATE = 0x20000, 0x4000, 0x40000
+
+
+def _mount_small_disk(folder):
+    """Seen by this process alone, and gone with it. Return whether that is allowed."""
+    if sys.platform != "linux":
+        return False
+    libc = ctypes.CDLL(None)
+    return not (
+        libc.unshare(_CLONE_NEWNS)
+        or libc.mount(None, b"/", None, _MS_REC | _MS_PRIVATE, None)
+        or libc.mount(b"tmpfs", bytes(folder), b"tmpfs", 0, b"size=16m")
+    )
+
+
+@contextmanager
+def _filled(folder, free_bytes):
+    disk = os.statvfs(folder)
+    (folder / "filler").write_bytes(bytes(disk.f_bavail * disk.f_frsize - free_bytes))
+    yield
+    (folder / "filler").unlink()
+
+
+@contextmanager
+def _files_capped(folder, size_bytes):
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def _run_with_ever_more_room(kind, folder, shortage):
+    if shortage is _filled and not _mount_small_disk(folder):
+        return None
+
+    operation, outcomes = kind(folder / ".stillframe", folder), Counter()
+    while not outcomes["done"]:
+        with operation.open() as repo:
+            operation.prepare(repo)
+        with shortage(folder, outcomes.total() * _STEP_BYTES):
+            try:
+                with operation.open() as repo:
+                    operation.run(repo)
+                outcome = "done"
+            except StorageError:
+                outcome = "refused"
+
+        outcomes[outcome] += 1
+        with operation.open() as repo:
+            operation.check(repo, acknowledged=outcome == "done")
+            operations.collect(repo)
+    return outcomes
+
+
+@pytest.mark.parametrize("shortage", [_filled, _files_capped])
+@pytest.mark.parametrize("kind", OPERATIONS)
+def test_a_full_disk_is_reported_and_loses_nothing(kind, shortage, tmp_path):
+    outcomes = in_child(_run_with_ever_more_room, kind, tmp_path, shortage)
+    if outcomes is None:
+        pytest.skip("this user may not mount a tmpfs")
+
+    assert outcomes["refused"]
+    report(f"{kind.__name__} with {shortage.__name__}", outcomes)
+
+
+@pytest.fixture
+def open_folder():
+    """One that another user can reach, which pytest's own are not."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o777)
+        yield Path(name)
+
+
+def _stop_being_root(operation):
+    """The operation is run once first, since the interpreter may be out of another's reach."""
+    with operation.open() as repo:
+        operation.prepare(repo)
+        operation.run(repo)
+        operation.check(repo, acknowledged=True)
+        operation.prepare(repo)
+
+    if os.geteuid() == 0:
+        for path in operation.folder.rglob("*"):
+            os.chown(path, _NOBODY, _NOBODY)
+        os.setgid(_NOBODY)
+        os.setuid(_NOBODY)
+
+
+@contextmanager
+def _read_only(folder):
+    """SQLite gives the files that it adds the database's mode, so those are reset too."""
+    for path in (*folder.iterdir(), folder):
+        path.chmod(0o555)
+    yield
+    for path in (folder, *folder.iterdir()):
+        path.chmod(0o755)
+
+
+def _write_to_read_only(kind, folder, name):
+    operation = kind(folder / ".stillframe", folder)
+    _stop_being_root(operation)
+    with _read_only(folder / name):
+        before = files_in(folder / name)
+        with operation.open() as repo, pytest.raises(StorageError) as refusal:
+            operation.run(repo)
+        assert files_in(folder / name) == before
+
+    with operation.open() as repo:
+        assert not operation.check(repo, acknowledged=False)
+    return str(refusal.value)
+
+
+@pytest.mark.parametrize("kind", OPERATIONS)
+def test_a_read_only_repository_refuses_writes(kind, open_folder):
+    assert "readonly" in in_child(_write_to_read_only, kind, open_folder, ".stillframe")
+
+
+@pytest.mark.parametrize("kind", [operations.Restore, operations.RestoreFolder])
+def test_a_read_only_target_is_named_and_left_alone(kind, open_folder):
+    message = in_child(_write_to_read_only, kind, open_folder, "source")
+    assert message == f"{open_folder.resolve() / 'source'}: Permission denied."
+
+
+def _read_from_read_only(folder):
+    operation = operations.Edit(folder / ".stillframe", folder)
+    with operation.open() as repo:
+        repo.export("first", folder / "before.jsonl")
+    _stop_being_root(operation)
+
+    with _read_only(folder / ".stillframe"), operation.open() as repo:
+        assert read(repo, "first") == content(0)
+        assert repo.verify().ok
+        repo.snapshots.download("first", io.BytesIO())
+        repo.export("first", folder / "after.jsonl")
+        assert repo.push(folder / "remote").versions == 2
+    return (folder / "after.jsonl").read_bytes() == (folder / "before.jsonl").read_bytes()
+
+
+def test_a_read_only_repository_can_be_read_and_copied(open_folder):
+    assert in_child(_read_from_read_only, open_folder)

@@ -1,0 +1,202 @@
+"""Any sequence of operations leaves the repository as it leaves a few dicts and lists."""
+
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+import stillframe
+from stillframe import Conflict, Retention, SnapshotNotFound
+from tests.faults.operations import read
+from tests.faults.scale import runs
+from tests.support.backends import Clock, new_location
+
+# Enough keys for several leaves, and one value that is stored as chunks.
+_KEYS = st.integers(0, 119).map("k{:03}".format)
+_VALUES = st.sampled_from([None, "a", "b", "long " * 3000])
+_PICK = st.integers(0, 1000)
+
+
+@dataclass
+class Version:
+    id: str
+    records: dict
+    expired: bool = False
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, backend):
+        super().__init__()
+        self.backend, self.clock, self.cleanup = backend, Clock(), ExitStack()
+        self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
+        self.repo = None
+        self._move_house()
+
+        self.versions = []
+        # Each snapshot's version by its name, oldest first.
+        self.live, self.deleted = {}, {}
+        self.taken = 0
+
+    def teardown(self):
+        with self.cleanup:
+            assert self.repo.verify().problems == ()
+
+    def _move_house(self):
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        self.location = self.cleanup.enter_context(new_location(self.backend, folder))
+        self.reopen()
+
+    def _kept(self, pick):
+        kept = [it for it in self.versions if not it.expired]
+        return kept[pick % len(kept)]
+
+    def _expect(self, version, records):
+        assert (version is None) == bool(self.versions and records == self.versions[-1].records)
+        if version:
+            self.versions.append(Version(version.id, records))
+
+    @initialize()
+    def fill(self):
+        self.edit({f"k{it:03}": "first" for it in range(100)})
+
+    @rule(changes=st.dictionaries(_KEYS, _VALUES, min_size=1, max_size=8))
+    def edit(self, changes):
+        records = dict(self.versions[-1].records) if self.versions else {}
+        with self.repo.edit() as tx:
+            for key, text in changes.items():
+                if text is None:
+                    assert tx.records.delete("things", key) == bool(records.pop(key, None))
+                else:
+                    records[key] = {"text": text}
+                    tx.records.put("things", key, records[key])
+        self._expect(tx.version, records)
+
+    @rule(pick=_PICK)
+    def snapshot(self, pick):
+        self.taken += 1
+        self.live[f"s{self.taken}"] = version = self._kept(pick)
+        self.repo.snapshots.create(f"s{self.taken}", at=version.id)
+
+    @rule(pick=_PICK)
+    def restore(self, pick):
+        choices = [*self.live.items(), (self._kept(pick).id, self._kept(pick))]
+        ref, version = choices[pick % len(choices)]
+        self.versions.append(Version(self.repo.restore(ref).version.id, version.records))
+
+    @rule(pick=_PICK)
+    def revert(self, pick):
+        version = self._kept(pick)
+        index = self.versions.index(version)
+        parent = self.versions[index - 1] if index else Version("", {})
+        before, after, now = parent.records, version.records, self.versions[-1].records
+        changed = [key for key in before | after if before.get(key) != after.get(key)]
+
+        if parent.expired or any(
+            now.get(it) not in (before.get(it), after.get(it)) for it in changed
+        ):
+            with pytest.raises(SnapshotNotFound if parent.expired else Conflict):
+                self.repo.revert(version.id)
+            return
+
+        records = now | {key: before.get(key) for key in changed}
+        records = {key: value for key, value in records.items() if value}
+        self._expect(self.repo.revert(version.id).version, records)
+
+    @precondition(lambda self: self.live)
+    @rule(pick=_PICK)
+    def delete(self, pick):
+        name = list(self.live)[pick % len(self.live)]
+        self.repo.snapshots.delete(name)
+        self.deleted[name] = self.live.pop(name)
+
+    @precondition(lambda self: self.deleted)
+    @rule(pick=_PICK)
+    def undelete(self, pick):
+        name = list(self.deleted)[pick % len(self.deleted)]
+        self.repo.snapshots.undelete(name)
+        self.live[name] = self.deleted.pop(name)
+
+    @rule(keep=st.integers(1, 3))
+    def prune(self, keep):
+        self.repo.prune(Retention(max_age=timedelta(), keep_last=keep, expire_versions=True))
+        for name in sorted(self.live, key=lambda name: int(name[1:]))[:-keep]:
+            self.deleted[name] = self.live.pop(name)
+        for version in self.versions[:-1]:
+            version.expired = version.expired or version not in self.live.values()
+
+    @rule(purging=st.booleans())
+    def gc(self, purging):
+        done = self.repo.gc(grace=timedelta(days=0 if purging else 7))
+        assert done.snapshots_purged == (len(self.deleted) if purging else 0)
+        if purging:
+            self.deleted.clear()
+
+    @rule()
+    def push(self):
+        self.repo.push(self.folder / "remote")
+
+    @rule()
+    def pull(self):
+        """What is deleted or has expired here stays so."""
+        self.push()
+        assert not self.repo.pull(self.folder / "remote").timelines
+
+    @rule()
+    def start_again_from_the_remote(self):
+        """A remote expires nothing, so the versions that it was sent in time come back."""
+        self.push()
+        self._move_house()
+        self.repo.pull(self.folder / "remote")
+
+        for version, found in zip(self.versions, reversed(self.repo.log()), strict=True):
+            assert version.expired or not found.expired
+            version.expired = found.expired
+        deleted = self.repo.snapshots.list(deleted=True, take=1000).snapshots
+        self.deleted = {
+            it.name: next(v for v in self.versions if v.id == it.version) for it in deleted
+        }
+
+    @rule()
+    def reopen(self):
+        if self.repo:
+            self.repo.close()
+        self.repo = self.cleanup.enter_context(stillframe.open(self.location, clock=self.clock))
+
+    @invariant()
+    def agrees_with_the_model(self):
+        log = [(it.id, it.expired) for it in reversed(self.repo.log())]
+        assert log == [(it.id, it.expired) for it in self.versions]
+        for names, deleted in ((self.live, False), (self.deleted, True)):
+            page = self.repo.snapshots.list(deleted=deleted, take=1000)
+            assert {it.name for it in page.snapshots} == set(names)
+
+        for version in self.versions:
+            if not version.expired:
+                assert read(self.repo, version.id) == version.records
+        for name, version in self.live.items():
+            assert read(self.repo, name) == version.records
+
+
+@pytest.mark.parametrize(
+    ("backend", "examples"), [("sqlite", runs(12, 200)), ("postgres", runs(3, 20))]
+)
+def test_the_repository_behaves_like_a_plain_model(backend, examples, tmp_path):
+    with new_location(backend, tmp_path):
+        pass  # Skips at once if there is no server.
+
+    run_state_machine_as_test(
+        lambda: Machine(backend), settings=settings(max_examples=examples, stateful_step_count=30)
+    )
