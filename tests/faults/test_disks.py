@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from stillframe import StorageError
+from stillframe._records.spill import SpillMap
 from tests.faults import operations
 from tests.faults.children import in_child
 from tests.faults.operations import OPERATIONS, content, files_in, read
@@ -87,6 +88,18 @@ def test_a_full_disk_is_reported_and_loses_nothing(kind, shortage, tmp_path):
 
     assert outcomes["refused"]
     report(f"{kind.__name__} with {shortage.__name__}", outcomes)
+
+
+def _spill_without_room():
+    spilled = SpillMap(max_held=1000)
+    with _files_capped(None, 0), pytest.raises(StorageError) as refusal:
+        for number in range(100_000):
+            spilled[f"{number:0200}"] = 1
+    return str(refusal.value)
+
+
+def test_a_full_temporary_folder_is_reported():
+    assert "temporary file" in in_child(_spill_without_room)
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ from tests.support.outside import PROJECT
 
 _MUTATIONS = 150
 _SECONDS = os.environ.get("STILLFRAME_FUZZ_SECONDS", "20")
-_SECONDS_FOR_ONE_INPUT = 20
 
 
 @pytest.fixture(params=TARGETS)
@@ -42,18 +41,18 @@ def test_mutated_input_is_read_or_refused(name, tmp_path, monkeypatch):
         target(_mutated(chance.choice(target.seeds), chance), tmp_path / "scratch")
 
 
-@pytest.mark.skipif(not IS_LONG, reason="part of `make torture`")
-def test_a_guided_fuzzer_finds_no_other_error(name, tmp_path):
-    pytest.importorskip("atheris")
-    flags = [f"-max_total_time={_SECONDS}", f"-timeout={_SECONDS_FOR_ONE_INPUT}"]
-    done = subprocess.run(
-        [sys.executable, "-m", "tests.faults.fuzz", name, *flags],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(PROJECT)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
+if IS_LONG:
 
-    output = done.stdout.decode(errors="replace")
-    assert done.returncode == 0, output[-4000:]
-    report(f"fuzzing {name}", {"inputs": int(re.search(r"Done (\d+) runs", output)[1])})
+    def test_a_guided_fuzzer_finds_no_other_error(tmp_path):
+        pytest.importorskip("atheris")
+        subprocess.run(
+            [sys.executable, "-m", "tests.faults.fuzz", _SECONDS, *TARGETS],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(PROJECT)},
+            check=True,
+        )
+
+        logs = {it: (tmp_path / f"{it}.log").read_text(errors="replace") for it in TARGETS}
+        ends = {it: re.search(r"Done (\d+) runs", log) for it, log in logs.items()}
+        report("fuzzed inputs", {it: int(end[1]) for it, end in ends.items() if end})
+        assert all(ends.values()), "".join(logs[it][-3000:] for it in ends if not ends[it])

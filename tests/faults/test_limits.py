@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 import stillframe
-from stillframe import LimitExceeded, SnapshotCorrupted, StillframeError, _limits
+from stillframe import LimitExceeded, SnapshotCorrupted, StillframeError, _limits, frames
 from stillframe._values.encoding import encode
 from tests.faults.children import in_child
 from tests.faults.forging import CHUNK_BYTES, Forger
@@ -162,6 +162,27 @@ def test_input_past_a_limit_is_refused(job, words, tmp_path):
 def test_a_file_nested_a_million_deep_is_refused(job, tmp_path):
     kind, message = in_child(_attempt, job, tmp_path, _MEMORY_BYTES)
     assert issubclass(kind, stillframe.InvalidInput) and "deep" in message
+
+
+def vast_variables(repo):
+    many = [[]] * 5_000_000
+    wide = [[None, *range(row, row + 1000)] for row in range(300)]
+    long = [bytes(_MIB) + bytes([it % 256]) for it in range(20)]
+    for limit, value, budget in (
+        ("max_items", many, {}),
+        ("max_values", wide, {}),
+        ("max_bytes", long, {"max_bytes": 10 * _MIB}),
+    ):
+        diff = frames.diff(_frame_of(value, budget), _frame_of(value, budget))
+        assert any(limit in it.reason for it in diff.unknown), limit
+
+
+def _frame_of(value, budget):
+    return frames.capture(**budget)
+
+
+def test_a_frame_past_its_budgets_is_unknown_not_unchanged(tmp_path):
+    assert in_child(_attempt, vast_variables, tmp_path, _MEMORY_BYTES) == (None, "")
 
 
 def test_input_at_the_limits_is_kept_and_travels(tmp_path):

@@ -9,6 +9,8 @@ from typing import IO, Any
 
 import ormsgpack
 
+from stillframe._errors import StorageError
+
 Row = tuple[Any, ...]
 
 # What Python spends on a row, besides its text and bytes.
@@ -101,6 +103,12 @@ class SpillMap:
             self._database.close()
 
     def _write_out(self) -> None:
+        try:
+            self._insert_held()
+        except sqlite3.OperationalError as error:
+            raise StorageError(f"A temporary file could not be written: {error}.") from error
+
+    def _insert_held(self) -> None:
         if not self._database:
             # An empty name is SQLite's private temporary database.
             self._database = sqlite3.connect("", check_same_thread=False)
