@@ -5,7 +5,8 @@ import pytest
 
 from stillframe._errors import SourceError
 from stillframe._records.record import entity_record, relationship_record
-from tests.sources.graph_files import JSON_AS_SAVED, fuzz, read, rewritten, save, write
+from tests.sources.files import JSON_AS_SAVED, read, rewritten, save_file, write
+from tests.sources.fuzzing import fuzz
 from tests.support.outside import real_data
 
 ADA = {"id": "0", "labels": ["Author", "Person"], "properties": {"name": "Ada", "id": 7}}
@@ -34,35 +35,38 @@ RECORDS = [
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("indent", [None, 2])
 def test_each_layout_is_read_and_written_back(tmp_path, layout, indent):
-    graph = read(save(tmp_path, json.dumps(LAYOUTS[layout], indent=indent)))
+    graph = read(save_file(tmp_path, json.dumps(LAYOUTS[layout], indent=indent)))
     assert (graph.format, graph.items) == ("apoc", RECORDS)
     assert json.loads(write(graph, tmp_path / "out", "apoc").path.read_text()) == LAYOUTS[layout]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_an_option_chooses_the_layout(tmp_path, layout):
-    graph = read(save(tmp_path, TEXT), layout=layout.lower())
+    graph = read(save_file(tmp_path, TEXT), layout=layout.lower())
     assert json.loads(write(graph, tmp_path / "out", "apoc").path.read_text()) == LAYOUTS[layout]
 
 
 @pytest.mark.parametrize("habit", JSON_AS_SAVED)
 def test_a_file_as_people_save_it_is_the_same(tmp_path, habit):
-    assert read(save(tmp_path, JSON_AS_SAVED[habit](TEXT))).items == RECORDS
+    assert read(save_file(tmp_path, JSON_AS_SAVED[habit](TEXT))).items == RECORDS
 
 
 def test_a_large_export_is_not_taken_for_node_link(tmp_path):
     nodes = [{"type": "node", "id": str(id), "labels": ["A"]} for id in range(3000)]
-    assert read(save(tmp_path, json.dumps({"nodes": nodes, "rels": []}))).format == "apoc"
+    assert read(save_file(tmp_path, json.dumps({"nodes": nodes, "rels": []}))).format == "apoc"
 
 
 def test_order_relationship_ids_and_copied_properties_are_spelling(tmp_path):
     other = WROTE | {"id": "77", "start": {"id": "0", "labels": ["Person", "Author"]}}
-    assert read(save(tmp_path, json_lines(other, *NODES))).state == read(save(tmp_path, TEXT)).state
+    assert (
+        read(save_file(tmp_path, json_lines(other, *NODES))).state
+        == read(save_file(tmp_path, TEXT)).state
+    )
 
 
 @pytest.mark.parametrize("nodes", [[], [{"type": "node", "id": "0", "labels": ["Other"]}]])
 def test_a_copy_that_no_node_accounts_for_is_kept(tmp_path, nodes):
-    graph = read(save(tmp_path, json_lines(*nodes, NODES[1], WROTE, WROTE)))
+    graph = read(save_file(tmp_path, json_lines(*nodes, NODES[1], WROTE, WROTE)))
 
     assert graph.size == (len(nodes) + 1, 2)
     assert graph.values("endpoints") == {"0": {key: ADA[key] for key in ("labels", "properties")}}
@@ -70,7 +74,7 @@ def test_a_copy_that_no_node_accounts_for_is_kept(tmp_path, nodes):
 
 
 def test_repeated_relationship_ids_are_written_apart(tmp_path):
-    graph = read(save(tmp_path, json_lines(*NODES, WROTE, WROTE)))
+    graph = read(save_file(tmp_path, json_lines(*NODES, WROTE, WROTE)))
     assert len({each.local_id for each in rewritten(graph, tmp_path).records("relationships")}) == 2
 
 
@@ -84,7 +88,7 @@ def test_repeated_relationship_ids_are_written_apart(tmp_path):
 )
 def test_a_wrong_record_is_refused_with_its_line(tmp_path, line, cause):
     with pytest.raises(SourceError, match=f"line 4: .*{cause}"):
-        read(save(tmp_path, TEXT + json_lines(line)))
+        read(save_file(tmp_path, TEXT + json_lines(line)))
 
 
 def test_neo4js_four_layouts_are_one_graph():

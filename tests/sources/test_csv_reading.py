@@ -8,7 +8,7 @@ import pytest
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._sources.registry import format_of_files
 from stillframe._sources.tables import reader, rows
-from tests.sources.table_files import inputs, read, save
+from tests.sources.files import inputs, read, save, save_file
 
 CLEAN = "source,target,type,note\nada,Иван,KNOWS,since 1833\nИван,東京,LIVES_IN,\n"
 
@@ -16,7 +16,7 @@ CLEAN = "source,target,type,note\nada,Иван,KNOWS,since 1833\nИван,東京
 @pytest.fixture
 def table(tmp_path):
     def read_table(content, name="table.csv", **arguments):
-        return read(save(tmp_path, {name: content}), **arguments)
+        return read(save_file(tmp_path, content, name), "csv", **arguments)
 
     return read_table
 
@@ -60,7 +60,7 @@ def test_a_cell_may_be_long(table):
 def test_only_a_bare_edge_list_implies_nodes(table, tmp_path):
     assert table(CLEAN).entities == {key: {"properties": {}} for key in ("ada", "Иван", "東京")}
 
-    graph = read(save(tmp_path, {"edges.csv": CLEAN, "nodes.csv": "id\nada\n"}))
+    graph = read(save(tmp_path, {"edges.csv": CLEAN, "nodes.csv": "id\nada\n"}), "csv")
     assert (list(graph.entities), len(graph.relationships)) == (["ada"], 2)
 
 
@@ -77,7 +77,7 @@ def test_gephi_headers(tmp_path):
         "edges.csv": "Source,Target,Type,Id,Label,Weight\n"
         "2,1,Undirected,7,met,1.0\n1,2,Directed,8,,\n",
     }
-    graph = read(save(tmp_path, files))
+    graph = read(save(tmp_path, files), "csv")
 
     assert graph.entities == {"1": {"name": "Ada", "properties": {"modularity_class": "0"}}}
     assert {key: value["properties"] for key, value in graph.relationships.items()} == {
@@ -103,7 +103,7 @@ def test_renumbered_edges_are_no_change(table, header):
     first = table(f"{header}\n0,a,b\n1,b,c\n")
     second = table(f"{header}\n1,b,c\n2,a,b\n")
 
-    assert first.exact == second.exact
+    assert first.state == second.state
     assert [record.local_id for record in first.records("relationships")] == ["0", "1"]
 
 
@@ -125,7 +125,7 @@ def test_options_name_other_columns(tmp_path):
     }
     options = {"id": "login", "name": "Full Name", "node-type": "kind", "directed": "false"}
     options |= {"source": "caller", "target": "callee", "type": "how"}
-    graph = read(save(tmp_path, files), options=options)
+    graph = read(save(tmp_path, files), "csv", **options)
 
     assert graph.entities == {"ada": {"name": "Ada", "type": "Person", "properties": {"id": "1"}}}
     assert graph.relationships["ada -[phone]- bob"]["properties"] == {"type": "long"}
@@ -161,7 +161,7 @@ SAVED = {
 
 @pytest.mark.parametrize("variant", SAVED)
 def test_a_file_as_people_save_it_gives_the_clean_result(table, tmp_path, variant):
-    assert table(SAVED[variant], "saved.csv").exact == table(CLEAN).exact
+    assert table(SAVED[variant], "saved.csv").state == table(CLEAN).state
     assert format_of_files(inputs([tmp_path / "saved.csv"])).name == "csv"
 
 
@@ -188,7 +188,7 @@ def test_an_option_settles_what_a_file_leaves_open(table, content, options):
         table(content)
 
     assert f"--option {next(iter(options))}=" in refusal.value.hint
-    assert list(table(content, options=options).relationships) == ["né -[]-> b"]
+    assert list(table(content, **options).relationships) == ["né -[]-> b"]
 
 
 @pytest.mark.parametrize(
@@ -266,7 +266,7 @@ def test_a_bad_file_is_refused_with_its_cause(table, content, message):
 )
 def test_a_wrong_option_is_refused(table, options):
     with pytest.raises(InvalidInput):
-        table(CLEAN, options=options)
+        table(CLEAN, **options)
 
 
 def test_a_row_past_the_limit_is_refused(table, monkeypatch):
@@ -283,7 +283,8 @@ def test_salvage_keeps_the_good_rows_and_counts_the_rest(table):
 
 
 def test_a_table_is_recognised_by_its_header_and_prose_is_not(tmp_path):
-    table, prose = save(tmp_path, {"edges.txt": CLEAN, "notes.txt": "Name\nAda, and others\n"})
+    table = save_file(tmp_path, CLEAN, "edges.txt")
+    prose = save_file(tmp_path, "Name\nAda, and others\n", "notes.txt")
 
     assert format_of_files(inputs([table])).name == "csv"
     with pytest.raises(SourceError, match="not recognised"):

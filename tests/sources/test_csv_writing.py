@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from stillframe._records.record import entity_record, relationship_record
 from stillframe._values.types import Duration, Point
-from tests.sources.table_files import Graph, read, save, standard_rows, texts, write
+from tests.sources.files import Graph, read, save, standard_rows, texts, write, write_folder
 
 PEOPLE = [
     entity_record("ada", type="Person", name="Ada", properties={"born": 1815, "tags": ["a", "b"]}),
@@ -62,18 +62,20 @@ relationships = st.builds(
 @given(st.lists(entities | relationships, max_size=6))
 def test_any_graph_comes_back_and_no_cell_is_a_formula(records):
     with tempfile.TemporaryDirectory() as scratch:
-        paths = write(Graph(records), Path(scratch) / "first")
-        graph = read(paths)
-        assert graph.exact == Graph(records).exact
-        assert texts(write(graph, Path(scratch) / "second")) == texts(paths)
+        folder = write_folder(Graph(records), Path(scratch) / "first", "csv").path
+        graph = read(folder, "csv")
+        assert graph.state == Graph(records).state
+        assert texts(write_folder(graph, Path(scratch) / "second", "csv").path) == texts(folder)
 
-        for cell in (cell for path in paths for row in standard_rows(path) for cell in row):
+        for cell in (
+            cell for path in folder.iterdir() for row in standard_rows(path) for cell in row
+        ):
             if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")):
                 float(cell.partition(";")[0])
 
 
 def test_a_new_folder_gets_typed_node_and_edge_tables(tmp_path):
-    assert texts(write(Graph(PEOPLE), tmp_path / "out")) == {
+    assert texts(write_folder(Graph(PEOPLE), tmp_path / "out", "csv").path) == {
         "nodes.csv": "id,type,name,born:int,note:string,tags:string[]\n"
         'ada,Person,Ada,1815,,a;b\nengine,,,,"",\n',
         "edges.csv": "source,target,type,weight:double\nada,engine,PROGRAMMED,0.5\n",
@@ -81,11 +83,11 @@ def test_a_new_folder_gets_typed_node_and_edge_tables(tmp_path):
 
 
 def test_a_single_file_gets_an_edge_list_or_else_the_nodes(tmp_path):
-    edges = write(Graph(PEOPLE), tmp_path / "edges", file_name="g.tsv")
-    nodes = write(Graph(PEOPLE[:2]), tmp_path / "nodes", file_name="g.csv")
+    edges = write(Graph(PEOPLE), tmp_path / "edges" / "g.tsv", "csv").path
+    nodes = write(Graph(PEOPLE[:2]), tmp_path / "nodes" / "g.csv", "csv").path
 
     assert texts(edges)["g.tsv"].splitlines()[1] == "ada\tengine\tPROGRAMMED\t0.5"
-    assert read(nodes).exact == Graph(PEOPLE[:2]).exact
+    assert read(nodes, "csv").state == Graph(PEOPLE[:2]).state
 
 
 def test_properties_named_like_structure_stay_apart(tmp_path):
@@ -98,19 +100,19 @@ def test_properties_named_like_structure_stay_apart(tmp_path):
         ]
     )
 
-    assert read(write(graph, tmp_path / "out")).exact == graph.exact
+    assert read(write_folder(graph, tmp_path / "out", "csv").path, "csv").state == graph.state
 
 
 def test_the_number_1_and_the_text_1_stay_two_nodes(tmp_path):
     graph = Graph([entity_record(1), entity_record("1"), relationship_record(1, None, "1")])
 
-    assert read(write(graph, tmp_path / "out")).exact == graph.exact
+    assert read(write_folder(graph, tmp_path / "out", "csv").path, "csv").state == graph.state
 
 
 def test_a_lone_id_is_not_taken_for_a_header(tmp_path):
     graph = Graph([entity_record("source;target")])
 
-    assert read(write(graph, tmp_path / "out")).exact == graph.exact
+    assert read(write_folder(graph, tmp_path / "out", "csv").path, "csv").state == graph.state
 
 
 def test_a_formula_is_written_as_text_and_read_back_unchanged(tmp_path):
@@ -121,14 +123,14 @@ def test_a_formula_is_written_as_text_and_read_back_unchanged(tmp_path):
             entity_record("b", properties={"=p": "'=1", "r": "-5"}),
         ]
     )
-    paths = write(graph, tmp_path / "out", file_name="nodes.csv")
+    path = write(graph, tmp_path / "out" / "nodes.csv", "csv").path
 
-    assert standard_rows(paths[0]) == [
+    assert standard_rows(path) == [
         ["~id:text", "~type:text", "~name:text", "\\=p:text", "q:string", "r:string"],
         ["'@a", "'+T", f"'{formula}", f"'{formula}", "'=1", ""],
         ["b", "", "", "''=1", "", "-5"],
     ]
-    assert read(paths).exact == graph.exact
+    assert read(path, "csv").state == graph.state
 
 
 LAYOUTS = {
@@ -150,34 +152,34 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_records_go_back_into_the_files_they_came_from(tmp_path, layout):
-    graph = read(save(tmp_path, LAYOUTS[layout]))
+    graph = read(save(tmp_path, LAYOUTS[layout]), "csv")
 
-    assert texts(write(graph, tmp_path / "out")) == LAYOUTS[layout]
+    assert texts(write_folder(graph, tmp_path / "out", "csv").path) == LAYOUTS[layout]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_records_that_a_layout_has_no_place_for_get_new_columns(tmp_path, layout):
-    graph = read(save(tmp_path, LAYOUTS[layout]))
-    graph.all += [
+    graph = read(save(tmp_path, LAYOUTS[layout]), "csv")
+    graph.items += [
         entity_record("new", labels=["A", "B"], name="New", properties={"Age": 3, "n": "=x"}),
         entity_record("alone", type="T"),
         relationship_record("new", "T", "new", directed=False, properties={"note": ""}),
     ]
 
-    assert read(write(graph, tmp_path / "out")).exact == graph.exact
+    assert read(write_folder(graph, tmp_path / "out", "csv").path, "csv").state == graph.state
 
 
 def test_missing_and_repeated_edge_ids_get_fresh_numbers(tmp_path):
-    graph = read(save(tmp_path, {"e.csv": "~id,~from,~to\n7,a,b\n"}))
-    graph.all += [relationship_record("b", None, "a", local_id=id) for id in ("7", None, "8")]
+    graph = read(save(tmp_path, {"e.csv": "~id,~from,~to\n7,a,b\n"}), "csv")
+    graph.items += [relationship_record("b", None, "a", local_id=id) for id in ("7", None, "8")]
 
-    (path,) = write(graph, tmp_path / "out")
+    (path,) = write_folder(graph, tmp_path / "out", "csv").path.iterdir()
     assert [row[0] for row in standard_rows(path)] == ["~id", "7", "9", "10", "8"]
 
 
 def test_a_new_table_uses_the_columns_that_the_options_name(tmp_path):
     options = {"id": "login", "source": "caller", "target": "callee", "separator": ";"}
-    paths = write(replace(Graph(PEOPLE), options=options), tmp_path / "out")
+    folder = write_folder(replace(Graph(PEOPLE), options=options), tmp_path / "out", "csv").path
 
-    assert texts(paths)["edges.csv"].startswith("caller;callee;type;")
-    assert read(paths, options=options).exact == Graph(PEOPLE).exact
+    assert texts(folder)["edges.csv"].startswith("caller;callee;type;")
+    assert read(folder, "csv", **options).state == Graph(PEOPLE).state

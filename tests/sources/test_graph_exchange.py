@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from stillframe._errors import SourceError
 from stillframe._records.record import entity_record, relationship_record
-from tests.sources.graph_files import Graph, read, rewritten, save, write
+from tests.sources.files import Graph, read, rewritten, save_file, write
 from tests.support.outside import real_data
 
 FORMATS = ["stillframe", "graphml", "node-link", "mcp-memory", "apoc"]
@@ -61,7 +61,7 @@ def test_what_is_written_is_recognised(tmp_path, format):
 def test_a_line_above_the_json_is_named(tmp_path, format, above):
     content = write(Graph([entity_record("a")]), tmp_path / "file", format).path.read_text()
     with pytest.raises(SourceError, match="line 1: not valid JSON"):
-        read(save(tmp_path, f"{above}\n{content}", "graph.json"))
+        read(save_file(tmp_path, f"{above}\n{content}", "graph.json"))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 import stillframe
-from tests.sources.graph_files import save
+from tests.sources.files import save_file
 from tests.sources.test_graphml import RICH
 from tests.sources.test_mcp_memory import LINES, TEXT
 from tests.support.outside import real_data
@@ -60,17 +60,19 @@ def test_real_memory_has_four_more_of_each_and_nothing_modified(repo):
 
 
 def test_a_format_that_would_merge_two_nodes_refuses(tmp_path, repo):
-    repo.capture([save(tmp_path, '{"nodes": [{"id": 1}, {"id": "1"}], "links": []}', "g.json")])
+    repo.capture(
+        [save_file(tmp_path, '{"nodes": [{"id": 1}, {"id": "1"}], "links": []}', "g.json")]
+    )
     with pytest.raises(stillframe.DataLoss):
         repo.export("head", tmp_path / "g.graphml")
 
 
 def test_restoring_over_a_torn_memory_works_and_keeps_its_bytes(tmp_path, repo):
-    path = save(tmp_path, TEXT, "memory.jsonl")
+    path = save_file(tmp_path, TEXT, "memory.jsonl")
     repo.capture([path])
     repo.snapshots.create("good")
 
-    torn = save(tmp_path, TEXT + '{"type":"ent', "memory.jsonl").read_bytes()
+    torn = save_file(tmp_path, TEXT + '{"type":"ent', "memory.jsonl").read_bytes()
     with pytest.raises(stillframe.SourceError, match="line 5"):
         repo.capture([path])
 
@@ -82,7 +84,9 @@ def test_restoring_over_a_torn_memory_works_and_keeps_its_bytes(tmp_path, repo):
 
 def test_an_entity_named_twice_is_kept_twice_with_a_warning(tmp_path, repo):
     content = TEXT + json.dumps(LINES[0] | {"observations": ["other"]})
-    captured = repo.capture([save(tmp_path, gzip.compress(content.encode()), "memory.jsonl.gz")])
+    captured = repo.capture(
+        [save_file(tmp_path, gzip.compress(content.encode()), "memory.jsonl.gz")]
+    )
 
     assert captured.snapshot.counts["entities"] == 3
     assert any("Ada" in warning and "entit" in warning for warning in captured.warnings)
@@ -90,9 +94,9 @@ def test_an_entity_named_twice_is_kept_twice_with_a_warning(tmp_path, repo):
 
 def test_a_revert_rewrites_graphml_with_all_its_structure(tmp_path, repo):
     first, second = RICH.replace("Café", "Bar"), RICH.replace("41", "42")
-    expected = state_of(repo, save(tmp_path, second, "g.graphml"))
+    expected = state_of(repo, save_file(tmp_path, second, "g.graphml"))
     for text in (RICH, first, first.replace("41", "42")):
-        repo.capture([save(tmp_path, text, "g.graphml")])
+        repo.capture([save_file(tmp_path, text, "g.graphml")])
 
     repo.revert("head~1")
     assert state_of(repo, tmp_path / "g.graphml") == expected

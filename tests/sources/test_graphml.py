@@ -8,7 +8,8 @@ import pytest
 from stillframe._errors import SourceError
 from stillframe._records.record import entity_record, relationship_record
 from stillframe._sources.graphml import reader
-from tests.sources.graph_files import Graph, fuzz, read, rewritten, save, write
+from tests.sources.files import Graph, read, rewritten, save_file, write
+from tests.sources.fuzzing import fuzz
 from tests.support.outside import real_data
 
 NAMESPACE = ' xmlns="http://graphml.graphdrawing.org/xmlns"'
@@ -53,7 +54,7 @@ RICH = f"""<?xml version="1.0" encoding="UTF-8"?>
 
 @pytest.fixture
 def load(tmp_path):
-    return lambda content: read(save(tmp_path, content, "graph.graphml"))
+    return lambda content: read(save_file(tmp_path, content, "graph.graphml"))
 
 
 def document(body, keys=""):
@@ -125,7 +126,9 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spelling_is_no_change(tmp_path, load, spelling):
-    assert read(save(tmp_path, SPELLINGS[spelling](RICH), "no-suffix")).state == load(RICH).state
+    assert (
+        read(save_file(tmp_path, SPELLINGS[spelling](RICH), "no-suffix")).state == load(RICH).state
+    )
 
 
 @pytest.mark.parametrize("size", [1, 7, 100])
@@ -170,7 +173,7 @@ def test_text_stays_exactly_text(tmp_path, value):
 
 
 def test_entities_are_neither_fetched_nor_expanded_without_bound(tmp_path, load):
-    secret = save(tmp_path, "secret", "secret.txt").as_uri()
+    secret = save_file(tmp_path, "secret", "secret.txt").as_uri()
     body = document('<node id="a"><data key="k">&e9;</data></node>')
     laughs = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 10))
 
@@ -180,7 +183,7 @@ def test_entities_are_neither_fetched_nor_expanded_without_bound(tmp_path, load)
 
 
 def test_an_outside_dtd_is_not_read(tmp_path, load):
-    dtd = save(tmp_path, '<!ENTITY e "secret">', "outside.dtd").as_uri()
+    dtd = save_file(tmp_path, '<!ENTITY e "secret">', "outside.dtd").as_uri()
     heading = f'<!DOCTYPE graphml SYSTEM "{dtd}">'
     assert load(heading + document('<node id="a"/>')).size == (1, 0)
     for body in ('<node id="a&e;"/>', '<node id="a"><data key="k">&e;</data></node>'):

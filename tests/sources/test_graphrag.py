@@ -8,8 +8,8 @@ import pytest
 from stillframe._errors import SourceError
 from stillframe._records.record import entity_record, relationship_record
 from stillframe._values.types import PreciseTime
-from tests.sources import rag_and_rdf_harness as harness
-from tests.sources.rag_and_rdf_harness import Read, read, save, summary, write
+from tests.sources.files import Graph, read, save, summary, write_folder
+from tests.sources.fuzzing import mutations, read_or_refuse
 from tests.sources.rag_and_rdf_samples import graphrag_tables, parquet_files
 from tests.support.outside import real_data
 
@@ -94,7 +94,7 @@ def test_every_table_is_kept_even_where_names_clash(index, tmp_path):
     rows = graphrag_tables()["entities"]
     extra = [{"note": "a"}, {"note": "b"}]
     source = index({"entities": rows, "create_final_entities": rows, "claims": extra, "my": extra})
-    write(read(source), "graphrag", tmp_path / "out")
+    write_folder(read(source), tmp_path / "out", "graphrag")
 
     assert sorted(read(source).counts.values()) == [2, 2, 2, 2]
     assert read(source).counts["claims"] == 0
@@ -119,7 +119,7 @@ def test_unknown_columns_of_any_type_are_kept_exactly(index, tmp_path):
     columns = {name: pyarrow.array([cell, None], kind) for name, (cell, kind) in kinds.items()}
     source = index({"entities": pyarrow.table(columns)})
     content = read(source)
-    write(content, "graphrag", tmp_path / "out")
+    write_folder(content, tmp_path / "out", "graphrag")
 
     properties = content.values("entities")["A"]["properties"]
     assert properties["seen"] == PreciseTime(datetime(1970, 1, 1, 0, 0, 1, tzinfo=UTC), 1)
@@ -134,7 +134,7 @@ def test_after_a_merge_ids_are_unique_and_references_follow(index, tmp_path):
         each._replace(local_id=None) if each.key == "ADA" else each for each in content.items
     ]
     content.items.append(entity_record("MILL", properties={"new": 1}, local_id=engine.local_id))
-    write(content, "graphrag", tmp_path / "out")
+    write_folder(content, tmp_path / "out", "graphrag")
 
     tables = tables_in(tmp_path / "out")
     rows = tables["create_final_entities"].to_pylist()
@@ -148,26 +148,26 @@ def test_after_a_merge_ids_are_unique_and_references_follow(index, tmp_path):
 def test_two_entities_with_one_title_keep_their_own_references(index, tmp_path):
     entities = [{"id": "1", "title": "A", "type": "X"}, {"id": "2", "title": "A", "type": "Y"}]
     source = index({"entities": entities, "text_units": [{"id": "t", "entity_ids": ["1", "2"]}]})
-    write(read(source), "graphrag", tmp_path / "out")
+    write_folder(read(source), tmp_path / "out", "graphrag")
     assert tables_in(tmp_path / "out") == tables_in(source)
 
 
 def test_a_graph_from_elsewhere_becomes_tables(tmp_path):
-    content = Read(
+    content = Graph(
         [
             entity_record("ada", type="Person", properties={"born": 1815, "tags": ["a"]}),
             entity_record("bob"),
             relationship_record("ada", "KNOWS", "bob", properties={"weight": 0.5}),
         ]
     )
-    write(content, "graphrag", tmp_path / "out")
+    write_folder(content, tmp_path / "out", "graphrag")
     assert read(tmp_path / "out").state == content.state
 
 
 def test_a_column_of_mixed_types_is_written_as_text(tmp_path):
     cells = {"a": 1, "b": "x", "c": {}}
     records = [entity_record(id, properties={"v": cell, "w": {}}) for id, cell in cells.items()]
-    write(Read(records), "graphrag", tmp_path / "out")
+    write_folder(Graph(records), tmp_path / "out", "graphrag")
     assert tables_in(tmp_path / "out")["entities"]["v"].to_pylist() == ["1", "x", "{}"]
 
 
@@ -190,8 +190,8 @@ def test_a_half_written_or_foreign_table_is_refused(index, tmp_path):
 def test_a_damaged_table_is_read_or_refused(index):
     folder = index(graphrag_tables())
     results = [
-        harness.read_or_refuse(save(folder, {"entities.parquet": data}) / "entities.parquet")
-        for data in harness.mutations((folder / "entities.parquet").read_bytes(), ROUNDS)
+        read_or_refuse(save(folder, {"entities.parquet": data}) / "entities.parquet")
+        for data in mutations((folder / "entities.parquet").read_bytes(), ROUNDS)
     ]
     assert 0 < results.count(None) < ROUNDS
 
@@ -205,7 +205,7 @@ def test_the_dulce_index_is_read_as_published_and_written_back(tmp_path):
     content = read(source)
     titles = content.values("entities").keys()
     edges = [record.value for record in content.records("relationships")]
-    write(content, "graphrag", tmp_path / "out")
+    write_folder(content, tmp_path / "out", "graphrag")
 
     assert sizes(content) == [39, 107, 41]
     assert sum(not {edge["source"], edge["target"]} <= titles for edge in edges) == 2

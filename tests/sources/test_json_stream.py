@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from stillframe._errors import SourceError
 from stillframe._sources import json_stream
 from stillframe._sources.interface import InputFile, Reading
-from tests.sources.graph_files import save
+from tests.sources.files import save_file
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
@@ -22,7 +22,7 @@ def tiny_chunks(monkeypatch):
 
 
 def lines(folder, content, reading=None):
-    with json_stream.open_json(InputFile("file", save(folder, content))) as stream:
+    with json_stream.open_json(InputFile("file", save_file(folder, content))) as stream:
         return list(stream.lines(reading or Reading()))
 
 

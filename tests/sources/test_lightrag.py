@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from stillframe._errors import SourceError
 from stillframe._sources import lightrag
-from tests.sources import rag_and_rdf_harness as harness
-from tests.sources.rag_and_rdf_harness import read, save, write
+from tests.sources.files import read, save, write_folder
+from tests.sources.fuzzing import mutations, read_or_refuse
 from tests.sources.rag_and_rdf_samples import LIGHTRAG_GRAPH, lightrag_files
 from tests.support.outside import real_data
 
@@ -33,9 +33,9 @@ def test_the_writer_says_when_the_vectors_would_be_out_of_step(tmp_path):
     alone = read(save(tmp_path / "in", {GRAPH: LIGHTRAG_GRAPH}))
     whole = read(save(tmp_path / "in", lightrag_files()))
 
-    assert write(alone, "lightrag", tmp_path / "out") == []
+    assert write_folder(alone, tmp_path / "out", "lightrag").losses == []
     for content in (whole, alone.from_elsewhere()):
-        (loss,) = write(content, "lightrag", tmp_path / "out")
+        (loss,) = write_folder(content, tmp_path / "out", "lightrag").losses
         assert "out of step" in loss
         assert read(tmp_path / "out").state == whole.state
 
@@ -65,23 +65,22 @@ def test_a_store_is_whole_only_when_nothing_is_cut_off(tmp_path_factory, store, 
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lightrag, "_CHUNK_BYTES", chunk_bytes)
-        assert harness.read_or_refuse(save(folder, {"vdb_a.json": text}))
-        assert not harness.read_or_refuse(save(folder, {"vdb_a.json": cut}))
+        assert read_or_refuse(save(folder, {"vdb_a.json": text}))
+        assert not read_or_refuse(save(folder, {"vdb_a.json": cut}))
 
 
 @pytest.mark.parametrize("name", lightrag_files())
 def test_a_damaged_member_is_read_or_refused(tmp_path, name):
     files = lightrag_files()
     results = [
-        harness.read_or_refuse(save(tmp_path, files | {name: data}))
-        for data in harness.mutations(files[name], 100)
+        read_or_refuse(save(tmp_path, files | {name: data})) for data in mutations(files[name], 100)
     ]
     assert 0 < results.count(None) < len(results)
 
 
 def test_a_real_folder_is_read_as_published(tmp_path):
     content = read(real_data("lightrag-stavidphan"))
-    write(content, "lightrag", tmp_path / "out")
+    write_folder(content, tmp_path / "out", "lightrag")
 
     assert content.counts == {"entities": 720, "relationships": 286}
     assert '"NHÀ XUẤT BẢN LAO ĐỘNG"' in content.values("entities")

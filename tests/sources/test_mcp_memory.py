@@ -4,7 +4,8 @@ import pytest
 
 from stillframe._errors import SourceError
 from stillframe._records.record import entity_record, relationship_record
-from tests.sources.graph_files import JSON_AS_SAVED, Graph, fuzz, read, rewritten, save, write
+from tests.sources.files import JSON_AS_SAVED, Graph, read, rewritten, save_file, write
+from tests.sources.fuzzing import fuzz
 from tests.support.outside import real_data
 
 LINES = [
@@ -28,7 +29,7 @@ def written_lines(graph, folder):
 
 
 def test_dangling_relations_extra_fields_and_unknown_types_are_kept(tmp_path):
-    graph = read(save(tmp_path, TEXT))
+    graph = read(save_file(tmp_path, TEXT))
 
     assert graph.items[:3] == [
         entity_record("Ada", type="Person", properties={"observations": ["a\u2028b"], "id": 1}),
@@ -50,17 +51,17 @@ def test_dangling_relations_extra_fields_and_unknown_types_are_kept(tmp_path):
     ids=[*JSON_AS_SAVED, "pretty-printed", "unknown type first", "one array"],
 )
 def test_a_file_as_people_save_it_is_the_same(tmp_path, content):
-    assert read(save(tmp_path, content)).state == read(save(tmp_path, TEXT)).state
+    assert read(save_file(tmp_path, content)).state == read(save_file(tmp_path, TEXT)).state
 
 
 def test_a_saved_answer_of_read_graph_is_read(tmp_path):
     answer = json.dumps({"entities": LINES[:2], "relations": LINES[2:3]}, indent=2)
-    assert read(save(tmp_path, answer)).items == read(save(tmp_path, TEXT)).items[:3]
+    assert read(save_file(tmp_path, answer)).items == read(save_file(tmp_path, TEXT)).items[:3]
 
 
 @pytest.mark.parametrize("torn", [b'{"type":"entity","name":"B', b'{"name":"\xc3', b'{"type":'])
 def test_a_torn_last_line_is_named_and_can_be_salvaged(tmp_path, torn):
-    path = save(tmp_path, TEXT.encode() + torn)
+    path = save_file(tmp_path, TEXT.encode() + torn)
     with pytest.raises(SourceError, match=r"line 5: .*middle of a record") as raised:
         read(path)
 
@@ -70,18 +71,18 @@ def test_a_torn_last_line_is_named_and_can_be_salvaged(tmp_path, torn):
 
 def test_an_entity_named_twice_loses_no_observation(tmp_path):
     again = LINES[0] | {"observations": ["other"]}
-    graph = read(save(tmp_path, TEXT + json.dumps(again)))
+    graph = read(save_file(tmp_path, TEXT + json.dumps(again)))
     assert written_lines(graph, tmp_path)[:3] == [*LINES[:2], again]
 
 
 def test_an_empty_file_is_an_empty_memory(tmp_path):
-    graph = read(save(tmp_path, "", "memory.json"))
+    graph = read(save_file(tmp_path, "", "memory.json"))
     assert (graph.format, graph.items) == ("mcp-memory", [])
 
 
 def test_a_relation_without_an_end_is_refused(tmp_path):
     with pytest.raises(SourceError, match="line 5: a relation has no 'to'"):
-        read(save(tmp_path, TEXT + '{"type":"relation","from":"a"}'))
+        read(save_file(tmp_path, TEXT + '{"type":"relation","from":"a"}'))
 
 
 def test_any_graph_is_written_with_the_fields_that_the_server_needs(tmp_path):

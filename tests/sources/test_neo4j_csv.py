@@ -10,7 +10,7 @@ from stillframe._records.record import entity_record, relationship_record
 from stillframe._sources.registry import format_of_files, format_of_folder
 from stillframe._values.encoding import encode
 from stillframe._values.types import Duration, Point, PreciseTime, Vector
-from tests.sources.table_files import Graph, inputs, read, save, standard_rows, texts, write
+from tests.sources.files import Graph, inputs, read, save, standard_rows, texts, write_folder
 
 FORMAT = "neo4j-csv"
 LONDON = ZoneInfo("Europe/London")
@@ -80,22 +80,22 @@ def test_files_of_rows_alone_are_recognised_by_their_header_file(tmp_path):
 
 def test_records_go_back_into_the_files_they_came_from(tmp_path):
     graph = read(save(tmp_path, MOVIES), FORMAT)
-    graph.all.reverse()
+    graph.items.reverse()
 
-    assert texts(write(graph, tmp_path / "out", FORMAT)) == MOVIES
+    assert texts(write_folder(graph, tmp_path / "out", FORMAT).path) == MOVIES
 
 
 def test_a_record_with_no_file_goes_to_its_id_space(tmp_path):
     graph = read(save(tmp_path, MOVIES), FORMAT)
-    graph.all += [
+    graph.items += [
         entity_record("Movie:3", type="Movie", properties={"rating": 7.5}),
         entity_record("elsewhere"),
         relationship_record("Movie:3", "SEQUEL_OF", "Movie:1"),
     ]
-    paths = write(graph, tmp_path / "out", FORMAT)
+    folder = write_folder(graph, tmp_path / "out", FORMAT).path
 
-    assert texts(paths)["movies-part1.csv"] == "1;The Matrix;1999;\n3;;;7.5\n"
-    assert read(paths, FORMAT).exact == graph.exact
+    assert texts(folder)["movies-part1.csv"] == "1;The Matrix;1999;\n3;;;7.5\n"
+    assert read(folder, FORMAT).state == graph.state
 
 
 @pytest.mark.parametrize(("header", "cell", "value"), CELLS, ids=[each[0] for each in CELLS])
@@ -103,8 +103,11 @@ def test_each_type_is_read_and_written_exactly(tmp_path, header, cell, value):
     graph = read(save(tmp_path, {"n.csv": f":ID,{header}\na,{cell}\n"}), FORMAT)
     assert encode(graph.entities["a"]["properties"]) == encode({"x": value})
 
-    assert read(write(graph, tmp_path / "same", FORMAT), FORMAT).exact == graph.exact
-    assert read(write(Graph(graph.all), tmp_path / "new", FORMAT), FORMAT).exact == graph.exact
+    assert read(write_folder(graph, tmp_path / "same", FORMAT).path, FORMAT).state == graph.state
+    assert (
+        read(write_folder(Graph(graph.items), tmp_path / "new", FORMAT).path, FORMAT).state
+        == graph.state
+    )
 
 
 def test_a_new_folder_has_the_headers_that_neo4j_admin_wants(tmp_path):
@@ -115,28 +118,28 @@ def test_a_new_folder_has_the_headers_that_neo4j_admin_wants(tmp_path):
             relationship_record(1, "KNOWS", 2, properties={"type": "well"}),
         ]
     )
-    paths = write(graph, tmp_path / "out", FORMAT)
+    folder = write_folder(graph, tmp_path / "out", FORMAT).path
 
-    assert texts(paths) == {
+    assert texts(folder) == {
         "nodes.csv": ":ID{id-type:long},:LABEL,name,born:long,id:string\n"
         "1,Person,Ada,1815,x\n2,A;B,,,\n",
         "relationships.csv": ":START_ID,:END_ID,:TYPE,type:string\n1,2,KNOWS,well\n",
     }
-    assert read(paths, FORMAT).exact == graph.exact
+    assert read(folder, FORMAT).state == graph.state
 
 
 def test_a_property_of_two_types_goes_into_two_files(tmp_path):
     graph = Graph([entity_record(str(x), properties={"x": x}) for x in (1, "one", 2, [1], [])])
-    paths = write(graph, tmp_path / "out", FORMAT)
+    folder = write_folder(graph, tmp_path / "out", FORMAT).path
 
-    assert all(len(standard_rows(path)[0]) == 2 for path in paths)
-    assert read(paths, FORMAT).exact == graph.exact
+    assert all(len(standard_rows(path)[0]) == 2 for path in folder.iterdir())
+    assert read(folder, FORMAT).state == graph.state
 
 
 def test_what_neo4j_cannot_hold_is_written_as_text(tmp_path):
     graph = Graph([entity_record("a", properties={"map": {"k": 1}, "mixed": [1, "a"]})])
 
-    assert read(write(graph, tmp_path / "out", FORMAT), FORMAT).entities == {
+    assert read(write_folder(graph, tmp_path / "out", FORMAT).path, FORMAT).entities == {
         "a": {"properties": {"map": '{"k":1}', "mixed": '[1,"a"]'}}
     }
 
@@ -149,7 +152,7 @@ def test_several_id_columns_form_one_id(tmp_path):
     graph = read(save(tmp_path, files), FORMAT)
 
     assert graph.entities == {"AdaKing": {"properties": {"first": "Ada", "last": "King"}}}
-    assert texts(write(graph, tmp_path / "out", FORMAT)) == files
+    assert texts(write_folder(graph, tmp_path / "out", FORMAT).path) == files
 
 
 @pytest.mark.parametrize(
@@ -162,10 +165,10 @@ def test_several_id_columns_form_one_id(tmp_path):
     ],
 )
 def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, saved):
-    paths = save(tmp_path, {"n.csv": saved})
+    folder = save(tmp_path, {"n.csv": saved})
 
-    assert format_of_files(inputs(paths)).name == FORMAT
-    assert read(paths, FORMAT).entities == {
+    assert format_of_files(inputs(folder)).name == FORMAT
+    assert read(folder, FORMAT).entities == {
         "S:1": {"type": "A", "properties": {"code": "1", "n": 2}}
     }
 

@@ -5,7 +5,8 @@ import pytest
 
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._records.record import entity_record, relationship_record
-from tests.sources.graph_files import JSON_AS_SAVED, Graph, fuzz, read, rewritten, save, write
+from tests.sources.files import JSON_AS_SAVED, Graph, read, rewritten, save_file, write
+from tests.sources.fuzzing import fuzz
 from tests.support.outside import real_data
 
 NODES = [{"id": "a", "type": "Person", "name": "Ада", "source": "x"}, {"id": "b"}]
@@ -16,7 +17,7 @@ TEXT = json.dumps(DOCUMENT, indent=1, ensure_ascii=False)
 
 @pytest.fixture
 def load(tmp_path):
-    return lambda document, **options: read(save(tmp_path, json.dumps(document)), **options)
+    return lambda document, **options: read(save_file(tmp_path, json.dumps(document)), **options)
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def test_fields_may_come_in_any_order(load, order):
 
 @pytest.mark.parametrize("habit", JSON_AS_SAVED)
 def test_a_file_as_people_save_it_is_the_same(tmp_path, load, habit):
-    assert read(save(tmp_path, JSON_AS_SAVED[habit](TEXT))).state == load(DOCUMENT).state
+    assert read(save_file(tmp_path, JSON_AS_SAVED[habit](TEXT))).state == load(DOCUMENT).state
 
 
 def test_a_d3_file_without_ids_is_keyed_by_name_and_written_back_alike(load, dump):
@@ -148,7 +149,7 @@ def test_a_mix_of_spellings_is_a_declared_loss(tmp_path, load):
 )
 def test_a_wrong_file_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(SourceError, match=cause):
-        read(save(tmp_path, text), "node-link")
+        read(save_file(tmp_path, text), "node-link")
 
 
 def test_a_real_d3_file_has_its_counts():

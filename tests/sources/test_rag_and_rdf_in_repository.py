@@ -6,7 +6,7 @@ import pytest
 
 import stillframe
 from stillframe._errors import DataLoss
-from tests.sources.rag_and_rdf_harness import contents, read, save
+from tests.sources.files import contents, read, save
 from tests.sources.rag_and_rdf_samples import (
     LIGHTRAG_GRAPH,
     RDF,

@@ -11,8 +11,8 @@ import pytest
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._records.record import claim_record, entity_record, relationship_record
 from stillframe._sources.rdf.counting import count_triples
-from tests.sources import rag_and_rdf_harness as harness
-from tests.sources.rag_and_rdf_harness import Read, changes, read, save, summary, write
+from tests.sources.files import Graph, changes, contents, read, save, summary, write, write_folder
+from tests.sources.fuzzing import mutations, read_or_refuse
 from tests.sources.rag_and_rdf_samples import RDF, RDF_XML
 from tests.support.outside import real_data
 
@@ -126,7 +126,7 @@ def test_every_syntax_writes_awkward_terms_back_exactly(parse, tmp_path, syntax,
     content = parse("in.ttl", AWKWARD_PREFIXES + AWKWARD, links=links)
     target = tmp_path / RDF[syntax][0]
 
-    assert write(content.from_elsewhere(), syntax, target) == []
+    assert write(content.from_elsewhere(), target, syntax).losses == []
     assert read(target, links=links).values("entities") == content.values("entities")
     assert read(target, links=links).state == content.state
 
@@ -167,7 +167,7 @@ def test_a_syntax_carries_a_feature_or_says_that_it_cannot(
     parse, tmp_path, syntax, text, carried_by, loss
 ):
     content, target = parse("in.trig", PREFIX + text), tmp_path / RDF[syntax][0]
-    losses = write(content.from_elsewhere(), syntax, target)
+    losses = write(content.from_elsewhere(), target, syntax).losses
 
     if syntax in carried_by.split():
         assert (losses, read(target).state) == ([], content.state)
@@ -177,7 +177,7 @@ def test_a_syntax_carries_a_feature_or_says_that_it_cannot(
 
 
 def test_the_writer_keeps_the_files_prefixes(parse, tmp_path):
-    write(parse(*RDF["turtle"]), "turtle", tmp_path / "out.ttl")
+    write(parse(*RDF["turtle"]), tmp_path / "out.ttl", "turtle")
     assert ":knows :charles" in (tmp_path / "out.ttl").read_text("utf-8")
 
 
@@ -189,9 +189,9 @@ def test_several_files_are_one_graph_and_each_gets_its_own_triples_back(tmp_path
     }
     source = save(tmp_path / "in", {name: PREFIX + text for name, text in files.items()})
     content = read(source)
-    write(content, "turtle", tmp_path / "out")
+    write_folder(content, tmp_path / "out", "turtle")
 
-    assert count_triples(changes(Read([]), content)) == (6, 0)
+    assert count_triples(changes(Graph([]), content)) == (6, 0)
     for name in files:
         assert read(tmp_path / "out" / name).state == read(source / name).state
 
@@ -199,9 +199,9 @@ def test_several_files_are_one_graph_and_each_gets_its_own_triples_back(tmp_path
 def test_a_merged_triple_goes_to_its_subjects_file(tmp_path):
     content = read(save(tmp_path / "in", {"a.nt": "", "b.nt": '<a:b> <a:p> "1" .'}))
     content.items[0].value["properties"]["a:q"] = ['"2"']
-    write(content, "ntriples", tmp_path / "out")
+    write_folder(content, tmp_path / "out", "ntriples")
 
-    written = harness.contents(tmp_path / "out")
+    written = contents(tmp_path / "out")
     assert written == {"a.nt": b"", "b.nt": b'<a:b> <a:p> "1" .\n<a:b> <a:q> "2" .\n'}
 
 
@@ -212,7 +212,7 @@ def test_links_can_be_read_as_relationships(parse):
     assert list(content.values("relationships")) == [
         "http://ex.org/a -[http://ex.org/knows]-> http://ex.org/b"
     ]
-    assert count_triples(changes(content, Read([]))) == (0, 3)
+    assert count_triples(changes(content, Graph([]))) == (0, 3)
 
 
 def test_relative_iris_are_kept_with_a_warning_or_resolved_on_request(parse):
@@ -246,7 +246,7 @@ def test_a_property_graph_becomes_rdf_that_a_strict_store_can_query(tmp_path, sy
         claim_record("c", subject="ada l", predicate="in", object="London", confidence=0.5),
     ]
     target = tmp_path / RDF[syntax][0]
-    assert write(Read(records), syntax, target) == []
+    assert write(Graph(records), target, syntax).losses == []
 
     store = pyoxigraph.Store()
     store.load(path=target)
@@ -320,11 +320,13 @@ def test_nothing_is_fetched(parse):
 def test_a_damaged_file_is_refused_or_read_and_can_be_written(tmp_path, syntax):
     name, text = RDF[syntax]
     refused = 0
-    for data in harness.mutations(text.encode(), ROUNDS):
-        content = harness.read_or_refuse(save(tmp_path, {name: data}) / name)
+    for data in mutations(text.encode(), ROUNDS):
+        content = read_or_refuse(save(tmp_path, {name: data}) / name)
         if content is None:
             refused += 1
-        elif content.format == syntax and not write(content, syntax, tmp_path / f"out-{name}"):
+        elif (
+            content.format == syntax and not write(content, tmp_path / f"out-{name}", syntax).losses
+        ):
             assert read(tmp_path / f"out-{name}").state == content.state, data
     assert 0 < refused < ROUNDS
 
@@ -354,7 +356,7 @@ def test_three_releases_of_schema_org_differ_as_published():
     names.append("30.0/schemaorg-current-https.ttl")
     first, second, third = releases = [read(real_data(f"schemaorg/{name}")) for name in names]
 
-    sizes = [count_triples(changes(Read([]), each))[0] for each in releases]
+    sizes = [count_triples(changes(Graph([]), each))[0] for each in releases]
     assert sizes == [16_776, 17_199, 17_949]
     assert count_triples(changes(first, second)) == (458, 35)
     assert count_triples(changes(second, third)) == (809, 59)

@@ -9,7 +9,7 @@ from stillframe._errors import LimitExceeded
 from stillframe._sources.rdf import canonical
 from stillframe._sources.rdf.counting import count_triples
 from stillframe._sources.rdf.terms import pairs_of
-from tests.sources.rag_and_rdf_harness import Read, changes, read, save, write
+from tests.sources.files import Graph, changes, read, save, write
 from tests.support.outside import real_data
 
 pytest.importorskip("pyoxigraph")
@@ -53,7 +53,7 @@ def test_one_cycle_of_eight_is_not_two_of_four(parse):
 @pytest.mark.parametrize("subject", [":a", "_:hub"])
 def test_500_equal_blank_nodes_stay_500(parse, subject):
     content = parse(f"{subject} :p [:v 1] ." * 500)
-    assert count_triples(changes(Read([]), content)) == (1000, 0)
+    assert count_triples(changes(Graph([]), content)) == (1000, 0)
 
 
 SHAPES = {
@@ -72,7 +72,7 @@ SHAPES = {
 def test_symmetric_shapes_do_not_depend_on_labels_or_order(parse, shape):
     first, *others = (parse(shuffled(SHAPES[shape], seed)) for seed in range(3))
 
-    assert count_triples(changes(Read([]), first)) == (len(SHAPES[shape]), 0)
+    assert count_triples(changes(Graph([]), first)) == (len(SHAPES[shape]), 0)
     assert [other.state == first.state for other in others] == [True, True]
 
 
@@ -122,11 +122,11 @@ def test_two_releases_of_the_relations_ontology_differ_as_published(tmp_path):
         terms = [*content.values("entities"), *tails]
         return {term.rpartition("_")[0] for term in terms if term.startswith("_:")}
 
-    assert [count_triples(changes(Read([]), each))[0] for each in (old, new)] == [10_760, 11_546]
+    assert [count_triples(changes(Graph([]), each))[0] for each in (old, new)] == [10_760, 11_546]
     before, after = plain_triples(old), plain_triples(new)
     assert (len(after - before), len(before - after)) == (687, 155)
     before, after = components(old), components(new)
     assert (len(after - before), len(before - after)) == (66, 16)
 
-    write(new.from_elsewhere(), "turtle", tmp_path / "ro.ttl")
+    write(new.from_elsewhere(), tmp_path / "ro.ttl", "turtle")
     assert read(tmp_path / "ro.ttl").state == new.state

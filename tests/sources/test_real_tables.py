@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import stillframe
-from tests.sources.table_files import read, standard_rows, write
+from tests.sources.files import read, standard_rows, write_folder
 from tests.support.outside import real_data
 
 
@@ -53,7 +53,7 @@ def test_two_releases_of_air_routes(repo, tmp_path, key, expected):
 
 
 def test_codes_that_look_like_missing_values_stay_text():
-    graph = read([real_data("air-routes-csv/2021-08/nodes.csv")])
+    graph = read([real_data("air-routes-csv/2021-08/nodes.csv")], "csv")
     codes = [value["properties"]["code"] for value in graph.entities.values()]
 
     assert sorted(code for code in codes if code in ("NA", "NAN")) == ["NA", "NA", "NAN"]
@@ -91,6 +91,6 @@ def test_stocks_in_three_id_spaces(repo):
 def test_real_files_are_written_back_cell_for_cell(tmp_path, pattern, format):
     folder, _, names = pattern.rpartition("/")
     paths = sorted(real_data(folder).glob(names))
-    written = write(read(paths, format), tmp_path / "out", format)
+    written = write_folder(read(paths, format), tmp_path / "out", format).path
 
-    assert [*map(standard_rows, written)] == [*map(standard_rows, paths)]
+    assert [*map(standard_rows, sorted(written.iterdir()))] == [*map(standard_rows, paths)]

@@ -10,7 +10,8 @@ from stillframe._errors import SourceError
 from stillframe._records.keys import repeat_key
 from stillframe._records.record import Record, claim_record, entity_record, relationship_record
 from stillframe._values.types import Duration, Point, PreciseTime, Vector
-from tests.sources.graph_files import JSON_AS_SAVED, Graph, fuzz, read, rewritten, save, write
+from tests.sources.files import JSON_AS_SAVED, Graph, read, rewritten, save_file, write
+from tests.sources.fuzzing import fuzz
 
 VALUES = [
     *(None, True, 1, 1.0, -0.0, math.nan, math.inf, 2**70, 9007199254740993, b"\x00\xff"),
@@ -40,7 +41,7 @@ def text(tmp_path):
 
 
 def test_every_collection_and_value_comes_back(tmp_path, text):
-    graph = read(save(tmp_path, text))
+    graph = read(save_file(tmp_path, text))
     assert (graph.format, graph.state) == ("stillframe", EVERYTHING.state)
 
 
@@ -51,7 +52,7 @@ def test_each_line_is_strict_json(text):
 
 @pytest.mark.parametrize("habit", JSON_AS_SAVED)
 def test_a_file_as_people_save_it_is_the_same(tmp_path, text, habit):
-    assert read(save(tmp_path, JSON_AS_SAVED[habit](text))).state == EVERYTHING.state
+    assert read(save_file(tmp_path, JSON_AS_SAVED[habit](text))).state == EVERYTHING.state
 
 
 def test_lines_written_by_hand_get_the_one_spelling(tmp_path):
@@ -61,7 +62,7 @@ def test_lines_written_by_hand_get_the_one_spelling(tmp_path):
     {"collection": "relationships", "key": "b -[]- a",
      "value": {"source": "b", "target": "a", "directed": false}}
     """
-    assert read(save(tmp_path, text)).items == [
+    assert read(save_file(tmp_path, text)).items == [
         entity_record("b", type="A"),
         relationship_record("b", None, "a"),
         relationship_record("a", None, "b", directed=False),
@@ -89,7 +90,7 @@ def test_lines_written_by_hand_get_the_one_spelling(tmp_path):
 def test_a_wrong_record_is_refused_with_its_line(tmp_path, collection, key, value, cause):
     line = json.dumps({"collection": collection, "key": key, "value": value})
     with pytest.raises(SourceError, match=f"line 2: .*{cause}"):
-        read(save(tmp_path, "\n" + line), "stillframe")
+        read(save_file(tmp_path, "\n" + line), "stillframe")
 
 
 def test_an_empty_state_is_an_empty_file(tmp_path):

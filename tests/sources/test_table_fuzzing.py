@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from stillframe._errors import StillframeError
 from stillframe._sources.registry import format_named
 from stillframe._sources.tables.rows import Dialect, RowJoiner, Rows
-from tests.sources.table_files import inputs, read, save, write
+from tests.sources.files import inputs, read, save, write_folder
 from tests.sources.test_csv_writing import LAYOUTS
 from tests.sources.test_neo4j_csv import CELLS, MOVIES
 
@@ -59,21 +59,21 @@ def test_damaged_tables_raise_only_stillframe_errors(tmp_path, format):
         files = dict(chance.choice(SEEDS[format]))
         name = chance.choice(list(files))
         files[name] = mutated(files[name].encode(), chance)
-        paths = save(tmp_path / str(number), files)
+        folder = save(tmp_path / str(number), files)
 
-        for file in inputs(paths):
+        for file in inputs(folder):
             format_named(format).recognises(file)
         try:
-            graph = read(paths, format)
+            graph = read(folder, format)
         except StillframeError:
             outcomes.add("refused")
             with suppress(StillframeError):
-                read(paths, format, salvage=True)
+                read(folder, format, salvage=True)
             continue
 
         outcomes.add("read")
-        written = write(graph, tmp_path / str(number) / "out", format)
-        assert read(written, format).exact == graph.exact, files
+        written = write_folder(graph, tmp_path / str(number) / "out", format).path
+        assert read(written, format).state == graph.state, files
 
     assert outcomes == {"read", "refused"}
 
