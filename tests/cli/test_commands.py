@@ -74,6 +74,18 @@ def test_salvage_keeps_the_good_lines(shell, memory):
     assert shell.json("snap", "--salvage")["counts"]["entities"] == 3
 
 
+def test_salvage_says_what_it_cannot_mend(shell):
+    Path("torn.graphml").write_text('<graphml><graph><node id="a')
+
+    assert "--salvage leaves out only" in shell("snap", "torn.graphml", "--salvage", status=2).err
+
+
+def test_upload_says_how_to_write_the_snapshot_out(shell, memory):
+    shell("download", "v1", "v1.archive")
+
+    assert "restore v1 --to TARGET" in shell("upload", "v1.archive", "--repo", "other").out
+
+
 @pytest.mark.parametrize(
     ("flags", "names"),
     [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError
 from stillframe._records.changes import Tally, tally_between
-from stillframe._repository import journal, members, places
+from stillframe._repository import journal, members, places, refs
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle, holding_of, own_source, require_kind
 from stillframe._repository.masking import capturing as masking
@@ -69,7 +69,7 @@ def capture(
 def status(
     handle: Handle, locations: Sequence[Location], ignore: Sequence[str], only: Sequence[str]
 ) -> Diff:
-    head = handle.store.versions.head(handle.timeline)
+    head = handle.store.versions.head(handle.timeline) if locations else refs.head_of(handle)
     last = head.source if head else None
     source = choose_source(handle, locations, ReadOptions(), last)
     if last and locations:
@@ -84,6 +84,19 @@ def status(
         only=only,
         file_name=file_name(source),
     )
+
+
+def unread_warnings(handle: Handle) -> tuple[str, ...]:
+    """For a `snap` that bookmarks head, where the user may expect a source to be read."""
+    head = refs.head_of(handle)
+    if head is None:
+        return ("No source was named and the timeline is new, so the snapshot is empty.",)
+    if head.source:
+        return (
+            f"Timeline {handle.timeline} is a fork with no source of its own, so"
+            f" {', '.join(head.source.locations)} was not read. Name it to capture it.",
+        )
+    return ()
 
 
 def choose_source(
@@ -172,8 +185,9 @@ def _capture(
     labels = masking.masked_labels(handle, source, labels)
 
     staged = Staged(handle)
-    holding = _read(SourceReader(handle, staged, source, head), salvage=how.salvage)
-    extras = staged.reader(holding).extras
+    with staged.minding_gc():
+        holding = _read(SourceReader(handle, staged, source, head), salvage=how.salvage)
+        extras = staged.reader(holding).extras
     if how.only_if_changed and _is_head(head, timeline, holding, source):
         raise Unchanged
 
@@ -191,6 +205,11 @@ def _capture(
             f"Timeline {timeline} last captured {', '.join(last.locations)}."
             " If this source is unrelated, give it a --timeline of its own."
         )
+    if source.kind == "files" and any(map(os.path.isdir, locations)):
+        warnings.append(
+            "A folder among several sources stands for the files that it holds now."
+            " To take in a new file, name the sources again."
+        )
     if journal.is_interrupted(handle, source):
         warnings.append("A restore of this source was interrupted, so it may be partly restored.")
 
@@ -205,7 +224,19 @@ def _read(reader: SourceReader, *, salvage: bool) -> Holding:
         with closing(database):
             return reader.database(database)
 
-    files = reader.former_members() | members.existing_members(handle, source)
+    former = reader.former_members()
+    strangers = members.strangers(handle, source)
+    if strangers and not former and not members.members(handle, source):
+        # With nothing else there, these are what was meant, and the reader says what they lack.
+        files = strangers
+    else:
+        files = former | members.existing_members(handle, source)
+
+    if left_out := ", ".join(name for name in strangers if name not in files):
+        reader.staged.warnings.append(
+            f"Left out, as no header there names an id, or a source and a target: {left_out}."
+            " To read such a table, name its columns with --option."
+        )
     return reader.files(files, members.digests_of(files), salvage=salvage)
 
 

@@ -5,7 +5,9 @@ safety snapshot and the journal; then, under the write lock, make sure that the 
 was, rename the files, and commit the new head.
 """
 
-from contextlib import suppress
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +16,9 @@ from stillframe._errors import (
     DataLoss,
     FeatureNotAvailable,
     InvalidInput,
+    SourceError,
     StillframeError,
+    StorageError,
 )
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY, OriginalFile
@@ -41,7 +45,9 @@ from stillframe._repository.staged import Staged
 from stillframe._repository.writing import Draft, is_gzipped
 from stillframe._sources import registry
 from stillframe._sources.interface import InputFile
-from stillframe._storage.rows import Holding
+from stillframe._storage.rows import Holding, Source
+
+_MEND_FIRST = "This merges into what is there now, so mend that first. A whole restore replaces it."
 
 
 def write_files(handle: Handle, intent: Intent, destination: Destination) -> Restore:
@@ -59,11 +65,18 @@ class _FileWrite:
         self._destination = destination
         self._source = destination.source
         self._is_export = intent.action == "export"
+        self._is_unit = registry.format_named(self._source.format).members is not None
+        # An export adds files to a folder, unless the format makes sense only as a whole.
+        self._replaces_members = not self._is_export or (
+            self._is_unit and self._source.kind == "folder"
+        )
         self._staged = Staged(handle)
         self._replacement = Replacement()
         self._draft = Draft(handle, self._source, self._replacement)
         self._made_folders: list[Path] = []
         self._is_noted = False
+        self._opened_journal = False
+        self._is_replacing = False
         self._warnings: list[str] = []
 
         timeline = destination.timeline
@@ -74,8 +87,8 @@ class _FileWrite:
 
     def run(self) -> Restore:
         intent, staged = self._intent, self._staged
-        if not self._is_export:
-            found = members.members(self._handle, self._source)
+        if self._replaces_members:
+            found = self._reader().former_members() | members.members(self._handle, self._source)
             self._look_at({name: file.path for name, file in found.items()})
         parsed = self._parse_present()
         parsed_names = set(self._present)
@@ -92,6 +105,7 @@ class _FileWrite:
             require_distinct({*self._draft.paths, *stays}, beside=temporary)
         removals = [name for name in self._present if name not in {*self._draft.paths, *stays}]
         self._skip_unchanged()
+        self._warn_of_files_left_out()
 
         plan = self._plan(parsed, result, removals)
         if self._needs_safety_file(plan):
@@ -113,6 +127,8 @@ class _FileWrite:
         if self._is_noted:
             with suppress(StillframeError), self._handle.transaction():
                 journal.forget_temporaries(self._handle, self._replacement.token)
+                if self._opened_journal and not self._is_replacing:
+                    journal.end(self._handle, self._overwritten())
 
     def _needs_safety_file(self, plan: Restore) -> bool:
         return bool(self._source.masking and self._present and (plan.written or plan.removed))
@@ -145,6 +161,8 @@ class _FileWrite:
         try:
             return self._reader().files(self._present, self._present_digests())
         except (InvalidInput, FeatureNotAvailable) as error:
+            if self._intent.merge and isinstance(error, SourceError):
+                raise SourceError(f"{error} Nothing was changed.", hint=_MEND_FIRST) from error
             if self._intent.merge:
                 raise
             self._warnings.append(f"What is there now is saved as bytes alone. {error}")
@@ -173,14 +191,13 @@ class _FileWrite:
             return wanted.holding, right
 
         self._draft.write_records(wanted)
-        is_unit = registry.format_named(self._source.format).members is not None
         paths = self._draft.paths
         others = {
             name: file
             for name, file in self._present.items()
             if name not in paths and not any(is_respelling(file.path, it) for it in paths.values())
         }
-        stays = others if is_unit else {}
+        stays = others if self._is_unit else {}
         return self._read_back(wanted, self._draft.files() | stays), set(stays)
 
     def _originals_to_write(self, wanted: StateReader) -> dict[str, OriginalFile]:
@@ -208,7 +225,7 @@ class _FileWrite:
         """Parse the new files as a later `snap` would, and refuse if they differ from the state."""
         handle, source = self._handle, self._source
         follows = self._destination.timeline is not None
-        staged = self._staged if follows else Staged(handle)
+        staged = self._staged if follows else self._staged.scratch()
         keeps_keys = registry.format_named(source.format).keeps_keys
         read_as = source._replace(
             key=() if keeps_keys and not follows else tuple(wanted.extras.key),
@@ -246,8 +263,34 @@ class _FileWrite:
             if name in self._present and members.digest_of(file.path) == self._digests[name]:
                 self._replacement.drop(self._draft.paths[name])
 
+    def _warn_of_files_left_out(self) -> None:
+        source, last = self._source, self._head.source if self._head else None
+        if last and (dropped := [it for it in last.locations if it not in source.locations]):
+            self._warnings.append(
+                f"Timeline {self._destination.timeline} now follows {', '.join(source.locations)}."
+                f" Left alone, and no longer part of its source: {', '.join(dropped)}."
+            )
+
+        if source.kind == "folder" and not self._replaces_members:
+            others = members.members(self._handle, source).keys() - self._draft.paths.keys()
+            if others:
+                self._warnings.append(
+                    f"{source.locations[0]} holds other {source.format} files, which are left alone"
+                    f" and would be read along with the new ones: {', '.join(sorted(others))}."
+                )
+
+    def _overwritten(self) -> Source:
+        """What the safety snapshot stands for, so that restoring it removes no other file."""
+        source = self._source
+        if source.kind != "folder" or self._replaces_members:
+            return source
+        paths = (places.record_path(self._handle, it) for it in self._draft.paths.values())
+        return source._replace(kind="files", locations=tuple(sorted(paths)))
+
     def _plan(self, parsed: Holding | None, result: Holding, removals: list[str]) -> Restore:
+        originals = self._staged.reader(result).originals
         is_known = not self._is_export and (parsed is not None or not self._present)
+        is_known = is_known and not (originals and originals.format is None)
         return Restore(
             message=self._intent.message,
             changes=self._diff(parsed or EMPTY, result) if is_known else None,
@@ -265,7 +308,7 @@ class _FileWrite:
     def _apply(
         self, plan: Restore, parsed: Holding | None, result: Holding, removals: list[str]
     ) -> Restore:
-        handle, intent, source = self._handle, self._intent, self._source
+        handle, intent, source = self._handle, self._intent, self._overwritten()
         timeline = self._destination.timeline
         self._replacement.sync()
 
@@ -287,16 +330,18 @@ class _FileWrite:
                 require_stored(handle, result, handle.store.versions.head(timeline))
             if steps and present:
                 handle.require("create")
-                safety = take_safety(
-                    handle, events, self._destination, present, is_parsed=parsed is not None
-                )
+                where = Destination(source, timeline)
+                safety = take_safety(handle, events, where, present, is_parsed=parsed is not None)
                 plan = replace(plan, safety=safety, undo=undo_by(safety))
             if steps > 1:
+                self._opened_journal = not journal.is_interrupted(handle, source)
                 journal.begin(handle, source, intent.command, plan.undo)
             places.remember(handle, source.locations)
 
-        with self._staged.committing(result if timeline else EMPTY) as events:
+        head = result if timeline else EMPTY
+        with self._telling_how_far(plan), self._staged.committing(head) as events:
             self._require_untouched()
+            self._is_replacing = bool(steps)
             self._replacement.apply(self._present[name].path for name in removals)
             journal.end(handle, source)
             journal.forget_temporaries(handle, self._replacement.token)
@@ -306,8 +351,22 @@ class _FileWrite:
         self._is_noted = False
         return done
 
+    @contextmanager
+    def _telling_how_far(self, plan: Restore) -> Iterator[None]:
+        try:
+            yield
+        except (StorageError, OSError) as error:
+            if not self._is_replacing:
+                raise
+            undo = f", or undo it: stillframe {shlex.join(plan.undo)}" if plan.undo else "."
+            raise StorageError(
+                f"{', '.join(plan.target)} may have been written, but the {self._intent.action}"
+                f" was not finished: {error}",
+                hint=f"Run it again{undo}",
+            ) from error
+
     def _require_untouched(self) -> None:
-        if not self._is_export:
+        if self._replaces_members:
             # A member that has appeared since must not be there, like any other that was absent.
             for name in members.members(self._handle, self._source):
                 self._digests.setdefault(name, None)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._records.reader import StateReader
+from stillframe._repository.capture import file_name
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle, holding_of, own_source
 from stillframe._repository.intent import Intent, Restore, conclude, require_stored, timeline_flag
@@ -35,8 +36,11 @@ def move_head(handle: Handle, intent: Intent, timeline: str) -> Restore:
         if head:
             undo = ("restore", short_version_id(head.hash), *timeline_flag(timeline))
             plan = replace(plan, undo=(*undo, "--head-only") if source else undo)
-        if source:
-            warning = f"Only head moved. {', '.join(source.locations)} was not written."
+        if unwritten := source or (head and head.source):
+            warning = (
+                f"Only head moved. {', '.join(unwritten.locations)} was not written."
+                " `stillframe restore head --to TARGET` writes the state out."
+            )
             plan = replace(plan, warnings=(warning,))
         return conclude(
             handle, events, intent, plan, timeline=timeline, holding=wanted, source=source
@@ -47,7 +51,8 @@ def _plan(intent: Intent, staging: Staging, head: VersionRow | None) -> tuple[Re
     wanted = intent.wanted(staging, holding_of(head))
     new = StateReader(staging, wanted)
     try:
-        changes = Diff(StateReader(staging, holding_of(head)), new)
+        old = StateReader(staging, holding_of(head))
+        changes = Diff(old, new, file_name=file_name(head.source if head else None))
     except SnapshotCorrupted:
         # A restore is the way out of a damaged head.
         changes = None

@@ -2,17 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from gzip import BadGzipFile
 from pathlib import Path
-from zlib import error as ZlibError
 
 from stillframe._errors import SourceError
 from stillframe._repository import places
 from stillframe._repository.handle import Handle
 from stillframe._sources import registry
-from stillframe._sources.interface import InputFile
+from stillframe._sources.interface import GZIP_ERRORS, InputFile
 from stillframe._storage.rows import Source
 
 # Files by the names that originals keep them under.
@@ -36,7 +34,7 @@ def locate(handle: Handle, paths: Sequence[str | os.PathLike[str]], format: str 
             if path.is_dir():
                 inside = files_in(path)
                 folder_format = chosen or registry.format_of_folder(str(path), inside)
-                files += registry.members_of(folder_format, inside)
+                files += registry.members_of(folder_format, inside, has_options=True)
             else:
                 files.append(InputFile(path.name, path))
         chosen = chosen or registry.format_of_files(files)
@@ -54,13 +52,25 @@ def members(handle: Handle, source: Source) -> Members:
     if source.kind == "folder":
         with unreadable_as_error():
             inside = files_in(paths[0]) if paths[0].is_dir() else []
-            found = registry.members_of(registry.format_named(source.format), inside)
+            file_format = registry.format_named(source.format)
+            found = registry.members_of(file_format, inside, has_options=bool(source.options))
         return {file.name: file for file in found}
 
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
         names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
     return {name: InputFile(name, path) for name, path in zip(names, paths, strict=True)}
+
+
+def strangers(handle: Handle, source: Source) -> Members:
+    """A folder's files that are no members, though their names suggest a graph."""
+    if source.kind != "folder" or source.options or registry.format_named(source.format).members:
+        return {}
+
+    folder = places.path_of(handle, source.locations[0])
+    with unreadable_as_error():
+        inside = files_in(folder) if folder.is_dir() else []
+        return {file.name: file for file in inside if registry.is_stranger(file)}
 
 
 def existing_members(handle: Handle, source: Source) -> Members:
@@ -96,15 +106,29 @@ def digests_of(files: Members) -> dict[str, bytes | None]:
 
 
 @contextmanager
-def unreadable_as_error() -> Iterator[None]:
+def unreadable_as_error(files: Iterable[InputFile] = ()) -> Iterator[None]:
+    """`files` are those being read, among which the damaged one is looked for."""
     try:
         yield
-    except (BadGzipFile, EOFError, ZlibError) as error:
-        raise SourceError(f"A gzipped file is damaged or incomplete: {error}.") from error
+    except GZIP_ERRORS as error:
+        name = next((file.name for file in files if not _unzips(file)), "A file")
+        raise SourceError(
+            f"{name} is gzipped, and damaged or incomplete: {error}.",
+            hint="`gzip -dc FILE` gives what is left of it.",
+        ) from error
     except RecursionError as error:
         raise SourceError("A value in the source is nested too deeply.") from error
     except PermissionError as error:
         raise SourceError(f"{error.filename}: {error.strerror}.") from error
+
+
+def _unzips(file: InputFile) -> bool:
+    try:
+        with file.open() as stream:
+            stream.seek(0, os.SEEK_END)
+    except GZIP_ERRORS:
+        return False
+    return True
 
 
 def _absent(path: str | os.PathLike[str], hint: str | None = None) -> SourceError:

@@ -126,5 +126,6 @@ def _require_same_keys(*readers: StateReader) -> None:
     if len(rules) > 1:
         raise Conflict(
             f"The versions are keyed differently (by {' and by '.join(sorted(rules))}),"
-            " so their records cannot be merged. Nothing was changed."
+            " so their records cannot be merged. Nothing was changed.",
+            hint="A whole `stillframe restore` works across keys.",
         )

@@ -45,11 +45,11 @@ class SourceReader(NamedTuple):
         source = self.source
         file_format = registry.format_named(source.format)
         reading = Reading(options=dict(source.options), salvage=salvage)
-        records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
-        records = masked_records(self.handle, source, records, reading, self.staged.warnings)
-        if source.key:
-            records = rekeyed(records, source.key, reading.warn)
-        with unreadable_as_error():
+        with unreadable_as_error(files.values()):
+            records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
+            records = masked_records(self.handle, source, records, reading, self.staged.warnings)
+            if source.key:
+                records = rekeyed(records, source.key, reading.warn)
             holding = self._records(records, reading, list(source.key))
 
         if source.keeps_originals:

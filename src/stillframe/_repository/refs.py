@@ -61,6 +61,18 @@ def ref_text(ref: Ref) -> str:
     return ref
 
 
+def head_of(handle: Handle) -> VersionRow | None:
+    """None if the timeline is new. An absent `main` is not taken for empty beside other ones."""
+    versions = handle.store.versions
+    head = versions.head(handle.timeline)
+    if head is None and not handle.chosen_timeline and (names := versions.timelines()):
+        raise InvalidInput(
+            f"There are several timelines, and none is {handle.timeline}: {', '.join(names)}.",
+            hint="Choose one with --timeline.",
+        )
+    return head
+
+
 def resolve(handle: Handle, ref: Ref) -> Target:
     """A target whose content is still kept."""
     target = locate(handle, ref)
@@ -108,7 +120,7 @@ def require_snapshot(handle: Handle, ref: Ref) -> SnapshotRow:
 def _locate_plain(handle: Handle, text: str) -> Target:
     versions = handle.store.versions
     if text.lower() == HEAD:
-        return Target(versions.head(handle.timeline))
+        return Target(head_of(handle))
     if text.startswith("@"):
         return Target(_at_time(handle, text[1:]))
     if _FULL_VERSION_ID.fullmatch(text) and (version := versions.get(bytes.fromhex(text))):

@@ -152,8 +152,9 @@ class Repository:
             timeline = handle.timeline
             if locations or mask or own_source(timeline, handle.store.versions.head(timeline)):
                 return capture.capture(handle, locations, how, labels)
+            warnings = capture.unread_warnings(handle)
         snapshot = self.snapshots.create(name, description=description, tags=labels.tags)
-        return Capture(snapshot, None, "id", ())
+        return Capture(snapshot, None, "id", warnings)
 
     def watch(
         self,

@@ -114,7 +114,7 @@ def export(
     manner: Manner,
 ) -> Restore:
     origin = refs.resolve(handle, ref)
-    source = named_target(handle, origin, to, format, options)
+    source = named_target(handle, origin, to, format, options, converts=True)
     command = ("export", origin.label, "--format", source.format)
     intent = _intent("export", origin, f"Exported {origin.label}", command, manner)
     if source.kind == "database":

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._repository import members, places
@@ -12,7 +12,7 @@ from stillframe._repository.handle import Handle
 from stillframe._repository.refs import Target
 from stillframe._sources import registry
 from stillframe._sources.database import is_database
-from stillframe._sources.interface import InputFile
+from stillframe._sources.interface import InputFile, plain_name
 from stillframe._storage.rows import Source
 
 _OWN_FORMAT = "stillframe"
@@ -24,13 +24,21 @@ def named_target(
     to: str | os.PathLike[str],
     format: str | None,
     options: Mapping[str, str] | None,
+    *,
+    converts: bool = False,
 ) -> Source:
-    """The target is read the way that the origin was, as far as its format allows."""
+    """The target is read the way that the origin was, as far as its format allows.
+
+    Where the user `converts`, a suffix that names no format is a mistake. Otherwise it is a copy's.
+    """
     own = origin.version.source if origin.version else None
     if isinstance(to, str) and "://" in to:
         if not is_database(to):
             raise InvalidInput("A target is a file, a folder, or a neo4j:// or bolt:// address.")
         return database_source(handle, to)._replace(key=own.key if own else ())
+
+    if to == "-":
+        raise InvalidInput("A state cannot be written to standard output.", hint="Name a file.")
 
     reader = handle.reader(origin.holding)
     own_format = own.format if own and own.kind != "database" else None
@@ -41,7 +49,8 @@ def named_target(
         if format not in (None, own_format):
             raise InvalidInput(f"{origin.label} is kept as bytes alone, and cannot be converted.")
         format = own_format
-    chosen = registry.format_named(format or _format_for(path, is_folder, own, own_format))
+    format = format or _format_for(path, is_folder, own, own_format, converts=converts)
+    chosen = registry.format_named(format)
 
     has_several = chosen.members or (own and own.kind != "file" and chosen.name == own_format)
     if not path.exists() and not path.suffix and (has_several or chosen.fills_folder):
@@ -67,11 +76,14 @@ def named_target(
     return source
 
 
-def _format_for(path: Path, is_folder: bool, own: Source | None, own_format: str | None) -> str:
+def _format_for(
+    path: Path, is_folder: bool, own: Source | None, own_format: str | None, *, converts: bool
+) -> str:
     """The origin's format where the name allows it; else the one that the name suggests."""
-    suffix = _suffix(path.name)
+    suffix = plain_name(path.name).suffix
     if own and own_format:
-        own_suffixes = {*map(_suffix, own.locations), *registry.format_named(own_format).suffixes}
+        own_suffixes = {plain_name(location).suffix for location in own.locations}
+        own_suffixes.update(registry.format_named(own_format).suffixes)
         if is_folder or not suffix or suffix in own_suffixes:
             return own_format
 
@@ -80,7 +92,7 @@ def _format_for(path: Path, is_folder: bool, own: Source | None, own_format: str
             return registry.format_of_files([InputFile(path.name, path)]).name
     if suggested := registry.format_for_new_file(path.name):
         return suggested.name
-    if own_format:
+    if own_format and not converts:
         return own_format
     if is_folder:
         return _OWN_FORMAT
@@ -88,7 +100,3 @@ def _format_for(path: Path, is_folder: bool, own: Source | None, own_format: str
         f"The name {path.name} does not say which format to write.",
         hint=f"Choose with --format: {', '.join(registry.formats())}.",
     )
-
-
-def _suffix(name: str) -> str:
-    return PurePosixPath(name.lower().removesuffix(".gz")).suffix

@@ -19,12 +19,11 @@ from stillframe._repository.members import Members
 from stillframe._repository.replacing import Replacement
 from stillframe._repository.spelling import is_member_name
 from stillframe._sources import registry
-from stillframe._sources.interface import InputFile
+from stillframe._sources.interface import GZIP_MAGIC, InputFile
 from stillframe._storage.rows import Source
 from stillframe._tree.chunks import read_bytes
 
 _GZIP_SUFFIX = ".gz"
-_GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_LEVEL = 6
 _PROGRESS_RECORDS = 4096
 _BUFFER_BYTES = 256 * 1024
@@ -138,4 +137,4 @@ class _Content:
 
 
 def is_gzipped(reader: StateReader, file: OriginalFile) -> bool:
-    return next(read_bytes(reader.blocks, file.root, file.size_bytes)).startswith(_GZIP_MAGIC)
+    return next(read_bytes(reader.blocks, file.root, file.size_bytes)).startswith(GZIP_MAGIC)

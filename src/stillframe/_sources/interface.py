@@ -7,6 +7,7 @@ loss, so a writer does its best and never needs to predict what it cannot carry.
 """
 
 import gzip
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,8 +17,15 @@ from typing import IO, Any, Protocol, cast
 from stillframe._errors import SourceError
 from stillframe._records.record import Record
 
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
+GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
+
 _HEAD_BYTES = 64 * 1024
+
+
+def plain_name(name: str) -> PurePosixPath:
+    """A file's name as formats compare it: in lower case, and without a final `.gz`."""
+    return PurePosixPath(name.lower().removesuffix(".gz"))
 
 
 @dataclass(frozen=True)
@@ -29,13 +37,12 @@ class InputFile:
 
     @property
     def suffix(self) -> str:
-        """The lower-case suffix, ignoring a final `.gz`."""
-        return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
+        return plain_name(self.name).suffix
 
     def open(self) -> IO[bytes]:
         """The content, unzipped if it is gzipped."""
         with self.path.open("rb") as stream:
-            is_gzipped = stream.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
+            is_gzipped = stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
         return cast(IO[bytes], gzip.open(self.path)) if is_gzipped else self.path.open("rb")
 
     @cached_property
@@ -127,6 +134,8 @@ class FileFormat:
     `suffixes` choose the format of a new file. `options` maps each accepted option to its help.
     `keeps_keys` marks a format that stores records exactly as the state has them, so `--key`
     is not undone before writing. `fills_folder` marks one that can write several files.
+    `shares_suffixes` marks one whose suffixes are just as usual on files that hold no graph: in a
+    folder, a name alone does not make a member, unless an option says how to read the file.
     """
 
     name: str
@@ -138,3 +147,4 @@ class FileFormat:
     options: Mapping[str, str] = field(default_factory=dict)
     keeps_keys: bool = False
     fills_folder: bool = False
+    shares_suffixes: bool = False

@@ -11,7 +11,14 @@ from typing import Any
 from stillframe._records.keys import RELATIONSHIPS, id_of
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.attributes import AttributeReader, AttributeWriter, Convention
-from stillframe._sources.interface import Content, FileFormat, InputFile, Output, Reading
+from stillframe._sources.interface import (
+    Content,
+    FileFormat,
+    InputFile,
+    Output,
+    Reading,
+    plain_name,
+)
 from stillframe._sources.json_stream import JsonStream, first_fields, head_text, open_json
 from stillframe._sources.text_output import create_text, to_strict_json
 from stillframe._sources.unknown_records import unknown_lines, unknown_record
@@ -42,7 +49,7 @@ def _recognises(file: InputFile) -> int:
         return 2
 
     # The first line may be torn or of another type, and a new memory is an empty file.
-    is_usual_name = file.name.rpartition("/")[2].lower().removesuffix(".gz") in _USUAL_NAMES
+    is_usual_name = plain_name(file.name).name in _USUAL_NAMES
     return int(is_usual_name or bool(_find_record(head)) or (not head and file.suffix == ".jsonl"))
 
 

@@ -3,10 +3,9 @@
 import importlib
 from collections.abc import Sequence
 from functools import cache
-from pathlib import PurePosixPath
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._sources.interface import FileFormat, InputFile
+from stillframe._sources.interface import GZIP_ERRORS, FileFormat, InputFile, plain_name
 
 # Where two formats recognise a file equally well, or share a suffix, the earlier one wins.
 _MODULES: tuple[str, ...] = (
@@ -21,6 +20,8 @@ _MODULES: tuple[str, ...] = (
     "tables.plain",
     "tables.neo4j",
 )
+# What `FileFormat.recognises` gives a file that only its name speaks for.
+_BY_NAME = 1
 
 
 @cache
@@ -37,7 +38,7 @@ def format_named(name: str) -> FileFormat:
 
 
 def format_for_new_file(name: str) -> FileFormat | None:
-    suffix = PurePosixPath(name.lower().removesuffix(".gz")).suffix
+    suffix = plain_name(name).suffix
     return next((each for each in formats().values() if suffix in each.suffixes), None)
 
 
@@ -59,18 +60,46 @@ def format_of_folder(folder: str, files: Sequence[InputFile]) -> FileFormat:
     found = {file.name: best for file in files if (best := _best_format(file))}
     if not found:
         raise SourceError(f"{folder}: no file in it is in a known format.", hint=_choose_hint())
-    return _only_format(found)
+
+    telling = {file.name for file in files if _has_content(file) and not is_stranger(file)}
+    return _only_format({name: it for name, it in found.items() if name in telling} or found)
 
 
-def members_of(file_format: FileFormat, files: Sequence[InputFile]) -> Sequence[InputFile]:
+def members_of(
+    file_format: FileFormat, files: Sequence[InputFile], *, has_options: bool = False
+) -> Sequence[InputFile]:
     """Those files of a folder that belong to a format."""
     if file_format.members:
         return file_format.members(files)
-    return [file for file in files if _best_format(file) is file_format]
+
+    found = [file for file in files if _best_format(file, file_format) is file_format]
+    return [file for file in found if has_options or not is_stranger(file)]
 
 
-def _best_format(file: InputFile) -> FileFormat | None:
-    scores = {name: each.recognises(file) for name, each in formats().items()}
+def is_stranger(file: InputFile) -> bool:
+    """Whether a file is named like a format's, and holds something else, as a budget.csv does."""
+    best = _best_format(file)
+    if best is None or not best.shares_suffixes or not _has_content(file):
+        return False
+    return best.recognises(file) == _BY_NAME
+
+
+def _has_content(file: InputFile) -> bool:
+    try:
+        return bool(file.head.strip())
+    except GZIP_ERRORS:
+        return False
+
+
+def _best_format(file: InputFile, expected: FileFormat | None = None) -> FileFormat | None:
+    try:
+        scores = {name: each.recognises(file) for name, each in formats().items()}
+    except GZIP_ERRORS:
+        # If its name makes it a source, the reader reports the damage.
+        if expected and file.suffix in expected.suffixes:
+            return expected
+        return format_for_new_file(file.name)
+
     best = max(scores, key=scores.__getitem__)
     return formats()[best] if scores[best] else None
 
@@ -87,7 +116,7 @@ def _only_format(found: dict[str, FileFormat]) -> FileFormat:
 
 
 def _why_unknown(files: Sequence[InputFile], name: str) -> str:
-    is_empty = any(file.name == name and not file.head for file in files)
+    is_empty = any(file.name == name and not file.path.stat().st_size for file in files)
     return "the file is empty" if is_empty else "the format is not recognised"
 
 

@@ -56,7 +56,7 @@ def _open_routes(repo: Repository) -> APIRouter:
     def get_health() -> Response:
         """Whether the storage answers."""
         try:
-            repo.log(take=1)
+            repo.timelines.list()
         except StillframeError:
             return refusal(503, "unavailable", "The storage does not answer.")
         return reply({"status": "ok"})

@@ -54,3 +54,6 @@ def upload(ctx: typer.Context, file: Archive) -> None:
     say("Snapshot ", label(snapshot), f": {contents(snapshot.counts)}")
     if snapshot.existed:
         say("This is the same snapshot as before.")
+    else:
+        command = call.command_line(("restore", snapshot.name or snapshot.id, "--to", "TARGET"))
+        say((f"To write it out: {command}", "dim"))

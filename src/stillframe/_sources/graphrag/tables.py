@@ -1,11 +1,10 @@
 """Which files are GraphRAG's tables, and which collection each becomes."""
 
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import CLAIMS, ENTITIES, STANDARD_COLLECTIONS
-from stillframe._sources.interface import InputFile
+from stillframe._sources.interface import InputFile, plain_name
 
 COVARIATES = "covariates"
 COMMUNITY_REPORTS = "community_reports"
@@ -70,7 +69,7 @@ def referred_by(collection: str, column: str) -> str | None:
 
 
 def _stem(file: InputFile) -> str:
-    return PurePosixPath(file.name.lower()).name.removesuffix(".gz").removesuffix(_SUFFIX)
+    return plain_name(file.name).name.removesuffix(_SUFFIX)
 
 
 def _table_name(file: InputFile) -> str:

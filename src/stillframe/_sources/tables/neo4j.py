@@ -4,11 +4,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import Any
 
 from stillframe._records.record import Record
-from stillframe._sources.interface import Content, FileFormat, InputFile, Output, Reading
+from stillframe._sources.interface import (
+    Content,
+    FileFormat,
+    InputFile,
+    Output,
+    Reading,
+    plain_name,
+)
 from stillframe._sources.tables import neo4j_header, opening
 from stillframe._sources.tables.cells import VECTOR_TYPES, CellType, is_long, natural_kind
 from stillframe._sources.tables.conventions import Conventions
@@ -89,7 +95,7 @@ def _recognises(file: InputFile) -> int:
 
 def _stem(name: str) -> str:
     """A file's name without its suffix, the word "header" and punctuation."""
-    base = PurePosixPath(name.lower().removesuffix(".gz")).stem
+    base = plain_name(name).stem
     return re.sub(r"[\W_]+", "", _HEADER_WORD.sub("", base))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._sources.interface import InputFile
+from stillframe._sources.interface import InputFile, plain_name
 from stillframe._sources.tables.rows import SEPARATORS, Cells, Dialect, RowError, Rows
 
 SUFFIXES = (".csv", ".tsv", ".tab")
@@ -49,7 +49,7 @@ def character_option(options: Mapping[str, str], name: str) -> str | None:
 
 
 def default_dialect(name: str, options: Mapping[str, str]) -> Dialect:
-    is_tabbed = name.lower().removesuffix(".gz").endswith((".tsv", ".tab"))
+    is_tabbed = plain_name(name).suffix in (".tsv", ".tab")
     separator = character_option(options, "separator") or ("\t" if is_tabbed else ",")
     return Dialect(separator=separator, encoding=options.get("encoding", "utf-8"))
 

@@ -181,6 +181,7 @@ FORMAT = FileFormat(
     write=_write,
     suffixes=opening.SUFFIXES,
     fills_folder=True,
+    shares_suffixes=True,
     options={
         "id": "The column of a node table that identifies a node.",
         "name": "The column of a node table that holds a node's name.",
