@@ -29,6 +29,12 @@ class Staged:
     def reader(self, holding: Holding) -> StateReader:
         return StateReader(self.blocks, holding)
 
+    def scratch(self) -> "Staged":
+        """Room for blocks that are never stored, from which these can be read too."""
+        scratch = Staged(self._handle)
+        scratch.blocks = Staging(self.blocks.reader(), locked=False)
+        return scratch
+
     @contextmanager
     def committing(self, *holdings: Holding) -> Iterator[list[Event]]:
         """A transaction in which the blocks are stored, and all of `holdings` is known to be."""
