@@ -1,8 +1,10 @@
-"""A masked export to a format that cannot carry everything says so, as any export does."""
+"""A masked export reports what its format cannot carry, and nothing else."""
+
+import json
 
 import pytest
 
-from stillframe import DataLoss
+from stillframe import DataLoss, Masking
 from tests.team.people import RULES, fill, leaks, login
 
 
@@ -19,3 +21,17 @@ def test_a_loss_is_reported_as_a_loss_and_not_as_damage(repo, tmp_path, name, ro
     assert "acme" in (tmp_path / name).read_text()
     assert leaks((tmp_path / name).read_text(), vars(raised.value), done.losses) == []
     assert list(repo.audit(outcome="damaged")) == []
+
+
+@pytest.mark.parametrize(("key", "field"), [("code", "name"), ("code,ssn", "ssn")])
+def test_a_state_keyed_by_fields_is_exported_without_a_false_loss(repo, tmp_path, key, field):
+    nodes = [{"id": n, "code": f"c{n}", "name": f"Name {n}", "ssn": f"ssn {n}"} for n in (1, 2)]
+    links = [{"source": 1, "target": 2}]
+    (tmp_path / "a.json").write_text(json.dumps({"nodes": nodes, "links": links}))
+    repo.capture(tmp_path / "a.json", key=key)
+
+    repo.export("head", tmp_path / "copy.json", mask=Masking(fields=[field]))
+    copy = json.loads((tmp_path / "copy.json").read_text())
+    codes = {node["id"]: node["code"] for node in copy["nodes"]}
+    assert [(codes[it["source"]], codes[it["target"]]) for it in copy["links"]] == [("c1", "c2")]
+    assert all(node[field].startswith("masked_") for node in copy["nodes"])

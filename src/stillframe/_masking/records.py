@@ -1,15 +1,23 @@
 """Masking whole records, so that each keeps the shape of its collection."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeGuard
 
 from stillframe._masking.atoms import masked_atom
+from stillframe._masking.giveaways import require_no_giveaway
 from stillframe._masking.keys import GRAPH, KeyMasker
 from stillframe._masking.triples import masked_triples
 from stillframe._masking.values import Hidden, ValueMasker
 from stillframe._records.keys import RELATIONSHIPS, key_of
-from stillframe._records.record import ATOMS, CLAIMS, ENTITIES, Fields, Record
+from stillframe._records.record import (
+    ATOMS,
+    CLAIMS,
+    ENTITIES,
+    STANDARD_COLLECTIONS,
+    Fields,
+    Record,
+)
 
 _ID_FIELDS = {
     ENTITIES: (),
@@ -18,13 +26,20 @@ _ID_FIELDS = {
 }
 # Many formats identify an entity by its name.
 _IDENTIFYING = ("id", "name")
+# The options with which a format is told which field or column holds ids.
+_ID_OPTIONS = ("id", "source", "target")
 _MAX_SOUGHT_TEXTS = 64
 
 
-def identifying_paths(values: ValueMasker, keyed_by: str | None) -> frozenset[str]:
-    """The paths that match a field from which ids are made. `keyed_by` may be prose."""
-    names = {*_IDENTIFYING, *re.findall(r"\w+", keyed_by or "")}
-    names.update(part.strip() for part in re.split("[,()]", keyed_by or "") if part.strip())
+def id_sources(keyed_by: str | None, options: Mapping[str, str]) -> str:
+    """The fields from which a source's ids are made, with commas between. It may be prose."""
+    return ", ".join(filter(None, (keyed_by, *map(options.get, _ID_OPTIONS))))
+
+
+def identifying_paths(values: ValueMasker, sources: str) -> frozenset[str]:
+    """The paths that match a field from which ids are made. `id_sources` gives `sources`."""
+    names = {*_IDENTIFYING, *re.findall(r"\w+", sources)}
+    names.update(part.strip() for part in re.split("[,()]", sources) if part.strip())
     properties = values.top.child("properties")
     return frozenset().union(*(properties.child(name).matched for name in names))
 
@@ -36,18 +51,30 @@ class RecordMasker:
         self._is_rdf = is_rdf
 
     def record(self, record: Record, hidden: Hidden, *, is_rekeyed: bool) -> Record:
-        """The local id of a rekeyed entity starts with the id that it has in its file."""
+        """Refuse a record whose id would give away what was masked in it.
+
+        The local id of a rekeyed entity starts with the id that it has in its file.
+        """
         collection, key, value, local_id = record
         masked = self.value(collection, value, hidden)
+        key = self.keys.key(collection, key)
+        ids = [masked.get(name) for name in _ID_FIELDS.get(collection, ())]
+        if collection != RELATIONSHIPS:
+            ids.append(key)
+
         if local_id is not None:
             sought = [text for _, item in hidden for text in _texts(item)]
             if self.keys.hides_ids and self._is_rdf:
                 sought.append(" ")  # In every note on a triple, which may name an id.
             if is_rekeyed and collection == ENTITIES:
                 local_id = [self.keys.id(local_id[0]), self._local_id(local_id[1], sought)]
+                ids.append(local_id[0])
             else:
                 local_id = self._local_id(local_id, sought)
-        return Record(collection, self.keys.key(collection, key), masked, local_id)
+
+        if hidden and not self.keys.hides_ids and collection in STANDARD_COLLECTIONS:
+            require_no_giveaway(ids, hidden)
+        return Record(collection, key, masked, local_id)
 
     def value(self, collection: str, value: Fields, hidden: Hidden) -> Fields:
         values, keys = self.values, self.keys

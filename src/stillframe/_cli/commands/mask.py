@@ -8,7 +8,7 @@ import typer
 from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
-from stillframe._cli.terminal import print_json, say
+from stillframe._cli.terminal import print_json, say, warn
 from stillframe._errors import InvalidInput
 from stillframe._repository.repository import Repository
 
@@ -60,7 +60,8 @@ def readers(
 
     call = Invocation.of(ctx)
     with call.open() as repo:
-        repo.masking.set_for_readers(rules)
+        for warning in repo.masking.set_for_readers(rules):
+            warn(warning)
         _report(call, repo)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from stillframe._errors import SnapshotCorrupted
-from stillframe._masking.records import RecordMasker
+from stillframe._masking.records import RecordMasker, id_sources
 from stillframe._masking.rules import Masking
 from stillframe._masking.values import ValueMasker
 from stillframe._records.reader import StateReader
@@ -36,7 +36,7 @@ class Lens:
         self.no_blocks = BlockReader(lambda hashes: {}, is_remote=False)
         self.gc_count = store.gc_count
         self.disguise = lru_cache(_REMEMBERED_IDS)(self._disguise)
-        self._maskers: dict[tuple[str | None, str | None], tuple[RecordMasker, KeyIndex]] = {}
+        self._maskers: dict[tuple[str | None, str], tuple[RecordMasker, KeyIndex]] = {}
 
     def reader(self, blocks: BlockSource, shown: Holding) -> StateReader:
         """No holding can be read but those that `holding` gave."""
@@ -45,7 +45,7 @@ class Lens:
         return MaskedReader(self, shown, StateReader(_Discreet(blocks), clear))
 
     def masker_for(self, extras: Extras) -> tuple[RecordMasker, KeyIndex]:
-        kind = extras.format, extras.keyed_by
+        kind = extras.format, id_sources(extras.keyed_by, extras.options)
         if kind not in self._maskers:
             masker = record_masker(self.values, *kind)
             self._maskers.setdefault(kind, (masker, KeyIndex(masker.keys)))

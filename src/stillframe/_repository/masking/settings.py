@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from stillframe._errors import PermissionDenied
-from stillframe._repository.handle import Handle
+from stillframe._repository.handle import Handle, holding_of
 
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
@@ -20,18 +20,27 @@ class MaskingSettings:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
 
-    def set_for_readers(self, rules: Masking | None) -> None:
-        """Mask all that readers are shown, in every process, from their next call. None ends it."""
+    def set_for_readers(self, rules: Masking | None) -> tuple[str, ...]:
+        """Mask all that readers are shown, in every process, from their next call. None ends it.
+
+        Fields are first tried on every timeline's head, as in an export. That gives the warnings.
+        """
         from stillframe._masking.rules import recorded, with_key
 
         handle = self._handle
-        with handle.action("mask", READERS), handle.transaction():
+        with handle.action("mask", READERS):
             if rules is None:
-                handle.store.notes.remove(TOPIC, READERS)
-                handle.audit("mask", READERS, "off")
-            else:
-                handle.store.notes.set(TOPIC, READERS, recorded(with_key(rules, handle.mask_key)))
+                with handle.transaction():
+                    handle.store.notes.remove(TOPIC, READERS)
+                    handle.audit("mask", READERS, "off")
+                return ()
+
+            rules = with_key(rules, handle.mask_key)
+            warnings = _tried_on_heads(handle, rules) if rules.fields else ()
+            with handle.transaction():
+                handle.store.notes.set(TOPIC, READERS, recorded(rules))
                 handle.audit("mask", READERS, ", ".join([*rules.patterns, *rules.fields]))
+            return warnings
 
     def for_readers(self) -> Masking | None:
         with self._handle.action("read"):
@@ -52,6 +61,17 @@ def problem_for_readers(handle: Handle) -> PermissionDenied | None:
     except PermissionDenied as error:
         return error
     return None
+
+
+def _tried_on_heads(handle: Handle, rules: Masking) -> tuple[str, ...]:
+    from stillframe._repository.masking.states import StateMasker
+
+    masker = StateMasker(rules)
+    versions = handle.store.versions
+    for holding in {holding_of(versions.head(name)) for name in versions.timelines()}:
+        for _ in masker.records(handle.reader(holding)):
+            pass
+    return tuple(masker.warnings())
 
 
 def _rules(record: str | None) -> Masking | None:

@@ -3,26 +3,21 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from stillframe._errors import InvalidInput
-from stillframe._masking.digests import is_placeholder
-from stillframe._masking.records import RecordMasker, identifying_paths
+from stillframe._masking.records import RecordMasker, id_sources, identifying_paths
 from stillframe._masking.rules import Masking, recorded
 from stillframe._masking.values import Hidden, ValueMasker
 from stillframe._records import roots
 from stillframe._records.bulk import build_state
 from stillframe._records.reader import StateReader
-from stillframe._records.record import ENTITIES, Record
+from stillframe._records.record import Record
 from stillframe._sources.interface import Reading
 from stillframe._sources.rdf.counting import RDF_FORMAT_NAMES
 from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
 
-# A shorter id may equal a masked value by chance.
-_MIN_TELLING_ID_CHARACTERS = 4
 
-
-def record_masker(values: ValueMasker, format: str | None, keyed_by: str | None) -> RecordMasker:
-    hides_ids = bool(identifying_paths(values, keyed_by))
+def record_masker(values: ValueMasker, format: str | None, sources: str) -> RecordMasker:
+    hides_ids = bool(identifying_paths(values, sources))
     return RecordMasker(values, hides_ids=hides_ids, is_rdf=format in RDF_FORMAT_NAMES)
 
 
@@ -33,7 +28,7 @@ def masked_extras(values: ValueMasker, extras: roots.Extras) -> roots.Extras:
 
 
 class StateMasker:
-    """One pass over one state. The rules have their key."""
+    """Masks states, and notes which paths match nothing in them. The rules have their key."""
 
     def __init__(self, rules: Masking) -> None:
         self._values = ValueMasker(rules)
@@ -46,7 +41,7 @@ class StateMasker:
         masker = None
         for record in records:
             # A source has said how it is keyed by the time that it gives a record.
-            masker = masker or self._masker(format, reading.keyed_by)
+            masker = masker or self._masker(format, id_sources(reading.keyed_by, reading.options))
             yield self._masked(masker, record, is_rekeyed=False)
 
         values = self._values
@@ -59,30 +54,25 @@ class StateMasker:
 
     def holding(self, blocks: Blocks, clear: StateReader) -> Holding:
         """A new holding, which has no originals."""
-        extras = clear.extras
-        masker = self._masker(extras.format, extras.keyed_by)
-        records = (
-            self._masked(masker, record, is_rekeyed=bool(extras.key))
-            for collection in clear.state
-            for record in clear.records(collection)
-        )
-        return holding_of_records(blocks, records, masked_extras(self._values, extras))
+        extras = masked_extras(self._values, clear.extras)
+        return holding_of_records(blocks, self.records(clear), extras)
 
-    def _masker(self, format: str | None, keyed_by: str | None) -> RecordMasker:
-        self._unmatched -= identifying_paths(self._values, keyed_by)
-        return record_masker(self._values, format, keyed_by)
+    def records(self, clear: StateReader) -> Iterator[Record]:
+        extras = clear.extras
+        masker = self._masker(extras.format, id_sources(extras.keyed_by, extras.options))
+        for collection in clear.state:
+            for record in clear.records(collection):
+                yield self._masked(masker, record, is_rekeyed=bool(extras.key))
+
+    def _masker(self, format: str | None, sources: str) -> RecordMasker:
+        self._unmatched -= identifying_paths(self._values, sources)
+        return record_masker(self._values, format, sources)
 
     def _masked(self, masker: RecordMasker, record: Record, *, is_rekeyed: bool) -> Record:
         hidden: Hidden = []
         masked = masker.record(record, hidden, is_rekeyed=is_rekeyed)
-        for paths, value in hidden:
+        for paths, _ in hidden:
             self._unmatched -= paths
-            if record.collection == ENTITIES and value == masked.key and _is_telling(masked.key):
-                raise InvalidInput(
-                    f"An entity's id repeats its masked field {min(paths)}, and would give it"
-                    " away. Nothing was changed.",
-                    hint="Mask the field `id` as well.",
-                )
         return masked
 
 
@@ -90,7 +80,3 @@ def holding_of_records(blocks: Blocks, records: Iterable[Record], extras: roots.
     built = build_state(blocks, records, None)
     extras = replace(extras, incoming=built.incoming, local_ids=built.local_ids)
     return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))
-
-
-def _is_telling(id: str) -> bool:
-    return len(id) >= _MIN_TELLING_ID_CHARACTERS and not is_placeholder(id)

@@ -1,0 +1,45 @@
+"""Noticing an id that would give away the value of a masked field."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from stillframe._errors import InvalidInput
+from stillframe._masking.digests import has_placeholder
+from stillframe._masking.values import Hidden
+
+# Anything shorter may equal an id, or be found within one, by chance.
+_MIN_EQUAL_CHARACTERS = 4
+_MIN_CONTAINED_CHARACTERS = 7
+_NUMBERS = range(10 ** (_MIN_CONTAINED_CHARACTERS - 1), 10**100)
+_RDF_LITERAL = re.compile(r'"([^"]*)"')
+
+
+def require_no_giveaway(ids: Iterable[Any], hidden: Hidden) -> None:
+    """`ids` are those that one record shows after masking, and `hidden` what was masked in it."""
+    shown = list(_spellings(list(ids)))
+    for paths, value in hidden:
+        for text in _spellings(value):
+            if any(_repeats(id, text) for id in shown) and not has_placeholder(text):
+                raise InvalidInput(
+                    f"A record's id repeats its masked field {min(paths)}, and would give it"
+                    " away. Nothing was changed.",
+                    hint="Mask the field `id` as well.",
+                )
+
+
+def _repeats(id: str, text: str) -> bool:
+    if len(text) >= _MIN_CONTAINED_CHARACTERS:
+        return text in id
+    return len(text) >= _MIN_EQUAL_CHARACTERS and text == id
+
+
+def _spellings(value: Any) -> Iterator[str]:
+    if type(value) is list:
+        for item in value:
+            yield from _spellings(item)
+    elif type(value) is str:
+        literal = _RDF_LITERAL.match(value)
+        yield literal[1] if literal else value
+    elif type(value) is int and value in _NUMBERS:
+        yield str(value)
