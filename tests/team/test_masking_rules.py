@@ -20,7 +20,14 @@ ALL = ValueMasker(Masking(patterns="all", key=KEY))
 RANDOM = "q7Rt2Lm9Xc4Vb8Nk1Jh5Gf3Ds6Aw0Ze2Yu7I"
 
 FOUND = {
-    "email": ["a@b.co", "first.last+tag@mail.example.co.uk", "o'hara@example.ie", "zoë@bücher.de"],
+    "email": [
+        "a@b.co",
+        "first.last+tag@mail.example.co.uk",
+        "o'hara@example.ie",
+        "zoë@bücher.de",
+        "ann%40example.com",
+        "a%40b@example.com",
+    ],
     "phone": [
         *("+14155550134", "+44 20 7946 0958", "+44 (0)20 7946 0958", "+49-30-901820"),
         *("(415) 555-0134", "415-555-0134", "415.555.0134", "1-800-555-0199"),
@@ -41,7 +48,14 @@ INNOCENT = [
     *("2026-01-15T10:30:00+01:00", "01-02-2026", "1700000000000", "1700000000000000"),
     *("192.168.100.1234", "10.0.0.1", "3.141592653589793", "+51.5073509", "0.4111111111111111"),
     *("978-3-16-148410-0", "4111 1111 1111 1112", "1 000 000 000", "1815-1852", "order 4155550134"),
-    *("react@18.2.0", "logo@2x.png", "@ada", "a@b", "task-list-for-the-coming-week-of-may"),
+    *(
+        "react@18.2.0",
+        "logo@2x.png",
+        "logo%402x.png",
+        "@ada",
+        "a@b",
+        "task-list-for-the-coming-week-of-may",
+    ),
     *("sk-learn-is-a-library-for-models", "api_key=YOUR_API_KEY_GOES_HERE", "Bearer of bad news"),
 ]
 

@@ -12,9 +12,12 @@ from stillframe._masking.digests import is_placeholder
 
 _EMAIL = r"""
     (?<![\w.%+'-]) [.%+'-]*+
-    (?P<secret> \w [\w.%+'-]*+ @ (?: [^\W_] [\w-]*+ \. )+ [^\W\d_]{2,}+ )
+    (?P<secret>
+        \w (?: [\w.%+'-]*+ @ | (?: (?!%40) [\w.%+'-] )*+ %40 )
+        (?: [^\W_] [\w-]*+ \. )+ [^\W\d_]{2,}+
+    )
 """
-_IMAGE_AT_SCALE = re.compile(r"@\d+x\.\w+$")
+_IMAGE_AT_SCALE = re.compile(r"(?:@|%40)\d+x\.\w+$")
 
 # A number stands alone: it is no part of a word, a fraction, a UUID or a longer number.
 _ALONE_BEFORE = r"(?: (?<=\\[nrt]) | (?<![0-9A-Za-z]) (?<![0-9][.]) (?<![0-9a-fA-F]{4}-) )"
@@ -111,7 +114,7 @@ _SEARCHES = (
         "api-key", "key", r"[_-][A-Za-z0-9_-]{20}|A[KSI][Iz]|eyJ|SG\.|-----B", _API_KEY, _is_key
     ),
     _Search("api-key", "key", r"""[:=][ "']{0,4}[\w+/~.=-]{16}|Bearer""", _ANNOUNCED_KEY, _is_key),
-    _Search("email", "email", "@", _EMAIL, lambda text: not _IMAGE_AT_SCALE.search(text)),
+    _Search("email", "email", "@|%40", _EMAIL, lambda text: not _IMAGE_AT_SCALE.search(text)),
     _Search("card", "card", "[0-9]{4}.?[0-9]{4}", _CARD, _is_card),
     _Search("phone", "phone", r"[0-9](?:[^\w]{0,2}[0-9]){7}", _PHONE, _is_phone),
 )
