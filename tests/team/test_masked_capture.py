@@ -126,10 +126,15 @@ def test_a_misspelt_field_is_pointed_out(repo, tmp_path):
     assert taken.warnings == ("The masked field sssn matched nothing.",)
 
 
-def test_an_id_that_repeats_a_masked_field_is_refused(repo, tmp_path):
-    (tmp_path / "nodes.csv").write_text(f"id,ssn\n{SSN},{SSN}\n")
-    with pytest.raises(InvalidInput, match="repeats"):
-        repo.capture(tmp_path / "nodes.csv", mask=RULES)
+def test_a_later_bookmark_has_its_labels_masked_and_needs_the_key_only_then(repo, tmp_path):
+    repo.capture(write_people(tmp_path / "a.json"), mask=RULES)
+    taken = repo.snapshots.create(f"for {ANN}", description=f"Ask {ANN}", tags=[ANN])
+    assert taken.name.startswith("for masked_email_")
+
+    with stillframe.open(tmp_path / ".stillframe") as keyless:
+        assert keyless.snapshots.create("plain").name == "plain"
+        with pytest.raises(InvalidInput, match="key"):
+            keyless.snapshots.create(f"by {ANN}")
     assert leaks(everything_stored(repo)) == []
 
 

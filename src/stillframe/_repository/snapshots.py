@@ -14,6 +14,7 @@ from stillframe._records.roots import EMPTY
 from stillframe._repository import refs
 from stillframe._repository.events import Event, SnapshotDeleted
 from stillframe._repository.handle import Handle
+from stillframe._repository.masking.capturing import bookmark_labels
 from stillframe._repository.names import is_plain, several
 from stillframe._repository.refs import Ref
 from stillframe._repository.results import (
@@ -53,6 +54,7 @@ class Snapshots:
                 handle.timeline, None, EMPTY, "Empty", tally=Tally({}, b"")
             )
             timeline = handle.timeline if at == refs.HEAD else version.timeline
+            labels = bookmark_labels(handle, version.source, labels)
             return take(handle, events, version, labels, timeline=timeline, holding=target.holding)
 
     def get(self, ref: Ref) -> Snapshot | None:

@@ -70,6 +70,21 @@ def masked_labels(handle: Handle, source: Source, labels: Labels) -> Labels:
     return masked.checked()
 
 
+def bookmark_labels(handle: Handle, source: Source | None, labels: Labels) -> Labels:
+    """As at capture. No source is read, so the key is needed only if there is something to mask."""
+    if source is None or source.masking is None:
+        return labels
+
+    from stillframe._masking.patterns import Patterns
+    from stillframe._masking.rules import keyless
+
+    without_findings = Patterns(keyless(source.masking).patterns, lambda kind, text: "").replace
+    texts = filter(None, (labels.name, labels.description, *labels.tags))
+    if all(without_findings(text) == text for text in texts):
+        return labels
+    return masked_labels(handle, source, labels)
+
+
 def change_warnings(source: Source, last: Source | None) -> list[str]:
     if last is None or last.masking == source.masking:
         return []
