@@ -252,6 +252,17 @@ def test_both_repositories_audit_a_transfer_and_subscribers_hear_of_it(machine, 
     assert names(shared) == ["v1"]
 
 
+@pytest.mark.parametrize(("flag", "action"), [("deletions", "delete"), ("revive", "undelete")])
+def test_a_writer_cannot_delete_or_undelete_by_pushing(machine, folder, flag, action):
+    laptop = machine("laptop")
+    writer = laptop.tokens.login(laptop.tokens.create("job", role="writer").token)
+
+    with pytest.raises(stillframe.PermissionDenied):
+        writer.push(folder, **{flag: True})
+    assert not folder.exists()
+    assert laptop.audit(outcome="refused")[0].action == action
+
+
 @pytest.mark.parametrize(("role", "action"), [("reader", "push"), ("writer", "pull")])
 def test_a_transfer_needs_its_role(machine, folder, role, action):
     laptop = machine("laptop")

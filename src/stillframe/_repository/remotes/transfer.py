@@ -29,6 +29,11 @@ def transfer(
 ) -> Transfer:
     """`action` is "push" or "pull"."""
     name = remote_name(remote)
+    if deletions:
+        handle.require("delete", name)
+    if revive:
+        handle.require("undelete", name)
+
     with handle.action(action, name), reached(handle, remote, pushing=action == "push") as look:
         run = _Run(handle, name, deletions=deletions, revive=revive, heal=heal)
         attempts_left = _ATTEMPTS
