@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import stillframe
-from benchmarks.measure import Row, check, timed
+from benchmarks.measure import Row, check, folder_bytes, timed
 
 _ATOMS = 1_000_000
 _VERSIONS = 10_000
@@ -43,7 +43,7 @@ def _plain_atoms(folder: Path, scale: float) -> list[Row]:
     label = f"{count:,} atoms"
     return [
         Row(f"Add {label}", [seconds]),
-        Row(f"Disk, {label}", [_disk_bytes(folder)], "B"),
+        Row(f"Disk, {label}", [folder_bytes(folder)], "B"),
         *_rounds(folder, count, rng, label, targets=(0.005, 0.010, 0.050)),
         *_histories(folder, count, rng, max(int(_VERSIONS * scale), 2)),
     ]
@@ -56,7 +56,7 @@ def _embedded_atoms(folder: Path, scale: float) -> list[Row]:
     raw = [count * len(_vector(rng).data)]
     return [
         Row(f"Add {label}", [seconds]),
-        Row(f"Disk, {label}", [_disk_bytes(folder)], "B", "the bare vectors", raw),
+        Row(f"Disk, {label}", [folder_bytes(folder)], "B", "the bare vectors", raw),
         *_rounds(folder, count, rng, label, targets=(None, None, None)),
     ]
 
@@ -81,7 +81,7 @@ def _rounds(
     folder: Path, count: int, rng: random.Random, label: str, targets: tuple[float | None, ...]
 ) -> list[Row]:
     """Retag some atoms, then snapshot, diff and roll back."""
-    disk_before = _disk_bytes(folder)
+    disk_before = folder_bytes(folder)
     with stillframe.open(folder) as repo:
         base = repo.snapshots.create()
         rounds = [
@@ -90,7 +90,7 @@ def _rounds(
 
     edits, *others, blocks = zip(*rounds, strict=True)
     names = (f"Snapshot after a change of {_CHANGED_ATOMS}", "Diff of that change", "Rollback")
-    growth = (_disk_bytes(folder) - disk_before) / _ROUNDS
+    growth = (folder_bytes(folder) - disk_before) / _ROUNDS
     return [
         Row(f"Retag {_CHANGED_ATOMS} of {label}", edits),
         *(
@@ -126,7 +126,7 @@ def _round(repo: stillframe.Repository, base: stillframe.Snapshot, numbers: list
 def _histories(folder: Path, count: int, rng: random.Random, versions: int) -> list[Row]:
     """One atom comes and goes now and then. Another changes every time, the worst case."""
     rare_steps = range(0, versions, _VERSIONS_BETWEEN_RARE_CHANGES)
-    disk_before = _disk_bytes(folder)
+    disk_before = folder_bytes(folder)
     with stillframe.open(folder) as repo:
         for step in range(versions):
             with repo.edit() as tx:
@@ -151,7 +151,7 @@ def _histories(folder: Path, count: int, rng: random.Random, versions: int) -> l
         )
         for key, changes in (("rare", len(rare_steps)), ("busy", versions))
     ]
-    growth = (_disk_bytes(folder) - disk_before) / versions
+    growth = (folder_bytes(folder) - disk_before) / versions
     return [
         *rows,
         Row("Disk for each of those versions, with all that history uses", [growth], "B"),
@@ -235,7 +235,3 @@ def _vector(rng: random.Random) -> stillframe.Vector:
     data = bytearray(rng.randbytes(4 * _DIMENSIONS))
     data[3::4] = data[3::4].translate(b"\x3c\xbc" * 128)
     return stillframe.Vector("f32", bytes(data))
-
-
-def _disk_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.iterdir())

@@ -72,6 +72,14 @@ def test_a_file_that_is_named_later_joins_the_memory(tmp_path):
         assert repo.at().graph.entity("b").properties["createdAt"] == "May"
 
 
+def test_a_file_that_appears_after_the_start_asks_for_a_restart(tmp_path):
+    with ours(tmp_path, memory_file=tmp_path / "memory.jsonl") as agent:
+        file = memory_file(tmp_path, entity("late"))
+        assert "Restart" in agent("memory_list")["warning"]
+    with ours(tmp_path, memory_file=file) as agent:
+        assert list(agent.facts()) == ["late"]
+
+
 def test_a_torn_file_is_refused_by_line_and_salvaged_on_request(tmp_path):
     file = memory_file(tmp_path, entity("a"), entity("b"))
     file.write_bytes(file.read_bytes()[:-9])

@@ -127,6 +127,13 @@ def test_any_version_is_queried_by_tag_namespace_and_text(repo):
     assert ids(atoms(modality="binary")) == ["c"]
 
 
+def test_none_is_no_condition(repo):
+    with repo.edit() as tx:
+        atom = tx.memory.add("x")
+    conditions = dict.fromkeys(["tag", "min_weight", "namespace", "text", "modality"])
+    assert list(repo.at().memory.atoms(**conditions)) == [atom]
+
+
 def test_1001_memories_survive_an_export_and_a_capture(repo, tmp_path):
     with repo.edit() as tx:
         for number in range(1001):

@@ -60,12 +60,17 @@ class MemoryFile:
             return  # Once it is imported, the file may go.
 
         self.warning = None
-        if digest not in (None, self._imported):
+        if digest in (None, self._imported):
+            return
+
+        if self._imported is None:
+            self.warning = f"{self._path} has content now. Restart the server to import it."
+        else:
             self.warning = (
                 f"{self._path} has changed, and its changes are not in this memory, which imports"
                 " one file once. Is another memory server still writing to it?"
             )
-            self._warn(self.warning)
+        self._warn(self.warning)
 
     def _digest(self) -> str | None:
         digest = digest_of(self._path)

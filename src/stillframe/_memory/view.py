@@ -27,9 +27,9 @@ class MemoryView:
     def atoms(
         self,
         *,
-        tag: str | Iterable[str] = (),
+        tag: str | Iterable[str] | None = (),
         min_weight: float | None = None,
-        namespace: str | Sequence[str] = (),
+        namespace: str | Sequence[str] | None = (),
         text: str | None = None,
         modality: str | None = None,
     ) -> Iterator[Atom]:
@@ -38,14 +38,14 @@ class MemoryView:
         They have each `tag`, with at least `min_weight`; lie in `namespace` or below it; and hold
         `text` in their text or URI, in any letter case.
         """
-        tags = [tag] if isinstance(tag, str) else list(tag)
+        tags = [tag] if isinstance(tag, str) else list(tag or ())
         if min_weight is not None and not tags:
             raise InvalidInput("min_weight needs a tag.")
 
         items = self._records.items(ATOMS)
         if tags:
             items = (it for it in items if _has_tags(it[1], tags, min_weight))
-        if wanted := namespace_segments(namespace):
+        if wanted := namespace_segments(namespace or ()):
             items = (it for it in items if it[1].get("namespace", [])[: len(wanted)] == wanted)
         if modality is not None:
             items = (it for it in items if modality_of(it[1]) == modality)
