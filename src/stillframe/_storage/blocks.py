@@ -192,11 +192,9 @@ class BlockReader:
                 return Block(packing.unpack_whole(packed)), [*patches.values()]
 
             patches[link] = packed
-            link, row = base, rows.get(base)
-            if row is None and (cached := self.cache.get(base)):
+            if cached := self.cache.get(base):
                 return cached, [*patches.values()]
-            if row is None:
-                row = self.fetch((base,)).get(base)
+            link, row = base, rows.get(base) or self.fetch((base,)).get(base)
 
         what = "is a patch on a missing block" if patches else "is missing"
         raise _damage(hash, what, kind=MissingBlock)
