@@ -11,6 +11,7 @@ from benchmarks.measure import Row
 MEASURES = {
     "disk": ("Disk after import", "B", 0.40),
     "growth": ("Disk added by 100 commits of 10 edits", "B", 0.10),
+    "later growth": ("The same after 1,000 more commits", "B", None),
     "import": ("First import", "s", 1.25),
     "commit 1": ("Commit of 1 edit", "s", 1.25),
     "commit 10": ("Commit of 10 edits", "s", 1.5),

@@ -33,11 +33,7 @@ class Trial:
 
     def run(self) -> None:
         self._import()
-        commits = self._repeats(100)
-        before = self._disk()
-        for _ in range(commits):
-            self._commit(10)
-        self.samples["growth"].append((self._disk() - before) * 100 / commits)
+        self._grow("growth", "commit 10")
 
         for _ in range(self._repeats(100)):
             self._commit(1)
@@ -50,6 +46,12 @@ class Trial:
             self._read_and_restore("cold")
         for _ in range(self._repeats(12)):
             self._commit(min(1000, self._workload.size), "commit 1000")
+
+        # By now chains of patches fill up and start again, as they do for the rest of a long life.
+        if self._is_incremental:
+            for _ in range(1000):
+                self._commit(10, "other commits")
+            self._grow("later growth", "other commits")
 
         for _ in range(self._repeats(3)):
             count = self._measure("scan", lambda: sum(1 for _ in self._store.scan()))
@@ -66,6 +68,12 @@ class Trial:
         self.samples["disk"].append(self._disk())
         id, record = next(iter(self._model.items()))
         check(_same(self._store.get(self._head, id), record), "the first record")
+
+    def _grow(self, name: str, commit_name: str) -> None:
+        commits, before = self._repeats(100), self._disk()
+        for _ in range(commits):
+            self._commit(10, commit_name)
+        self.samples[name].append((self._disk() - before) * 100 / commits)
 
     def _commit(self, count: int, name: str | None = None) -> dict:
         """Return the records that were replaced."""

@@ -13,7 +13,7 @@ from stillframe._tree.compare import compare
 from stillframe._tree.edit import apply_edits
 from stillframe._tree.node import Node, encode_node
 
-TINY = Boundaries(least=2, most=4)
+TINY = Boundaries(leaves=range(2, 5), above=range(2, 5))
 KEYS = st.integers(0, 120).map(lambda number: f"{number:03}")
 VALUES = st.sampled_from([b"a", b"b"])
 RUNS = st.tuples(st.integers(0, 120), st.integers(0, 120), st.none() | VALUES).map(

@@ -9,24 +9,27 @@ _SPREAD = 0x9E3779B1
 
 
 class Boundaries:
-    """A node ends at its n-th key with a chance that rises as a cube, from `least` to `most`."""
+    """A node ends at its n-th key with a chance that rises as a cube over a range of sizes."""
 
-    def __init__(self, *, least: int, most: int) -> None:
-        self._least = least
-        span = most - least + 1
-        self._thresholds = [(_WORD + 1) * step**3 // span**3 for step in range(1, span + 1)]
+    def __init__(self, *, leaves: range, above: range) -> None:
+        self._leaves, self._above = _rule(leaves), _rule(above)
 
     def end_of_node(self, keys: list[str], start: int, level: int) -> int | None:
         """The index after the node that begins at `start`, or None if the keys run out first."""
-        index = start + self._least - 1
-        for key, threshold in zip(
-            keys[index : index + len(self._thresholds)], self._thresholds, strict=False
-        ):
+        least, thresholds = self._above if level else self._leaves
+        index = start + least - 1
+        for key, threshold in zip(keys[index : index + len(thresholds)], thresholds, strict=False):
             index += 1
             if crc32(key.encode(), level) * _SPREAD & _WORD < threshold:
                 return index
         return None
 
 
-# Part of the format: another rule would give other hashes. Nodes average 40 entries.
-FORMAT_BOUNDARIES = Boundaries(least=16, most=72)
+def _rule(sizes: range) -> tuple[int, list[int]]:
+    span = len(sizes)
+    return sizes.start, [(_WORD + 1) * step**3 // span**3 for step in range(1, span + 1)]
+
+
+# Part of the format: another rule would give other hashes. Leaves average 41 entries. Higher nodes
+# have small entries and average 200, so that a million records are three levels deep.
+FORMAT_BOUNDARIES = Boundaries(leaves=range(16, 73), above=range(112, 400))
