@@ -29,6 +29,7 @@ _REAL_ANSWERS = dict(zip(_REAL_PAIRS, [(7, 1, 2), (417, 27, 112), (56, 4, 47)], 
 
 class Outcome(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     result: dict
 
@@ -44,7 +45,7 @@ def stillframe(folder: Path, *arguments: str | Path) -> Outcome:
         output.seek(0)
         # Linux counts kilobytes, and macOS bytes.
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Outcome(seconds, peak_bytes, json.load(output))
+        return Outcome(seconds, usage.ru_utime + usage.ru_stime, peak_bytes, json.load(output))
 
 
 def run(scale: float) -> list[Row]:
@@ -84,11 +85,11 @@ def run_memory(scale: float) -> list[Row]:
             Row(f"{name}: memory, 1M records", [small[name].peak_bytes], "B", max_value=400e6),
             Row(f"{name}: memory, 10M records", [large[name].peak_bytes], "B", max_value=600e6),
             Row(
-                f"{name}: time, 10M records",
-                [large[name].seconds],
+                f"{name}: CPU time, 10M records",
+                [large[name].cpu_seconds],
                 "s",
                 "1M",
-                [small[name].seconds],
+                [small[name].cpu_seconds],
             ),
         ]
     return rows
