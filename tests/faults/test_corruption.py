@@ -15,6 +15,7 @@ from stillframe import SnapshotCorrupted, StillframeError
 from tests.faults.operations import files_in, graph_file, put_files, read, write
 from tests.faults.scale import report, runs
 from tests.support.backends import Clock
+from tests.support.inside import run_sql
 
 _STEPS = 4
 _CATALOG = ("versions", "timelines", "snapshots", "takings", "tags", "audit", "notes", "format")
@@ -233,6 +234,14 @@ def test_a_tag_never_leads_to_an_older_snapshot_unnoticed(change, sound, tmp_pat
         repo.pull(sound[0] / "remote", heal=True)
         assert repo.verify().ok
         assert repo.snapshots.get("edited").name == "edit3"
+
+
+def test_a_patch_of_the_wrong_shape_is_damage():
+    with stillframe.open(":memory:") as repo:
+        write(repo, 0)
+        write(repo, 1)
+        assert run_sql(repo, "UPDATE blocks SET data = x'0380' WHERE base IS NOT NULL")
+        assert not repo.verify().ok
 
 
 def test_a_database_that_has_lost_its_schema_is_not_started_anew(sound, tmp_path):

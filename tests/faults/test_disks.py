@@ -22,7 +22,7 @@ from tests.faults.scale import report, runs
 resource = pytest.importorskip("resource")
 
 _PAGE_BYTES = 4096
-_STEP_BYTES = runs(12, 1) * _PAGE_BYTES
+_STEP_BYTES = runs(12, 2) * _PAGE_BYTES
 _NOBODY = 65534
 _CLONE_NEWNS, _MS_REC, _MS_PRIVATE = 0x20000, 0x4000, 0x40000
 
@@ -75,6 +75,9 @@ def _run_with_ever_more_room(kind, folder, shortage):
         outcomes[outcome] += 1
         with operation.open() as repo:
             operation.check(repo, acknowledged=outcome == "done")
+            if outcome == "refused":
+                operation.run(repo)
+                operation.check(repo, acknowledged=True)
             operations.collect(repo)
     return outcomes
 

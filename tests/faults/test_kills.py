@@ -15,6 +15,7 @@ from tests.faults.children import child, receive
 from tests.faults.operations import OPERATIONS, files_in
 from tests.faults.scale import report, runs
 from tests.support.backends import new_location
+from tests.support.inside import block_hashes, stored_bytes
 
 _KILLS_FOR_EACH = {"sqlite": runs(4, 150), "postgres": runs(1, 20)}
 _KILLS_FOR_A_REPOSITORY = 15
@@ -57,7 +58,8 @@ def kill_repeatedly(operation, kills, chance):
         with operation.open() as repo:
             took_effect = operation.check(repo, acknowledged=taken is not None)
 
-        duration = taken or duration
+        # The window grows until the operation outruns it, so that its end is hit as well.
+        duration = taken or duration * 1.15
         if taken is None:
             outcomes["after its commit" if took_effect else "before its commit"] += 1
     return outcomes
@@ -114,12 +116,30 @@ def test_a_half_restored_folder_is_noticed_and_settled(renames, settling, tmp_pa
 
 
 class _SnapAndGc(operations.Snap):
+    def start(self, repo):
+        operations.put_files(self.source, self.files(0))
+        repo.capture(self.source / "graph.json")
+
     def run(self, repo):
         super().run(repo)
         operations.collect(repo)
 
     def took_effect(self, repo):
         return bool(repo.snapshots.get(f"s{self.step}"))
+
+
+def test_gc_keeps_what_stays_as_patches_on_each_other():
+    with stillframe.open(":memory:") as repo:
+        operations.write(repo, 0)
+        repo.snapshots.create("first", tags=["keep"])
+        alone = stored_bytes(repo)
+        for step in (1, 2, 3):
+            operations.write(repo, step)
+        repo.snapshots.create("last")
+
+        assert operations.collect(repo).blocks_removed
+        assert stored_bytes(repo) < 1.3 * alone
+        assert repo.verify().ok and operations.read(repo) == operations.content(3)
 
 
 def test_ten_killed_snaps_and_gcs_leave_nothing_behind(tmp_path):
@@ -129,8 +149,10 @@ def test_ten_killed_snaps_and_gcs_leave_nothing_behind(tmp_path):
     with stillframe.open(killed) as repo:
         operations.collect(repo)
         repo.push(fresh)
+        kept = block_hashes(repo)
     with stillframe.open(fresh) as repo:
         repo.gc(grace=timedelta())
+        assert block_hashes(repo) == kept
 
     (database,) = killed.iterdir()
     assert database.stat().st_size < 1.15 * (fresh / database.name).stat().st_size

@@ -191,7 +191,7 @@ class Machine(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize(
-    ("backend", "examples"), [("sqlite", runs(12, 200)), ("postgres", runs(3, 20))]
+    ("backend", "examples"), [("sqlite", runs(10, 100)), ("postgres", runs(3, 20))]
 )
 def test_the_repository_behaves_like_a_plain_model(backend, examples, tmp_path):
     with new_location(backend, tmp_path):

@@ -11,7 +11,7 @@ from stillframe._repository.results import snapshot_id
 from stillframe._repository.retention import SAFETY_MICROS
 from stillframe._repository.verification import catalog_damage
 from stillframe._storage.rows import Holding, SnapshotRow
-from stillframe._storage.staging import store_whole
+from stillframe._storage.staging import store_again
 from stillframe._storage.store import Store
 
 DEFAULT_GRACE = timedelta(days=7)
@@ -89,9 +89,15 @@ def _purge_snapshots(handle: Handle, grace: timedelta) -> tuple[int, list[Holdin
 
 
 def _remove_all_but(store: Store, live: set[bytes]) -> int:
-    orphaned = [hash for hash, base in store.patches() if hash in live and base not in live]
-    for hash, block in intact(store.blocks.fresh().attempt(orphaned)):
-        store_whole(store.database, hash, block.data)
+    bases, blocks = dict(store.patches()), store.blocks.fresh()
+    orphaned = [hash for hash, base in bases.items() if hash in live and base not in live]
+    for hash, block in intact(blocks.attempt(orphaned)):
+        # The nearest block that stays, further down the same chain, is likely to be similar too.
+        ancestor = bases.pop(hash)
+        while ancestor not in live and ancestor in bases:
+            ancestor = bases[ancestor]
+        base = (ancestor, blocks.get(ancestor).data) if ancestor in live else None
+        store_again(store.database, hash, block.data, base)
 
     removed = 0
     for page in store.block_pages():

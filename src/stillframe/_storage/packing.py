@@ -30,7 +30,7 @@ _SURE_SAVING, _LEAST_SAVING = 6, 1.5
 # Higher nodes are mostly hashes. What little they shrink is not worth the time to expand them.
 _WORTHWHILE_COMPRESSION = 0.8
 
-UNPACK_FAILURES = (zstandard.ZstdError, ValueError, IndexError, TypeError)
+UNPACK_FAILURES = (zstandard.ZstdError, ValueError, LookupError, TypeError)
 
 
 class _Codecs(threading.local):

@@ -111,7 +111,7 @@ class Staging:
     def _heal(self, database: Database, hashes: list[bytes]) -> None:
         for hash, outcome in self._stored.fresh().attempt(hashes):
             if isinstance(outcome, SnapshotCorrupted):
-                store_whole(database, hash, self._reader.get(hash).data)
+                store_again(database, hash, self._reader.get(hash).data)
             elif cached := self._stored.cache.get(hash):
                 cached.depth = outcome.depth
 
@@ -152,8 +152,11 @@ class Staging:
         return {hash: outcome for hash, outcome in attempts if isinstance(outcome, Block)}
 
 
-def store_whole(database: Database, hash: bytes, data: bytes) -> None:
-    """Replace a block's row with one that depends on no other."""
-    database.execute(
-        "UPDATE blocks SET base = NULL, data = ? WHERE hash = ?", (packing.pack_whole(data), hash)
-    )
+def store_again(
+    database: Database, hash: bytes, data: bytes, base: tuple[bytes, bytes] | None = None
+) -> None:
+    """Replace a block's row. `base` is the hash and bytes of one that was under it already."""
+    base_hash, base_data = base or (None, None)
+    is_patch, packed = packing.pack(data, base_data)
+    sql = "UPDATE blocks SET base = ?, data = ? WHERE hash = ?"
+    database.execute(sql, (base_hash if is_patch else None, packed, hash))
