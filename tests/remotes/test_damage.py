@@ -197,7 +197,9 @@ def test_a_malformed_state_with_true_hashes_is_refused(machine, folder, spoil):
     laptop.push(folder)
 
     for repo in (desk, machine("new")):
-        with pytest.raises(stillframe.SnapshotCorrupted, match=r"out of place|not those that|malformed"):
+        with pytest.raises(
+            stillframe.SnapshotCorrupted, match=r"out of place|not those that|malformed"
+        ):
             repo.pull(folder)
     assert len(desk.log()) == 1
 
