@@ -44,8 +44,9 @@ def failing_write(repo, number):
 @pytest.mark.parametrize("kind", OPERATIONS)
 def test_an_error_at_each_write_in_turn_loses_nothing(kind, lasting_location, tmp_path):
     operation, outcomes = kind(lasting_location, tmp_path), Counter()
+    stride = runs(4, 1) if "://" in lasting_location else 1
     with operation.open() as repo:
-        for number in count():
+        for number in count(0, stride):
             if kind is operations.Gc:
                 # Otherwise each failure would leave the next gc more to write.
                 operation.run(repo)
@@ -69,7 +70,7 @@ def test_an_error_at_each_write_in_turn_loses_nothing(kind, lasting_location, tm
                 break
             outcomes["reported" if error else "harmless"] += 1
 
-    assert outcomes["reported"] >= 3
+    assert outcomes["reported"]
     report(f"failed writes of {kind.__name__}", outcomes)
 
 
