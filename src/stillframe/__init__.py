@@ -32,12 +32,12 @@ if TYPE_CHECKING:
     from stillframe._repository.events import SnapshotCreated as SnapshotCreated
     from stillframe._repository.events import SnapshotDeleted as SnapshotDeleted
     from stillframe._repository.events import SnapshotRestored as SnapshotRestored
-    from stillframe._repository.intent import Restore as Restore
     from stillframe._repository.opening import open as open
     from stillframe._repository.policy import Policy as Policy
     from stillframe._repository.policy import Retention as Retention
     from stillframe._repository.remotes.results import Transfer as Transfer
     from stillframe._repository.repository import Repository as Repository
+    from stillframe._repository.restoring.intent import Restore as Restore
     from stillframe._repository.results import Snapshot as Snapshot
     from stillframe._repository.results import Version as Version
     from stillframe._repository.views import Edit as Edit
@@ -73,7 +73,7 @@ _NAMES_BY_MODULE = {
     "_records.proof": ("Proof",),
     "_repository.diffs": ("Change", "Diff"),
     "_repository.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
-    "_repository.intent": ("Restore",),
+    "_repository.restoring.intent": ("Restore",),
     "_repository.opening": ("open",),
     "_repository.policy": ("Policy", "Retention"),
     "_repository.remotes.results": ("Transfer",),

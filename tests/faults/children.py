@@ -11,7 +11,7 @@ _PRELOADED = [
     "psycopg_pool",
     "pyfastcdc",
     "stillframe._repository.archives",
-    "stillframe._repository.files",
+    "stillframe._repository.restoring.files",
     "stillframe._repository.remotes.transfer",
     "stillframe._sources.tables.neo4j",
     "tests.faults.operations",

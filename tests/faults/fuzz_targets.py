@@ -22,7 +22,7 @@ from stillframe._debug.connection import _next_message
 from stillframe._masking.fields import parse_path
 from stillframe._records.stored import encode_record
 from stillframe._repository import times
-from stillframe._repository.members import unreadable_as_error
+from stillframe._repository.capturing.members import unreadable_as_error
 from stillframe._sources.interface import InputFile, Reading
 from stillframe._sources.registry import formats
 from stillframe._storage import packing

@@ -11,7 +11,7 @@ from stillframe._graph.view import GraphView
 from stillframe._memory.editor import MemoryEditor
 from stillframe._memory.view import MemoryView
 from stillframe._repository.diffs import Change, Diff, FileChange
-from stillframe._repository.intent import Restore
+from stillframe._repository.restoring.intent import Restore
 from stillframe._repository.results import ChangeCounts, Version
 from stillframe._repository.views import Edit, RecordsEditor, RecordsView, View
 

@@ -10,8 +10,8 @@ from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import without_password
 from stillframe._cli.terminal import hint, line, print_json, say, say_lines, warn
 from stillframe._cli.wording import place
-from stillframe._repository.intent import Restore
 from stillframe._repository.json_forms import to_json
+from stillframe._repository.restoring.intent import Restore
 
 _MORE = "--dry-run --all shows everything."
 

@@ -14,9 +14,9 @@ from stillframe._mcp.shapes import Relation
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES
 from stillframe._repository.diffs import Diff
-from stillframe._repository.intent import Restore
 from stillframe._repository.json_forms import to_json
 from stillframe._repository.repository import Repository
+from stillframe._repository.restoring.intent import Restore
 from stillframe._repository.results import Snapshot, Version
 
 Result = dict[str, Any]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stillframe._errors import SourceError
 from stillframe._mcp.graph_writing import writing
-from stillframe._repository.members import digest_of, unreadable_as_error
+from stillframe._repository.capturing.members import digest_of, unreadable_as_error
 from stillframe._repository.repository import Repository
 from stillframe._sources.interface import InputFile, Reading
 from stillframe._sources.mcp_memory import FORMAT

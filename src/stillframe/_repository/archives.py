@@ -25,7 +25,7 @@ from stillframe._records.walk import intact, references, roots_of, walk
 from stillframe._repository import refs
 from stillframe._repository.handle import Handle
 from stillframe._repository.remotes.checks import Unsound, require_sound_header
-from stillframe._repository.replacing import atomically_written
+from stillframe._repository.restoring.replacing import atomically_written
 from stillframe._repository.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
 from stillframe._repository.staged import Staged
 from stillframe._repository.taking import Labels, take, unsaved_snapshot

@@ -9,7 +9,7 @@ from stillframe._diff.fields import FieldChange
 from stillframe._repository.diffs import Change, Diff
 from stillframe._repository.results import ChangeCounts, Snapshot
 from stillframe._repository.times import format_time
-from stillframe._repository.verification import Verification
+from stillframe._repository.upkeep.verification import Verification
 from stillframe._values.tagged import to_tagged
 
 _PLAIN = (str, int)

@@ -12,30 +12,32 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from stillframe._errors import InvalidInput
 from stillframe._records.record import ATOMS
-from stillframe._repository import capture, journal, refs, restoring, watching
+from stillframe._repository import refs
 from stillframe._repository.audit import AuditEntry, read_audit
-from stillframe._repository.capture import Capture, Location, ReadOptions
+from stillframe._repository.capturing import capture, watching
+from stillframe._repository.capturing.capture import Capture, Location, ReadOptions
 from stillframe._repository.diffs import Diff
 from stillframe._repository.events import Event
-from stillframe._repository.garbage import DEFAULT_GRACE, GarbageCollection, collect_garbage
 from stillframe._repository.handle import Handle, own_source
 from stillframe._repository.history import HistoryEntry, history
-from stillframe._repository.intent import Restore
-from stillframe._repository.journal import InterruptedRestore
 from stillframe._repository.masking.settings import MaskingSettings
 from stillframe._repository.names import check_text, several
 from stillframe._repository.policy import Retention
 from stillframe._repository.refs import HEAD, Ref
 from stillframe._repository.remotes.results import Transfer
-from stillframe._repository.restoring import Manner
+from stillframe._repository.restoring import journal, requests
+from stillframe._repository.restoring.intent import Restore
+from stillframe._repository.restoring.journal import InterruptedRestore
+from stillframe._repository.restoring.requests import Manner
 from stillframe._repository.results import Version, version_of
-from stillframe._repository.retention import Pruning, prune
 from stillframe._repository.snapshots import Snapshots
 from stillframe._repository.taking import Labels
 from stillframe._repository.timelines import Timelines
 from stillframe._repository.tokens import Tokens
+from stillframe._repository.upkeep.garbage import DEFAULT_GRACE, GarbageCollection, collect_garbage
+from stillframe._repository.upkeep.retention import Pruning, prune
+from stillframe._repository.upkeep.verification import Verification, verify
 from stillframe._repository.validity import Validity, intervals
-from stillframe._repository.verification import Verification, verify
 from stillframe._repository.views import Edit, View, editing
 
 if TYPE_CHECKING:
@@ -230,7 +232,7 @@ class Repository:
         message = check_text(message, "message")
         manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
         with self._handle.action("restore", refs.ref_text(ref)):
-            return restoring.restore(self._handle, ref, to, several(only), manner)
+            return requests.restore(self._handle, ref, to, several(only), manner)
 
     def revert(
         self,
@@ -248,7 +250,7 @@ class Repository:
         message = check_text(message, "message")
         manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
         with self._handle.action("revert", refs.ref_text(ref)):
-            return restoring.revert(self._handle, ref, manner)
+            return requests.revert(self._handle, ref, manner)
 
     def export(
         self,
@@ -267,7 +269,7 @@ class Repository:
         """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
         manner = Manner(None, dry_run, lossy, False, confirm, allow_masked, safety_file)
         with self._handle.action("export", refs.ref_text(ref)):
-            return restoring.export(self._handle, ref, target, format, options, mask, manner)
+            return requests.export(self._handle, ref, target, format, options, mask, manner)
 
     def push(
         self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from stillframe._errors import InvalidInput
 from stillframe._repository.json_forms import to_json
-from stillframe._repository.replacing import atomically_written
 from stillframe._repository.repository import Repository
+from stillframe._repository.restoring.replacing import atomically_written
 from stillframe._web.assets import assets
 from stillframe._web.cards import card_of, names_at
 from stillframe._web.comparison import diff_between, sides_of

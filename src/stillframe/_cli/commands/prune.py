@@ -13,11 +13,11 @@ from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import Part, line, print_json, say, say_lines
 from stillframe._cli.wording import columns, count, local_time
 from stillframe._errors import InvalidInput
-from stillframe._repository.garbage import DEFAULT_GRACE
 from stillframe._repository.json_forms import to_json
 from stillframe._repository.results import Snapshot
-from stillframe._repository.retention import Pruning
 from stillframe._repository.times import parse_span
+from stillframe._repository.upkeep.garbage import DEFAULT_GRACE
+from stillframe._repository.upkeep.retention import Pruning
 
 _MAX_ROWS = 20
 

@@ -12,7 +12,7 @@ from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say, tell, warn
 from stillframe._cli.wording import contents, label, local_time, version_changes
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._repository.capture import Capture
+from stillframe._repository.capturing.capture import Capture
 from stillframe._repository.json_forms import to_json
 
 _NOTHING_STORED = "Nothing was stored."

@@ -10,7 +10,7 @@ from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import hint, print_json, say
 from stillframe._cli.wording import count, label, short_id
 from stillframe._repository.json_forms import to_json
-from stillframe._repository.verification import Verification
+from stillframe._repository.upkeep.verification import Verification
 
 _MAX_VERSIONS = 20
 

@@ -16,8 +16,8 @@ from stillframe._cli.passwords import hide_passwords
 from stillframe._cli.terminal import say, tell, warn
 from stillframe._cli.wording import contents, count, label, local_time, version_changes
 from stillframe._repository import times
+from stillframe._repository.capturing.watching import INTERVAL_SECONDS, SETTLE_SECONDS, Look
 from stillframe._repository.json_forms import to_json
-from stillframe._repository.watching import INTERVAL_SECONDS, SETTLE_SECONDS, Look
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
 from stillframe._records.record import Record
-from stillframe._repository import places
+from stillframe._repository.capturing import places
 from stillframe._repository.handle import Handle
 from stillframe._repository.taking import Labels
 from stillframe._sources.interface import Reading

@@ -16,13 +16,13 @@ from typing import IO
 from stillframe._errors import InvalidInput
 from stillframe._records.reader import StateReader
 from stillframe._records.walk import intact, roots_of, walk
-from stillframe._repository import places
+from stillframe._repository.capturing import places
 from stillframe._repository.handle import Handle
-from stillframe._repository.intent import Destination, Intent, Restore
 from stillframe._repository.masking import capturing
-from stillframe._repository.replacing import Replacement
+from stillframe._repository.restoring.intent import Destination, Intent, Restore
+from stillframe._repository.restoring.replacing import Replacement
+from stillframe._repository.restoring.writing import Draft
 from stillframe._repository.staged import Staged
-from stillframe._repository.writing import Draft
 from stillframe._storage.durability import sync_file, sync_folder
 from stillframe._storage.rows import Holding, Source
 

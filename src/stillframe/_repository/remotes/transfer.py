@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._repository.capturing.places import owned_name
 from stillframe._repository.handle import Handle
-from stillframe._repository.places import owned_name
 from stillframe._repository.remotes import checks, content
 from stillframe._repository.remotes.feed import Feed
 from stillframe._repository.remotes.locating import Remote, reached, remote_name

@@ -13,11 +13,11 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._records.rekey import FileIds
 from stillframe._records.roots import OriginalFile
-from stillframe._repository import members, places
+from stillframe._repository.capturing import members, places
+from stillframe._repository.capturing.members import Members
 from stillframe._repository.handle import Handle
-from stillframe._repository.members import Members
-from stillframe._repository.replacing import Replacement
-from stillframe._repository.spelling import is_member_name
+from stillframe._repository.restoring.replacing import Replacement
+from stillframe._repository.restoring.spelling import is_member_name
 from stillframe._sources import registry
 from stillframe._sources.interface import GZIP_MAGIC, InputFile
 from stillframe._storage.rows import Source

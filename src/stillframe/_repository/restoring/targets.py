@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._repository import members, places
-from stillframe._repository.capture import check_options, database_source, file_name
+from stillframe._repository.capturing import members, places
+from stillframe._repository.capturing.capture import check_options, database_source, file_name
 from stillframe._repository.handle import Handle
 from stillframe._repository.refs import Target
 from stillframe._sources import registry

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from stillframe._repository.spelling import is_respelling
+from stillframe._repository.restoring.spelling import is_respelling
 from stillframe._storage.durability import remove_file, replace_file, sync_file, sync_folder
 
 _SUFFIX = ".stillframe-tmp"

@@ -5,11 +5,12 @@ from datetime import timedelta
 
 from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._records.walk import intact, roots_of, walk
-from stillframe._repository import journal, times
+from stillframe._repository import times
 from stillframe._repository.handle import Handle
+from stillframe._repository.restoring import journal
 from stillframe._repository.results import snapshot_id
-from stillframe._repository.retention import SAFETY_MICROS
-from stillframe._repository.verification import catalog_damage
+from stillframe._repository.upkeep.retention import SAFETY_MICROS
+from stillframe._repository.upkeep.verification import catalog_damage
 from stillframe._storage.rows import Holding, SnapshotRow
 from stillframe._storage.staging import store_again
 from stillframe._storage.store import Store

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stillframe._errors import InvalidInput, SnapshotNotFound
 from stillframe._records.roots import EMPTY
-from stillframe._repository import places, refs
+from stillframe._repository import refs
+from stillframe._repository.capturing import places
 from stillframe._repository.handle import Handle, own_source
-from stillframe._repository.heads import move_head
-from stillframe._repository.intent import Destination, Intent, Restore, timeline_flag
-from stillframe._repository.merging import restore_part, revert_changes
 from stillframe._repository.refs import Ref, Target
-from stillframe._repository.targets import named_target
+from stillframe._repository.restoring.heads import move_head
+from stillframe._repository.restoring.intent import Destination, Intent, Restore, timeline_flag
+from stillframe._repository.restoring.merging import restore_part, revert_changes
+from stillframe._repository.restoring.targets import named_target
 from stillframe._storage.rows import Source
 
 if TYPE_CHECKING:
@@ -209,10 +210,10 @@ def _write(handle: Handle, intent: Intent, destination: Destination) -> Restore:
 
     destination = guarded(handle, intent, destination)
     if destination.source.kind == "database":
-        from stillframe._repository.databases import write_database
+        from stillframe._repository.restoring.databases import write_database
 
         return write_database(handle, intent, destination)
 
-    from stillframe._repository.files import write_files
+    from stillframe._repository.restoring.files import write_files
 
     return write_files(handle, intent, destination)

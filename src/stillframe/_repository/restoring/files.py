@@ -22,11 +22,15 @@ from stillframe._errors import (
 )
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY, OriginalFile
-from stillframe._repository import journal, members, places
-from stillframe._repository.capture import file_name
+from stillframe._repository.capturing import members, places
+from stillframe._repository.capturing.capture import file_name
+from stillframe._repository.capturing.members import Members
+from stillframe._repository.capturing.reading import SourceReader
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle
-from stillframe._repository.intent import (
+from stillframe._repository.masking import overwriting
+from stillframe._repository.restoring import journal
+from stillframe._repository.restoring.intent import (
     Destination,
     Intent,
     Restore,
@@ -35,14 +39,11 @@ from stillframe._repository.intent import (
     take_safety,
     undo_by,
 )
-from stillframe._repository.losses import describe_losses
-from stillframe._repository.masking import overwriting
-from stillframe._repository.members import Members
-from stillframe._repository.reading import SourceReader
-from stillframe._repository.replacing import Replacement
-from stillframe._repository.spelling import is_respelling, require_distinct
+from stillframe._repository.restoring.losses import describe_losses
+from stillframe._repository.restoring.replacing import Replacement
+from stillframe._repository.restoring.spelling import is_respelling, require_distinct
+from stillframe._repository.restoring.writing import Draft, is_gzipped
 from stillframe._repository.staged import Staged
-from stillframe._repository.writing import Draft, is_gzipped
 from stillframe._sources import registry
 from stillframe._sources.interface import InputFile
 from stillframe._storage.rows import Holding, Source

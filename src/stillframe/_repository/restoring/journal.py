@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from stillframe._repository import places
+from stillframe._repository.capturing import places
 from stillframe._repository.handle import Handle
-from stillframe._repository.replacing import remove_temporaries
+from stillframe._repository.restoring.replacing import remove_temporaries
 from stillframe._storage.rows import Source
 
 _INTERRUPTED = "interrupted"

@@ -12,10 +12,15 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._records.rekey import rekeyed
 from stillframe._records.walk import require_intact, roots_of, walk
-from stillframe._repository import places
+from stillframe._repository.capturing import places
+from stillframe._repository.capturing.members import (
+    Members,
+    digests_of,
+    files_in,
+    unreadable_as_error,
+)
 from stillframe._repository.handle import Handle
 from stillframe._repository.masking.capturing import masked_records
-from stillframe._repository.members import Members, digests_of, files_in, unreadable_as_error
 from stillframe._repository.staged import Overtaken, Staged
 from stillframe._sources import registry
 from stillframe._sources.database import ChangedWhileReading, Database

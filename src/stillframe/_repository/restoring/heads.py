@@ -4,10 +4,16 @@ from dataclasses import replace
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._records.reader import StateReader
-from stillframe._repository.capture import file_name
+from stillframe._repository.capturing.capture import file_name
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle, holding_of, own_source
-from stillframe._repository.intent import Intent, Restore, conclude, require_stored, timeline_flag
+from stillframe._repository.restoring.intent import (
+    Intent,
+    Restore,
+    conclude,
+    require_stored,
+    timeline_flag,
+)
 from stillframe._repository.results import short_version_id
 from stillframe._storage.rows import Holding, VersionRow
 from stillframe._storage.staging import Staging

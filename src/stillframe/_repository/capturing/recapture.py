@@ -19,7 +19,7 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
 from stillframe._records.walk import require_intact, walk
-from stillframe._repository.reading import SourceReader
+from stillframe._repository.capturing.reading import SourceReader
 from stillframe._sources.interface import Reading
 from stillframe._storage.rows import Holding
 from stillframe._tree import read

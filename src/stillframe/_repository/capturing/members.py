@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from stillframe._errors import SourceError
-from stillframe._repository import places
+from stillframe._repository.capturing import places
 from stillframe._repository.handle import Handle
 from stillframe._sources import registry
 from stillframe._sources.interface import GZIP_ERRORS, InputFile

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stillframe._errors import InvalidInput, SourceError, StillframeError, import_extra
-from stillframe._repository import places
-from stillframe._repository.capture import (
+from stillframe._repository.capturing import places
+from stillframe._repository.capturing.capture import (
     Capture,
     Location,
     ReadOptions,
@@ -20,9 +20,9 @@ from stillframe._repository.capture import (
 )
 from stillframe._repository.handle import Handle, own_source
 from stillframe._repository.policy import Retention
-from stillframe._repository.retention import Pruning, prune
 from stillframe._repository.staged import Overtaken
 from stillframe._repository.taking import Labels
+from stillframe._repository.upkeep.retention import Pruning, prune
 
 SETTLE_SECONDS = 2.0
 INTERVAL_SECONDS = 60.0

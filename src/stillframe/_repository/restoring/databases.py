@@ -15,10 +15,13 @@ from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.stored import load_value
-from stillframe._repository import journal, places
+from stillframe._repository.capturing import places
+from stillframe._repository.capturing.recapture import Recapture
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle
-from stillframe._repository.intent import (
+from stillframe._repository.masking import overwriting
+from stillframe._repository.restoring import journal
+from stillframe._repository.restoring.intent import (
     Destination,
     Intent,
     Restore,
@@ -27,8 +30,6 @@ from stillframe._repository.intent import (
     take_safety,
     undo_by,
 )
-from stillframe._repository.masking import overwriting
-from stillframe._repository.recapture import Recapture
 from stillframe._repository.staged import Staged
 from stillframe._sources.database import (
     Database,

@@ -9,7 +9,7 @@ from stillframe._records.changes import Tally
 from stillframe._records.reader import StateReader
 from stillframe._records.walk import require_intact, walk_new
 from stillframe._repository import times
-from stillframe._repository.capture import advance, tally_from
+from stillframe._repository.capturing.capture import advance, tally_from
 from stillframe._repository.diffs import Diff
 from stillframe._repository.events import Event, SnapshotRestored
 from stillframe._repository.handle import MAIN, Handle, holding_of

@@ -1,0 +1,1 @@
+"""Reading a source into the repository."""

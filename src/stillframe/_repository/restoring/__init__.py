@@ -1,0 +1,1 @@
+"""Writing a state back: to head, to files or to a database."""
