@@ -53,8 +53,8 @@ def run(scale: float) -> list[Row]:
     start_up = [sys.executable, "-m", "stillframe", "--help"]
     rows = [Row("`stillframe --help`", [_seconds(start_up) for _ in range(15)], max_value=0.25)]
     for name, write, record_bytes in (
-        ("graph.json", _node_link, 262),
-        ("graph.graphml", _xml, 350),
+        ("graph.json", _node_link, 260),
+        ("graph.graphml", _xml, 319),
     ):
         trials = [_edit_and_restore(name, write, int(_FILE_BYTES * scale / record_bytes))]
         trials += [_edit_and_restore(name, write, trials[0]["count"]) for _ in range(_REPEATS - 1)]

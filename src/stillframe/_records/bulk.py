@@ -114,7 +114,8 @@ class _Bulk:
                     self._entity_keys[escape(key)] = 1
                 elif collection == RELATIONSHIPS:
                     index.add((incoming_key(key), INDEX_VALUE), 2 * len(key))
-                yield key, self._stored(data, old_root, key)
+                is_inline = len(data) <= MAX_INLINE_BYTES
+                yield key, data if is_inline else self._stored(data, old_root, key)
 
         root = self._tree(entries(), old_root)
         self._built.state[collection] = Tree(root, count, size_bytes)

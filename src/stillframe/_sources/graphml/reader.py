@@ -140,13 +140,15 @@ class GraphmlReader:
     def _read_children(self, graph: _Graph, children: list[Any], records: list[Record]) -> None:
         namespace = graph.element.tag.removesuffix("graph")
         node_tag, edge_tag = namespace + "node", namespace + "edge"
+        # One search of the whole batch is far quicker than one in each node.
+        may_nest = next(graph.element.iterdescendants(graph.element.tag), None) is not None
 
         for child in children:
             tag = child.tag
             if tag == edge_tag:
                 records.append(self._edge(child, graph))
             elif tag == node_tag:
-                self._read_node(child, graph, records)
+                self._read_node(child, graph, records, may_nest)
             elif tag == namespace + "hyperedge":
                 records.append(self._hyperedge(child, graph))
             else:
@@ -156,12 +158,14 @@ class GraphmlReader:
             if (text := child.tail) and not text.isspace():
                 self._elements.add_text(graph.fields, text)
 
-    def _read_node(self, element: Any, graph: _Graph, records: list[Record]) -> None:
+    def _read_node(
+        self, element: Any, graph: _Graph, records: list[Record], may_nest: bool
+    ) -> None:
         id = element.get("id")
         if id is None:
             raise self._elements.error(element, "a <node> has no id")
 
-        nested = next(element.iterchildren(graph.element.tag), None)
+        nested = next(element.iterchildren(graph.element.tag), None) if may_nest else None
         if nested is not None:
             nested_fields = self._read_nested(nested, id, graph, records)
             element.remove(nested)
