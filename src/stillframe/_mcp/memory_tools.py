@@ -84,7 +84,7 @@ class MemoryTools:
 
 
 def for_caller(repo: Repository) -> Repository:
-    """The same repository, with an author such as `ann via claude-code`."""
+    """The same repository, with an author such as `ann via my-editor`."""
     client = "".join(filter(str.isprintable, client_name.get() or "")).strip()
     author = " via ".join(filter(None, [repo._handle.author, client]))
     return Repository(repo._handle.as_author(author[:MAX_NAME_CHARACTERS] or None))

@@ -14,6 +14,7 @@ from stillframe._storage.packing import Splice
 HASH_BYTES = 32
 BATCH_BLOCKS = 128
 
+_FIRST_READ_AHEAD = 4
 _CACHE_BYTES = 32 * 1024 * 1024
 _BLOCK_OVERHEAD_BYTES = 200
 
@@ -125,11 +126,15 @@ class BlockReader:
         return cast(list[Block], blocks)
 
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
-        for _, outcome in self.attempt(hashes):
-            if isinstance(outcome, SnapshotCorrupted):
-                self.on_damage(outcome)
-                raise outcome
-            yield outcome
+        # Many readers want only the first few, so reading ahead starts small.
+        first, count = 0, _FIRST_READ_AHEAD
+        while first < len(hashes):
+            for _, outcome in self.attempt(hashes[first : first + count]):
+                if isinstance(outcome, SnapshotCorrupted):
+                    self.on_damage(outcome)
+                    raise outcome
+                yield outcome
+            first, count = first + count, count * _FIRST_READ_AHEAD
 
     def prefetch(self, hashes: Sequence[bytes]) -> None:
         if self.is_remote:

@@ -40,7 +40,9 @@ def compare(
             if start:
                 old_items = [item for item in old_items if item[1] >= start]
                 new_items = [item for item in new_items if item[1] >= start]
-            if level > 1:
+            # Children of nodes that do not line up may yet turn out to be shared, and go unread.
+            lines_up = old_node.keys[-1:] == new_node.keys[-1:] and old_level == new_level
+            if level > 1 and (lines_up or not (old or new)):
                 blocks.prefetch([item[2] for item in old_items + new_items if item[0]])
             old += reversed(old_items)
             new += reversed(new_items)
