@@ -35,7 +35,8 @@ class Trial:
         self._import()
         self._grow("growth", "commit 10")
 
-        for _ in range(self._repeats(100)):
+        # Measuring the disk reopened the store, so these are many enough to be mostly warm.
+        for _ in range(self._repeats(500)):
             self._commit(1)
         for _ in range(50 if hasattr(self._store, "snapshot") else 0):
             self._commit(1, "other commits")

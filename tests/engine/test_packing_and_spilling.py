@@ -18,7 +18,7 @@ def test_a_packed_block_unpacks_to_itself(base, splices):
 
     is_patch, packed = packing.pack(data, base)
     assert (
-        packing.unpack_patch(packed, base) if is_patch else packing.unpack_whole(packed)
+        packing.unpack_patches([packed], base) if is_patch else packing.unpack_whole(packed)
     ) == data
 
 

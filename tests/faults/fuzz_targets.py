@@ -139,7 +139,9 @@ def _remote_pack():
 def _patch():
     middle = _BASE[:100] + b"new" * 200 + _BASE[200:]
     seeds = [packing.pack(middle, _BASE)[1], b"\2" + ormsgpack.packb([[1, 2, b"x"]])]
-    return Target(lambda data, _: packing.unpack_patch(data, _BASE), seeds, packing.UNPACK_FAILURES)
+    return Target(
+        lambda data, _: packing.unpack_patches([data], _BASE), seeds, packing.UNPACK_FAILURES
+    )
 
 
 def _proof():

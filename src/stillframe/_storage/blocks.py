@@ -176,9 +176,7 @@ class BlockReader:
     def _rebuild(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
         try:
             start, patches = self._chain(hash, rows)
-            data = start.data
-            for patch in reversed(patches):
-                data = packing.unpack_patch(patch, data)
+            data = packing.unpack_patches(reversed(patches), start.data) if patches else start.data
         except packing.UNPACK_FAILURES as error:
             raise _damage(hash, "cannot be unpacked") from error
 

@@ -5,7 +5,7 @@ and suffix are kept, and a long middle is compressed with the base's middle as i
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import ormsgpack
 import zstandard
@@ -73,13 +73,19 @@ def unpack_whole(packed: bytes) -> bytes:
     return packed[1:] if packed[:1] == _RAW else _decompress(_codecs.decompressor, packed[1:])
 
 
-def unpack_patch(packed: bytes, base: bytes) -> bytes:
-    splices = ormsgpack.unpackb(packed[1:])
-    if packed[:1] == _SPLICES_ZSTD:
-        start, end, frame = splices[-1]
-        decompressor = zstandard.ZstdDecompressor(dict_data=_dictionary(base[start:end]))
-        splices[-1] = start, end, _decompress(decompressor, frame)
-    return spliced(base, splices)
+def unpack_patches(chain: Iterable[bytes], base: bytes) -> bytes:
+    """Apply patches, oldest first. They all work in place on one copy of the base."""
+    data = bytearray(base)
+    for packed in chain:
+        splices = ormsgpack.unpackb(packed[1:])
+        if packed[:1] == _SPLICES_ZSTD:
+            start, end, frame = splices[-1]
+            dictionary = _dictionary(bytes(data[start:end]))
+            middle = _decompress(zstandard.ZstdDecompressor(dict_data=dictionary), frame)
+            splices[-1] = start, end, middle
+        for start, end, replacement in reversed(splices):
+            data[start:end] = replacement
+    return bytes(data)
 
 
 def spliced(base: bytes, splices: Sequence[Splice]) -> bytes:
@@ -87,8 +93,6 @@ def spliced(base: bytes, splices: Sequence[Splice]) -> bytes:
     pieces: list[bytes] = []
     done = 0
     for start, end, replacement in splices:
-        if not done <= start <= end:
-            raise ValueError("the splices are out of order")
         pieces += (base[done:start], replacement)
         done = end
     pieces.append(base[done:])
