@@ -80,7 +80,7 @@ def test_restore_gives_exactly_the_old_state_and_appends(repo):
 
     done = repo.restore("v1")
     assert entities(repo) == {"a": {}}
-    assert done.version.parents == (head.id,)
+    assert (done.version.parents, done.changes.summary) == ((head.id,), plan.changes.summary)
     repo.restore(done.undo[1])
     assert sorted(entities(repo)) == ["a", "b"]
 

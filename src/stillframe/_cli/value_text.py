@@ -4,8 +4,6 @@ import json
 import unicodedata
 from typing import Any
 
-from rapidfuzz.distance import Postfix, Prefix
-
 from stillframe._cli.terminal import visible
 from stillframe._values.special import SPECIALS
 from stillframe._values.types import Duration, Point, Vector
@@ -49,6 +47,8 @@ def spelled_pair(old: Any, new: Any, *, whole: bool = False) -> tuple[str, str]:
         before, after = (ascii(it.tolist() if isinstance(it, Vector) else it) for it in (old, new))
     if whole or max(len(before), len(after)) <= _MAX_CHARACTERS:
         return before, after
+
+    from rapidfuzz.distance import Postfix, Prefix
 
     start = Prefix.similarity(before, after)
     shared_end = Postfix.similarity(before[start:], after[start:])

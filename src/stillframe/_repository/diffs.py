@@ -9,13 +9,14 @@ from types import MappingProxyType
 from typing import Any, Literal
 
 from stillframe._diff.fields import FieldChange, diff_fields
-from stillframe._records.changes import ADDED, MODIFIED, REMOVED, StoredChange
+from stillframe._records.changes import ADDED, MODIFIED, REMOVED, StoredChange, Tally
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, STANDARD_COLLECTIONS
 from stillframe._records.roots import EMPTY_TREE
 from stillframe._records.scope import Scope
 from stillframe._records.stored import load_value
 from stillframe._repository.results import ChangeCounts
+from stillframe._storage.rows import Holding
 from stillframe._values.paths import child_path
 
 ChangeKind = Literal["added", "removed", "modified"]
@@ -84,6 +85,7 @@ class Diff:
         )
         self._file_name = file_name
         self._remembered: dict[str, list[StoredChange]] = {}
+        self._counted: Mapping[str, list[int]] | None = None
 
     @cached_property
     def summary(self) -> Mapping[str, ChangeCounts]:
@@ -179,8 +181,11 @@ class Diff:
             return ChangeCounts(new.records, old.records, 0, 0)
 
         counts = [0, 0, 0]
-        for stored in self._significant(collection):
-            counts[stored.kind] += 1
+        if self._counted is not None:
+            counts = self._counted.get(collection, counts)
+        else:
+            for stored in self._significant(collection):
+                counts[stored.kind] += 1
 
         if scope.is_whole(collection):
             unchanged = old.records - counts[REMOVED] - counts[MODIFIED]
@@ -212,6 +217,13 @@ class Diff:
         change = load_change(self._new, stored, self._ignored)
         is_hidden = self._ignored and change.change == "modified" and not change.fields
         return None if is_hidden else change
+
+
+def note_counts(diff: Diff, old: Holding, new: Holding, tally: Tally) -> None:
+    """Spare a diff the counting, if it is of everything between the states that were tallied."""
+    is_same = (diff._old.holding.state, diff._new.holding.state) == (old.state, new.state)
+    if is_same and not diff._is_scoped and not diff._ignored:
+        diff._counted = tally.changes
 
 
 def entity_in(diff: Diff, key: str) -> dict[str, Any] | None:

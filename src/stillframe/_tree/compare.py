@@ -14,6 +14,8 @@ Difference = tuple[str, bytes | None, bytes | None]
 _Item = tuple[int, str, bytes]
 
 _ABOVE_ANY_ROOT = 256
+# After this many nodes the caller evidently wants more than a first page, and batches pay.
+_LONG_COMPARISON = 100
 _NO_NODE = Node(-1, [], [])
 
 
@@ -25,6 +27,7 @@ def compare(
     old: list[_Item] = [(_ABOVE_ANY_ROOT, "", old_root)] if old_root else []
     new: list[_Item] = [(_ABOVE_ANY_ROOT, "", new_root)] if new_root else []
 
+    opened = 0
     while old or new:
         old_level = old[-1][0] if old else -1
         new_level = new[-1][0] if new else -1
@@ -43,7 +46,9 @@ def compare(
             # Children of nodes that do not line up may yet turn out to be shared, and go unread.
             lines_up = old_node.keys[-1:] == new_node.keys[-1:] and old_level == new_level
             if level > 1 and (lines_up or not (old or new)):
-                blocks.prefetch([item[2] for item in old_items + new_items if item[0]])
+                read_ahead = blocks.get_many if opened > _LONG_COMPARISON else blocks.prefetch
+                read_ahead([item[2] for item in old_items + new_items if item[0]])
+            opened += 1
             old += reversed(old_items)
             new += reversed(new_items)
         elif not new or (old and old[-1][1] < new[-1][1]):

@@ -45,13 +45,27 @@ def encode(value: Any) -> bytes:
     may_hold_nan = (_FLOAT64_SIGNS[0] in data and _NAN in data) or (
         _FLOAT64_SIGNS[1] in data and _NEGATIVE_NAN in data
     )
-    if may_hold_binary or may_hold_nan:
+    if may_hold_nan or (may_hold_binary and _holds_buffer(value)):
         return ormsgpack.packb(_checked(value, []), default=_to_extension, option=_OPTIONS)
     return data
 
 
 def decode(data: bytes) -> Any:
     return ormsgpack.unpackb(data, ext_hook=_from_extension)
+
+
+def _holds_buffer(value: Any) -> bool:
+    """Quicker than `_checked`, for the many values in which a number only looks like a marker."""
+    waiting = [value]
+    for item in waiting:
+        kind = type(item)
+        if kind is dict:
+            waiting += item.values()
+        elif kind is list:
+            waiting += item
+        elif kind is bytearray or kind is memoryview:
+            return True
+    return False
 
 
 def _to_extension(value: Any) -> ormsgpack.Ext:

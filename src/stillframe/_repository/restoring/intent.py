@@ -10,7 +10,7 @@ from stillframe._records.reader import StateReader
 from stillframe._records.walk import require_intact, walk_new
 from stillframe._repository import times
 from stillframe._repository.capturing.capture import advance, tally_from
-from stillframe._repository.diffs import Diff
+from stillframe._repository.diffs import Diff, note_counts
 from stillframe._repository.events import Event, SnapshotRestored
 from stillframe._repository.handle import MAIN, Handle, holding_of
 from stillframe._repository.refs import Target
@@ -128,6 +128,8 @@ def conclude(
     if timeline:
         head = handle.store.versions.head(timeline)
         tally = tally_from(handle, head, holding)
+        if plan.changes is not None:
+            note_counts(plan.changes, holding_of(head), holding, tally)
         row = handle.append(timeline, head, holding, intent.message, source=source, tally=tally)
         version = version_of(row)
 
