@@ -1,0 +1,153 @@
+"""The public surface, a line for each promise. Running this module prints it."""
+
+import dataclasses
+import importlib
+import inspect
+import re
+import sys
+import tempfile
+from functools import cached_property
+
+import anyio
+from mcp import Client, StdioServerParameters
+
+import stillframe
+from stillframe._cli.app import load_command
+from stillframe._cli.commands import COMMANDS
+from stillframe._cli.exit_status import ExitStatus
+from stillframe._sources.registry import formats
+from stillframe._web.app import create_app
+
+MODULES = ["stillframe", *(f"stillframe.{it}" for it in ("aio", "frames", "langgraph", "pdb"))]
+
+
+def surface():
+    return sorted({*_library(), *_commands(), *_routes(), *_tools(), *_formats()})
+
+
+def _library():
+    classes = []
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            value = getattr(module, name)
+            yield f"name {module.__name__}.{name}"
+            if inspect.isclass(value):
+                classes.append(value)
+            else:
+                yield from _function(f"{module.__name__}.{name}", value, classes)
+
+    # What these hand out is public too, though its class is not exported.
+    with stillframe.open(":memory:") as repo, repo.edit() as tx:
+        for owner in (repo, tx):
+            for name, value in vars(owner).items():
+                if not name.startswith("_"):
+                    yield f"attribute {type(owner).__name__}.{name}"
+                    classes += [type(value)] * _is_ours(type(value))
+
+    seen = set()
+    while classes:
+        if (each := classes.pop()) not in seen:
+            seen.add(each)
+            yield from _class(each, classes)
+
+
+def _class(kind, classes):
+    name = kind.__name__
+    for base in kind.__mro__[1:-1]:
+        if issubclass(kind, Exception):
+            yield f"error {name} is a {base.__name__}"
+    for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
+        if not field.name.startswith("_"):
+            yield f"attribute {name}.{field.name}"
+            classes += _mentioned(field.type, kind.__module__)
+    if name in ("Masking", "Policy", "Retention", "Reference", "StillframeStore", "FrameStore"):
+        yield from _function(name, kind, classes)
+
+    for base in filter(_is_ours, kind.__mro__):
+        for member_name, member in vars(base).items():
+            place = f"{name}.{member_name}"
+            if member_name.startswith("_") or inspect.ismemberdescriptor(member):
+                continue
+            if isinstance(member, property | cached_property):
+                yield f"attribute {place}"
+                getter = member.fget if isinstance(member, property) else member.func
+                classes += _mentioned(getter.__annotations__.get("return"), getter.__module__)
+            elif inspect.isroutine(getattr(kind, member_name)):
+                yield from _function(place, getattr(kind, member_name), classes)
+            else:
+                yield f"attribute {place}"
+
+
+def _function(place, function, classes):
+    signature = inspect.signature(function)
+    classes += _mentioned(signature.return_annotation, function.__module__)
+    yield f"call {place}"
+
+    parameters = (it for it in signature.parameters.values() if it.name != "self")
+    for position, parameter in enumerate(parameters):
+        where = "by name" if parameter.kind is parameter.KEYWORD_ONLY else f"at {position}"
+        default = "" if parameter.default is parameter.empty else f" = {_shown(parameter.default)}"
+        yield f"call {place} takes {parameter.name} {where}{default}"
+
+
+def _shown(default):
+    return getattr(default, "__name__", None) or re.sub(r" at 0x\w+", "", repr(default))
+
+
+def _mentioned(annotation, module):
+    """Our classes that an annotation names."""
+    text = annotation.__name__ if type(annotation) is type else str(annotation)
+    found = (getattr(sys.modules[module], word, None) for word in re.findall(r"\w+", text))
+    return [it for it in found if inspect.isclass(it) and _is_ours(it)]
+
+
+def _is_ours(kind):
+    return kind.__module__.startswith("stillframe")
+
+
+def _commands():
+    waiting = [(name, load_command(name)) for group in COMMANDS.values() for name in group]
+    for name, command in waiting:
+        yield f"command {name}"
+        waiting += [(f"{name} {sub}", it) for sub, it in getattr(command, "commands", {}).items()]
+        arguments = [it for it in command.params if it.param_type_name == "argument"]
+        for position, argument in enumerate(arguments):
+            yield f"command {name} takes {argument.name} at {position}"
+        for option in command.params:
+            if option not in arguments:
+                yield from (f"command {name} {it}" for it in option.opts + option.secondary_opts)
+    yield from (f"exit {status.name} {status.value}" for status in ExitStatus)
+
+
+def _routes():
+    with stillframe.open(":memory:") as repo:
+        document = create_app(repo, max_upload_bytes=1, owner_token=None).openapi()
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            route = f"route {method.upper()} {path}"
+            yield route
+            yield from (f"{route} takes {it['name']}" for it in operation.get("parameters", ()))
+    for name, schema in document["components"]["schemas"].items():
+        yield from (f"shape {name}.{field}" for field in schema.get("properties", ()))
+
+
+def _tools():
+    async def listed(folder):
+        arguments = ["-m", "stillframe", "mcp", "--debug", "--repo", folder]
+        async with Client(StdioServerParameters(command=sys.executable, args=arguments)) as client:
+            return (await client.list_tools()).tools
+
+    with tempfile.TemporaryDirectory() as folder:
+        for tool in anyio.run(listed, folder):
+            yield f"tool {tool.name}"
+            yield from (f"tool {tool.name} takes {it}" for it in tool.input_schema["properties"])
+
+
+def _formats():
+    for name, file_format in formats().items():
+        yield f"format {name}"
+        yield from (f"format {name} takes {option}" for option in file_format.options)
+
+
+if __name__ == "__main__":
+    print(*surface(), sep="\n")
