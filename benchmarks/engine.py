@@ -3,9 +3,9 @@
 import json
 import subprocess
 import sys
-from functools import cache
+from contextlib import ExitStack
 
-from benchmarks.measure import Row
+from benchmarks.measure import Row, check
 
 # A trial's measure: its name in the table, its unit, and the target against DoltLite.
 MEASURES = {
@@ -25,6 +25,8 @@ MEASURES = {
     "get cold": ("One old record, cold", "s", None),
 }
 _GROWTH_TARGET = 1.5
+
+Samples = dict[str, list[float]]
 
 
 def run(scale: float) -> list[Row]:
@@ -47,7 +49,7 @@ def run_graph(scale: float) -> list[Row]:
 
 
 def run_growth(scale: float) -> list[Row]:
-    large, small = (_trial("Stillframe", int(size * scale)) for size in (1_000_000, 100_000))
+    large, small = _trials(*(("Stillframe", int(size * scale)) for size in (1_000_000, 100_000)))
     names = {key: MEASURES[key][0] for key in ("commit 10", "diff warm", "restore warm")}
     return [
         Row(name, large[key], "s", "a tenth the size", small[key], max_ratio=_GROWTH_TARGET)
@@ -56,7 +58,7 @@ def run_growth(scale: float) -> list[Row]:
 
 
 def _against(peer: str, size: int, *mode: str, targets: bool = False) -> list[Row]:
-    ours, theirs = _trial("Stillframe", size, *mode), _trial(peer, size, *mode)
+    ours, theirs = _trials(("Stillframe", size), (peer, size), mode=mode)
     return [
         Row(name, ours[key], unit, peer, theirs[key], max_ratio=target if targets else None)
         for key, (name, unit, target) in MEASURES.items()
@@ -64,7 +66,26 @@ def _against(peer: str, size: int, *mode: str, targets: bool = False) -> list[Ro
     ]
 
 
-@cache
-def _trial(name: str, size: int, *mode: str) -> dict[str, list[float]]:
-    command = [sys.executable, "-m", "benchmarks.trial", name, str(size), *mode]
-    return json.loads(subprocess.check_output(command))
+def _trials(*contenders: tuple[str, int], mode: tuple[str, ...] = ()) -> list[Samples]:
+    """Contenders take short turns, so that a machine whose speed wanders slows them alike."""
+    with ExitStack() as cleanup:
+        children = [
+            cleanup.enter_context(
+                subprocess.Popen(
+                    [sys.executable, "-m", "benchmarks.trial", name, str(size), *mode],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+            )
+            for name, size in contenders
+        ]
+        answers = [child.stdout.readline() for child in children]
+        while "\n" in answers:
+            for index, child in enumerate(children):
+                if answers[index] == "\n":
+                    print(file=child.stdin, flush=True)
+                    answers[index] = child.stdout.readline()
+
+    check(all(answers), "that every trial finishes")
+    return [json.loads(answer) for answer in answers]

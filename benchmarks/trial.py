@@ -1,9 +1,13 @@
-"""One contender's turn, in a process of its own: `python -m benchmarks.trial NAME SIZE [graph]`."""
+"""One contender, in a process of its own: `python -m benchmarks.trial NAME SIZE [graph]`.
+
+It prints an empty line when it gives up its turn, goes on when it reads one, and ends with JSON.
+"""
 
 import gc
 import json
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -12,6 +16,7 @@ from benchmarks.measure import check, folder_bytes, timed
 from benchmarks.workload import Workload
 
 _COLD_REPEATS = 20
+_TURN_SECONDS = 0.1
 
 
 class Trial:
@@ -27,6 +32,7 @@ class Trial:
         self._model = {it["id"]: it for it in self._workload.entities()}
         self._store = self._open()
         self._head = ""
+        self._turn_ends = 0.0
 
     def run_graph(self) -> None:
         self._import(list(self._workload.relationships()))
@@ -107,6 +113,10 @@ class Trial:
         check(_same(self._store.get(self._head, id), replaced[id]), "a restored record")
 
     def _measure(self, name: str, action):
+        if time.monotonic() > self._turn_ends:
+            _wait_for_turn()
+            self._turn_ends = time.monotonic() + _TURN_SECONDS
+
         seconds, result = timed(action)
         self.samples[name].append(seconds)
         return result
@@ -126,6 +136,11 @@ class Trial:
         size = folder_bytes(self._folder)
         self._store = self._open()
         return size
+
+
+def _wait_for_turn() -> None:
+    print(flush=True)
+    sys.stdin.readline()
 
 
 def _same(found: dict, record: dict) -> bool:
