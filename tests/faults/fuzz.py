@@ -1,11 +1,14 @@
 """Fuzz in the working directory: `python -m tests.faults.fuzz SECONDS TARGET...`.
 
 Instrumenting is slow, so it is done once, and each target then gets a fork. TARGET.log has
-libFuzzer's output, and an input that fails is saved beside it.
+libFuzzer's output, and an input that fails is saved beside it. SECONDS is CPU time for each
+target, so that a busy machine fuzzes as deeply as an idle one.
 """
 
 import os
 import sys
+import time
+from itertools import count
 from pathlib import Path
 
 import atheris
@@ -24,9 +27,17 @@ def _fuzz(name, target, seconds):
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
 
-    flags = [f"-max_total_time={seconds}", f"-timeout={_SECONDS_FOR_ONE_INPUT}"]
-    arguments = [sys.argv[0], str(corpus), f"-artifact_prefix={name}-", *flags]
-    atheris.Setup(arguments, lambda data: target(data, _SCRATCH))
+    inputs, end = count(), time.process_time() + seconds
+
+    def try_input(data):
+        tried = next(inputs)
+        if time.process_time() > end:
+            print(f"Done {tried} runs", flush=True)
+            os._exit(0)
+        target(data, _SCRATCH)
+
+    flags = [f"-artifact_prefix={name}-", f"-timeout={_SECONDS_FOR_ONE_INPUT}"]
+    atheris.Setup([sys.argv[0], str(corpus), *flags], try_input)
     atheris.Fuzz()
 
 
@@ -37,13 +48,14 @@ def main(seconds, *names):
         targets = {name: TARGETS[name]() for name in names}
         for target in targets.values():
             # For what it imports on use.
-            target(target.seeds[0], _SCRATCH)
+            for seed in target.seeds:
+                target(seed, _SCRATCH)
 
     for name, target in targets.items():
         if fork := os.fork():
             os.waitpid(fork, 0)
         else:
-            _fuzz(name, target, seconds)
+            _fuzz(name, target, float(seconds))
             return
 
 

@@ -65,7 +65,24 @@ def _format(name):
             for collection, key, value, _ in formats()[name].read(inputs, Reading()):
                 encode_record(collection, key, value)
 
-    return Target(run, [_NEXT_FILE.join(files.values())])
+    seeds = [_NEXT_FILE.join(files.values())]
+    if not SAMPLES[name].is_folder:
+        seeds.append(_every_kind_as(name, Path(SAMPLES[name].main)))
+    return Target(run, seeds)
+
+
+def _every_kind_as(format, path):
+    """A file with each kind of value that the format can spell, which mutation would not find."""
+    path.unlink(missing_ok=True)
+    with stillframe.open(":memory:") as repo:
+        with repo.edit() as tx:
+            values = {f"v{number}": it for number, it in enumerate(EVERY_KIND)}
+            tx.graph.put_entity("a", type="T", name="A", properties=values)
+            tx.graph.put_entity("b")
+            tx.graph.put_relationship("a", "R", "b", properties={"weight": 0.5})
+            tx.graph.put_claim("c", subject="a", predicate="p", object="o", confidence=0.5)
+        repo.export("head", path, format=format, lossy=True)
+    return path.read_bytes()
 
 
 def _filled():
