@@ -169,3 +169,20 @@ def test_history_misses_no_change_that_was_undone(repo):
         ("wrong", "modified"),
         ("born", "added"),
     ]
+
+
+def test_a_restore_does_not_undo_a_commit_that_its_confirmed_plan_did_not_show():
+    with stillframe.open(":memory:") as repo:
+
+        def add(id):
+            with repo.edit(id) as tx:
+                tx.graph.put_entity(id)
+            return True
+
+        add("first")
+        add("second")
+        with pytest.raises(stillframe.Conflict, match="Head has moved"):
+            repo.restore("head~1", confirm=lambda plan: add("late"))
+        repo.revert("head~1", confirm=lambda plan: add("later"))
+
+        assert [it.id for it in repo.at().graph.entities()] == ["first", "late", "later"]

@@ -113,6 +113,28 @@ def test_a_restore_is_refused_if_head_moved_since_its_preview(site):
     assert site.post("/snapshots/v1/restore", if_head=newest.id)["version"]["author"] == "the-admin"
 
 
+@pytest.mark.parametrize("path", ["/snapshots/v1/restore", "/versions/v2/revert"])
+def test_a_commit_that_lands_just_before_the_lock_is_taken_is_not_undone(site, monkeypatch, path):
+    previewed, database = site.repo.log()[0], site.repo._handle.store.database
+
+    def after_another_commit():
+        monkeypatch.undo()
+        with site.repo.edit("Just in time") as tx:
+            tx.graph.put_entity("late")
+        return database.transaction()
+
+    monkeypatch.setattr(database, "transaction", after_another_commit)
+
+    assert site.call("POST", path, json={"if_head": previewed.id}).status_code == 409
+    assert site.repo.log()[0].message == "Just in time"
+
+
+def test_a_preview_is_refused_too_if_head_has_moved(site):
+    body = {"if_head": site.repo.log()[1].id, "dry_run": True}
+
+    assert site.call("POST", "/snapshots/v1/restore", json=body).status_code == 409
+
+
 def test_a_timeline_is_chosen_but_never_made_by_a_typing_error(site):
     site.post("/timelines", name="fork", at="v1")
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from stillframe._errors import NotFound
 from stillframe._repository import access, archives
 from stillframe._repository.diffs import Diff
-from stillframe._repository.names import check_name
+from stillframe._repository.names import check_name, check_text
 from stillframe._repository.repository import Repository
+from stillframe._repository.restoring import requests
+from stillframe._repository.restoring.intent import Restore
 from stillframe._repository.results import Snapshot
 
 # A name cannot be blank, so the head of this timeline is always the empty state.
@@ -46,6 +49,30 @@ def on_timeline(repo: Repository, name: str) -> Repository:
     ):
         raise NotFound(f"There is no timeline {name}.")
     return Repository(replace(handle, chosen_timeline=name))
+
+
+def undo_on_head(
+    repo: Repository,
+    action: Literal["restore", "revert"],
+    ref: str,
+    *,
+    message: str | None,
+    dry_run: bool,
+    if_head: str | None,
+    only: Sequence[str] = (),
+) -> Restore:
+    """Move head alone. `if_head` is compared with head in the transaction that moves it."""
+    handle = repo._handle
+    if if_head is not None:
+        # Left unchosen, the timeline could be the snapshot's own, and not the caller's.
+        handle = replace(handle, chosen_timeline=handle.timeline)
+
+    message = check_text(message, "message")
+    manner = requests.Manner(message, dry_run, head_only=True, if_head=if_head)
+    with handle.action(action, ref):
+        if action == "revert":
+            return requests.revert(handle, ref, manner)
+        return requests.restore(handle, ref, None, tuple(only), manner)
 
 
 def diff_from_nothing(repo: Repository, id: str, *, only: Sequence[str] = ()) -> Diff:

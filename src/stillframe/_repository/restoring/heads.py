@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stillframe._errors import SnapshotCorrupted
+from stillframe._errors import Conflict, SnapshotCorrupted
 from stillframe._records.reader import StateReader
 from stillframe._repository.capturing.capture import file_name
 from stillframe._repository.diffs import Diff
@@ -23,9 +23,13 @@ def move_head(handle: Handle, intent: Intent, timeline: str) -> Restore:
     store = handle.store
     if intent.dry_run or intent.confirm:
         staging = Staging(store.blocks, locked=False)
-        plan, _ = _plan(intent, staging, store.versions.head(timeline))
+        head = store.versions.head(timeline)
+        plan, _ = _plan(intent, staging, head)
         if not intent.goes_ahead(plan):
             return plan
+        if intent.action == "restore":
+            # It would undo a commit that the plan did not show. A revert keeps later edits.
+            intent = replace(intent, if_head=_id_of(head))
 
     with handle.transaction() as events:
         head = store.versions.head(timeline)
@@ -54,6 +58,9 @@ def move_head(handle: Handle, intent: Intent, timeline: str) -> Restore:
 
 
 def _plan(intent: Intent, staging: Staging, head: VersionRow | None) -> tuple[Restore, Holding]:
+    if intent.if_head not in (None, _id_of(head)):
+        raise Conflict("Head has moved. Nothing was changed.", hint="Preview it again.")
+
     wanted = intent.wanted(staging, holding_of(head))
     new = StateReader(staging, wanted)
     try:
@@ -63,3 +70,7 @@ def _plan(intent: Intent, staging: Staging, head: VersionRow | None) -> tuple[Re
         # A restore is the way out of a damaged head.
         changes = None
     return Restore(message=intent.message, changes=changes), wanted
+
+
+def _id_of(head: VersionRow | None) -> str:
+    return head.hash.hex() if head else ""

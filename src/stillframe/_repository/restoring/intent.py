@@ -49,7 +49,8 @@ class Restore:
 class Intent:
     """`merge` makes the wanted holding from the present one. Without it, that is `origin`'s.
 
-    `command` holds the arguments that would do the same again.
+    `command` holds the arguments that would do the same again. `if_head` is the id of the version
+    that head must be, where nothing but head is written.
     """
 
     action: str
@@ -63,6 +64,7 @@ class Intent:
     masked: Callable[[Blocks], Holding] | None = None
     allow_masked: bool = False
     safety_file: str | os.PathLike[str] | None = None
+    if_head: str | None = None
 
     def content(self, blocks: Blocks) -> Holding:
         """The origin's holding or, in a masked export, the one that is made from it."""

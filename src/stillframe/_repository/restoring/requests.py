@@ -32,6 +32,7 @@ class Manner(NamedTuple):
     confirm: Callable[[Restore], bool] | None = None
     allow_masked: bool = False
     safety_file: str | os.PathLike[str] | None = None
+    if_head: str | None = None
 
 
 def restore(
@@ -150,6 +151,7 @@ def _intent(
         confirm=manner.confirm,
         allow_masked=manner.allow_masked,
         safety_file=manner.safety_file,
+        if_head=manner.if_head,
     )
 
 
