@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from stillframe._errors import InvalidInput
 from stillframe._records.record import ATOMS
-from stillframe._repository import refs
+from stillframe._repository import journal, refs
 from stillframe._repository.audit import AuditEntry, read_audit
 from stillframe._repository.capturing import capture, watching
 from stillframe._repository.capturing.capture import Capture, Location, ReadOptions
@@ -20,14 +20,14 @@ from stillframe._repository.diffs import Diff
 from stillframe._repository.events import Event
 from stillframe._repository.handle import Handle, own_source
 from stillframe._repository.history import HistoryEntry, history
+from stillframe._repository.journal import InterruptedRestore
 from stillframe._repository.masking.settings import MaskingSettings
 from stillframe._repository.names import check_text, several
 from stillframe._repository.policy import Retention
 from stillframe._repository.refs import HEAD, Ref
 from stillframe._repository.remotes.results import Transfer
-from stillframe._repository.restoring import journal, requests
+from stillframe._repository.restoring import requests
 from stillframe._repository.restoring.intent import Restore
-from stillframe._repository.restoring.journal import InterruptedRestore
 from stillframe._repository.restoring.requests import Manner
 from stillframe._repository.results import Version, version_of
 from stillframe._repository.snapshots import Snapshots

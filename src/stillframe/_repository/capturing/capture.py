@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Literal
 
 from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError
 from stillframe._records.changes import Tally, tally_between
-from stillframe._repository import refs
+from stillframe._repository import journal, refs
 from stillframe._repository.capturing import members, places
 from stillframe._repository.capturing.reading import SourceReader
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle, holding_of, own_source, require_kind
 from stillframe._repository.masking import capturing as masking
-from stillframe._repository.restoring import journal
 from stillframe._repository.results import Snapshot, Version, version_of
 from stillframe._repository.staged import Overtaken, Staged
 from stillframe._repository.taking import Labels, take

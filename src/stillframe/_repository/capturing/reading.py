@@ -19,7 +19,7 @@ from stillframe._repository.capturing.members import (
     files_in,
     unreadable_as_error,
 )
-from stillframe._repository.handle import Handle
+from stillframe._repository.handle import PROGRESS_RECORDS, Handle
 from stillframe._repository.masking.capturing import masked_records
 from stillframe._repository.staged import Overtaken, Staged
 from stillframe._sources import registry
@@ -28,7 +28,6 @@ from stillframe._sources.interface import Reading
 from stillframe._storage.rows import Holding, Source, VersionRow
 from stillframe._tree.chunks import put_bytes
 
-_PROGRESS_RECORDS = 4096
 _DATABASE_ATTEMPTS = 3
 
 
@@ -110,7 +109,7 @@ class SourceReader(NamedTuple):
 
     def _counted(self, records: Iterable[Record]) -> Iterator[Record]:
         for count, record in enumerate(records):
-            if not count % _PROGRESS_RECORDS:
+            if not count % PROGRESS_RECORDS:
                 self.handle.progress("Reading records", count, None)
             yield record
         self.handle.progress("Building the state", 0, None)

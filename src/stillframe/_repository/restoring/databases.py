@@ -15,12 +15,12 @@ from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.stored import load_value
+from stillframe._repository import journal
 from stillframe._repository.capturing import places
 from stillframe._repository.capturing.recapture import Recapture
 from stillframe._repository.diffs import Diff
 from stillframe._repository.handle import Handle
 from stillframe._repository.masking import overwriting
-from stillframe._repository.restoring import journal
 from stillframe._repository.restoring.intent import (
     Destination,
     Intent,

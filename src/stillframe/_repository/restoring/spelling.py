@@ -25,7 +25,7 @@ def is_member_name(name: str) -> bool:
 
 def is_respelling(path: Path, other: Path) -> bool:
     """Whether two names that differ in letter case or Unicode form lead to one existing file."""
-    if path.name == other.name or _folded(path.name) != _folded(other.name):
+    if path.name == other.name or folded(path.name) != folded(other.name):
         return False
     try:
         return path.parent == other.parent and os.path.samestat(path.lstat(), other.lstat())
@@ -40,12 +40,12 @@ def require_distinct(names: Iterable[str], beside: Path) -> None:
 
     seen: dict[str, str] = {}
     for name in sorted(names):
-        if (first := seen.setdefault(_folded(name), name)) != name:
+        if (first := seen.setdefault(folded(name), name)) != name:
             raise InvalidInput(
                 f"{first} and {name} would be one file in {beside.parent}. Nothing was changed.",
                 hint="Write them to a drive that tells capitals from small letters.",
             )
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()

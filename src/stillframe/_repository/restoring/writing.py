@@ -15,7 +15,7 @@ from stillframe._records.rekey import FileIds
 from stillframe._records.roots import OriginalFile
 from stillframe._repository.capturing import members, places
 from stillframe._repository.capturing.members import Members
-from stillframe._repository.handle import Handle
+from stillframe._repository.handle import PROGRESS_RECORDS, Handle
 from stillframe._repository.restoring.replacing import Replacement
 from stillframe._repository.restoring.spelling import is_member_name
 from stillframe._sources import registry
@@ -25,7 +25,6 @@ from stillframe._tree.chunks import read_bytes
 
 _GZIP_SUFFIX = ".gz"
 _GZIP_LEVEL = 6
-_PROGRESS_RECORDS = 4096
 _BUFFER_BYTES = 256 * 1024
 
 
@@ -130,7 +129,7 @@ class _Content:
     def records(self, collection: str) -> Iterator[Record]:
         total = self.counts.get(collection, 0)
         for count, record in enumerate(self._records(collection)):
-            if not count % _PROGRESS_RECORDS:
+            if not count % PROGRESS_RECORDS:
                 self._handle.progress(f"Writing {collection}", count, total)
             keeps_id = self._is_own or record.local_id is None
             yield record if keeps_id else record._replace(local_id=None)
