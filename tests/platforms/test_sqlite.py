@@ -48,4 +48,11 @@ def test_the_log_is_copied_only_while_writers_are_shut_out(monkeypatch, tmp_path
                 database.execute("INSERT INTO blocks VALUES (?, NULL, ?)", row)
 
         assert (tmp_path / f"{sqlite.FILE_NAME}-wal").stat().st_size < rows * row_bytes / 2
-    assert set(could_write) == {False}
+        assert set(could_write) == {False}
+
+        could_write.clear()
+        with database.transaction():
+            database.execute("DELETE FROM blocks")
+        database.compact()
+        assert set(could_write) == {False}
+        assert sum(it.stat().st_size for it in tmp_path.iterdir()) < row_bytes / 4

@@ -7,6 +7,7 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -108,7 +109,7 @@ class SqliteDatabase:
             finally:
                 if not self._closed and link.connection.in_transaction:
                     self.execute("ROLLBACK")
-            self._checkpoint_if_due(link)
+            self._checkpoint_if_due()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         link = self._link()
@@ -135,8 +136,7 @@ class SqliteDatabase:
                 raise _translate(error) from error
 
     def fetch_blocks(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
-        marks = ",".join("?" * len(hashes))
-        rows = self.query(f"SELECT hash, base, data FROM blocks WHERE hash IN ({marks})", hashes)
+        rows = self.query(_blocks_query(len(hashes)), hashes) if hashes else ()
         return {hash: (base, data) for hash, base, data in rows}
 
     def check(self) -> list[str]:
@@ -147,7 +147,9 @@ class SqliteDatabase:
     def compact(self) -> None:
         with self._writer:
             self.execute("VACUUM")
-            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            if self._log:
+                self._checkpoint()
+                self._empty_log()
 
     def size_bytes(self) -> int:
         sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -159,23 +161,36 @@ class SqliteDatabase:
             with link.lock:
                 link.close()
 
-    def _checkpoint_if_due(self, link: _Link) -> None:
-        """Copy a long log into the database, while no other connection can write.
+    def _checkpoint_if_due(self) -> None:
+        """A failure leaves the log as it is, for the next commit to deal with."""
+        with suppress(OSError, StillframeError):
+            if self._log and self._log.stat().st_size > _LOG_BYTES:
+                self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        """Copy the log into the database, while no other connection can write.
 
         SQLite's own checkpoints run beside writers, which before 3.51.3 can lose commits (its
-        "WAL-reset bug"). A failure leaves the log as it is, for the next commit to deal with.
+        "WAL-reset bug"). So does a TRUNCATE checkpoint that fails to get the lock. If another
+        writer has the lock, the log is left to that one.
         """
-        with suppress(OSError, sqlite3.Error, StillframeError):
-            if not self._log or self._log.stat().st_size <= _LOG_BYTES:
-                return
+        link = self._link()
+        # A connection cannot checkpoint inside a transaction of its own.
+        with link.lock, closing(self._connect()) as second:
+            try:
+                link.connection.execute("BEGIN IMMEDIATE")
+                second.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            except _FAILURES as error:
+                if _code(error) != sqlite3.SQLITE_BUSY:
+                    raise _translate(error) from error
+            finally:
+                link.connection.rollback()
 
-            # A connection cannot checkpoint inside a transaction of its own.
-            with closing(self._connect()) as second:
-                try:
-                    link.connection.execute("BEGIN IMMEDIATE")
-                    second.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-                finally:
-                    link.connection.rollback()
+    def _empty_log(self) -> None:
+        """The first write after a checkpoint starts the log again, and cuts it to the limit."""
+        with closing(self._connect()) as second, suppress(sqlite3.Error):
+            second.connection.execute("PRAGMA journal_size_limit = 0").fetchall()
+            second.connection.execute("PRAGMA user_version = 0")
 
     def _link(self) -> _Link:
         if self._closed:
@@ -232,6 +247,13 @@ def _prepare_file(folder: Path) -> str:
         return uri
     # Even a reader of a WAL database must create files beside it, unless it is declared still.
     return f"{uri}?immutable=1"
+
+
+@lru_cache(_CACHED_STATEMENTS)
+def _blocks_query(count: int) -> str:
+    """`IN` would first sort the hashes into a temporary index."""
+    wanted = ",".join(["(?)"] * count)
+    return f"SELECT hash, base, data FROM (VALUES {wanted}) CROSS JOIN blocks ON hash = column1"
 
 
 def _patiently(connection: sqlite3.Connection, sql: str, values: Sequence[Any]) -> sqlite3.Cursor:
