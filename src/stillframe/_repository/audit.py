@@ -7,8 +7,7 @@ from stillframe._errors import InvalidInput
 from stillframe._repository import times
 from stillframe._repository.handle import Handle
 from stillframe._repository.names import is_plain
-
-_MAX_COUNT = 2**62
+from stillframe._storage.database import EVERY_ROW
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +45,7 @@ def read_audit(
         "time >= ?": times.to_micros(since) if since else None,
         "time <= ?": times.to_micros(until) if until else None,
     }
-    rows = handle.store.audit.page(
-        conditions, skip=min(skip, _MAX_COUNT), take=min(take, _MAX_COUNT)
-    )
+    rows = handle.store.audit.page(conditions, skip=min(skip, EVERY_ROW), take=min(take, EVERY_ROW))
     return [
         AuditEntry(
             times.from_micros(it.time), it.actor, it.action, it.outcome, it.subject, it.detail

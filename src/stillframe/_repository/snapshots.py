@@ -26,10 +26,9 @@ from stillframe._repository.results import (
 )
 from stillframe._repository.taking import Labels, require_free_name, take
 from stillframe._repository.validity import snapshots_containing
+from stillframe._storage.database import EVERY_ROW
 from stillframe._storage.rows import SnapshotRow
 from stillframe._storage.snapshots import SORT_COLUMNS
-
-_MAX_COUNT = 2**62
 
 
 class Snapshots:
@@ -93,14 +92,14 @@ class Snapshots:
                 deleted=deleted,
                 sort=sort,
                 ascending=ascending,
-                skip=min(skip, _MAX_COUNT),
-                take=min(take, _MAX_COUNT),
+                skip=min(skip, EVERY_ROW),
+                take=min(take, EVERY_ROW),
             )
         return SnapshotPage(tuple(map(snapshot_of, rows)), total, skip + len(rows) < total)
 
     def for_version(self, version: Ref) -> builtins.list[Snapshot]:
         """All live snapshots of one version, newest first."""
-        return [*self.list(version=version, take=_MAX_COUNT).snapshots]
+        return [*self.list(version=version, take=EVERY_ROW).snapshots]
 
     def containing(self, key: str, *, collection: str = ATOMS) -> builtins.list[Snapshot]:
         """All live snapshots that hold a record, newest first."""

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 
 Row = tuple[Any, ...]
 
+# More rows than any table has. LIMIT and OFFSET take it, and their sum still fits 64 bits.
+EVERY_ROW = 2**62 - 1
+
 # The hash of the base (None for a whole block), and the packed bytes.
 Packed = tuple[bytes | None, bytes]
 

@@ -9,11 +9,10 @@ from typing import Any
 
 from stillframe._masking.digests import has_placeholder
 from stillframe._repository.masking.lens import Lens
+from stillframe._storage.database import EVERY_ROW
 from stillframe._storage.rows import SnapshotRow, Source, TakingRow, VersionRow
 from stillframe._storage.snapshots import SnapshotCatalog
 from stillframe._storage.versions import Versions
-
-_EVERY_ROW = 2**62
 
 
 class MaskedVersions:
@@ -116,7 +115,7 @@ class MaskedSnapshots:
             return [*map(self._shown, rows)], total
 
         # The database would search and sort by the clear names and the exact sizes.
-        rows, _ = self._clear.page(**query, deleted=deleted, skip=0, take=_EVERY_ROW)
+        rows, _ = self._clear.page(**query, deleted=deleted, skip=0, take=EVERY_ROW)
         if name_part:
             rows = [row for row in rows if name_part.casefold() in self._folded_name(row)]
         if sort == "name":
