@@ -37,6 +37,8 @@ MAIN = "main"
 
 # Called with what is being done, how much of it is done, and the total if that is known.
 Progress = Callable[[str, int, int | None], object]
+# Records between two such calls.
+PROGRESS_RECORDS = 4096
 
 _log = logging.getLogger("stillframe")
 
@@ -151,12 +153,19 @@ class Handle:
             self.subscribers.tell(event)
 
     def audit(
-        self, action: str, subject: str | None, detail: str | None = None, *, outcome: str = "done"
+        self,
+        action: str,
+        subject: str | None,
+        detail: str | None = None,
+        *,
+        outcome: str = "done",
+        rows: dict[str, list[Any]] | None = None,
     ) -> None:
-        """Call inside the transaction that does the thing."""
+        """Call inside the transaction that does the thing. `rows` is a `ledger.entry`."""
         _log.debug("%s %s: %s", action, subject, outcome)
         subject, detail = (it and it.encode(errors="replace").decode() for it in (subject, detail))
-        self.store.audit.append(AuditRow(self.now(), self.author, action, outcome, subject, detail))
+        line = AuditRow(self.now(), self.author, action, outcome, subject, detail, rows or None)
+        self.store.audit.append(line)
 
     def audit_alone(
         self, action: str, subject: str | None, detail: str | None = None, *, outcome: str = "done"

@@ -7,6 +7,7 @@ from stillframe._repository.events import Event, SnapshotCreated
 from stillframe._repository.handle import Handle
 from stillframe._repository.names import check_label, check_tags, check_text
 from stillframe._repository.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
+from stillframe._storage import ledger
 from stillframe._storage.rows import Holding, SnapshotRow, TakingRow, VersionRow
 
 
@@ -53,7 +54,7 @@ def take(
 
     if snapshot != known:
         catalog.save(snapshot)
-    catalog.add_taking(
+    taking = catalog.add_taking(
         TakingRow(
             snapshot=hash,
             version=version.hash,
@@ -65,7 +66,8 @@ def take(
             previous=previous.hash if previous else None,
         )
     )
-    handle.audit(action, snapshot_id(hash), labels.name)
+    rows = ledger.entry(snapshots=[hash], takings=[taking.hash])
+    handle.audit(action, snapshot_id(hash), labels.name, rows=rows)
 
     result = snapshot_of(snapshot, existed=known is not None)
     if known is None or known.deleted is not None:

@@ -10,6 +10,7 @@ from stillframe._repository import refs
 from stillframe._repository.handle import Handle
 from stillframe._repository.names import check_name
 from stillframe._repository.results import Version, version_of
+from stillframe._storage import ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,5 +48,5 @@ class Timelines:
             if version.expired:
                 handle.store.versions.set_expired(version.hash, False)
             handle.store.versions.move_head_if(name, None, version.hash)
-            handle.audit("fork", name, version.hash.hex())
+            handle.audit("fork", name, version.hash.hex(), rows=ledger.entry(timelines=[name]))
         return Timeline(name, version_of(version._replace(expired=False)))

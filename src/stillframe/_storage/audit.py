@@ -15,12 +15,15 @@ _NEWEST = ("audit", "newest")
 
 
 class AuditRow(NamedTuple):
+    """`rows` lists what the line's transaction added to the catalog, or purged; see `ledger.py`."""
+
     time: int
     actor: str | None
     action: str
     outcome: str
     subject: str | None = None
     detail: str | None = None
+    rows: dict[str, list[Any]] | None = None
     previous: bytes | None = None
 
 
@@ -50,6 +53,10 @@ class AuditLog:
         return [_load(*row) for row in rows]
 
     def damage(self) -> Iterator[SnapshotCorrupted]:
+        return (it for it in self.checked() if isinstance(it, SnapshotCorrupted))
+
+    def checked(self) -> Iterator[AuditRow | SnapshotCorrupted]:
+        """Every line that can be read, oldest first, with each damage where it is found."""
         # Read first, so that lines that a writer adds meanwhile can only come after it.
         awaited = self._newest()
         previous = None
@@ -60,6 +67,7 @@ class AuditLog:
                     yield wrong_row(f"audit line {row[0]}")
                 if line.previous != previous:
                     yield SnapshotCorrupted(f"The audit log is broken before line {row[0]}.")
+                yield line
             except SnapshotCorrupted as error:
                 yield error
             previous = row[-1]

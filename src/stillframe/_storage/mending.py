@@ -1,11 +1,13 @@
 """Replacing damaged catalog rows with sound copies from elsewhere."""
 
+import heapq
 from contextlib import suppress
 from graphlib import TopologicalSorter
 from hashlib import sha256
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted
+from stillframe._storage import ledger
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._storage.sealing import all_rows
@@ -17,6 +19,8 @@ from stillframe._storage.versions import load_version
 def mend_catalog(store: Store, sound: Catalog) -> int:
     """Return how many rows were mended. What `sound` lacks stays. Call inside a transaction."""
     mended = _mend_takings(store, sound) + _mend_snapshots(store, sound)
+    lost = ledger.lost_rows(store)
+    mended += _return_takings(store, sound, lost) + _return_snapshots(store, sound, lost)
     return mended + _mend_versions(store, sound) + _mend_heads(store, sound) + _mend_tags(store)
 
 
@@ -24,11 +28,15 @@ def _mend_tags(store: Store) -> int:
     """The index of tags follows from the takings and the snapshots."""
     catalog = store.snapshots
     with suppress(SnapshotCorrupted):
-        if misplaced := catalog.misplaced_tags():
-            takings, snapshots = list(catalog.all_takings()), {it.hash: it for it in catalog.all()}
+        snapshots = {it.hash: it for it in catalog.all()}
+        wanted = {(tag, hash) for hash, row in snapshots.items() for tag in row.tags}
+        indexed = store.database.query("SELECT tag, snapshot FROM tags")
+        wrong = {tag for tag, _ in wanted.difference(indexed)}.union(catalog.misplaced_tags())
+        if wrong:
+            takings = list(catalog.all_takings())
             store.database.execute("DELETE FROM tags")
             catalog.add_takings(takings, snapshots)
-            return len(misplaced)
+        return len(wrong)
     return 0
 
 
@@ -44,12 +52,45 @@ def _mend_takings(store: Store, sound: Catalog) -> int:
         if row != right:
             sql = f"UPDATE takings SET ({columns}) = (?, ?, ?, ?, ?) WHERE seq = ?"
             mended += store.database.execute(sql, (*right, seq))
+    return mended
 
+
+def _return_takings(store: Store, sound: Catalog, lost: ledger.Rows) -> int:
     sql = "SELECT hash FROM snapshots EXCEPT SELECT snapshot FROM takings"
     untaken = {hash for (hash,) in store.database.query(sql)}
-    lost = [taking for taking in sound.takings.values() if taking.snapshot in untaken]
-    store.snapshots.add_takings(lost, {})
-    return mended + len(lost)
+    takings = returning = [
+        it
+        for it in sound.takings.values()
+        if it.snapshot in untaken or ledger.short(it.hash) in lost.takings
+    ]
+    if not returning:
+        return 0
+
+    # Lineage goes by the order of the rows, so all are stored again if all can be read.
+    with suppress(SnapshotCorrupted):
+        present = list(store.snapshots.all_takings())
+        takings = list(heapq.merge(present, returning, key=lambda taking: taking.time))
+        store.database.execute("DELETE FROM takings")
+    store.snapshots.add_takings(takings, {})
+    return len(returning)
+
+
+def _return_snapshots(store: Store, sound: Catalog, lost: ledger.Rows) -> int:
+    """One whose name has since gone to another snapshot stays away until that is deleted."""
+    returned = 0
+    for hash, row in sound.snapshots.items():
+        if ledger.short(hash) not in lost.snapshots:
+            continue
+        if not (row.name and row.deleted is None and store.snapshots.live_named(row.name)):
+            tags = dict.fromkeys((*row.tags, *sorted(_indexed_tags(store, hash))))
+            store.snapshots.save(row._replace(tags=tuple(tags)))
+            returned += 1
+    return returned
+
+
+def _indexed_tags(store: Store, snapshot: bytes) -> set[str]:
+    rows = store.database.query("SELECT tag FROM tags WHERE snapshot = ?", (snapshot,))
+    return {tag for (tag,) in rows}
 
 
 def _mend_snapshots(store: Store, sound: Catalog) -> int:
@@ -65,8 +106,7 @@ def _mend_snapshots(store: Store, sound: Catalog) -> int:
             row = sound.snapshots.get(hash)
 
         if row:
-            indexed = database.query("SELECT tag FROM tags WHERE snapshot = ?", (row.hash,))
-            tags = {tag for (tag,) in indexed}
+            tags = _indexed_tags(store, row.hash)
             ordered = [tag for tag in row.tags if tag in tags] + sorted(tags.difference(row.tags))
             mended += database.execute("DELETE FROM snapshots WHERE seq = ?", (seq,))
             store.snapshots.save(row._replace(tags=tuple(ordered)))

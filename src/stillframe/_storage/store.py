@@ -23,7 +23,7 @@ class Store:
         self.notes = Notes(database)
 
     def gc_count(self) -> int:
-        """How often gc has removed blocks. While it stays the same, what was stored still is."""
+        """How often gc has removed anything. While it stays the same, what was stored still is."""
         return int(self.notes.get("gc", "count") or 0)
 
     def count_gc(self) -> None:

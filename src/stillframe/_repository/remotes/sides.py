@@ -9,6 +9,7 @@ from stillframe._repository.handle import Handle
 from stillframe._repository.remotes.plan import Plan
 from stillframe._repository.results import snapshot_id, snapshot_of
 from stillframe._repository.staged import Overtaken
+from stillframe._storage import ledger
 from stillframe._storage.blocks import Block
 from stillframe._storage.catalog import Catalog, read_catalog, write_changes
 from stillframe._storage.remote.log import Log
@@ -69,7 +70,12 @@ class RepositorySide:
             for row in plan.deleted:
                 events.append(SnapshotDeleted(snapshot_of(row)))
                 handle.audit("delete", snapshot_id(row.hash), row.name)
-            handle.audit(self._action, self._partner, plan.summary())
+            rows = ledger.entry(
+                snapshots=plan.changes.snapshots,
+                takings=plan.changes.takings,
+                timelines=plan.changes.heads,
+            )
+            handle.audit(self._action, self._partner, plan.summary(), rows=rows)
         return plan
 
     def audit(self, detail: str, *, outcome: str = "done") -> None:

@@ -16,6 +16,7 @@ from stillframe._repository.remotes.results import Transfer
 from stillframe._repository.remotes.sides import PackSide, RepositorySide, Side
 from stillframe._repository.results import snapshot_label, snapshot_of
 from stillframe._repository.staged import Overtaken
+from stillframe._repository.upkeep.losses import require_no_losses
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.mending import mend_catalog
 from stillframe._storage.rows import SnapshotRow
@@ -113,6 +114,9 @@ class _Run:
         with checks.distrusting(origin.name):
             plan = make_plan(offered, before, rules)
             checks.require_sound_rows(plan.changes)
+            if plan.deleted and isinstance(origin, RepositorySide):
+                # A snapshot that the origin has lost looks like one that it has purged.
+                require_no_losses(origin.handle.store)
             content.copy_content(
                 feed, before, plan.changes, held, validate=not rules.keeps_everything
             )

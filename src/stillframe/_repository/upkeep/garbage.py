@@ -7,10 +7,12 @@ from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._records.walk import intact, roots_of, walk
 from stillframe._repository import times
 from stillframe._repository.handle import Handle
-from stillframe._repository.restoring import journal
+from stillframe._repository.restoring.workspace import clear_leftovers
 from stillframe._repository.results import snapshot_id
+from stillframe._repository.upkeep.losses import MENDING
 from stillframe._repository.upkeep.retention import SAFETY_MICROS
 from stillframe._repository.upkeep.verification import catalog_damage
+from stillframe._storage import ledger
 from stillframe._storage.rows import Holding, SnapshotRow
 from stillframe._storage.staging import store_again
 from stillframe._storage.store import Store
@@ -33,7 +35,7 @@ def collect_garbage(handle: Handle, grace: timedelta) -> GarbageCollection:
     with handle.transaction():
         # A row that has gone missing would make what it holds look like garbage.
         for problem in catalog_damage(store):
-            raise SnapshotCorrupted(f"{problem} Nothing was removed.")
+            raise SnapshotCorrupted(f"{problem} Nothing was removed.", hint=MENDING)
 
         purged, holdings = _purge_snapshots(handle, grace)
         live: set[bytes] = set()
@@ -41,7 +43,11 @@ def collect_garbage(handle: Handle, grace: timedelta) -> GarbageCollection:
             handle.progress("Finding what is in use", count, None)
 
         removed = _remove_all_but(store, live)
-        journal.clear_leftovers(handle)
+        if purged or removed:
+            store.count_gc()
+            store.blocks.cache.clear()
+
+        clear_leftovers(handle)
         handle.audit("gc", None, f"{purged} snapshots purged, {removed} blocks removed")
 
     handle.progress("Shrinking the database", 0, None)
@@ -69,7 +75,8 @@ def _purge_snapshots(handle: Handle, grace: timedelta) -> tuple[int, list[Holdin
     for row in snapshots:
         if row.hash not in kept:
             store.snapshots.purge(row)
-            handle.audit("purge", snapshot_id(row.hash), row.name)
+            rows = ledger.entry(purged=[row.hash])
+            handle.audit("purge", snapshot_id(row.hash), row.name, rows=rows)
 
     # A version without a timeline lasts while a snapshot, a fork or a later version needs it.
     heads = (store.versions.head(name) for name in store.versions.timelines())
@@ -105,8 +112,4 @@ def _remove_all_but(store: Store, live: set[bytes]) -> int:
         dead = [hash for hash in page if hash not in live]
         store.remove_blocks(dead)
         removed += len(dead)
-
-    if removed:
-        store.count_gc()
-        store.blocks.cache.clear()
     return removed

@@ -12,6 +12,7 @@ from stillframe._repository.handle import Handle
 from stillframe._repository.policy import Retention
 from stillframe._repository.results import Snapshot, snapshot_of
 from stillframe._repository.snapshots import soft_delete
+from stillframe._repository.upkeep.losses import require_no_losses
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 
 SAFETY_MICROS = times.span_micros(timedelta(days=30))
@@ -76,6 +77,9 @@ def _prune(handle: Handle, retention: Retention, events: list[Event] | None) -> 
     if events is None:
         deleted = [snapshot_of(row) for row in doomed]
     else:
+        if doomed or expiring:
+            # A lost row may have been what kept them.
+            require_no_losses(handle.store)
         deleted = [soft_delete(handle, events, row, "prune") for row in doomed]
         for version in expiring:
             handle.store.versions.set_expired(version.hash, True)

@@ -9,6 +9,7 @@ from stillframe._records.walk import references, roots_of, walk
 from stillframe._repository import refs
 from stillframe._repository.handle import Handle
 from stillframe._repository.results import Snapshot, snapshot_id, snapshot_of
+from stillframe._repository.upkeep.losses import losses
 from stillframe._storage.blocks import Block
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._storage.store import Store
@@ -131,6 +132,7 @@ def _read_catalog(store: Store) -> _Catalog:
         _read_versions(store, catalog)
         catalog.problems += _missing_versions(catalog, taken)
         catalog.problems += _wrong_heads(store, catalog)
+        catalog.problems += losses(store)
         misplaced = store.snapshots.misplaced_tags()
         catalog.problems += (f"The tag {it} may name the wrong snapshot." for it in misplaced)
     except SnapshotCorrupted as error:
@@ -169,6 +171,10 @@ def _missing_versions(catalog: _Catalog, takings: dict[bytes, TakingRow]) -> Ite
     for row in catalog.snapshots:
         if row.version not in versions or row.hash not in taken:
             yield f"Snapshot {snapshot_id(row.hash)} has lost its version or its taking."
+
+    for taking in takings.values():
+        if taking.version not in versions:
+            yield f"A taking of {snapshot_id(taking.snapshot)} has lost its version."
 
 
 def _wrong_heads(store: Store, catalog: _Catalog) -> Iterator[str]:
