@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import date
 from typing import Any
+from uuid import UUID
 
 from stillframe._errors import InvalidInput
 from stillframe._masking.digests import has_placeholder
@@ -13,19 +15,33 @@ _MIN_EQUAL_CHARACTERS = 4
 _MIN_CONTAINED_CHARACTERS = 7
 _NUMBERS = range(10 ** (_MIN_CONTAINED_CHARACTERS - 1), 10**100)
 _RDF_LITERAL = re.compile(r'"([^"]*)"')
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+class Giveaway(InvalidInput):
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"A record's id repeats its masked field {path}, and would give it away."
+            " Nothing was changed.",
+            hint="Mask the field `id` as well.",
+        )
+        self.path = path
 
 
 def require_no_giveaway(ids: Iterable[Any], hidden: Hidden) -> None:
     """`ids` are those that one record shows after masking, and `hidden` what was masked in it."""
-    shown = list(_spellings(list(ids)))
+    shown = [(id, _bare(id)) for id in _spellings(list(ids))]
     for paths, value in hidden:
         for text in _spellings(value):
-            if any(_repeats(id, text) for id in shown) and not has_placeholder(text):
-                raise InvalidInput(
-                    f"A record's id repeats its masked field {min(paths)}, and would give it"
-                    " away. Nothing was changed.",
-                    hint="Mask the field `id` as well.",
-                )
+            bare = _bare(text)
+            is_repeated = any(_repeats(id, text) or _repeats(it, bare) for id, it in shown)
+            if is_repeated and not has_placeholder(text):
+                raise Giveaway(min(paths))
+
+
+def _bare(text: str) -> str:
+    """Ids are often made from a value by changing its letter case and its punctuation."""
+    return _PUNCTUATION.sub("", text.casefold())
 
 
 def _repeats(id: str, text: str) -> bool:
@@ -35,11 +51,11 @@ def _repeats(id: str, text: str) -> bool:
 
 
 def _spellings(value: Any) -> Iterator[str]:
-    if type(value) is list:
-        for item in value:
+    if type(value) in (list, dict):
+        for item in value.values() if type(value) is dict else value:
             yield from _spellings(item)
     elif type(value) is str:
         literal = _RDF_LITERAL.match(value)
         yield literal[1] if literal else value
-    elif type(value) is int and value in _NUMBERS:
+    elif type(value) in (UUID, date) or (type(value) is int and value in _NUMBERS):
         yield str(value)

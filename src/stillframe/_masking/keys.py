@@ -69,7 +69,7 @@ class KeyMasker:
 
     def key(self, collection: str, key: str) -> str:
         """Any text is accepted, since a collection of one's own has keys of any form."""
-        if collection == GRAPH or self._is_row_number(collection, key):
+        if not self.is_id(collection, key):
             return self._values.text(key)
         if collection != RELATIONSHIPS and not key.startswith("#"):
             return key_of(self.id(key))
@@ -84,6 +84,10 @@ class KeyMasker:
             ) == key:
                 return repeat_key(collection, key_of(self.id(id)), int(repeat[2]))
         return str(self.id(key))
+
+    def is_id(self, collection: str, key: str) -> bool:
+        """Whether a key comes from the data, and not from its format."""
+        return collection != GRAPH and not self._is_row_number(collection, key)
 
     def _is_row_number(self, collection: str, key: str) -> bool:
         """A number in a format's own collection is no name, so only the path `id` hides it."""

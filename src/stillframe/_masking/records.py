@@ -14,7 +14,6 @@ from stillframe._records.record import (
     ATOMS,
     CLAIMS,
     ENTITIES,
-    STANDARD_COLLECTIONS,
     Fields,
     Record,
 )
@@ -57,6 +56,7 @@ class RecordMasker:
         """
         collection, key, value, local_id = record
         masked = self.value(collection, value, hidden)
+        keys_are_ids = self.keys.is_id(collection, key)
         key = self.keys.key(collection, key)
         ids = [masked.get(name) for name in _ID_FIELDS.get(collection, ())]
         if collection != RELATIONSHIPS:
@@ -72,7 +72,7 @@ class RecordMasker:
             else:
                 local_id = self._local_id(local_id, sought)
 
-        if hidden and not self.keys.hides_ids and collection in STANDARD_COLLECTIONS:
+        if hidden and not self.keys.hides_ids and keys_are_ids:
             require_no_giveaway(ids, hidden)
         return Record(collection, key, masked, local_id)
 

@@ -9,8 +9,9 @@ from stillframe._masking.records import RecordMasker, id_sources
 from stillframe._masking.rules import Masking
 from stillframe._masking.values import ValueMasker
 from stillframe._records.reader import StateReader
-from stillframe._records.roots import EMPTY, Extras
+from stillframe._records.roots import EMPTY
 from stillframe._repository.access import nameless_damage
+from stillframe._repository.masking.id_watch import IdWatch
 from stillframe._repository.masking.key_index import KeyIndex
 from stillframe._repository.masking.reader import MaskedReader
 from stillframe._repository.masking.states import record_masker
@@ -36,18 +37,27 @@ class Lens:
         self.no_blocks = BlockReader(lambda hashes: {}, is_remote=False)
         self.gc_count = store.gc_count
         self.disguise = lru_cache(_REMEMBERED_IDS)(self._disguise)
-        self._maskers: dict[tuple[str | None, str], tuple[RecordMasker, KeyIndex]] = {}
+        self._maskers: dict[tuple[str | None, str, bool], tuple[RecordMasker, KeyIndex]] = {}
+        self._watch = IdWatch(store, self.values)
+        self._watch.load()
 
     def reader(self, blocks: BlockSource, shown: Holding) -> StateReader:
         """No holding can be read but those that `holding` gave."""
         assert isinstance(shown, _Shown) or shown == EMPTY
         clear = shown.clear if isinstance(shown, _Shown) else EMPTY
-        return MaskedReader(self, shown, StateReader(_Discreet(blocks), clear))
+        state = StateReader(_Discreet(blocks), clear)
+        return MaskedReader(self, shown, state, *self._masker_for(state))
 
-    def masker_for(self, extras: Extras) -> tuple[RecordMasker, KeyIndex]:
-        kind = extras.format, id_sources(extras.keyed_by, extras.options)
+    def _masker_for(self, clear: StateReader) -> tuple[RecordMasker, KeyIndex]:
+        try:
+            hides_ids = bool(self.values.rules.fields) and self._watch.must_hide_ids(clear.holding)
+        except SnapshotCorrupted:
+            raise nameless_damage() from None
+
+        extras = clear.extras
+        kind = extras.format, id_sources(extras.keyed_by, extras.options), hides_ids
         if kind not in self._maskers:
-            masker = record_masker(self.values, *kind)
+            masker = record_masker(self.values, *kind[:2], hides_ids=hides_ids)
             self._maskers.setdefault(kind, (masker, KeyIndex(masker.keys)))
         return self._maskers[kind]
 

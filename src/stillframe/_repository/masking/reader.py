@@ -27,6 +27,8 @@ from stillframe._tree.compare import Difference
 from stillframe._values.encoding import encode
 
 if TYPE_CHECKING:
+    from stillframe._masking.records import RecordMasker
+    from stillframe._repository.masking.key_index import KeyIndex
     from stillframe._repository.masking.lens import Lens
 
 _NOTED_TOGETHER = 256
@@ -34,10 +36,13 @@ _MAX_SORTED_UNINDEXED = 1000
 
 
 class MaskedReader(StateReader):
-    def __init__(self, lens: Lens, shown: Holding, clear: StateReader) -> None:
+    def __init__(
+        self, lens: Lens, shown: Holding, clear: StateReader, masker: RecordMasker, index: KeyIndex
+    ) -> None:
         self._lens = lens
         self._clear = clear
-        self._masker, self._index = lens.masker_for(clear.extras)
+        self._masker = masker
+        self._index = index
         self.blocks = lens.no_blocks
         self.holding = shown
         self.state = {

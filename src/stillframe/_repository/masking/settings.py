@@ -11,7 +11,7 @@ from stillframe._repository.handle import Handle, holding_of
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
 
-TOPIC, READERS = "masking", "readers"
+TOPIC, READERS, CHECKED = "masking", "readers", "checked for readers"
 
 
 class MaskingSettings:
@@ -23,21 +23,30 @@ class MaskingSettings:
     def set_for_readers(self, rules: Masking | None) -> tuple[str, ...]:
         """Mask all that readers are shown, in every process, from their next call. None ends it.
 
-        Fields are first tried on every timeline's head, as in an export. That gives the warnings.
+        Fields are first tried on every version, and refused if an id repeats one. The warnings
+        name those that match nothing in any timeline's head.
         """
         from stillframe._masking.rules import recorded, with_key
+        from stillframe._masking.values import ValueMasker
+        from stillframe._repository.masking.id_watch import IdWatch
 
         handle = self._handle
         with handle.action("mask", READERS):
             if rules is None:
                 with handle.transaction():
                     handle.store.notes.remove(TOPIC, READERS)
+                    handle.store.notes.remove(TOPIC, CHECKED)
                     handle.audit("mask", READERS, "off")
                 return ()
 
             rules = with_key(rules, handle.mask_key)
-            warnings = _tried_on_heads(handle, rules) if rules.fields else ()
+            watch = IdWatch(handle.store, ValueMasker(rules))
+            warnings: tuple[str, ...] = ()
+            if rules.fields:
+                warnings = _tried_on_heads(handle, rules)
+                watch.check_new_versions()
             with handle.transaction():
+                watch.save()
                 handle.store.notes.set(TOPIC, READERS, recorded(rules))
                 handle.audit("mask", READERS, ", ".join([*rules.patterns, *rules.fields]))
             return warnings

@@ -16,8 +16,10 @@ from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
 
 
-def record_masker(values: ValueMasker, format: str | None, sources: str) -> RecordMasker:
-    hides_ids = bool(identifying_paths(values, sources))
+def record_masker(
+    values: ValueMasker, format: str | None, sources: str, *, hides_ids: bool = False
+) -> RecordMasker:
+    hides_ids = hides_ids or bool(identifying_paths(values, sources))
     return RecordMasker(values, hides_ids=hides_ids, is_rdf=format in RDF_FORMAT_NAMES)
 
 
