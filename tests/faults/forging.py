@@ -1,10 +1,17 @@
-"""Archives whose hashes are all valid, around any blocks at all."""
+"""Archives and remotes whose hashes are all valid, around any blocks at all."""
 
 import io
 from hashlib import sha256
+from pathlib import Path
 
 from stillframe._repository.results import snapshot_hash
-from stillframe._storage.rows import Holding
+from stillframe._storage.allowance import Allowance
+from stillframe._storage.catalog import Catalog
+from stillframe._storage.remote.log import Log, start_remote
+from stillframe._storage.remote.objects import FolderObjects
+from stillframe._storage.remote.packs import Packs
+from stillframe._storage.rows import Holding, Source, VersionRow
+from stillframe._storage.versions import version_body
 from stillframe._values.encoding import encode
 
 CHUNK_BYTES = 64 * 1024
@@ -51,3 +58,27 @@ class Forger:
         frames = (header, *reversed(self.blocks.values()))
         body = b"".join(len(it).to_bytes(4) + sha256(it).digest() + it for it in frames)
         return io.BytesIO(b"stillframe archive 1\n" + body)
+
+
+class RemoteForger(Forger):
+    """Where a `Forger` makes an archive, this makes a remote in the working directory."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = Path("remote")
+        self._objects, self._allowance = FolderObjects(self.folder), Allowance("", unlimited=True)
+        self._head = ()
+        start_remote(self._objects, "")
+        self.packs = Packs(self._objects, {}, self._allowance)
+
+    def archive(self, state, originals=None, extras=None, source=None):
+        """Each call adds a version."""
+        holding = Holding(state, originals, extras)
+        version = VersionRow(holding, self._head, "main", 0, None, "Forged", Source.load(source))
+        _, hash = version_body(version)
+        self._head = (hash,)
+
+        self.packs.write(list(self.blocks.items()))
+        catalog = Catalog({hash: version._replace(hash=hash)}, {"main": hash})
+        Log(self._objects, "", self._allowance).append(catalog, self.packs.unlogged)
+        return self.folder

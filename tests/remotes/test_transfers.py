@@ -272,3 +272,18 @@ def test_a_transfer_needs_its_role(machine, folder, role, action):
         getattr(acting, action)(folder)
     assert not folder.exists()
     assert laptop.audit(outcome="refused")[0].action == action
+
+
+def test_a_sound_remote_past_the_limit_is_pulled_when_it_is_trusted(machine, remote, monkeypatch):
+    monkeypatch.setattr("stillframe._limits.ARCHIVE_BYTES_ALWAYS_ALLOWED", 1000)
+    monkeypatch.setattr("stillframe._limits.MAX_ARCHIVE_EXPANSION", 1)
+    laptop, desk = machine("laptop"), machine("desk")
+    put(laptop, long={"text": "x" * 3_000_000})
+    laptop.push(remote)
+
+    with pytest.raises(stillframe.LimitExceeded) as refusal:
+        desk.pull(remote)
+    assert "--unlimited" in refusal.value.hint and desk.log() == []
+
+    desk.pull(remote, unlimited=True)
+    assert entities(desk) == entities(laptop)

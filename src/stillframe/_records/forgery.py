@@ -28,7 +28,7 @@ def require_genuine(reader: StateReader, *, max_id_bytes: int) -> None:
     _check_originals(reader)
 
     extras = reader.extras
-    _check_notes(extras)
+    require_sound_notes(extras)
     indexed = (key for key, _ in _in_order(reader, extras.incoming))
     _require(_digest(indexed) == _digest(map(incoming_key, reader.keys(RELATIONSHIPS))), "index")
 
@@ -50,7 +50,7 @@ def _check_originals(reader: StateReader) -> None:
             _require(type(file.name) is str and digest.digest() == file.sha256, "originals")
 
 
-def _check_notes(extras: Extras) -> None:
+def require_sound_notes(extras: Extras) -> None:
     kinds = tuple(map(type, (extras.layout, extras.options, extras.key, extras.warnings)))
     _require(kinds == (dict, dict, list, list), "notes")
 

@@ -108,11 +108,20 @@ def _replayed(reader: StateReader, collection: str, old: Tree) -> Tree:
     edits = {key: new for key, _, new in changes}
     new_root, replaced = apply_edits(_Scratch(blocks), old.root, edits)
     added = {key: data for key, data in edits.items() if data is not None}
+    _require_within(added, reader.state[collection].size_bytes)
     for key, data in added.items():
         _check_record(blocks, collection, key, data)
 
     size_bytes = old.size_bytes + logical_size(added) - logical_size(replaced)
     return Tree(new_root, old.records + len(added) - len(replaced), size_bytes)
+
+
+def _require_within(records: dict[str, bytes], room_bytes: int) -> int:
+    """Their size, before any is read. One that claimed less than nothing would hide the others."""
+    size_bytes = logical_size(records)
+    if size_bytes > room_bytes or not all(map(has_true_size, records.values())):
+        raise SnapshotCorrupted("The snapshot's records are larger than it declares.")
+    return size_bytes
 
 
 def _require_state(reader: StateReader, rebuilt: dict[str, Tree]) -> None:
@@ -128,9 +137,8 @@ def _rebuilt(reader: StateReader, collection: str) -> Tree:
         nonlocal count, size_bytes
         last = None
         for _, keys, stored in read.leaves(reader.blocks, declared.root):
-            size_bytes += logical_size(dict(zip(keys, stored, strict=True)))
-            if size_bytes > declared.size_bytes:
-                raise SnapshotCorrupted("The snapshot's records are larger than it declares.")
+            records = dict(zip(keys, stored, strict=True))
+            size_bytes += _require_within(records, declared.size_bytes - size_bytes)
 
             for key, data in zip(keys, stored, strict=True):
                 if last is not None and key <= last:

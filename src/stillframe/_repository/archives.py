@@ -17,18 +17,19 @@ from typing import IO, Any, cast
 import zstandard
 
 from stillframe import _limits
-from stillframe._errors import InvalidInput, LimitExceeded, SnapshotCorrupted, SnapshotNotFound
+from stillframe._errors import InvalidInput, SnapshotCorrupted, SnapshotNotFound
 from stillframe._records.changes import Tally
 from stillframe._records.forgery import declared_bytes, require_genuine
 from stillframe._records.reader import StateReader
 from stillframe._records.walk import intact, references, roots_of, walk
 from stillframe._repository import refs
 from stillframe._repository.handle import Handle
-from stillframe._repository.remotes.checks import Unsound, require_sound_header
+from stillframe._repository.remotes.checks import MALFORMED, Unsound, require_sound_header
 from stillframe._repository.restoring.replacing import atomically_written
 from stillframe._repository.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
 from stillframe._repository.staged import Staged
 from stillframe._repository.taking import Labels, take, unsaved_snapshot
+from stillframe._storage.allowance import Allowance
 from stillframe._storage.blocks import HASH_BYTES, Block
 from stillframe._storage.rows import Holding, SnapshotRow, Source
 from stillframe._storage.schema import FORMAT_VERSION, require_known_format
@@ -40,7 +41,6 @@ _MAGIC = b"stillframe archive "
 _MAX_FIRST_LINE_BYTES = 32
 _FRAME = struct.Struct(f">I{HASH_BYTES}s")
 _PIECE_BYTES = 256 * 1024
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 def download(handle: Handle, ref: refs.Ref, file: File, *, compress: bool) -> Snapshot:
@@ -81,11 +81,11 @@ def upload(handle: Handle, file: File) -> Snapshot:
             require_sound_header(holding, source)
             with staged.minding_gc():
                 reader = StateReader(staged.blocks, holding)
-                room = archive.room_after(declared_bytes(reader))
+                room = archive.allowance.room_after(declared_bytes(reader))
                 require_genuine(reader, max_id_bytes=room)
         except InvalidInput:
             raise
-        except (zstandard.ZstdError, Unsound, *_MALFORMED) as error:
+        except (zstandard.ZstdError, Unsound, *MALFORMED) as error:
             raise _damaged(f"it cannot be decoded ({error})") from error
 
     with staged.committing(holding) as events:
@@ -175,9 +175,9 @@ class _Input:
     """An archive's plain bytes, refused if they expand without bound."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._counted = _Counted(file)
-        self._plain_bytes = 0
-        self.stream: io.BufferedReader = io.BufferedReader(self._counted)
+        hint = "Download it again without compression, or copy it with `pull --unlimited`."
+        self.allowance = Allowance("The archive", hint=hint)
+        self.stream: io.BufferedReader = io.BufferedReader(_Counted(file, self.allowance))
         if self.stream.peek(len(zstandard.FRAME_HEADER)).startswith(zstandard.FRAME_HEADER):
             plain = zstandard.ZstdDecompressor().stream_reader(self.stream, closefd=False)
             self.stream = io.BufferedReader(cast(Any, plain))
@@ -187,20 +187,8 @@ class _Input:
         if len(data) < size:
             raise _damaged("it ends too early")
 
-        self._plain_bytes += size
-        self.room_after(self._plain_bytes)
+        self.allowance.spend(size)
         return data
-
-    def room_after(self, size_bytes: int) -> int:
-        """How much more than this the bytes that have been read may expand to."""
-        expanded = self._counted.size_bytes * _limits.MAX_ARCHIVE_EXPANSION
-        room = max(expanded, _limits.ARCHIVE_BYTES_ALWAYS_ALLOWED) - size_bytes
-        if room < 0:
-            raise LimitExceeded(
-                f"The archive expands more than {_limits.MAX_ARCHIVE_EXPANSION:,} times.",
-                hint="Download it again without compression, or copy it with `push` or `pull`.",
-            )
-        return room
 
     def frame(self) -> tuple[bytes, bytes]:
         size, expected = _FRAME.unpack(self.read(_FRAME.size))
@@ -215,9 +203,9 @@ class _Input:
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], allowance: Allowance) -> None:
         self._file = file
-        self.size_bytes = 0
+        self._allowance = allowance
 
     def readable(self) -> bool:
         return True
@@ -225,7 +213,7 @@ class _Counted(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._file.read(len(buffer))
         buffer[: len(data)] = data
-        self.size_bytes += len(data)
+        self._allowance.stored_bytes += len(data)
         return len(data)
 
 

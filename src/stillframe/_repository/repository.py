@@ -284,12 +284,29 @@ class Repository:
         return transfer(self._handle, "push", remote, deletions=deletions, revive=revive, heal=heal)
 
     def pull(
-        self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False
+        self,
+        remote: Location,
+        *,
+        deletions: bool = False,
+        revive: bool = False,
+        heal: bool = False,
+        unlimited: bool = False,
     ) -> Transfer:
-        """The reverse of `push`. Heads move, but no source is written."""
+        """The reverse of `push`. Heads move, but no source is written.
+
+        `unlimited` lifts the limits on how far the remote may expand.
+        """
         from stillframe._repository.remotes.transfer import transfer
 
-        return transfer(self._handle, "pull", remote, deletions=deletions, revive=revive, heal=heal)
+        return transfer(
+            self._handle,
+            "pull",
+            remote,
+            deletions=deletions,
+            revive=revive,
+            heal=heal,
+            unlimited=unlimited,
+        )
 
     def interrupted_restores(self) -> list[InterruptedRestore]:
         with self._handle.action("read"):

@@ -29,6 +29,9 @@ Revive = Annotated[
 Heal = Annotated[
     bool, arg.option("--heal", help="Reread all that the receiver has, and replace damage.")
 ]
+Unlimited = Annotated[
+    bool, arg.option("--unlimited", help="Trust the remote, however far it expands.")
+]
 
 
 def push(
@@ -57,6 +60,7 @@ def pull(
     deletions: Deletions = False,
     revive: Revive = False,
     heal: Heal = False,
+    unlimited: Unlimited = False,
 ) -> None:
     """Copy the history that this repository lacks, starting one if there is none.
 
@@ -68,7 +72,9 @@ def pull(
     """
     call = Invocation.of(ctx)
     with call.open(create=True) as repo:
-        result = repo.pull(remote, deletions=deletions, revive=revive, heal=heal)
+        result = repo.pull(
+            remote, deletions=deletions, revive=revive, heal=heal, unlimited=unlimited
+        )
     _report(call, result, "Pulled", "from")
 
 

@@ -9,13 +9,14 @@ from stillframe._repository.names import check_name, check_tags, check_text
 from stillframe._repository.results import snapshot_hash, snapshot_id, snapshot_of, version_of
 from stillframe._repository.taking import Labels
 from stillframe._repository.times import from_micros
+from stillframe._storage.allowance import Overgrown
 from stillframe._storage.blocks import HASH_BYTES
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.rows import Holding, SnapshotRow, Source, TakingRow, VersionRow
 from stillframe._storage.snapshots import taking_body
 from stillframe._storage.versions import version_body
 
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Unsound(Exception):
@@ -27,8 +28,9 @@ def distrusting(origin: str) -> Iterator[None]:
     """Report whatever cannot be understood as damage of the origin."""
     try:
         yield
-    except (Unsound, *_MALFORMED) as error:
-        if isinstance(error, StillframeError) and not isinstance(error, InvalidInput):
+    except (Unsound, *MALFORMED) as error:
+        is_ours = isinstance(error, StillframeError) and not isinstance(error, InvalidInput)
+        if is_ours or isinstance(error, Overgrown):
             raise
         raise SnapshotCorrupted(
             f"What {origin} holds is damaged: {str(error).rstrip('.')}. No history was copied.",

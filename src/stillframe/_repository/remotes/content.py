@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from stillframe._errors import SnapshotCorrupted
+from stillframe._records.forgery import declared_bytes, require_sound_notes
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY, load_state
 from stillframe._records.validation import require_well_formed_after
 from stillframe._repository.remotes.checks import Unsound, require_true_totals
 from stillframe._repository.remotes.descent import Descent
 from stillframe._repository.remotes.feed import Feed, missing_block
+from stillframe._storage.allowance import Allowance
 from stillframe._storage.blocks import BATCH_BLOCKS
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.rows import Holding
@@ -25,21 +27,22 @@ def holdings_of(catalog: Catalog) -> set[Holding]:
 
 
 def copy_content(
-    feed: Feed, before: Catalog, changes: Catalog, held: set[Holding], *, validate: bool
+    feed: Feed, before: Catalog, changes: Catalog, held: set[Holding], allowance: Allowance | None
 ) -> None:
-    """`held` is what the destination can be counted on to have."""
+    """`held` is what the destination can be counted on to have.
+
+    With an allowance, each holding is checked, and its records and files must fit in that.
+    """
     descent = Descent(feed, held)
     pairs = _with_predecessors(before, changes, held)
     while group := list(islice(pairs, _HOLDINGS_TOGETHER)):
         for hash in descent.run(group):
             raise missing_block(hash)
-        for new, old in group if validate else ():
-            try:
-                require_well_formed_after(StateReader(feed, new), StateReader(feed, old))
-            except SnapshotCorrupted as error:
-                raise Unsound(str(error)) from error
+        if allowance:
+            for new, old in group:
+                _check(StateReader(feed, new), StateReader(feed, old), allowance)
 
-    for row in changes.snapshots.values() if validate else ():
+    for row in changes.snapshots.values() if allowance else ():
         if row.hash not in before.snapshots:
             require_true_totals(row, load_state(feed, row.holding.state))
     feed.flush()
@@ -59,6 +62,15 @@ def heal_blocks(feed: Feed, lost: list[bytes]) -> int:
     found = sum(len(feed.load(dict.fromkeys(batch))) for batch in batches)
     feed.flush()
     return len(lost) - found
+
+
+def _check(new: StateReader, sound: StateReader, allowance: Allowance) -> None:
+    try:
+        allowance.room_after(declared_bytes(new))
+        require_sound_notes(new.extras)
+        require_well_formed_after(new, sound)
+    except SnapshotCorrupted as error:
+        raise Unsound(str(error).removesuffix(" Nothing was stored.")) from error
 
 
 def _with_predecessors(

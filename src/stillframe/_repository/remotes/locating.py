@@ -33,7 +33,9 @@ def remote_name(remote: Remote) -> str:
 
 
 @contextmanager
-def reached(handle: Handle, remote: Remote, *, pushing: bool) -> Iterator[Callable[[], Side]]:
+def reached(
+    handle: Handle, remote: Remote, *, pushing: bool, unlimited: bool
+) -> Iterator[Callable[[], Side]]:
     """What gives a fresh look at the remote, for each attempt. Only a push creates one."""
     location, name = os.fspath(remote), remote_name(remote)
     repository = location if is_postgres(location) else _repository_folder(location)
@@ -41,7 +43,9 @@ def reached(handle: Handle, remote: Remote, *, pushing: bool) -> Iterator[Callab
         with closing(open_database(repository, create=pushing)) as database:
             there = replace(handle, store=Store(database), subscribers=Subscribers())
             action = "receive" if pushing else "send"
-            yield lambda: RepositorySide(there, name, action=action, partner="another repository")
+            yield lambda: RepositorySide(
+                there, name, action=action, partner="another repository", unlimited=unlimited
+            )
         return
 
     objects = _objects(handle, location)
@@ -49,7 +53,7 @@ def reached(handle: Handle, remote: Remote, *, pushing: bool) -> Iterator[Callab
         raise NotFound(f"There is no repository or remote at {name}.")
     if pushing:
         start_remote(objects, name)
-    yield lambda: PackSide(objects, name)
+    yield lambda: PackSide(objects, name, unlimited=unlimited)
 
 
 def _repository_folder(location: str) -> Path | None:

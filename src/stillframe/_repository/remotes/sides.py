@@ -10,6 +10,7 @@ from stillframe._repository.remotes.plan import Plan
 from stillframe._repository.results import snapshot_id, snapshot_of
 from stillframe._repository.staged import Overtaken
 from stillframe._storage import ledger
+from stillframe._storage.allowance import Allowance
 from stillframe._storage.blocks import Block
 from stillframe._storage.catalog import Catalog, read_catalog, write_changes
 from stillframe._storage.remote.log import Log
@@ -19,6 +20,7 @@ from stillframe._storage.staging import Staging
 
 # Each costs a few round trips, and storage ends a chain of patches by then anyway.
 _MAX_GENERATIONS = 32
+_PAST_THE_LIMIT = "No history was copied. If you trust it, pull with --unlimited."
 
 
 class Arrival(NamedTuple):
@@ -31,7 +33,13 @@ class Arrival(NamedTuple):
 class RepositorySide:
     """Others may write to it, and collect its garbage, while a transfer runs."""
 
-    def __init__(self, handle: Handle, name: str, *, action: str, partner: str) -> None:
+    def __init__(
+        self, handle: Handle, name: str, *, action: str, partner: str, unlimited: bool
+    ) -> None:
+        self.allowance = Allowance(name, hint=_PAST_THE_LIMIT, unlimited=unlimited)
+        if not unlimited:
+            self.allowance.stored_bytes = handle.store.database.size_bytes()
+
         self.handle = handle
         self.name = name
         self._action = action
@@ -44,8 +52,12 @@ class RepositorySide:
 
     def read(self, hashes: Sequence[bytes]) -> dict[bytes, Block]:
         """Those of the blocks that are stored intact."""
-        attempts = self._blocks.attempt(hashes)
-        return {hash: outcome for hash, outcome in attempts if isinstance(outcome, Block)}
+        found = {}
+        for hash, outcome in self._blocks.attempt(hashes):
+            if isinstance(outcome, Block):
+                self.allowance.spend(len(outcome.data))
+                found[hash] = outcome
+        return found
 
     def write(self, blocks: Mapping[bytes, Arrival]) -> None:
         """One transaction. Nothing holds the blocks yet, but a later attempt finds them there."""
@@ -92,10 +104,11 @@ class RepositorySide:
 class PackSide:
     """A folder or a bucket. Nothing is ever removed from it."""
 
-    def __init__(self, objects: Objects, name: str) -> None:
+    def __init__(self, objects: Objects, name: str, *, unlimited: bool) -> None:
+        self.allowance = Allowance(name, hint=_PAST_THE_LIMIT, unlimited=unlimited)
         self.name = name
-        self._log = Log(objects, name)
-        self.packs = Packs(objects, self._log.packs)
+        self._log = Log(objects, name, self.allowance)
+        self.packs = Packs(objects, self._log.packs, self.allowance)
 
     def catalog(self) -> Catalog:
         return self._log.catalog

@@ -26,24 +26,35 @@ _NAMES_SHOWN = 5
 
 
 def transfer(
-    handle: Handle, action: str, remote: Remote, *, deletions: bool, revive: bool, heal: bool
+    handle: Handle,
+    action: str,
+    remote: Remote,
+    *,
+    deletions: bool,
+    revive: bool,
+    heal: bool,
+    unlimited: bool = False,
 ) -> Transfer:
-    """`action` is "push" or "pull"."""
+    """`action` is "push" or "pull". `unlimited` lets what is pulled expand without bound."""
     name = remote_name(remote)
     if deletions:
         handle.require("delete", name)
     if revive:
         handle.require("undelete", name)
 
-    with handle.action(action, name), reached(handle, remote, pushing=action == "push") as look:
+    pushing = action == "push"
+    reaching = reached(handle, remote, pushing=pushing, unlimited=unlimited or pushing)
+    with handle.action(action, name), reaching as look:
         run = _Run(handle, name, deletions=deletions, revive=revive, heal=heal)
         attempts_left = _ATTEMPTS
         while True:
             attempts_left -= 1
-            here = RepositorySide(handle, "this repository", action=action, partner=name)
+            here = RepositorySide(
+                handle, "this repository", action=action, partner=name, unlimited=True
+            )
             try:
                 with closing(look()) as there:
-                    return run.copy(here, there) if action == "push" else run.copy(there, here)
+                    return run.copy(here, there) if pushing else run.copy(there, here)
             except Conflict as error:
                 if not (isinstance(error, Overtaken) and attempts_left):
                     here.audit(str(error), outcome="refused")
@@ -117,9 +128,8 @@ class _Run:
             if plan.deleted and isinstance(origin, RepositorySide):
                 # A snapshot that the origin has lost looks like one that it has purged.
                 require_no_losses(origin.handle.store)
-            content.copy_content(
-                feed, before, plan.changes, held, validate=not rules.keeps_everything
-            )
+            allowance = None if rules.keeps_everything else origin.allowance
+            content.copy_content(feed, before, plan.changes, held, allowance)
         stored = held | content.holdings_of(plan.changes)
 
         def plan_for(current: Catalog) -> Plan:

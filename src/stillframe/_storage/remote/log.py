@@ -14,6 +14,7 @@ import ormsgpack
 import zstandard
 
 from stillframe._errors import InvalidInput, LimitExceeded, SnapshotCorrupted, StorageError
+from stillframe._storage.allowance import Allowance, Overgrown
 from stillframe._storage.blocks import HASH_BYTES
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.remote.objects import Objects
@@ -69,8 +70,9 @@ def start_remote(objects: Objects, place: str) -> None:
 
 
 class Log:
-    def __init__(self, objects: Objects, place: str) -> None:
+    def __init__(self, objects: Objects, place: str, allowance: Allowance) -> None:
         self._objects = objects
+        self._allowance = allowance
         self._place = place
         self._entries: list[_Entry] = []
 
@@ -118,13 +120,18 @@ class Log:
             raise self._damaged(number, "does not match its hash")
 
         try:
-            if not 0 <= zstandard.frame_content_size(frame) <= _MAX_ENTRY_BYTES:
+            size_bytes = zstandard.frame_content_size(frame)
+            if not 0 <= size_bytes <= _MAX_ENTRY_BYTES:
                 raise ValueError("impossible size")
+            self._allowance.require_small_catalog(size_bytes, len(frame))
+
             facts = ormsgpack.unpackb(zstandard.decompress(frame))
             if facts["number"] != number:
                 raise ValueError("another entry's number")
             packs = {name: _listing(*listing) for name, listing in facts["packs"].items()}
             return _Entry(number, hash, _catalog(facts), packs), facts["follows"]
+        except Overgrown:
+            raise
         except (SnapshotCorrupted, *_MALFORMED) as error:
             raise self._damaged(number, "cannot be decoded") from error
 

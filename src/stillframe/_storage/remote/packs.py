@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 import zstandard
 
 from stillframe._limits import MAX_BLOCK_BYTES
+from stillframe._storage.allowance import Allowance
 from stillframe._storage.blocks import HASH_BYTES
 from stillframe._storage.remote.objects import Objects
 
@@ -46,10 +47,13 @@ class Listing(NamedTuple):
 class Packs:
     """`unlogged` lists the packs that the log does not know: new, or from an interrupted push."""
 
-    def __init__(self, objects: Objects, logged: Mapping[str, Listing]) -> None:
+    def __init__(
+        self, objects: Objects, logged: Mapping[str, Listing], allowance: Allowance
+    ) -> None:
         self.unlogged: dict[str, Listing] = {}
         self._objects = objects
         self._logged = logged
+        self._allowance = allowance
         self._homes: defaultdict[bytes, list[str]] = defaultdict(list)
         self._sound: dict[str, Listing] = {}
         self._downloads: IO[bytes] | None = None
@@ -80,8 +84,10 @@ class Packs:
     def read(self, hashes: Iterable[bytes]) -> dict[bytes, bytes]:
         """Those of the blocks that are there and match their hashes."""
         wanted = defaultdict(list)
-        for hash in hashes:
-            for name in self._homes.get(hash, ()):
+        for hash in filter(self._homes.__contains__, hashes):
+            # So that packs which would expand too far are refused before any of them has.
+            self._download(self._homes[hash][0])
+            for name in self._homes[hash]:
                 wanted[name].append(hash)
 
         found: dict[bytes, bytes] = {}
@@ -110,6 +116,7 @@ class Packs:
 
     def _add(self, name: str, listing: Listing) -> None:
         self._sound[name] = listing
+        self._allowance.stored_bytes += listing.size_bytes
         if name not in self._logged:
             self.unlogged[name] = listing
         for hash in listing.blocks():
@@ -119,31 +126,49 @@ class Packs:
         """No log vouches for this pack, so it counts only if all of it is there."""
         pack = self._objects.get(f"{_FOLDER}/{name}") or b""
         if sha256(pack).hexdigest() == name:
-            self._add(name, Listing(size_bytes, b"".join(_unpack(pack))))
+            hashes = b"".join(hash for hash, _ in _parts(pack).entries)
+            self._add(name, Listing(size_bytes, hashes))
 
     def _open(self, name: str) -> dict[bytes, memoryview]:
+        downloads = self._download(name)
+        start, size_bytes = self._downloaded[name]
+        downloads.seek(start)
+        return _unpack(downloads.read(size_bytes))
+
+    def _download(self, name: str) -> IO[bytes]:
         """A pack is downloaded once, however often it drops out of memory."""
         self._downloads = self._downloads or tempfile.TemporaryFile()  # noqa: SIM115
-        if name in self._downloaded:
-            start, size_bytes = self._downloaded[name]
-            self._downloads.seek(start)
-            return _unpack(self._downloads.read(size_bytes))
+        if name not in self._downloaded:
+            pack = self._objects.get(f"{_FOLDER}/{name}") or b""
+            self._allowance.spend(_parts(pack).plain_bytes)
+            self._downloaded[name] = (self._downloads.seek(0, 2), len(pack))
+            self._downloads.write(pack)
+        return self._downloads
 
-        pack = self._objects.get(f"{_FOLDER}/{name}") or b""
-        self._downloaded[name] = (self._downloads.seek(0, 2), len(pack))
-        self._downloads.write(pack)
-        return _unpack(pack)
+
+class _Parts(NamedTuple):
+    entries: Sequence[tuple[bytes, int]] = ()
+    frame: bytes = b""
+    plain_bytes: int = 0
+
+
+def _parts(pack: bytes) -> _Parts:
+    """A pack that cannot be read has none."""
+    try:
+        end = _COUNT.size + _COUNT.unpack_from(pack)[0] * _ENTRY.size
+        entries, frame = list(_ENTRY.iter_unpack(pack[_COUNT.size : end])), pack[end:]
+        plain_bytes = zstandard.frame_content_size(frame)
+    except (struct.error, zstandard.ZstdError):
+        return _Parts()
+    return _Parts(entries, frame, plain_bytes) if 0 <= plain_bytes <= _MAX_PLAIN_BYTES else _Parts()
 
 
 def _unpack(pack: bytes) -> dict[bytes, memoryview]:
-    """The blocks, not yet checked. A pack that cannot be read has none."""
+    """The blocks, not yet checked."""
+    entries, frame, _ = _parts(pack)
     try:
-        end = _COUNT.size + _COUNT.unpack_from(pack)[0] * _ENTRY.size
-        entries = list(_ENTRY.iter_unpack(pack[_COUNT.size : end]))
-        if not 0 <= zstandard.frame_content_size(pack[end:]) <= _MAX_PLAIN_BYTES:
-            return {}
-        plain = memoryview(zstandard.decompress(pack[end:]))
-    except (struct.error, zstandard.ZstdError):
+        plain = memoryview(zstandard.decompress(frame))
+    except zstandard.ZstdError:
         return {}
 
     blocks, start = {}, 0
