@@ -32,7 +32,7 @@ class Blocks(dict):
 
     def put_spliced(self, base, block, splices, decoded):
         data = spliced(block.data, splices)
-        assert data == encode_node(decoded)
+        assert decoded is None or data == encode_node(decoded)
         return self.put(data)
 
     def get_many(self, hashes):
@@ -106,6 +106,22 @@ def test_overwriting_values_of_any_length_gives_the_bulk_root(lengths):
         assert replaced == {key: content[key] for key in batch}
         content |= batch
         assert root == plain_root(content, FORMAT_BOUNDARIES)
+
+
+@given(st.data())
+def test_overwriting_is_not_misled_by_long_keys_or_by_values_that_look_like_entries(data):
+    keys = [letter * length for letter in "aè🙂" for length in (1, 31, 32, 256, 16_384)]
+    look_alikes = [encode_node(Node(0, [key], [b"false"]))[4:] for key in keys]
+    entries = st.dictionaries(st.sampled_from(keys), st.sampled_from(look_alikes), min_size=1)
+    content, edits = data.draw(entries), data.draw(entries)
+    if data.draw(st.booleans()):
+        content = dict.fromkeys(edits, b"v") | content
+    blocks = Blocks()
+
+    root, replaced = apply_edits(blocks, build(blocks, sorted(content.items())), edits)
+
+    assert replaced == {key: content[key] for key in edits if key in content}
+    assert root == plain_root(content | edits, FORMAT_BOUNDARIES)
 
 
 def test_growing_and_shrinking_at_either_end_gives_the_bulk_root():

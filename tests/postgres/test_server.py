@@ -85,7 +85,7 @@ def test_a_patch_comes_with_its_bases_in_one_round_trip(proxy):
     with stillframe.open(proxy.url) as repo:
         fill(repo, 15)
         for number in range(4):
-            put(repo, e0000001={"number": number})
+            put(repo, e0000001={"text": str(number) * 100})
 
         store = store_of(repo)
         bases = dict(store.patches())

@@ -47,7 +47,7 @@ def counted_reads(repo):
     query, fetched = database.query, []
 
     def counting(sql, parameters=()):
-        if "FROM blocks" in sql:
+        if sql.startswith("SELECT hash, base, data"):
             fetched.extend(parameters)
         return query(sql, parameters)
 

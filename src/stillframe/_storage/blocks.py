@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, Protocol, cast
@@ -17,6 +18,7 @@ BATCH_BLOCKS = 128
 _FIRST_READ_AHEAD = 4
 _CACHE_BYTES = 32 * 1024 * 1024
 _BLOCK_OVERHEAD_BYTES = 200
+_RETIRED_BLOCKS = 128
 
 Fetch = Callable[[Sequence[bytes]], dict[bytes, Packed]]
 
@@ -26,14 +28,21 @@ class MissingBlock(SnapshotCorrupted):
 
 
 class Block:
-    """`depth` counts the patches under it. `decoded` is for the layer above to fill."""
+    """`decoded` is for the layer above to fill.
 
-    __slots__ = ("data", "decoded", "depth")
+    `depth` counts the patches under it, and `patch` is its own row if that is foldable. Both say
+    how it was stored when it was read or written, which gc or healing may since have changed.
+    """
 
-    def __init__(self, data: bytes, depth: int = 0, decoded: Any = None) -> None:
+    __slots__ = ("data", "decoded", "depth", "patch")
+
+    def __init__(
+        self, data: bytes, depth: int = 0, decoded: Any = None, patch: Packed | None = None
+    ) -> None:
         self.data = data
         self.depth = depth
         self.decoded = decoded
+        self.patch = patch
 
 
 class BlockSource(Protocol):
@@ -61,22 +70,37 @@ class Blocks(BlockSource, BlockSink, Protocol):
 
 
 class BlockCache:
-    """Recently used blocks, in two generations. Threads may race: the worst result is a miss."""
+    """Recently used blocks, in two generations. Threads may race: the worst result is a miss.
+
+    A block that an edit has replaced is kept only for the next few edits, when a diff or an undo
+    is likely to want it. So a run of edits reuses its memory, and displaces nothing that is live.
+    """
 
     def __init__(self, capacity_bytes: int = _CACHE_BYTES) -> None:
         self._generation_bytes = capacity_bytes // 2
         self._young: dict[bytes, Block] = {}
         self._old: dict[bytes, Block] = {}
         self._young_bytes = 0
+        self._retired: OrderedDict[bytes, Block] = OrderedDict()
 
     def get(self, hash: bytes) -> Block | None:
-        block = self._young.get(hash)
+        block = self._young.get(hash) or self._retired.get(hash)
         if block is None and (block := self._old.get(hash)):
             self.add(hash, block)
         return block
 
     def clear(self) -> None:
         self._young, self._old, self._young_bytes = {}, {}, 0
+        self._retired.clear()
+
+    def retire(self, hash: bytes, block: Block) -> None:
+        """Call under the write lock."""
+        self._old.pop(hash, None)
+        if self._young.pop(hash, None):
+            self._young_bytes -= len(block.data) + _BLOCK_OVERHEAD_BYTES
+        self._retired[hash] = block
+        if len(self._retired) > _RETIRED_BLOCKS:
+            self._retired.popitem(last=False)
 
     def add(self, hash: bytes, block: Block) -> None:
         self._young[hash] = block
@@ -157,11 +181,11 @@ class BlockReader:
     def _rows_with_bases(self, hashes: list[bytes]) -> dict[bytes, Packed]:
         """A query for each step down the chains, not for each block."""
         rows: dict[bytes, Packed] = {}
+        cached = self.cache.get
         while hashes:
             found = self.fetch(hashes)
             rows |= found
-            bases = {base for base, _ in found.values() if base and base not in rows}
-            hashes = [base for base in bases if not self.cache.get(base)]
+            hashes = [*{it for it, _ in found.values() if it and it not in rows and not cached(it)}]
         return rows
 
     def _load(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
@@ -174,33 +198,41 @@ class BlockReader:
             return self._rebuild(hash, self._rows_with_bases([hash]))
 
     def _rebuild(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
+        row = rows.get(hash)
+        if row is None:
+            raise _damage(hash, "is missing", kind=MissingBlock)
+
         try:
-            start, patches = self._chain(hash, rows)
-            data = packing.unpack_patches(reversed(patches), start.data) if patches else start.data
+            if row[0] is None:
+                block = Block(packing.unpack_whole(row[1]))
+            else:
+                block = self._patched(hash, row, rows)
         except packing.UNPACK_FAILURES as error:
             raise _damage(hash, "cannot be unpacked") from error
 
-        actual = sha256(data).digest()
+        actual = sha256(block.data).digest()
         if actual != hash:
             raise _damage(hash, f"has the hash {actual.hex()}", actual)
-        return Block(data, start.depth + len(patches))
+        return block
 
-    def _chain(self, hash: bytes, rows: dict[bytes, Packed]) -> tuple[Block, list[bytes]]:
-        """The nearest whole or cached block, and the patches on it, newest first."""
+    def _patched(self, hash: bytes, row: Packed, rows: dict[bytes, Packed]) -> Block:
+        """Follow a chain down to the nearest whole or cached block, and apply its patches."""
         patches: dict[bytes, bytes] = {}
-        link, row = hash, rows.get(hash)
-        while row and link not in patches:
-            base, packed = row
-            if base is None:
-                return Block(packing.unpack_whole(packed)), [*patches.values()]
-
+        link, (base, packed) = hash, row
+        while base is not None:
             patches[link] = packed
-            if cached := self.cache.get(base):
-                return cached, [*patches.values()]
-            link, row = base, rows.get(base) or self.fetch((base,)).get(base)
+            if start := self.cache.get(base):
+                break
+            below = rows.get(base) or self.fetch((base,)).get(base)
+            if below is None or base in patches:
+                raise _damage(hash, "is a patch on a missing block", kind=MissingBlock)
+            link, (base, packed) = base, below
+        else:
+            start = Block(packing.unpack_whole(packed))
 
-        what = "is a patch on a missing block" if patches else "is missing"
-        raise _damage(hash, what, kind=MissingBlock)
+        data = packing.unpack_patches(reversed(patches.values()), start.data)
+        patch = row if packing.is_foldable(row[1]) else None
+        return Block(data, start.depth + len(patches), None, patch)
 
 
 def _damage(

@@ -6,6 +6,7 @@ and suffix are kept, and a long middle is compressed with the base's middle as i
 
 import threading
 from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 import ormsgpack
 import zstandard
@@ -24,9 +25,12 @@ _MIN_COMPRESSED_BYTES = 200
 _MAX_RAW_MIDDLE_BYTES = 400
 _MIN_DICTIONARY_BYTES = 64
 _LEVEL = 3
+_THREADS = 2
 # A patch is taken without a look at the whole block's compressed size if it is this many times
 # smaller than the plain block, and else if it is this many times smaller than that size.
 _SURE_SAVING, _LEAST_SAVING = 6, 1.5
+# A patch of one or two hashes is smaller than its row's overhead, and costs a look-up to read.
+SMALL_PATCH_BYTES, _MAX_FOLDED_BYTES = 96, 300
 # Higher nodes are mostly hashes. What little they shrink is not worth the time to expand them.
 _WORTHWHILE_COMPRESSION = 0.8
 
@@ -61,11 +65,32 @@ def pack(
 
 
 def pack_whole(data: bytes) -> bytes:
-    if len(data) >= _MIN_COMPRESSED_BYTES:
-        compressed = _codecs.compress(data)
-        if len(compressed) < len(data) * _WORTHWHILE_COMPRESSION:
-            return _ZSTD + compressed
-    return _RAW + data
+    return _smaller(data, _codecs.compress(data) if len(data) >= _MIN_COMPRESSED_BYTES else data)
+
+
+def pack_all_whole(blocks: list[bytes]) -> list[bytes]:
+    """As `pack_whole` for each. It lets go of the GIL once, so it can run beside busy Python."""
+    if "multi_compress_to_buffer" not in zstandard.backend_features:
+        return list(map(pack_whole, blocks))
+
+    compressor = zstandard.ZstdCompressor(level=_LEVEL)
+    frames = compressor.multi_compress_to_buffer(cast(Any, blocks), threads=_THREADS)
+    return [_smaller(data, frames[index].tobytes()) for index, data in enumerate(blocks)]
+
+
+def _smaller(data: bytes, frame: bytes) -> bytes:
+    is_worthwhile = len(frame) < len(data) * _WORTHWHILE_COMPRESSION
+    return _ZSTD + frame if is_worthwhile and len(data) >= _MIN_COMPRESSED_BYTES else _RAW + data
+
+
+def is_foldable(packed: bytes) -> bool:
+    """Whether a stored block is a patch that has room for a small one more."""
+    return len(packed) < _MAX_FOLDED_BYTES and packed[:1] == _SPLICES
+
+
+def folded(first: bytes, second: bytes) -> bytes:
+    """One patch that does what two foldable ones do in turn. Splices apply from last to first."""
+    return _SPLICES + ormsgpack.packb(ormsgpack.unpackb(second[1:]) + ormsgpack.unpackb(first[1:]))
 
 
 def unpack_whole(packed: bytes) -> bytes:

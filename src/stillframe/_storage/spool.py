@@ -4,8 +4,10 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
+from stillframe._storage import packing
 from stillframe._storage.blocks import Fetch
 from stillframe._storage.database import Packed
 
@@ -20,15 +22,32 @@ class Spool:
         self._size_bytes = 0
         self._file: Any = None
         self._lock = threading.Lock()
+        self._batch: _Batch | None = None
 
     def __contains__(self, hash: bytes) -> bool:
-        return hash in self._entries
+        return hash in self._entries or (self._batch is not None and hash in self._batch.blocks)
 
     def __iter__(self) -> Iterator[bytes]:
+        self._finish_batch()
         return iter(self._entries)
+
+    def __len__(self) -> int:
+        self._finish_batch()
+        return len(self._entries)
+
+    def add_whole(self, blocks: dict[bytes, bytes]) -> None:
+        """Take plain blocks, and pack them on another core while the caller makes the next."""
+        self._finish_batch()
+        self._batch = _Batch(blocks)
+
+    def named(self, hashes: Sequence[bytes]) -> Iterator[tuple[bytes, bytes | None, bytes]]:
+        return ((hash, *self[hash]) for hash in hashes)
 
     def fetch(self, fetch_others: Fetch, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
         """The rows that are here, and the rest from elsewhere."""
+        if (batch := self._batch) and not batch.blocks.keys().isdisjoint(hashes):
+            self._finish_batch()
+
         own = {hash: self[hash] for hash in self._entries.keys() & hashes}
         if not own:
             return fetch_others(hashes)
@@ -57,3 +76,33 @@ class Spool:
         with self._lock:
             self._file.seek(place)
             return base, self._file.read(length)
+
+    def _finish_batch(self) -> None:
+        if self._batch is None:
+            return
+
+        with self._lock:
+            for hash, packed in self._batch.packed() if self._batch else ():
+                self[hash] = (None, packed)
+            self._batch = None
+
+
+class _Batch:
+    def __init__(self, blocks: dict[bytes, bytes]) -> None:
+        self.blocks = blocks
+        self._packed: list[bytes] = []
+        self._thread = threading.Thread(target=self._pack, name="stillframe-packing")
+        # A process that can have no more threads packs them in `packed`.
+        with suppress(RuntimeError):
+            self._thread.start()
+
+    def packed(self) -> Iterator[tuple[bytes, bytes]]:
+        if self._thread.is_alive():
+            self._thread.join()
+        packed = self._packed or map(packing.pack_whole, self.blocks.values())
+        return zip(self.blocks, packed, strict=True)
+
+    def _pack(self) -> None:
+        # After a failure `packed` tries again, where the caller can be told.
+        with suppress(MemoryError, *packing.UNPACK_FAILURES):
+            self._packed = packing.pack_all_whole([*self.blocks.values()])

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from hashlib import sha256
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from stillframe._errors import LimitExceeded, SnapshotCorrupted
 from stillframe._limits import MAX_BLOCK_BYTES
 from stillframe._storage import packing
 from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockReader
-from stillframe._storage.database import Database
+from stillframe._storage.database import Database, Packed
 from stillframe._storage.packing import Splice
 from stillframe._storage.spool import Spool
 
@@ -19,8 +19,20 @@ _MIN_CHAIN, _MAX_CHAIN = 6, 32
 _BYTES_PER_LINK = 512
 
 _WAITING_BYTES = 4 * 1024 * 1024
+# Fewer are packed sooner than a thread starts.
+_MIN_BATCH_BLOCKS = 32
 _INSERT_BLOCKS = 2048
 _INSERT = "INSERT INTO blocks (hash, base, data) VALUES (?, ?, ?) ON CONFLICT (hash) DO NOTHING"
+
+
+class _Fold(NamedTuple):
+    """A new block, its small patch on a base, and that base's own row as the cache has it."""
+
+    hash: bytes
+    block: Block
+    base: bytes
+    patch: bytes
+    base_row: Packed
 
 
 class Staging:
@@ -31,7 +43,8 @@ class Staging:
     and the caller must make sure that no gc runs between that and `store`.
 
     A patch's base is always in the repository already, and a damaged block is replaced by a whole
-    one, so patches never form a cycle.
+    one, so patches never form a cycle. A small patch on a small patch is stored as one patch on the
+    older base, which keeps the chains of the higher nodes short.
     """
 
     def __init__(self, stored: BlockReader, *, locked: bool) -> None:
@@ -46,6 +59,7 @@ class Staging:
         self._waiting: dict[bytes, tuple[Block, bytes | None]] = {}
         self._waiting_bytes = 0
         self._stored_rows = 0
+        self._folds: list[_Fold] = []
 
     def put(self, data: bytes, similar: bytes | None = None, decoded: Any = None) -> bytes:
         if len(data) > MAX_BLOCK_BYTES:
@@ -67,6 +81,7 @@ class Staging:
 
         hash = sha256(data).digest()
         self._stage(hash, Block(data, 0, decoded), base, block, splices)
+        self._stored.cache.retire(base, block)
         return hash
 
     def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
@@ -93,12 +108,12 @@ class Staging:
         If the caller's transaction fails, this staging must be given up.
         """
         self._pack_waiting()
+        self._fold()
         hashes = islice(self._rows, self._stored_rows, None)
         while batch := list(islice(hashes, _INSERT_BLOCKS)):
-            rows = ((hash, *self._rows[hash]) for hash in batch)
-            if database.execute_many(_INSERT, rows) < len(batch):
+            if database.execute_many(_INSERT, self._rows.named(batch)) < len(batch):
                 self._heal(database, batch)
-            self._stored_rows += len(batch)
+        self._stored_rows = len(self._rows)
 
     def require_bases(self) -> None:
         """After a gc, and before `store`: each new patch must still have something to stand on."""
@@ -108,12 +123,23 @@ class Staging:
         for _ in self._stored.fresh().stream(bases):
             pass
 
+    def _fold(self) -> None:
+        """The cache may be out of date, so only a row that is found as expected is folded."""
+        while self._folds:
+            batch, self._folds = self._folds[:BATCH_BLOCKS], self._folds[BATCH_BLOCKS:]
+            found = self._stored.fetch([it.base for it in batch])
+            for hash, block, base, patch, expected in batch:
+                if found.get(base) == expected:
+                    self._rows[hash] = row = expected[0], packing.folded(expected[1], patch)
+                    block.depth -= 1
+                    block.patch = row if packing.is_foldable(row[1]) else None
+
     def _heal(self, database: Database, hashes: list[bytes]) -> None:
         for hash, outcome in self._stored.fresh().attempt(hashes):
             if isinstance(outcome, SnapshotCorrupted):
                 store_again(database, hash, self._reader.get(hash).data)
             elif cached := self._stored.cache.get(hash):
-                cached.depth = outcome.depth
+                cached.depth, cached.patch = outcome.depth, outcome.patch
 
     def _pack_waiting(self) -> None:
         if not self._waiting:
@@ -123,6 +149,11 @@ class Staging:
         if not self._locked:
             for hash in self._intact(list(waiting)):
                 del waiting[hash]
+
+            whole = {hash: block.data for hash, (block, similar) in waiting.items() if not similar}
+            if len(whole) >= _MIN_BATCH_BLOCKS:
+                self._rows.add_whole(whole)
+                waiting = {hash: it for hash, it in waiting.items() if hash not in whole}
 
         bases = self._intact([similar for _, similar in waiting.values() if similar])
         for hash, (block, similar) in waiting.items():
@@ -136,16 +167,36 @@ class Staging:
         base: Block | None,
         splices: list[Splice] | None = None,
     ) -> None:
-        longest_chain = min(_MIN_CHAIN + len(block.data) // _BYTES_PER_LINK, _MAX_CHAIN)
-        if base is None or base.depth >= longest_chain:
-            self._rows[hash] = (None, packing.pack_whole(block.data))
-        else:
-            is_patch, packed = packing.pack(block.data, base.data, splices)
-            self._rows[hash] = (base_hash if is_patch else None, packed)
-            block.depth = base.depth + 1 if is_patch else 0
-
+        row = self._patch(hash, block, base_hash, base, splices) if base_hash and base else None
+        self._rows[hash] = row or (None, packing.pack_whole(block.data))
         if self._locked and (base_hash or block.decoded):
             self._stored.cache.add(hash, block)
+
+    def _patch(
+        self,
+        hash: bytes,
+        block: Block,
+        base_hash: bytes,
+        base: Block,
+        splices: list[Splice] | None,
+    ) -> Packed | None:
+        """The row of a block that resembles another; or None if that one's chain is full."""
+        if base.depth >= min(_MIN_CHAIN + len(block.data) // _BYTES_PER_LINK, _MAX_CHAIN):
+            return None
+
+        is_patch, packed = packing.pack(block.data, base.data, splices)
+        if not is_patch:
+            return None, packed
+
+        if self._locked and splices and len(packed) <= packing.SMALL_PATCH_BYTES:
+            if base.patch:
+                self._folds.append(_Fold(hash, block, base_hash, packed, base.patch))
+            elif base.depth >= _MIN_CHAIN:
+                return None
+            block.patch = base_hash, packed
+
+        block.depth = base.depth + 1
+        return base_hash, packed
 
     def _intact(self, hashes: list[bytes]) -> dict[bytes, Block]:
         attempts = self._stored.attempt(hashes)

@@ -4,16 +4,23 @@ No boundary can move, so each node on the way is spliced rather than rebuilt, an
 read with one query.
 """
 
-from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Mapping
 
 from stillframe._storage.blocks import Block, Blocks
-from stillframe._tree.node import Node, encode_node, node_of, route, splice_values
+from stillframe._storage.packing import Splice
+from stillframe._tree.node import (
+    Node,
+    encode_value,
+    is_leaf,
+    node_of,
+    place_values,
+    route,
+    splice_children,
+)
 
 # Every node on the way is in memory at once.
 _MAX_EDITS = 2048
-# Past this many changes to one node, encoding it anew is quicker than placing each.
-_MAX_SPLICES = 12
 
 # A node's hash and block, the place of its parent in the level above, and its index in that.
 _Visit = tuple[bytes, Block, int, int]
@@ -30,24 +37,31 @@ def overwrite(
     levels, ranges = _descend(blocks, root, keys)
 
     replaced = {}
-    changes: list[dict[int, bytes]] = []
+    leaf_splices = []
     for (_, block, _, _), (low, high) in zip(levels[-1], ranges, strict=True):
-        _, leaf_keys, values = node_of(block)
-        changes.append(new_values := {})
-        for key in keys[low:high]:
-            index = bisect_left(leaf_keys, key, 0, len(leaf_keys) - 1)
-            if leaf_keys[index] != key:
-                return None
-            replaced[key] = values[index]
-            if (value := edits[key]) and value != values[index]:
-                new_values[index] = value
+        leaf_keys = keys[low:high]
+        places = place_values(block.data, leaf_keys)
+        if places is None:
+            return None
 
-    for level, parents in zip(levels[::-1], [*map(len, levels[-2::-1]), 1], strict=True):
-        above: list[dict[int, bytes]] = [{} for _ in range(parents)]
-        for (hash, block, parent, index), new_values in zip(level, changes, strict=True):
-            if new_values:
-                above[parent][index] = _put_changed(blocks, hash, block, new_values)
-        changes = above
+        splices: list[Splice] = []
+        for key, (start, end, old) in zip(leaf_keys, places, strict=True):
+            replaced[key] = old
+            if (value := edits[key]) and value != old:
+                splices.append((start, end, encode_value(value)))
+        leaf_splices.append(splices)
+
+    # For each changed node of the level above, by its place there, its new children.
+    changes: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
+    for (hash, block, parent, index), splices in zip(levels.pop(), leaf_splices, strict=True):
+        if splices:
+            changes[parent][index] = blocks.put_spliced(hash, block, splices, None)
+
+    for level in reversed(levels):
+        below, changes = changes, defaultdict(dict)
+        for place, children in below.items():
+            hash, block, parent, index = level[place]
+            changes[parent][index] = _put_with_children(blocks, hash, block, children)
     return changes[0].get(0, root), replaced
 
 
@@ -57,7 +71,7 @@ def _descend(
     """The nodes of each level that the keys pass through, and each leaf's range of the keys."""
     levels = [[(root, blocks.get(root), 0, 0)]]
     ranges = [(0, len(keys))]
-    while node_of(levels[-1][0][1]).level:
+    while not is_leaf(levels[-1][0][1]):
         hashes, parents, indexes, child_ranges = [], [], [], []
         for parent, (visit, (low, high)) in enumerate(zip(levels[-1], ranges, strict=True)):
             node = node_of(visit[1])
@@ -72,12 +86,12 @@ def _descend(
     return levels, ranges
 
 
-def _put_changed(blocks: Blocks, hash: bytes, block: Block, new_values: dict[int, bytes]) -> bytes:
+def _put_with_children(
+    blocks: Blocks, hash: bytes, block: Block, children: dict[int, bytes]
+) -> bytes:
     level, keys, values = node_of(block)
-    node = Node(level, keys, values.copy())
-    for index, value in new_values.items():
-        node.values[index] = value
-
-    if len(new_values) > _MAX_SPLICES:
-        return blocks.put(encode_node(node), hash, node)
-    return blocks.put_spliced(hash, block, splice_values(block, new_values), node)
+    values = values.copy()
+    for index, child in children.items():
+        values[index] = child
+    splices = splice_children(block, children)
+    return blocks.put_spliced(hash, block, splices, Node(level, keys, values))

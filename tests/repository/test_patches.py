@@ -1,0 +1,75 @@
+"""Small patches are folded together, on the word of the database and never of the cache."""
+
+from datetime import timedelta
+
+import pytest
+
+import stillframe
+from tests.support.graphs import entities, fill, put
+from tests.support.inside import block_hashes, flip_byte, forget_cache, store_of
+
+
+def depths(repo):
+    blocks = store_of(repo).blocks.fresh()
+    return [blocks.get(hash).depth for hash in block_hashes(repo)]
+
+
+def retouch(repo, number):
+    return put(repo, **{f"e{number * 37 % 2000:07}": {"n": number}})
+
+
+def test_many_small_edits_leave_short_chains_and_every_version_readable(repo):
+    fill(repo, 2000)
+    versions = [retouch(repo, number) for number in range(120)]
+
+    assert max(depths(repo)) <= 6
+    assert len(store_of(repo).patches()) > 2 * 120 - 10
+    forget_cache(repo)
+    for number, version in enumerate(versions):
+        entity = repo.at(version).graph.entity(f"e{number * 37 % 2000:07}")
+        assert entity.properties == {"n": number}
+
+
+def test_an_edit_is_whole_after_another_process_collected_the_base_it_remembers(lasting_location):
+    with stillframe.open(lasting_location) as writer, stillframe.open(lasting_location) as other:
+        fill(writer, 2000)
+        retouch(writer, 1)
+        other.prune(stillframe.Retention(max_age=timedelta(), expire_versions=True))
+        assert other.gc().blocks_removed
+
+        retouch(writer, 2)
+
+        assert other.verify().ok
+        assert entities(other) == entities(writer)
+
+
+def test_an_edit_does_not_stand_on_damage_that_another_process_has_healed(
+    lasting_location, tmp_path
+):
+    with stillframe.open(lasting_location) as writer, stillframe.open(lasting_location) as other:
+        fill(writer, 2000)
+        first_root = other._handle.reader(store_of(other).versions.head("main").holding)
+        retouch(writer, 1)
+        archive = tmp_path / "head.archive"
+        other.snapshots.download(other.snapshots.create(), archive)
+        flip_byte(other, first_root.root("entities"))
+        forget_cache(other)
+        with pytest.raises(stillframe.SnapshotCorrupted):
+            entities(other)
+        other.snapshots.upload(archive)
+
+        retouch(writer, 2)
+
+        forget_cache(other)
+        assert entities(other) == entities(writer)
+
+
+def test_a_step_back_is_counted_like_any_other_restore(repo):
+    first = put(repo, a={"n": 1}, b={"n": 1})
+    put(repo, a={"n": 2}, b=None, c={}, d={})
+
+    back = repo.restore(first)
+
+    assert str(back.version.changes["entities"]) == "+1 -2 ~1"
+    assert str(back.changes) == str(repo.diff("head~1")) == "+1 -2 ~1 =0"
+    assert [it.change.change for it in repo.history("c")] == ["removed", "added"]
