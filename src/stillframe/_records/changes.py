@@ -44,6 +44,13 @@ class Tally(NamedTuple):
     changes: dict[str, list[int]] | None = None
     touched: bytes | None = None
 
+    def undone(self) -> "Tally":
+        """The tally of the way back."""
+        if self.changes is None:
+            return self
+        back = {name: [it[REMOVED], it[ADDED], it[MODIFIED]] for name, it in self.changes.items()}
+        return Tally(back, self.touched)
+
 
 def collections_of(*readers: StateReader) -> list[str]:
     """The standard collections in their usual order, then the others by name."""

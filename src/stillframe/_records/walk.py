@@ -1,6 +1,8 @@
 """Following the references between blocks, for verify, gc, restore, archives and remotes."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
+from operator import ne
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._records import roots
@@ -59,6 +61,10 @@ def walk_new(
     seen: set[bytes] = set()
     level, known_level = roots_of([holding]), roots_of([known])
     while level:
+        if len(level) == len(known_level):
+            # Most often the two line up, and this spares the sets nearly all of their work.
+            differs = list(map(ne, level, known_level))
+            level, known_level = (list(compress(it, differs)) for it in (level, known_level))
         shared = set(known_level).intersection(level)
         seen.update(known_level)
 

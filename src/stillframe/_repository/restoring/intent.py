@@ -129,7 +129,7 @@ def conclude(
     version = None
     if timeline:
         head = handle.store.versions.head(timeline)
-        tally = tally_from(handle, head, holding)
+        tally = _tally(handle, head, holding, intent.origin.version)
         if plan.changes is not None:
             note_counts(plan.changes, holding_of(head), holding, tally)
         row = handle.append(timeline, head, holding, intent.message, source=source, tally=tally)
@@ -140,6 +140,16 @@ def conclude(
         snapshot = intent.origin.snapshot
         events.append(SnapshotRestored(snapshot_of(snapshot) if snapshot else None, version))
     return replace(plan, applied=True, version=version)
+
+
+def _tally(
+    handle: Handle, head: VersionRow | None, holding: Holding, origin: VersionRow | None
+) -> Tally:
+    """A step back to head's parent has been counted already, when head was made."""
+    is_origin = origin is not None and origin.holding.state == holding.state
+    if head and origin and is_origin and head.parents[:1] == (origin.hash,):
+        return Tally(head.changes, head.touched).undone()
+    return tally_from(handle, head, holding)
 
 
 def undo_by(safety: Snapshot | None) -> tuple[str, ...] | None:
