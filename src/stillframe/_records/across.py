@@ -7,7 +7,7 @@ from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY
 from stillframe._storage.blocks import BlockSource
 from stillframe._storage.rows import Holding
-from stillframe._tree.node import node_of
+from stillframe._tree.node import decode_node
 
 
 def readers_of(blocks: BlockSource, holdings: Sequence[Holding]) -> list[StateReader]:
@@ -26,7 +26,8 @@ def lookup_in_each(
     found: dict[bytes | None, bytes | None] = {}
     children: dict[bytes, bytes] = {}
     for hash, block in zip(hashes, blocks.get_many(hashes), strict=True):
-        level, keys, values = node_of(block)
+        # Most of these nodes are never seen again, so they are not kept decoded.
+        level, keys, values = block.decoded or decode_node(block.data)
         index = bisect_left(keys, key)
         if index < len(keys) and level:
             children[hash] = values[index]

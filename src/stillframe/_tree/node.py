@@ -41,13 +41,16 @@ def encode_node(node: Node) -> bytes:
 def node_of(block: Block) -> Node:
     node: Node | None = block.decoded
     if node is None:
-        data = block.data
-        if not data.startswith(NODE_HEADER):
-            raise SnapshotCorrupted("A block that should be a tree node is something else.")
-
-        entries = ormsgpack.unpackb(data[_LEVEL_AT + 1 :])
-        block.decoded = node = Node(data[_LEVEL_AT], entries[::2], entries[1::2])
+        block.decoded = node = decode_node(block.data)
     return node
+
+
+def decode_node(data: bytes) -> Node:
+    if not data.startswith(NODE_HEADER):
+        raise SnapshotCorrupted("A block that should be a tree node is something else.")
+
+    entries = ormsgpack.unpackb(data[_LEVEL_AT + 1 :])
+    return Node(data[_LEVEL_AT], entries[::2], entries[1::2])
 
 
 def route(node: Node, keys: list[str], low: int, high: int) -> dict[int, tuple[int, int]]:
