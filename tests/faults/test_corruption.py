@@ -5,21 +5,31 @@ import random
 import shutil
 import sqlite3
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
 import pytest
 
 import stillframe
 from stillframe import SnapshotCorrupted, StillframeError
+from tests.faults import damaging
 from tests.faults.operations import files_in, graph_file, put_files, read, write
 from tests.faults.scale import report, runs
-from tests.support.backends import Clock
+from tests.support.backends import Clock, new_postgres_database
 from tests.support.inside import run_sql
 
 _STEPS = 4
-_CATALOG = ("versions", "timelines", "snapshots", "takings", "tags", "audit", "notes", "format")
-_WRONG_TYPES = ("7", "0.5", "'text'", "x''", "x'ff'", "CAST(x'ff' AS TEXT)", "NULL")
+_OF_BLOCKS = (damaging.block, damaging.patch_base, damaging.lost_block)
+# How many seeds each kind of damage gets. PostgreSQL's pages are the server's own affair.
+_SEEDS = {
+    **{("sqlite", it): runs(4, 70) for it in _OF_BLOCKS},
+    ("sqlite", damaging.catalog_cell): runs(20, 330),
+    ("sqlite", damaging.lost_catalog_row): runs(8, 80),
+    ("sqlite", damaging.database_page): runs(20, 330),
+    **{("postgres", it): runs(1, 20) for it in _OF_BLOCKS},
+    ("postgres", damaging.catalog_cell): runs(5, 100),
+    ("postgres", damaging.lost_catalog_row): runs(3, 40),
+}
 
 
 @pytest.fixture(scope="module")
@@ -72,83 +82,17 @@ def answers(repo, scratch):
     return found
 
 
-def mangled(data, chance):
-    place = chance.randrange(len(data))
-    return chance.choice(
-        [
-            data[:place] + bytes([data[place] ^ 1 << chance.randrange(8)]) + data[place + 1 :],
-            data[:place] + chance.randbytes(8) + data[place + 8 :],
-            data[:place],
-            data + b"\0",
-        ]
-    )
-
-
-def _hurt_cell(path, chance, table, where="1"):
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        cursor = database.execute(f"SELECT rowid, * FROM {table} WHERE {where}")
-        rows = cursor.fetchall()
-        row, index = chance.choice(rows), chance.randrange(1, len(rows[0]))
-        old, column = row[index], cursor.description[index][0]
-
-        changes = [(chance.choice(_WRONG_TYPES), ()), ("?", (chance.choice(rows)[index],))]
-        if isinstance(old, int):
-            changes += [("?", (old ^ 1 << chance.randrange(52),))] * 2
-        elif old:
-            changes += [("?", (mangled(old, chance) if isinstance(old, bytes) else old + "x",))] * 2
-        value, given = chance.choice(changes)
-
-        # A value that the schema forbids, or the one that was there, is no damage: choose again.
-        sql = f"UPDATE {table} SET {column} = {value} WHERE rowid = ? AND {column} IS NOT {value}"
-        with suppress(sqlite3.IntegrityError):
-            if database.execute(sql, (*given, row[0], *given)).rowcount:
-                return f"{table}.{column} of row {row[0]} = {value} {given!r:.80}"
-    return _hurt_cell(path, chance, table, where)
-
-
-def block(path, chance):
-    return _hurt_cell(path, chance, "blocks")
-
-
-def patch_base(path, chance):
-    return _hurt_cell(path, chance, "blocks", "hash IN (SELECT base FROM blocks)")
-
-
-def lost_block(path, chance):
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        row = chance.choice(database.execute("SELECT rowid FROM blocks").fetchall())
-        database.execute("DELETE FROM blocks WHERE rowid = ?", row)
-    return f"row {row}"
-
-
-def catalog_cell(path, chance):
-    return _hurt_cell(path, chance, chance.choice(_CATALOG))
-
-
-def database_page(path, chance):
-    """Tables and indexes alike. A page has its header at the start, and its cells at the end."""
-    data, size = bytearray(path.read_bytes()), 4096
-    start = chance.randrange(0, len(data), size)
-    place = start + chance.choice([chance.randrange(32), size - 1 - chance.randrange(600)])
-    other = chance.randrange(0, len(data), size)
-
-    how = chance.choice(["bit"] * 5 + ["zeroes", "misplaced", "cut"])
-    if how == "bit":
-        data[place] ^= 1 << chance.randrange(8)
-    elif how == "cut":
-        del data[place + 1 :]
-    else:
-        data[start : start + size] = bytes(size) if how == "zeroes" else data[other : other + size]
-    path.write_bytes(data)
-    return f"{how} at {place}"
-
-
 def _judge(repo, right, scratch):
     verification = repo.verify()
     for name, answer in answers(repo, scratch).items():
         assert answer in (right[name], None), f"{name} is wrong"
         assert answer is not None or not verification.ok, f"verify missed what hurts {name}"
     return "harmless" if verification.ok else "reported"
+
+
+def _is_local(problem):
+    """The audit log and the notes never travel, so no remote can mend them."""
+    return "audit" in problem or "a note on" in problem
 
 
 def _heal(repo, folder, chance):
@@ -159,29 +103,45 @@ def _heal(repo, folder, chance):
             repo.snapshots.upload(archive)
 
 
-@pytest.mark.parametrize("hurt", [block, patch_base, lost_block, catalog_cell, database_page])
-def test_damage_is_reported_or_harmless(hurt, sound, tmp_path):
+@contextmanager
+def _copy_on(backend, original, folder):
+    if backend == "sqlite":
+        yield damaging.SqliteCopy(original, folder / ".stillframe")
+        return
+
+    with new_postgres_database() as url:
+        import psycopg
+
+        with psycopg.connect(url, autocommit=True) as connection:
+            yield damaging.PostgresCopy(original, url, connection)
+
+
+@pytest.mark.parametrize(("backend", "hurt"), _SEEDS)
+def test_damage_is_reported_or_harmless(backend, hurt, sound, tmp_path):
     (folder, right), outcomes = sound, Counter()
     assert None not in right.values()
-    is_of_blocks = hurt not in (catalog_cell, database_page)
 
-    for seed in range(runs(4, 70) if is_of_blocks else runs(20, 330)):
-        chance, location = random.Random(seed), tmp_path / ".stillframe"
-        shutil.rmtree(location, ignore_errors=True)
-        shutil.copytree(folder / ".stillframe", location)
-        damage = hurt(location / "repository.sqlite", chance)
-        try:
-            outcomes[_examine(location, folder, right, is_of_blocks, chance)] += 1
-        except Exception as error:
-            error.add_note(f"seed {seed}: {damage}")
-            raise
+    with _copy_on(backend, folder / ".stillframe", tmp_path) as copy:
+        copy.reset()
+        with stillframe.open(copy.location) as repo:
+            assert _judge(repo, right, tmp_path / "out") == "harmless"
+
+        for seed in range(_SEEDS[backend, hurt]):
+            chance = random.Random(f"{backend} {seed}")
+            copy.reset()
+            damage = hurt(copy, chance)
+            try:
+                outcomes[_examine(copy.location, sound, tmp_path / "out", hurt, chance)] += 1
+            except Exception as error:
+                error.add_note(f"seed {seed}: {damage}")
+                raise
 
     assert outcomes["reported"]
-    report(f"corruptions by {hurt.__name__}", outcomes)
+    report(f"corruptions by {hurt.__name__} on {backend}", outcomes)
 
 
-def _examine(location, folder, right, must_heal, chance):
-    scratch = location.parent / "out"
+def _examine(location, sound, scratch, hurt, chance):
+    folder, right = sound
     try:
         repo = stillframe.open(location, create=False)
     except StillframeError:
@@ -195,10 +155,14 @@ def _examine(location, folder, right, must_heal, chance):
         after = answers(repo, scratch)
         assert all(after[name] == it for name, it in before.items() if it), "gc made it worse"
 
-        if must_heal:
+        if hurt in _OF_BLOCKS:
             _heal(repo, folder, chance)
             repo.gc()
             assert _judge(repo, right, scratch) == "harmless"
+        elif hurt is not damaging.database_page:
+            repo.pull(folder / "remote", heal=True)
+            assert answers(repo, scratch) == right
+            assert all(map(_is_local, repo.verify().problems))
         return outcome
 
 
@@ -210,7 +174,7 @@ def test_a_damaged_archive_is_refused_or_harmless(compress, sound):
         repo.snapshots.download(snapshot, archive, compress=compress)
 
     for seed in range(runs(20, 100)):
-        damaged = io.BytesIO(mangled(archive.getvalue(), random.Random(seed)))
+        damaged = io.BytesIO(damaging.mangled(archive.getvalue(), random.Random(seed)))
         with stillframe.open(":memory:") as repo:
             try:
                 assert repo.snapshots.upload(damaged).checksum == snapshot.checksum

@@ -123,3 +123,9 @@ def test_a_purge_during_verify_is_no_loss(tmp_path, monkeypatch):
         monkeypatch.setattr(store_of(repo).database, "query", purge_first)
         assert repo.verify().problems == ()
         assert purged[0] == 1
+
+
+def test_the_only_other_timeline_does_not_stand_in_for_a_lost_one(repo):
+    run_sql(repo, "DELETE FROM timelines WHERE name = 'main'")
+    with pytest.raises(SnapshotCorrupted):
+        read(repo)

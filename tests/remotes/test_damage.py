@@ -126,12 +126,16 @@ ROW_DAMAGE = [
     "UPDATE versions SET expired = 'x' WHERE seq = 2",
     "DELETE FROM versions WHERE seq IN (1, 2)",
     "DELETE FROM versions WHERE seq = 4",
+    "UPDATE versions SET seq = 99 WHERE seq = 2",
     "UPDATE timelines SET seal = 'x'",
+    "UPDATE timelines SET name = 'mainx'",
+    "UPDATE timelines SET name = NULL",
     "DELETE FROM timelines",
     "UPDATE snapshots SET body = 'x' WHERE seq = 2",
     "UPDATE snapshots SET name = 'x' WHERE seq = 2",
     "UPDATE takings SET body = 'x' WHERE seq = 2",
     "DELETE FROM takings WHERE seq = 3",
+    "DELETE FROM tags",
 ]
 
 

@@ -80,7 +80,10 @@ class Handle:
         if self.chosen_timeline:
             return self.chosen_timeline
         names = self.store.versions.timelines()
-        return names[0] if len(names) == 1 else MAIN
+        if len(names) != 1 or names[0] == MAIN:
+            return MAIN
+        # This raises if `main` has lost its head, so that another's is not read in its place.
+        return MAIN if self.store.versions.head(MAIN) else names[0]
 
     @property
     def timeline_for_new_content(self) -> str:

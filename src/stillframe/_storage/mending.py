@@ -19,6 +19,8 @@ from stillframe._storage.versions import load_version
 def mend_catalog(store: Store, sound: Catalog) -> int:
     """Return how many rows were mended. What `sound` lacks stays. Call inside a transaction."""
     mended = _mend_takings(store, sound) + _mend_snapshots(store, sound)
+    mended += _drop_misnamed_heads(store, sound)
+
     lost = ledger.lost_rows(store)
     mended += _return_takings(store, sound, lost) + _return_snapshots(store, sound, lost)
     return mended + _mend_versions(store, sound) + _mend_heads(store, sound) + _mend_tags(store)
@@ -134,6 +136,14 @@ def _mend_versions(store: Store, sound: Catalog) -> int:
             present[version.hash] = version
             damaged.append(version.hash)
 
+    places = {hash: place for place, hash in enumerate(present)}
+    damaged += {
+        parent
+        for hash, row in present.items()
+        for parent in row.parents
+        if places.get(parent, -1) > places[hash] and parent not in damaged
+    }
+
     named = database.query("SELECT head FROM timelines UNION SELECT version FROM takings")
     wanted = [hash for (hash,) in named] + [it for row in present.values() for it in row.parents]
     while wanted:
@@ -154,11 +164,26 @@ def _mend_versions(store: Store, sound: Catalog) -> int:
     return len(damaged)
 
 
-def _mend_heads(store: Store, sound: Catalog) -> int:
+def _known_heads(store: Store, sound: Catalog) -> dict[str, bytes]:
     sql = "SELECT timeline, hash FROM versions WHERE timeline IS NOT NULL ORDER BY seq"
-    newest: dict[str, bytes] = dict(store.database.query(sql))
+    return sound.heads | dict(store.database.query(sql))
+
+
+def _drop_misnamed_heads(store: Store, sound: Catalog) -> int:
+    """A row whose name is hurt goes, if its head will be found under the right one."""
+    known, dropped = _known_heads(store, sound), 0
+    for name, head, seal in store.database.query("SELECT name, head, seal FROM timelines"):
+        with suppress(SnapshotCorrupted):
+            if name in known or (isinstance(name, str) and store.versions.head(name)):
+                continue
+        if head in known.values():
+            dropped += store.database.execute("DELETE FROM timelines WHERE seal = ?", (seal,))
+    return dropped
+
+
+def _mend_heads(store: Store, sound: Catalog) -> int:
     mended = 0
-    for name, head in (sound.heads | newest).items():
+    for name, head in _known_heads(store, sound).items():
         try:
             store.versions.head(name)
         except SnapshotCorrupted:

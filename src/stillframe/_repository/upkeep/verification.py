@@ -162,10 +162,14 @@ def _read_versions(store: Store, catalog: _Catalog) -> None:
 
 def _missing_versions(catalog: _Catalog, takings: dict[bytes, TakingRow]) -> Iterator[str]:
     versions = catalog.versions
+    earlier = set()
     for version in versions.values():
         for parent in version.parents:
             if parent not in versions:
                 yield f"The chain is broken: {version.hash.hex()} follows the lost {parent.hex()}."
+            elif parent not in earlier:
+                yield f"Version {version.hash.hex()} is stored before its parent."
+        earlier.add(version.hash)
 
     taken = {taking.snapshot for taking in takings.values()}
     for row in catalog.snapshots:
