@@ -33,7 +33,9 @@ def run(scale: float) -> list[Row]:
             check(measure("page", long.snapshots.list).total == count, "the total")
             name = f"s{choose.randrange(count)}"
             check(measure("name", lambda name=name: long.snapshots.get(name)).name == name, name)
-            for repo, suffix in ((long, ""), (short, " few")):
+            # Whichever goes second finds the code warm, so they take turns to go first.
+            turns = [(long, ""), (short, " few")]
+            for repo, suffix in turns if step % 2 else reversed(turns):
                 time = choose.choice(times[repo])
                 view = measure(
                     "time" + suffix, lambda repo=repo, t=time: repo.at(f"@{t.isoformat()}")
