@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 import stillframe
@@ -223,3 +225,20 @@ def test_checking_a_small_change_reads_little_of_a_large_state(machine, folder, 
 
     assert 0 < len(read) < len(block_hashes(desk)) / 5
     assert entities(desk)["added"] == {}
+
+
+def test_damage_to_bookkeeping_stops_no_backup(laptop, machine, folder):
+    laptop.snapshots.pin("v1")
+    laptop.push(folder)
+    laptop.snapshots.delete("v0")
+    laptop.gc(grace=timedelta())
+    assert run_sql(laptop, "UPDATE notes SET body = 'x' WHERE topic IN ('gc', 'remotes')") == 2
+    assert len(laptop.verify().problems) == 2
+
+    put(laptop, later={})
+    laptop.push(folder)
+    machine("new").pull(folder)
+    assert entities(machine("new")) == entities(laptop)
+
+    laptop.gc()
+    assert laptop.verify().problems == ()

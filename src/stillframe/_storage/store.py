@@ -1,7 +1,9 @@
 """One database, with its blocks and the parts of its catalog."""
 
+import time
 from collections.abc import Iterator
 
+from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.audit import AuditLog
 from stillframe._storage.blocks import BlockReader
 from stillframe._storage.database import Database
@@ -9,6 +11,8 @@ from stillframe._storage.notes import Notes
 from stillframe._storage.sealing import wrong_row
 from stillframe._storage.snapshots import SnapshotCatalog
 from stillframe._storage.versions import Versions
+
+UNKNOWN_COUNT = -1
 
 _PAGE_ROWS = 4096
 
@@ -24,10 +28,15 @@ class Store:
 
     def gc_count(self) -> int:
         """How often gc has removed anything. While it stays the same, what was stored still is."""
-        return int(self.notes.get("gc", "count") or 0)
+        try:
+            return int(self.notes.get("gc", "count") or 0)
+        except SnapshotCorrupted:
+            return UNKNOWN_COUNT
 
     def count_gc(self) -> None:
-        self.notes.set("gc", "count", self.gc_count() + 1)
+        """A count that was damaged goes on from a number that nobody can have read."""
+        count = self.gc_count()
+        self.notes.set("gc", "count", time.time_ns() if count == UNKNOWN_COUNT else count + 1)
 
     def block_pages(self) -> Iterator[list[bytes]]:
         """The hash of every stored block, a page at a time."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stillframe._errors import StorageError
+from stillframe._errors import SnapshotCorrupted, StillframeError, StorageError
 from stillframe._repository.handle import Handle
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.rows import SnapshotRow
@@ -25,7 +25,13 @@ class Agreed(NamedTuple):
 
     @classmethod
     def load(cls, handle: Handle, remote: str) -> Agreed:
-        return cls(*map(frozenset, handle.store.notes.get(_TOPIC, remote) or ()))
+        """A damaged note is dropped, as if the sides had not met: it must not stop a backup."""
+        try:
+            return cls(*map(frozenset, handle.store.notes.get(_TOPIC, remote) or ()))
+        except SnapshotCorrupted:
+            with suppress(StillframeError), handle.transaction():
+                handle.store.notes.remove(_TOPIC, remote)
+            return cls()
 
     def update(self, handle: Handle, remote: str, one: Catalog, other: Catalog) -> None:
         """A repository that is read-only goes without, and then carries fewer changes."""

@@ -15,7 +15,7 @@ from stillframe._repository.upkeep.verification import catalog_damage
 from stillframe._storage import ledger
 from stillframe._storage.rows import Holding, SnapshotRow
 from stillframe._storage.staging import store_again
-from stillframe._storage.store import Store
+from stillframe._storage.store import UNKNOWN_COUNT, Store
 
 DEFAULT_GRACE = timedelta(days=7)
 
@@ -43,7 +43,7 @@ def collect_garbage(handle: Handle, grace: timedelta) -> GarbageCollection:
             handle.progress("Finding what is in use", count, None)
 
         removed = _remove_all_but(store, live)
-        if purged or removed:
+        if purged or removed or store.gc_count() == UNKNOWN_COUNT:
             store.count_gc()
             store.blocks.cache.clear()
 

@@ -43,9 +43,9 @@ class _Catalog:
 def verify(handle: Handle, expect: refs.Ref | None) -> Verification:
     """Writers are not held up, so it looks again if a gc may have made data seem lost."""
     for _ in range(_ATTEMPTS - 1):
-        gc_count = _gc_count(handle.store)
+        gc_count = handle.store.gc_count()
         result = _verify(handle, expect)
-        if result.ok or _gc_count(handle.store) == gc_count:
+        if result.ok or handle.store.gc_count() == gc_count:
             return result
 
     with handle.transaction():
@@ -54,13 +54,6 @@ def verify(handle: Handle, expect: refs.Ref | None) -> Verification:
 
 def catalog_damage(store: Store) -> list[str]:
     return _read_catalog(store).problems
-
-
-def _gc_count(store: Store) -> int | None:
-    try:
-        return store.gc_count()
-    except SnapshotCorrupted:
-        return None
 
 
 def _verify(handle: Handle, expect: refs.Ref | None) -> Verification:
