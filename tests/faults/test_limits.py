@@ -126,3 +126,18 @@ def test_input_at_the_limits_is_kept_and_travels(tmp_path):
         repo.snapshots.download(label, tmp_path / "archive")
         other.snapshots.upload(tmp_path / "archive")
         assert dict(other.at(label).records.items("things")) == records
+
+
+def test_a_sound_archive_past_the_limit_is_uploaded_when_it_is_trusted(tmp_path, monkeypatch):
+    monkeypatch.setattr(_limits, "ARCHIVE_BYTES_ALWAYS_ALLOWED", 1000)
+    value = {"text": "x" * 8 * _MIB}
+    with stillframe.open(":memory:") as repo, stillframe.open(":memory:") as other:
+        _put(repo, value)
+        repo.snapshots.download("head", tmp_path / "archive")
+
+        with pytest.raises(LimitExceeded) as refusal:
+            other.snapshots.upload(tmp_path / "archive")
+        assert "--unlimited" in refusal.value.hint
+
+        snapshot = other.snapshots.upload(tmp_path / "archive", unlimited=True)
+        assert other.at(snapshot).records.get("things", "k") == value

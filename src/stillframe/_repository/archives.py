@@ -68,7 +68,7 @@ def open_archive(
     return snapshot_of(row), _compressed(frames) if compress else frames
 
 
-def upload(handle: Handle, file: File) -> Snapshot:
+def upload(handle: Handle, file: File, *, unlimited: bool) -> Snapshot:
     staged = Staged(handle)
     with ExitStack() as cleanup:
         if isinstance(file, str | os.PathLike):
@@ -76,7 +76,7 @@ def upload(handle: Handle, file: File) -> Snapshot:
                 raise InvalidInput(f"{file}: there is no such file.")
             file = cleanup.enter_context(Path(file).open("rb"))
         try:
-            archive = _Input(file)
+            archive = _Input(file, unlimited=unlimited)
             holding, labels, source = _read(handle, staged, archive)
             require_sound_header(holding, source)
             with staged.minding_gc():
@@ -174,9 +174,9 @@ def _read(
 class _Input:
     """An archive's plain bytes, refused if they expand without bound."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        hint = "Download it again without compression, or copy it with `pull --unlimited`."
-        self.allowance = Allowance("The archive", hint=hint)
+    def __init__(self, file: IO[bytes], *, unlimited: bool = False) -> None:
+        hint = "Nothing was stored. If you trust it, use `stillframe upload --unlimited`."
+        self.allowance = Allowance("The archive", hint=hint, unlimited=unlimited)
         self.stream: io.BufferedReader = io.BufferedReader(_Counted(file, self.allowance))
         if self.stream.peek(len(zstandard.FRAME_HEADER)).startswith(zstandard.FRAME_HEADER):
             plain = zstandard.ZstdDecompressor().stream_reader(self.stream, closefd=False)

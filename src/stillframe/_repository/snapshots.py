@@ -161,12 +161,17 @@ class Snapshots:
         with self._handle.action("download", refs.ref_text(ref)):
             return archives.download(self._handle, ref, file, compress=compress)
 
-    def upload(self, file: str | os.PathLike[str] | IO[bytes]) -> Snapshot:
-        """Add an archive's snapshot, healing any damaged block that it holds. No head moves."""
+    def upload(
+        self, file: str | os.PathLike[str] | IO[bytes], *, unlimited: bool = False
+    ) -> Snapshot:
+        """Add an archive's snapshot, healing any damaged block that it holds. No head moves.
+
+        `unlimited` lifts the limit on how far the archive may expand.
+        """
         from stillframe._repository import archives
 
         with self._handle.action("upload"):
-            return archives.upload(self._handle, file)
+            return archives.upload(self._handle, file, unlimited=unlimited)
 
     def _set_pinned(self, ref: Ref, action: Literal["pin", "unpin"]) -> Snapshot:
         handle = self._handle
