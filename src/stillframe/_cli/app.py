@@ -11,6 +11,8 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from stillframe._cli.commands import COMMANDS
 from stillframe._cli.exit_status import ExitStatus, status_of
+from stillframe._cli.option_groups import with_groups_spread
+from stillframe._cli.plain_values import spare_plain_values
 from stillframe._cli.shared_options import add_shared_options
 from stillframe._cli.windows import is_closed_pipe, with_homes
 
@@ -85,13 +87,14 @@ def load_command(name: str) -> Any:
         app.add_typer(found, name=name)
         return _finished(typer.main.get_group(app).commands[name])
 
-    app.command(name)(found)
+    app.command(name)(with_groups_spread(found))
     return _finished(typer.main.get_command(app))
 
 
 def _finished(command: Any) -> Any:
     """Give a command and its subcommands the shared options, and move examples to the end."""
     add_shared_options(command)
+    spare_plain_values(command)
     for parameter in command.params:
         if isinstance(parameter, TyperArgument):
             # Typer would follow each argument's name with a Python type, such as <list[str]>.
