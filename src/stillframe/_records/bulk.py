@@ -1,10 +1,14 @@
-"""Building a state from records in any order, in bounded memory."""
+"""Building a state from records in any order, in bounded memory.
 
-import heapq
+Once encoded, records are handled in batches, so that most loops over them run in C.
+"""
+
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import eq, itemgetter
 
 from stillframe._errors import SnapshotCorrupted, SourceError
 from stillframe._records.changes import INDEX_VALUE
@@ -12,16 +16,22 @@ from stillframe._records.keys import RELATIONSHIPS, escape, incoming_key, repeat
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.roots import NO_EXTRAS, State, Tree
-from stillframe._records.spill import Row, SpillList, SpillMap
+from stillframe._records.spill import Row, SpillList, SpillMap, merged
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
 from stillframe._storage.blocks import Blocks
 from stillframe._tree import read
-from stillframe._tree.builder import build
+from stillframe._tree.builder import build_from_columns
 from stillframe._values.encoding import encode
 
 # Rows sort by their collection and key as one string, which is quicker than by two.
 _JOINT = "\0"
+_AFTER_JOINT = "\1"
 _SIDE_RUN_BYTES = 24 * 1024 * 1024
+_BATCH_BYTES = 128 * 1024
+
+_Batches = Iterable[list[Row]]
+_Columns = tuple[list[str], list[bytes]]
+_first, _second, _third = itemgetter(0), itemgetter(1), itemgetter(2)
 
 
 @dataclass
@@ -52,91 +62,101 @@ class _Bulk:
 
     def run(self, records: Iterable[Record]) -> Built:
         rows = self._cleanup.enter_context(closing(SpillList(sort=True)))
+        batch: list[Row] = []
+        size_bytes = 0
         for collection, key, value, local_id in records:
             data = encode_record(collection, key, value)
             local = b"" if local_id is None else encode([local_id])
-            rows.add((f"{collection}{_JOINT}{key}", data, local), len(key) + len(data) + len(local))
+            batch.append((f"{collection}{_JOINT}{key}", data, local))
+            size_bytes += len(key) + len(data) + len(local)
+            if size_bytes > _BATCH_BYTES:
+                rows.extend(batch, size_bytes)
+                batch, size_bytes = [], 0
+        rows.extend(batch, size_bytes)
 
-        numbered = self._numbered(rows)
-        for collection, group in groupby(numbered, lambda row: row[0].partition(_JOINT)[0]):
-            self._add_collection(collection, group)
+        for collection, group in groupby(_by_collection(self._numbered(rows)), _first):
+            self._add_collection(collection, map(_second, group))
         return self._built
 
-    def _numbered(self, rows: SpillList) -> Iterator[Row]:
+    def _numbered(self, rows: SpillList) -> _Batches:
         """The rows in order, with repeats under keys of their own."""
         repeats = self._side_list()
         found: dict[str, tuple[int, str]] = {}
         last, ordinal = None, 1
-        for place, data, local in rows:
-            ordinal = ordinal + 1 if place == last else 1
-            last = place
-            if ordinal > 1:
-                collection, _, key = place.partition(_JOINT)
-                renamed = f"{collection}{_JOINT}{repeat_key(collection, key, ordinal)}"
-                repeats.add((renamed, data, local), len(renamed) + len(data))
-                count, example = found.get(collection, (0, key))
-                found[collection] = (count + 1, example)
-            elif not self._has_relationships:
-                self._has_relationships = place.startswith(RELATIONSHIPS + _JOINT)
+        for collection, batch in _by_collection(rows.batches()):
+            self._has_relationships |= collection == RELATIONSHIPS
+            if not _has_repeat(last, list(map(_first, batch))):
+                last, ordinal = batch[-1][0], 1
+                continue
+
+            for place, data, local in batch:
+                ordinal = ordinal + 1 if place == last else 1
+                last = place
+                if ordinal > 1:
+                    key = place.partition(_JOINT)[2]
+                    renamed = f"{collection}{_JOINT}{repeat_key(collection, key, ordinal)}"
+                    repeats.add((renamed, data, local), len(renamed) + len(data))
+                    count, example = found.get(collection, (0, key))
+                    found[collection] = (count + 1, example)
 
         for collection, (count, example) in found.items():
             self._built.warnings.append(
                 f"Repeated {collection}: {count:,}, such as {example}. All are kept."
             )
-        if not found:
-            return iter(rows)
+        return merged([_firsts(rows.batches()), repeats.batches()]) if found else rows.batches()
 
-        firsts = (next(same) for _, same in groupby(rows, lambda row: row[0]))
-        return heapq.merge(firsts, repeats)
-
-    def _add_collection(self, collection: str, rows: Iterable[Row]) -> None:
+    def _add_collection(self, collection: str, batches: _Batches) -> None:
         previous = self._previous
         old_root = previous.root(collection) if previous else None
         local_ids, index = self._side_list(), self._side_list()
-        notes_entities = collection == ENTITIES and self._has_relationships
         skip = len(collection) + len(_JOINT)
         count = size_bytes = 0
 
-        def entries() -> Iterator[tuple[str, bytes]]:
+        def columns() -> Iterator[_Columns]:
             nonlocal count, size_bytes
             last = None
-            for place, data, local in rows:
-                key = place[skip:]
-                if key == last:
-                    raise SourceError(f"Two {collection} would both have the key {key}.")
-                last = key
+            for batch in batches:
+                keys, values = [row[0][skip:] for row in batch], list(map(_second, batch))
+                _require_distinct(collection, last, keys)
+                last = keys[-1]
 
-                count += 1
-                size_bytes += len(data) + (len(key) if key.isascii() else len(key.encode()))
-                if local:
-                    local_ids.add((key, self._stored(local, None, key)), len(key) + len(local))
-                if notes_entities:
-                    self._entity_keys[escape(key)] = 1
+                key_bytes = len("".join(keys).encode())
+                count += len(keys)
+                size_bytes += key_bytes + sum(map(len, values))
+                self._note_local_ids(local_ids, keys, list(map(_third, batch)))
+                if collection == ENTITIES and self._has_relationships:
+                    self._entity_keys.add_keys(map(escape, keys))
                 elif collection == RELATIONSHIPS:
-                    index.add((incoming_key(key), INDEX_VALUE), 2 * len(key))
-                is_inline = len(data) <= MAX_INLINE_BYTES
-                yield key, data if is_inline else self._stored(data, old_root, key)
+                    index.extend([(incoming_key(key), INDEX_VALUE) for key in keys], 2 * key_bytes)
+                yield keys, self._stored(keys, values, old_root)
 
-        root = self._tree(entries(), old_root)
+        root = self._tree(columns(), old_root)
         self._built.state[collection] = Tree(root, count, size_bytes)
 
         old_extras = previous.extras if previous else NO_EXTRAS
-        if ids_root := self._tree(local_ids, old_extras.local_ids.get(collection)):
+        id_columns = map(_columns, local_ids.batches())
+        if ids_root := self._tree(id_columns, old_extras.local_ids.get(collection)):
             self._built.local_ids[collection] = ids_root
         if collection == RELATIONSHIPS:
-            checked_index = self._noting_dangling(index)
+            checked_index = map(_columns, self._noting_dangling(index.batches()))
             self._built.incoming = self._tree(checked_index, old_extras.incoming)
         local_ids.close()
         index.close()
 
-    def _noting_dangling(self, index: Iterable[Row]) -> Iterator[Row]:
+    def _note_local_ids(self, local_ids: SpillList, keys: list[str], ids: list[bytes]) -> None:
+        if any(ids):
+            rows: list[Row] = list(filter(_second, zip(keys, self._stored(keys, ids), strict=True)))
+            local_ids.extend(rows, sum(map(len, keys)) + sum(map(len, ids)))
+
+    def _noting_dangling(self, index: _Batches) -> _Batches:
         count, example = 0, ""
         is_entity = self._entity_keys.get
-        for row in index:
-            target, _, key = row[0].partition(" [")
-            if not (is_entity(target) and is_entity(key.partition(" -[")[0])):
-                count, example = count + 1, example or key
-            yield row
+        for batch in index:
+            for row in batch:
+                target, _, key = row[0].partition(" [")
+                if not (is_entity(target) and is_entity(key.partition(" -[")[0])):
+                    count, example = count + 1, example or key
+            yield batch
 
         if count:
             self._built.warnings.append(
@@ -144,23 +164,66 @@ class _Bulk:
                 " All are kept."
             )
 
-    def _stored(self, data: bytes, old_root: bytes | None, key: str) -> bytes:
-        if len(data) <= MAX_INLINE_BYTES:
-            return data
+    def _stored(
+        self, keys: list[str], values: list[bytes], old_root: bytes | None = None
+    ) -> list[bytes]:
+        """The values as a leaf holds them."""
+        if max(map(len, values)) <= MAX_INLINE_BYTES:
+            return values
+        return [
+            data if len(data) <= MAX_INLINE_BYTES else self._stub(key, data, old_root)
+            for key, data in zip(keys, values, strict=True)
+        ]
 
+    def _stub(self, key: str, data: bytes, old_root: bytes | None) -> bytes:
         previous = None
         with suppress(SnapshotCorrupted):
             previous = read.lookup(self._blocks, old_root, key)
         return to_stub(self._blocks, data, previous)
 
-    def _tree(self, entries: Iterable[Row], old_root: bytes | None) -> bytes | None:
+    def _tree(self, columns: Iterable[_Columns], old_root: bytes | None) -> bytes | None:
         def similar(level: int, key: str) -> bytes | None:
             try:
                 return read.node_covering(self._blocks, old_root, level, key)
             except SnapshotCorrupted:
                 return None
 
-        return build(self._blocks, entries, similar=similar)
+        return build_from_columns(self._blocks, columns, similar=similar)
 
     def _side_list(self) -> SpillList:
         return self._cleanup.enter_context(closing(SpillList(sort=True, run_bytes=_SIDE_RUN_BYTES)))
+
+
+def _by_collection(batches: _Batches) -> Iterator[tuple[str, list[Row]]]:
+    """The same rows, in batches that each hold one collection."""
+    for batch in batches:
+        start = 0
+        while start < len(batch):
+            collection = batch[start][0].partition(_JOINT)[0]
+            end = bisect_left(batch, (collection + _AFTER_JOINT,), start)
+            yield collection, batch[start:end]
+            start = end
+
+
+def _has_repeat(before: str | None, keys: list[str]) -> bool:
+    return keys[0] == before or any(map(eq, keys, keys[1:]))
+
+
+def _require_distinct(collection: str, before: str | None, keys: list[str]) -> None:
+    if _has_repeat(before, keys):
+        key = next(key for last, key in zip([before, *keys], keys, strict=False) if key == last)
+        raise SourceError(f"Two {collection} would both have the key {key}.")
+
+
+def _firsts(batches: _Batches) -> Iterator[list[Row]]:
+    """Only the first row with each key."""
+    last = None
+    for batch in batches:
+        before = [last, *map(_first, batch)]
+        if kept := [row for row, place in zip(batch, before, strict=False) if row[0] != place]:
+            yield kept
+        last = before[-1]
+
+
+def _columns(rows: list[Row]) -> _Columns:
+    return list(map(_first, rows)), list(map(_second, rows))

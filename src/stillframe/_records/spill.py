@@ -1,10 +1,11 @@
 """Containers that move to disk when they grow. Their files have no name, so none is left behind."""
 
-import heapq
 import sqlite3
 import struct
 import tempfile
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, Any
 
 import ormsgpack
@@ -38,42 +39,74 @@ class SpillList:
         if self._held_bytes > self._run_bytes:
             self._write_run()
 
-    def __iter__(self) -> Iterator[Row]:
-        if self._sort:
-            self._rows.sort()
+    def extend(self, rows: list[Row], size_bytes: int) -> None:
+        self._rows += rows
+        self._held_bytes += size_bytes + _ROW_OVERHEAD_BYTES * len(rows)
+        if self._held_bytes > self._run_bytes:
+            self._write_run()
 
-        runs = [*(self._read_run(*run) for run in self._runs), iter(self._rows)]
-        if len(runs) == 1:
-            return runs[0]
-        return heapq.merge(*runs) if self._sort else (row for run in runs for row in run)
+    def __iter__(self) -> Iterator[Row]:
+        return chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[Row]]:
+        """The rows in short lists, none of them empty."""
+        runs = [*(self._read_run(*run) for run in self._runs), self._held_batches()]
+        return merged(runs) if self._sort else chain.from_iterable(runs)
 
     def close(self) -> None:
         self._rows = []
         if self._file:
             self._file.close()
 
-    def _write_run(self) -> None:
+    def _held_batches(self) -> Iterator[list[Row]]:
+        rows = self._rows
         if self._sort:
-            self._rows.sort()
+            rows.sort()
 
+        step = max(1, len(rows) * _BATCH_BYTES // (self._held_bytes or 1))
+        return (rows[first : first + step] for first in range(0, len(rows), step))
+
+    def _write_run(self) -> None:
         self._file = file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
         start = file.seek(0, 2)
-        step = max(1, len(self._rows) * _BATCH_BYTES // self._held_bytes)
-        for first in range(0, len(self._rows), step):
-            batch = ormsgpack.packb(self._rows[first : first + step])
+        for batch in map(ormsgpack.packb, self._held_batches()):
             file.write(_LENGTH.pack(len(batch)) + batch)
 
         self._runs.append((start, file.tell()))
         self._rows = []
         self._held_bytes = 0
 
-    def _read_run(self, position: int, end: int) -> Iterator[Row]:
+    def _read_run(self, position: int, end: int) -> Iterator[list[Row]]:
         assert self._file
         while position < end:
             self._file.seek(position)
             (length,) = _LENGTH.unpack(self._file.read(_LENGTH.size))
             position += _LENGTH.size + length
-            yield from map(tuple, ormsgpack.unpackb(self._file.read(length)))
+            yield list(map(tuple, ormsgpack.unpackb(self._file.read(length))))
+
+
+def merged(runs: Iterable[Iterator[list[Row]]]) -> Iterator[list[Row]]:
+    """Sorted runs of batches as one run.
+
+    No row up to the lowest of the batches' ends is still to come, so those can be sorted together.
+    That is several times quicker than a heap, which takes a step of Python for each row.
+    """
+    heads = {run: batch for run in runs if (batch := next(run, None))}
+    while len(heads) > 1:
+        bound = min(batch[-1] for batch in heads.values())
+        rows: list[Row] = []
+        for run, batch in list(heads.items()):
+            end = bisect_right(batch, bound)
+            rows += batch[:end]
+            heads[run] = batch[end:] or next(run, [])
+            if not heads[run]:
+                del heads[run]
+        rows.sort()
+        yield rows
+
+    for run, batch in heads.items():
+        yield batch
+        yield from run
 
 
 class SpillMap:
@@ -86,6 +119,12 @@ class SpillMap:
 
     def __setitem__(self, key: str, value: str | bytes | int) -> None:
         self._held[key] = value
+        if len(self._held) > self._max_held:
+            self._write_out()
+
+    def add_keys(self, keys: Iterable[str]) -> None:
+        """Give each of a few keys the value 1."""
+        self._held.update(dict.fromkeys(keys, 1))
         if len(self._held) > self._max_held:
             self._write_out()
 

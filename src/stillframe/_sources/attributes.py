@@ -7,10 +7,11 @@ one of these, or for the format's structure, is written as `property:NAME`.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from stillframe._records.record import Fields, Record, entity_record, relationship_record
+from stillframe._records.keys import key_of
+from stillframe._records.record import ENTITIES, Fields, Record, entity_value, relationship_record
 from stillframe._sources.interface import Content
 
 GRAPH = "graph"
@@ -21,6 +22,9 @@ DISCRIMINATOR = "stillframe:discriminator"
 _ESCAPE = "property:"
 _LABELS = "labels"
 _ENTITY_TYPE, _ENTITY_NAME, _RELATIONSHIP_TYPE = "entity type", "entity name", "relationship type"
+
+# `Record(...)` would cost a call of Python for each node.
+_record: Callable[[tuple[str, str, Fields, Any]], Record] = partial(tuple.__new__, Record)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,25 +68,31 @@ class AttributeReader:
 
     def __init__(self, convention: Convention, layout: dict[str, Any]) -> None:
         self._convention = convention
-        self._spellings: dict[str, list[str]] = layout.setdefault("spellings", {})
-        for role in (_ENTITY_TYPE, _ENTITY_NAME, _RELATIONSHIP_TYPE):
-            self._spellings.setdefault(role, [])
+        spellings: dict[str, list[str]] = layout.setdefault("spellings", {})
+
+        def taker(role: str, candidates: tuple[str, ...]) -> Callable[[Fields], str | None]:
+            return _taker(candidates, spellings.setdefault(role, []))
+
+        self._take_type = taker(_ENTITY_TYPE, convention.entity_types)
+        self._take_lone_label = taker(_ENTITY_TYPE, (_LABELS,))
+        self._take_name = taker(_ENTITY_NAME, convention.entity_names)
+        self._take_relationship_type = taker(_RELATIONSHIP_TYPE, convention.relationship_types)
         self._entity_escaped = frozenset(convention.entity_escapes)
         self._relationship_escaped = frozenset(convention.relationship_escapes)
 
     def entity(self, id: Any, fields: Fields) -> Record:
-        kind = self._take(_ENTITY_TYPE, self._convention.entity_types, fields)
-        name = self._take(_ENTITY_NAME, self._convention.entity_names, fields)
+        kind = self._take_type(fields)
+        name = self._take_name(fields)
         labels = self._take_labels(fields) if kind is None and _LABELS in fields else ()
 
         if not self._entity_escaped.isdisjoint(fields):
             _unescape(fields, self._convention.entity_escapes)
-        return entity_record(id, type=kind, labels=labels, name=name, properties=fields)
+        return _record((ENTITIES, key_of(id), entity_value(kind, labels, name, fields), None))
 
     def relationship(
         self, source: Any, target: Any, fields: Fields, directed: bool, local_id: Any = None
     ) -> Record:
-        kind = self._take(_RELATIONSHIP_TYPE, self._convention.relationship_types, fields)
+        kind = self._take_relationship_type(fields)
         discriminator = None if fields.get(DISCRIMINATOR) is None else fields.pop(DISCRIMINATOR)
 
         if not self._relationship_escaped.isdisjoint(fields):
@@ -97,21 +107,28 @@ class AttributeReader:
             local_id=local_id,
         )
 
-    def _take(self, role: str, candidates: tuple[str, ...], fields: Fields) -> Any:
-        for name in candidates:
-            if name in fields and type(fields[name]) is str:
-                if name not in self._spellings[role]:
-                    self._spellings[role].append(name)
-                return fields.pop(name)
-        return None
-
     def _take_labels(self, fields: Fields) -> list[str]:
         labels = _labels_in(fields[_LABELS])
         if len(labels) == 1:
-            self._take(_ENTITY_TYPE, (_LABELS,), fields)
+            self._take_lone_label(fields)
         elif labels:
             del fields[_LABELS]
         return labels
+
+
+def _taker(candidates: tuple[str, ...], seen: list[str]) -> Callable[[Fields], str | None]:
+    """A function that removes the first candidate that holds text, and notes which that was."""
+
+    def take(fields: Fields) -> str | None:
+        for name in candidates:
+            if name in fields and type(text := fields[name]) is str:
+                if name not in seen:
+                    seen.append(name)
+                del fields[name]
+                return text
+        return None
+
+    return take
 
 
 def _labels_in(value: Any) -> list[str]:

@@ -7,6 +7,7 @@ loss, so a writer does its best and never needs to predict what it cannot carry.
 """
 
 import gzip
+import importlib
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -115,6 +116,15 @@ class Output(Protocol):
 
     def report_loss(self, description: str) -> None:
         """Declare harm that reading the records back would not show."""
+
+
+def on_use(module: str, function: str) -> Callable[..., Any]:
+    """A reader or writer that is imported when it is called. Recognising a file needs neither."""
+
+    def call(*arguments: Any) -> Any:
+        return getattr(importlib.import_module(module), function)(*arguments)
+
+    return call
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -288,7 +288,8 @@ class JsonStream:
         self._line_at(self._start)
         self._buffer = buffer = self._buffer[self._start :] + chunk
         self._start = self._position = self._counted_position = 0
-        self._may_hold_surrogates = bool(_find_surrogate_escape(buffer)) or not _is_unicode(buffer)
+        has_escape = "\\" in buffer and bool(_find_surrogate_escape(buffer))
+        self._may_hold_surrogates = has_escape or not _is_unicode(buffer)
         return True
 
     def _line_at(self, position: int) -> int:

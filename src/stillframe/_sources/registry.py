@@ -7,34 +7,37 @@ from functools import cache
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._sources.interface import GZIP_ERRORS, FileFormat, InputFile, plain_name
 
-# Where two formats recognise a file equally well, or share a suffix, the earlier one wins.
-_MODULES: tuple[str, ...] = (
-    "stillframe_lines",
-    "graphml",
-    "node_link",
-    "mcp_memory",
-    "apoc",
-    "rdf",
-    "graphrag",
-    "lightrag",
-    "tables.plain",
-    "tables.neo4j",
-)
-# What `FileFormat.recognises` gives a file that only its name speaks for.
-_BY_NAME = 1
+# Each format's module. Where two formats recognise a file equally well, or share a suffix, the
+# earlier one wins.
+_MODULES = {
+    "stillframe": "stillframe_lines",
+    "graphml": "graphml",
+    "node-link": "node_link",
+    "mcp-memory": "mcp_memory",
+    "apoc": "apoc",
+    **dict.fromkeys(("ntriples", "nquads", "turtle", "trig", "rdfxml", "jsonld"), "rdf"),
+    "graphrag": "graphrag",
+    "lightrag": "lightrag",
+    "csv": "tables.plain",
+    "neo4j-csv": "tables.neo4j",
+}
+# What `FileFormat.recognises` gives a file that only its name speaks for, and the most it gives.
+_BY_NAME, _CERTAIN = 1, 3
+
+
+def formats() -> dict[str, FileFormat]:
+    return {name: format_named(name) for name in _MODULES}
 
 
 @cache
-def formats() -> dict[str, FileFormat]:
-    modules = (importlib.import_module(f"stillframe._sources.{name}") for name in _MODULES)
-    exposed = (getattr(module, "FORMATS", None) or [module.FORMAT] for module in modules)
-    return {each.name: each for several in exposed for each in several}
-
-
 def format_named(name: str) -> FileFormat:
-    if name.lower() not in formats():
+    """It loads no other format, since loading all of them is a good part of a short command."""
+    if name.lower() not in _MODULES:
         raise InvalidInput(f"There is no format called {name!r}.", hint=_choose_hint())
-    return formats()[name.lower()]
+
+    module = importlib.import_module(f"stillframe._sources.{_MODULES[name.lower()]}")
+    exposed: Sequence[FileFormat] = getattr(module, "FORMATS", None) or [module.FORMAT]
+    return next(each for each in exposed if each.name == name.lower())
 
 
 def format_for_new_file(name: str) -> FileFormat | None:
@@ -92,8 +95,12 @@ def _has_content(file: InputFile) -> bool:
 
 
 def _best_format(file: InputFile, expected: FileFormat | None = None) -> FileFormat | None:
+    scores = {}
     try:
-        scores = {name: each.recognises(file) for name, each in formats().items()}
+        for name in _MODULES:
+            scores[name] = format_named(name).recognises(file)
+            if scores[name] == _CERTAIN:
+                break
     except GZIP_ERRORS:
         # If its name makes it a source, the reader reports the damage.
         if expected and file.suffix in expected.suffixes:
@@ -101,7 +108,7 @@ def _best_format(file: InputFile, expected: FileFormat | None = None) -> FileFor
         return format_for_new_file(file.name)
 
     best = max(scores, key=scores.__getitem__)
-    return formats()[best] if scores[best] else None
+    return format_named(best) if scores[best] else None
 
 
 def _only_format(found: dict[str, FileFormat]) -> FileFormat:
@@ -121,4 +128,4 @@ def _why_unknown(files: Sequence[InputFile], name: str) -> str:
 
 
 def _choose_hint() -> str:
-    return f"Choose with --format: {', '.join(formats())}."
+    return f"Choose with --format: {', '.join(_MODULES)}."

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from itertools import islice
-from operator import itemgetter
 
 from stillframe._storage.blocks import BlockSink
 from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
@@ -86,10 +85,23 @@ def build(
     boundaries: Boundaries = FORMAT_BOUNDARIES,
 ) -> bytes | None:
     """The root of the tree of `entries`, which are sorted and distinct. They are streamed."""
-    builder = Builder(sink, similar, boundaries)
     stream = iter(entries)
-    while batch := list(islice(stream, _BATCH_ENTRIES)):
-        builder.extend(0, list(map(itemgetter(0), batch)), list(map(itemgetter(1), batch)))
+    batches = iter(lambda: list(islice(stream, _BATCH_ENTRIES)), [])
+    columns = (([key for key, _ in it], [value for _, value in it]) for it in batches)
+    return build_from_columns(sink, columns, similar=similar, boundaries=boundaries)
+
+
+def build_from_columns(
+    sink: BlockSink,
+    columns: Iterable[tuple[list[str], list[bytes]]],
+    *,
+    similar: FindSimilar,
+    boundaries: Boundaries = FORMAT_BOUNDARIES,
+) -> bytes | None:
+    """As `build`, from batches of keys and their values."""
+    builder = Builder(sink, similar, boundaries)
+    for keys, values in columns:
+        builder.extend(0, keys, values)
         builder.cut(0)
         builder.cut(1)
     return builder.finish()

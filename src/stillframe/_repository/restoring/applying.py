@@ -85,7 +85,8 @@ class Application:
 
         with job.staged.committing(kept or EMPTY, result) as events:
             if job.timeline:
-                require_stored(handle, result, handle.store.versions.head(job.timeline))
+                head = handle.store.versions.head(job.timeline)
+                require_stored(handle, self._drafted.unread, head)
             if kept:
                 handle.require("create")
                 where = Destination(source, job.timeline)

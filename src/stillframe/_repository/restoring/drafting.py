@@ -19,10 +19,14 @@ from stillframe._storage.rows import Holding
 
 
 class Drafted(NamedTuple):
-    """`result` is what the target will hold, once the draft is in place and `removals` are gone."""
+    """`result` is what the target will hold, once the draft is in place and `removals` are gone.
+
+    `unread` is the part of it that drafting did not itself read from storage and rehash.
+    """
 
     draft: Draft
     result: Holding
+    unread: Holding
     removals: list[Path]
 
 
@@ -54,7 +58,8 @@ def make_draft(
                 workspace.replacement.drop(draft.paths[name])
 
     removals = [file.path for name, file in present.files.items() if name not in kept]
-    return Drafted(draft, result, removals)
+    unread = result._replace(originals=None) if originals and not stays else result
+    return Drafted(draft, result, unread, removals)
 
 
 def _folders(job: FileJob, draft: Draft, names: Iterable[str]) -> list[Path]:

@@ -1,9 +1,8 @@
 """Node-link JSON, as networkx, D3 and vis.js have it."""
 
-from stillframe._sources.interface import FileFormat, InputFile
+from stillframe._sources.interface import FileFormat, InputFile, on_use
 from stillframe._sources.json_stream import first_fields, head_text
 from stillframe._sources.node_link.reader import OPTIONS, read
-from stillframe._sources.node_link.writer import write
 
 
 def _recognises(file: InputFile) -> int:
@@ -23,7 +22,7 @@ FORMAT = FileFormat(
     name="node-link",
     recognises=_recognises,
     read=read,
-    write=write,
+    write=on_use(f"{__name__}.writer", "write"),
     suffixes=(".json",),
     options=OPTIONS,
 )

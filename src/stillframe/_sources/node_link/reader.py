@@ -22,6 +22,7 @@ from stillframe._sources.attributes import (
 )
 from stillframe._sources.interface import InputFile, Reading
 from stillframe._sources.json_stream import JsonStream, open_json
+from stillframe._sources.node_link.positions import Positions
 
 OPTIONS = {
     "id": "The field that holds a node's id, if not `id`.",
@@ -32,7 +33,7 @@ LINKS = ("links", "edges")
 FLAGS = ("directed", "multigraph")
 
 _CHOICES = {"endpoints": ("id", "position"), "keys": ("keep",)}
-_SEARCH_BYTES = 1024 * 1024
+_SEARCH_BYTES = 256 * 1024
 _OVERLAP_BYTES = 64
 
 
@@ -50,30 +51,34 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
             raise InvalidInput(f"The option {name} can be {' or '.join(choices)}.")
 
     for file in files:
-        with closing(SpillMap()) as positions:
-            yield from _Document(file, reading, positions).records()
+        with closing(Positions()) as positions, closing(SpillMap()) as names:
+            yield from _Document(file, reading, positions, names).records()
 
 
-def _flags_mentioned(file: InputFile) -> set[str]:
-    """Those that may be in the file. A search is far quicker than a second pass."""
-    found, text = set[str](), b""
+def _mentions(file: InputFile, flags: set[str]) -> bool:
+    """Whether any may be in the file. A search is far quicker than a second pass."""
+    quoted, text = [f'"{flag}"'.encode() for flag in flags], b""
     with file.open() as stream:
-        while chunk := stream.read(_SEARCH_BYTES):
+        while flags and (chunk := stream.read(_SEARCH_BYTES)):
             text = text[-_OVERLAP_BYTES:] + chunk.replace(b"\0", b"")
-            found.update(flag for flag in FLAGS if f'"{flag}"'.encode() in text)
-    return found
+            if any(each in text for each in quoted):
+                return True
+    return False
 
 
 class _Document:
-    """`positions` maps a node's position to its key, and `name NAME` to how often that was used."""
+    """`names` counts how often each name has stood in for an id."""
 
-    def __init__(self, file: InputFile, reading: Reading, positions: SpillMap) -> None:
+    def __init__(
+        self, file: InputFile, reading: Reading, positions: Positions, names: SpillMap
+    ) -> None:
         self._file = file
         self._reading = reading
         self._layout = reading.layout
         self._id_field = reading.options.get("id", "id")
         self._endpoints = reading.options.get("endpoints")
         self._positions = positions
+        self._names = names
         self._flags: dict[str, bool] = {}
         self._lowest_id: int | None = None
         self._has_ids = False
@@ -93,7 +98,7 @@ class _Document:
                     yield from self._nodes(stream)
                 elif name not in LINKS:
                     self._note(name, stream, others)
-                elif "nodes" in seen and (seen >= {*FLAGS} or seen >= _flags_mentioned(self._file)):
+                elif "nodes" in seen and not _mentions(self._file, {*FLAGS} - seen):
                     yield from self._links(name, stream)
                 else:
                     postponed.add(name)
@@ -139,14 +144,15 @@ class _Document:
             raise stream.error("`nodes` is not a list")
 
         attributes = AttributeReader(convention(self._id_field), self._layout)
+        id_field, entity, note_position = self._id_field, attributes.entity, self._positions.append
         for position, node in enumerate(stream.items()):
             if type(node) is not dict:
                 if type(node) not in (str, int):
                     raise stream.error(f"a node must be an object, and {node!r:.40} is not")
-                node = {self._id_field: node}
+                node = {id_field: node}
 
-            if self._id_field in node:
-                id = node.pop(self._id_field)
+            if id_field in node:
+                id = node.pop(id_field)
                 self._has_ids = True
                 if type(id) is int and (self._lowest_id is None or id < self._lowest_id):
                     self._lowest_id = id
@@ -155,9 +161,9 @@ class _Document:
             else:
                 id = self._stand_in_id(node, position)
 
-            record = attributes.entity(id, node)
+            record = entity(id, node)
             if self._lowest_id is None or self._endpoints == "position":
-                self._positions[str(position)] = record.key
+                note_position(record.key)
             yield record
 
     def _stand_in_id(self, node: Fields, position: int) -> Any:
@@ -171,8 +177,8 @@ class _Document:
             )
             return position
 
-        ordinal = (self._positions.get(f"name {name}") or 0) + 1
-        self._positions[f"name {name}"] = ordinal
+        ordinal = (self._names.get(name) or 0) + 1
+        self._names[name] = ordinal
         return name if ordinal == 1 else [name, ordinal]
 
     def _links(self, name: str, stream: JsonStream) -> Iterator[Record]:
@@ -233,7 +239,7 @@ class _Document:
                 )
             return end
 
-        key = self._positions.get(str(end))
+        key = self._positions.key_at(end)
         if key is None:
             return end
         if self._has_ids and self._endpoints is None and key.isdecimal() and key != str(end):

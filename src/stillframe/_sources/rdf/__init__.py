@@ -2,10 +2,8 @@
 
 from functools import partial
 
-from stillframe._sources.interface import FileFormat
-from stillframe._sources.rdf.reader import read
+from stillframe._sources.interface import FileFormat, on_use
 from stillframe._sources.rdf.syntaxes import SYNTAXES
-from stillframe._sources.rdf.writer import write
 
 _OPTIONS = {
     "base": "the IRI that relative IRIs resolve against, and that plain names are put under",
@@ -16,8 +14,8 @@ FORMATS = tuple(
     FileFormat(
         name=syntax.name,
         recognises=syntax.recognises,
-        read=partial(read, syntax),
-        write=partial(write, syntax),
+        read=partial(on_use(f"{__name__}.reader", "read"), syntax),
+        write=partial(on_use(f"{__name__}.writer", "write"), syntax),
         suffixes=syntax.suffixes,
         options=_OPTIONS,
     )

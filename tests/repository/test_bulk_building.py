@@ -1,0 +1,81 @@
+"""A state that is built in batches, through files and threads, is the one a plain loop gives."""
+
+import os
+from collections import Counter
+
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+import stillframe
+from stillframe._records import bulk, spill
+from stillframe._records.keys import repeat_key
+from stillframe._records.record import Record
+from stillframe._records.spill import merged
+from stillframe._storage.staging import Staging
+from stillframe._tree import read
+from stillframe._values.encoding import encode
+
+_RECORDS = st.tuples(
+    st.sampled_from(["a", "a b", "ab"]), st.sampled_from(["", "x", "y", "é"]), st.integers(0, 3)
+)
+
+
+@pytest.fixture(scope="module")
+def stored():
+    with stillframe.open(":memory:") as repo:
+        yield repo._handle.store.blocks
+
+
+@given(st.lists(st.lists(st.integers(0, 9)), max_size=5), st.integers(1, 4))
+def test_merged_runs_are_sorted_and_whole(runs, step):
+    runs = [[(it,) for it in sorted(run)] for run in runs]
+    batched = [iter([run[at : at + step] for at in range(0, len(run), step)]) for run in runs]
+
+    batches = list(merged(batched))
+    assert all(batches)
+    assert [row for batch in batches for row in batch] == sorted(row for run in runs for row in run)
+
+
+@given(given_records=st.lists(_RECORDS, max_size=40), batch_bytes=st.sampled_from([1, 700, 10**6]))
+def test_repeats_are_numbered_wherever_a_batch_ends(stored, given_records, batch_bytes):
+    expected, seen = {}, Counter()
+    for collection, key, number in sorted(given_records):
+        seen[collection, key] += 1
+        ordinal = seen[collection, key]
+        own_key = key if ordinal == 1 else repeat_key(collection, key, ordinal)
+        expected.setdefault(collection, {})[own_key] = encode({"n": number})
+
+    blocks = Staging(stored, locked=False)
+    records = (Record(collection, key, {"n": n}) for collection, key, n in given_records)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spill, "_BATCH_BYTES", batch_bytes)
+        patch.setattr(bulk, "_BATCH_BYTES", batch_bytes)
+        patch.setitem(spill.SpillList.__init__.__kwdefaults__, "run_bytes", 1500)
+        state = bulk.build_state(blocks, records, None).state
+
+    assert {name: dict(read.entries(blocks, it.root)) for name, it in state.items()} == expected
+    for name, tree in state.items():
+        assert tree.records == len(expected[name])
+        assert tree.size_bytes == sum(len(k.encode() + v) for k, v in expected[name].items())
+
+
+@pytest.mark.parametrize("has_batches", [True, False])
+def test_blocks_that_are_still_being_packed_are_read_and_stored(monkeypatch, has_batches):
+    if not has_batches:
+        monkeypatch.setattr(zstandard, "backend_features", set())
+    contents = [b"%d" % n * n if n % 2 else os.urandom(n) for n in range(1, 600)]
+
+    with stillframe.open(":memory:") as repo:
+        store = repo._handle.store
+        staging = Staging(store.blocks, locked=False)
+        hashes = []
+        for count, data in enumerate(contents):
+            hashes.append(staging.put(data))
+            if count == 130:
+                assert staging.get(hashes[120]).data == contents[120]
+
+        with store.database.transaction():
+            staging.store(store.database)
+        assert [it.data for it in store.blocks.fresh().stream(hashes)] == contents
