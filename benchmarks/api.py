@@ -111,6 +111,7 @@ def _server(location: str) -> Iterator[int]:
 
 def _load(port: int, token: str, question: Question, requests: int) -> list[float]:
     """The seconds that each answer took."""
+    answers = {}
 
     def client(seed: int) -> list[float]:
         chance, seconds = random.Random(seed), []
@@ -118,12 +119,17 @@ def _load(port: int, token: str, question: Question, requests: int) -> list[floa
             for _ in range(_WARMING_REQUESTS + requests):
                 path, is_right = question(chance)
                 took, body = timed(lambda path=path: _get(connection, path, token))
-                check(is_right(json.loads(body)), f"the answer to {path}")
+                answers[path, body] = is_right
                 seconds.append(took)
         return seconds[_WARMING_REQUESTS:]
 
     with ThreadPoolExecutor(CLIENTS) as pool:
-        return [took for seconds in pool.map(client, range(CLIENTS)) for took in seconds]
+        times = [took for seconds in pool.map(client, range(CLIENTS)) for took in seconds]
+
+    # Parsed afterwards, so that the clients leave the processors to the server.
+    for (path, body), is_right in answers.items():
+        check(is_right(json.loads(body)), f"the answer to {path}")
+    return times
 
 
 def _get(connection: HTTPConnection, path: str, token: str) -> bytes:

@@ -1,9 +1,12 @@
+import asyncio
 import io
 import os
+import threading
 
 import pytest
 
 import stillframe
+from stillframe._repository.serving import active_logins, identity
 from stillframe._web.gate import MAX_JSON_BYTES
 from stillframe._web.logins import MAX_FAILURES, WINDOW_SECONDS, Logins, TooManyFailures
 from tests.web.served import MAX_UPLOAD_BYTES
@@ -92,3 +95,39 @@ def test_a_token_counts_only_in_its_header(site):
 )
 def test_nothing_but_the_page_is_served_without_a_token(site, path):
     assert site.client.get(site.url + path).status_code == 404
+
+
+def test_requests_share_a_check_of_tokens_but_never_one_that_began_before_they_came(
+    repo, monkeypatch
+):
+    tokens = {name: repo.tokens.create(name).token for name in ("ann", "bob", "eve")}
+    logins, rounds = Logins(repo, None), []
+    read, resume = threading.Event(), threading.Event()
+
+    def slow_check(repo, tokens):
+        rounds.append(len(tokens))
+        found = active_logins(repo, tokens)
+        read.set()
+        resume.wait()
+        return found
+
+    async def name_of(name):
+        try:
+            return identity(await logins.admit(tokens[name], "here")).name
+        except stillframe.InvalidToken:
+            return None
+
+    async def requests():
+        assert [await name_of(it) for it in tokens] == list(tokens)
+        monkeypatch.setattr("stillframe._web.logins.active_logins", slow_check)
+        early = asyncio.create_task(name_of("eve"))
+        await asyncio.to_thread(read.wait)
+
+        repo.tokens.revoke("eve")
+        late = [asyncio.create_task(name_of(it)) for it in tokens]
+        await asyncio.sleep(0)
+        resume.set()
+        return await asyncio.gather(early, *late)
+
+    assert asyncio.run(requests()) == ["eve", "ann", "bob", None]
+    assert rounds == [1, 3]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -15,6 +14,7 @@ from stillframe._records.record import ENTITIES, STANDARD_COLLECTIONS
 from stillframe._records.roots import EMPTY_TREE
 from stillframe._records.scope import Scope
 from stillframe._records.stored import load_value
+from stillframe._repository.lazy import LazyProperty
 from stillframe._repository.results import ChangeCounts
 from stillframe._storage.rows import Holding
 from stillframe._values.paths import child_path
@@ -37,7 +37,7 @@ class Change:
     new: dict[str, Any] | None
     _ignored: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
-    @cached_property
+    @LazyProperty
     def fields(self) -> tuple[FieldChange, ...]:
         """What changed inside a modified record."""
         if self.old is None or self.new is None:
@@ -87,12 +87,12 @@ class Diff:
         self._remembered: dict[str, list[StoredChange]] = {}
         self._counted: Mapping[str, list[int]] | None = None
 
-    @cached_property
+    @LazyProperty
     def summary(self) -> Mapping[str, ChangeCounts]:
         """The four standard collections, then any others."""
         return MappingProxyType({name: self._count(name) for name in self._scope.collections})
 
-    @cached_property
+    @LazyProperty
     def files(self) -> tuple[FileChange, ...]:
         """Empty unless both sides have originals and the diff is of everything."""
         old, new = self._old.originals, self._new.originals
@@ -107,7 +107,7 @@ class Diff:
             if a != b
         )
 
-    @cached_property
+    @LazyProperty
     def warnings(self) -> tuple[str, ...]:
         """Reasons to read the diff with care."""
         found = []
@@ -122,7 +122,7 @@ class Diff:
                 found.append(f"The {which} side is kept as bytes alone. Its records are unknown.")
         return tuple(found)
 
-    @cached_property
+    @LazyProperty
     def triples(self) -> ChangeCounts | None:
         """The triples added and removed, if both sides were read from RDF."""
         formats = {self._old.extras.format, self._new.extras.format}

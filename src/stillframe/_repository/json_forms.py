@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from stillframe._diff.fields import FieldChange
@@ -33,7 +34,7 @@ def to_json(result: Any) -> Any:
 
 
 def _fields(result: Any) -> dict[str, Any]:
-    data = {field.name: to_json(getattr(result, field.name)) for field in fields(result)}
+    data = {name: to_json(getattr(result, name)) for name in _field_names(type(result))}
     if isinstance(result, Snapshot):
         del data["existed"]
     elif isinstance(result, ChangeCounts) and result.unchanged is None:
@@ -41,6 +42,11 @@ def _fields(result: Any) -> dict[str, Any]:
     elif isinstance(result, Verification):
         data = {"ok": result.ok, **data}
     return data
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
 
 
 def _diff(diff: Diff) -> dict[str, Any]:

@@ -105,7 +105,7 @@ def find_snapshot(handle: Handle, ref: Ref, *, deleted: bool = False) -> Snapsho
         return None
 
     catalog = handle.store.snapshots
-    found = catalog.deleted_named(text) if deleted else _labelled(handle, text)
+    found = catalog.deleted_named(text) if deleted else catalog.labelled(text)
     found = found or [it for it in _by_id(handle, text) if (it.deleted is not None) == deleted]
     return _only(text, [Target(None, snapshot) for snapshot in found]).snapshot if found else None
 
@@ -127,7 +127,7 @@ def _locate_plain(handle: Handle, text: str) -> Target:
         return Target(version)
 
     # A name or a tag wins over an id that merely starts with the same characters.
-    snapshots = _labelled(handle, text) if is_plain(text) else []
+    snapshots = handle.store.snapshots.labelled(text) if is_plain(text) else []
     found = []
     if not snapshots:
         snapshots = [it for it in _by_id(handle, text) if it.deleted is None]
@@ -149,12 +149,6 @@ def _at_time(handle: Handle, text: str) -> VersionRow:
             f"Timeline {handle.timeline} has no version at or before {times.format_time(time)}."
         )
     return version
-
-
-def _labelled(handle: Handle, text: str) -> list[SnapshotRow]:
-    catalog = handle.store.snapshots
-    found = (catalog.live_named(text), catalog.newest_tagged(text))
-    return list({snapshot.hash: snapshot for snapshot in found if snapshot}.values())
 
 
 def _by_id(handle: Handle, text: str) -> list[SnapshotRow]:

@@ -1,6 +1,6 @@
 """What a server needs of a repository beyond its public methods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,9 +12,11 @@ from stillframe._repository.repository import Repository
 from stillframe._repository.restoring import requests
 from stillframe._repository.restoring.intent import Restore
 from stillframe._repository.results import Snapshot
+from stillframe._storage.blocks import BlockCache
 
 # A name cannot be blank, so the head of this timeline is always the empty state.
 _NO_TIMELINE = " "
+_CACHE_BYTES = 96 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,16 @@ def may(repo: Repository, action: str) -> bool:
     if access.RULES[action].uses_snapshots and not handle.policy.snapshots_enabled:
         return False
     return access.allows(handle.role, action, is_masked=handle.is_masked)
+
+
+def enlarge_cache(repo: Repository) -> None:
+    """A server's clients read many versions at once, where a program reads one or two."""
+    repo._handle.store.blocks.cache = BlockCache(_CACHE_BYTES)
+
+
+def active_logins(repo: Repository, tokens: Iterable[str]) -> dict[str, Repository]:
+    """A repository for each active token, which is good for one request. It never writes."""
+    return repo.tokens._login_for_requests(tokens)
 
 
 def on_timeline(repo: Repository, name: str) -> Repository:

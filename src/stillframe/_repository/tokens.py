@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from hashlib import sha256
@@ -14,6 +14,7 @@ from stillframe._errors import Conflict, InvalidInput, InvalidToken, NotFound
 from stillframe._repository import times
 from stillframe._repository.access import ROLES, Role
 from stillframe._repository.handle import Handle
+from stillframe._repository.masking import settings
 from stillframe._repository.names import check_name
 
 if TYPE_CHECKING:
@@ -110,6 +111,23 @@ class Tokens:
         stranger = replace(handle, author=known.name if known else None)
         stranger.audit_alone("login", None, f"The token {problem}.", outcome="refused")
         raise InvalidToken(f"The token {problem}.", hint="Ask an admin for a new one.")
+
+    def _login_for_requests(self, tokens: Iterable[str]) -> dict[str, Repository]:
+        """`login` for those that are active. One query reads them all, and the readers' rules."""
+        from stillframe._repository.masking.reader_store import ReaderStore
+
+        handle, rules_place = self._handle, (settings.TOPIC, settings.READERS)
+        places = {token: (_TOPIC, _digest(token)) for token in tokens}
+        notes = handle.store.notes.get_many([rules_place, *places.values()])
+
+        logins = {}
+        for token, place in places.items():
+            if place in notes and (known := self._describe(notes[place])).status == "active":
+                acting = replace(handle, author=known.name, role=known.role)
+                if isinstance(acting.store, ReaderStore):
+                    acting.store.keep_to(notes.get(rules_place))
+                logins[token] = self._repository_of(acting)
+        return logins
 
     def _active(self, name: str) -> tuple[str, dict[str, Any]] | None:
         for digest, facts in self._handle.store.notes.all(_TOPIC).items():

@@ -1,6 +1,6 @@
 """Small facts that belong to this repository alone, and never travel in an archive or a push."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted
@@ -20,6 +20,13 @@ class Notes:
         sql = "SELECT body, seal FROM notes WHERE topic = ? AND name = ?"
         rows = self._database.query(sql, (topic, name))
         return _load(topic, name, *rows[0]) if rows else None
+
+    def get_many(self, places: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
+        """Those that exist, by topic and name, in one query."""
+        wanted = " OR ".join(["(topic = ? AND name = ?)"] * len(places))
+        sql = f"SELECT topic, name, body, seal FROM notes WHERE {wanted}"
+        rows = self._database.query(sql, [part for place in places for part in place])
+        return {(row[0], row[1]): _load(*row) for row in rows}
 
     def all(self, topic: str) -> dict[str, Any]:
         sql = "SELECT name, body, seal FROM notes WHERE topic = ? ORDER BY name"

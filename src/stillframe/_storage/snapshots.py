@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted
@@ -18,7 +19,9 @@ _ATTEMPTS = 20
 _SEARCH_COLUMNS = "hash, name, folded_name, created, size, deleted"
 # A note that gets a new random value whenever a snapshot is saved or purged.
 _REVISION = ("snapshots", "revision")
+_REVISION_SEAL = "(SELECT seal FROM notes WHERE topic = '{}' AND name = '{}')".format(*_REVISION)
 _REVISION_BYTES = 16
+_REMEMBERED_ROWS = 1024
 _LIKE_ESCAPES = str.maketrans({"!": "!!", "%": "!%", "_": "!_"})
 _SAVE = f"""INSERT INTO snapshots ({_SEARCH_COLUMNS}, body, seal) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (hash) DO UPDATE
@@ -37,7 +40,9 @@ class SnapshotCatalog:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._notes = Notes(database)
-        self._totals: dict[bool, tuple[bytes, int]] = {}
+        # Rows are always read. Only checking and decoding the very same bytes again is spared.
+        self._load = lru_cache(_REMEMBERED_ROWS)(_load_checked)
+        self._totals: dict[bool, Row] = {}
 
     def save(self, snapshot: SnapshotRow) -> None:
         self.save_many((snapshot,))
@@ -73,6 +78,17 @@ class SnapshotCatalog:
         if found and found[0].name != name:
             raise wrong_row(f"the name {name}")
         return found[0] if found else None
+
+    def labelled(self, label: str) -> list[SnapshotRow]:
+        """The live snapshot of that name and the newest with that tag: none, one or two."""
+        sql = f"""SELECT {_SEARCH_COLUMNS}, body, seal FROM snapshots
+            WHERE name = ? AND deleted = 0 AND NOT EXISTS (SELECT 1 FROM tags WHERE tag = ?)"""
+        for row in self._database.query(sql, (label, label)):
+            if (named := self._load(row)).name == label:
+                return [named]
+
+        found = (self.live_named(label), self.newest_tagged(label))
+        return list({snapshot.hash: snapshot for snapshot in found if snapshot}.values())
 
     def deleted_named(self, name: str) -> list[SnapshotRow]:
         found = self._select("WHERE deleted = 1 AND folded_name = ?", name.casefold())
@@ -140,8 +156,19 @@ class SnapshotCatalog:
 
         direction = "ASC" if ascending else "DESC"
         order = f"ORDER BY {SORT_COLUMNS[sort]} {direction}, seq {direction}"
-        total = self._count(where, values) if len(values) > 1 else self._total(deleted)
-        return self._select(f"{where} {order} LIMIT ? OFFSET ?", *values, take, skip), total
+        rows = self._database.query(
+            f"SELECT {_REVISION_SEAL}, {_SEARCH_COLUMNS}, body, seal FROM snapshots"
+            f" {where} {order} LIMIT ? OFFSET ?",
+            (*values, take, skip),
+        )
+
+        if len(rows) < take and (rows or not skip):
+            total = skip + len(rows)
+        elif len(values) > 1:
+            total = self._count(where, values)
+        else:
+            total = self._total(deleted, rows[0][0] if rows else None)
+        return [self._load(row[1:]) for row in rows], total
 
     def all(self) -> Iterator[SnapshotRow]:
         rows = all_rows(self._database, "snapshots", f"{_SEARCH_COLUMNS}, body, seal")
@@ -212,27 +239,19 @@ class SnapshotCatalog:
             if row[1:-2] != (taking.snapshot, taking.version, taking.timeline):
                 yield wrong_row(f"a taking of snapshot {taking.snapshot.hex()}")
 
-    def _total(self, deleted: bool) -> int:
+    def _total(self, deleted: bool, revision: Any) -> int:
         """Counting reads a whole index, so it is done once for each revision of the catalog."""
-        revision = self._revision()
         known = self._totals.get(deleted)
-        if known and known[0] == revision:
-            return known[1]
+        if revision and known and known[0] == revision:
+            return int(known[1])
 
-        total = self._count("WHERE deleted = ?", [int(deleted)])
-        if revision and self._revision() == revision:
-            self._totals[deleted] = (revision, total)
-        return total
+        sql = f"SELECT {_REVISION_SEAL}, count(*) FROM snapshots WHERE deleted = ?"
+        counted = self._totals[deleted] = self._database.query(sql, (int(deleted),))[0]
+        return int(counted[1])
 
     def _revise(self) -> None:
         """Call in each transaction that changes the table of snapshots."""
         self._notes.set(*_REVISION, os.urandom(_REVISION_BYTES))
-
-    def _revision(self) -> Any:
-        try:
-            return self._notes.get(*_REVISION)
-        except SnapshotCorrupted:
-            return None
 
     def _count(self, where: str, values: Sequence[Any]) -> int:
         return int(self._database.query(f"SELECT count(*) FROM snapshots {where}", values)[0][0])
@@ -255,7 +274,7 @@ class SnapshotCatalog:
 
     def _select(self, clauses: str, *values: Any) -> list[SnapshotRow]:
         sql = f"SELECT {_SEARCH_COLUMNS}, body, seal FROM snapshots {clauses}"
-        return [_load_checked(row) for row in self._database.query(sql, values)]
+        return [self._load(row) for row in self._database.query(sql, values)]
 
     def _takings(self, clauses: str, *values: Any) -> list[TakingRow]:
         rows = self._database.query(f"SELECT body, seal FROM takings {clauses}", values)

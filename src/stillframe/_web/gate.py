@@ -1,7 +1,6 @@
 """What every request passes before it reaches a route, so that no route can forget it."""
 
 from fastapi import HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stillframe._errors import StillframeError
@@ -68,7 +67,7 @@ class Gate:
 
         address = request.client.host if request.client else ""
         try:
-            request.state.repo = await run_in_threadpool(self._logins.login, token.strip(), address)
+            request.state.repo = await self._logins.admit(token.strip(), address)
         except TooManyFailures as error:
             message = f"Too many failed logins. Try again in {error.retry_seconds} seconds."
             headers = {"Retry-After": str(error.retry_seconds)}

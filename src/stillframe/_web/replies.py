@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
+from functools import lru_cache
 from http import HTTPStatus
 from typing import Any
 
@@ -12,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from stillframe import _errors as errors
 from stillframe._repository.json_forms import to_json
+from stillframe._repository.results import Snapshot, SnapshotPage
 
 # The first class that an error belongs to decides its status and code.
 _ERRORS = (
@@ -26,6 +28,11 @@ _ERRORS = (
     (errors.SnapshotCorrupted, 500, "corrupted"),
 )
 _MAX_DETAILS = 100
+_REMEMBERED_SNAPSHOTS = 1024
+_JSON = "application/json"
+
+# ASCII, so that even a lone surrogate from a request can be quoted back.
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 _log = logging.getLogger("stillframe")
 
@@ -35,8 +42,19 @@ def reply(result: Any, status: int = 200) -> Response:
 
 
 def reply_data(data: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    """ASCII, so that even a lone surrogate from a request can be quoted back."""
-    return Response(json.dumps(data, separators=(",", ":")), status, headers, "application/json")
+    return Response(_encode(data), status, headers, _JSON)
+
+
+def reply_snapshots(page: SnapshotPage) -> Response:
+    """As `reply`. Most lists show the same newest snapshots, so each is encoded only once."""
+    snapshots = ",".join(map(_encoded_snapshot, page.snapshots))
+    paging = f'"total":{page.total},"has_more":{_encode(page.has_more)}'
+    return Response(f'{{"snapshots":[{snapshots}],{paging}}}', media_type=_JSON)
+
+
+@lru_cache(_REMEMBERED_SNAPSHOTS)
+def _encoded_snapshot(snapshot: Snapshot) -> str:
+    return _encode(to_json(snapshot))
 
 
 def refusal(

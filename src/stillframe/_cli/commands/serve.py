@@ -1,5 +1,6 @@
 """`serve`."""
 
+import gc
 import ipaddress
 import secrets
 import sys
@@ -14,6 +15,7 @@ from stillframe._cli.progress import ProgressBar
 from stillframe._cli.terminal import print_json, say, warn
 from stillframe._errors import import_extra
 from stillframe._repository.masking.settings import problem_for_readers
+from stillframe._repository.serving import enlarge_cache
 
 _BYTES_PER_MB = 1_000_000
 
@@ -51,6 +53,7 @@ def serve(
     call = replace(Invocation.of(ctx), progress=_NoBar())
     with call.open() as repo, listen(host, port) as listener:
         owner_token = None if "://" in call.location() else secrets.token_urlsafe()
+        enlarge_cache(repo)
         max_upload_bytes = max_upload_mb * _BYTES_PER_MB
         app = create_app(repo, max_upload_bytes=max_upload_bytes, owner_token=owner_token)
 
@@ -58,6 +61,8 @@ def serve(
             warn(f"Readers will be refused. {problem} Give --mask-key-file or STILLFRAME_MASK_KEY.")
 
         _announce(call, *listener.getsockname()[:2], owner_token=owner_token)
+        # Otherwise each full collection walks all that was imported, and holds up every request.
+        gc.freeze()
         with suppress(KeyboardInterrupt):
             server_of(app).run([listener])
 

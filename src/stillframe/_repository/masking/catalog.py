@@ -79,19 +79,13 @@ class MaskedSnapshots:
         clear_prefix = self._lens.values.digests.recognise(hex_prefix)
         return [self._shown(row) for row in self._clear.with_prefix(clear_prefix, limit)]
 
-    def live_named(self, name: str) -> SnapshotRow | None:
-        clear = self._clear_label(name)
-        row = None if clear is None else self._clear.live_named(clear)
-        return row and self._shown(row)
+    def labelled(self, label: str) -> list[SnapshotRow]:
+        clear = self._clear_label(label)
+        return [] if clear is None else [*map(self._shown, self._clear.labelled(clear))]
 
     def deleted_named(self, name: str) -> list[SnapshotRow]:
         clear = self._clear_label(name)
         return [] if clear is None else [*map(self._shown, self._clear.deleted_named(clear))]
-
-    def newest_tagged(self, tag: str) -> SnapshotRow | None:
-        clear = self._clear_label(tag)
-        row = None if clear is None else self._clear.newest_tagged(clear)
-        return row and self._shown(row)
 
     def page(
         self,

@@ -4,6 +4,7 @@ While an admin has set rules, it has masked catalogs and no blocks. So whatever 
 handle is either masked or finds nothing, without having to know of masking.
 """
 
+from collections.abc import Callable
 from typing import Any, cast
 
 from stillframe._errors import InvalidInput, PermissionDenied
@@ -31,6 +32,7 @@ class ReaderStore(Store):
         self._key = key
         self._lenses = lenses
         self._current: tuple[Lens | None, dict[str, Any]] | None = None
+        self._rules: Callable[[], str | None] = lambda: clear.notes.get(TOPIC, READERS)
 
     def __getattr__(self, name: str) -> Any:
         if name not in _GUARDED:
@@ -45,6 +47,10 @@ class ReaderStore(Store):
         lens = self.lens
         return lens.reader(blocks, holding) if lens else StateReader(blocks, holding)
 
+    def keep_to(self, record: str | None) -> None:
+        """Stop reading the rules for each action. For a login that lasts one request."""
+        self._rules = lambda: record
+
     def admit(self, action: str) -> None:
         """Call at the start of each action."""
         lens, _ = self._refresh()
@@ -58,7 +64,7 @@ class ReaderStore(Store):
         """Follow the rules as they are now. Without their key, nothing can be read."""
         clear = self.clear
         self._current = None
-        record = clear.notes.get(TOPIC, READERS)
+        record = self._rules()
         if record is None:
             current: tuple[Lens | None, dict[str, Any]] = (None, vars(clear))
         else:

@@ -28,8 +28,8 @@ class NewTimeline(Body):
 def get_diff(
     repo: Repo,
     old: str,
-    only: Several,
-    ignore: Several,
+    only: Several = (),
+    ignore: Several = (),
     new: str = "head",
     change: ChangeKind | None = None,
     stat: Annotated[bool, Query(description="Give the counts alone.")] = False,

@@ -10,7 +10,7 @@ from stillframe._repository.results import Snapshot, SnapshotPage
 from stillframe._web import shapes
 from stillframe._web.paging import page_of
 from stillframe._web.parameters import Body, Repo, Segment, Skip, Take
-from stillframe._web.replies import reply
+from stillframe._web.replies import reply, reply_snapshots
 
 router = APIRouter(prefix="/snapshots", tags=["snapshots"])
 
@@ -44,7 +44,7 @@ def list_snapshots(
         skip=skip,
         take=take,
     )
-    return reply(page)
+    return reply_snapshots(page)
 
 
 @router.post(

@@ -39,12 +39,12 @@ def view_sides(repo: Repo, old: str | None = None, new: str = "head") -> Respons
 
 
 @router.get("/counts", response_model=dict[str, Any])
-def view_counts(repo: Repo, new: str, ignore: Several, old: str | None = None) -> Response:
+def view_counts(repo: Repo, new: str, ignore: Several = (), old: str | None = None) -> Response:
     return reply(counts_between(repo, old, new, ignore=ignore))
 
 
 @router.get("/picture", response_model=dict[str, Any])
-def view_picture(repo: Repo, new: str, ignore: Several, old: str | None = None) -> Response:
+def view_picture(repo: Repo, new: str, ignore: Several = (), old: str | None = None) -> Response:
     return reply_data(picture_of(repo, old, new, diff_between(repo, old, new, ignore=ignore)))
 
 
@@ -52,8 +52,8 @@ def view_picture(repo: Repo, new: str, ignore: Several, old: str | None = None) 
 def view_changes(
     repo: Repo,
     new: str,
-    only: Several,
-    ignore: Several,
+    only: Several = (),
+    ignore: Several = (),
     old: str | None = None,
     change: ChangeKind | None = None,
     search: str = "",
