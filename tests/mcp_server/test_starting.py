@@ -125,9 +125,15 @@ def test_a_subscriber_hears_of_writes(tmp_path):
         heard.put(message)
 
     with ours(tmp_path, mode="legacy", message_handler=listen) as agent:
+        assert agent.client.server_capabilities.resources.subscribe
         agent.portal.call(agent.client.subscribe_resource, URI)
         agent("create_entities", entities=[entity("a")])
         assert str(heard.get(timeout=30).params.uri) == URI
+
+        agent.portal.call(agent.client.unsubscribe_resource, URI)
+        agent("create_entities", entities=[entity("b")])
+        agent("read_graph")
+        assert heard.empty()
 
 
 def test_a_write_reads_a_few_blocks_of_a_large_memory(tmp_path):
