@@ -10,8 +10,6 @@ from stillframe._cli.invocation import Invocation
 from stillframe._cli.windows import with_matches
 from stillframe._errors import InvalidInput, StillframeError
 from stillframe._repository import opening
-from stillframe._repository.policy import Retention
-from stillframe._repository.times import parse_span
 
 _MAX_COMPLETIONS = 200
 
@@ -74,28 +72,11 @@ Only = Annotated[
 ]
 Whole = Annotated[bool, option("--all", "-a", help="Show every change, field and value in full.")]
 DryRun = Annotated[bool, option("--dry-run", "-n", help="Show the plan, and change nothing.")]
+Unlimited = Annotated[bool, option("--unlimited", help="Trust it, however far it expands.")]
 Yes = Annotated[bool, option("--yes", "-y", help="Skip the question that a terminal gets.")]
 Lossy = Annotated[bool, option("--lossy", help="Accept losing what the format cannot carry.")]
 Skip = Annotated[int, option("--skip", metavar="N", help="Leave out the first N.")]
 Take = Annotated[int, option("--take", metavar="N", help="Show at most N.")]
-
-MaxAge = Annotated[
-    str | None, option("--max-age", metavar="SPAN", help="Keep what is younger, such as 30d.")
-]
-KeepLast = Annotated[int | None, option("--keep-last", metavar="N", help="Keep the newest N.")]
-KeepDaily = Annotated[int | None, option("--keep-daily", metavar="N", help="One a day, N days.")]
-KeepWeekly = Annotated[
-    int | None, option("--keep-weekly", metavar="N", help="One a week, N weeks.")
-]
-KeepMonthly = Annotated[
-    int | None, option("--keep-monthly", metavar="N", help="One a month, N months.")
-]
-KeepTags = Annotated[
-    list[str] | None, option("--keep-tag", metavar="TAG", help="Keep all with a tag; repeatable.")
-]
-ExpireVersions = Annotated[
-    bool, option("--expire-versions", help="Also expire old versions that no snapshot holds.")
-]
 
 
 def format_options(pairs: Sequence[str] | None) -> dict[str, str] | None:
@@ -110,28 +91,3 @@ def format_options(pairs: Sequence[str] | None) -> dict[str, str] | None:
             raise InvalidInput(f"--option takes NAME=VALUE, not {pair!r}.")
         options[name.strip()] = value
     return options
-
-
-def retention_of(
-    max_age: str | None,
-    last: int | None,
-    daily: int | None,
-    weekly: int | None,
-    monthly: int | None,
-    tags: Sequence[str] | None,
-    expire_versions: bool,
-) -> Retention | None:
-    """None if no flag of retention was given."""
-    rules = (max_age, last, daily, weekly, monthly, tags)
-    if all(rule is None for rule in rules) and not expire_versions:
-        return None
-
-    return Retention(
-        max_age=None if max_age is None else parse_span(max_age),
-        keep_last=last or 0,
-        keep_daily=daily or 0,
-        keep_weekly=weekly or 0,
-        keep_monthly=monthly or 0,
-        keep_tags=tags or (),
-        expire_versions=expire_versions,
-    )

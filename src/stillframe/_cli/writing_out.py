@@ -1,9 +1,13 @@
 """Asking about, and reporting, a restore, a revert or an export."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from rich.text import Text
 
+from stillframe._cli import arguments as arg
+from stillframe._cli import masking_options as masks
 from stillframe._cli.asking import ask, can_ask, exit_declined
 from stillframe._cli.diff_text import diff_lines
 from stillframe._cli.invocation import Invocation
@@ -16,17 +20,38 @@ from stillframe._repository.restoring.intent import Restore
 _MORE = "--dry-run --all shows everything."
 
 
+@dataclass(frozen=True)
+class WritingOptions:
+    dry_run: arg.DryRun = False
+    whole: arg.Whole = False
+    yes: arg.Yes = False
+    lossy: arg.Lossy = False
+    allow_masked: masks.AllowMasked = False
+    safety_file: masks.SafetyFile = None
+
+
 class Dialogue:
-    """Pass `confirm` to the library, then its result to `report` while the repository is open."""
-
-    def __init__(self, call: Invocation, *, asks: bool, dry_run: bool, whole: bool = False) -> None:
+    def __init__(self, call: Invocation, options: WritingOptions, *, asks: bool = True) -> None:
         self._call = call
-        self._dry_run = dry_run
-        self._whole = whole
+        self._options = options
+        self._asks = asks and not options.yes and can_ask()
         self._answer: bool | None = None
-        self.confirm: Callable[[Restore], bool] | None = self._ask if asks and can_ask() else None
 
-    def report(self, result: Restore) -> None:
+    def run(self, write: Callable[..., Restore], *arguments: str, **keywords: Any) -> None:
+        """Call `restore`, `revert` or `export` of an open repository, and report the result."""
+        options = self._options
+        result = write(
+            *arguments,
+            dry_run=options.dry_run,
+            lossy=options.lossy,
+            allow_masked=options.allow_masked,
+            safety_file=options.safety_file,
+            confirm=self._ask if self._asks else None,
+            **keywords,
+        )
+        self._report(result)
+
+    def _report(self, result: Restore) -> None:
         self._call.progress.clear()
         if self._answer is False:
             exit_declined()
@@ -39,7 +64,7 @@ class Dialogue:
 
         if self._call.as_json:
             print_json(to_json(result) | {"undo_command": undo})
-        elif self._dry_run:
+        elif self._options.dry_run:
             say_lines(self._plan(result))
             say("This was a dry run. Nothing was changed.")
         elif not result.applied:
@@ -68,7 +93,7 @@ class Dialogue:
 
     def _plan(self, plan: Restore) -> Iterator[Text]:
         if plan.changes is not None:
-            yield from diff_lines(plan.changes, more=_MORE, whole=self._whole)
+            yield from diff_lines(plan.changes, more=_MORE, whole=self._options.whole)
             yield line()
         yield from _files(plan, "Would write", "Would remove")
         if not plan.target:

@@ -10,6 +10,7 @@ from rich.text import Text
 from stillframe._cli import arguments as arg
 from stillframe._cli.asking import ask, can_ask, exit_declined
 from stillframe._cli.invocation import Invocation
+from stillframe._cli.retention_options import RetentionOptions
 from stillframe._cli.terminal import Part, line, print_json, say, say_lines
 from stillframe._cli.wording import columns, count, local_time
 from stillframe._errors import InvalidInput
@@ -24,13 +25,8 @@ _MAX_ROWS = 20
 
 def prune(
     ctx: typer.Context,
-    max_age: arg.MaxAge = None,
-    last: arg.KeepLast = None,
-    daily: arg.KeepDaily = None,
-    weekly: arg.KeepWeekly = None,
-    monthly: arg.KeepMonthly = None,
-    tags: arg.KeepTags = None,
-    expire_versions: arg.ExpireVersions = False,
+    *,
+    keeping: RetentionOptions,
     dry_run: arg.DryRun = False,
     yes: arg.Yes = False,
 ) -> None:
@@ -44,7 +40,7 @@ def prune(
       stillframe prune --max-age 90d --expire-versions --yes
     """
     call = Invocation.of(ctx)
-    retention = arg.retention_of(max_age, last, daily, weekly, monthly, tags, expire_versions)
+    retention = keeping.retention()
     if retention is None:
         raise InvalidInput(
             "Pruning needs a rule that says what to keep.",

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from stillframe._cli import arguments as arg
-from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
-from stillframe._cli.writing_out import Dialogue
+from stillframe._cli.writing_out import Dialogue, WritingOptions
 
 HeadOnly = Annotated[bool, arg.option("--head-only", help="Move head, and leave the source alone.")]
 
@@ -21,13 +20,9 @@ def restore(
     ] = None,
     only: arg.Only = None,
     message: arg.Message = None,
-    dry_run: arg.DryRun = False,
-    whole: arg.Whole = False,
-    yes: arg.Yes = False,
-    lossy: arg.Lossy = False,
     head_only: HeadOnly = False,
-    allow_masked: masks.AllowMasked = False,
-    safety_file: masks.SafetyFile = None,
+    *,
+    writing: WritingOptions,
 ) -> None:
     """Put a snapshot back, byte for byte, as a new version.
 
@@ -41,21 +36,10 @@ def restore(
       stillframe restore before-ingest --to copy.graphml
     """
     call = Invocation.of(ctx)
-    dialogue = Dialogue(call, asks=not yes, dry_run=dry_run, whole=whole)
     with call.open() as repo:
-        result = repo.restore(
-            ref,
-            to=to,
-            only=only or (),
-            message=message,
-            dry_run=dry_run,
-            lossy=lossy,
-            head_only=head_only,
-            allow_masked=allow_masked,
-            safety_file=safety_file,
-            confirm=dialogue.confirm,
+        Dialogue(call, writing).run(
+            repo.restore, ref, to=to, only=only or (), message=message, head_only=head_only
         )
-        dialogue.report(result)
 
 
 def revert(
@@ -64,13 +48,9 @@ def revert(
         str, arg.ref_argument("The version to undo, or A..B for those after A up to B.")
     ],
     message: arg.Message = None,
-    dry_run: arg.DryRun = False,
-    whole: arg.Whole = False,
-    yes: arg.Yes = False,
-    lossy: arg.Lossy = False,
     head_only: HeadOnly = False,
-    allow_masked: masks.AllowMasked = False,
-    safety_file: masks.SafetyFile = None,
+    *,
+    writing: WritingOptions,
 ) -> None:
     """Undo one change, and keep later ones.
 
@@ -81,16 +61,5 @@ def revert(
       stillframe revert before-ingest..after-ingest --dry-run
     """
     call = Invocation.of(ctx)
-    dialogue = Dialogue(call, asks=not yes, dry_run=dry_run, whole=whole)
     with call.open() as repo:
-        result = repo.revert(
-            ref,
-            message=message,
-            dry_run=dry_run,
-            lossy=lossy,
-            head_only=head_only,
-            allow_masked=allow_masked,
-            safety_file=safety_file,
-            confirm=dialogue.confirm,
-        )
-        dialogue.report(result)
+        Dialogue(call, writing).run(repo.revert, ref, message=message, head_only=head_only)

@@ -9,6 +9,7 @@ import typer
 from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
+from stillframe._cli.reading_options import ReadingOptions
 from stillframe._cli.terminal import print_json, say, tell, warn
 from stillframe._cli.wording import contents, label, local_time, version_changes
 from stillframe._errors import InvalidInput, SourceError
@@ -29,13 +30,8 @@ def snap(
     at: Annotated[
         str | None, arg.option("--at", metavar="REF", help="Bookmark a past version instead.")
     ] = None,
-    format: arg.Format = None,
-    key: arg.Key = None,
-    options: arg.FormatOptions = None,
-    records_only: arg.RecordsOnly = None,
-    patterns: masks.Patterns = None,
-    fields: masks.Fields = None,
-    no_mask: masks.NoMask = False,
+    *,
+    reading: ReadingOptions,
     salvage: Annotated[
         bool, arg.option("--salvage", help="Keep the records that a damaged source still has.")
     ] = False,
@@ -52,8 +48,8 @@ def snap(
       stillframe snap --at head~3 --name last-good
     """
     call = Invocation.of(ctx)
-    mask = masks.choice_of(patterns, fields, no_mask)
-    reads = sources or format or key or options or salvage or {records_only, mask} != {None}
+    how = reading.keywords()
+    reads = sources or salvage or reading != ReadingOptions()
     if at is not None and reads:
         raise InvalidInput("--at bookmarks a stored version, so it cannot also read a source.")
 
@@ -67,12 +63,8 @@ def snap(
                 name=name,
                 description=message,
                 tags=tags or (),
-                format=format,
-                key=key,
-                options=arg.format_options(options),
-                records_only=records_only,
-                mask=mask,
                 salvage=salvage,
+                **how,
             )
         else:
             snapshot = repo.snapshots.create(name, description=message, tags=tags or (), at=at)

@@ -10,9 +10,10 @@ from typing import Annotated
 import typer
 
 from stillframe._cli import arguments as arg
-from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import hide_passwords
+from stillframe._cli.reading_options import ReadingOptions
+from stillframe._cli.retention_options import RetentionOptions
 from stillframe._cli.terminal import say, tell, warn
 from stillframe._cli.wording import contents, count, label, local_time, version_changes
 from stillframe._repository import times
@@ -35,20 +36,9 @@ def watch(
         float,
         arg.option("--interval", metavar="SECONDS", help="Look this often, even with no notice."),
     ] = INTERVAL_SECONDS,
-    format: arg.Format = None,
-    key: arg.Key = None,
-    options: arg.FormatOptions = None,
-    records_only: arg.RecordsOnly = None,
-    patterns: masks.Patterns = None,
-    fields: masks.Fields = None,
-    no_mask: masks.NoMask = False,
-    max_age: arg.MaxAge = None,
-    last: arg.KeepLast = None,
-    daily: arg.KeepDaily = None,
-    weekly: arg.KeepWeekly = None,
-    monthly: arg.KeepMonthly = None,
-    keep_tags: arg.KeepTags = None,
-    expire_versions: arg.ExpireVersions = False,
+    *,
+    reading: ReadingOptions,
+    keeping: RetentionOptions,
 ) -> None:
     """Snapshot a source after each settled change, until Ctrl-C or SIGTERM.
 
@@ -61,22 +51,18 @@ def watch(
       stillframe watch neo4j://localhost --interval 600
     """
     call = Invocation.of(ctx)
-    retention = arg.retention_of(max_age, last, daily, weekly, monthly, keep_tags, expire_versions)
+    retention = keeping.retention()
 
     with _stop_on_signal() as stop, call.open(create=bool(sources)) as repo:
         looks = repo.watch(
             sources or (),
             description=message,
             tags=tags or (),
-            format=format,
-            key=key,
-            options=arg.format_options(options),
-            records_only=records_only,
-            mask=masks.choice_of(patterns, fields, no_mask),
             retention=retention,
             settle_seconds=settle,
             interval_seconds=interval,
             stop=stop,
+            **reading.keywords(),
         )
         for number, look in enumerate(looks):
             call.progress.clear()
