@@ -77,7 +77,7 @@ def test_salvage_keeps_the_good_lines(shell, memory):
 def test_salvage_says_what_it_cannot_mend(shell):
     Path("torn.graphml").write_text('<graphml><graph><node id="a')
 
-    assert "--salvage leaves out only" in shell("snap", "torn.graphml", "--salvage", status=2).err
+    assert "--salvage cannot get past" in shell("snap", "torn.graphml", "--salvage", status=2).err
 
 
 def test_upload_says_how_to_write_the_snapshot_out(shell, memory):

@@ -54,6 +54,17 @@ _NODE_LINK = """\
 { "nodes": [ {"id": "b", "note": "Brass"}, {"id": "a", "note": "Ada, Ада"} ],
   "links": [ {"source": "a", "target": "b", "weight": 1.50} ] }
 """
+_CYTOSCAPE = """\
+{ "elements": {
+  "nodes": [ {"data": {"id": "b", "note": "Brass"}, "position": {"x": 1.50, "y": 2}},
+             {"data": {"id": "a", "note": "Ada, Ада"}} ],
+  "edges": [ {"data": {"id": "e1", "source": "a", "target": "b"}} ] } }
+"""
+_EDGE_LIST = """\
+# Kept by hand.
+b  a {'note': 'Brass', 'weight': 1.50}
+a  b {'note': 'Ada, Ада'}
+"""
 _MCP_MEMORY = """\
 {"type": "entity", "name": "b", "entityType": "machine", "observations": ["Brass"]}
 {"type": "entity", "name": "a", "entityType": "person", "observations": ["Ada, Ада"]}
@@ -84,6 +95,8 @@ SAMPLES = {
     "stillframe": _text_sample({"graph.jsonl": _STILLFRAME}),
     "graphml": _text_sample({"graph.graphml": _GRAPHML}),
     "node-link": _text_sample({"graph.json": _NODE_LINK}),
+    "cytoscape": _text_sample({"graph.json": _CYTOSCAPE}),
+    "edge-list": _text_sample({"graph.txt": _EDGE_LIST}),
     "mcp-memory": _text_sample({"memory.jsonl": _MCP_MEMORY}),
     "apoc": _text_sample({"export.json": _APOC}),
     "csv": _text_sample(_CSV, is_folder=True),

@@ -175,7 +175,7 @@ def test_a_vector_store_that_is_left_out_is_named(index):
     folder = index(graphrag_tables())
     assert read(folder).warnings == []
 
-    (folder / "lancedb").mkdir()
+    (folder / "lancedb/entities.lance/data").mkdir(parents=True)
     assert "lancedb/ is not captured" in read(folder).warnings[0]
 
 

@@ -98,7 +98,8 @@ def originals_of(block: Block) -> Originals:
     format, files = _facts(block, ORIGINALS_HEADER)
     originals = Originals(format, tuple(OriginalFile(*file) for file in files))
     for file in originals.files:
-        if file.name in (".", "..") or "/" in file.name or "\0" in file.name:
+        steps = file.name.split("/") if file.name else []
+        if "\0" in file.name or not {"", ".", ".."}.isdisjoint(steps):
             raise SnapshotCorrupted(f"The snapshot names a file {file.name!r}, which is unsafe.")
     return originals
 

@@ -8,7 +8,6 @@ loss, so a writer does its best and never needs to predict what it cannot carry.
 
 import gzip
 import importlib
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,9 +16,7 @@ from typing import IO, Any, Protocol, cast
 
 from stillframe._errors import SourceError
 from stillframe._records.record import Record
-
-GZIP_MAGIC = b"\x1f\x8b"
-GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
+from stillframe._sources.gzipped import is_gzip, require_bounded
 
 _HEAD_BYTES = 64 * 1024
 
@@ -42,14 +39,21 @@ class InputFile:
 
     def open(self) -> IO[bytes]:
         """The content, unzipped if it is gzipped."""
-        with self.path.open("rb") as stream:
-            is_gzipped = stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
+        return self._open(is_gzipped=self._is_bounded_gzip)
+
+    def _open(self, *, is_gzipped: bool) -> IO[bytes]:
         return cast(IO[bytes], gzip.open(self.path)) if is_gzipped else self.path.open("rb")
+
+    @cached_property
+    def _is_bounded_gzip(self) -> bool:
+        if is_gzipped := is_gzip(self.path):
+            require_bounded(self.name, self.path)
+        return is_gzipped
 
     @cached_property
     def head(self) -> bytes:
         """The start of the content, for recognising a format."""
-        with self.open() as stream:
+        with self._open(is_gzipped=is_gzip(self.path)) as stream:
             return stream.read(_HEAD_BYTES)
 
     def error(self, cause: str, *, line: int | None = None, hint: str | None = None) -> SourceError:
@@ -138,6 +142,9 @@ class FileFormat:
     `members` is for formats that are a folder. Given the files directly in a folder, it returns
     those that belong to it, or none if the folder is something else.
 
+    `subfolder` names a folder in such a folder whose files, at any depth, are members too. They
+    come and go with the rest, as originals.
+
     `read` gets files in name order, may yield records in any order, and streams. It raises
     `InputFile.error` for bad input.
 
@@ -153,6 +160,7 @@ class FileFormat:
     read: Callable[[Sequence[InputFile], Reading], Iterator[Record]]
     write: Callable[[Content, Output], None]
     members: Callable[[Sequence[InputFile]], Sequence[InputFile]] | None = None
+    subfolder: str | None = None
     suffixes: tuple[str, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
     keeps_keys: bool = False

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._sources.interface import GZIP_ERRORS, FileFormat, InputFile, plain_name
+from stillframe._sources.gzipped import GZIP_ERRORS
+from stillframe._sources.interface import FileFormat, InputFile, plain_name
 
 # Each format's module. Where two formats recognise a file equally well, or share a suffix, the
 # earlier one wins.
@@ -13,6 +14,7 @@ _MODULES = {
     "stillframe": "stillframe_lines",
     "graphml": "graphml",
     "node-link": "node_link",
+    "cytoscape": "cytoscape",
     "mcp-memory": "mcp_memory",
     "apoc": "apoc",
     **dict.fromkeys(("ntriples", "nquads", "turtle", "trig", "rdfxml", "jsonld"), "rdf"),
@@ -20,6 +22,7 @@ _MODULES = {
     "lightrag": "lightrag",
     "csv": "tables.plain",
     "neo4j-csv": "tables.neo4j",
+    "edge-list": "edge_list",
 }
 # What `FileFormat.recognises` gives a file that only its name speaks for, and the most it gives.
 _BY_NAME, _CERTAIN = 1, 3

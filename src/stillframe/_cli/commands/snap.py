@@ -54,7 +54,7 @@ def snap(
         raise InvalidInput("--at bookmarks a stored version, so it cannot also read a source.")
 
     with (
-        _explaining(is_last_source=not sources, salvage=salvage),
+        _explaining(is_last_source=not sources),
         call.open(create=at is None) as repo,
     ):
         if at is None:
@@ -86,7 +86,7 @@ def snap(
 
 
 @contextmanager
-def _explaining(*, is_last_source: bool, salvage: bool) -> Iterator[None]:
+def _explaining(*, is_last_source: bool) -> Iterator[None]:
     """A format's reader says what is wrong, but cannot know what became of the snapshot."""
     try:
         yield
@@ -96,8 +96,6 @@ def _explaining(*, is_last_source: bool, salvage: bool) -> Iterator[None]:
             advice = "`stillframe restore head` puts back what was last captured."
         else:
             advice = "Check the SOURCE. If it was taken for the wrong format, give --format."
-        if salvage:
-            advice = f"--salvage leaves out only a table's rows and lines of JSON Lines. {advice}"
         raise SourceError(message, hint=error.hint or advice) from error
 
 

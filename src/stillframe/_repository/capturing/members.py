@@ -10,7 +10,8 @@ from stillframe._errors import SourceError
 from stillframe._repository.capturing import places
 from stillframe._repository.handle import Handle
 from stillframe._sources import registry
-from stillframe._sources.interface import GZIP_ERRORS, InputFile
+from stillframe._sources.gzipped import GZIP_ERRORS
+from stillframe._sources.interface import InputFile
 from stillframe._storage.rows import Source
 
 # Files by the names that originals keep them under.
@@ -54,7 +55,8 @@ def members(handle: Handle, source: Source) -> Members:
             inside = files_in(paths[0]) if paths[0].is_dir() else []
             file_format = registry.format_named(source.format)
             found = registry.members_of(file_format, inside, has_options=bool(source.options))
-        return {file.name: file for file in found}
+            below = files_below(paths[0], file_format.subfolder) if found else []
+        return {file.name: file for file in (*found, *below)}
 
     names = [path.name for path in paths]
     if len(set(names)) < len(names):
@@ -90,6 +92,19 @@ def files_in(folder: Path) -> list[InputFile]:
     """The visible files directly in a folder."""
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     return [InputFile(path.name, path) for path in paths if path.is_file()]
+
+
+def files_below(folder: Path, subfolder: str | None) -> list[InputFile]:
+    """The visible files at any depth of a subfolder. Links to folders in it are not followed."""
+    found = []
+    waiting = [folder / subfolder] if subfolder and (folder / subfolder).is_dir() else []
+    for place in waiting:
+        for path in sorted(it for it in place.iterdir() if not it.name.startswith(".")):
+            if path.is_file():
+                found.append(InputFile(path.relative_to(folder).as_posix(), path))
+            elif path.is_dir() and not path.is_symlink():
+                waiting.append(path)
+    return found
 
 
 def digest_of(path: Path) -> bytes | None:

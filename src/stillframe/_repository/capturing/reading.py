@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple, cast
 
-from stillframe._errors import SnapshotCorrupted
+from stillframe._errors import SnapshotCorrupted, SourceError
 from stillframe._records import roots
 from stillframe._records.bulk import build_state
 from stillframe._records.reader import StateReader
@@ -16,6 +16,7 @@ from stillframe._repository.capturing import places
 from stillframe._repository.capturing.members import (
     Members,
     digests_of,
+    files_below,
     files_in,
     unreadable_as_error,
 )
@@ -49,7 +50,7 @@ class SourceReader(NamedTuple):
         source = self.source
         file_format = registry.format_named(source.format)
         reading = Reading(options=dict(source.options), salvage=salvage)
-        with unreadable_as_error(files.values()):
+        with unreadable_as_error(files.values()), _admitting_defeat(source, reading):
             records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
             records = masked_records(self.handle, source, records, reading, self.staged.warnings)
             if source.key:
@@ -73,7 +74,10 @@ class SourceReader(NamedTuple):
         names = {file.name for file in originals.files} if originals else set()
         folder = places.path_of(self.handle, source.locations[0])
         inside = files_in(folder) if folder.is_dir() else []
-        return {file.name: file for file in inside if file.name in names}
+        former = [file for file in inside if file.name in names]
+        if any("/" in name for name in names):
+            former += files_below(folder, registry.format_named(source.format).subfolder)
+        return {file.name: file for file in former}
 
     def bytes_alone(self, files: Members, digests: dict[str, bytes | None]) -> Holding:
         return roots.EMPTY._replace(originals=self._originals(files, digests, None))
@@ -174,6 +178,20 @@ class _Hashed:
         self.digest.update(data)
         self.size_bytes += len(data)
         return data
+
+
+@contextmanager
+def _admitting_defeat(source: Source, reading: Reading) -> Iterator[None]:
+    """Say so when salvage was asked for and did not help."""
+    try:
+        yield
+    except SourceError as error:
+        if not reading.salvage:
+            raise
+        raise SourceError(
+            f"{error} --salvage cannot get past this in the format {source.format}.",
+            hint=error.hint,
+        ) from error
 
 
 def _changed() -> Overtaken:

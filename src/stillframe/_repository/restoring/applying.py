@@ -106,12 +106,25 @@ class Application:
             self._require_untouched()
             self._is_replacing = bool(plan.written or plan.removed)
             self._workspace.replacement.apply(self._drafted.removals)
+            self._remove_emptied_folders()
 
             journal.end(handle, source)
             self._workspace.forget()
             return conclude(
                 handle, events, job.intent, plan, timeline=timeline, holding=result, source=source
             )
+
+    def _remove_emptied_folders(self) -> None:
+        """To the program that owns a subfolder, an empty folder in it may be a broken table."""
+        if self._source.kind != "folder":
+            return
+
+        top = places.path_of(self._job.handle, self._source.locations[0])
+        above = {folder for path in self._drafted.removals for folder in path.parents}
+        for folder in sorted(above, reverse=True):
+            if top in folder.parents:
+                with suppress(OSError):
+                    folder.rmdir()
 
     def _require_untouched(self) -> None:
         self._present.require_untouched(self._drafted.draft.path_for)

@@ -19,7 +19,8 @@ from stillframe._repository.handle import PROGRESS_RECORDS, Handle
 from stillframe._repository.restoring.replacing import Replacement
 from stillframe._repository.restoring.spelling import is_member_name
 from stillframe._sources import registry
-from stillframe._sources.interface import GZIP_MAGIC, InputFile
+from stillframe._sources.gzipped import GZIP_MAGIC
+from stillframe._sources.interface import InputFile
 from stillframe._storage.rows import Source
 from stillframe._tree.chunks import read_bytes
 
@@ -47,7 +48,9 @@ class Draft:
         source = self._source
         if source.kind == "folder":
             folder = places.path_of(self._handle, source.locations[0])
-            if not is_member_name(name):
+            *above, _ = parts = name.split("/")
+            is_placed = not above or above[0] == registry.format_named(source.format).subfolder
+            if not (is_placed and all(map(is_member_name, parts))):
                 raise InvalidInput(f"{name!r} cannot be the name of a file in {folder}.")
             return folder / name
 

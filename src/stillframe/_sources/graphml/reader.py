@@ -11,6 +11,7 @@ from typing import Any
 
 from lxml import etree
 
+from stillframe._errors import SourceError
 from stillframe._limits import MAX_RECORD_BYTES
 from stillframe._records.keys import key_of
 from stillframe._records.record import Fields, Record
@@ -19,6 +20,7 @@ from stillframe._sources.graphml import vocabulary as words
 from stillframe._sources.graphml.element_reader import ElementReader
 from stillframe._sources.graphml.markup import PARSER_OPTIONS
 from stillframe._sources.interface import InputFile, Reading
+from stillframe._sources.salvage import Omissions, stop_at
 
 _CHUNK_BYTES = 32 * 1024
 _DIRECTIONS = {"true": True, "1": True, "false": False, "0": False}
@@ -46,38 +48,57 @@ class GraphmlReader:
         self._file = file
         self._reading = reading
         self._attributes = AttributeReader(words.CONVENTION, reading.layout)
+        self._omissions = Omissions(reading, "Elements")
+        self._root: Any = None
         self._document: Fields = {}
         self._graph: _Graph | None = None
         self._graph_count = 0
         self._held_bytes = 0
+        self._has_records = False
 
     def records(self) -> Iterator[Record]:
         parser: Any = etree.XMLPullParser(("start",), tag="{*}graphml", **PARSER_OPTIONS)
-        root = None
         try:
             with self._file.open() as stream:
                 while chunk := stream.read(_CHUNK_BYTES):
                     self._count(chunk)
                     parser.feed(chunk)
-                    for _, element in parser.read_events():
-                        if root is None and element.getparent() is None:
-                            root = self._start(element)
-                    if root is not None:
-                        yield from self._drain_root(root, is_complete=False)
+                    yield from self._drain_parsed(parser)
             last = parser.close()
         except etree.XMLSyntaxError as error:
-            cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.DOTALL)
-            raise self._file.error(
-                f"not well-formed XML: {cause.strip().rstrip('.')}", line=error.lineno or None
-            ) from None
+            yield from self._drain_before(error, parser)
+        else:
+            if self._root is None:
+                raise self._file.error(f"the document is <{last.tag}>, not <graphml>")
 
-        if root is None:
-            raise self._file.error(f"the document is <{last.tag}>, not <graphml>")
-
-        yield from self._drain_root(root, is_complete=True)
-        self._elements.add_text(self._document, root.text)
+        yield from self._drain_root(self._root, is_complete=True)
+        self._elements.add_text(self._document, self._root.text)
         yield from graph_record(DOCUMENT_ATTRIBUTES, self._document)
         yield from graph_record(words.KEYS, self._elements.key_notes)
+        self._omissions.report()
+
+    def _drain_parsed(self, parser: Any) -> Iterator[Record]:
+        for _, element in parser.read_events():
+            if self._root is None and element.getparent() is None:
+                self._root = self._start(element)
+        if self._root is not None:
+            yield from self._drain_root(self._root, is_complete=False)
+
+    def _drain_before(self, error: Any, parser: Any) -> Iterator[Record]:
+        """Take what is whole, and drop the element that the damage may be in."""
+        cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.DOTALL)
+        damage = self._file.error(
+            f"not well-formed XML: {cause.strip().rstrip('.')}", line=error.lineno or None
+        )
+        yield from self._drain_parsed(parser)
+        stop_at(damage, self._reading, has_records=self._has_records)
+
+        parent = self._graph.element if self._graph else self._root
+        # Text after an element shows that its end was seen.
+        if len(parent) and parent[-1].tail is None:
+            del parent[-1]
+        elif len(parent):
+            parent[-1].tail = None
 
     def _count(self, chunk: bytes) -> None:
         self._held_bytes += len(chunk)
@@ -123,6 +144,7 @@ class GraphmlReader:
         if is_closed or len(element) > 1:
             self._held_bytes = 0
         del element[complete]
+        self._has_records |= bool(records)
         yield from records
 
         if is_closed:
@@ -145,15 +167,18 @@ class GraphmlReader:
 
         for child in children:
             tag = child.tag
-            if tag == edge_tag:
-                records.append(self._edge(child, graph))
-            elif tag == node_tag:
-                self._read_node(child, graph, records, may_nest)
-            elif tag == namespace + "hyperedge":
-                records.append(self._hyperedge(child, graph))
-            else:
-                self._elements.add_child(graph.fields, child, "graph", graph.depth)
-                continue
+            try:
+                if tag == edge_tag:
+                    records.append(self._edge(child, graph))
+                elif tag == node_tag:
+                    self._read_node(child, graph, records, may_nest)
+                elif tag == namespace + "hyperedge":
+                    records.append(self._hyperedge(child, graph))
+                else:
+                    self._elements.add_child(graph.fields, child, "graph", graph.depth)
+                    continue
+            except SourceError as error:
+                self._omissions.add(error)
 
             if (text := child.tail) and not text.isspace():
                 self._elements.add_text(graph.fields, text)

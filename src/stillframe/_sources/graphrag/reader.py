@@ -8,21 +8,23 @@ from stillframe._records.record import Record
 from stillframe._records.spill import SpillMap
 from stillframe._sources.graphrag.parquet import open_table
 from stillframe._sources.graphrag.rows import needed_columns, record_of, title_column
-from stillframe._sources.graphrag.tables import by_collection, referred_by
+from stillframe._sources.graphrag.tables import VECTOR_STORE, by_collection, referred_by
 from stillframe._sources.interface import InputFile, Reading
 
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     reading.keyed_by = "title"
     reading.layout["tables"] = {}
-    if any((file.path.parent / "lancedb").is_dir() for file in files):
+    tables = [file for file in files if not file.name.startswith(f"{VECTOR_STORE}/")]
+    if len(tables) < len(files):
+        reading.layout["has_vectors"] = True
+    elif any(any(file.path.parent.glob(f"{VECTOR_STORE}/*/*")) for file in tables):
         reading.warn(
-            "The vector store in lancedb/ is not captured. "
-            "After restoring another run, generate the embeddings again."
+            f"The vector store in {VECTOR_STORE}/ is not captured. Name the folder to take it too."
         )
 
     with closing(SpillMap()) as keys:
-        for collection, file in by_collection(files).items():
+        for collection, file in by_collection(tables).items():
             for record in _read_table(collection, file, keys, reading):
                 if "id" in record.local_id:
                     keys[f"{collection} {record.local_id['id']}"] = record.key

@@ -9,6 +9,7 @@ from stillframe._sources.interface import InputFile, plain_name
 COVARIATES = "covariates"
 COMMUNITY_REPORTS = "community_reports"
 GRAPH_TABLES = {"entities": ENTITIES, "relationships": RELATIONSHIPS, COVARIATES: CLAIMS}
+VECTOR_STORE = "lancedb"
 
 _SUFFIX = ".parquet"
 _OLD_PREFIX = "create_final_"

@@ -35,6 +35,12 @@ def write(content: Content, output: Output) -> None:
     collections = list(dict.fromkeys([*first, *present]))
     old_names = [table["file"] for table in noted.values()]
 
+    if content.layout.get("has_vectors"):
+        output.report_loss(
+            "only the tables are written: the vector store will be out of step with them until "
+            "GraphRAG generates its embeddings again"
+        )
+
     with closing(SpillMap()) as ids:
         for collection in collections[:1] if output.file_name else collections:
             table = noted.get(collection, {})

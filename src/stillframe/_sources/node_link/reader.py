@@ -55,7 +55,7 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
             yield from _Document(file, reading, positions, names).records()
 
 
-def _mentions(file: InputFile, flags: set[str]) -> bool:
+def mentions(file: InputFile, flags: set[str]) -> bool:
     """Whether any may be in the file. A search is far quicker than a second pass."""
     quoted, text = [f'"{flag}"'.encode() for flag in flags], b""
     with file.open() as stream:
@@ -98,7 +98,7 @@ class _Document:
                     yield from self._nodes(stream)
                 elif name not in LINKS:
                     self._note(name, stream, others)
-                elif "nodes" in seen and not _mentions(self._file, {*FLAGS} - seen):
+                elif "nodes" in seen and not mentions(self._file, {*FLAGS} - seen):
                     yield from self._links(name, stream)
                 else:
                     postponed.add(name)

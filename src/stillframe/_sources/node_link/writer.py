@@ -30,14 +30,14 @@ def write(content: Content, output: Output) -> None:
         for name, value in document.heading().items():
             text.write(f"  {to_json(name)}: {to_json(value)},\n")
 
-        _write_list(text, "nodes", document.nodes())
+        write_list(text, "nodes", document.nodes())
         text.write(",\n")
-        _write_list(text, content.layout.get("links", "edges"), document.links())
+        write_list(text, content.layout.get("links", "edges"), document.links())
         text.write("\n}\n")
 
 
-def _write_list(text: IO[str], name: str, items: Iterable[Fields]) -> None:
-    text.write(f'  "{name}": [')
+def write_list(text: IO[str], name: str | None, items: Iterable[Fields]) -> None:
+    text.write(f'  "{name}": [' if name else "[")
     separator = "\n"
     for item in items:
         text.write(f"{separator}    {to_json(item)}")
@@ -45,18 +45,18 @@ def _write_list(text: IO[str], name: str, items: Iterable[Fields]) -> None:
     text.write("\n  ]")
 
 
-def _pair(value: Fields) -> str:
+def pair_of(value: Fields) -> str:
     return relationship_key(value["source"], None, value["target"], directed=True)
 
 
-def _flags(content: Content) -> dict[str, bool]:
+def flags_for(content: Content) -> dict[str, bool]:
     """A file keeps its own flags, or its lack of them, for as long as they hold."""
     directions, has_parallels = set[bool](), False
     with closing(SpillMap()) as pairs:
         for record in content.records(RELATIONSHIPS):
             directions.add(record.value.get("directed", True))
             if not has_parallels:
-                pair = _pair(record.value)
+                pair = pair_of(record.value)
                 has_parallels = bool(pairs.get(pair)) or "discriminator" in record.value
                 pairs[pair] = 1
 
@@ -75,7 +75,7 @@ class _Document:
         self._content = content
         self._layout = layout = content.layout
         self._id_field = content.options.get("id", "id")
-        self._flags = _flags(content)
+        self._flags = flags_for(content)
         rule = convention(self._id_field, is_multigraph=self._flags.get("multigraph", False))
         self._attributes = AttributeWriter(rule, layout, output.report_loss)
         self._by_position = layout.get(
@@ -123,7 +123,7 @@ class _Document:
 
     def _add_key(self, record: Record, fields: Fields) -> None:
         """Give each link between two nodes a key of its own, or networkx would merge them."""
-        pair, key = _pair(record.value), fields.get(DISCRIMINATOR)
+        pair, key = pair_of(record.value), fields.get(DISCRIMINATOR)
         is_data = type(key) is str or (key is not None and self._keeps_keys)
         if is_data and self._claim(pair, key):
             fields["key"] = fields.pop(DISCRIMINATOR)

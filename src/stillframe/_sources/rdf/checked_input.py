@@ -17,9 +17,10 @@ from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
 from stillframe._limits import MAX_NESTING
-from stillframe._sources.interface import InputFile
+from stillframe._sources.interface import InputFile, Reading
 from stillframe._sources.json_stream import JsonStream, open_json
 from stillframe._sources.rdf.syntaxes import JSON_LD, RDF_XML, Syntax
+from stillframe._sources.salvage import stop_at
 
 # Ontology editors write a list as two nested elements for each item.
 _MAX_XML_DEPTH = 4096
@@ -35,10 +36,10 @@ _turtle_tokens = re.compile(
 
 
 @contextmanager
-def checked_copy(syntax: Syntax, file: InputFile) -> Iterator[IO[bytes]]:
+def checked_copy(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as copy:
         if syntax is RDF_XML:
-            _XmlCopier(file, copy).run()
+            _XmlCopier(file, copy).run(reading)
         elif syntax is JSON_LD:
             _copy_json(file, copy)
         else:
@@ -66,11 +67,11 @@ def _check_nesting(file: InputFile, copy: IO[bytes]) -> None:
         return
 
     with mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if data.find(b"<<") >= 0 and _nests_too_deep(data):
+        if data.find(b"<<") >= 0 and nests_too_deep(data):
             raise file.error(f"triple terms are nested more than {MAX_NESTING} deep")
 
 
-def _nests_too_deep(data: mmap.mmap) -> bool:
+def nests_too_deep(data: mmap.mmap | bytes) -> bool:
     depth = 0
     for token in _turtle_tokens(data):
         depth = max(0, depth + (token[0] == b"<<") - (token[0] == b">>"))
@@ -132,6 +133,9 @@ class _XmlCopier:
         self._file = file
         self._copy = copy
         self._depth = 0
+        self._root = ""
+        # The length of the copy after the last whole child of the root.
+        self._whole_bytes = 0
 
         self._parser = parser = expat.ParserCreate()
         parser.buffer_text = True
@@ -141,7 +145,7 @@ class _XmlCopier:
         parser.ExternalEntityRefHandler = self._refuse_outside_content
         parser.NotStandaloneHandler = self._refuse_outside_content
 
-    def run(self) -> None:
+    def run(self, reading: Reading) -> None:
         try:
             with self._file.open() as stream:
                 self._parser.ParseFile(stream)
@@ -149,7 +153,11 @@ class _XmlCopier:
             cause = expat.ErrorString(error.code)
             if error.code == expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS]:
                 cause = "the file ends before the document does"
-            raise self._file.error(f"not valid XML: {cause}", line=error.lineno) from error
+            damage = self._file.error(f"not valid XML: {cause}", line=error.lineno)
+            stop_at(damage, reading, has_records=self._whole_bytes > 0)
+            self._copy.seek(self._whole_bytes)
+            self._copy.truncate()
+            self._copy.write(f"</{self._root}>".encode())
         except _Refusal as refusal:
             raise self._file.error(str(refusal), line=self._parser.CurrentLineNumber) from None
         except (LookupError, ValueError) as error:
@@ -161,6 +169,7 @@ class _XmlCopier:
         if not self._depth and (name, attributes.get("xmlns")) == _OWL_XML_ROOT:
             raise _Refusal("this is OWL/XML, which is not RDF; save it as RDF/XML or Turtle")
 
+        self._root = self._root or name
         self._depth += 1
         if self._depth > _MAX_XML_DEPTH:
             raise _Refusal(f"elements are nested more than {_MAX_XML_DEPTH} deep")
@@ -171,6 +180,8 @@ class _XmlCopier:
     def _end(self, name: str) -> None:
         self._depth -= 1
         self._copy.write(f"</{name}>".encode())
+        if self._depth == 1:
+            self._whole_bytes = self._copy.tell()
 
     def _text(self, text: str) -> None:
         self._copy.write(escape(text, {"\r": "&#13;"}).encode())

@@ -1,46 +1,99 @@
 """A file's quads as lines: subject, predicate and tail, spelled and joined by tabs."""
 
+import io
+import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import IO, Any
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._limits import MAX_NESTING
+from stillframe._limits import MAX_NESTING, MAX_RECORD_BYTES
 from stillframe._sources.interface import InputFile, Reading
 from stillframe._sources.rdf.blank_nodes import SLOT
-from stillframe._sources.rdf.checked_input import checked_copy
-from stillframe._sources.rdf.syntaxes import Syntax, oxigraph
+from stillframe._sources.rdf.checked_input import checked_copy, nests_too_deep
+from stillframe._sources.rdf.syntaxes import JSON_LD, N_QUADS, N_TRIPLES, Syntax, oxigraph
 from stillframe._sources.rdf.terms import LANGUAGE, XSD, is_absolute_iri, spell_iri, spell_string
+from stillframe._sources.salvage import Omissions, stop_at
+
+_Quad = tuple[str, list[str]]
 
 _PLAIN_DATATYPE = f"{XSD}string"
 _REMEMBERED_IRIS = 4096
+_LINES_HINT = (
+    "`stillframe restore head` puts back the last good file; `--salvage` keeps the good lines."
+)
 
 _is_language = re.compile(LANGUAGE).fullmatch
 _find_runaway = re.compile(r"[<\r\n]").search
 _position = re.compile(r"^Parser error .*?: ")
 
 
-def parse_lines(
-    syntax: Syntax, file: InputFile, reading: Reading
-) -> Iterator[tuple[str, list[str]]]:
+def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_Quad]:
     """Each quad's line, and the labels of the blank nodes whose slots it holds."""
     base = reading.options.get("base")
     if base is not None and not is_absolute_iri(base):
         raise InvalidInput(f"The option base is an absolute IRI, and {base!r} is not.")
 
-    speller = _Speller(file, reading)
-    with checked_copy(syntax, file) as copy:
-        try:
-            # A strict parser refuses relative IRIs, and in JSON-LD drops them without a word.
-            quads = oxigraph().parse(copy, syntax.parser_format, base_iri=base, lenient=True)
-            yield from map(speller.line, quads)
-        except InvalidInput:
-            raise
-        except (SyntaxError, ValueError) as error:
-            raise _explained(syntax, file, error) from error
+    parser = _Parser(syntax, file, reading)
+    is_by_line = reading.salvage and syntax in (N_TRIPLES, N_QUADS)
+    return parser.good_lines() if is_by_line else parser.up_to_damage()
 
-        reading.layout.setdefault("prefixes", {}).update(quads.prefixes)
+
+class _Parser:
+    def __init__(self, syntax: Syntax, file: InputFile, reading: Reading) -> None:
+        self._syntax = syntax
+        self._file = file
+        self._reading = reading
+        self._speller = _Speller(file, reading)
+
+    def up_to_damage(self) -> Iterator[_Quad]:
+        """Damage may have cut the last quad's object short, so each waits for the next."""
+        syntax, latest, count = self._syntax, None, 0
+        with checked_copy(syntax, self._file, self._reading) as copy:
+            try:
+                quads = self._parse(copy)
+                for quad in map(self._speller.line, quads):
+                    if latest:
+                        yield latest
+                    latest, count = quad, count + 1
+            except (SyntaxError, ValueError) as error:
+                damage = self._damage(error)
+                if syntax in (N_TRIPLES, N_QUADS):
+                    raise SourceError(str(damage), hint=_LINES_HINT) from error
+                stop_at(damage, self._reading, has_records=count > 1 and syntax is not JSON_LD)
+                latest = None
+
+            self._reading.layout.setdefault("prefixes", {}).update(quads.prefixes)
+        if latest:
+            yield latest
+
+    def good_lines(self) -> Iterator[_Quad]:
+        """Line by line, so that an open quote cannot swallow the lines after it."""
+        file, omissions = self._file, Omissions(self._reading, "Lines")
+        self._reading.layout.setdefault("prefixes", {})
+        with io.TextIOWrapper(
+            file.open(), json.detect_encoding(file.head), "surrogateescape"
+        ) as text:
+            for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES), ""), 1):
+                try:
+                    if "<<" in line and nests_too_deep(line.encode()):
+                        raise ValueError("triple terms are nested too deeply")
+                    yield from [self._speller.line(it) for it in self._parse(line.encode())]
+                except (SyntaxError, ValueError):
+                    cause = f"not valid {self._syntax.parser_format.name}"
+                    omissions.add(file.error(cause, line=number))
+        omissions.report()
+
+    def _parse(self, content: IO[bytes] | bytes) -> Any:
+        # A strict parser refuses relative IRIs, and in JSON-LD drops them without a word.
+        base = self._reading.options.get("base")
+        return oxigraph().parse(content, self._syntax.parser_format, base_iri=base, lenient=True)
+
+    def _damage(self, error: Exception) -> SourceError:
+        if isinstance(error, SourceError):
+            return error
+        return _explained(self._syntax, self._file, error)
 
 
 def _explained(syntax: Syntax, file: InputFile, error: Exception) -> SourceError:

@@ -1,0 +1,149 @@
+"""The spelling of an edge list: its heading, the words of a line, and Python's attributes."""
+
+import ast
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from stillframe._errors import InvalidInput
+from stillframe._records.record import Fields
+
+COMMENT_MARKS = ("#", "%")
+ENDS = ["source", "target"]
+
+_END_NAMES = {
+    ("source", "target"),
+    ("from", "to"),
+    ("fromnodeid", "tonodeid"),
+    ("src", "dst"),
+    ("src", "tgt"),
+    ("node1", "node2"),
+    ("node_1", "node_2"),
+}
+_FLOAT_NAMES = {"inf": math.inf, "nan": math.nan}
+# Python's parser needs some hundred times a literal's size.
+_MAX_ATTRIBUTE_CHARACTERS = 1024 * 1024
+
+_find_attributes = re.compile(r"""[ \t,;]\{\s*(?:['"}]|$)""").search
+_find_comment = re.compile(r"\s#(?:\s|$)").search
+_words = re.compile(r"[^ \t]+").findall
+_is_integer = re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch
+_is_float = re.compile(
+    r"[-+]?(?:(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?|inf|nan)"
+).fullmatch
+_says_undirected = re.compile(r"#\s*undirected\b|%\s*sym\b", re.IGNORECASE).match
+
+
+class Heading:
+    """What the lines above the first edge say. A space as `separator` is any run of blanks."""
+
+    def __init__(self) -> None:
+        self.directed = True
+        self.columns: list[str] | None = None
+        self.separator = " "
+        self._has_ended = False
+
+    def is_edge(self, line: str) -> bool:
+        """Give it each line in turn, stripped."""
+        is_comment = line.startswith(COMMENT_MARKS)
+        if self._has_ended or not line:
+            return bool(line) and not is_comment
+        if line.startswith("%%MatrixMarket"):
+            raise ValueError("this is a Matrix Market file, whose first row is no edge")
+
+        text = line.lstrip("#% \t")
+        names, _ = split(text, separator := _separator(text))
+        is_header = tuple(name.lower() for name in names[:2]) in _END_NAMES
+        if is_header:
+            self.columns = [*ENDS, *names[2:]]
+        elif _says_undirected(line):
+            self.directed = False
+        elif not is_comment:
+            self.separator, self._has_ended = separator, True
+        return self._has_ended
+
+
+def named_columns(options: Mapping[str, str]) -> list[str] | None:
+    if "columns" not in options:
+        return None
+
+    names = [name.strip() for name in options["columns"].split(",")]
+    if len(set(names)) < len(names) or not set(ENDS) <= set(names):
+        raise InvalidInput("The option columns must name a source and a target, and each once.")
+    return names
+
+
+def usual_columns(count: int) -> list[str]:
+    return [*ENDS, "weight", *(f"column{number}" for number in range(4, count + 1))][:count]
+
+
+def split(line: str, separator: str) -> tuple[list[str], str]:
+    """A line's words, and the text of its attributes."""
+    attributes = ""
+    if "{" in line and (found := _find_attributes(line)):
+        line, attributes = line[: found.start()], line[found.start() + 1 :]
+    elif "#" in line and (found := _find_comment(line)):
+        line = line[: found.start()]
+
+    if separator == " " or separator not in line:
+        return _words(line), attributes
+    return [word.strip(" ") for word in line.rstrip(f" {separator}").split(separator)], attributes
+
+
+def is_number(word: str) -> bool:
+    return bool(_is_integer(word) or _is_float(word))
+
+
+def value_of(word: str) -> Any:
+    if _is_integer(word):
+        return int(word)
+    return float(word) if _is_float(word) else word
+
+
+def parse_attributes(text: str) -> Fields:
+    """A dict as Python prints it. Nothing in it is run."""
+    if text == "{}":
+        return {}
+    if len(text) > _MAX_ATTRIBUTE_CHARACTERS:
+        raise ValueError(f"the attributes are over {_MAX_ATTRIBUTE_CHARACTERS:,} characters long")
+
+    try:
+        fields = _literal(ast.parse(text, mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        fields = None
+    if type(fields) is not dict:
+        raise ValueError(f"{text!r:.80} is not a whole dict of names and plain values")
+    return fields
+
+
+def _literal(node: ast.expr | None) -> Any:
+    """Beyond `ast.literal_eval`: `inf`, `nan` and numpy's numbers, which networkx writes too."""
+    match node:
+        case ast.Constant(value) if not isinstance(value, complex) and value is not Ellipsis:
+            return value
+        case ast.Dict(keys, values):
+            fields = dict(zip(map(_literal, keys), map(_literal, values), strict=True))
+            if len(fields) == len(keys) and all(type(name) is str for name in fields):
+                return fields
+        case ast.List(items) | ast.Tuple(items):
+            return list(map(_literal, items))
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_literal(operand)
+        case ast.Name(name) if name in _FLOAT_NAMES:
+            return _FLOAT_NAMES[name]
+        case ast.Attribute(ast.Name("np"), "True_" | "False_" as name):
+            return name == "True_"
+        case ast.Call(ast.Attribute(ast.Name("np")), [ast.expr() as inner], []):
+            return _literal(inner)
+    raise ValueError
+
+
+def _separator(line: str) -> str:
+    """Words may hold spaces only where something else stands between them."""
+    found = _find_attributes(line)
+    words = line[: found.start()] if found else line
+    if "\t" in words:
+        return "\t"
+    is_spaced = " " in words.replace(", ", ",").replace("; ", ";")
+    return next((mark for mark in ";," if mark in words and not is_spaced), " ")
