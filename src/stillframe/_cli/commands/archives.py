@@ -36,7 +36,7 @@ def download(
         say("Wrote ", label(snapshot), f" to {file}, {decimal(Path(file).stat().st_size)}.")
 
 
-def upload(ctx: typer.Context, file: Archive) -> None:
+def upload(ctx: typer.Context, file: Archive, unlimited: arg.Unlimited = False) -> None:
     """Check an archive and add its snapshot. No head moves, and no source is written.
 
     Examples:
@@ -45,7 +45,7 @@ def upload(ctx: typer.Context, file: Archive) -> None:
     """
     call = Invocation.of(ctx)
     with call.open(create=True) as repo:
-        snapshot = repo.snapshots.upload(file)
+        snapshot = repo.snapshots.upload(file, unlimited=unlimited)
 
     if call.as_json:
         print_json(to_json(snapshot))

@@ -29,9 +29,6 @@ Revive = Annotated[
 Heal = Annotated[
     bool, arg.option("--heal", help="Reread all that the receiver has, and replace damage.")
 ]
-Unlimited = Annotated[
-    bool, arg.option("--unlimited", help="Trust the remote, however far it expands.")
-]
 
 
 def push(
@@ -60,7 +57,7 @@ def pull(
     deletions: Deletions = False,
     revive: Revive = False,
     heal: Heal = False,
-    unlimited: Unlimited = False,
+    unlimited: arg.Unlimited = False,
 ) -> None:
     """Copy the history that this repository lacks, starting one if there is none.
 
