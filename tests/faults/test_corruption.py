@@ -16,7 +16,7 @@ from tests.faults import damaging
 from tests.faults.operations import files_in, graph_file, put_files, read, write
 from tests.faults.scale import report, runs
 from tests.support.backends import Clock, new_postgres_database
-from tests.support.inside import run_sql
+from tests.support.inside import block_hashes, run_sql, store_of
 
 _STEPS = 4
 _OF_BLOCKS = (damaging.block, damaging.patch_base, damaging.lost_block)
@@ -90,6 +90,11 @@ def _judge(repo, right, scratch):
     return "harmless" if verification.ok else "reported"
 
 
+def _stored(repo):
+    with suppress(SnapshotCorrupted):
+        return block_hashes(repo)
+
+
 def _is_local(problem):
     """The audit log and the notes never travel, so no remote can mend them."""
     return "audit" in problem or "a note on" in problem
@@ -149,11 +154,13 @@ def _examine(location, sound, scratch, hurt, chance):
 
     with repo:
         outcome = _judge(repo, right, scratch)
-        before = answers(repo, scratch)
+        before, blocks = answers(repo, scratch), _stored(repo)
         with suppress(StillframeError):
             repo.gc(grace=timedelta())
         after = answers(repo, scratch)
         assert all(after[name] == it for name, it in before.items() if it), "gc made it worse"
+        # Every block was in use before the damage.
+        assert blocks is None or _stored(repo) == blocks, "gc took what was not garbage"
 
         if hurt in _OF_BLOCKS:
             _heal(repo, folder, chance)
@@ -187,6 +194,16 @@ def test_a_damaged_archive_is_refused_or_harmless(compress, sound):
     report("corruptions of archives", outcomes)
 
 
+def test_an_archive_whose_labels_were_edited_is_refused(sound):
+    archive = io.BytesIO()
+    with stillframe.open(":memory:") as repo:
+        repo.snapshots.upload(sound[0] / "edit0.archive")
+        repo.snapshots.download("edit0", archive, compress=False)
+
+        with pytest.raises(SnapshotCorrupted, match="has the hash"):
+            repo.snapshots.upload(io.BytesIO(archive.getvalue().replace(b"edited", b"edicts")))
+
+
 @pytest.mark.parametrize("change", ["time = 0", "time = 'x'", "taking = 1"])
 def test_a_tag_never_leads_to_an_older_snapshot_unnoticed(change, sound, tmp_path):
     shutil.copytree(sound[0] / ".stillframe", tmp_path / "copy")
@@ -198,6 +215,20 @@ def test_a_tag_never_leads_to_an_older_snapshot_unnoticed(change, sound, tmp_pat
         repo.pull(sound[0] / "remote", heal=True)
         assert repo.verify().ok
         assert repo.snapshots.get("edited").name == "edit3"
+
+
+@pytest.mark.parametrize("table", ["versions", "snapshots", "takings", "audit"])
+def test_an_edit_that_leaves_a_row_well_formed_is_damage(table, lasting_location):
+    with stillframe.open(lasting_location, author="ada") as repo:
+        write(repo, 0)
+        repo.snapshots.create("first")
+        ((body,),) = store_of(repo).database.query(f"SELECT body FROM {table}")
+        # The audit log has a copy of the author in a column, but not of the name.
+        old, new = (b"first", b"fixed") if table == "audit" else (b"ada", b"eve")
+        assert old in body
+        run_sql(repo, f"UPDATE {table} SET body = ?", body.replace(old, new))
+
+        assert "does not match its hash" in repo.verify().problems[0]
 
 
 def test_a_patch_of_the_wrong_shape_is_damage():

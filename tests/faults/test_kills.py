@@ -1,8 +1,10 @@
 """SIGKILL inside an operation loses nothing."""
 
+import io
 import os
 import random
 import signal
+import sys
 import time
 from collections import Counter
 from datetime import timedelta
@@ -76,6 +78,28 @@ def test_a_kill_at_a_random_moment_loses_nothing(kind, backend, tmp_path):
             kills = min(left, _KILLS_FOR_A_REPOSITORY)
             outcomes += kill_repeatedly(kind(location, folder), kills, chance)
     report(f"kills of {kind.__name__} on {backend}", outcomes)
+
+
+@pytest.mark.parametrize("kind", [operations.Restore, operations.RestoreFolder])
+def test_each_file_is_whole_after_every_call_to_the_system(kind, tmp_path):
+    """What a kill would leave at moments that are too short for a random one to hit."""
+    operation, seen = kind(tmp_path / ".stillframe", tmp_path), set()
+
+    def look(frame, event, function):
+        if event == "c_return":
+            is_method_of_file = isinstance(function.__self__, io.IOBase)
+            if is_method_of_file or function.__module__ in (os.name, "io", "_io"):
+                seen.update(files_in(operation.source).items())
+
+    with operation.open() as repo:
+        operation.prepare(repo)
+        sys.setprofile(look)
+        try:
+            operation.run(repo)
+        finally:
+            sys.setprofile(None)
+
+    assert seen == {*operation.files(0).items(), *operation.files(1).items()}
 
 
 def _die_after_renames(pipe, operation, renames):

@@ -70,7 +70,11 @@ class Machine(RuleBasedStateMachine):
 
     @initialize()
     def fill(self):
+        """Two snapshots, the second of which is stored as patches on the first."""
         self.edit({f"k{it:03}": "first" for it in range(100)})
+        self.snapshot(0)
+        self.edit({"k000": "second"})
+        self.snapshot(1)
 
     @rule(changes=st.dictionaries(_KEYS, _VALUES, min_size=1, max_size=8))
     def edit(self, changes):
@@ -143,6 +147,13 @@ class Machine(RuleBasedStateMachine):
         assert done.snapshots_purged == (len(self.deleted) if purging else 0)
         if purging:
             self.deleted.clear()
+
+    @rule(keep=st.integers(1, 2), purging=st.booleans())
+    def prune_and_gc(self, keep, purging):
+        """Only together do they remove blocks, and a few short sequences seldom have both."""
+        self.prune(keep)
+        self.gc(purging)
+        assert self.repo.verify().problems == ()
 
     @rule()
     def push(self):
