@@ -19,6 +19,8 @@ from stillframe._sources.registry import formats
 from stillframe._web.app import create_app
 
 MODULES = ["stillframe", *(f"stillframe.{it}" for it in ("aio", "frames", "langgraph", "pdb"))]
+# These serve the web view alone, and docs/http.md says that they may change.
+_PAGE_ROUTES = "/api/v1/view/"
 
 
 def surface():
@@ -123,6 +125,8 @@ def _routes():
     with stillframe.open(":memory:") as repo:
         document = create_app(repo, max_upload_bytes=1, owner_token=None).openapi()
     for path, operations in document["paths"].items():
+        if path.startswith(_PAGE_ROUTES):
+            continue
         for method, operation in operations.items():
             route = f"route {method.upper()} {path}"
             yield route
