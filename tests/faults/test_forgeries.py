@@ -10,10 +10,12 @@ import zstandard
 import stillframe
 from stillframe import LimitExceeded, SnapshotCorrupted, _limits
 from stillframe._values.encoding import encode
-from tests.faults.capping import capped
+from tests.faults.capping import MEMORY_BYTES, capped
 from tests.faults.forging import CHUNK_BYTES, Forger, RemoteForger
+from tests.faults.scale import IS_LONG
 
 _MIB = 1024 * 1024
+_SOURCE = ["file", ["graph.json"], "node-link", [], []]
 
 
 def _upload(forge, repo):
@@ -24,10 +26,17 @@ def _pull(forge, repo):
     repo.pull(forge(RemoteForger()))
 
 
+def _allowed_bytes():
+    """Call in the capped process. The quick form allows just more than its memory could hold."""
+    if not IS_LONG:
+        _limits.ARCHIVE_BYTES_ALWAYS_ALLOWED = MEMORY_BYTES + 32 * _MIB
+    return _limits.ARCHIVE_BYTES_ALWAYS_ALLOWED
+
+
 def compressed_archive(repo):
     """Distinct blocks of zeroes, each of which the archive awaits."""
     size = 8 * _MIB
-    numbers = range(_limits.ARCHIVE_BYTES_ALWAYS_ALLOWED // size + 1)
+    numbers = range(_allowed_bytes() // size + 1)
 
     def chunk(number):
         return b"C\1" + bytes([number]) + bytes(size)
@@ -42,8 +51,8 @@ def compressed_archive(repo):
 
 
 def _with_original(forger, root, size_bytes):
-    originals = forger.put(b"O", encode([None, [["", size_bytes, bytes(32), root]]]))
-    return forger.archive(forger.one_record(), originals)
+    originals = forger.put(b"O", encode(["node-link", [["", size_bytes, bytes(32), root]]]))
+    return forger.archive(forger.one_record(), originals, source=_SOURCE)
 
 
 def _with_stub(forger, root, *, part_bytes, record_bytes, state_bytes):
@@ -65,7 +74,7 @@ def huge_record(forger):
 def compressed_packs(repo):
     """The same blocks of zeroes, in a pack each."""
     size, forger, hashes = 16 * _MIB, RemoteForger(), []
-    for number in range(_limits.ARCHIVE_BYTES_ALWAYS_ALLOWED // size + 1):
+    for number in range(_allowed_bytes() // size + 1):
         chunk = b"C\1" + bytes([number]) + bytes(size)
         hashes.append(sha256(chunk).digest())
         forger.packs.write([(hashes[-1], chunk)])
@@ -193,6 +202,18 @@ def test_a_forged_archive_with_valid_hashes_is_refused(forge, tmp_path):
 def test_a_forged_remote_with_valid_hashes_is_refused(forge, tmp_path):
     kind, message = capped(partial(_pull, forge), tmp_path)
     assert kind is SnapshotCorrupted and "does not match its hash" not in message
+
+
+def _pull_and_restore(forge, repo):
+    with stillframe.open(":memory:") as other:
+        _pull(forge, other)
+        other.restore("head", to="restored.json")
+
+
+@pytest.mark.parametrize("forge", [tiny_chunks, empty_chunks, wrong_original])
+def test_a_forged_file_that_was_pulled_is_not_restored(forge, tmp_path):
+    assert capped(partial(_pull_and_restore, forge), tmp_path)[0] is SnapshotCorrupted
+    assert not (tmp_path / "restored.json").exists()
 
 
 def test_the_forger_can_make_a_sound_archive_and_a_sound_remote(tmp_path, monkeypatch):

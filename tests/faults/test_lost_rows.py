@@ -129,3 +129,13 @@ def test_the_only_other_timeline_does_not_stand_in_for_a_lost_one(repo):
     run_sql(repo, "DELETE FROM timelines WHERE name = 'main'")
     with pytest.raises(SnapshotCorrupted):
         read(repo)
+
+
+@pytest.mark.parametrize("sql", [*_LOSSES["first taking of two"], "UPDATE audit SET body = 'x'"])
+def test_what_cannot_be_mended_stays_behind_in_a_copy(repo, sql, tmp_path):
+    run_sql(repo, sql)
+    repo.push(tmp_path / ".stillframe")
+
+    with stillframe.open(tmp_path / ".stillframe") as copy:
+        assert copy.verify().ok
+        assert (read(copy, "old"), read(copy, "new")) == (content(0), content(40))
