@@ -4,6 +4,7 @@ from hashlib import sha256
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stillframe._records.across import lookup_in_each
 from stillframe._storage.blocks import Block
 from stillframe._storage.packing import spliced
 from stillframe._tree import chunks, read
@@ -106,6 +107,18 @@ def test_overwriting_values_of_any_length_gives_the_bulk_root(lengths):
         assert replaced == {key: content[key] for key in batch}
         content |= batch
         assert root == plain_root(content, FORMAT_BOUNDARIES)
+
+
+@given(BATCHES, KEYS | st.just("\ud800"))
+def test_one_key_in_many_trees_agrees_with_a_dict_for_each(batches, key):
+    blocks, roots, contents = Blocks(), [None], [{}]
+    for edits in [{f"{number:03}": b"a" for number in range(0, 120, 2)}, *batches]:
+        for step in (edits, {"060": b"c"}, {"060": b"d"}):
+            roots.append(apply_edits(blocks, roots[-1], step, boundaries=TINY)[0])
+            contents.append(after(contents[-1], step))
+
+    for wanted in (key, "060"):
+        assert lookup_in_each(blocks, roots, wanted) == [it.get(wanted) for it in contents]
 
 
 @given(st.data())

@@ -1,13 +1,13 @@
 """Looking one key up in many states at once, with a query for each level and not for each node."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY
 from stillframe._storage.blocks import BlockSource
 from stillframe._storage.rows import Holding
-from stillframe._tree.node import decode_node
+from stillframe._tree.node import is_leaf
+from stillframe._tree.places import Router, place_values
 
 
 def readers_of(blocks: BlockSource, holdings: Sequence[Holding]) -> list[StateReader]:
@@ -25,14 +25,12 @@ def lookup_in_each(
 
     found: dict[bytes | None, bytes | None] = {}
     children: dict[bytes, bytes] = {}
+    router = Router(key)
     for hash, block in zip(hashes, blocks.get_many(hashes), strict=True):
-        # Most of these nodes are never seen again, so they are not kept decoded.
-        level, keys, values = block.decoded or decode_node(block.data)
-        index = bisect_left(keys, key)
-        if index < len(keys) and level:
-            children[hash] = values[index]
-        elif index < len(keys) and keys[index] == key:
-            found[hash] = values[index]
+        if not is_leaf(block):
+            children[hash] = router.child(block.data)
+        elif places := place_values(block.data, [key]):
+            _, _, found[hash] = places[0]
 
     found.update(zip(children, lookup_in_each(blocks, [*children.values()], key), strict=True))
     return [found.get(root) for root in roots]
