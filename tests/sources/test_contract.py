@@ -185,7 +185,7 @@ def test_an_empty_file_is_refused_or_has_no_records(place):
     try:
         assert not any(place.snap("empty", format=place.format).counts.values())
     except StillframeError as refusal:
-        assert place.sample.main in str(refusal)
+        assert f"{place.sample.main}: the file is empty" in str(refusal)
         assert place.repo.snapshots.create("now").version == first.version
 
     place.repo.restore("first")

@@ -104,3 +104,18 @@ def test_a_gzip_file_that_expands_without_reason_is_refused_and_can_be_restored_
 
         repo.restore(first.id)
         assert path.read_bytes() == good
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('```json\n{"nodes": []}\n```', "code fence"),
+        ('// Exported\n{"nodes": []}', "a comment"),
+        ('{"nodes": [{"id": 1 /* one */}]}', "a comment"),
+        ('{"nodes": [],\n}', "a comma comes before"),
+        ('{"nodes": [{"id": 1}, ]}', "a comma comes before"),
+    ],
+)
+def test_what_people_add_to_json_is_named(tmp_path, text, cause):
+    with pytest.raises(SourceError, match=cause):
+        read(save_file(tmp_path, text, "g.json"))

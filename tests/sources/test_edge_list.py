@@ -77,7 +77,13 @@ def test_a_weighted_list_is_written_back_in_columns(tmp_path):
         ("2 1\n", {"directed": "false"}, {"1 -[]- 2": {}}),
         ("# FromNodeId ToNodeId Sign\n1 2 -1\n", {}, {"1 -[]-> 2": {"Sign": -1}}),
         ("Source Target type\na b KNOWS # so\n", {}, {"a -[KNOWS]-> b": {}}),
+        ("# to from\n1 2\n", {}, {"2 -[]-> 1": {}}),
         ("a pp b\n", {"columns": "source,type,target"}, {"a -[pp]-> b": {}}),
+        ('"Jean V" "b" 3\n', {}, {"Jean V -[]-> b": {"weight": 3}}),
+        ('"from","to"\n"a b","c"\n', {}, {"a b -[]-> c": {}}),
+        ('"""A"" b" "#c"\n"#c" d\n', {}, {'"A" b -[]-> #"#c"': {}, '#"#c" -[]-> d': {}}),
+        ("a\xa0b\n", {}, {"a -[]-> b": {}}),
+        ("hub 1\n1 2\n2 3\n", {}, {"hub -[]-> 1": {}, "1 -[]-> 2": {}, "2 -[]-> 3": {}}),
         ("Jean V\tLe Havre\t3\n", {}, {"Jean V -[]-> Le Havre": {"weight": 3}}),
         ("a b {'w': np.float64(-inf), 'p': (1,)}", {}, {"a -[]-> b": {"w": -math.inf, "p": [1]}}),
     ],
@@ -111,6 +117,14 @@ def test_a_line_that_is_no_edge_is_named_or_salvaged(tmp_path, line, cause):
     salvaged = read(path, salvage=True)
     assert set(edges(salvaged)) == {("1", "2"), ("2", "3")}
     assert "left out: 1." in salvaged.warnings[0]
+
+
+@pytest.mark.parametrize("title", ["Wiki votes", "Votes in the year 2008\n"])
+def test_a_title_above_numbers_is_no_edge(tmp_path, title):
+    graph = read(save_file(tmp_path, f"{title}\n{SNAP}", "Votes.txt"))
+
+    assert set(graph.entities) == {"30", "1412", "7"}
+    assert "taken as a title" in graph.warnings[0]
 
 
 def test_notes_in_a_folder_are_not_taken_for_edges(tmp_path):

@@ -57,6 +57,9 @@ class InputFile:
             return stream.read(_HEAD_BYTES)
 
     def error(self, cause: str, *, line: int | None = None, hint: str | None = None) -> SourceError:
+        if self.path.is_file() and not self.path.stat().st_size:
+            # Whatever a parser missed first, this is the cause.
+            cause, line = "the file is empty", None
         place = self.name if line is None else f"{self.name}, line {line}"
         return SourceError(f"{place}: {cause}.", hint=hint)
 

@@ -236,7 +236,19 @@ class JsonStream:
             return "the file ends in the middle of a record"
 
         found = self._buffer[error.pos : error.pos + _MARGIN_CHARACTERS]
-        return f"not valid JSON at {found!r}: {error.msg.removesuffix(' at').lower()}"
+        cause = self._slip_at(error.pos) or error.msg.removesuffix(" at").lower()
+        return f"not valid JSON at {found!r}: {cause}"
+
+    def _slip_at(self, position: int) -> str | None:
+        """What people put in JSON that it does not allow."""
+        if self._buffer.startswith("```", position):
+            return "it has a Markdown code fence"
+        if self._buffer.startswith(("//", "/*"), position):
+            return "it has a comment"
+        is_closing = self._buffer.startswith(("}", "]"), position)
+        if is_closing and self._buffer[:position].rstrip().endswith(","):
+            return "a comma comes before the closing bracket"
+        return None
 
     def _line_error(self, cause: str, position: int) -> SourceError:
         """A torn line is noticed only on a later one, but it is the one to name."""
@@ -266,7 +278,8 @@ class JsonStream:
             raise self.error("the file ends in the middle of the JSON")
         if found not in characters:
             expected = " or ".join(map(repr, characters))
-            raise self.error(f"not valid JSON: expected {expected} and found {found!r}")
+            cause = self._slip_at(self._position) or f"expected {expected} and found {found!r}"
+            raise self.error(f"not valid JSON: {cause}")
 
         self._position += 1
         return found

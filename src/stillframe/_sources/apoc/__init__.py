@@ -9,6 +9,7 @@ from stillframe._sources.json_stream import first_fields, head_text
 
 _starts_with_nodes = re.compile(r'\{\s*"(nodes|rels)"\s*:').match
 _find_node = re.compile(r'"type"\s*:\s*"(node|relationship)"').search
+_find_node_line = re.compile(r'\n\{"type": ?"node", ?"id":').search
 _find_own_field = re.compile(r'"(labels|start)"\s*:').search
 
 
@@ -26,7 +27,7 @@ def _recognises(file: InputFile) -> int:
         return 3
 
     # A damaged first line is for the reader to name, or to leave out.
-    return int('\n{"type":"node","id":' in head)
+    return int(bool(_find_node_line(head)))
 
 
 FORMAT = FileFormat(name="apoc", recognises=_recognises, read=read, write=write, options=OPTIONS)

@@ -2,14 +2,19 @@
 
 from contextlib import suppress
 
-from stillframe._sources.edge_list.lines import COMMENT_MARKS, Heading, is_number, split
+from stillframe._sources.edge_list.lines import (
+    COMMENT_MARKS,
+    Heading,
+    first_lines,
+    is_number,
+    split,
+)
 from stillframe._sources.interface import FileFormat, InputFile, on_use
 from stillframe._sources.json_stream import head_text
 from stillframe._sources.tables.opening import SUFFIXES as TABLE_SUFFIXES
 
 _SUFFIXES = (".edgelist", ".edges", ".weighted_edgelist")
 _TEXT_SUFFIXES = (".txt", "")
-_SAMPLE_LINES = 100
 
 
 def _recognises(file: InputFile) -> int:
@@ -28,8 +33,8 @@ def _recognises(file: InputFile) -> int:
 
 def _score(head: str, *, is_text: bool) -> int:
     """Pairs of words may be anything. Numbers, attributes or a header make them a graph."""
-    heading = Heading()
-    lines = [line.strip() for line in head.splitlines()[:_SAMPLE_LINES]]
+    lines = first_lines(head)
+    heading = Heading(lines)
     rows = [split(line, heading.separator) for line in lines if heading.is_edge(line)]
     # The last line may be cut short, by the end of the head or by damage.
     rows = rows[:-1] or rows

@@ -1,9 +1,12 @@
 """The spelling of an edge list: its heading, the words of a line, and Python's attributes."""
 
 import ast
+import csv
 import math
 import re
 from collections.abc import Mapping
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from stillframe._errors import InvalidInput
@@ -21,13 +24,16 @@ _END_NAMES = {
     ("node1", "node2"),
     ("node_1", "node_2"),
 }
+_SAMPLE_LINES = 100
+_MAX_TITLE_LINES = 3
 _FLOAT_NAMES = {"inf": math.inf, "nan": math.nan}
 # Python's parser needs some hundred times a literal's size.
 _MAX_ATTRIBUTE_CHARACTERS = 1024 * 1024
 
 _find_attributes = re.compile(r"""[ \t,;]\{\s*(?:['"}]|$)""").search
 _find_comment = re.compile(r"\s#(?:\s|$)").search
-_words = re.compile(r"[^ \t]+").findall
+_without_quoted = partial(re.compile(r'"[^"]*"').sub, "_")
+_starts_with_integers = re.compile(r'"?\d+"?[\s,;]+"?\d+(?:["\s,;]|$)').match
 _is_integer = re.compile(r"0|-?[1-9][0-9]{0,99}").fullmatch
 _is_float = re.compile(
     r"[-+]?(?:(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?|inf|nan)"
@@ -36,9 +42,14 @@ _says_undirected = re.compile(r"#\s*undirected\b|%\s*sym\b", re.IGNORECASE).matc
 
 
 class Heading:
-    """What the lines above the first edge say. A space as `separator` is any run of blanks."""
+    """What the lines above the first edge say. A space as `separator` is any run of blanks.
 
-    def __init__(self) -> None:
+    `title` is the first line of words, if any, that stands above edges which are all numbers.
+    """
+
+    def __init__(self, sample: list[str]) -> None:
+        self.title: str | None = None
+        self._title_lines = _title_lines(sample)
         self.directed = True
         self.columns: list[str] | None = None
         self.separator = " "
@@ -53,15 +64,36 @@ class Heading:
             raise ValueError("this is a Matrix Market file, whose first row is no edge")
 
         text = line.lstrip("#% \t")
-        names, _ = split(text, separator := _separator(text))
-        is_header = tuple(name.lower() for name in names[:2]) in _END_NAMES
-        if is_header:
+        names, _ = split(text.replace('"', ""), separator := _separator(text))
+        ends = tuple(name.lower() for name in names[:2])
+        if ends in _END_NAMES:
             self.columns = [*ENDS, *names[2:]]
+        elif ends[::-1] in _END_NAMES:
+            self.columns = [*ENDS[::-1], *names[2:]]
         elif _says_undirected(line):
             self.directed = False
+        elif line in self._title_lines:
+            self.title = self.title or line
         elif not is_comment:
             self.separator, self._has_ended = separator, True
         return self._has_ended
+
+
+def first_lines(head: str) -> list[str]:
+    return [line.strip() for line in head.splitlines()[:_SAMPLE_LINES]]
+
+
+def _title_lines(sample: list[str]) -> list[str]:
+    rows = [line for line in sample if line and not line.startswith(COMMENT_MARKS)]
+    title = list(takewhile(_has_no_id_number, rows))
+    # The last line may be cut short.
+    edges = rows[len(title) : -1]
+    is_title = len(title) <= min(len(edges), _MAX_TITLE_LINES) and "{" not in "".join(title)
+    return title if is_title and all(map(_starts_with_integers, edges)) else []
+
+
+def _has_no_id_number(line: str) -> bool:
+    return not any(map(str.isdecimal, re.findall(r'[^\s,;"]+', line)[: len(ENDS)]))
 
 
 def named_columns(options: Mapping[str, str]) -> list[str] | None:
@@ -86,8 +118,10 @@ def split(line: str, separator: str) -> tuple[list[str], str]:
     elif "#" in line and (found := _find_comment(line)):
         line = line[: found.start()]
 
+    if line.startswith('"') or f'{separator}"' in line:
+        return _quoted_words(line.rstrip(f" {separator}"), separator), attributes
     if separator == " " or separator not in line:
-        return _words(line), attributes
+        return line.split(), attributes
     return [word.strip(" ") for word in line.rstrip(f" {separator}").split(separator)], attributes
 
 
@@ -139,10 +173,17 @@ def _literal(node: ast.expr | None) -> Any:
     raise ValueError
 
 
+def _quoted_words(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise ValueError("a quote is not closed where its word ends") from None
+
+
 def _separator(line: str) -> str:
     """Words may hold spaces only where something else stands between them."""
     found = _find_attributes(line)
-    words = line[: found.start()] if found else line
+    words = _without_quoted(line[: found.start()] if found else line)
     if "\t" in words:
         return "\t"
     is_spaced = " " in words.replace(", ", ",").replace("; ", ";")

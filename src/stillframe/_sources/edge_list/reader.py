@@ -11,6 +11,7 @@ from stillframe._records.record import Fields, Record, entity_record
 from stillframe._sources.attributes import AttributeReader, Convention
 from stillframe._sources.edge_list import lines
 from stillframe._sources.interface import InputFile, Reading
+from stillframe._sources.json_stream import head_text
 from stillframe._sources.salvage import Omissions
 from stillframe._sources.tables.opening import encoding_of, open_text, wrong_encoding
 from stillframe._sources.tables.reader import DistinctEnds
@@ -45,7 +46,7 @@ class _File:
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self._file = file
         self._reading = reading
-        self._heading = lines.Heading()
+        self._heading = lines.Heading(lines.first_lines(head_text(file)))
         self._attributes = AttributeReader(CONVENTION, reading.layout)
         self._named = lines.named_columns(reading.options)
         self._directed = chosen_direction(reading.options.get("directed"))
@@ -63,6 +64,11 @@ class _File:
             except ValueError as fault:
                 omissions.add(file.error(str(fault), line=number, hint=_HINT))
         omissions.report()
+        if heading.title:
+            self._reading.warn(
+                f"{file.name}: the words above the numbers are taken as a title: "
+                f"{heading.title!r:.60}. If they are an edge, move them down."
+            )
 
         self._reading.layout.update(
             separator=heading.separator,

@@ -20,7 +20,7 @@ def write(content: Content, output: Output) -> None:
     is_directed = has_spaces = False
     for record in content.records(RELATIONSHIPS):
         is_directed |= record.value.get("directed", True)
-        has_spaces |= " " in f"{record.value['source']}{record.value['target']}"
+        has_spaces |= len(f"{record.value['source']}_{record.value['target']}".split()) > 1
     separator = "\t" if has_spaces else layout.get("separator", " ")
 
     with create_text(output, "graph.edgelist") as text:
@@ -31,9 +31,14 @@ def write(content: Content, output: Output) -> None:
             text.write(f"# {separator.join(columns)}\n")
 
         for record in content.records(RELATIONSHIPS):
-            ends = {name: record.value[name] for name in lines.ENDS}
+            ends = {name: _spelled(str(record.value[name]), separator) for name in lines.ENDS}
             words = _words(ends, attributes.relationship(record.value), columns)
             text.write(separator.join(words) + "\n")
+
+
+def _spelled(id: str, separator: str) -> str:
+    is_plain = separator not in id and '"' not in id and not id.startswith(lines.COMMENT_MARKS)
+    return id if is_plain else '"' + id.replace('"', '""') + '"'
 
 
 def _words(ends: Fields, fields: Fields, columns: list[str] | None) -> list[str]:
