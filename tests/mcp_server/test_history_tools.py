@@ -177,3 +177,14 @@ def test_hints_tell_reading_from_undoing_and_debugger_names_stay_free(agent):
         **dict.fromkeys(["rollback", "revert"], (False, True)),
     }
     assert len(tools) == 15
+
+
+def test_a_misspelt_argument_or_name_is_refused_in_words_that_an_agent_can_act_on(agent):
+    agent("memory_checkpoint", name="empty")
+    agent("create_entities", entities=[entity("bo")], sessionId="passed over")
+
+    assert "dry_run" in agent.failure("memory_rollback", to="empty", dryRun=True)
+    assert "dry_run" in agent.failure("memory_revert", version="head", dryRun=True)
+    assert "entityName" in agent.failure("memory_history", entityName="bo")
+    assert "memory_list" in agent.failure("memory_rollback", to="yesterday")
+    assert list(agent.facts()) == ["bo"]

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 from pydantic import ValidationError
@@ -19,6 +19,7 @@ from stillframe._errors import (
     SnapshotNotFound,
     StillframeError,
 )
+from stillframe._mcp.exact_arguments import ExactServer
 
 Result = dict[str, Any]
 
@@ -30,19 +31,20 @@ _CODES = (
 )
 
 
-class DebugToolServer(MCPServer[Any]):
+class DebugToolServer(ExactServer):
     """Gives every failure of a debugger tool a code, even one in its arguments."""
 
     @functools.cached_property
-    def _debug_parameters(self) -> dict[str, list[str]]:
-        return {}
+    def _debug_tools(self) -> set[str]:
+        return set()
 
     def add_debug_tool(self, function: Callable[..., Result], *, read_only: bool = False) -> None:
         @functools.wraps(function)
         def tool(**arguments: Any) -> CallToolResult:
             return _reply({"success": True, **function(**arguments)})
 
-        self._debug_parameters[function.__name__] = list(inspect.signature(function).parameters)
+        self._debug_tools.add(function.__name__)
+        self.refuse_unknown_arguments(function)
         self.add_tool(
             tool,
             description=inspect.getdoc(function),
@@ -50,22 +52,19 @@ class DebugToolServer(MCPServer[Any]):
             structured_output=False,
         )
 
+    def refusal(self, tool: str, message: str) -> CallToolResult:
+        if tool in self._debug_tools:
+            return _failure("INVALID_PARAMETER", message)
+        return super().refusal(tool, message)
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        parameters = self._debug_parameters.get(name)
-        if parameters is None:
-            return await super().call_tool(name, arguments, context)
-
-        # If ignored, a misspelt `snapshot_id` would delete every snapshot.
-        if strangers := [it for it in arguments if it not in parameters]:
-            known = ", ".join(parameters) or "none"
-            message = f"{name} has no parameter {strangers[0]!r}. Its parameters: {known}."
-            return _failure("INVALID_PARAMETER", message)
-
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
+            if name not in self._debug_tools:
+                raise
             return _failure_of(error.__cause__ or error)
 
 

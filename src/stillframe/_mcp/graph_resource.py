@@ -29,15 +29,15 @@ class GraphResource:
             await context.session.send_resource_updated(_URI)
 
     async def _serve_older_clients(
-        self, request: ServerRequestContext[Any, Any], call_next: CallNext
+        self, ctx: ServerRequestContext[Any, Any], call_next: CallNext
     ) -> HandlerResult:
         """The SDK serves the current way of subscribing, but not the one that these use."""
-        if request.method in ("resources/subscribe", "resources/unsubscribe"):
-            if (request.params or {}).get("uri") == _URI:
-                self._is_subscribed = request.method == "resources/subscribe"
+        if ctx.method in ("resources/subscribe", "resources/unsubscribe"):
+            if (ctx.params or {}).get("uri") == _URI:
+                self._is_subscribed = ctx.method == "resources/subscribe"
             return EmptyResult()
 
-        result = await call_next(request)
-        if request.method == "initialize" and isinstance(result, dict):
+        result = await call_next(ctx)
+        if ctx.method == "initialize" and isinstance(result, dict):
             result["capabilities"]["resources"]["subscribe"] = True
         return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from functools import partial
 
 from stillframe._limits import MAX_NAME_CHARACTERS
 from stillframe._mcp import graph_reading, shapes
@@ -19,16 +20,17 @@ class MemoryTools:
         self._repo = repo
 
     def register(self, toolbox: Toolbox) -> None:
+        add = partial(toolbox.add, is_lenient=True)
         for adds, field, result_type in (
             (self.create_entities, "entities", shapes.Entities),
             (self.create_relations, "relations", shapes.Relations),
             (self.add_observations, "results", shapes.Additions),
         ):
-            toolbox.add(adds, "adds", text_field=field, result_type=result_type)
+            add(adds, "adds", text_field=field, result_type=result_type)
         for deletes in (self.delete_entities, self.delete_observations, self.delete_relations):
-            toolbox.add(deletes, "deletes", text_field="message", result_type=Done)
+            add(deletes, "deletes", text_field="message", result_type=Done)
         for reads in (self.read_graph, self.search_nodes, self.open_nodes):
-            toolbox.add(reads, "reads", result_type=Graph)
+            add(reads, "reads", result_type=Graph)
 
     def create_entities(self, entities: list[Entity]) -> shapes.Entities:
         """Remember new entities. One whose name is known already is skipped."""

@@ -8,12 +8,16 @@ from contextvars import ContextVar
 from typing import Annotated, Any, Literal
 
 from anyio import CapacityLimiter, to_thread
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from stillframe._errors import StillframeError
+from stillframe._mcp.exact_arguments import ExactServer
 
 Effect = Literal["reads", "adds", "deletes", "undoes"]
+
+# Hints name commands, which an agent cannot run.
+_TOOLS_FOR_COMMANDS = {"`stillframe list`": "memory_list", "`stillframe log`": "memory_history"}
 
 # The name that the client gave for itself, while one of its calls runs.
 client_name: ContextVar[str | None] = ContextVar("client_name", default=None)
@@ -24,7 +28,7 @@ class Toolbox:
 
     def __init__(
         self,
-        server: MCPServer[Any],
+        server: ExactServer,
         *,
         before_call: Callable[[], object],
         after_write: Callable[[Context[Any, Any]], Awaitable[None]],
@@ -41,8 +45,14 @@ class Toolbox:
         *,
         text_field: str | None = None,
         result_type: Any = None,
+        is_lenient: bool = False,
     ) -> None:
-        """The result is also sent as text: all of it, or only its `text_field`."""
+        """The result is also sent as text: all of it, or only its `text_field`.
+
+        A lenient tool passes over unknown arguments, as those of the reference server do.
+        """
+        if not is_lenient:
+            self._server.refuse_unknown_arguments(function)
 
         @functools.wraps(function)
         async def tool(*, context: Context[Any, Any], **arguments: Any) -> CallToolResult:
@@ -83,6 +93,8 @@ class Toolbox:
             result = function(**arguments)
         except StillframeError as error:
             text = f"{error} {error.hint}" if error.hint else str(error)
+            for command, tool in _TOOLS_FOR_COMMANDS.items():
+                text = text.replace(command, tool)
             return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
 
         shown = result[text_field] if text_field else result

@@ -6,7 +6,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from mcp.server.mcpserver import MCPServer
 from mcp.types import Tool
 
 from stillframe._mcp.debug_results import DebugToolServer
@@ -55,7 +54,7 @@ def serve(
         server.run()
 
 
-def _add_memory(server: MCPServer[Any], repo: Repository, file: MemoryFile | None) -> None:
+def _add_memory(server: _Server, repo: Repository, file: MemoryFile | None) -> None:
     memory = MemoryTools(repo)
     resource = GraphResource(server, memory)
     toolbox = Toolbox(
