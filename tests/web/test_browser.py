@@ -3,6 +3,7 @@
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import permutations
 
 import pytest
 
@@ -265,3 +266,30 @@ def test_a_diff_file_that_is_cut_short_says_so(repo, page, tmp_path, expect, mon
 
     expect(page.locator(".notice")).to_contain_text("lists the first 2 changes")
     expect(page.locator(".segments .count").first).to_have_text("6")
+
+
+def test_on_a_phone_the_old_value_is_above_the_new_and_nothing_scrolls_sideways(view, expect):
+    view.set_viewport_size({"width": 360, "height": 740})
+    row = view.locator("tr", has_text="born")
+    old, new = (row.locator(it).bounding_box() for it in ("td.removed", "td.added"))
+
+    assert old["x"] == new["x"] and old["y"] < new["y"] and old["width"] > 300
+    assert view.evaluate("document.documentElement.scrollWidth") == 360
+    expect(view.locator(".tile .name")).to_have_text(["Entities", "Relationships"])
+
+
+def test_a_command_in_a_hint_is_set_as_code(view, site, expect):
+    view.goto(f"{site.url}/#old=unheard-of")
+
+    expect(view.get_by_role("alert").locator("code").first).to_have_text("stillframe list")
+
+
+def test_an_edge_gives_up_its_words_where_they_would_cover_others(site, page, expect):
+    with site.repo.edit() as tx:
+        for source, target in permutations("abcde", 2):
+            tx.graph.put_relationship(source, "HAS_A_LONG_NAME_FOR", target)
+    log_in(page, site)
+
+    labels = page.locator(".graph .edge .label")
+    expect(labels.get_by_text("+", exact=True).first).to_be_attached()
+    assert "+ HAS_A_LONG_NAME_FOR" in labels.all_text_contents()

@@ -135,3 +135,11 @@ def test_a_snapshot_is_compared_with_the_one_before_when_versions_have_expired(s
 
     assert site.repo.log()[1].expired
     assert site.get("/view/sides", new="v3")["old"]["label"] == "v2"
+
+
+def test_a_long_list_of_texts_in_a_new_record_gets_a_line_for_each():
+    facts = ["Was born in London in December 1815", "Wrote the first published program"]
+    value = {"properties": {"facts": facts, "tags": ["a", "b"], "mixed": [*facts, 1]}}
+    card = card_of(stillframe.Change("entities", "ada", "added", None, value))
+
+    assert [len(it["new"][0].splitlines()) for it in card["fields"]] == [2, 1, 1]

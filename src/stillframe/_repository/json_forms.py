@@ -34,7 +34,8 @@ def to_json(result: Any) -> Any:
 
 
 def _fields(result: Any) -> dict[str, Any]:
-    data = {name: to_json(getattr(result, name)) for name in _field_names(type(result))}
+    kind: type = type(result)
+    data = {name: to_json(getattr(result, name)) for name in _field_names(kind)}
     if isinstance(result, Snapshot):
         del data["existed"]
     elif isinstance(result, ChangeCounts) and result.unchanged is None:

@@ -23,6 +23,7 @@ _MAX_FIELDS = 200
 _MAX_VALUE_CHARACTERS = 4000
 _MAX_TITLE_CHARACTERS = 160
 _CONTEXT_CHARACTERS = 200
+_LINE_CHARACTERS = 50
 _WORDS = re.compile(r"\w+|\W")
 # What a card's title says already.
 _IN_TITLE = {ENTITIES: {"name", "type"}, RELATIONSHIPS: {"source", "target", "type", "directed"}}
@@ -116,9 +117,9 @@ def _field(path: str, kind: str, old: Any, new: Any) -> dict[str, Any]:
     before: list[str] | None = None
     after: list[str] | None = None
     if kind == "added":
-        after = [_clipped(_text(new, quoted=False), _MAX_VALUE_CHARACTERS)]
+        after = [_clipped(_whole_text(new), _MAX_VALUE_CHARACTERS)]
     elif kind == "removed":
-        before = [_clipped(_text(old, quoted=False), _MAX_VALUE_CHARACTERS)]
+        before = [_clipped(_whole_text(old), _MAX_VALUE_CHARACTERS)]
     else:
         quoted = not (_reads_plainly(old) and _reads_plainly(new))
         before, after = _runs(_text(old, quoted=quoted), _text(new, quoted=quoted))
@@ -143,6 +144,14 @@ def _runs(old: str, new: str) -> tuple[list[str], list[str]]:
         before[-1] += "".join(old_words[step.src_start : step.src_end])
         after[-1] += "".join(new_words[step.dest_start : step.dest_end])
     return before, after
+
+
+def _whole_text(value: Any) -> str:
+    """A long list of texts, such as an entity's observations, gets a line for each."""
+    text = _text(value, quoted=False)
+    if len(text) > _LINE_CHARACTERS and type(value) is list and all(map(_reads_plainly, value)):
+        return "\n".join(f"• {item}" for item in value)
+    return text
 
 
 def _text(value: Any, *, quoted: bool) -> str:

@@ -2,7 +2,7 @@
 
 import { get, post, request, session } from "./api.js";
 import { changeCard } from "./cards.js";
-import { fill, h, problem } from "./dom.js";
+import { fill, h, problem, withCode } from "./dom.js";
 import { capital, counted, shortId, signedCounts, sizeOf, total } from "./wording.js";
 
 const TOAST_MS = 8000;
@@ -123,7 +123,7 @@ export async function restore(side, done) {
       const result = await post(path, { if_head: head?.id });
       toast([
         `${result.message}. `,
-        result.warnings.join(" "),
+        withCode(result.warnings.join(" ")),
         head && ` To undo it, restore ${shortId(head.id)}.`,
       ]);
       done({ new: result.version.id });

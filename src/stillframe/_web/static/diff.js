@@ -122,7 +122,8 @@ export function diffBody(sides, source) {
       const counts = await source.counts(filter);
       if (!isCurrent()) return;
       summary = counts.summary;
-      fill(tiles, Object.entries(summary).map(tile));
+      const inUse = Object.entries(summary).filter(([, it]) => sizeOf(it) || it.unchanged);
+      fill(tiles, inUse.map(tile));
       fill(notices, noticesOf(counts));
       showFilter();
     } catch (error) {

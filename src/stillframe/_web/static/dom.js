@@ -56,8 +56,8 @@ export function problem(error) {
   return h(
     "div.notice.problem",
     { role: "alert" },
-    h("strong", error.message),
-    error.hint && h("p", error.hint),
+    h("strong", withCode(error.message)),
+    error.hint && h("p", withCode(error.hint)),
     error.details?.length > 0 &&
       h(
         "ul",
@@ -65,6 +65,10 @@ export function problem(error) {
       ),
   );
 }
+
+/** Messages put commands between backticks. */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 
 /** Call `action` with an input's text once typing pauses. */
 export function afterTyping(action) {

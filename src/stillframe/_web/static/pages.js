@@ -4,7 +4,7 @@ import { createSnapshot, download, restore } from "./actions.js";
 import { get } from "./api.js";
 import { changeCard } from "./cards.js";
 import { diffBody, diffHeading } from "./diff.js";
-import { h, icon, problem } from "./dom.js";
+import { h, icon, problem, withCode } from "./dom.js";
 import { go, href } from "./places.js";
 import { counted, moment, number, shortId } from "./wording.js";
 
@@ -133,7 +133,7 @@ export async function historyPage({ key, collection, take = HISTORY_PAGE }) {
     entries.length
       ? h("ol.story", entries.map(historyEntry))
       : h("p.empty", "No record on this timeline ever had that key."),
-    has_more && h("p.more", more || "`stillframe history` lists the earlier ones."),
+    has_more && h("p.more", more || withCode("`stillframe history` lists the earlier ones.")),
   ];
   return { title, content };
 }

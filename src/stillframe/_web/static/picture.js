@@ -43,6 +43,7 @@ export function picture({ nodes, edges, is_partial }, choose) {
     lines,
     shapes,
   );
+  requestAnimationFrame(() => dropCrowdedWords(shapes, lines, edges));
   moveByArrows(
     drawing,
     [...shapes, ...lines].filter((each) => each.hasAttribute("tabindex")),
@@ -57,6 +58,20 @@ export function picture({ nodes, edges, is_partial }, choose) {
     ),
     h("div.canvas", drawing),
   );
+}
+
+/** An edge whose label would cover another, or a node, keeps only its sign. */
+function dropCrowdedWords(shapes, lines, edges) {
+  const boxOf = (element) => element.getBoundingClientRect();
+  const overlap = (a, b) =>
+    a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const taken = shapes.flatMap((node) => [...node.querySelectorAll(".shape, .label")].map(boxOf));
+  const labels = lines.map((line) => line.querySelector(".label"));
+
+  for (const [index, box] of labels.map(boxOf).entries()) {
+    if (!taken.some((other) => overlap(box, other))) taken.push(box);
+    else labels[index].textContent = SIGNS[edges[index].change] ?? "";
+  }
 }
 
 function nodeShape(change) {
