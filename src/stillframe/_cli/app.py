@@ -32,6 +32,10 @@ class _Commands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in _ENTRIES:
             self.add_command(load_command(args[0]), args[0])
+        elif not ctx.resilient_parsing:
+            from stillframe._cli.slips import refuse_borrowed_command
+
+            refuse_borrowed_command(args[0])
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

@@ -27,6 +27,8 @@ _STEPS_BACK = re.compile(r"(.+)~([0-9]{0,12})", re.DOTALL)
 _ID_PREFIX = re.compile(rf"({SNAPSHOT_ID_PREFIX})?([0-9a-f]{{4,64}})")
 _FULL_VERSION_ID = re.compile("[0-9a-f]{64}")
 _MAX_CANDIDATES = 10
+_MAX_SUGGESTED_FROM = 100
+_MIN_LIKENESS_PERCENT = 80
 
 
 class Target(NamedTuple):
@@ -94,7 +96,7 @@ def locate(handle: Handle, ref: Ref) -> Target:
     line = handle.store.versions.ancestry(target.version) if target.version else iter(())
     version = next(islice(line, steps, None), None)
     if version is None:
-        raise SnapshotNotFound(f"{text} does not have {steps} versions before it.")
+        raise SnapshotNotFound(f"History does not reach back to {text}~{steps}.")
     return Target(version)
 
 
@@ -172,6 +174,30 @@ def _not_found(handle: Handle, text: str, what: str) -> SnapshotNotFound:
         return SnapshotNotFound(
             f"Snapshot {text} was deleted.", hint="`stillframe undelete` brings it back."
         )
-    return SnapshotNotFound(
-        f"There is no {what} {text!r}.", hint="`stillframe list` and `stillframe log` show them."
+
+    hint = "`stillframe list` and `stillframe log` show them."
+    if close := _closest_label(handle, text):
+        hint = f"Did you mean {close!r}?"
+    return SnapshotNotFound(f"There is no {what} {text!r}.", hint=hint)
+
+
+def _closest_label(handle: Handle, text: str) -> str | None:
+    from rapidfuzz import fuzz, process
+
+    if not handle.policy.snapshots_enabled:
+        return None
+    newest, _ = handle.store.snapshots.page(
+        name_part=None,
+        tag=None,
+        version=None,
+        deleted=False,
+        sort="created",
+        ascending=False,
+        skip=0,
+        take=_MAX_SUGGESTED_FROM,
     )
+    labels = [it for row in newest for it in (row.name, *row.tags) if it]
+    close = process.extractOne(
+        text, labels, scorer=fuzz.ratio, processor=str.casefold, score_cutoff=_MIN_LIKENESS_PERCENT
+    )
+    return close[0] if close else None

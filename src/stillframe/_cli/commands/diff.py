@@ -10,7 +10,16 @@ from stillframe._cli.diff_text import diff_lines
 from stillframe._cli.exit_status import ExitStatus
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import hide_passwords
-from stillframe._cli.terminal import print_json, print_json_streaming, say, say_lines, tell, warn
+from stillframe._cli.slips import if_files_are_taken_for_refs
+from stillframe._cli.terminal import (
+    hint,
+    print_json,
+    print_json_streaming,
+    say,
+    say_lines,
+    tell,
+    warn,
+)
 from stillframe._cli.wording import span
 from stillframe._repository.diffs import Diff
 from stillframe._repository.json_forms import to_json
@@ -29,8 +38,10 @@ Html = Annotated[
 
 def diff(
     ctx: typer.Context,
-    old: Annotated[str, arg.ref_argument("The REF to compare from.", "A")],
-    new: Annotated[str, arg.ref_argument("The REF to compare to.", "B")] = "head",
+    old: Annotated[str, arg.ref_argument("The REF to compare from, or A..B.", "A")],
+    new: Annotated[
+        str | None, arg.ref_argument("The REF to compare to. Default: head.", "B")
+    ] = None,
     stat: Stat = False,
     whole: arg.Whole = False,
     ignore: Ignore = None,
@@ -40,6 +51,8 @@ def diff(
 ) -> None:
     """Compare two snapshots or versions, down to the field.
 
+    To see what changed in the source since the last snapshot, use `status`.
+
     Examples:
       stillframe diff before-ingest after-ingest
       stillframe diff @2d --stat
@@ -47,11 +60,20 @@ def diff(
       stillframe diff before-ingest --html changes.html
     """
     call = Invocation.of(ctx)
-    with call.open() as repo:
+    if new is None and not old.startswith(".."):
+        old, _, last = old.partition("..")
+        new = last or None
+    is_to_head, new = new is None, "head" if new is None else new
+
+    advice = "`stillframe status FILE` compares a file with head."
+    with if_files_are_taken_for_refs([old, new], advice), call.open() as repo:
         changes = repo.diff(old, new, ignore=ignore or (), only=only or ())
         if html:
             _write_page(repo, old, new, html, only=only or [], ignore=ignore or [])
         _print(call, changes, f"{old} → {new}", stat=stat or bool(html), whole=whole)
+        if is_to_head and not (call.as_json or changes) and (sources := _sources_of_head(repo)):
+            unread = hide_passwords(", ".join(sources))
+            hint(f"That compares stored versions. `stillframe status` reads {unread} as it is now.")
         if exit_code and changes:
             raise typer.Exit(ExitStatus.FOUND)
 
@@ -76,12 +98,15 @@ def status(
     call = Invocation.of(ctx)
     with call.open() as repo:
         changes = repo.status(sources or (), ignore=ignore or (), only=only or ())
-        if not sources and (head := repo.at().version) and head.source:
-            sources = list(head.source.locations)
-
-        _print(call, changes, f"head → {', '.join(sources or ())}", stat=stat, whole=whole)
+        heading = f"head → {', '.join(sources or _sources_of_head(repo))}"
+        _print(call, changes, heading, stat=stat, whole=whole)
         if changes:
             raise typer.Exit(ExitStatus.FOUND)
+
+
+def _sources_of_head(repo: Repository) -> tuple[str, ...]:
+    head = repo.at().version
+    return head.source.locations if head and head.source else ()
 
 
 def _write_page(
@@ -110,6 +135,6 @@ def _print(call: Invocation, changes: Diff, heading: str, *, stat: bool, whole: 
     else:
         seconds = changes.seconds_between
         heading = hide_passwords(heading)
-        say((heading, "bold"), (f"   ({span(seconds)})" if seconds else "", "dim"))
+        say((heading, "bold"), (f"   ({span(seconds)})" if seconds and changes else "", "dim"))
         more = "--all shows everything; --only narrows it."
         say_lines(diff_lines(changes, more=more, stat=stat, whole=whole))

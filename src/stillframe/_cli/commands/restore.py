@@ -6,6 +6,7 @@ import typer
 
 from stillframe._cli import arguments as arg
 from stillframe._cli.invocation import Invocation
+from stillframe._cli.slips import if_files_are_taken_for_refs
 from stillframe._cli.writing_out import Dialogue, WritingOptions
 
 HeadOnly = Annotated[bool, arg.option("--head-only", help="Move head, and leave the source alone.")]
@@ -36,7 +37,8 @@ def restore(
       stillframe restore before-ingest --to copy.graphml
     """
     call = Invocation.of(ctx)
-    with call.open() as repo:
+    advice = "`stillframe restore head` puts back what was last captured."
+    with if_files_are_taken_for_refs([ref], advice), call.open() as repo:
         Dialogue(call, writing).run(
             repo.restore, ref, to=to, only=only or (), message=message, head_only=head_only
         )

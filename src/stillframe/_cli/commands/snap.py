@@ -1,6 +1,6 @@
 """`snap`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -10,6 +10,7 @@ from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.reading_options import ReadingOptions
+from stillframe._cli.slips import hint_for_absent_source
 from stillframe._cli.terminal import print_json, say, tell, warn
 from stillframe._cli.wording import contents, label, local_time, version_changes
 from stillframe._errors import InvalidInput, SourceError
@@ -54,7 +55,7 @@ def snap(
         raise InvalidInput("--at bookmarks a stored version, so it cannot also read a source.")
 
     with (
-        _explaining(is_last_source=not sources),
+        _explaining(sources or ()),
         call.open(create=at is None) as repo,
     ):
         if at is None:
@@ -86,17 +87,18 @@ def snap(
 
 
 @contextmanager
-def _explaining(*, is_last_source: bool) -> Iterator[None]:
+def _explaining(sources: Sequence[str]) -> Iterator[None]:
     """A format's reader says what is wrong, but cannot know what became of the snapshot."""
     try:
         yield
     except SourceError as error:
         message = str(error) if _NOTHING_STORED in str(error) else f"{error} {_NOTHING_STORED}"
-        if is_last_source:
+        if not sources:
             advice = "`stillframe restore head` puts back what was last captured."
         else:
             advice = "Check the SOURCE. If it was taken for the wrong format, give --format."
-        raise SourceError(message, hint=error.hint or advice) from error
+        hint = error.hint or hint_for_absent_source(sources) or advice
+        raise SourceError(message, hint=hint) from error
 
 
 def _describe(capture: Capture) -> None:
