@@ -7,6 +7,7 @@ relationships and claims that name it. So the answer is one for the whole reposi
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from stillframe._errors import SnapshotCorrupted, StillframeError
 from stillframe._masking.giveaways import Giveaway
@@ -36,11 +37,11 @@ _MAX_UNSAVED_RECORDS = 10_000
 class IdWatch:
     """Reads each version once, and of each only the records that changed.
 
-    A note keeps how far it got, for other processes. `giveaway` is the first that was found.
+    A note keeps how far it got, for other processes. It also keeps what was found.
     """
 
     def __init__(self, store: Store, values: ValueMasker) -> None:
-        self.giveaway: str | None = None
+        self._giveaway: str | None = None
         self._store = store
         self._values = values
         self._lock = threading.Lock()
@@ -53,19 +54,17 @@ class IdWatch:
     def load(self) -> None:
         note = self._store.notes.get(TOPIC, CHECKED)
         if note and note["rules"] == recorded(self._values.rules):
-            self.giveaway, self._last = note["giveaway"], (note["seq"], note["version"])
+            self._giveaway, self._last = note["giveaway"], (note["seq"], note["version"])
             self._unread = set(note["unread"])
 
-    def save(self) -> None:
-        """Call inside a transaction."""
-        note = {
+    def note(self) -> dict[str, Any]:
+        return {
             "rules": recorded(self._values.rules),
-            "giveaway": self.giveaway,
+            "giveaway": self._giveaway,
             "seq": self._last[0],
             "version": self._last[1],
             "unread": sorted(self._unread),
         }
-        self._store.notes.set(TOPIC, CHECKED, note)
 
     def check_new_versions(self) -> None:
         """Raise `Giveaway` at the first."""
@@ -80,7 +79,7 @@ class IdWatch:
     def must_hide_ids(self, wanted: Holding) -> bool:
         """Call before a stored holding is shown. Once true, it stays so."""
         with self._lock:
-            if self.giveaway:
+            if self._giveaway:
                 return True
 
             try:
@@ -89,24 +88,27 @@ class IdWatch:
                     self._check(wanted, EMPTY)
                     self._unread.remove(wanted.state)
             except Giveaway as found:
-                self.giveaway = found.path
+                self._giveaway = found.path
 
-            if self.giveaway or self._unsaved_records > _MAX_UNSAVED_RECORDS:
-                self._save_if_possible()
-            return bool(self.giveaway)
+            if not self._giveaway and self._unsaved_records <= _MAX_UNSAVED_RECORDS:
+                return False
+            note, self._unsaved_records = self.note(), 0
 
-    def _save_if_possible(self) -> None:
+        # Other readers must not wait with this one for a writer to finish.
+        self._save_if_possible(note)
+        return bool(note["giveaway"])
+
+    def _save_if_possible(self, note: dict[str, Any]) -> None:
         """A read-only repository goes without, and each process finds the same for itself."""
         store = self._store
-        self._unsaved_records = 0
         with suppress(StillframeError), store.database.transaction():
-            note = store.notes.get(TOPIC, CHECKED)
-            if note and (note["giveaway"] or note["rules"] != recorded(self._values.rules)):
+            stored = store.notes.get(TOPIC, CHECKED)
+            if stored and (stored["giveaway"] or stored["rules"] != note["rules"]):
                 return
 
-            self.save()
-            if self.giveaway:
-                detail = f"An id repeats the field {self.giveaway}, so ids are now masked too."
+            store.notes.set(TOPIC, CHECKED, note)
+            if path := note["giveaway"]:
+                detail = f"An id repeats the field {path}, so ids are now masked too."
                 now = times.to_micros(times.now())
                 store.audit.append(AuditRow(now, None, "mask", "done", "readers", detail))
 

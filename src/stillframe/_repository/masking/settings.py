@@ -46,7 +46,7 @@ class MaskingSettings:
                 warnings = _tried_on_heads(handle, rules)
                 watch.check_new_versions()
             with handle.transaction():
-                watch.save()
+                handle.store.notes.set(TOPIC, CHECKED, watch.note())
                 handle.store.notes.set(TOPIC, READERS, recorded(rules))
                 handle.audit("mask", READERS, ", ".join([*rules.patterns, *rules.fields]))
             return warnings
