@@ -82,6 +82,16 @@ def test_the_store_is_restored_where_the_tables_or_everything_is_gone(repo, outp
     assert tree(output) == tree(tmp_path / "copy") == first
 
 
+def test_a_store_that_stood_alone_is_saved_and_not_mixed_in(repo, output, tmp_path):
+    put(tmp_path / "other", SECOND)
+    alone = tree(tmp_path / "other")
+
+    restored = repo.restore("first", to=tmp_path / "other")
+    assert tree(tmp_path / "other") == tree(output)
+    repo.restore(restored.safety.id)
+    assert tree(tmp_path / "other") == alone
+
+
 def test_other_subfolders_are_left_alone(repo, output):
     put(output, {"cache/entities.parquet": b"mine"} | SECOND)
     repo.restore("first")

@@ -38,6 +38,12 @@ def make_draft(
     originals = _originals_to_write(job, draft, wanted)
     workspace.prepare(_folders(job, draft, originals))
 
+    if job.replaces_members and any("/" in name for name in originals):
+        # Even where it stood alone, what the subfolder holds must not mix with what is written.
+        folder = places.path_of(job.handle, job.source.locations[0])
+        below = members.files_below(folder, job.format.subfolder)
+        present.look_at({file.name: file.path for file in below})
+
     if originals:
         stays = {name for name, it in originals.items() if present.digests.get(name) == it.sha256}
         for member in sorted(originals.keys() - stays):
