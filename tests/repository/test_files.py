@@ -253,6 +253,17 @@ def test_an_export_says_what_it_would_lose_and_needs_lossy(repo, tmp_path):
     assert repo.export("head", target, lossy=True).losses == caught.value.losses
 
 
+def test_a_graph_that_needs_two_tables_is_pointed_to_a_folder(repo, file, tmp_path):
+    write_graph(file, [("a", "b")], a={"n": 1}, b={"n": 2})
+    repo.capture(file)
+
+    with pytest.raises(stillframe.DataLoss) as caught:
+        repo.export("head", tmp_path / "out.csv")
+
+    assert "a folder, with --format csv" in caught.value.hint
+    assert repo.export("head", tmp_path / "out", format="csv").losses == ()
+
+
 def test_revert_and_partial_restore_merge_into_the_present_file(repo, file):
     write_graph(file, a={"n": 1}, b={"n": 1})
     repo.capture(file, name="good")
