@@ -14,7 +14,7 @@ from tests.sources.samples import SAMPLES
 from tests.support.outside import PROJECT
 
 _MUTATIONS = 150
-_SECONDS = os.environ.get("STILLFRAME_FUZZ_SECONDS", "20")
+_SECONDS = os.environ.get("STILLFRAME_FUZZ_SECONDS", "25")
 
 
 @pytest.fixture(params=TARGETS)
