@@ -1,12 +1,14 @@
 """Small patches are folded together, on the word of the database and never of the cache."""
 
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
 import stillframe
+from stillframe._storage.blocks import BlockCache
 from tests.support.graphs import entities, fill, put
-from tests.support.inside import block_hashes, flip_byte, forget_cache, store_of
+from tests.support.inside import block_hashes, block_holding, flip_byte, forget_cache, store_of
 
 
 def depths(repo):
@@ -73,3 +75,43 @@ def test_a_step_back_is_counted_like_any_other_restore(repo):
     assert str(back.version.changes["entities"]) == "+1 -2 ~1"
     assert str(back.changes) == str(repo.diff("head~1")) == "+1 -2 ~1 =0"
     assert [it.change.change for it in repo.history("c")] == ["removed", "added"]
+
+
+def test_what_a_revert_changed_can_be_read_after_it_has_left_the_cache(repo):
+    fill(repo, 2000)
+    reverted = repo.revert(retouch(repo, 1))
+
+    forget_cache(repo)
+
+    assert [(it.key, it.old["properties"]) for it in reverted.changes] == [("e0000037", {"n": 1})]
+
+
+def test_an_edit_that_outgrows_the_cache_can_take_twin_collections_back(repo):
+    def write(number, keys):
+        with repo.edit() as tx:
+            for collection, key in product(("left", "right"), keys):
+                tx.records.put(collection, key, {"n": number, "text": key * 20})
+
+    keys = [f"k{number:05}" for number in range(8000)]
+    write(0, keys)
+    first = repo.at().state
+    write(1, keys[::40])
+
+    store_of(repo).blocks.cache = BlockCache(0)
+    write(0, keys[::40])
+
+    assert repo.at().state == first
+    assert repo.verify().ok
+
+
+def test_an_edit_heals_the_damaged_chunk_that_it_writes_again(repo):
+    large = {"text": "a long field " * 200}
+    first = put(repo, a=large)
+    put(repo, a=None, b={})
+    flip_byte(repo, block_holding(repo, large["text"]))
+    forget_cache(repo)
+
+    put(repo, c=large)
+
+    forget_cache(repo)
+    assert entities(repo, first) == {"a": large}

@@ -55,6 +55,12 @@ class Spool:
         others = [hash for hash in hashes if hash not in own]
         return fetch_others(others) | own if others else own
 
+    def fetch_as_fallback(self, fetch_first: Fetch, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
+        """The rows that are elsewhere, and the rest from here."""
+        found = fetch_first(hashes)
+        lacking = [hash for hash in hashes if hash not in found and hash in self]
+        return found | self.fetch(fetch_first, lacking) if lacking else found
+
     def __setitem__(self, hash: bytes, row: Packed) -> None:
         base, packed = row
         self._size_bytes += len(packed)

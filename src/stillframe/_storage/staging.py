@@ -51,8 +51,12 @@ class Staging:
         self._locked = locked
         self._stored = stored if locked else stored.fresh()
         self._rows = Spool()
+        # An edit that is taken back stages a stored block as a patch on its own successor. Read in
+        # place of the stored row, that would close a cycle. Without the lock, no such block is
+        # staged unless its stored row is damaged.
+        fetch = self._rows.fetch_as_fallback if locked else self._rows.fetch
         self._reader = BlockReader(
-            partial(self._rows.fetch, stored.fetch),
+            partial(fetch, stored.fetch),
             is_remote=stored.is_remote,
             cache=stored.cache if locked else None,
         )
@@ -135,9 +139,11 @@ class Staging:
                     block.patch = row if packing.is_foldable(row[1]) else None
 
     def _heal(self, database: Database, hashes: list[bytes]) -> None:
+        fetch = partial(self._rows.fetch, self._stored.fetch)
+        staged = BlockReader(fetch, is_remote=self._stored.is_remote, cache=self._reader.cache)
         for hash, outcome in self._stored.fresh().attempt(hashes):
             if isinstance(outcome, SnapshotCorrupted):
-                store_again(database, hash, self._reader.get(hash).data)
+                store_again(database, hash, staged.get(hash).data)
             elif cached := self._stored.cache.get(hash):
                 cached.depth, cached.patch = outcome.depth, outcome.patch
 
