@@ -66,7 +66,7 @@ class Proof:
 
 def prove(reader: StateReader, collection: str, key: str) -> Proof:
     """A proof is whatever an ordinary look-up reads, out-of-line fields included."""
-    key = given_key(key, [collection])
+    key = given_key(key, collection)
     witness = _Witness(reader.blocks)
     if StateReader(witness, reader.holding).get(collection, key) is None:
         raise NotFound(f"There is no record {key!r} among the {collection}.")

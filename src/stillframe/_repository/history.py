@@ -8,6 +8,8 @@ from typing import NamedTuple
 from stillframe._records.across import lookup_in_each, readers_of
 from stillframe._records.changes import StoredChange, collections_of, key_digest
 from stillframe._records.given import given_key
+from stillframe._records.keys import RELATIONSHIPS
+from stillframe._records.record import ENTITIES
 from stillframe._repository.diffs import Change, load_change
 from stillframe._repository.handle import Handle, holding_of
 from stillframe._repository.results import Version, version_of
@@ -45,7 +47,6 @@ def history(
 ) -> Iterator[HistoryEntry]:
     """Newest first. Only versions that may have touched the key are opened."""
     reader = handle.reader(head.holding)
-    key = given_key(key, [collection] if collection else reader.state)
     steps = _suspect_steps(handle, head, key)
     batch_steps = 1
     while batch := list(islice(steps, batch_steps)):
@@ -53,7 +54,9 @@ def history(
         for earlier, later, has_gap in batch:
             old, new = holding_of(earlier), later.holding
             changes = [
-                load_change(reader, StoredChange(name, key, values[old], values[new]))
+                load_change(
+                    reader, StoredChange(name, given_key(key, name), values[old], values[new])
+                )
                 for name, values in stored.items()
                 if values[old] != values[new]
             ]
@@ -65,12 +68,14 @@ def history(
 
 
 def _suspect_steps(handle: Handle, head: VersionRow, key: str) -> Iterator[_Step]:
-    digest = key_digest(key)
+    # Text such as `#general` is an id in some collections and a key in the others.
+    as_id, as_key = (key_digest(given_key(key, name)) for name in (ENTITIES, RELATIONSHIPS))
     later: VersionRow | None = None
     is_suspect = has_gap = False
 
     for version in handle.store.versions.ancestry(head):
-        may_touch = version.touched is None or digest in version.touched
+        touched = version.touched
+        may_touch = touched is None or as_id in touched or as_key in touched
         if version.expired and later:
             has_gap = has_gap or may_touch
             continue
@@ -94,7 +99,8 @@ def _stored_values(
         names = [collection] if collection else collections_of(*readers)
         return {
             name: {
-                it: reader.stored(name, key) for it, reader in zip(holdings, readers, strict=True)
+                it: reader.stored(name, given_key(key, name))
+                for it, reader in zip(holdings, readers, strict=True)
             }
             for name in names
         }
@@ -108,5 +114,6 @@ def _stored_values(
     stored = {}
     for name in [collection] if collection else collections_of(*readers):
         if any(roots := [reader.root(name) for reader in readers]):
-            stored[name] = dict(zip(holdings, lookup_in_each(blocks, roots, key), strict=True))
+            values = lookup_in_each(blocks, roots, given_key(key, name))
+            stored[name] = dict(zip(holdings, values, strict=True))
     return stored

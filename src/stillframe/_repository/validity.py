@@ -49,7 +49,7 @@ def intervals(history: Sequence[HistoryEntry]) -> list[Validity]:
 
 
 def snapshots_containing(handle: Handle, collection: str, key: str) -> list[Snapshot]:
-    key = given_key(key, [collection])
+    key = given_key(key, collection)
     live = (row for row in handle.store.snapshots.all() if row.deleted is None)
     holders = [row for row in live if handle.reader(row.holding).stored(collection, key)]
     return [snapshot_of(row) for row in reversed(holders)]

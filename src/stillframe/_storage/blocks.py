@@ -145,7 +145,11 @@ class BlockReader:
             batch = missing[first : first + BATCH_BLOCKS]
             rows = self._rows_with_bases([hashes[index] for index in batch])
             for index in batch:
-                blocks[index] = block = self._load(hashes[index], rows)
+                try:
+                    blocks[index] = block = self._load(hashes[index], rows)
+                except SnapshotCorrupted as error:
+                    self.on_damage(error)
+                    raise
                 cache.add(hashes[index], block)
         return cast(list[Block], blocks)
 
