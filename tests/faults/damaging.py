@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import stillframe
 
 _CATALOG = ("versions", "timelines", "snapshots", "takings", "tags", "audit", "notes", "format")
-_PAGE_BYTES = 4096
+_PAGE_BYTES = 2048
 
 
 def _on_file(path, sql, values=()):
