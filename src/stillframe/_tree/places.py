@@ -28,17 +28,17 @@ class Router:
         # The bytes before that hash decide which it is, whatever comes after.
         if not (self._lead and node.startswith(self._lead)):
             _, keys, children = decode_node(node)
-            child = children[bisect_left(keys, self._key, 0, len(keys) - 1)]
-            self._lead = node[: _place_of_child(node, child)]
+            index = bisect_left(keys, self._key, 0, len(keys) - 1)
+            self._lead = node[: _place_of_child(node, keys[index], children[index])]
         return node[len(self._lead) : len(self._lead) + HASH_BYTES]
 
 
 def splice_children(block: Block, children: dict[int, bytes]) -> list[Splice]:
     """The splices that give some entries of a higher node, in order, new hashes."""
-    old_children = node_of(block).values
+    _, keys, old_children = node_of(block)
     splices, end = [], 0
     for index, child in children.items():
-        start = _place_of_child(block.data, old_children[index], end)
+        start = _place_of_child(block.data, keys[index], old_children[index], end)
         end = start + HASH_BYTES
         splices.append((start, end, child))
     return splices
@@ -75,9 +75,10 @@ def place_values(leaf: bytes, keys: list[str]) -> list[tuple[int, int, bytes]] |
     return places
 
 
-def _place_of_child(node: bytes, child: bytes, start: int = 0) -> int:
-    # The marker of a hash is not valid UTF-8, so no key can be mistaken for one.
-    return node.index(_HASH_MARKER + child, start) + len(_HASH_MARKER)
+def _place_of_child(node: bytes, key: str, child: bytes, start: int = 0) -> int:
+    # The marker of a hash is not valid UTF-8, so no key can spell out another's whole entry.
+    lead = _pack(key) + _HASH_MARKER
+    return node.index(lead + child, start) + len(lead)
 
 
 def _step_until(leaf: bytes, at: int, goal: int) -> int:
