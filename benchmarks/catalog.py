@@ -30,7 +30,8 @@ def run(scale: float) -> list[Row]:
             return result
 
         for step in range(_REPEATS):
-            check(measure("page", long.snapshots.list).total == count, "the total")
+            page = measure("page", long.snapshots.list)
+            check((page.total, page.snapshots[0].name) == (count, f"s{count - 1}"), "the page")
             name = f"s{choose.randrange(count)}"
             check(measure("name", lambda name=name: long.snapshots.get(name)).name == name, name)
             # Whichever goes second finds the code warm, so they take turns to go first.
@@ -41,7 +42,8 @@ def run(scale: float) -> list[Row]:
                     "time" + suffix, lambda repo=repo, t=time: repo.at(f"@{t.isoformat()}")
                 )
                 check(view.version.time == time, "the version at a time")
-                measure("edit" + suffix, lambda repo=repo, n=-step - 1: _edit(repo, n))
+                edit = measure("edit" + suffix, lambda repo=repo, n=-step - 1: _edit(repo, n))
+                check(edit.changes["entities"].modified == 1, "the commit")
 
     peer = f"{_FEW} versions"
     return [

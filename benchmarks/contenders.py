@@ -43,12 +43,15 @@ class Stillframe:
     def scan(self) -> Iterator[tuple[str, Record]]:
         return self._repo.at().records.items("entities")
 
+    def sources_of(self, id: str) -> set[str]:
+        return {it.source for it in self._repo.at().graph.relationships(id) if it.target == id}
+
     def close(self) -> None:
         self._repo.close()
 
 
 class DoltLite:
-    """One table of id and JSON text. Its default is to sync every commit."""
+    """One table of an id and the rest as JSON text. Its default is to sync every commit."""
 
     def __init__(self, folder: Path) -> None:
         import doltlite  # noqa: F401  (takes the place of SQLite in this process)
@@ -62,7 +65,10 @@ class DoltLite:
     def commit(self, entities: Iterable[Record], relationships: Iterable[Record] = ()) -> str:
         db, encode = self._db, self._encode
         db.execute("BEGIN")
-        db.executemany("REPLACE INTO t VALUES (?, ?)", ((it["id"], encode(it)) for it in entities))
+        bodies = map(dict, entities)
+        db.executemany(
+            "REPLACE INTO t VALUES (?, ?)", ((it.pop("id"), encode(it)) for it in bodies)
+        )
         if relationships:
             db.execute(
                 "CREATE TABLE r (source TEXT, type TEXT, target TEXT, body TEXT,"
@@ -93,6 +99,9 @@ class DoltLite:
 
     def scan(self) -> Iterator[tuple[str, Record]]:
         return ((id, json.loads(body)) for id, body in self._db.execute("SELECT id, body FROM t"))
+
+    def sources_of(self, id: str) -> set[str]:
+        return {it for (it,) in self._db.execute("SELECT source FROM r WHERE target = ?", (id,))}
 
     def close(self) -> None:
         self._db.close()

@@ -18,6 +18,7 @@ MEASURES = {
     "commit 1000": ("Commit of 1,000 edits", "s", 2.5),
     "diff warm": ("Diff of adjacent commits", "s", 1.0),
     "restore warm": ("Restore", "s", 1.0),
+    "restore older": ("Restore, ten versions back", "s", None),
     "get warm": ("One record of an old version", "s", 1.0),
     "scan": ("Full scan", "s", 1.5),
     "diff cold": ("Diff, cold", "s", None),

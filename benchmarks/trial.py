@@ -7,16 +7,19 @@ import gc
 import json
 import sys
 import tempfile
-import time
-from collections import defaultdict
+from collections import ChainMap, defaultdict
+from functools import partial
 from pathlib import Path
 
 from benchmarks.contenders import CONTENDERS
 from benchmarks.measure import check, folder_bytes, timed
 from benchmarks.workload import Workload
 
-_COLD_REPEATS = 20
-_TURN_SECONDS = 0.1
+_FEW_REPEATS = 20
+_CHECKED_TARGETS = 10
+_VERSIONS_BACK = 10
+_TURN_STEPS = 20
+_LONG_STEPS = ("import", "commit 1000", "scan")
 
 
 class Trial:
@@ -32,10 +35,14 @@ class Trial:
         self._model = {it["id"]: it for it in self._workload.entities()}
         self._store = self._open()
         self._head = ""
-        self._turn_ends = 0.0
+        self._steps = 0
 
     def run_graph(self) -> None:
-        self._import(list(self._workload.relationships()))
+        relationships = list(self._workload.relationships())
+        self._import(relationships)
+        for target in (it["target"] for it in relationships[:_CHECKED_TARGETS]):
+            sources = {it["source"] for it in relationships if it["target"] == target}
+            check(self._store.sources_of(target) == sources, f"the relationships to {target}")
 
     def run(self) -> None:
         self._import()
@@ -44,12 +51,16 @@ class Trial:
         # Measuring the disk reopened the store, so these are many enough to be mostly warm.
         for _ in range(self._repeats(500)):
             self._commit(1)
-        for _ in range(50 if hasattr(self._store, "snapshot") else 0):
-            self._commit(1, "other commits")
-            check(self._measure("snapshot", self._store.snapshot) == self._head, "a snapshot")
         for _ in range(self._repeats(60)):
             self._read_and_restore("warm")
-        for _ in range(_COLD_REPEATS if self._is_incremental else 0):
+        for _ in range(_FEW_REPEATS if self._is_incremental else 0):
+            old = self._head
+            steps = [self._commit(1, "other commits") for _ in range(_VERSIONS_BACK)]
+            replaced = dict(ChainMap(*steps))
+            self._restored(
+                self._measure("restore older", partial(self._store.restore, old)), replaced
+            )
+        for _ in range(_FEW_REPEATS if self._is_incremental else 0):
             self._read_and_restore("cold")
         for _ in range(self._repeats(12)):
             self._commit(min(1000, self._workload.size), "commit 1000")
@@ -65,6 +76,11 @@ class Trial:
             check(count == len(self._model), "the number of records scanned")
         for id, record in self._store.scan():
             check(_same(record, self._model[id]), f"record {id} in the scan")
+
+        # Last, since only one contender has them, and until here all keep in step.
+        for _ in range(50 if hasattr(self._store, "snapshot") else 0):
+            self._commit(1, "other commits")
+            check(self._measure("snapshot", self._store.snapshot) == self._head, "a snapshot")
 
     def _import(self, relationships: list | tuple = ()) -> None:
         # The benchmark's own objects should not be what the garbage collector spends time on.
@@ -108,14 +124,19 @@ class Trial:
             _same(measure("get", lambda: self._store.get(old, id)), replaced[id]), "an old record"
         )
 
-        self._head = measure("restore", lambda: self._store.restore(old))
-        self._model.update(replaced)
-        check(_same(self._store.get(self._head, id), replaced[id]), "a restored record")
+        self._restored(measure("restore", lambda: self._store.restore(old)), replaced)
+
+    def _restored(self, head: str, records: dict) -> None:
+        self._head = head
+        self._model.update(records)
+        # A peer that keeps one file reads all of it for each record.
+        for id in records if self._is_incremental else list(records)[:1]:
+            check(_same(self._store.get(head, id), records[id]), "a restored record")
 
     def _measure(self, name: str, action):
-        if time.monotonic() > self._turn_ends:
+        if name in _LONG_STEPS or self._steps % _TURN_STEPS == 0:
             _wait_for_turn()
-            self._turn_ends = time.monotonic() + _TURN_SECONDS
+        self._steps += 1
 
         seconds, result = timed(action)
         self.samples[name].append(seconds)
