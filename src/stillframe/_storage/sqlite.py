@@ -27,7 +27,7 @@ _BUSY_SECONDS = 0.1
 # Each size of a batch of blocks is a statement of its own.
 _CACHED_STATEMENTS = 256
 _PRAGMAS = (
-    # A packed leaf is a little over 4 KB. Pages of that size leave a tenth of the file empty.
+    # Packed leaves and chunks often leave much of a larger page empty. Smaller ones slow commits.
     "page_size = 2048",
     "journal_mode = WAL",
     "synchronous = FULL",
