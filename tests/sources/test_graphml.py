@@ -194,7 +194,7 @@ def test_an_outside_dtd_is_not_read(tmp_path, load):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "not well-formed"),
+        ("", "the file is empty"),
         ('<graphml xmlns="urn:a}b"><graph/></graphml>', "not <graphml>|not well-formed"),
         ("<gexf/>", "<gexf>, not <graphml>"),
         (document('<node id="a">'), "line 3: not well-formed"),
