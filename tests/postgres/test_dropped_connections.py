@@ -42,12 +42,14 @@ def test_a_commit_whose_answer_was_lost_is_acknowledged_once(repo, proxy, sql):
 @pytest.mark.parametrize("moment", MOMENTS)
 def test_wherever_the_cut_falls_the_writer_is_told_the_truth(repo, proxy, moment):
     acknowledged, refused = ["first"], 0
-    for place in count():
+    for attempt in count():
+        # The pool reconnects in the background and may take a cut, so each place gets several.
+        place = attempt // 4
         cuts, messages_sent = proxy.cuts, count()
         proxy.cut(lambda data, sent=messages_sent, at=place: next(sent) == at, moment)
         try:
-            put(repo, f"cut at {place}", a={"place": place})
-            acknowledged.insert(0, f"cut at {place}")
+            put(repo, f"attempt {attempt}", a={"attempt": attempt})
+            acknowledged.insert(0, f"attempt {attempt}")
         except stillframe.StorageError as error:
             assert "Nothing was stored" in str(error)
             refused += 1
