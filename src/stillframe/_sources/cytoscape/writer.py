@@ -7,23 +7,16 @@ from itertools import chain
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields
 from stillframe._records.spill import SpillMap
-from stillframe._sources.attributes import (
-    DISCRIMINATOR,
-    DOCUMENT_ATTRIBUTES,
-    GRAPH_ATTRIBUTES,
-    AttributeWriter,
-    graph_properties,
-)
+from stillframe._sources.attributes import DISCRIMINATOR, AttributeWriter
 from stillframe._sources.cytoscape import reader
 from stillframe._sources.interface import Content, Output
-from stillframe._sources.node_link.reader import FLAGS
-from stillframe._sources.node_link.writer import flags_for, pair_of, write_list
+from stillframe._sources.node_link.writer import claim, flags_for, heading_for, pair_of, write_list
 from stillframe._sources.text_output import create_text, to_json
 
 
 def write(content: Content, output: Output) -> None:
     flags = flags_for(content)
-    heading = _heading(content, flags)
+    heading = heading_for(content, flags, "data", lists=("elements", *reader.GROUPS))
     attributes = AttributeWriter(reader.convention(flags), content.layout, output.report_loss)
     nodes, edges = _nodes(content, attributes, flags), _edges(content, attributes, flags)
     shape = content.layout.get("shape", reader.GROUPED)
@@ -50,17 +43,6 @@ def write(content: Content, output: Output) -> None:
         text.write("\n}\n")
 
 
-def _heading(content: Content, flags: Fields) -> Fields:
-    whole, fields = graph_properties(content), dict(flags)
-    if GRAPH_ATTRIBUTES in whole or content.layout.get("has_data", not content.layout):
-        fields["data"] = whole.get(GRAPH_ATTRIBUTES, {})
-
-    for name, value in whole.get(DOCUMENT_ATTRIBUTES, {}).items():
-        if name not in ("elements", *reader.GROUPS, *FLAGS) and not fields.get(name):
-            fields[name] = value
-    return fields
-
-
 def _nodes(content: Content, attributes: AttributeWriter, flags: Fields) -> Iterator[Fields]:
     for record in content.records(ENTITIES):
         id = id_of(record.key)
@@ -71,27 +53,23 @@ def _nodes(content: Content, attributes: AttributeWriter, flags: Fields) -> Iter
 def _edges(content: Content, attributes: AttributeWriter, flags: Fields) -> Iterator[Fields]:
     """After a merge, local ids may repeat. Cytoscape would drop such edges, and networkx merge."""
     with closing(SpillMap()) as used:
-
-        def claim(place: str) -> bool:
-            is_free = used.get(place) is None
-            used[place] = 1
-            return is_free
-
         for number, record in enumerate(content.records(RELATIONSHIPS)):
             value, local = record.value, record.local_id or {}
             fields = attributes.relationship(value)
-            data = {"id": local["id"]} if "id" in local and claim(key_of([local["id"]])) else {}
+            data = (
+                {"id": local["id"]} if "id" in local and claim(used, key_of([local["id"]])) else {}
+            )
             data |= {"source": value["source"], "target": value["target"]}
             if value.get("directed", True) != flags.get("directed", True):
                 data["directed"] = False
 
             if flags.get("multigraph"):
                 pair, name = pair_of(value), fields.get(DISCRIMINATOR)
-                if type(name) is str and claim(f"{pair} [{key_of(name)}"):
+                if type(name) is str and claim(used, f"{pair} [{key_of(name)}"):
                     data["key"] = fields.pop(DISCRIMINATOR)
                 else:
                     key = local.get("key", number)
-                    while not claim(f"{pair} [{key_of(key)}"):
+                    while not claim(used, f"{pair} [{key_of(key)}"):
                         key += 1
                     data["key"] = key
             yield _element(data, fields)

@@ -1,6 +1,6 @@
 """Records as a node-link document, one node or link to a line."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing
 from typing import IO, Any
 
@@ -68,6 +68,27 @@ def flags_for(content: Content) -> dict[str, bool]:
     return flags
 
 
+def heading_for(
+    content: Content, flags: Fields, graph_field: str, *, lists: Container[str]
+) -> Fields:
+    """What comes before the lists: the flags, the graph's attributes and the document's own."""
+    whole, fields = graph_properties(content), dict(flags)
+    if GRAPH_ATTRIBUTES in whole or content.layout.get(f"has_{graph_field}", not content.layout):
+        fields[graph_field] = whole.get(GRAPH_ATTRIBUTES, {})
+
+    for name, value in whole.get(DOCUMENT_ATTRIBUTES, {}).items():
+        if name not in lists and name not in FLAGS and not fields.get(name):
+            fields[name] = value
+    return fields
+
+
+def claim(used: SpillMap, place: str) -> bool:
+    """Take a place, and return whether it was free."""
+    is_free = used.get(place) is None
+    used[place] = 1
+    return is_free
+
+
 class _Document:
     def __init__(
         self, content: Content, output: Output, positions: SpillMap, used_keys: SpillMap
@@ -86,15 +107,7 @@ class _Document:
         self._used_keys = used_keys
 
     def heading(self) -> Fields:
-        whole = graph_properties(self._content)
-        fields: Fields = dict(self._flags)
-        if GRAPH_ATTRIBUTES in whole or self._layout.get("has_graph", not self._layout):
-            fields["graph"] = whole.get(GRAPH_ATTRIBUTES, {})
-
-        for name, value in whole.get(DOCUMENT_ATTRIBUTES, {}).items():
-            if name not in ("nodes", *LINKS, *FLAGS) and not fields.get(name):
-                fields[name] = value
-        return fields
+        return heading_for(self._content, self._flags, "graph", lists=("nodes", *LINKS))
 
     def nodes(self) -> Iterator[Fields]:
         for position, record in enumerate(self._content.records(ENTITIES)):
@@ -139,10 +152,7 @@ class _Document:
             fields["key"] = counter
 
     def _claim(self, pair: str, key: Any) -> bool:
-        place = f"{pair} [{key_of(key)}"
-        is_free = self._used_keys.get(place) is None
-        self._used_keys[place] = 1
-        return is_free
+        return claim(self._used_keys, f"{pair} [{key_of(key)}")
 
     def _end(self, id: Any) -> Any:
         position = self._positions.get(key_of(id)) if self._by_position else None
