@@ -20,7 +20,7 @@ from pathlib import Path
 import stillframe
 from benchmarks.measure import Row, check, timed
 from benchmarks.workload import Workload
-from stillframe._repository.taking import Labels, unsaved_snapshot
+from stillframe._core.bookmarks import Labels, unsaved_snapshot
 from stillframe._storage.rows import TakingRow
 from tests.support.backends import new_location
 
@@ -72,28 +72,28 @@ def _fill(location: str, snapshots: int, records: int) -> str:
     """Snapshot `sN` is of version N modulo their number. Return a reader's token."""
     workload = Workload(records)
     with stillframe.open(location) as repo:
-        handle, versions = repo._handle, []
+        context, versions = repo._context, []
         for number in range(_VERSIONS):
             with repo.edit() as tx:
                 for entity in workload.edits(_EDITS) if number else workload.entities():
                     tx.graph.put_entity(**entity)
-            versions.append(handle.store.versions.head("main"))
+            versions.append(context.store.versions.head("main"))
 
         # Stored in bulk, as a pull does: taking them one by one would outlast the measuring.
         rows, takings = [], []
         for number in range(snapshots):
-            row = unsaved_snapshot(handle, versions[number % _VERSIONS], Labels(f"s{number}"))
-            rows.append(row._replace(created=handle.now()))
+            row = unsaved_snapshot(context, versions[number % _VERSIONS], Labels(f"s{number}"))
+            rows.append(row._replace(created=context.now()))
             takings.append(
                 TakingRow(row.hash, row.version, "main", None, (), row.created, None, None)
             )
-        with handle.transaction():
-            handle.store.snapshots.save_many(rows)
-            handle.store.snapshots.add_takings(takings, {})
+        with context.transaction():
+            context.store.snapshots.save_many(rows)
+            context.store.snapshots.add_takings(takings, {})
 
-        if handle.store.database.is_remote:
+        if context.store.database.is_remote:
             # What autovacuum would long since have done.
-            handle.store.database.execute("VACUUM ANALYZE")
+            context.store.database.execute("VACUUM ANALYZE")
         return repo.tokens.create("benchmark").token
 
 

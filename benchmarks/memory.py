@@ -109,7 +109,7 @@ def _round(repo: stillframe.Repository, base: stillframe.Snapshot, numbers: list
                 tx.memory.update(_id(number), tags={"reviewed": numbers[0]})
 
     def count_blocks() -> int:
-        return repo._handle.store.database.query("SELECT count(*) FROM blocks")[0][0]
+        return repo._context.store.database.query("SELECT count(*) FROM blocks")[0][0]
 
     editing, _ = timed(retag)
     blocks = count_blocks()

@@ -4,6 +4,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from stillframe._api.opening import open as open
+    from stillframe._api.repository import Repository as Repository
+    from stillframe._api.views import Edit as Edit
+    from stillframe._api.views import View as View
+    from stillframe._core.events import SnapshotCreated as SnapshotCreated
+    from stillframe._core.events import SnapshotDeleted as SnapshotDeleted
+    from stillframe._core.events import SnapshotRestored as SnapshotRestored
+    from stillframe._core.policy import Policy as Policy
+    from stillframe._core.policy import Retention as Retention
+    from stillframe._core.results import Snapshot as Snapshot
+    from stillframe._core.results import Version as Version
     from stillframe._diff.fields import FieldChange as FieldChange
     from stillframe._errors import AmbiguousRef as AmbiguousRef
     from stillframe._errors import Conflict as Conflict
@@ -26,22 +37,11 @@ if TYPE_CHECKING:
     from stillframe._masking.rules import Masking as Masking
     from stillframe._memory.model import Atom as Atom
     from stillframe._memory.model import Reference as Reference
+    from stillframe._operations.explain.diffs import Change as Change
+    from stillframe._operations.explain.diffs import Diff as Diff
+    from stillframe._operations.transfer.results import Transfer as Transfer
+    from stillframe._operations.write_back.intent import Restore as Restore
     from stillframe._records.proof import Proof as Proof
-    from stillframe._repository.diffs import Change as Change
-    from stillframe._repository.diffs import Diff as Diff
-    from stillframe._repository.events import SnapshotCreated as SnapshotCreated
-    from stillframe._repository.events import SnapshotDeleted as SnapshotDeleted
-    from stillframe._repository.events import SnapshotRestored as SnapshotRestored
-    from stillframe._repository.opening import open as open
-    from stillframe._repository.policy import Policy as Policy
-    from stillframe._repository.policy import Retention as Retention
-    from stillframe._repository.remotes.results import Transfer as Transfer
-    from stillframe._repository.repository import Repository as Repository
-    from stillframe._repository.restoring.intent import Restore as Restore
-    from stillframe._repository.results import Snapshot as Snapshot
-    from stillframe._repository.results import Version as Version
-    from stillframe._repository.views import Edit as Edit
-    from stillframe._repository.views import View as View
     from stillframe._values.types import Duration as Duration
     from stillframe._values.types import Point as Point
     from stillframe._values.types import PreciseTime as PreciseTime
@@ -71,15 +71,15 @@ _NAMES_BY_MODULE = {
     "_masking.rules": ("Masking",),
     "_memory.model": ("Atom", "Reference"),
     "_records.proof": ("Proof",),
-    "_repository.diffs": ("Change", "Diff"),
-    "_repository.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
-    "_repository.restoring.intent": ("Restore",),
-    "_repository.opening": ("open",),
-    "_repository.policy": ("Policy", "Retention"),
-    "_repository.remotes.results": ("Transfer",),
-    "_repository.repository": ("Repository",),
-    "_repository.results": ("Snapshot", "Version"),
-    "_repository.views": ("Edit", "View"),
+    "_operations.explain.diffs": ("Change", "Diff"),
+    "_core.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
+    "_operations.write_back.intent": ("Restore",),
+    "_api.opening": ("open",),
+    "_core.policy": ("Policy", "Retention"),
+    "_operations.transfer.results": ("Transfer",),
+    "_api.repository": ("Repository",),
+    "_core.results": ("Snapshot", "Version"),
+    "_api.views": ("Edit", "View"),
     "_values.types": ("Duration", "Point", "PreciseTime", "Vector"),
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -11,6 +11,6 @@ def test_everyday_commands_load_no_validator_and_no_other_reader(tmp_path):
 
     for command in ("snap memory.jsonl --name a --tag b", "diff a", "restore a --yes"):
         imports = program(*command.split(), **settings).err
-        assert "stillframe._repository.handle" in imports
+        assert "stillframe._core.context" in imports
         for module in ("pydantic", "rdf.parsing", "graphrag.parquet", "lxml"):
             assert module not in imports

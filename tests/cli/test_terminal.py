@@ -116,4 +116,4 @@ def test_help_imports_neither_the_engine_nor_rich():
     imported = {text.rpartition("|")[2].strip() for text in done.stderr.splitlines()}
 
     assert "typer" in imported
-    assert imported.isdisjoint({"rich", "pydantic", "sqlite3", "stillframe._repository"})
+    assert imported.isdisjoint({"rich", "pydantic", "sqlite3", "stillframe._api"})

@@ -4,7 +4,7 @@ from hashlib import sha256
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stillframe._records.across import lookup_in_each
+from stillframe._records.batch_lookup import lookup_in_each
 from stillframe._storage.blocks import Block
 from stillframe._storage.packing import spliced
 from stillframe._tree import chunks, read

@@ -10,10 +10,10 @@ _PRELOADED = [
     "pytest",
     "psycopg_pool",
     "pyfastcdc",
-    "stillframe._repository.archives",
-    "stillframe._repository.restoring.files",
-    "stillframe._repository.remotes.transfer",
-    "stillframe._sources.tables.neo4j",
+    "stillframe._operations.transfer.archives",
+    "stillframe._operations.write_back.file_target",
+    "stillframe._operations.transfer.push_and_pull",
+    "stillframe._sources.files.tables.neo4j",
     "tests.faults.operations",
 ]
 _PATIENCE_SECONDS = 600

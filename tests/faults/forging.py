@@ -4,13 +4,13 @@ import io
 from hashlib import sha256
 from pathlib import Path
 
-from stillframe._repository.results import snapshot_hash
+from stillframe._core.results import snapshot_hash
 from stillframe._storage.allowance import Allowance
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.remote.log import Log, start_remote
 from stillframe._storage.remote.objects import FolderObjects
 from stillframe._storage.remote.packs import Packs
-from stillframe._storage.rows import Holding, Source, VersionRow
+from stillframe._storage.rows import Holding, SourceRow, VersionRow
 from stillframe._storage.versions import version_body
 from stillframe._values.encoding import encode
 
@@ -74,7 +74,7 @@ class RemoteForger(Forger):
     def archive(self, state, originals=None, extras=None, source=None):
         """Each call adds a version."""
         holding = Holding(state, originals, extras)
-        version = VersionRow(holding, self._head, "main", 0, None, "Forged", Source.load(source))
+        version = VersionRow(holding, self._head, "main", 0, None, "Forged", SourceRow.load(source))
         _, hash = version_body(version)
         self._head = (hash,)
 

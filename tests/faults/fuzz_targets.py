@@ -20,13 +20,13 @@ import stillframe
 from stillframe import Proof, StillframeError
 from stillframe._debug.connection import _next_message
 from stillframe._masking.fields import parse_path
+from stillframe._operations.capture.members import unreadable_as_error
 from stillframe._records.stored import encode_record
-from stillframe._repository import times
-from stillframe._repository.capturing.members import unreadable_as_error
-from stillframe._sources.interface import InputFile, Reading
+from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.registry import formats
 from stillframe._storage import packing
 from stillframe._storage.remote.packs import _unpack
+from stillframe._values import times
 from stillframe._values.encoding import encode
 from stillframe._values.tagged import from_tagged, to_tagged
 from tests.faults.forging import Forger

@@ -95,7 +95,14 @@ def _interrupt(operation, repo, at_call):
     def on_event(frame, event, argument):
         nonlocal calls
         module = frame.f_globals.get("__name__", "")
-        is_watched = module.startswith(("stillframe._repository", "stillframe._storage.s"))
+        is_watched = module.startswith(
+            (
+                "stillframe._api",
+                "stillframe._core",
+                "stillframe._operations",
+                "stillframe._storage.s",
+            )
+        )
         # An exception is ignored in a generator that is being finalised, so those are left out.
         if event == "c_return" and is_watched and sys.exc_info()[0] is not GeneratorExit:
             calls += 1

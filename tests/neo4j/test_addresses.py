@@ -7,14 +7,14 @@ import traceback
 import pytest
 
 from stillframe._errors import InvalidInput
-from stillframe._sources.database import is_database
+from stillframe._sources.live.interface import is_database
 
 pytest.importorskip("neo4j")
 
 from neo4j.exceptions import ConfigurationError, SessionExpired
 
-from stillframe._sources.neo4j.connection import hint_for, parse_address
-from stillframe._sources.neo4j.database import can_write_to
+from stillframe._sources.live.neo4j.connection import hint_for, parse_address
+from stillframe._sources.live.neo4j.database import can_write_to
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_bad_url_is_not_echoed(url):
 
 def test_telling_a_file_from_a_database_imports_no_driver():
     program = (
-        "import sys; from stillframe._sources.database import is_database;"
+        "import sys; from stillframe._sources.live.interface import is_database;"
         "print(is_database('neo4j'), is_database('bolt/graph.json'), 'neo4j' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], text=True)

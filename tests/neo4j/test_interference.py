@@ -15,7 +15,7 @@ class Stop(BaseException):
 
 @pytest.fixture
 def limits(server, monkeypatch):
-    from stillframe._sources.neo4j import writing
+    from stillframe._sources.live.neo4j import writing
 
     def set_limits(*, transaction, batch):
         monkeypatch.setattr(writing, "TRANSACTION_STEPS", transaction)
@@ -154,7 +154,7 @@ def test_an_unrelated_write_between_batches_is_kept_and_mentioned(
 
 
 def test_a_value_that_was_not_kept_as_written_is_rolled_back(server, repo, damaged, monkeypatch):
-    from stillframe._sources.neo4j import steps
+    from stillframe._sources.live.neo4j import steps
 
     monkeypatch.setattr(steps, "to_wire", lambda properties: {"plain": {"n": 1.0}})
     before = server.dump()
@@ -169,7 +169,7 @@ def test_a_transaction_that_runs_out_of_memory_becomes_batches(
 ):
     from neo4j.exceptions import TransientError
 
-    from stillframe._sources.neo4j.steps import Stepper
+    from stillframe._sources.live.neo4j.steps import Stepper
 
     class OutOfMemory(TransientError):
         code = "Neo.TransientError.General.MemoryPoolOutOfMemoryError"

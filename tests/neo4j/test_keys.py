@@ -12,9 +12,9 @@ from stillframe._values.encoding import encode
 
 pytest.importorskip("neo4j")
 
-from stillframe._sources.neo4j.identity import Identity, is_derived
-from stillframe._sources.neo4j.keying import Keying, properties_of
-from stillframe._sources.neo4j.schema import Uniqueness
+from stillframe._sources.live.neo4j.identity import Identity, is_derived
+from stillframe._sources.live.neo4j.keying import Keying, properties_of
+from stillframe._sources.live.neo4j.schema import Uniqueness
 
 CONSTRAINTS = [Uniqueness("NODE", "A", ("x", "y")), Uniqueness("NODE", "B", ("x",))]
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import stillframe
-from stillframe._repository.capturing import recapture
+from stillframe._operations.capture import recapture
 
 EVERY_TYPE = """CREATE (n {name: 'types'})-[r:HOLDS]->(n) WITH n, r, {
     big: 9007199254740993, least: -9223372036854775808, one: 1.0, zero: -0.0, nan: 0.0 / 0.0,

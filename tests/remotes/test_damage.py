@@ -191,15 +191,15 @@ def test_a_malformed_state_with_true_hashes_is_refused(machine, folder, spoil):
     laptop.push(folder)
     desk.pull(folder)
 
-    handle, store = laptop._handle, store_of(laptop)
-    with handle.transaction():
+    context, store = laptop._context, store_of(laptop)
+    with context.transaction():
         head, staging = store.versions.head("main"), Staging(store.blocks, locked=True)
         tree = load_state(staging, head.holding.state)["entities"]
         leaf, extra = spoil(node_of(staging.get(tree.root)))
         tree = Tree(staging.put(encode_node(leaf)), tree.records + extra, tree.size_bytes)
         holding = Holding(put_state(staging, {"entities": tree}))
         staging.store(store.database)
-        handle.append("main", head, holding, "Spoilt", tally=Tally())
+        context.append("main", head, holding, "Spoilt", tally=Tally())
     laptop.push(folder)
 
     for repo in (desk, machine("new")):

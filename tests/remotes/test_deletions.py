@@ -155,7 +155,7 @@ def test_any_mix_of_work_and_transfers_leaves_all_sides_sound(tmp_path_factory, 
 
 
 def _act(repo, timeline, step, number, remote):
-    own = stillframe.Repository(replace(repo._handle, chosen_timeline=timeline))
+    own = stillframe.Repository(replace(repo._context, chosen_timeline=timeline))
     if step == "edit":
         put(own, item={"number": number})
     elif step == "take":

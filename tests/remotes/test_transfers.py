@@ -266,7 +266,7 @@ def test_a_writer_cannot_delete_or_undelete_by_pushing(machine, folder, flag, ac
 @pytest.mark.parametrize(("role", "action"), [("reader", "push"), ("writer", "pull")])
 def test_a_transfer_needs_its_role(machine, folder, role, action):
     laptop = machine("laptop")
-    acting = stillframe.Repository(replace(laptop._handle, role=role))
+    acting = stillframe.Repository(replace(laptop._context, role=role))
 
     with pytest.raises(stillframe.PermissionDenied):
         getattr(acting, action)(folder)

@@ -25,7 +25,7 @@ _RECORDS = st.tuples(
 @pytest.fixture(scope="module")
 def stored():
     with stillframe.open(":memory:") as repo:
-        yield repo._handle.store.blocks
+        yield repo._context.store.blocks
 
 
 @given(st.lists(st.lists(st.integers(0, 9)), max_size=5), st.integers(1, 4))
@@ -68,7 +68,7 @@ def test_blocks_that_are_still_being_packed_are_read_and_stored(monkeypatch, has
     contents = [b"%d" % n * n if n % 2 else os.urandom(n) for n in range(1, 600)]
 
     with stillframe.open(":memory:") as repo:
-        store = repo._handle.store
+        store = repo._context.store
         staging = Staging(store.blocks, locked=False)
         hashes = []
         for count, data in enumerate(contents):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stillframe
-from stillframe._repository.json_forms import to_json
+from stillframe._api.json_forms import to_json
 from tests.support.graphs import counts, entities, fill, put
 from tests.support.inside import block_holding, flip_byte, forget_cache
 

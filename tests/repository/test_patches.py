@@ -50,7 +50,7 @@ def test_an_edit_does_not_stand_on_damage_that_another_process_has_healed(
 ):
     with stillframe.open(lasting_location) as writer, stillframe.open(lasting_location) as other:
         fill(writer, 2000)
-        first_root = other._handle.reader(store_of(other).versions.head("main").holding)
+        first_root = other._context.reader(store_of(other).versions.head("main").holding)
         retouch(writer, 1)
         archive = tmp_path / "head.archive"
         other.snapshots.download(other.snapshots.create(), archive)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stillframe._sources import registry
-from stillframe._sources.interface import InputFile, Reading
+from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._values.encoding import encode
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from stillframe._errors import StillframeError
-from stillframe._sources.interface import InputFile
+from stillframe._sources.files.interface import InputFile
 from stillframe._sources.registry import format_named
 from stillframe._values.encoding import encode
 from tests.sources.files import read, rewritten, save_file

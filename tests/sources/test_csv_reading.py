@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from stillframe._errors import InvalidInput, SourceError
+from stillframe._sources.files.tables import reader, rows
 from stillframe._sources.registry import format_of_files
-from stillframe._sources.tables import reader, rows
 from tests.sources.files import inputs, read, save, save_file
 
 CLEAN = "source,target,type,note\nada,Иван,KNOWS,since 1833\nИван,東京,LIVES_IN,\n"

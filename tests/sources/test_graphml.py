@@ -7,7 +7,7 @@ import pytest
 
 from stillframe._errors import SourceError
 from stillframe._records.record import entity_record, relationship_record
-from stillframe._sources.graphml import reader
+from stillframe._sources.files.graphml import reader
 from tests.sources.files import Graph, read, rewritten, save_file, write
 from tests.sources.fuzzing import fuzz
 from tests.support.outside import real_data

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillframe._errors import SourceError
-from stillframe._sources import json_stream
-from stillframe._sources.interface import InputFile, Reading
+from stillframe._sources.files import json_stream
+from stillframe._sources.files.interface import InputFile, Reading
 from tests.sources.files import save_file
 
 VALUES = st.recursive(

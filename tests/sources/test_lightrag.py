@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillframe._errors import SourceError
-from stillframe._sources import lightrag
+from stillframe._sources.files import lightrag
 from tests.sources.files import read, save, write_folder
 from tests.sources.fuzzing import mutations, read_or_refuse
 from tests.sources.rag_and_rdf_samples import LIGHTRAG_GRAPH, lightrag_files

@@ -10,7 +10,7 @@ import pytest
 
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._records.record import claim_record, entity_record, relationship_record
-from stillframe._sources.rdf.counting import count_triples
+from stillframe._sources.files.rdf.counting import count_triples
 from tests.sources.files import Graph, changes, contents, read, save, summary, write, write_folder
 from tests.sources.fuzzing import mutations, read_or_refuse
 from tests.sources.rag_and_rdf_samples import RDF, RDF_XML
@@ -337,7 +337,8 @@ def test_recognising_needs_no_extra_and_reading_names_the_one_to_install(tmp_pat
 import pathlib, sys
 sys.modules.update(pyoxigraph=None, pyarrow=None)
 from stillframe._errors import FeatureNotAvailable
-from stillframe._sources import interface, registry
+from stillframe._sources.files import interface
+from stillframe._sources import registry
 for name in "a.ttl", "entities.parquet":
     files = [interface.InputFile(name, pathlib.Path(name))]
     found = registry.format_of_files(files)

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillframe._errors import LimitExceeded
-from stillframe._sources.rdf import canonical
-from stillframe._sources.rdf.counting import count_triples
-from stillframe._sources.rdf.terms import pairs_of
+from stillframe._sources.files.rdf import canonical
+from stillframe._sources.files.rdf.counting import count_triples
+from stillframe._sources.files.rdf.terms import pairs_of
 from tests.sources.files import Graph, changes, read, save, write
 from tests.support.outside import real_data
 

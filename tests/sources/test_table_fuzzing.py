@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillframe._errors import StillframeError
+from stillframe._sources.files.tables.rows import Dialect, RowJoiner, Rows
 from stillframe._sources.registry import format_named
-from stillframe._sources.tables.rows import Dialect, RowJoiner, Rows
 from tests.sources.files import inputs, read, save, write_folder
 from tests.sources.test_csv_writing import LAYOUTS
 from tests.sources.test_neo4j_csv import CELLS, MOVIES

@@ -6,8 +6,8 @@ import pytest
 
 import stillframe
 from stillframe._errors import Conflict, DataLoss, StillframeError
-from stillframe._repository.capturing import members
-from stillframe._sources.interface import InputFile
+from stillframe._operations.capture import members
+from stillframe._sources.files.interface import InputFile
 from tests.sources.samples import SAMPLES
 
 pytest.importorskip("pyarrow")
@@ -121,7 +121,7 @@ def test_writing_tables_alone_needs_lossy_and_leaves_the_store(repo, output):
 def test_a_stored_name_cannot_lead_out_of_the_store(repo, output, tmp_path, monkeypatch, name):
     with monkeypatch.context() as patch:
         file = InputFile("lancedb/x", output / next(iter(FIRST)))
-        found = members.members(repo._handle, repo._handle.store.versions.head("main").source)
+        found = members.members(repo._context, repo._context.store.versions.head("main").source)
         patch.setattr(members, "existing_members", lambda *_: found | {name: file})
         forged = repo.capture([output]).snapshot
 

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 
 def store_of(repo):
-    return repo._handle.store
+    return repo._context.store
 
 
 def run_sql(repo, sql, *values):

@@ -6,7 +6,7 @@ import pytest
 
 import stillframe
 from stillframe import InvalidInput, Masking, PermissionDenied, SnapshotCorrupted, SnapshotNotFound
-from stillframe._repository.json_forms import to_json
+from stillframe._api.json_forms import to_json
 from tests.support.inside import block_holding, counted_reads, flip_byte, forget_cache
 from tests.team.people import (
     ANN,

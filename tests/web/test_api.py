@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 import stillframe
-from stillframe._repository.json_forms import to_json
+from stillframe._api.json_forms import to_json
 from tests.web.served import serving
 
 
@@ -115,7 +115,7 @@ def test_a_restore_is_refused_if_head_moved_since_its_preview(site):
 
 @pytest.mark.parametrize("path", ["/snapshots/v1/restore", "/versions/v2/revert"])
 def test_a_commit_that_lands_just_before_the_lock_is_taken_is_not_undone(site, monkeypatch, path):
-    previewed, database = site.repo.log()[0], site.repo._handle.store.database
+    previewed, database = site.repo.log()[0], site.repo._context.store.database
 
     def after_another_commit():
         monkeypatch.undo()

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 import stillframe
-from stillframe._repository.json_forms import to_json
+from stillframe._api.json_forms import to_json
 from tests.support.backends import lasting_location  # noqa: F401
 
 
@@ -31,7 +31,7 @@ def test_the_work_of_a_list_does_not_grow_with_the_catalog():
         first = repo.snapshots.create("first", tags=["rare"])
         with repo.edit() as tx:
             tx.graph.put_entity("ada")
-        connection = repo._handle.store.database._link().connection
+        connection = repo._context.store.database._link().connection
 
         def steps_after_adding(numbers):
             for number in numbers:
@@ -58,7 +58,7 @@ def test_a_list_takes_two_queries_and_shows_every_change(site, monkeypatch):
         change("v2")
     assert agrees()
 
-    database, asked = site.repo._handle.store.database, []
+    database, asked = site.repo._context.store.database, []
     query = database.query
     monkeypatch.setattr(database, "query", lambda *it: asked.append(it) or query(*it))
     assert site.get("/snapshots", "reader", take=1)["total"] == 2

@@ -9,8 +9,8 @@ from typing import Any, ParamSpec
 from stillframe._aio.forms import never_awaited
 from stillframe._aio.repository import AsyncRepository
 from stillframe._aio.threads import Threads
-from stillframe._repository import opening
-from stillframe._repository.repository import Repository
+from stillframe._api import opening
+from stillframe._api.repository import Repository
 
 _P = ParamSpec("_P")
 

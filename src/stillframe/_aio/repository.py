@@ -10,12 +10,12 @@ from typing import Self
 
 from stillframe._aio.forms import AsyncForm, call, call_for, follow, never_awaited
 from stillframe._aio.views import AsyncDiff, AsyncEdit, AsyncView, async_restore
-from stillframe._repository.events import Event
-from stillframe._repository.masking.settings import MaskingSettings
-from stillframe._repository.repository import Repository
-from stillframe._repository.snapshots import Snapshots
-from stillframe._repository.timelines import Timelines
-from stillframe._repository.tokens import Tokens
+from stillframe._api.masking_settings import MaskingSettings
+from stillframe._api.repository import Repository
+from stillframe._api.snapshots import Snapshots
+from stillframe._api.timelines import Timelines
+from stillframe._api.tokens import Tokens
+from stillframe._core.events import Event
 
 
 class AsyncSnapshots(AsyncForm[Snapshots]):

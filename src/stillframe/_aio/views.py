@@ -6,14 +6,14 @@ from typing import Any
 
 from stillframe._aio.forms import AsyncForm, call, stream
 from stillframe._aio.threads import Threads
+from stillframe._api.views import Edit, RecordsEditor, RecordsView, View
+from stillframe._core.results import ChangeCounts, Version
 from stillframe._graph.editor import GraphEditor
 from stillframe._graph.view import GraphView
 from stillframe._memory.editor import MemoryEditor
 from stillframe._memory.view import MemoryView
-from stillframe._repository.diffs import Change, Diff, FileChange
-from stillframe._repository.restoring.intent import Restore
-from stillframe._repository.results import ChangeCounts, Version
-from stillframe._repository.views import Edit, RecordsEditor, RecordsView, View
+from stillframe._operations.explain.diffs import Change, Diff, FileChange
+from stillframe._operations.write_back.intent import Restore
 
 
 class AsyncGraphView(AsyncForm[GraphView]):

@@ -33,7 +33,7 @@ class _Commands(TyperGroup):
         if args[0] in _ENTRIES:
             self.add_command(load_command(args[0]), args[0])
         elif not ctx.resilient_parsing:
-            from stillframe._cli.slips import refuse_borrowed_command
+            from stillframe._cli.usage_hints import refuse_borrowed_command
 
             refuse_borrowed_command(args[0])
         return super().resolve_command(ctx, args)

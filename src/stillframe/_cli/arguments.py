@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api import opening
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.windows import with_matches
 from stillframe._errors import InvalidInput, StillframeError
-from stillframe._repository import opening
 
 _MAX_COMPLETIONS = 200
 

@@ -11,8 +11,8 @@ from stillframe._cli.terminal import Part, line
 from stillframe._cli.value_text import shortened, spelled, spelled_pair
 from stillframe._cli.wording import SIGNS, columns, count, signed_counts
 from stillframe._diff.fields import FieldChange
+from stillframe._operations.explain.diffs import Change, ChangeKind, Diff, entity_in
 from stillframe._records.keys import RELATIONSHIPS
-from stillframe._repository.diffs import Change, ChangeKind, Diff, entity_in
 
 _KINDS: tuple[ChangeKind, ...] = ("modified", "added", "removed")
 # A diff of up to this many changes is shown whole. A larger one shows some of each kind.

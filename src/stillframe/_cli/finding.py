@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from stillframe._api.views import View
 from stillframe._errors import AmbiguousRef
 from stillframe._records.record import ENTITIES
-from stillframe._repository.views import View
 
 KEY_HELP = "A record: KEY, COLLECTION:KEY or an entity's name."
 KEY_HINT = "Give the record's key, which a diff shows after its name."

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import typer
 
+from stillframe._api import opening
+from stillframe._api.repository import Repository
 from stillframe._cli.new_repository import NewRepository
 from stillframe._cli.passwords import without_password
 from stillframe._cli.progress import ProgressBar
 from stillframe._cli.shared_options import given_options
 from stillframe._cli.terminal import tell, warn
 from stillframe._errors import InvalidInput, NotFound, StillframeError
-from stillframe._repository import opening
-from stillframe._repository.repository import Repository
 
 FOLDER_NAME = ".stillframe"
 

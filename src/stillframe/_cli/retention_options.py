@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from stillframe._cli.arguments import option
-from stillframe._repository.policy import Retention
-from stillframe._repository.times import parse_span
+from stillframe._core.policy import Retention
+from stillframe._values.times import parse_span
 
 
 @dataclass(frozen=True)

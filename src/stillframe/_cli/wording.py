@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.text import Text
 
 from stillframe._cli.terminal import Part, console, line
-from stillframe._repository.results import ChangeCounts, Snapshot, Version
+from stillframe._core.results import ChangeCounts, Snapshot, Version
 
 SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "yellow")}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
 from stillframe._cli.asking import ask, can_ask, exit_declined
@@ -14,8 +15,7 @@ from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import without_password
 from stillframe._cli.terminal import hint, line, print_json, say, say_lines, warn
 from stillframe._cli.wording import place
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.restoring.intent import Restore
+from stillframe._operations.write_back.intent import Restore
 
 _MORE = "--dry-run --all shows everything."
 

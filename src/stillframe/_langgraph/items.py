@@ -12,11 +12,11 @@ from urllib.parse import unquote
 
 from langgraph.store.base import PutOp
 
+from stillframe._api.views import Edit
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ATOMS, Fields
-from stillframe._repository.times import from_micros
-from stillframe._repository.views import Edit
 from stillframe._values.encoding import encode
+from stillframe._values.times import from_micros
 from stillframe._values.types import Vector
 
 _MODALITY = "item"

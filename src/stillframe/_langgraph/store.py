@@ -22,12 +22,12 @@ from langgraph.store.base import (
     ensure_embeddings,
 )
 
+from stillframe._api import opening
+from stillframe._api.repository import Repository
+from stillframe._core.name_rules import check_name
 from stillframe._errors import InvalidInput
 from stillframe._langgraph import items, matching, vectors
 from stillframe._records.reader import StateReader
-from stillframe._repository import opening
-from stillframe._repository.names import check_name
-from stillframe._repository.repository import Repository
 from stillframe._values.types import Vector
 
 _Embedded = Mapping[str, Sequence[float]]
@@ -59,9 +59,9 @@ class StillframeStore(BaseStore):
         self._is_owner = not isinstance(repository, Repository)
         if not isinstance(repository, Repository):
             repository = opening.open(repository)
-        handle = repository._handle.as_author(author)
-        timeline = timeline or handle.chosen_timeline or _TIMELINE
-        self.repository = Repository(replace(handle, chosen_timeline=timeline))
+        context = repository._context.as_author(author)
+        timeline = timeline or context.chosen_timeline or _TIMELINE
+        self.repository = Repository(replace(context, chosen_timeline=timeline))
 
     def __enter__(self) -> Self:
         return self
@@ -106,7 +106,7 @@ class StillframeStore(BaseStore):
 
         if puts := _last_puts(ops):
             with self.repository.edit(_message(puts)) as edit:
-                now = self.repository._handle.now()
+                now = self.repository._context.now()
                 for op in puts:
                     texts = vectors.texts_to_embed(op, self._paths) if documents else {}
                     embedded = {name: Vector.of(documents[it]) for name, it in texts.items()}

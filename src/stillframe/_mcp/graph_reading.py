@@ -8,7 +8,7 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Fields, Record, relationship_record
 from stillframe._records.stored import load_value
-from stillframe._sources.mcp_memory import position_of, server_name
+from stillframe._sources.files.mcp_memory import position_of, server_name
 from stillframe._tree import read
 
 # About this many relations are scanned in the time it takes to look up those of one entity.

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from stillframe._api.repository import Repository
 from stillframe._errors import NotFound
 from stillframe._mcp.graph_reading import (
     entities_named,
@@ -17,8 +18,7 @@ from stillframe._mcp.shapes import Added, Addition, Deletion, Entity, Relation
 from stillframe._records.editor import RecordEditor
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
 from stillframe._records.record import ENTITIES, Record, entity_record
-from stillframe._repository.repository import Repository
-from stillframe._sources.mcp_memory import FORMAT, NEXT_POSITION, position_of, server_name
+from stillframe._sources.files.mcp_memory import FORMAT, NEXT_POSITION, position_of, server_name
 from stillframe._values.encoding import encode
 
 
@@ -26,7 +26,7 @@ from stillframe._values.encoding import encode
 def writing(repo: Repository, message: str) -> Iterator["GraphWriter"]:
     """One version, made while other writers wait."""
     with repo.edit(message) as edit:
-        writer = GraphWriter(edit.records._editor, repo._handle.now())
+        writer = GraphWriter(edit.records._editor, repo._context.now())
         yield writer
         writer.finish()
 

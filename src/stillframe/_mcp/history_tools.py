@@ -5,19 +5,19 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from stillframe._api.json_forms import to_json
+from stillframe._api.repository import Repository
+from stillframe._core.results import Snapshot, Version
 from stillframe._errors import Conflict, InvalidInput
 from stillframe._mcp.graph_reading import relation_record
 from stillframe._mcp.memory_tools import for_caller
 from stillframe._mcp.pages import MAX_PAGE_ITEMS, bad_cursor, page, place_of, shortened
 from stillframe._mcp.registration import Toolbox
 from stillframe._mcp.shapes import Relation
+from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.write_back.intent import Restore
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES
-from stillframe._repository.diffs import Diff
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.repository import Repository
-from stillframe._repository.restoring.intent import Restore
-from stillframe._repository.results import Snapshot, Version
 
 Result = dict[str, Any]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE_ITEMS, description="The most items to return")]

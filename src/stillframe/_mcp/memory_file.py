@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from stillframe._api.repository import Repository
 from stillframe._errors import SourceError
 from stillframe._mcp.graph_writing import writing
-from stillframe._repository.capturing.members import digest_of, unreadable_as_error
-from stillframe._repository.repository import Repository
-from stillframe._sources.interface import InputFile, Reading
-from stillframe._sources.mcp_memory import FORMAT
+from stillframe._operations.capture.members import digest_of, unreadable_as_error
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.mcp_memory import FORMAT
 
 _TOPIC = "imported memory file"
 _MESSAGE = "Imported a memory file with SHA-256 "
@@ -25,12 +25,12 @@ class MemoryFile:
 
     def import_once(self, *, salvage: bool) -> None:
         """Servers that start together take turns here, so only the first imports."""
-        handle = self._repo._handle
-        notes, timeline = handle.store.notes, handle.timeline
+        context = self._repo._context
+        notes, timeline = context.store.notes, context.timeline
         if self._path.is_dir():
             raise SourceError(f"MEMORY_FILE_PATH names the folder {self._path}, not a file.")
 
-        with handle.action("read"), unreadable_as_error():
+        with context.action("read"), unreadable_as_error():
             digest = self._digest()
             with writing(self._repo, f"{_MESSAGE}{digest}") as writer:
                 self._imported = notes.get(_TOPIC, timeline) or self._digest_in_log()

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 
+from stillframe._api.repository import Repository
 from stillframe._limits import MAX_NAME_CHARACTERS
 from stillframe._mcp import graph_reading, shapes
 from stillframe._mcp.graph_writing import GraphWriter, writing
 from stillframe._mcp.registration import Toolbox, client_name
 from stillframe._mcp.shapes import Addition, Deletion, Done, Entity, Graph, Relation
-from stillframe._repository.repository import Repository
 
 _MAX_NAMES_IN_MESSAGE = 3
 _MAX_SHOWN_NAME_CHARACTERS = 60
@@ -88,8 +88,8 @@ class MemoryTools:
 def for_caller(repo: Repository) -> Repository:
     """The same repository, with an author such as `ann via my-editor`."""
     client = "".join(filter(str.isprintable, client_name.get() or "")).strip()
-    author = " via ".join(filter(None, [repo._handle.author, client]))
-    return Repository(repo._handle.as_author(author[:MAX_NAME_CHARACTERS] or None))
+    author = " via ".join(filter(None, [repo._context.author, client]))
+    return Repository(repo._context.as_author(author[:MAX_NAME_CHARACTERS] or None))
 
 
 def _phrase(relation: Relation) -> str:

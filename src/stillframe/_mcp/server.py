@@ -8,14 +8,14 @@ from typing import Any
 
 from mcp.types import Tool
 
+from stillframe._api.repository import Repository
+from stillframe._core.context import require_kind
 from stillframe._mcp.debug_results import DebugToolServer
 from stillframe._mcp.graph_resource import GraphResource
 from stillframe._mcp.history_tools import HistoryTools
 from stillframe._mcp.memory_file import MemoryFile
 from stillframe._mcp.memory_tools import MemoryTools
 from stillframe._mcp.registration import Toolbox
-from stillframe._repository.handle import require_kind
-from stillframe._repository.repository import Repository
 
 
 class _Server(DebugToolServer):
@@ -40,7 +40,7 @@ def serve(
     server = _Server("stillframe", version=metadata.version("stillframe"), log_level="WARNING")
     if repo:
         timeline = repo.timelines.current
-        require_kind(timeline, repo._handle.store.versions.head(timeline), captured=False)
+        require_kind(timeline, repo._context.store.versions.head(timeline), captured=False)
         file = MemoryFile(repo, memory_file, warn) if memory_file else None
         if file:
             file.import_once(salvage=salvage)

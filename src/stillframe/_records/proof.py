@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Any
 
 from stillframe._errors import InvalidInput, NotFound, StillframeError
-from stillframe._records.given import given_key
+from stillframe._records.key_lookup import given_key
 from stillframe._records.reader import StateReader
 from stillframe._storage.blocks import Block, BlockSource
 from stillframe._storage.rows import Holding

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._sources.gzipped import GZIP_ERRORS
-from stillframe._sources.interface import FileFormat, InputFile, plain_name
+from stillframe._sources.files.gzipped import GZIP_ERRORS
+from stillframe._sources.files.interface import FileFormat, InputFile, plain_name
 
 # Each format's module. Where two formats recognise a file equally well, or share a suffix, the
 # earlier one wins.
@@ -38,7 +38,7 @@ def format_named(name: str) -> FileFormat:
     if name.lower() not in _MODULES:
         raise InvalidInput(f"There is no format called {name!r}.", hint=_choose_hint())
 
-    module = importlib.import_module(f"stillframe._sources.{_MODULES[name.lower()]}")
+    module = importlib.import_module(f"stillframe._sources.files.{_MODULES[name.lower()]}")
     exposed: Sequence[FileFormat] = getattr(module, "FORMATS", None) or [module.FORMAT]
     return next(each for each in exposed if each.name == name.lower())
 

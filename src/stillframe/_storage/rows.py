@@ -13,7 +13,7 @@ class Holding(NamedTuple):
     extras: bytes | None = None
 
 
-class Source(NamedTuple):
+class SourceRow(NamedTuple):
     """Where a state came from, and how it was read.
 
     `kind` is "file", "files", "folder" or "database". A location is a URL without its password,
@@ -39,7 +39,7 @@ class Source(NamedTuple):
         return [kind, list(locations), format, list(key), [list(it) for it in options], *flags]
 
     @classmethod
-    def load(cls, facts: list[Any] | None) -> Source | None:
+    def load(cls, facts: list[Any] | None) -> SourceRow | None:
         if facts is None:
             return None
         kind, locations, format, key, options, *flags = facts
@@ -60,7 +60,7 @@ class VersionRow(NamedTuple):
     time: int
     author: str | None
     message: str
-    source: Source | None = None
+    source: SourceRow | None = None
     changes: dict[str, list[int]] | None = None
     touched: bytes | None = None
     hash: bytes = b""
@@ -92,7 +92,7 @@ class TakingRow(NamedTuple):
     snapshot: bytes
     version: bytes
     timeline: str | None
-    source: Source | None
+    source: SourceRow | None
     tags: tuple[str, ...]
     time: int
     author: str | None

@@ -8,7 +8,7 @@ from typing import Any
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.database import Database, Row
 from stillframe._storage.notes import Notes
-from stillframe._storage.rows import Holding, SnapshotRow, Source, TakingRow, facts_of
+from stillframe._storage.rows import Holding, SnapshotRow, SourceRow, TakingRow, facts_of
 from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
 
 SORT_COLUMNS = {"name": "folded_name", "created": "created", "size": "size"}
@@ -298,7 +298,7 @@ def taking_body(taking: TakingRow) -> tuple[bytes, bytes]:
 def load_taking(body: Any, hash: Any) -> TakingRow:
     facts = unseal(_TAKING, body, hash, "the record of a taking")
     row = TakingRow(*map(facts.get, TakingRow._fields))
-    return row._replace(source=Source.load(facts.get("source")), tags=tuple(row.tags), hash=hash)
+    return row._replace(source=SourceRow.load(facts.get("source")), tags=tuple(row.tags), hash=hash)
 
 
 def _search_columns(snapshot: SnapshotRow) -> Row:

@@ -6,7 +6,7 @@ from typing import Any
 
 from stillframe._errors import Conflict, SnapshotCorrupted
 from stillframe._storage.database import Database, Row
-from stillframe._storage.rows import Holding, Source, VersionRow, facts_of
+from stillframe._storage.rows import Holding, SourceRow, VersionRow, facts_of
 from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
 
 _KIND = "V"
@@ -183,7 +183,7 @@ def load_version(hash: Any, body: Any, expired: Any = None) -> VersionRow:
         facts["time"],
         facts.get("author"),
         facts["message"],
-        Source.load(facts.get("source")),
+        SourceRow.load(facts.get("source")),
         facts.get("changes"),
         facts.get("touched"),
         hash,

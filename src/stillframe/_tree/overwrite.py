@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from stillframe._storage.blocks import Block, Blocks
 from stillframe._storage.packing import Splice
 from stillframe._tree.node import Node, is_leaf, node_of, route
-from stillframe._tree.places import encode_value, place_values, splice_children
+from stillframe._tree.offsets import encode_value, place_values, splice_children
 
 # Every node on the way is in memory at once.
 _MAX_EDITS = 2048

@@ -7,8 +7,8 @@ from fastapi import APIRouter, FastAPI, HTTPException, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException as StarletteException
 
+from stillframe._api.repository import Repository
 from stillframe._errors import StillframeError
-from stillframe._repository.repository import Repository
 from stillframe._web import shapes
 from stillframe._web.assets import MEDIA_TYPES, assets
 from stillframe._web.gate import API, HEALTH, Gate

@@ -12,10 +12,10 @@ from typing import Any
 
 from rapidfuzz.distance import Indel, Prefix
 
+from stillframe._api.repository import Repository
+from stillframe._operations.explain.diffs import Change
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ATOMS, CLAIMS, ENTITIES, labels_of
-from stillframe._repository.diffs import Change
-from stillframe._repository.repository import Repository
 from stillframe._values.paths import child_path
 from stillframe._values.tagged import to_tagged
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from stillframe._api.repository import Repository
+from stillframe._api.server_support import diff_from_nothing, may
+from stillframe._api.views import View
+from stillframe._core.results import ChangeCounts
 from stillframe._errors import SnapshotNotFound
+from stillframe._operations.explain.diffs import Diff
 from stillframe._records.record import STANDARD_COLLECTIONS
-from stillframe._repository.diffs import Diff
-from stillframe._repository.repository import Repository
-from stillframe._repository.results import ChangeCounts
-from stillframe._repository.serving import diff_from_nothing, may
-from stillframe._repository.views import View
 from stillframe._web.timeline_entries import snapshots_at
 
 _SHORT_ID_CHARACTERS = 12

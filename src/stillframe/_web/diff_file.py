@@ -9,10 +9,10 @@ from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 
+from stillframe._api.json_forms import to_json
+from stillframe._api.repository import Repository
 from stillframe._errors import InvalidInput
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.repository import Repository
-from stillframe._repository.restoring.replacing import atomically_written
+from stillframe._storage.atomic_files import atomically_written
 from stillframe._web.assets import assets
 from stillframe._web.cards import card_of, names_at
 from stillframe._web.comparison import diff_between, sides_of

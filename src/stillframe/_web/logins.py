@@ -13,9 +13,9 @@ from hashlib import sha256
 
 from fastapi.concurrency import run_in_threadpool
 
+from stillframe._api.repository import Repository
+from stillframe._api.server_support import active_logins
 from stillframe._errors import InvalidToken, StillframeError
-from stillframe._repository.repository import Repository
-from stillframe._repository.serving import active_logins
 
 MAX_FAILURES = 10
 WINDOW_SECONDS = 60

@@ -7,9 +7,9 @@ from fastapi import Depends, Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
+from stillframe._api.repository import Repository
+from stillframe._api.server_support import on_timeline
 from stillframe._errors import InvalidInput
-from stillframe._repository.repository import Repository
-from stillframe._repository.serving import on_timeline
 
 MAX_TAKE = 1000
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import Any
 
+from stillframe._api.repository import Repository
+from stillframe._api.views import RecordsView
 from stillframe._diff.fields import same_value
+from stillframe._operations.explain.diffs import Change, Diff
 from stillframe._records.keys import RELATIONSHIPS, key_of, outgoing_prefix
 from stillframe._records.record import ENTITIES
-from stillframe._repository.diffs import Change, Diff
-from stillframe._repository.repository import Repository
-from stillframe._repository.views import RecordsView
 from stillframe._web.cards import kind_of, title_of
 
 _MAX_NODES = 36

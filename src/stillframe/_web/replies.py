@@ -12,8 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from stillframe import _errors as errors
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.results import Snapshot, SnapshotPage
+from stillframe._api.json_forms import to_json
+from stillframe._core.results import Snapshot, SnapshotPage
 
 # The first class that an error belongs to decides its status and code.
 _ERRORS = (

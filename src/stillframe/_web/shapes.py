@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from stillframe._api.timelines import Timeline
+from stillframe._api.tokens import Token
+from stillframe._core.audit import AuditEntry
+from stillframe._core.results import ChangeCounts, Snapshot, Version
 from stillframe._diff.fields import FieldChange
-from stillframe._repository.audit import AuditEntry
-from stillframe._repository.diffs import ChangeKind, FileChange
-from stillframe._repository.results import ChangeCounts, Snapshot, Version
-from stillframe._repository.timelines import Timeline
-from stillframe._repository.tokens import Token
+from stillframe._operations.explain.diffs import ChangeKind, FileChange
 
 
 class Error(BaseModel):

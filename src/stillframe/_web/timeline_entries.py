@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from stillframe._repository.repository import Repository
-from stillframe._repository.results import Snapshot, Version
-from stillframe._repository.serving import may
+from stillframe._api.repository import Repository
+from stillframe._api.server_support import may
+from stillframe._core.results import Snapshot, Version
 
 _PAGE_ENTRIES = 40
 _MAX_SNAPSHOTS_SHOWN = 5

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say
 from stillframe._cli.wording import contents, label
-from stillframe._repository.json_forms import to_json
 
 Archive = Annotated[str, typer.Argument(metavar="FILE", help="The archive.")]
 

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 import typer
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.wording import local_time, table
-from stillframe._repository import times
-from stillframe._repository.audit import AuditEntry
-from stillframe._repository.json_forms import to_json
+from stillframe._core.audit import AuditEntry
+from stillframe._values import times
 
 _HEADINGS = ("TIME", "ACTOR", "ACTION", "OUTCOME", "SUBJECT", "DETAIL")
 

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.json_forms import to_json
+from stillframe._api.repository import Repository
 from stillframe._cli import arguments as arg
 from stillframe._cli.diff_text import diff_lines
 from stillframe._cli.exit_status import ExitStatus
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import hide_passwords
-from stillframe._cli.slips import if_files_are_taken_for_refs
 from stillframe._cli.terminal import (
     hint,
     print_json,
@@ -20,10 +21,9 @@ from stillframe._cli.terminal import (
     tell,
     warn,
 )
+from stillframe._cli.usage_hints import if_files_are_taken_for_refs
 from stillframe._cli.wording import span
-from stillframe._repository.diffs import Diff
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.repository import Repository
+from stillframe._operations.explain.diffs import Diff
 
 Stat = Annotated[bool, arg.option("--stat", help="Show only the counts.")]
 Ignore = Annotated[

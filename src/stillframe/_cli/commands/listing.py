@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 import typer
 from rich.filesize import decimal
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.value_text import shortened
 from stillframe._cli.wording import local_time, table
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.results import Snapshot
+from stillframe._core.results import Snapshot
 
 _HEADINGS = ("ID", "NAME", "TAKEN", "RECORDS", "SIZE", "TAGS", "", "MESSAGE")
 _MAX_MESSAGE_CHARACTERS = 40

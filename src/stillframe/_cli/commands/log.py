@@ -7,18 +7,18 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
+from stillframe._api.json_forms import to_json
+from stillframe._api.repository import Repository
 from stillframe._cli import arguments as arg
 from stillframe._cli.diff_text import change_lines
 from stillframe._cli.finding import KEY_HELP, KEY_HINT, entity_with_name
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import line, print_json, say, say_lines
 from stillframe._cli.wording import local_time, short_id, version_changes
+from stillframe._core.results import Version
 from stillframe._errors import NotFound
+from stillframe._operations.explain.history import HistoryEntry
 from stillframe._records.record import ENTITIES
-from stillframe._repository.history import HistoryEntry
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.repository import Repository
-from stillframe._repository.results import Version
 
 _PAGE = 30
 

@@ -2,11 +2,11 @@
 
 import typer
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli.arguments import SnapshotRef
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.results import Snapshot
+from stillframe._core.results import Snapshot
 
 
 def delete(ctx: typer.Context, ref: SnapshotRef) -> None:

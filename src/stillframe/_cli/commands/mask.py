@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.repository import Repository
 from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say, warn
 from stillframe._errors import InvalidInput
-from stillframe._repository.repository import Repository
 
 mask = typer.Typer()
 

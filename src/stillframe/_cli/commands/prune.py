@@ -7,18 +7,18 @@ import typer
 from rich.filesize import decimal
 from rich.text import Text
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli.asking import ask, can_ask, exit_declined
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.retention_options import RetentionOptions
 from stillframe._cli.terminal import Part, line, print_json, say, say_lines
 from stillframe._cli.wording import columns, count, local_time
+from stillframe._core.results import Snapshot
 from stillframe._errors import InvalidInput
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.results import Snapshot
-from stillframe._repository.times import parse_span
-from stillframe._repository.upkeep.garbage import DEFAULT_GRACE
-from stillframe._repository.upkeep.retention import Pruning
+from stillframe._operations.upkeep.garbage import DEFAULT_GRACE
+from stillframe._operations.upkeep.retention import Pruning
+from stillframe._values.times import parse_span
 
 _MAX_ROWS = 20
 

@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli.exit_status import ExitStatus
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say, warn
 from stillframe._cli.wording import count, label, place
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.remotes.results import Transfer
+from stillframe._operations.transfer.results import Transfer
 
 Remote = Annotated[
     str,

@@ -6,7 +6,7 @@ import typer
 
 from stillframe._cli import arguments as arg
 from stillframe._cli.invocation import Invocation
-from stillframe._cli.slips import if_files_are_taken_for_refs
+from stillframe._cli.usage_hints import if_files_are_taken_for_refs
 from stillframe._cli.writing_out import Dialogue, WritingOptions
 
 HeadOnly = Annotated[bool, arg.option("--head-only", help="Move head, and leave the source alone.")]

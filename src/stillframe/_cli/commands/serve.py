@@ -10,12 +10,12 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.masking_settings import problem_for_readers
+from stillframe._api.server_support import enlarge_cache
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.progress import ProgressBar
 from stillframe._cli.terminal import print_json, say, warn
 from stillframe._errors import import_extra
-from stillframe._repository.masking.settings import problem_for_readers
-from stillframe._repository.serving import enlarge_cache
 
 _BYTES_PER_MB = 1_000_000
 
@@ -57,7 +57,7 @@ def serve(
         max_upload_bytes = max_upload_mb * _BYTES_PER_MB
         app = create_app(repo, max_upload_bytes=max_upload_bytes, owner_token=owner_token)
 
-        if problem := problem_for_readers(repo._handle):
+        if problem := problem_for_readers(repo._context):
             warn(f"Readers will be refused. {problem} Give --mask-key-file or STILLFRAME_MASK_KEY.")
 
         _announce(call, *listener.getsockname()[:2], owner_token=owner_token)

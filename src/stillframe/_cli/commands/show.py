@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
+from stillframe._api.json_forms import to_json
+from stillframe._api.views import View
 from stillframe._cli import arguments as arg
 from stillframe._cli.finding import KEY_HELP, KEY_HINT, entity_with_name, record_with_key
 from stillframe._cli.invocation import Invocation
@@ -15,12 +17,10 @@ from stillframe._cli.record_text import title
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.value_text import spelled
 from stillframe._cli.wording import columns, contents, count, local_time
+from stillframe._core.results import Snapshot, Version
 from stillframe._errors import NotFound
 from stillframe._records.keys import RELATIONSHIPS, id_of
 from stillframe._records.record import ENTITIES
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.results import Snapshot, Version
-from stillframe._repository.views import View
 from stillframe._values.tagged import to_tagged
 
 _MAX_RELATIONSHIPS = 20

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.reading_options import ReadingOptions
-from stillframe._cli.slips import hint_for_absent_source
 from stillframe._cli.terminal import print_json, say, tell, warn
+from stillframe._cli.usage_hints import hint_for_absent_source
 from stillframe._cli.wording import contents, label, local_time, version_changes
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._repository.capturing.capture import Capture
-from stillframe._repository.json_forms import to_json
+from stillframe._operations.capture.capture import Capture
 
 _NOTHING_STORED = "Nothing was stored."
 

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.json_forms import to_json
+from stillframe._api.timelines import Timeline
 from stillframe._cli import arguments as arg
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.wording import local_time, short_id, table
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.timelines import Timeline
 
 timeline = typer.Typer()
 

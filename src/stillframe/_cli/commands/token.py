@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import print_json, say, say_lines, tell
 from stillframe._cli.wording import local_time, table
-from stillframe._repository.access import Role
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.times import parse_span
+from stillframe._core.roles import Role
+from stillframe._values.times import parse_span
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Who or what uses the token.")]
 

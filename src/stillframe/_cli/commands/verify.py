@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli.exit_status import ExitStatus
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import hint, print_json, say
 from stillframe._cli.wording import count, label, short_id
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.upkeep.verification import Verification
+from stillframe._operations.upkeep.verification import Verification
 
 _MAX_VERSIONS = 20
 

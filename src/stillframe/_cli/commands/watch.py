@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import hide_passwords
@@ -16,9 +17,8 @@ from stillframe._cli.reading_options import ReadingOptions
 from stillframe._cli.retention_options import RetentionOptions
 from stillframe._cli.terminal import say, tell, warn
 from stillframe._cli.wording import contents, count, label, local_time, version_changes
-from stillframe._repository import times
-from stillframe._repository.capturing.watching import INTERVAL_SECONDS, SETTLE_SECONDS, Look
-from stillframe._repository.json_forms import to_json
+from stillframe._operations.watch.polling import INTERVAL_SECONDS, SETTLE_SECONDS, Look
+from stillframe._values import times
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

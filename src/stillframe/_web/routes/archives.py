@@ -9,9 +9,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
+from stillframe._api.server_support import open_download
+from stillframe._core.results import Snapshot
 from stillframe._errors import InvalidInput, SnapshotCorrupted
-from stillframe._repository.results import Snapshot
-from stillframe._repository.serving import open_download
 from stillframe._web.parameters import Repo, Segment
 from stillframe._web.replies import refusal, reply
 

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from stillframe._api.json_forms import to_json
+from stillframe._api.timelines import Timeline
+from stillframe._core.results import Version
 from stillframe._errors import NotFound, SnapshotNotFound
-from stillframe._repository.diffs import ChangeKind
-from stillframe._repository.json_forms import to_json
-from stillframe._repository.results import Version
-from stillframe._repository.timelines import Timeline
+from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._values.tagged import to_tagged
 from stillframe._web import shapes
 from stillframe._web.paging import cursor_after, page_of, place_of, take_bounded

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from stillframe._core.results import Snapshot, SnapshotPage
 from stillframe._errors import SnapshotNotFound
-from stillframe._repository.results import Snapshot, SnapshotPage
 from stillframe._web import shapes
 from stillframe._web.paging import page_of
 from stillframe._web.parameters import Body, Repo, Segment, Skip, Take

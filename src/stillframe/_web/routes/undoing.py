@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from stillframe._repository.serving import undo_on_head
+from stillframe._api.server_support import undo_on_head
 from stillframe._web import shapes
 from stillframe._web.parameters import Body, Repo, Segment
 from stillframe._web.replies import reply

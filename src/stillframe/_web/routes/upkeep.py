@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from stillframe._repository import times
-from stillframe._repository.access import Role
-from stillframe._repository.policy import Retention
-from stillframe._repository.serving import Identity, identity
-from stillframe._repository.tokens import Token
-from stillframe._repository.upkeep.garbage import DEFAULT_GRACE, GarbageCollection
-from stillframe._repository.upkeep.retention import Pruning
-from stillframe._repository.upkeep.verification import Verification
+from stillframe._api.server_support import Identity, identity
+from stillframe._api.tokens import Token
+from stillframe._core.policy import Retention
+from stillframe._core.roles import Role
+from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollection
+from stillframe._operations.upkeep.retention import Pruning
+from stillframe._operations.upkeep.verification import Verification
+from stillframe._values import times
 from stillframe._web import shapes
 from stillframe._web.paging import page_of
 from stillframe._web.parameters import Body, Repo, Segment, Skip, Take

@@ -5,8 +5,8 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from stillframe._repository.diffs import ChangeKind
-from stillframe._repository.json_forms import to_json
+from stillframe._api.json_forms import to_json
+from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._web import timeline_entries
 from stillframe._web.cards import card_of, mentions, names_at
 from stillframe._web.comparison import counts_between, diff_between, sides_of

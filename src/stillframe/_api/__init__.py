@@ -1,0 +1,1 @@
+"""The public classes. Each method checks the caller's role and calls one operation."""

@@ -1,0 +1,76 @@
+"""Results as JSON data, the same for the command line, HTTP and MCP."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from stillframe._core.results import ChangeCounts, Snapshot
+from stillframe._diff.fields import FieldChange
+from stillframe._operations.explain.diffs import Change, Diff
+from stillframe._operations.upkeep.verification import Verification
+from stillframe._values.tagged import to_tagged
+from stillframe._values.times import format_time
+
+_PLAIN = (str, int)
+
+
+def to_json(result: Any) -> Any:
+    """Any result of the repository. A diff comes without its changes: page or stream those."""
+    if result is None or isinstance(result, _PLAIN):
+        return result
+    if isinstance(result, Diff):
+        return _diff(result)
+    if isinstance(result, Change):
+        return _change(result)
+    if is_dataclass(result):
+        return _fields(result)
+    if isinstance(result, Mapping):
+        return {name: to_json(value) for name, value in result.items()}
+    if isinstance(result, list | tuple):
+        return [to_json(item) for item in result]
+    return format_time(result) if isinstance(result, datetime) else result
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    kind: type = type(result)
+    data = {name: to_json(getattr(result, name)) for name in _field_names(kind)}
+    if isinstance(result, Snapshot):
+        del data["existed"]
+    elif isinstance(result, ChangeCounts) and result.unchanged is None:
+        del data["unchanged"]
+    elif isinstance(result, Verification):
+        data = {"ok": result.ok, **data}
+    return data
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
+
+
+def _diff(diff: Diff) -> dict[str, Any]:
+    data = {"summary": to_json(diff.summary), "seconds_between": diff.seconds_between}
+    if diff.triples:
+        data["triples"] = {"added": diff.triples.added, "removed": diff.triples.removed}
+    return data | {"files": to_json(diff.files), "warnings": list(diff.warnings)}
+
+
+def _change(change: Change) -> dict[str, Any]:
+    data: dict[str, Any] = {
+        "collection": change.collection,
+        "key": change.key,
+        "change": change.change,
+        "fields": [_field_change(field) for field in change.fields],
+    }
+    if change.change == "added":
+        data["new"] = to_tagged(change.new)
+    elif change.change == "removed":
+        data["old"] = to_tagged(change.old)
+    return data
+
+
+def _field_change(field: FieldChange) -> dict[str, Any]:
+    old, new = to_tagged(field.old), to_tagged(field.new)
+    return {"path": field.path, "change": field.change, "old": old, "new": new}

@@ -1,0 +1,74 @@
+"""`stillframe.open`."""
+
+import os
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from stillframe._api.repository import Repository
+from stillframe._core.context import Context, Progress
+from stillframe._core.name_rules import check_name
+from stillframe._core.policy import Policy
+from stillframe._errors import InvalidInput, NotFound, import_extra
+from stillframe._storage.addresses import is_postgres
+from stillframe._storage.database import Database
+from stillframe._storage.sqlite import FILE_NAME, SqliteDatabase
+from stillframe._storage.store import Store
+from stillframe._values import times
+
+MEMORY = ":memory:"
+
+
+def open(
+    location: str | os.PathLike[str],
+    *,
+    timeline: str | None = None,
+    author: str | None = None,
+    create: bool = True,
+    policy: Policy | None = None,
+    credentials: Mapping[str, str] | None = None,
+    mask_key: str | bytes | None = None,
+    progress: Progress | None = None,
+    clock: Callable[[], datetime] = times.now,
+) -> Repository:
+    """Open the repository in a folder, in `:memory:` or at a `postgresql://` address.
+
+    `credentials` holds the `NEO4J_*` and `AWS_*` variables that sources and remotes need; the
+    library never reads the environment. `progress(stage, done, total)` is called on long work.
+    `mask_key` is the secret for masked timelines and masked readers. It is never stored.
+    """
+    if timeline is not None:
+        check_name(timeline, "timeline's name")
+    if author is not None:
+        check_name(author, "author")
+
+    context = Context(
+        store=Store(open_database(location, create=create)),
+        chosen_timeline=timeline,
+        author=author,
+        policy=policy or Policy(),
+        credentials=credentials or {},
+        mask_key=mask_key,
+        clock=clock,
+        progress=progress or (lambda stage, done, total: None),
+    )
+    return Repository(context)
+
+
+def open_database(location: str | os.PathLike[str], *, create: bool) -> Database:
+    if location == MEMORY:
+        return SqliteDatabase(None)
+    if is_postgres(location):
+        import_extra("psycopg_pool", extra="postgres")
+        from stillframe._storage.postgres import PostgresDatabase
+
+        return PostgresDatabase(str(location), create=create)
+    if "://" in str(location):
+        raise InvalidInput("A repository is a folder, :memory: or a postgresql:// address.")
+
+    folder = Path(location).absolute()
+    if not create and not (folder / FILE_NAME).is_file():
+        raise NotFound(
+            f"There is no repository at {location}.", hint="`stillframe snap SOURCE` starts one."
+        )
+    return SqliteDatabase(folder)

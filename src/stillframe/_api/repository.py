@@ -1,0 +1,382 @@
+"""The facade. Each method checks access and calls the module that does the work."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, Self
+
+from stillframe._api.masking_settings import MaskingSettings
+from stillframe._api.snapshots import Snapshots
+from stillframe._api.timelines import Timelines
+from stillframe._api.tokens import Tokens
+from stillframe._api.views import Edit, View, editing
+from stillframe._core import refs, restore_journal
+from stillframe._core.audit import AuditEntry, read_audit
+from stillframe._core.bookmarks import Labels
+from stillframe._core.context import Context, own_source
+from stillframe._core.events import Event
+from stillframe._core.name_rules import check_text, several
+from stillframe._core.policy import Retention
+from stillframe._core.refs import HEAD, Ref
+from stillframe._core.restore_journal import InterruptedRestore
+from stillframe._core.results import Version, version_of
+from stillframe._errors import InvalidInput
+from stillframe._operations.capture import capture
+from stillframe._operations.capture.capture import Capture, Location, ReadOptions
+from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.explain.history import HistoryEntry, history
+from stillframe._operations.explain.validity import Validity, intervals
+from stillframe._operations.transfer.results import Transfer
+from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollection, collect_garbage
+from stillframe._operations.upkeep.retention import Pruning, prune
+from stillframe._operations.upkeep.verification import Verification, verify
+from stillframe._operations.watch import polling
+from stillframe._operations.write_back import requests
+from stillframe._operations.write_back.intent import Restore
+from stillframe._operations.write_back.requests import Manner
+from stillframe._records.record import ATOMS
+
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
+
+_MICROS_PER_SECOND = 1e6
+
+
+class Repository:
+    """Made by `stillframe.open`. Threads may share one; processes each open their own."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.snapshots = Snapshots(context)
+        self.timelines = Timelines(context)
+        self.masking = MaskingSettings(context)
+        self.tokens = Tokens(context, Repository)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.store.database.close()
+
+    def edit(
+        self, message: str | None = None, *, author: str | None = None
+    ) -> AbstractContextManager[Edit]:
+        """One atomic, durable version. An exception in the block stores nothing."""
+        return editing(self._context.as_author(author), message)
+
+    def at(self, ref: Ref = HEAD) -> View:
+        with self._context.action("read"):
+            target = refs.resolve(self._context, ref)
+        return View(self._context, self._context.lasting_reader(target.holding), target)
+
+    def diff(
+        self, old: Ref, new: Ref = HEAD, *, ignore: Iterable[str] = (), only: Iterable[str] = ()
+    ) -> Diff:
+        context = self._context
+        with context.action("read"):
+            first, second = refs.resolve(context, old), refs.resolve(context, new)
+
+        seconds = None
+        if first.time is not None and second.time is not None:
+            seconds = (second.time - first.time) / _MICROS_PER_SECOND
+        return Diff(
+            context.lasting_reader(first.holding),
+            context.lasting_reader(second.holding),
+            ignore=several(ignore),
+            only=several(only),
+            seconds_between=seconds,
+            file_name=capture.file_name(second.version.source if second.version else None),
+        )
+
+    def log(self, ref: Ref = HEAD, *, take: int | None = None) -> list[Version]:
+        """A version and those before it, newest first. Expired ones keep their place."""
+        if take is not None and take < 0:
+            raise InvalidInput("take cannot be negative.")
+        with self._context.action("read"):
+            start = refs.locate(self._context, ref).version
+            line = self._context.store.versions.ancestry(start) if start else ()
+            return [version_of(row) for row in islice(line, take)]
+
+    def history(
+        self, key: str, *, collection: str | None = None, at: Ref = HEAD, take: int | None = None
+    ) -> list[HistoryEntry]:
+        """Each change of one record, newest first."""
+        if take is not None and take < 0:
+            raise InvalidInput("take cannot be negative.")
+        with self._context.action("read"):
+            start = refs.resolve(self._context, at).version
+            entries = history(self._context, start, key, collection) if start else ()
+            return list(islice(entries, take))
+
+    def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[Validity]:
+        """The stretches of history in which a record was there, oldest first."""
+        return intervals(self.history(key, collection=collection, at=at))
+
+    def capture(
+        self,
+        source: Location | Sequence[Location] = (),
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        tags: Iterable[str] = (),
+        format: str | None = None,
+        key: str | Sequence[str] | None = None,
+        options: Mapping[str, str] | None = None,
+        records_only: bool | None = None,
+        mask: Masking | Literal[False] | None = None,
+        salvage: bool = False,
+    ) -> Capture:
+        """Snapshot files, a folder or a database: by default the timeline's last source.
+
+        On a timeline that has no source, that bookmarks head. `mask` applies to this capture and
+        the timeline's later ones, until False ends it.
+        """
+        context, locations = self._context, _locations(source)
+        labels = Labels(name, description, several(tags)).checked()
+        key = _key_fields(key)
+        how = ReadOptions(
+            format=format,
+            key=key,
+            options=options,
+            records_only=records_only,
+            mask=mask,
+            salvage=salvage,
+        )
+
+        with context.action("create", name):
+            timeline = context.timeline
+            if locations or mask or own_source(timeline, context.store.versions.head(timeline)):
+                return capture.capture(context, locations, how, labels)
+            warnings = capture.unread_warnings(context)
+        snapshot = self.snapshots.create(name, description=description, tags=labels.tags)
+        return Capture(snapshot, None, "id", warnings)
+
+    def watch(
+        self,
+        source: Location | Sequence[Location] = (),
+        *,
+        description: str | None = None,
+        tags: Iterable[str] = (),
+        format: str | None = None,
+        key: str | Sequence[str] | None = None,
+        options: Mapping[str, str] | None = None,
+        records_only: bool | None = None,
+        mask: Masking | Literal[False] | None = None,
+        retention: Retention | None = None,
+        settle_seconds: float = polling.SETTLE_SECONDS,
+        interval_seconds: float = polling.INTERVAL_SECONDS,
+        stop: threading.Event | None = None,
+    ) -> Iterator[polling.Look]:
+        """While iterated, `capture` each settled change and prune, until `stop` is set.
+
+        It yields its first look at the source, then each that finds a change or a new problem.
+        """
+        locations, key = _locations(source), _key_fields(key)
+        how = ReadOptions(
+            format=format,
+            key=key,
+            options=options,
+            records_only=records_only,
+            mask=mask,
+            only_if_changed=True,
+        )
+        return polling.Watch(
+            context=polling.on_own_timeline(self._context, locations),
+            locations=locations,
+            how=how,
+            labels=Labels(None, description, several(tags)).checked(),
+            retention=retention,
+            settle_seconds=settle_seconds,
+            interval_seconds=interval_seconds,
+            stop=stop or threading.Event(),
+        ).looks()
+
+    def status(
+        self,
+        source: Location | Sequence[Location] = (),
+        *,
+        ignore: Iterable[str] = (),
+        only: Iterable[str] = (),
+    ) -> Diff:
+        """What changed in a source since head. Nothing is stored."""
+        with self._context.action("status"):
+            return capture.status(self._context, _locations(source), several(ignore), several(only))
+
+    def restore(
+        self,
+        ref: Ref,
+        *,
+        to: Location | None = None,
+        only: Iterable[str] = (),
+        message: str | None = None,
+        dry_run: bool = False,
+        lossy: bool = False,
+        head_only: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Append a version with an old state, and write it to the timeline's source if it has one.
+
+        `to` writes elsewhere and leaves head alone; `head_only` does the reverse. `confirm` is
+        shown the plan, and stops the restore by returning False. Writing a masked state over
+        real data needs `allow_masked`, and a new `safety_file` for a copy of that data.
+        """
+        message = check_text(message, "message")
+        manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
+        with self._context.action("restore", refs.ref_text(ref)):
+            return requests.restore(self._context, ref, to, several(only), manner)
+
+    def revert(
+        self,
+        ref: Ref,
+        *,
+        message: str | None = None,
+        dry_run: bool = False,
+        lossy: bool = False,
+        head_only: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Undo one version, or the range `A..B`, keeping later edits; or raise `Conflict`."""
+        message = check_text(message, "message")
+        manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
+        with self._context.action("revert", refs.ref_text(ref)):
+            return requests.revert(self._context, ref, manner)
+
+    def export(
+        self,
+        ref: Ref,
+        target: Location,
+        *,
+        format: str | None = None,
+        options: Mapping[str, str] | None = None,
+        mask: Masking | None = None,
+        lossy: bool = False,
+        dry_run: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
+        manner = Manner(None, dry_run, lossy, False, confirm, allow_masked, safety_file)
+        with self._context.action("export", refs.ref_text(ref)):
+            return requests.export(self._context, ref, target, format, options, mask, manner)
+
+    def push(
+        self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False
+    ) -> Transfer:
+        """Copy the history that another repository, a folder or an `s3://` address lacks.
+
+        `deletions` deletes there what was deleted here. `revive` sends what was deleted or has
+        expired there. `heal` rereads all that is there, and replaces what is damaged.
+        """
+        from stillframe._operations.transfer.push_and_pull import transfer
+
+        return transfer(
+            self._context, "push", remote, deletions=deletions, revive=revive, heal=heal
+        )
+
+    def pull(
+        self,
+        remote: Location,
+        *,
+        deletions: bool = False,
+        revive: bool = False,
+        heal: bool = False,
+        unlimited: bool = False,
+    ) -> Transfer:
+        """The reverse of `push`. Heads move, but no source is written.
+
+        `unlimited` lifts the limits on how far the remote may expand.
+        """
+        from stillframe._operations.transfer.push_and_pull import transfer
+
+        return transfer(
+            self._context,
+            "pull",
+            remote,
+            deletions=deletions,
+            revive=revive,
+            heal=heal,
+            unlimited=unlimited,
+        )
+
+    def interrupted_restores(self) -> list[InterruptedRestore]:
+        with self._context.action("read"):
+            return restore_journal.interrupted(self._context)
+
+    def prune(
+        self,
+        retention: Retention | None = None,
+        *,
+        dry_run: bool = False,
+        confirm: Callable[[Pruning], bool] | None = None,
+    ) -> Pruning:
+        """Apply retention rules, by default the policy's. A chosen timeline is pruned alone.
+
+        `confirm` is shown the plan, and stops the pruning by returning False.
+        """
+        retention = retention or self._context.policy.retention
+        with self._context.action("prune"):
+            if retention is None:
+                return Pruning()
+            return prune(self._context, retention, dry_run=dry_run, confirm=confirm)
+
+    def gc(self, *, grace: timedelta = DEFAULT_GRACE) -> GarbageCollection:
+        """Purge snapshots deleted at least `grace` ago, and free what nothing holds."""
+        with self._context.action("gc"):
+            return collect_garbage(self._context, grace)
+
+    def verify(self, *, expect: Ref | None = None) -> Verification:
+        """Reread everything. `expect` is a version, noted elsewhere, that must be in history."""
+        self._context.require("verify")
+        return verify(self._context, expect)
+
+    def audit(
+        self,
+        *,
+        actor: str | None = None,
+        action: str | None = None,
+        outcome: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        skip: int = 0,
+        take: int = 50,
+    ) -> list[AuditEntry]:
+        """Who did what, newest first."""
+        with self._context.action("audit"):
+            return read_audit(
+                self._context,
+                actor=actor,
+                action=action,
+                outcome=outcome,
+                since=since,
+                until=until,
+                skip=skip,
+                take=take,
+            )
+
+    def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
+        """Hear of this object's commits, after each. Return the function that unsubscribes."""
+        self._context.require("subscribe")
+        return self._context.subscribers.add(callback)
+
+
+def _key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
+    if isinstance(key, str):
+        return [field.strip() for field in key.split(",") if field.strip()]
+    return key
+
+
+def _locations(source: Location | Sequence[Location]) -> Sequence[Location]:
+    return [source] if isinstance(source, str | os.PathLike) else list(source)

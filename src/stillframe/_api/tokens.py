@@ -1,0 +1,153 @@
+"""`repo.tokens`. A token is random enough that its plain SHA-256 is safe to store."""
+
+from __future__ import annotations
+
+import builtins
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, Literal
+
+from stillframe._api import masking_settings
+from stillframe._core.context import Context
+from stillframe._core.name_rules import check_name
+from stillframe._core.roles import ROLES, Role
+from stillframe._errors import Conflict, InvalidInput, InvalidToken, NotFound
+from stillframe._values import times
+
+if TYPE_CHECKING:
+    from stillframe._api.repository import Repository
+
+_TOPIC = "tokens"
+_PREFIX = "sft_"
+_RANDOM_BYTES = 32
+_MAX_LIFETIME = timedelta(days=365 * 100)
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """What is known about a token. `token` is its secret, which only `create` returns."""
+
+    name: str
+    role: Role
+    status: Literal["active", "expired", "revoked"]
+    created_at: datetime
+    created_by: str | None
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    token: str | None = field(default=None, repr=False, compare=False)
+
+
+class Tokens:
+    def __init__(self, context: Context, repository_of: Callable[[Context], Repository]) -> None:
+        self._context = context
+        self._repository_of = repository_of
+
+    def create(
+        self, name: str, *, role: Role = "reader", expires_in: timedelta | None = None
+    ) -> Token:
+        """Issue a token. Its name is the author of what it does; no other active one has it."""
+        context = self._context
+        check_name(name, "token's name")
+        if role not in ROLES:
+            raise InvalidInput(f"A role is one of {', '.join(ROLES)}, not {role!r}.")
+        if expires_in is not None and not timedelta() < expires_in <= _MAX_LIFETIME:
+            raise InvalidInput("A token expires in the future, and within 100 years.")
+
+        secret = _PREFIX + secrets.token_urlsafe(_RANDOM_BYTES)
+        with context.action("token-create", name), context.transaction():
+            if self._active(name):
+                raise Conflict(
+                    f"There is an active token named {name} already.",
+                    hint="Revoke it first, or choose another name.",
+                )
+
+            now = context.now()
+            facts = {"name": name, "role": role, "created": now, "author": context.author}
+            if expires_in is not None:
+                facts["expires"] = now + times.span_micros(expires_in)
+            context.store.notes.set(_TOPIC, _digest(secret), facts)
+            context.audit("token-create", name, role)
+        return replace(self._describe(facts), token=secret)
+
+    def list(self) -> builtins.list[Token]:
+        """Every token ever issued, oldest first."""
+        with self._context.action("token-list"):
+            tokens = map(self._describe, self._context.store.notes.all(_TOPIC).values())
+            return sorted(tokens, key=lambda it: (it.created_at, it.name))
+
+    def revoke(self, name: str) -> Token:
+        """End the active token of that name, in every process that serves this repository."""
+        context = self._context
+        check_name(name, "token's name")
+        with context.action("token-revoke", name), context.transaction():
+            found = self._active(name)
+            if found is None:
+                raise NotFound(
+                    f"There is no active token named {name}.",
+                    hint="`stillframe token list` shows them.",
+                )
+
+            digest, facts = found
+            facts = facts | {"revoked": context.now()}
+            context.store.notes.set(_TOPIC, digest, facts)
+            context.audit("token-revoke", name, facts["role"])
+        return self._describe(facts)
+
+    def login(self, token: str) -> Repository:
+        """This repository, acting under a token's name and role. Closing either closes both.
+
+        The token is checked now and not again, so log in for each request.
+        """
+        context = self._context
+        facts = context.store.notes.get(_TOPIC, _digest(token))
+        known = self._describe(facts) if facts else None
+        if known and known.status == "active":
+            return self._repository_of(replace(context, author=known.name, role=known.role))
+
+        problem = f"is {known.status}" if known else "is not known here"
+        stranger = replace(context, author=known.name if known else None)
+        stranger.audit_alone("login", None, f"The token {problem}.", outcome="refused")
+        raise InvalidToken(f"The token {problem}.", hint="Ask an admin for a new one.")
+
+    def _login_for_requests(self, tokens: Iterable[str]) -> dict[str, Repository]:
+        """`login` for those that are active. One query reads them all, and the readers' rules."""
+        from stillframe._masking.readers.reader_store import ReaderStore
+
+        context, rules_place = self._context, (masking_settings.TOPIC, masking_settings.READERS)
+        places = {token: (_TOPIC, _digest(token)) for token in tokens}
+        notes = context.store.notes.get_many([rules_place, *places.values()])
+
+        logins = {}
+        for token, place in places.items():
+            if place in notes and (known := self._describe(notes[place])).status == "active":
+                acting = replace(context, author=known.name, role=known.role)
+                if isinstance(acting.store, ReaderStore):
+                    acting.store.keep_to(notes.get(rules_place))
+                logins[token] = self._repository_of(acting)
+        return logins
+
+    def _active(self, name: str) -> tuple[str, dict[str, Any]] | None:
+        for digest, facts in self._context.store.notes.all(_TOPIC).items():
+            if facts["name"] == name and self._describe(facts).status == "active":
+                return digest, facts
+        return None
+
+    def _describe(self, facts: dict[str, Any]) -> Token:
+        expires, revoked = facts.get("expires"), facts.get("revoked")
+        has_expired = expires is not None and expires <= self._context.now()
+        return Token(
+            name=facts["name"],
+            role=facts["role"],
+            status="revoked" if revoked is not None else "expired" if has_expired else "active",
+            created_at=times.from_micros(facts["created"]),
+            created_by=facts["author"],
+            expires_at=None if expires is None else times.from_micros(expires),
+            revoked_at=None if revoked is None else times.from_micros(revoked),
+        )
+
+
+def _digest(token: str) -> str:
+    return sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,102 @@
+"""Taking a snapshot, inside a transaction that the caller holds."""
+
+from typing import NamedTuple
+
+from stillframe._core.context import Context
+from stillframe._core.events import Event, SnapshotCreated
+from stillframe._core.name_rules import check_label, check_tags, check_text
+from stillframe._core.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
+from stillframe._errors import Conflict
+from stillframe._storage import ledger
+from stillframe._storage.rows import Holding, SnapshotRow, TakingRow, VersionRow
+
+
+class Labels(NamedTuple):
+    name: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+
+    def checked(self) -> "Labels":
+        name = None if self.name is None else check_label(self.name, "snapshot's name")
+        return Labels(name, check_text(self.description, "description"), check_tags(self.tags))
+
+
+def take(
+    context: Context,
+    events: list[Event],
+    version: VersionRow,
+    labels: Labels,
+    *,
+    timeline: str | None,
+    holding: Holding | None = None,
+    is_safety: bool = False,
+    action: str = "create",
+) -> Snapshot:
+    """Bookmark a version. The same content under the same name is the same snapshot, revived."""
+    catalog = context.store.snapshots
+    holding = holding or version.holding
+    hash = snapshot_hash(holding, labels.name)
+    require_free_name(context, labels.name, hash)
+
+    # Safety snapshots stand aside from a timeline's lineage.
+    timeline = None if is_safety else timeline
+    previous = catalog.last_taking(timeline) if timeline else None
+    now = context.now()
+
+    known = catalog.get(hash)
+    if known:
+        tags = tuple(dict.fromkeys((*known.tags, *labels.tags)))
+        snapshot = known._replace(tags=tags, deleted=None)
+    else:
+        parent = previous.snapshot if previous and previous.snapshot != hash else None
+        snapshot = unsaved_snapshot(context, version._replace(holding=holding), labels)
+        snapshot = snapshot._replace(parent=parent, created=now, is_safety=is_safety)
+
+    if snapshot != known:
+        catalog.save(snapshot)
+    taking = catalog.add_taking(
+        TakingRow(
+            snapshot=hash,
+            version=version.hash,
+            timeline=timeline,
+            source=version.source,
+            tags=labels.tags,
+            time=now,
+            author=context.author,
+            previous=previous.hash if previous else None,
+        )
+    )
+    rows = ledger.entry(snapshots=[hash], takings=[taking.hash])
+    context.audit(action, snapshot_id(hash), labels.name, rows=rows)
+
+    result = snapshot_of(snapshot, existed=known is not None)
+    if known is None or known.deleted is not None:
+        events.append(SnapshotCreated(result))
+    return result
+
+
+def unsaved_snapshot(context: Context, version: VersionRow, labels: Labels) -> SnapshotRow:
+    state = context.reader(version.holding).state
+    return SnapshotRow(
+        hash=snapshot_hash(version.holding, labels.name),
+        holding=version.holding,
+        name=labels.name,
+        description=labels.description,
+        tags=labels.tags,
+        version=version.hash,
+        parent=None,
+        created=version.time,
+        author=context.author,
+        counts={name: tree.records for name, tree in state.items()},
+        size_bytes=sum(tree.size_bytes for tree in state.values()),
+    )
+
+
+def require_free_name(context: Context, name: str | None, hash: bytes) -> None:
+    holder = context.store.snapshots.live_named(name) if name else None
+    if holder and holder.hash != hash:
+        raise Conflict(
+            f"The name {name!r} belongs to {snapshot_id(holder.hash)}, which has other content."
+            " Nothing was stored.",
+            hint="Choose another name, delete that snapshot, or use a tag, which may repeat.",
+        )

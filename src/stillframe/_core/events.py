@@ -1,0 +1,51 @@
+"""What subscribers hear after a commit."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from stillframe._core.results import Snapshot, Version
+
+_log = logging.getLogger("stillframe")
+
+
+@dataclass(frozen=True, slots=True)
+class SnapshotCreated:
+    snapshot: Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class SnapshotRestored:
+    """`snapshot` is None if the REF was a version, and `version` is None if head did not move."""
+
+    snapshot: Snapshot | None
+    version: Version | None
+
+
+@dataclass(frozen=True, slots=True)
+class SnapshotDeleted:
+    snapshot: Snapshot
+
+
+Event = SnapshotCreated | SnapshotRestored | SnapshotDeleted
+
+
+class Subscribers:
+    def __init__(self) -> None:
+        self._callbacks: dict[object, Callable[[Event], object]] = {}
+
+    def add(self, callback: Callable[[Event], object]) -> Callable[[], None]:
+        ticket = object()
+        self._callbacks[ticket] = callback
+
+        def unsubscribe() -> None:
+            self._callbacks.pop(ticket, None)
+
+        return unsubscribe
+
+    def tell(self, event: Event) -> None:
+        for callback in list(self._callbacks.values()):
+            try:
+                callback(event)
+            except Exception:
+                _log.exception("A subscriber failed on %s", type(event).__name__)

@@ -1,0 +1,76 @@
+"""Locations: how they are recorded, and whether this user has named them.
+
+A location that arrived in an archive, from a remote or from a teammate is never read, written or
+contacted on its own authority.
+"""
+
+import os
+import platform
+from collections.abc import Iterable
+from pathlib import Path
+
+from stillframe._core.context import Context
+from stillframe._core.name_rules import check_text
+from stillframe._errors import InvalidInput
+from stillframe._storage.rows import SourceRow
+
+_TOPIC = "places"
+
+
+def record_path(context: Context, path: str | os.PathLike[str]) -> str:
+    """Relative to the folder that holds the repository, if the path is inside that."""
+    absolute = Path(os.path.normpath(Path(path).absolute()))
+    if ".." in Path(path).parts:
+        absolute = Path(path).resolve()
+    check_text(str(absolute), "path")
+
+    folder = context.store.database.folder
+    if folder:
+        project = folder.parent.resolve()
+        for candidate in (absolute.parent.resolve() / absolute.name, absolute):
+            if candidate.is_relative_to(folder.resolve()):
+                raise InvalidInput(f"{path} is inside the repository.")
+            if candidate.is_relative_to(project):
+                return candidate.relative_to(project).as_posix()
+    return absolute.as_posix()
+
+
+def path_of(context: Context, location: str) -> Path:
+    folder = context.store.database.folder
+    return folder.parent.resolve() / location if folder else Path(location)
+
+
+def shown(context: Context, source: SourceRow) -> tuple[str, ...]:
+    """Locations that mean the same from any working directory."""
+    if source.kind == "database":
+        return source.locations
+    return tuple(str(path_of(context, location)) for location in source.locations)
+
+
+def remember(context: Context, locations: Iterable[str]) -> None:
+    """Note that the user has named these. Call inside a transaction."""
+    for location in locations:
+        if not is_named(context, location):
+            context.store.notes.set(_TOPIC, owned_name(location), True)
+
+
+def is_named(context: Context, location: str) -> bool:
+    return bool(context.store.notes.get(_TOPIC, owned_name(location)))
+
+
+def require_named(context: Context, source: SourceRow, hint: str) -> None:
+    for location in source.locations:
+        if not is_named(context, location):
+            raise InvalidInput(
+                f"The location {location} was recorded elsewhere, so it is not touched until you"
+                " name it. Nothing was changed.",
+                hint=hint,
+            )
+
+
+def owned_name(location: str) -> str:
+    """A path inside the project travels with it. Any other is one user's, on one machine."""
+    if "://" not in location and not Path(location).is_absolute():
+        return f"project {location}"
+    user = os.getuid() if hasattr(os, "getuid") else Path.home().name
+    return f"{platform.node()}:{user} {location}"

@@ -1,0 +1,57 @@
+"""Notes on writes to the outside that have begun and not finished."""
+
+from dataclasses import dataclass
+
+from stillframe._core import recorded_locations
+from stillframe._core.context import Context
+from stillframe._storage.rows import SourceRow
+
+_INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True, slots=True)
+class InterruptedRestore:
+    """A target that may be partly restored, and the arguments of the commands that settle it."""
+
+    target: tuple[str, ...]
+    finish: tuple[str, ...]
+    undo: tuple[str, ...] | None
+
+
+def begin(
+    context: Context, source: SourceRow, finish: tuple[str, ...], undo: tuple[str, ...] | None
+) -> None:
+    """Commit this before the first of several writes. A second attempt keeps the first's undo."""
+    earlier = context.store.notes.get(_INTERRUPTED, _name(source))
+    entry = {
+        "source": source.facts(),
+        "finish": finish,
+        "undo": earlier["undo"] if earlier else undo,
+    }
+    context.store.notes.set(_INTERRUPTED, _name(source), entry)
+
+
+def end(context: Context, source: SourceRow) -> None:
+    context.store.notes.remove(_INTERRUPTED, _name(source))
+
+
+def is_interrupted(context: Context, source: SourceRow) -> bool:
+    return context.store.notes.get(_INTERRUPTED, _name(source)) is not None
+
+
+def interrupted(context: Context) -> list[InterruptedRestore]:
+    found = []
+    for name, entry in context.store.notes.all(_INTERRUPTED).items():
+        source = SourceRow.load(entry["source"])
+        if source and name == _name(source):
+            undo = tuple(entry["undo"]) if entry["undo"] else None
+            found.append(
+                InterruptedRestore(
+                    recorded_locations.shown(context, source), tuple(entry["finish"]), undo
+                )
+            )
+    return found
+
+
+def _name(source: SourceRow) -> str:
+    return recorded_locations.owned_name(source.locations[0])

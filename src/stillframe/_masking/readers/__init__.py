@@ -1,0 +1,1 @@
+"""The masked view of a repository that the role `reader` gets."""

@@ -1,0 +1,118 @@
+"""One set of readers' rules, with what it has learned of the repository's keys."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from stillframe._core.roles import nameless_damage
+from stillframe._errors import SnapshotCorrupted
+from stillframe._masking.readers.id_watch import IdWatch
+from stillframe._masking.readers.key_index import KeyIndex
+from stillframe._masking.readers.masked_state import MaskedReader
+from stillframe._masking.records import RecordMasker, id_sources
+from stillframe._masking.rules import Masking
+from stillframe._masking.states import record_masker
+from stillframe._masking.values import ValueMasker
+from stillframe._records.reader import StateReader
+from stillframe._records.roots import EMPTY
+from stillframe._storage.blocks import Block, BlockReader, BlockSource
+from stillframe._storage.rows import Holding, SourceRow
+from stillframe._storage.store import Store
+
+_SIZE_STEP_BYTES = 1024
+_REMEMBERED_IDS = 4096
+_ID = re.compile(r"(?<![0-9A-Za-z])[0-9a-f]{16,64}(?![0-9A-Za-z])")
+_OWN_MESSAGE = re.compile("|Empty|Uploaded|Restored from (snapshot|version): .*")
+
+
+class _Shown(Holding):
+    """Keyed digests in place of the hashes, which would confirm a guess at the content."""
+
+    clear: Holding
+
+
+class Lens:
+    def __init__(self, store: Store, rules: Masking) -> None:
+        self.values = ValueMasker(rules)
+        self.no_blocks = BlockReader(lambda hashes: {}, is_remote=False)
+        self.gc_count = store.gc_count
+        self.disguise = lru_cache(_REMEMBERED_IDS)(self._disguise)
+        self._maskers: dict[tuple[str | None, str, bool], tuple[RecordMasker, KeyIndex]] = {}
+        self._watch = IdWatch(store, self.values)
+        self._watch.load()
+
+    def reader(self, blocks: BlockSource, shown: Holding) -> StateReader:
+        """No holding can be read but those that `holding` gave."""
+        assert isinstance(shown, _Shown) or shown == EMPTY
+        clear = shown.clear if isinstance(shown, _Shown) else EMPTY
+        state = StateReader(_Discreet(blocks), clear)
+        return MaskedReader(self, shown, state, *self._masker_for(state))
+
+    def _masker_for(self, clear: StateReader) -> tuple[RecordMasker, KeyIndex]:
+        try:
+            hides_ids = bool(self.values.rules.fields) and self._watch.must_hide_ids(clear.holding)
+        except SnapshotCorrupted:
+            raise nameless_damage() from None
+
+        extras = clear.extras
+        kind = extras.format, id_sources(extras.keyed_by, extras.options), hides_ids
+        if kind not in self._maskers:
+            masker = record_masker(self.values, *kind[:2], hides_ids=hides_ids)
+            self._maskers.setdefault(kind, (masker, KeyIndex(masker.keys)))
+        return self._maskers[kind]
+
+    def holding(self, clear: Holding) -> Holding:
+        shown = _Shown(self.values.digests.of("block", clear.state), self.digest(clear.originals))
+        shown.clear = clear
+        return shown
+
+    def digest(self, hash: bytes | None) -> bytes | None:
+        return hash and self.values.digests.of("block", hash)
+
+    def size(self, size_bytes: int) -> int:
+        """Rounded up, since an exact size would give the length of a masked value."""
+        return -(-size_bytes // _SIZE_STEP_BYTES) * _SIZE_STEP_BYTES
+
+    def recognise(self, shown: bytes) -> bytes:
+        return bytes.fromhex(self.values.digests.recognise(shown.hex()))
+
+    def label(self, text: str | None) -> str | None:
+        return text and self.values.text(text)
+
+    def prose(self, text: str, source: SourceRow | None = None) -> str:
+        """A field's value cannot be recognised in prose, so with any field all of it is hidden."""
+        is_own = _OWN_MESSAGE.fullmatch(text) or (
+            source and text == f"Captured {', '.join(source.locations)}"
+        )
+        if self.values.rules.fields and not is_own:
+            return self.values.whole(text)
+        return _ID.sub(lambda id: self.values.digests.disguise(id[0]), self.values.text(text))
+
+    def _disguise(self, hash: bytes) -> bytes:
+        return bytes.fromhex(self.values.digests.disguise(hash.hex()))
+
+
+class _Discreet:
+    """Blocks whose damage is reported without their hashes."""
+
+    def __init__(self, blocks: BlockSource) -> None:
+        self._blocks = blocks
+        self.prefetch = blocks.prefetch
+
+    def get(self, hash: bytes) -> Block:
+        try:
+            return self._blocks.get(hash)
+        except SnapshotCorrupted:
+            raise nameless_damage() from None
+
+    def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
+        try:
+            return self._blocks.get_many(hashes)
+        except SnapshotCorrupted:
+            raise nameless_damage() from None
+
+    def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
+        try:
+            yield from self._blocks.stream(hashes)
+        except SnapshotCorrupted:
+            raise nameless_damage() from None

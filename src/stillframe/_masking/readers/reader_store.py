@@ -1,0 +1,100 @@
+"""The store of every context whose role is reader: the one place where readers are masked.
+
+While an admin has set rules, it has masked catalogs and no blocks. So whatever is built on a
+context is either masked or finds nothing, without having to know of masking.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from stillframe._api.masking_settings import READERS, TOPIC
+from stillframe._core import roles
+from stillframe._errors import InvalidInput, PermissionDenied
+from stillframe._masking.readers.lens import Lens
+from stillframe._masking.readers.masked_catalog import MaskedSnapshots, MaskedVersions
+from stillframe._masking.rules import unlocked
+from stillframe._records.reader import StateReader
+from stillframe._storage.blocks import BlockSource
+from stillframe._storage.notes import Notes
+from stillframe._storage.rows import Holding
+from stillframe._storage.store import Store
+
+_GUARDED = ("blocks", "versions", "snapshots", "notes")
+
+
+class ReaderStore(Store):
+    """`lenses` is shared by all logins, so that what one has indexed serves the next."""
+
+    def __init__(self, clear: Store, key: str | bytes | None, lenses: dict[str, Any]) -> None:
+        self.clear = clear
+        self.database = clear.database
+        self.audit = clear.audit
+        self._key = key
+        self._lenses = lenses
+        self._current: tuple[Lens | None, dict[str, Any]] | None = None
+        self._rules: Callable[[], str | None] = lambda: clear.notes.get(TOPIC, READERS)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _GUARDED:
+            raise AttributeError(name)
+        return (self._current or self._refresh())[1][name]
+
+    @property
+    def lens(self) -> Lens | None:
+        return (self._current or self._refresh())[0]
+
+    def reader(self, blocks: BlockSource, holding: Holding) -> StateReader:
+        lens = self.lens
+        return lens.reader(blocks, holding) if lens else StateReader(blocks, holding)
+
+    def keep_to(self, record: str | None) -> None:
+        """Stop reading the rules for each action. For a login that lasts one request."""
+        self._rules = lambda: record
+
+    def admit(self, action: str) -> None:
+        """Call at the start of each action."""
+        lens, _ = self._refresh()
+        if not roles.allows("reader", action, is_masked=lens is not None):
+            raise PermissionDenied(
+                f"`{action}` cannot be masked, and what readers see here is.",
+                hint="`export` gives a masked copy. A writer's token sees clear values.",
+            )
+
+    def _refresh(self) -> tuple[Lens | None, dict[str, Any]]:
+        """Follow the rules as they are now. Without their key, nothing can be read."""
+        clear = self.clear
+        self._current = None
+        record = self._rules()
+        if record is None:
+            current: tuple[Lens | None, dict[str, Any]] = (None, vars(clear))
+        else:
+            lens = self._lens_for(record)
+            parts = {
+                "blocks": lens.no_blocks,
+                "versions": MaskedVersions(clear.versions, lens),
+                "snapshots": MaskedSnapshots(clear.snapshots, lens),
+                "notes": _UnlistedNotes(clear.database),
+            }
+            current = (lens, parts)
+        self._current = current
+        return current
+
+    def _lens_for(self, record: str) -> Lens:
+        lens = self._lenses.get(record)
+        if lens is None:
+            try:
+                lens = Lens(self.clear, unlocked(record, self._key, "What readers see"))
+            except InvalidInput as error:
+                raise PermissionDenied(
+                    str(error), hint="An admin must supply the key where the repository is served."
+                ) from None
+            self._lenses.clear()
+            self._lenses[record] = lens
+        return cast(Lens, lens)
+
+
+class _UnlistedNotes(Notes):
+    """Notes quote paths, names and keys."""
+
+    def all(self, topic: str) -> dict[str, Any]:
+        return {}

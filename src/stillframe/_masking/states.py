@@ -1,0 +1,84 @@
+"""Masking a whole state, on its way in from a source or out to a target."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from stillframe._masking.records import RecordMasker, id_sources, identifying_paths
+from stillframe._masking.rules import Masking, recorded
+from stillframe._masking.values import Hidden, ValueMasker
+from stillframe._records import roots
+from stillframe._records.bulk import build_state
+from stillframe._records.reader import StateReader
+from stillframe._records.record import Record
+from stillframe._sources.files.interface import Reading
+from stillframe._sources.files.rdf.counting import RDF_FORMAT_NAMES
+from stillframe._storage.blocks import Blocks
+from stillframe._storage.rows import Holding
+
+
+def record_masker(
+    values: ValueMasker, format: str | None, sources: str, *, hides_ids: bool = False
+) -> RecordMasker:
+    hides_ids = hides_ids or bool(identifying_paths(values, sources))
+    return RecordMasker(values, hides_ids=hides_ids, is_rdf=format in RDF_FORMAT_NAMES)
+
+
+def masked_extras(values: ValueMasker, extras: roots.Extras) -> roots.Extras:
+    """Without the warnings, which may quote anything."""
+    layout = values.value(extras.layout, values.nowhere, [])
+    return replace(extras, layout=layout, warnings=[], masking=recorded(values.rules))
+
+
+class StateMasker:
+    """Masks states, and notes which paths match nothing in them. The rules have their key."""
+
+    def __init__(self, rules: Masking) -> None:
+        self._values = ValueMasker(rules)
+        self._unmatched = set(rules.fields)
+
+    def from_source(
+        self, records: Iterable[Record], reading: Reading, format: str, unstored: list[str]
+    ) -> Iterator[Record]:
+        """At the end, the layout is masked too, and the source's warnings move to `unstored`."""
+        masker = None
+        for record in records:
+            # A source has said how it is keyed by the time that it gives a record.
+            masker = masker or self._masker(format, id_sources(reading.keyed_by, reading.options))
+            yield self._masked(masker, record, is_rekeyed=False)
+
+        values = self._values
+        reading.layout = values.value(reading.layout, values.nowhere, [])
+        unstored += (*map(values.redacted, reading.warnings), *self.warnings())
+        reading.warnings.clear()
+
+    def warnings(self) -> list[str]:
+        return [f"The masked field {path} matched nothing." for path in sorted(self._unmatched)]
+
+    def holding(self, blocks: Blocks, clear: StateReader) -> Holding:
+        """A new holding, which has no originals."""
+        extras = masked_extras(self._values, clear.extras)
+        return holding_of_records(blocks, self.records(clear), extras)
+
+    def records(self, clear: StateReader) -> Iterator[Record]:
+        extras = clear.extras
+        masker = self._masker(extras.format, id_sources(extras.keyed_by, extras.options))
+        for collection in clear.state:
+            for record in clear.records(collection):
+                yield self._masked(masker, record, is_rekeyed=bool(extras.key))
+
+    def _masker(self, format: str | None, sources: str) -> RecordMasker:
+        self._unmatched -= identifying_paths(self._values, sources)
+        return record_masker(self._values, format, sources)
+
+    def _masked(self, masker: RecordMasker, record: Record, *, is_rekeyed: bool) -> Record:
+        hidden: Hidden = []
+        masked = masker.record(record, hidden, is_rekeyed=is_rekeyed)
+        for paths, _ in hidden:
+            self._unmatched -= paths
+        return masked
+
+
+def holding_of_records(blocks: Blocks, records: Iterable[Record], extras: roots.Extras) -> Holding:
+    built = build_state(blocks, records, None)
+    extras = replace(extras, incoming=built.incoming, local_ids=built.local_ids)
+    return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))

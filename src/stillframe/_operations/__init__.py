@@ -1,0 +1,1 @@
+"""What a repository can do, with one folder for each operation."""

@@ -1,0 +1,265 @@
+"""`snap` and `status`: reading a source, and making it head or comparing it with head."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Literal
+
+from stillframe._core import recorded_locations, refs, restore_journal
+from stillframe._core.bookmarks import Labels, take
+from stillframe._core.context import Context, holding_of, own_source, require_kind
+from stillframe._core.results import Snapshot, Version, version_of
+from stillframe._core.staged_work import Overtaken, Staged
+from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError
+from stillframe._operations.capture import masking as masking
+from stillframe._operations.capture import members
+from stillframe._operations.capture.source_reader import SourceReader
+from stillframe._operations.explain.diffs import Diff
+from stillframe._records.changes import Tally, tally_between
+from stillframe._sources import registry
+from stillframe._sources.live.interface import is_database, open_database, open_recorded
+from stillframe._storage.rows import Holding, SourceRow, VersionRow
+
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
+
+Location = str | os.PathLike[str]
+
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """`version` is None if nothing had changed. `keyed_by` says what identifies the entities."""
+
+    snapshot: Snapshot
+    version: Version | None
+    keyed_by: str
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What is None stays as it was the last time that the timeline read the same place."""
+
+    format: str | None = None
+    key: Sequence[str] | None = None
+    options: Mapping[str, str] | None = None
+    records_only: bool | None = None
+    mask: "Masking | Literal[False] | None" = None
+    salvage: bool = False
+    only_if_changed: bool = False
+
+
+class Unchanged(Exception):
+    """Under `only_if_changed`, the source is as head has it. Nothing was stored."""
+
+
+def capture(
+    context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
+) -> Capture:
+    context = masking.with_key_of(context, how.mask)
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(Overtaken):
+            return _capture(context, locations, how, labels)
+    return _capture(context, locations, how, labels)
+
+
+def status(
+    context: Context, locations: Sequence[Location], ignore: Sequence[str], only: Sequence[str]
+) -> Diff:
+    head = context.store.versions.head(context.timeline) if locations else refs.head_of(context)
+    last = head.source if head else None
+    source = choose_source(context, locations, ReadOptions(), last)
+    if last and locations:
+        source = source._replace(key=last.key)
+
+    staged = Staged(context)
+    holding = _read(SourceReader(context, staged, source, head), salvage=False)
+    return Diff(
+        staged.reader(holding_of(head)),
+        staged.reader(holding),
+        ignore=ignore,
+        only=only,
+        file_name=file_name(source),
+    )
+
+
+def unread_warnings(context: Context) -> tuple[str, ...]:
+    """For a `snap` that bookmarks head, where the user may expect a source to be read."""
+    head = refs.head_of(context)
+    if head is None:
+        return ("No source was named and the timeline is new, so the snapshot is empty.",)
+    if head.source:
+        return (
+            f"Timeline {context.timeline} is a fork with no source of its own, so"
+            f" {', '.join(head.source.locations)} was not read. Name it to capture it.",
+        )
+    return ()
+
+
+def choose_source(
+    context: Context, locations: Sequence[Location], how: ReadOptions, last: SourceRow | None
+) -> SourceRow:
+    """The named source, or else the timeline's last one."""
+    if locations:
+        source = _named_source(context, locations, how.format, last)
+    elif last:
+        recorded_locations.require_named(context, last, "Give it as the SOURCE.")
+        source = last
+        if last.kind != "database" and (how.format or not last.format_was_given):
+            with suppress(SourceError):
+                source = _named_source(
+                    context, recorded_locations.shown(context, last), how.format, last
+                )
+    else:
+        raise InvalidInput(
+            f"Timeline {context.timeline} has no source.",
+            hint="`stillframe snap SOURCE` captures one.",
+        )
+
+    usual = last if last and last.locations == source.locations else source
+    source = source._replace(
+        key=usual.key if how.key is None else tuple(how.key),
+        options=usual.options if how.options is None else tuple(sorted(how.options.items())),
+        records_only=usual.records_only if how.records_only is None else how.records_only,
+        masking=masking.chosen(context, how.mask, last),
+    )
+    check_options(source)
+    return source
+
+
+def check_options(source: SourceRow) -> None:
+    known = {} if source.kind == "database" else registry.format_named(source.format).options
+    for name, _ in source.options:
+        if name not in known:
+            raise InvalidInput(
+                f"The format {source.format} has no option {name!r}.",
+                hint=f"It has: {', '.join(known)}." if known else None,
+            )
+
+
+def database_source(context: Context, location: str) -> SourceRow:
+    with closing(open_database(location, credentials=context.credentials)) as database:
+        return SourceRow("database", (database.location,), database.format)
+
+
+def file_name(source: SourceRow | None) -> str:
+    """What to call the nameless original of a source that is one file."""
+    return PurePosixPath(source.locations[0]).name if source else ""
+
+
+def advance(
+    context: Context, timeline: str, holding: Holding, source: SourceRow, message: str
+) -> tuple[VersionRow, bool]:
+    """Make a captured holding head, unless it is. Return head, and whether it is new."""
+    head = context.store.versions.head(timeline)
+    require_kind(timeline, head, captured=True)
+    if head and _is_head(head, timeline, holding, source):
+        return head, False
+
+    tally = tally_from(context, head, holding)
+    return context.append(timeline, head, holding, message, source=source, tally=tally), True
+
+
+def tally_from(context: Context, head: VersionRow | None, holding: Holding) -> Tally:
+    """Unknown if head is damaged, which must not stand in the way of a good version."""
+    try:
+        return tally_between(context.reader(holding_of(head)), context.reader(holding))
+    except SnapshotCorrupted:
+        return Tally()
+
+
+def _is_head(head: VersionRow | None, timeline: str, holding: Holding, source: SourceRow) -> bool:
+    same_content = head is not None and head.holding[:2] == holding[:2]
+    return same_content and own_source(timeline, head) == source
+
+
+def _capture(
+    context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
+) -> Capture:
+    timeline = context.timeline_for_new_content if locations else context.timeline
+    head = context.store.versions.head(timeline)
+    require_kind(timeline, head, captured=True)
+    last = head.source if head else None
+    source = choose_source(context, locations, how, last)
+    labels = masking.masked_labels(context, source, labels)
+
+    staged = Staged(context)
+    with staged.minding_gc():
+        holding = _read(SourceReader(context, staged, source, head), salvage=how.salvage)
+        extras = staged.reader(holding).extras
+    if how.only_if_changed and _is_head(head, timeline, holding, source):
+        raise Unchanged
+
+    context.progress("Storing", 0, None)
+    with staged.committing(holding) as events:
+        message = labels.description or f"Captured {', '.join(source.locations)}"
+        version, is_new = advance(context, timeline, holding, source, message)
+        snapshot = take(context, events, version, labels, timeline=timeline)
+        recorded_locations.remember(context, source.locations)
+        masking.remember(context, source)
+
+    warnings = [*staged.warnings, *extras.warnings, *masking.change_warnings(source, last)]
+    if last and last.locations != source.locations:
+        warnings.append(
+            f"Timeline {timeline} last captured {', '.join(last.locations)}."
+            " If this source is unrelated, give it a --timeline of its own."
+        )
+    if source.kind == "files" and any(map(os.path.isdir, locations)):
+        warnings.append(
+            "A folder among several sources stands for the files that it holds now."
+            " To take in a new file, name the sources again."
+        )
+    if restore_journal.is_interrupted(context, source):
+        warnings.append("A restore of this source was interrupted, so it may be partly restored.")
+
+    new_version = version_of(version) if is_new else None
+    return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(warnings))
+
+
+def _read(reader: SourceReader, *, salvage: bool) -> Holding:
+    context, source = reader.context, reader.source
+    if source.kind == "database":
+        database = open_recorded(source.locations[0], credentials=context.credentials)
+        with closing(database):
+            return reader.database(database)
+
+    former = reader.former_members()
+    strangers = members.strangers(context, source)
+    if strangers and not former and not members.members(context, source):
+        # With nothing else there, these are what was meant, and the reader says what they lack.
+        files = strangers
+    else:
+        files = former | members.existing_members(context, source)
+
+    if left_out := ", ".join(name for name in strangers if name not in files):
+        reader.staged.warnings.append(
+            f"Left out, as no header there names an id, or a source and a target: {left_out}."
+            " To read such a table, name its columns with --option."
+        )
+    return reader.files(files, members.digests_of(files), salvage=salvage)
+
+
+def _named_source(
+    context: Context, locations: Sequence[Location], format: str | None, last: SourceRow | None
+) -> SourceRow:
+    if any(isinstance(it, str) and "://" in it for it in locations):
+        url = str(locations[0])
+        if len(locations) > 1 or not is_database(url):
+            raise InvalidInput("A source is files, a folder, or one neo4j:// or bolt:// address.")
+        return database_source(context, url)
+
+    recorded = tuple(sorted({recorded_locations.record_path(context, it) for it in locations}))
+    if format or last is None or last.locations != recorded:
+        source = members.locate(context, locations, format)
+        return source._replace(format_was_given=format is not None)
+
+    # The last format stands if the user chose it, or if damage hides what a file is.
+    if not last.format_was_given:
+        with suppress(SourceError):
+            return members.locate(context, locations, None)
+    source = members.locate(context, locations, last.format)
+    return source._replace(format_was_given=last.format_was_given)

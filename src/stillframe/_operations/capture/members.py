@@ -1,0 +1,154 @@
+"""Which files make up a source."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from stillframe._core import recorded_locations
+from stillframe._core.context import Context
+from stillframe._errors import SourceError
+from stillframe._sources import registry
+from stillframe._sources.files.gzipped import GZIP_ERRORS
+from stillframe._sources.files.interface import InputFile
+from stillframe._storage.rows import SourceRow
+
+# Files by the names that originals keep them under.
+Members = dict[str, InputFile]
+
+
+def locate(
+    context: Context, paths: Sequence[str | os.PathLike[str]], format: str | None
+) -> SourceRow:
+    """The source that some paths make. Several paths, with their folders' members, are one."""
+    for path in paths:
+        if not (Path(path).is_file() or Path(path).is_dir()):
+            raise _absent(path)
+
+    chosen = registry.format_named(format) if format else None
+    with unreadable_as_error():
+        if len(paths) == 1 and Path(paths[0]).is_dir():
+            chosen = chosen or registry.format_of_folder(str(paths[0]), files_in(Path(paths[0])))
+            return SourceRow(
+                "folder", (recorded_locations.record_path(context, paths[0]),), chosen.name
+            )
+
+        files: list[InputFile] = []
+        for path in map(Path, paths):
+            if path.is_dir():
+                inside = files_in(path)
+                folder_format = chosen or registry.format_of_folder(str(path), inside)
+                files += registry.members_of(folder_format, inside, has_options=True)
+            else:
+                files.append(InputFile(path.name, path))
+        chosen = chosen or registry.format_of_files(files)
+
+    locations = sorted({recorded_locations.record_path(context, file.path) for file in files})
+    return SourceRow("file" if len(locations) == 1 else "files", tuple(locations), chosen.name)
+
+
+def members(context: Context, source: SourceRow) -> Members:
+    """The files that a source names, there or not; for a folder, those that belong to it now."""
+    paths = [recorded_locations.path_of(context, location) for location in source.locations]
+    if source.kind == "file":
+        return {"": InputFile(paths[0].name, paths[0])}
+
+    if source.kind == "folder":
+        with unreadable_as_error():
+            inside = files_in(paths[0]) if paths[0].is_dir() else []
+            file_format = registry.format_named(source.format)
+            found = registry.members_of(file_format, inside, has_options=bool(source.options))
+            below = files_below(paths[0], file_format.subfolder) if found else []
+        return {file.name: file for file in (*found, *below)}
+
+    names = [path.name for path in paths]
+    if len(set(names)) < len(names):
+        names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
+    return {name: InputFile(name, path) for name, path in zip(names, paths, strict=True)}
+
+
+def strangers(context: Context, source: SourceRow) -> Members:
+    """A folder's files that are no members, though their names suggest a graph."""
+    if source.kind != "folder" or source.options or registry.format_named(source.format).members:
+        return {}
+
+    folder = recorded_locations.path_of(context, source.locations[0])
+    with unreadable_as_error():
+        inside = files_in(folder) if folder.is_dir() else []
+        return {file.name: file for file in inside if registry.is_stranger(file)}
+
+
+def existing_members(context: Context, source: SourceRow) -> Members:
+    found = members(context, source)
+    if not found:
+        raise SourceError(
+            f"{source.locations[0]}: it holds no {source.format} files.",
+            hint="`stillframe restore head` puts back the last ones that were captured.",
+        )
+    for file in found.values():
+        if not file.path.is_file():
+            raise _absent(file.path, hint="`stillframe restore head` puts it back.")
+    return found
+
+
+def files_in(folder: Path) -> list[InputFile]:
+    """The visible files directly in a folder."""
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    return [InputFile(path.name, path) for path in paths if path.is_file()]
+
+
+def files_below(folder: Path, subfolder: str | None) -> list[InputFile]:
+    """The visible files at any depth of a subfolder. Links to folders in it are not followed."""
+    found = []
+    waiting = [folder / subfolder] if subfolder and (folder / subfolder).is_dir() else []
+    for place in waiting:
+        for path in sorted(it for it in place.iterdir() if not it.name.startswith(".")):
+            if path.is_file():
+                found.append(InputFile(path.relative_to(folder).as_posix(), path))
+            elif path.is_dir() and not path.is_symlink():
+                waiting.append(path)
+    return found
+
+
+def digest_of(path: Path) -> bytes | None:
+    """None if there is no such file."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+    except FileNotFoundError:
+        return None
+
+
+def digests_of(files: Members) -> dict[str, bytes | None]:
+    return {name: digest_of(file.path) for name, file in files.items()}
+
+
+@contextmanager
+def unreadable_as_error(files: Iterable[InputFile] = ()) -> Iterator[None]:
+    """`files` are those being read, among which the damaged one is looked for."""
+    try:
+        yield
+    except GZIP_ERRORS as error:
+        name = next((file.name for file in files if not _unzips(file)), "A file")
+        raise SourceError(
+            f"{name} is gzipped, and damaged or incomplete: {error}.",
+            hint="`gzip -dc FILE` gives what is left of it.",
+        ) from error
+    except RecursionError as error:
+        raise SourceError("A value in the source is nested too deeply.") from error
+    except PermissionError as error:
+        raise SourceError(f"{error.filename}: {error.strerror}.") from error
+
+
+def _unzips(file: InputFile) -> bool:
+    try:
+        with file.open() as stream:
+            stream.seek(0, os.SEEK_END)
+    except GZIP_ERRORS:
+        return False
+    return True
+
+
+def _absent(path: str | os.PathLike[str], hint: str | None = None) -> SourceError:
+    return SourceError(f"{path}: there is no such file or folder.", hint=hint)

@@ -1,0 +1,201 @@
+"""Reading a source into staged blocks."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, NamedTuple, cast
+
+from stillframe._core import recorded_locations
+from stillframe._core.context import PROGRESS_RECORDS, Context
+from stillframe._core.staged_work import Overtaken, Staged
+from stillframe._errors import SnapshotCorrupted, SourceError
+from stillframe._operations.capture.masking import masked_records
+from stillframe._operations.capture.members import (
+    Members,
+    digests_of,
+    files_below,
+    files_in,
+    unreadable_as_error,
+)
+from stillframe._records import roots
+from stillframe._records.bulk import build_state
+from stillframe._records.reader import StateReader
+from stillframe._records.record import Record
+from stillframe._records.rekey import rekeyed
+from stillframe._records.walk import require_intact, roots_of, walk
+from stillframe._sources import registry
+from stillframe._sources.files.interface import Reading
+from stillframe._sources.live.interface import ChangedWhileReading, LiveSource
+from stillframe._storage.rows import Holding, SourceRow, VersionRow
+from stillframe._tree.chunks import put_bytes
+
+_DATABASE_ATTEMPTS = 3
+
+
+class SourceReader(NamedTuple):
+    """`previous` is a version like the source: it supplies patch bases, and may save parsing."""
+
+    context: Context
+    staged: Staged
+    source: SourceRow
+    previous: VersionRow | None
+
+    def files(
+        self, files: Members, digests: dict[str, bytes | None], *, salvage: bool = False
+    ) -> Holding:
+        """Records and originals, of exactly the content that `digests` describes."""
+        if self.previous and self._is_unchanged(digests):
+            return self.previous.holding
+
+        source = self.source
+        file_format = registry.format_named(source.format)
+        reading = Reading(options=dict(source.options), salvage=salvage)
+        with unreadable_as_error(files.values()), _admitting_defeat(source, reading):
+            records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
+            records = masked_records(self.context, source, records, reading, self.staged.warnings)
+            if source.key:
+                records = rekeyed(records, source.key, reading.warn)
+            holding = self._records(records, reading, list(source.key))
+
+        if source.keeps_originals:
+            holding = holding._replace(originals=self._originals(files, digests, source.format))
+        if digests_of(files) != digests:
+            raise _changed()
+        return holding
+
+    def former_members(self) -> Members:
+        """The files that this folder had last time. Damage must not make one a stranger."""
+        source, last = self.source, self.previous.source if self.previous else None
+        if source.kind != "folder" or last is None or last[:3] != source[:3]:
+            return {}
+
+        previous = self._previous_reader()
+        originals = previous.originals if previous else None
+        names = {file.name for file in originals.files} if originals else set()
+        folder = recorded_locations.path_of(self.context, source.locations[0])
+        inside = files_in(folder) if folder.is_dir() else []
+        former = [file for file in inside if file.name in names]
+        if any("/" in name for name in names):
+            former += files_below(folder, registry.format_named(source.format).subfolder)
+        return {file.name: file for file in former}
+
+    def bytes_alone(self, files: Members, digests: dict[str, bytes | None]) -> Holding:
+        return roots.EMPTY._replace(originals=self._originals(files, digests, None))
+
+    def database(self, database: LiveSource) -> Holding:
+        """The last attempt accepts a database that is being written to, with a warning."""
+        for _ in range(_DATABASE_ATTEMPTS - 1):
+            with suppress(ChangedWhileReading):
+                return self._database(database, salvage=False)
+        return self._database(database, salvage=True)
+
+    def _database(self, database: LiveSource, *, salvage: bool) -> Holding:
+        reading = Reading(options=dict(self.source.options), salvage=salvage)
+        records = database.read(reading, self.source.key)
+        records = masked_records(self.context, self.source, records, reading, self.staged.warnings)
+        return self._records(records, reading, [])
+
+    def _records(self, records: Iterable[Record], reading: Reading, key: list[str]) -> Holding:
+        blocks = self.staged.blocks
+        built = build_state(blocks, self._counted(records), self._previous_reader())
+        extras = roots.Extras(
+            incoming=built.incoming,
+            local_ids=built.local_ids,
+            format=self.source.format,
+            layout=reading.layout,
+            options=dict(reading.options),
+            key=key,
+            keyed_by=", ".join(key) or reading.keyed_by,
+            warnings=[*reading.warnings, *built.warnings],
+            masking=self.source.masking,
+        )
+        return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))
+
+    def _counted(self, records: Iterable[Record]) -> Iterator[Record]:
+        for count, record in enumerate(records):
+            if not count % PROGRESS_RECORDS:
+                self.context.progress("Reading records", count, None)
+            yield record
+        self.context.progress("Building the state", 0, None)
+
+    def _originals(
+        self, files: Members, digests: dict[str, bytes | None], format: str | None
+    ) -> bytes:
+        previous = self._previous_reader()
+        earlier = previous.originals if previous else None
+        similar = {file.name: file.root for file in earlier.files} if earlier else {}
+
+        kept = []
+        for name, file in files.items():
+            with file.path.open("rb") as stream:
+                seen = _Hashed(stream)
+                content = cast(IO[bytes], seen)
+                root = put_bytes(self.staged.blocks, content, similar=similar.get(name))
+            if seen.digest.digest() != digests[name]:
+                raise _changed()
+            kept.append(roots.OriginalFile(name, seen.size_bytes, seen.digest.digest(), root))
+        return roots.put_originals(self.staged.blocks, roots.Originals(format, tuple(kept)))
+
+    def _is_unchanged(self, digests: dict[str, bytes | None]) -> bool:
+        """Whether the previous version has these bytes, read the same way, and is still whole."""
+        previous, source = self._previous_reader(), self.source
+        if previous is None or previous.originals is None or not source.keeps_originals:
+            return False
+
+        originals, extras = previous.originals, previous.extras
+        read_then = (originals.format, extras.key, extras.options)
+        if read_then != (source.format, list(source.key), dict(source.options)):
+            return False
+        if {file.name: file.sha256 for file in originals.files} != digests:
+            return False
+
+        try:
+            require_intact(walk(self.staged.blocks.reader(), roots_of([previous.holding]), set()))
+        except SnapshotCorrupted:
+            return False
+        return True
+
+    def _previous_reader(self) -> StateReader | None:
+        """None if there is none or its top is damaged, since capturing must be able to heal it."""
+        if self.previous is None:
+            return None
+        try:
+            for root in roots_of([self.previous.holding]):
+                self.staged.blocks.get(root)
+        except SnapshotCorrupted:
+            return None
+        return self.staged.reader(self.previous.holding)
+
+
+class _Hashed:
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.digest = hashlib.sha256()
+        self.size_bytes = 0
+
+    def read(self, size: int) -> bytes:
+        data = self._stream.read(size)
+        self.digest.update(data)
+        self.size_bytes += len(data)
+        return data
+
+
+@contextmanager
+def _admitting_defeat(source: SourceRow, reading: Reading) -> Iterator[None]:
+    """Say so when salvage was asked for and did not help."""
+    try:
+        yield
+    except SourceError as error:
+        if not reading.salvage:
+            raise
+        raise SourceError(
+            f"{error} --salvage cannot get past this in the format {source.format}.",
+            hint=error.hint,
+        ) from error
+
+
+def _changed() -> Overtaken:
+    return Overtaken(
+        "The source changed while it was being read. Nothing was stored.",
+        hint="Try again when its writer has finished, or use `stillframe watch`.",
+    )

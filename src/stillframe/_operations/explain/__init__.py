@@ -1,0 +1,1 @@
+"""Saying what changed: between two states, and in one record over time."""

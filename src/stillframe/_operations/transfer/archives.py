@@ -1,0 +1,226 @@
+"""One snapshot in one file, which proves its own content.
+
+An archive is a line that names the format, a header, and then blocks, each after one that refers
+to it. A frame is a length, a SHA-256 and that many bytes. The header names the roots, so no block
+can be missing, changed or extra unnoticed. The whole may be one zstd stream.
+"""
+
+import io
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, Any, cast
+
+import zstandard
+
+from stillframe import _limits
+from stillframe._core import refs
+from stillframe._core.bookmarks import Labels, take, unsaved_snapshot
+from stillframe._core.context import Context
+from stillframe._core.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
+from stillframe._core.staged_work import Staged
+from stillframe._errors import InvalidInput, SnapshotCorrupted, SnapshotNotFound
+from stillframe._operations.transfer.catalog_checks import MALFORMED, Unsound, require_sound_header
+from stillframe._records.changes import Tally
+from stillframe._records.forgery import declared_bytes, require_genuine
+from stillframe._records.reader import StateReader
+from stillframe._records.walk import intact, references, roots_of, walk
+from stillframe._storage.allowance import Allowance
+from stillframe._storage.atomic_files import atomically_written
+from stillframe._storage.blocks import HASH_BYTES, Block
+from stillframe._storage.rows import Holding, SnapshotRow, SourceRow
+from stillframe._storage.schema import FORMAT_VERSION, require_known_format
+from stillframe._values.encoding import decode, encode
+
+File = str | os.PathLike[str] | IO[bytes]
+
+_MAGIC = b"stillframe archive "
+_MAX_FIRST_LINE_BYTES = 32
+_FRAME = struct.Struct(f">I{HASH_BYTES}s")
+_PIECE_BYTES = 256 * 1024
+
+
+def download(context: Context, ref: refs.Ref, file: File, *, compress: bool) -> Snapshot:
+    snapshot, pieces = open_archive(context, ref, compress=compress)
+    with ExitStack() as cleanup:
+        if isinstance(file, str | os.PathLike):
+            _require_no_other_file(Path(file))
+            file = cleanup.enter_context(atomically_written(Path(file)))
+        for piece in pieces:
+            file.write(piece)
+    return snapshot
+
+
+def open_archive(
+    context: Context, ref: refs.Ref, *, compress: bool
+) -> tuple[Snapshot, Iterator[bytes]]:
+    """The snapshot, and its archive in pieces. A version gets an unnamed snapshot on the way."""
+    target = refs.resolve(context, ref)
+    if target.version is None:
+        raise SnapshotNotFound("The timeline has no version to download.")
+
+    row = target.snapshot or unsaved_snapshot(context, target.version, Labels())
+    context.audit_alone("download", snapshot_id(row.hash), row.name)
+    frames = _frames(context, row, target.version.source)
+    return snapshot_of(row), _compressed(frames) if compress else frames
+
+
+def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
+    staged = Staged(context)
+    with ExitStack() as cleanup:
+        if isinstance(file, str | os.PathLike):
+            if not Path(file).is_file():
+                raise InvalidInput(f"{file}: there is no such file.")
+            file = cleanup.enter_context(Path(file).open("rb"))
+        try:
+            archive = _Input(file, unlimited=unlimited)
+            holding, labels, source = _read(context, staged, archive)
+            require_sound_header(holding, source)
+            with staged.minding_gc():
+                reader = StateReader(staged.blocks, holding)
+                room = archive.allowance.room_after(declared_bytes(reader))
+                require_genuine(reader, max_id_bytes=room)
+        except InvalidInput:
+            raise
+        except (zstandard.ZstdError, Unsound, *MALFORMED) as error:
+            raise _damaged(f"it cannot be decoded ({error})") from error
+
+    with staged.committing(holding) as events:
+        version = context.append(None, None, holding, "Uploaded", source=source, tally=Tally())
+        return take(context, events, version, labels, timeline=None, action="upload")
+
+
+def _require_no_other_file(path: Path) -> None:
+    """An archive replaces another archive, and nothing else."""
+    if path.is_dir():
+        raise InvalidInput(f"{path} is a folder.", hint="Name the archive's file.")
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with path.open("rb") as stream:
+        try:
+            is_archive = _Input(stream).read(len(_MAGIC)) == _MAGIC
+        except (zstandard.ZstdError, SnapshotCorrupted):
+            is_archive = False
+    if not is_archive:
+        raise InvalidInput(f"{path} exists and is not an archive. It was left alone.")
+
+
+def _frames(context: Context, row: SnapshotRow, source: SourceRow | None) -> Iterator[bytes]:
+    facts = {
+        "holding": list(row.holding),
+        "hash": row.hash,
+        "name": row.name,
+        "description": row.description,
+        "tags": list(row.tags),
+        "source": source.facts() if source else None,
+    }
+    header = encode(facts)
+    yield b"%s%d\n" % (_MAGIC, FORMAT_VERSION)
+    yield _FRAME.pack(len(header), sha256(header).digest()) + header
+
+    visits = walk(context.store.blocks.fresh(), roots_of([row.holding]), set())
+    pending = bytearray()
+    for count, (hash, block) in enumerate(intact(visits)):
+        context.progress("Writing blocks", count, None)
+        pending += _FRAME.pack(len(block.data), hash) + block.data
+        if len(pending) > _PIECE_BYTES:
+            yield bytes(pending)
+            pending.clear()
+    yield bytes(pending)
+
+
+def _compressed(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    compressor = zstandard.ZstdCompressor().compressobj()
+    yield from map(compressor.compress, pieces)
+    yield compressor.flush()
+
+
+def _read(
+    context: Context, staged: Staged, archive: "_Input"
+) -> tuple[Holding, Labels, SourceRow | None]:
+    first_line = archive.stream.readline(_MAX_FIRST_LINE_BYTES)
+    version = first_line.removeprefix(_MAGIC).strip()
+    if not first_line.startswith(_MAGIC) or not version.isdigit():
+        raise InvalidInput("This is not a Stillframe archive. Nothing was stored.")
+    require_known_format(int(version), "The archive")
+
+    facts = decode(archive.frame()[1])
+    holding = Holding(*facts["holding"])
+    labels = Labels(facts["name"], facts["description"], facts["tags"]).checked()
+    if snapshot_hash(holding, labels.name) != facts["hash"]:
+        raise _damaged("its header contradicts itself")
+
+    awaited = set(roots_of([holding]))
+    received: set[bytes] = set()
+    while awaited:
+        hash, data = archive.frame()
+        if hash not in awaited:
+            raise _damaged(f"block {hash.hex()} is no part of the snapshot")
+
+        context.progress("Reading blocks", len(received), None)
+        staged.blocks.put(data)
+        received.add(hash)
+        awaited.remove(hash)
+        awaited.update(it for it in references(Block(data)) if it not in received)
+
+    if archive.stream.read(1):
+        raise _damaged("it goes on after its last block")
+    return holding, labels, SourceRow.load(facts["source"])
+
+
+class _Input:
+    """An archive's plain bytes, refused if they expand without bound."""
+
+    def __init__(self, file: IO[bytes], *, unlimited: bool = False) -> None:
+        hint = "Nothing was stored. If you trust it, use `stillframe upload --unlimited`."
+        self.allowance = Allowance("The archive", hint=hint, unlimited=unlimited)
+        self.stream: io.BufferedReader = io.BufferedReader(_Counted(file, self.allowance))
+        if self.stream.peek(len(zstandard.FRAME_HEADER)).startswith(zstandard.FRAME_HEADER):
+            plain = zstandard.ZstdDecompressor().stream_reader(self.stream, closefd=False)
+            self.stream = io.BufferedReader(cast(Any, plain))
+
+    def read(self, size: int) -> bytes:
+        data = self.stream.read(size)
+        if len(data) < size:
+            raise _damaged("it ends too early")
+
+        self.allowance.spend(size)
+        return data
+
+    def frame(self) -> tuple[bytes, bytes]:
+        size, expected = _FRAME.unpack(self.read(_FRAME.size))
+        if size > _limits.MAX_BLOCK_BYTES:
+            raise _damaged("a block claims an impossible size")
+
+        data = self.read(size)
+        actual = sha256(data).digest()
+        if actual != expected:
+            raise _damaged(f"block {expected.hex()} has the hash {actual.hex()}", expected, actual)
+        return expected, data
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, file: IO[bytes], allowance: Allowance) -> None:
+        self._file = file
+        self._allowance = allowance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        self._allowance.stored_bytes += len(data)
+        return len(data)
+
+
+def _damaged(why: str, expected: bytes = b"", actual: bytes = b"") -> SnapshotCorrupted:
+    return SnapshotCorrupted(
+        f"The archive is damaged: {why}. Nothing was stored.",
+        expected=expected.hex() or None,
+        actual=actual.hex() or None,
+        hint="Download it again.",
+    )

@@ -1,0 +1,137 @@
+"""Checking a catalog that was made elsewhere. Its hashes prove only that it arrived as sent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stillframe._core.bookmarks import Labels
+from stillframe._core.name_rules import check_name, check_tags, check_text
+from stillframe._core.results import snapshot_hash, snapshot_id, snapshot_of, version_of
+from stillframe._errors import InvalidInput, SnapshotCorrupted, StillframeError
+from stillframe._records.roots import State
+from stillframe._storage.allowance import Overgrown
+from stillframe._storage.blocks import HASH_BYTES
+from stillframe._storage.catalog import Catalog
+from stillframe._storage.rows import Holding, SnapshotRow, SourceRow, TakingRow, VersionRow
+from stillframe._storage.snapshots import taking_body
+from stillframe._storage.versions import version_body
+from stillframe._values.times import from_micros
+
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+class Unsound(Exception):
+    """Says what is wrong with the origin."""
+
+
+@contextmanager
+def distrusting(origin: str) -> Iterator[None]:
+    """Report whatever cannot be understood as damage of the origin."""
+    try:
+        yield
+    except (Unsound, *MALFORMED) as error:
+        is_ours = isinstance(error, StillframeError) and not isinstance(error, InvalidInput)
+        if is_ours or isinstance(error, Overgrown):
+            raise
+        raise SnapshotCorrupted(
+            f"What {origin} holds is damaged: {str(error).rstrip('.')}. No history was copied.",
+            hint="A sound copy can mend it: `push --heal` from there, or `pull --heal` from here.",
+        ) from error
+
+
+def require_connected(catalog: Catalog) -> None:
+    """Nothing names a missing version, and each timeline is one line that ends at its head."""
+    seen: set[bytes] = set()
+    newest: dict[str, VersionRow] = {}
+    for version in catalog.versions.values():
+        _require(seen.issuperset(version.parents), f"version {version.hash.hex()} has no parent")
+        seen.add(version.hash)
+        if version.timeline is not None:
+            last = newest.get(version.timeline)
+            follows = not last or (last.hash in version.parents[:1] and last.time <= version.time)
+            _require(follows, f"timeline {version.timeline} is out of order")
+            newest[version.timeline] = version
+
+    for name in {*catalog.heads, *newest}:
+        head = catalog.versions.get(catalog.heads.get(check_name(name, "timeline's name"), b""))
+        is_sound = head is not None and not head.expired and newest.get(name, head) is head
+        _require(is_sound, f"timeline {name} has lost its head")
+
+    for taking in catalog.takings.values():
+        _require(taking.version in seen, f"{snapshot_id(taking.snapshot)} has lost a version")
+
+    taken = catalog.takings_by_snapshot()
+    for hash, row in catalog.snapshots.items():
+        tags = {tag for taking in taken.get(hash, ()) for tag in taking.tags}
+        is_sound = row.version in seen and hash in taken and tags.issuperset(row.tags)
+        _require(is_sound, f"{snapshot_id(hash)} has lost its version or a taking")
+
+
+def require_sound_rows(changes: Catalog) -> None:
+    """Each row is one that this release could have written, and can show."""
+    for version in changes.versions.values():
+        _require(version_body(version)[1] == version.hash, "a version has unknown fields")
+        _check_holding(version.holding)
+        _check_occasion(version)
+        _require(check_text(version.message, "message") is not None, "a version has no message")
+        _require(isinstance(version.touched, bytes | None), "a version's digest is malformed")
+        version_of(version)
+
+    for taking in changes.takings.values():
+        _require(taking_body(taking)[1] == taking.hash, "a taking has unknown fields")
+        _require(_is_hash(taking.snapshot), "a taking names no snapshot")
+        _require(taking.previous is None or _is_hash(taking.previous), "a taking is malformed")
+        _check_occasion(taking)
+        check_tags(taking.tags)
+
+    for row in changes.snapshots.values():
+        _check_holding(row.holding)
+        Labels(row.name, row.description, row.tags).checked()
+        is_sound = snapshot_hash(row.holding, row.name) == row.hash and type(row.created) is int
+        _require(is_sound, f"{snapshot_id(row.hash)} contradicts itself")
+        check_text(row.author, "author")
+        snapshot_of(row)
+
+
+def require_sound_header(holding: Holding, source: SourceRow | None) -> None:
+    """The same for what an archive says about its snapshot."""
+    _check_holding(holding)
+    if source:
+        _check_source(source)
+
+
+def require_true_totals(row: SnapshotRow, state: State) -> None:
+    counts = {name: tree.records for name, tree in state.items()}
+    size_bytes = sum(tree.size_bytes for tree in state.values())
+    is_true = (row.counts, row.size_bytes) == (counts, size_bytes)
+    _require(is_true, f"{snapshot_id(row.hash)} has wrong totals")
+
+
+def _check_occasion(row: VersionRow | TakingRow) -> None:
+    _require(type(row.time) is int, "a time is malformed")
+    from_micros(row.time)
+    check_text(row.author, "author")
+    if row.timeline is not None:
+        check_name(row.timeline, "timeline's name")
+    if row.source:
+        _check_source(row.source)
+
+
+def _check_source(source: SourceRow) -> None:
+    options = (text for option in source.options for text in option)
+    texts = (source.kind, source.format, *source.locations, *source.key, *options)
+    is_sound = source.locations and all(isinstance(text, str) for text in texts)
+    _require(bool(is_sound) and isinstance(source.masking, str | None), "a source is malformed")
+
+
+def _check_holding(holding: Holding) -> None:
+    is_sound = _is_hash(holding.state) and all(it is None or _is_hash(it) for it in holding)
+    _require(is_sound, "a root is malformed")
+
+
+def _is_hash(value: object) -> bool:
+    return isinstance(value, bytes) and len(value) == HASH_BYTES
+
+
+def _require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise Unsound(problem)

@@ -1,0 +1,202 @@
+"""One push or pull: plan, copy blocks in packs, then change the catalog in one step."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from stillframe._core.context import Context
+from stillframe._core.recorded_locations import owned_name
+from stillframe._core.results import snapshot_label, snapshot_of
+from stillframe._core.staged_work import Overtaken
+from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._operations.transfer import block_copying, catalog_checks
+from stillframe._operations.transfer.block_feed import Feed
+from stillframe._operations.transfer.plan import Plan, make_plan
+from stillframe._operations.transfer.remote_addresses import Remote, reached, remote_name
+from stillframe._operations.transfer.results import Transfer
+from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
+from stillframe._operations.transfer.snapshot_marks import Agreed, Rules
+from stillframe._operations.upkeep.lost_rows import require_no_losses
+from stillframe._storage.catalog import Catalog
+from stillframe._storage.mending import mend_catalog
+from stillframe._storage.rows import SnapshotRow
+
+_ATTEMPTS = 8
+_NAMES_SHOWN = 5
+
+
+def transfer(
+    context: Context,
+    action: str,
+    remote: Remote,
+    *,
+    deletions: bool,
+    revive: bool,
+    heal: bool,
+    unlimited: bool = False,
+) -> Transfer:
+    """`action` is "push" or "pull". `unlimited` lets what is pulled expand without bound."""
+    name = remote_name(remote)
+    if deletions:
+        context.require("delete", name)
+    if revive:
+        context.require("undelete", name)
+
+    pushing = action == "push"
+    reaching = reached(context, remote, pushing=pushing, unlimited=unlimited or pushing)
+    with context.action(action, name), reaching as look:
+        run = _Run(context, name, deletions=deletions, revive=revive, heal=heal)
+        attempts_left = _ATTEMPTS
+        while True:
+            attempts_left -= 1
+            here = RepositorySide(
+                context, "this repository", action=action, partner=name, unlimited=True
+            )
+            try:
+                with closing(look()) as there:
+                    return run.copy(here, there) if pushing else run.copy(there, here)
+            except Conflict as error:
+                if not (isinstance(error, Overtaken) and attempts_left):
+                    here.audit(str(error), outcome="refused")
+                    raise
+
+
+@dataclass
+class _Run:
+    """The counts outlast an attempt, as the blocks that it copied do."""
+
+    context: Context
+    remote: str
+    deletions: bool
+    revive: bool
+    heal: bool
+    blocks: int = 0
+    size_bytes: int = 0
+    healed: int = 0
+    unhealed: int = 0
+
+    def copy(self, origin: Side, destination: Side) -> Transfer:
+        feed = Feed(origin, destination, self.context.progress)
+        try:
+            plan = self._copy(feed, origin, destination)
+        except SnapshotCorrupted:
+            # What looks like damage may be a gc that removed expired data on the way.
+            origin.require_no_gc()
+            destination.require_no_gc()
+            raise
+        finally:
+            self.blocks += feed.blocks_sent
+            self.size_bytes += feed.bytes_sent
+
+        origin.audit(plan.summary())
+        changed = plan.changes.snapshots.keys() | {
+            it.snapshot for it in plan.changes.takings.values()
+        }
+        return Transfer(
+            remote=self.remote,
+            timelines=tuple(plan.changes.heads),
+            versions=len(plan.changes.versions),
+            snapshots=len(plan.arrived),
+            updated=len(changed) - len(plan.arrived) - len(plan.deleted),
+            deleted=tuple(map(snapshot_of, plan.deleted)),
+            blocks=self.blocks,
+            size_bytes=self.size_bytes,
+            healed=self.healed,
+            unhealed=self.unhealed,
+            warnings=tuple(self._warnings(plan, origin.name, destination.name)),
+        )
+
+    def _copy(self, feed: Feed, origin: Side, destination: Side) -> Plan:
+        offered = origin.catalog()
+        with catalog_checks.distrusting(origin.name):
+            catalog_checks.require_connected(offered)
+            self._heal(feed, offered, destination)
+
+        before = _sound_catalog(destination)
+        rules = Rules(
+            timeline=self.context.chosen_timeline,
+            deletions=self.deletions,
+            revive=self.revive,
+            keeps_everything=isinstance(destination, PackSide),
+            agreed=Agreed.load(self.context, owned_name(self.remote)),
+            now=self.context.now(),
+        )
+        held = set() if self.unhealed else block_copying.holdings_of(before)
+        with catalog_checks.distrusting(origin.name):
+            plan = make_plan(offered, before, rules)
+            catalog_checks.require_sound_rows(plan.changes)
+            if plan.deleted and isinstance(origin, RepositorySide):
+                # A snapshot that the origin has lost looks like one that it has purged.
+                require_no_losses(origin.context.store)
+            allowance = None if rules.keeps_everything else origin.allowance
+            block_copying.copy_content(feed, before, plan.changes, held, allowance)
+        stored = held | block_copying.holdings_of(plan.changes)
+
+        def plan_for(current: Catalog) -> Plan:
+            nonlocal before
+            if current == before:
+                return plan
+
+            before, new_plan = current, make_plan(offered, current, rules)
+            if not block_copying.holdings_of(new_plan.changes) <= stored:
+                raise Overtaken(f"{destination.name} changed meanwhile.", hint="Try again.")
+            return new_plan
+
+        if plan.changes or feed.blocks_sent:
+            plan = destination.commit(plan_for)
+        rules.agreed.update(self.context, owned_name(self.remote), offered, before | plan.changes)
+        return plan
+
+    def _heal(self, feed: Feed, offered: Catalog, destination: Side) -> None:
+        """A pack that is plainly gone is replaced unasked. Finding other damage means reading."""
+        if isinstance(destination, PackSide):
+            if self.heal:
+                destination.packs.check()
+            self.unhealed = block_copying.heal_blocks(feed, destination.packs.lost())
+        elif self.heal:
+            catalog_checks.require_sound_rows(offered)
+            context = destination.context
+            with context.transaction():
+                if rows := mend_catalog(context.store, offered):
+                    context.audit("heal", None, f"{rows} rows")
+            self.healed += rows
+            self.unhealed = block_copying.heal_holdings(feed, destination.catalog())
+        self.healed += feed.blocks_sent
+
+    def _warnings(self, plan: Plan, origin: str, destination: str) -> Iterator[str]:
+        for name in plan.behind:
+            yield f"Timeline {name} has newer versions in {destination} than in {origin}."
+        if plan.spared:
+            yield (
+                f"Deleted in {origin}, but kept in {destination}: {_labels(plan.spared)}."
+                + ("" if self.deletions else " --deletions deletes them there too.")
+            )
+        if plan.declined:
+            yield (
+                f"Not copied, because they were deleted in {destination}:"
+                f" {_labels(plan.declined)}. --revive brings them back."
+            )
+        if plan.expired:
+            yield (
+                f"Versions not copied, because they have expired in {destination}:"
+                f" {len(plan.expired):,}. --revive brings them back."
+            )
+        if self.unhealed:
+            yield f"Blocks lost in {destination} that {origin} lacks too: {self.unhealed:,}."
+
+
+def _sound_catalog(destination: Side) -> Catalog:
+    try:
+        catalog = destination.catalog()
+    except SnapshotCorrupted as error:
+        error.hint = "--heal mends what the other side has a copy of."
+        raise
+
+    with catalog_checks.distrusting(destination.name):
+        catalog_checks.require_connected(catalog)
+    return catalog
+
+
+def _labels(rows: list[SnapshotRow]) -> str:
+    shown = ", ".join(map(snapshot_label, rows[:_NAMES_SHOWN]))
+    return shown if len(rows) <= _NAMES_SHOWN else f"{shown} and {len(rows) - _NAMES_SHOWN:,} more"

@@ -1,0 +1,88 @@
+"""Telling what kind of remote a location is, and opening it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from stillframe._api.opening import MEMORY, open_database
+from stillframe._core.context import Context
+from stillframe._core.events import Subscribers
+from stillframe._errors import InvalidInput, NotFound, import_extra
+from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
+from stillframe._storage.addresses import is_postgres, without_secrets
+from stillframe._storage.remote.log import is_remote, start_remote
+from stillframe._storage.remote.objects import FolderObjects, Objects
+from stillframe._storage.sqlite import FILE_NAME
+from stillframe._storage.store import Store
+
+Remote = str | os.PathLike[str]
+
+_PROJECT_FOLDER = ".stillframe"
+
+
+def remote_name(remote: Remote) -> str:
+    """The same from any working directory, and free of passwords."""
+    location = os.fspath(remote)
+    if not location.strip() or location == MEMORY or "\0" in location:
+        raise _unknown_kind()
+    if "://" in location:
+        return without_secrets(location).rstrip("/")
+    return str(Path(location).resolve())
+
+
+@contextmanager
+def reached(
+    context: Context, remote: Remote, *, pushing: bool, unlimited: bool
+) -> Iterator[Callable[[], Side]]:
+    """What gives a fresh look at the remote, for each attempt. Only a push creates one."""
+    location, name = os.fspath(remote), remote_name(remote)
+    repository = location if is_postgres(location) else _repository_folder(location)
+    if repository:
+        with closing(open_database(repository, create=pushing)) as database:
+            there = replace(context, store=Store(database), subscribers=Subscribers())
+            action = "receive" if pushing else "send"
+            yield lambda: RepositorySide(
+                there, name, action=action, partner="another repository", unlimited=unlimited
+            )
+        return
+
+    objects = _objects(context, location)
+    if not is_remote(objects, name) and not pushing:
+        raise NotFound(f"There is no repository or remote at {name}.")
+    if pushing:
+        start_remote(objects, name)
+    yield lambda: PackSide(objects, name, unlimited=unlimited)
+
+
+def _repository_folder(location: str) -> Path | None:
+    if "://" in location:
+        return None
+
+    folder = Path(location)
+    for candidate in (folder, folder / _PROJECT_FOLDER):
+        if (candidate / FILE_NAME).is_file():
+            return candidate
+    return folder if folder.name == _PROJECT_FOLDER else None
+
+
+def _objects(context: Context, location: str) -> Objects:
+    if location.lower().startswith("s3://"):
+        import_extra("obstore", extra="s3")
+        from stillframe._storage.remote.s3 import BucketObjects
+
+        return BucketObjects(location, context.credentials)
+
+    if "://" in location:
+        raise _unknown_kind()
+    if Path(location).is_file():
+        raise InvalidInput(
+            f"{location} is a file, and a remote is a folder.",
+            hint="`stillframe download` and `stillframe upload` work with archive files.",
+        )
+    return FolderObjects(Path(location).absolute())
+
+
+def _unknown_kind() -> InvalidInput:
+    return InvalidInput("A remote is a folder, a postgresql:// address or s3://BUCKET/PREFIX.")

@@ -1,0 +1,27 @@
+"""What a push or a pull reports."""
+
+from dataclasses import dataclass
+
+from stillframe._core.results import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    """What the receiving side gained. `warnings` says where the two sides still differ.
+
+    `timelines` are those whose head moved. `snapshots` counts those that became live, and `updated`
+    other changes to snapshots. `size_bytes` counts the blocks before compression.
+    `healed` counts mended blocks and rows, and `unhealed` the blocks that neither side has intact.
+    """
+
+    remote: str
+    timelines: tuple[str, ...]
+    versions: int
+    snapshots: int
+    updated: int
+    deleted: tuple[Snapshot, ...]
+    blocks: int
+    size_bytes: int
+    healed: int
+    unhealed: int
+    warnings: tuple[str, ...]

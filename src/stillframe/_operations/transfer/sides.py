@@ -1,0 +1,151 @@
+"""The two kinds of place that history moves between: a repository, and a store of packs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from stillframe._core.context import Context
+from stillframe._core.events import SnapshotCreated, SnapshotDeleted
+from stillframe._core.results import snapshot_id, snapshot_of
+from stillframe._core.staged_work import Overtaken
+from stillframe._operations.transfer.plan import Plan
+from stillframe._storage import ledger
+from stillframe._storage.allowance import Allowance
+from stillframe._storage.blocks import Block
+from stillframe._storage.catalog import Catalog, read_catalog, write_changes
+from stillframe._storage.remote.log import Log
+from stillframe._storage.remote.objects import Objects
+from stillframe._storage.remote.packs import Packs
+from stillframe._storage.staging import Staging
+
+# Each costs a few round trips, and storage ends a chain of patches by then anyway.
+_MAX_GENERATIONS = 32
+_PAST_THE_LIMIT = "No history was copied. If you trust it, pull with --unlimited."
+
+
+class Arrival(NamedTuple):
+    """A whole block. `similar` names one that it resembles."""
+
+    data: bytes
+    similar: bytes | None
+
+
+class RepositorySide:
+    """Others may write to it, and collect its garbage, while a transfer runs."""
+
+    def __init__(
+        self, context: Context, name: str, *, action: str, partner: str, unlimited: bool
+    ) -> None:
+        self.allowance = Allowance(name, hint=_PAST_THE_LIMIT, unlimited=unlimited)
+        if not unlimited:
+            self.allowance.stored_bytes = context.store.database.size_bytes()
+
+        self.context = context
+        self.name = name
+        self._action = action
+        self._partner = partner
+        self._gc_count = context.store.gc_count()
+        self._blocks = context.store.blocks.fresh()
+
+    def catalog(self) -> Catalog:
+        return read_catalog(self.context.store)
+
+    def read(self, hashes: Sequence[bytes]) -> dict[bytes, Block]:
+        """Those of the blocks that are stored intact."""
+        found = {}
+        for hash, outcome in self._blocks.attempt(hashes):
+            if isinstance(outcome, Block):
+                self.allowance.spend(len(outcome.data))
+                found[hash] = outcome
+        return found
+
+    def write(self, blocks: Mapping[bytes, Arrival]) -> None:
+        """One transaction. Nothing holds the blocks yet, but a later attempt finds them there."""
+        store = self.context.store
+        with self.context.transaction():
+            self.require_no_gc()
+            for generation in _generations(blocks):
+                staging = Staging(store.blocks, locked=False)
+                for arrival in generation:
+                    staging.put(*arrival)
+                staging.store(store.database)
+
+    def commit(self, plan_for: Callable[[Catalog], Plan]) -> Plan:
+        context = self.context
+        with context.transaction() as events:
+            self.require_no_gc()
+            before = self.catalog()
+            plan = plan_for(before)
+            write_changes(context.store, before, plan.changes)
+
+            events += (SnapshotCreated(snapshot_of(row)) for row in plan.arrived)
+            for row in plan.deleted:
+                events.append(SnapshotDeleted(snapshot_of(row)))
+                context.audit("delete", snapshot_id(row.hash), row.name)
+            rows = ledger.entry(
+                snapshots=plan.changes.snapshots,
+                takings=plan.changes.takings,
+                timelines=plan.changes.heads,
+            )
+            context.audit(self._action, self._partner, plan.summary(), rows=rows)
+        return plan
+
+    def audit(self, detail: str, *, outcome: str = "done") -> None:
+        self.context.audit_alone(self._action, self._partner, detail, outcome=outcome)
+
+    def require_no_gc(self) -> None:
+        if self.context.store.gc_count() != self._gc_count:
+            raise Overtaken(f"A gc ran in {self.name} meanwhile.", hint="Try again.")
+
+    def close(self) -> None:
+        """Whoever opened the repository closes it."""
+
+
+class PackSide:
+    """A folder or a bucket. Nothing is ever removed from it."""
+
+    def __init__(self, objects: Objects, name: str, *, unlimited: bool) -> None:
+        self.allowance = Allowance(name, hint=_PAST_THE_LIMIT, unlimited=unlimited)
+        self.name = name
+        self._log = Log(objects, name, self.allowance)
+        self.packs = Packs(objects, self._log.packs, self.allowance)
+
+    def catalog(self) -> Catalog:
+        return self._log.catalog
+
+    def read(self, hashes: Sequence[bytes]) -> dict[bytes, Block]:
+        return {hash: Block(data) for hash, data in self.packs.read(hashes).items()}
+
+    def write(self, blocks: Mapping[bytes, Arrival]) -> None:
+        self.packs.write([(hash, arrival.data) for hash, arrival in blocks.items()])
+
+    def commit(self, plan_for: Callable[[Catalog], Plan]) -> Plan:
+        plan = plan_for(self.catalog())
+        if not self._log.append(plan.changes, self.packs.unlogged):
+            raise Overtaken(f"Someone else pushed to {self.name} meanwhile.", hint="Try again.")
+        return plan
+
+    def audit(self, detail: str, *, outcome: str = "done") -> None:
+        """It has no audit log."""
+
+    def require_no_gc(self) -> None:
+        """It has no gc."""
+
+    def close(self) -> None:
+        self.packs.close()
+
+
+Side = RepositorySide | PackSide
+
+
+def _generations(blocks: Mapping[bytes, Arrival]) -> list[list[Arrival]]:
+    """Groups in which each block follows the group of its like, since a base must be stored."""
+    numbers: dict[bytes | None, int] = {}
+    groups = defaultdict(list)
+    for hash, arrival in blocks.items():
+        number = numbers.get(arrival.similar, -1) + 1
+        if number > _MAX_GENERATIONS:
+            number, arrival = 0, Arrival(arrival.data, None)
+        numbers[hash] = number
+        groups[number].append(arrival)
+    return [groups[number] for number in sorted(groups)]

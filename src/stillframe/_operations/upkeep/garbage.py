@@ -1,0 +1,115 @@
+"""`gc`: removing the blocks that nothing holds, and giving their space back."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from stillframe._core.context import Context
+from stillframe._core.results import snapshot_id
+from stillframe._errors import SnapshotCorrupted, StorageError
+from stillframe._operations.upkeep.lost_rows import MENDING
+from stillframe._operations.upkeep.retention import SAFETY_MICROS
+from stillframe._operations.upkeep.verification import catalog_damage
+from stillframe._operations.write_back.workspace import clear_leftovers
+from stillframe._records.walk import intact, roots_of, walk
+from stillframe._storage import ledger
+from stillframe._storage.rows import Holding, SnapshotRow
+from stillframe._storage.staging import store_again
+from stillframe._storage.store import UNKNOWN_COUNT, Store
+from stillframe._values import times
+
+DEFAULT_GRACE = timedelta(days=7)
+
+
+@dataclass(frozen=True, slots=True)
+class GarbageCollection:
+    snapshots_purged: int
+    blocks_removed: int
+    bytes_before: int
+    bytes_after: int
+
+
+def collect_garbage(context: Context, grace: timedelta) -> GarbageCollection:
+    """One transaction that excludes writers. Any damage to what is kept stops it."""
+    store = context.store
+    bytes_before = store.database.size_bytes()
+    with context.transaction():
+        # A row that has gone missing would make what it holds look like garbage.
+        for problem in catalog_damage(store):
+            raise SnapshotCorrupted(f"{problem} Nothing was removed.", hint=MENDING)
+
+        purged, holdings = _purge_snapshots(context, grace)
+        live: set[bytes] = set()
+        for count, _ in enumerate(intact(walk(store.blocks.fresh(), roots_of(holdings), live))):
+            context.progress("Finding what is in use", count, None)
+
+        removed = _remove_all_but(store, live)
+        if purged or removed or store.gc_count() == UNKNOWN_COUNT:
+            store.count_gc()
+            store.blocks.cache.clear()
+
+        clear_leftovers(context)
+        context.audit("gc", None, f"{purged} snapshots purged, {removed} blocks removed")
+
+    context.progress("Shrinking the database", 0, None)
+    try:
+        store.database.compact()
+    except StorageError as error:
+        raise StorageError(
+            f"The garbage was removed, but the database could not be shrunk. {error}",
+            hint="Its free space is reused. Shrinking needs room for two more copies of it.",
+        ) from error
+    return GarbageCollection(purged, removed, bytes_before, store.database.size_bytes())
+
+
+def _purge_snapshots(context: Context, grace: timedelta) -> tuple[int, list[Holding]]:
+    """Forget snapshots past their grace. Return their number, and all that is still held."""
+    store, now = context.store, context.now()
+
+    def is_due(row: SnapshotRow) -> bool:
+        if row.deleted is None or (row.is_safety and now - row.created < SAFETY_MICROS):
+            return False
+        return now - row.deleted >= times.span_micros(grace)
+
+    snapshots = list(store.snapshots.all())
+    kept = {row.hash: row for row in snapshots if not is_due(row)}
+    for row in snapshots:
+        if row.hash not in kept:
+            store.snapshots.purge(row)
+            rows = ledger.entry(purged=[row.hash])
+            context.audit("purge", snapshot_id(row.hash), row.name, rows=rows)
+
+    # A version without a timeline lasts while a snapshot, a fork or a later version needs it.
+    heads = (store.versions.head(name) for name in store.versions.timelines())
+    needed = {it.version for it in store.snapshots.all_takings() if it.snapshot in kept}
+    needed.update(head.hash for head in heads if head)
+    versions = list(store.versions.all())
+    needed.update(parent for version in versions for parent in version.parents)
+
+    holdings = [row.holding for row in kept.values()]
+    for version in versions:
+        if version.expired:
+            continue
+        if version.timeline or version.hash in needed:
+            holdings.append(version.holding)
+        else:
+            store.versions.set_expired(version.hash, True)
+    return len(snapshots) - len(kept), holdings
+
+
+def _remove_all_but(store: Store, live: set[bytes]) -> int:
+    bases, blocks = dict(store.patches()), store.blocks.fresh()
+    orphaned = [hash for hash, base in bases.items() if hash in live and base not in live]
+    for hash, block in intact(blocks.attempt(orphaned)):
+        # The nearest block that stays, further down the same chain, is likely to be similar too.
+        ancestor = bases.pop(hash)
+        while ancestor not in live and ancestor in bases:
+            ancestor = bases[ancestor]
+        base = (ancestor, blocks.get(ancestor).data) if ancestor in live else None
+        store_again(store.database, hash, block.data, base)
+
+    removed = 0
+    for page in store.block_pages():
+        dead = [hash for hash in page if hash not in live]
+        store.remove_blocks(dead)
+        removed += len(dead)
+    return removed

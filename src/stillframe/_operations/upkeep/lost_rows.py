@@ -1,0 +1,34 @@
+"""Snapshots, takings and timelines that the audit log has, and the catalog has lost."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from stillframe._core.results import short_version_id, snapshot_id
+from stillframe._errors import SnapshotCorrupted
+from stillframe._storage import ledger
+from stillframe._storage.store import Store
+
+MENDING = "`stillframe verify` names all that is hurt, and `pull --heal` mends it from a remote."
+
+
+def losses(store: Store) -> Iterator[str]:
+    lost = ledger.lost_rows(store)
+    versions = {}
+    if lost.snapshots:
+        with suppress(SnapshotCorrupted):
+            takings = store.snapshots.all_takings()
+            versions = {ledger.short(it.snapshot): it.version for it in takings}
+
+    for hash in sorted(lost.snapshots):
+        origin = f" of version {short_version_id(versions[hash])}" if hash in versions else ""
+        yield f"Snapshot {snapshot_id(hash)}{origin} is gone from the catalog, and was not purged."
+    if lost.takings:
+        yield f"Takings of snapshots are gone from the catalog: {len(lost.takings):,}."
+    for name in sorted(lost.timelines):
+        yield f"Timeline {name} is gone from the catalog."
+
+
+def require_no_losses(store: Store) -> None:
+    """Call before acting on what the catalog lacks."""
+    for loss in losses(store):
+        raise SnapshotCorrupted(f"{loss} Nothing was changed.", hint=MENDING)

@@ -1,0 +1,1 @@
+"""Capturing a source again whenever it changes."""

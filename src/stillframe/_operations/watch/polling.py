@@ -1,0 +1,186 @@
+"""`watch`: a snapshot after each settled change of a source."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stillframe._core import recorded_locations
+from stillframe._core.bookmarks import Labels
+from stillframe._core.context import Context, own_source
+from stillframe._core.policy import Retention
+from stillframe._core.staged_work import Overtaken
+from stillframe._errors import InvalidInput, SourceError, StillframeError, import_extra
+from stillframe._operations.capture.capture import (
+    Capture,
+    Location,
+    ReadOptions,
+    Unchanged,
+    capture,
+    choose_source,
+)
+from stillframe._operations.upkeep.retention import Pruning, prune
+
+SETTLE_SECONDS = 2.0
+INTERVAL_SECONDS = 60.0
+
+_TICK_MILLISECONDS = 100
+_TICK_SECONDS = _TICK_MILLISECONDS / 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """One look at the source. It found a change, a `problem` that may pass, or neither."""
+
+    capture: Capture | None = None
+    pruning: Pruning | None = None
+    problem: StillframeError | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watch:
+    context: Context
+    locations: Sequence[Location]
+    how: ReadOptions
+    labels: Labels
+    retention: Retention | None
+    settle_seconds: float
+    interval_seconds: float
+    stop: threading.Event
+
+    def looks(self) -> Iterator[Look]:
+        """The first look, then each that found a change or a new problem."""
+        if not (0 <= self.settle_seconds < math.inf and 0 < self.interval_seconds < math.inf):
+            raise InvalidInput("The time to settle cannot be negative, nor the interval zero.")
+
+        paths = self._paths()
+        ticks = _file_ticks(paths, self.stop) if paths else _clock_ticks(self.stop)
+        # A database is looked at straight away; files may be in the middle of a write.
+        due_at = time.monotonic() + (self.settle_seconds if paths else 0)
+        last: Look | None = None
+
+        for has_changed in ticks:
+            now = time.monotonic()
+            if has_changed:
+                due_at = now + self.settle_seconds
+            if now < due_at or self.stop.is_set():
+                continue
+
+            try:
+                look = self._look(paths)
+            except Overtaken:
+                due_at = time.monotonic() + self.settle_seconds
+                continue
+            except StillframeError as error:
+                # At the start, only a file's content is worth waiting for. The rest are mistakes.
+                if last is None and not (paths and isinstance(error, SourceError)):
+                    raise
+                look = Look(problem=error)
+
+            due_at = time.monotonic() + self.interval_seconds
+            is_new_problem = look.problem and last and str(look.problem) != str(last.problem)
+            if last is None or look.capture or is_new_problem:
+                yield look
+            last = look
+
+    def _paths(self) -> list[Path]:
+        """Empty for a database."""
+        context = self.context
+        locations: Sequence[Location] = self.locations
+        if not locations:
+            last = own_source(context.timeline, context.store.versions.head(context.timeline))
+            locations = recorded_locations.shown(
+                context, choose_source(context, (), self.how, last)
+            )
+        if any("://" in str(location) for location in locations):
+            return []
+
+        for location in locations:
+            if not Path(location).exists():
+                raise SourceError(f"{location}: there is no such file or folder.")
+        return [Path(location).absolute() for location in locations]
+
+    def _look(self, paths: list[Path]) -> Look:
+        context = self.context
+        with context.action("create"):
+            _require_content(paths)
+            try:
+                taken = capture(context, self.locations, self.how, self.labels)
+            except Unchanged:
+                return Look()
+
+        if self.retention is None:
+            return Look(taken)
+        with context.action("prune"):
+            return Look(taken, prune(context, self.retention, dry_run=False))
+
+
+def on_own_timeline(context: Context, locations: Sequence[Location]) -> Context:
+    """Fix the timeline, so that retention spares the others and a new one does not divert it."""
+    timeline = context.timeline_for_new_content if locations else context.timeline
+    return replace(context, chosen_timeline=timeline)
+
+
+def _require_content(paths: list[Path]) -> None:
+    """A file that was truncated to be rewritten reads, in some formats, as a valid empty graph."""
+    for path in paths:
+        if path.is_file() and not path.stat().st_size:
+            raise SourceError(f"{path.name} is empty.")
+
+
+def _clock_ticks(stop: threading.Event) -> Iterator[bool]:
+    # Not `stop.wait`: a signal handler that sets the event could then deadlock on its lock.
+    while not stop.is_set():
+        yield False
+        time.sleep(_TICK_SECONDS)
+
+
+def _file_ticks(paths: list[Path], stop: threading.Event) -> Iterator[bool]:
+    """Several times a second, whether the paths were touched since the last tick.
+
+    Folders are watched, not files, since a rename puts a new file in the old one's place. When a
+    folder itself is replaced, the watch starts again.
+    """
+    watchfiles = import_extra("watchfiles", extra="watch")
+
+    while not stop.is_set():
+        watched = {
+            it for path in paths for it in (path.parent.resolve() / path.name, path.resolve())
+        }
+        folders = _folders_of(paths)
+
+        # A folder can vanish between being listed and being watched.
+        with suppress(FileNotFoundError):
+            for changes in watchfiles.watch(
+                *folders,
+                watch_filter=None,
+                recursive=False,
+                debounce=_TICK_MILLISECONDS,
+                rust_timeout=_TICK_MILLISECONDS,
+                yield_on_timeout=True,
+                stop_event=stop,
+            ):
+                yield any(_concerns(Path(name), watched) for _, name in changes)
+                if _folders_of(paths) != folders:
+                    break
+        yield True
+        time.sleep(_TICK_SECONDS)
+
+
+def _folders_of(paths: list[Path]) -> dict[Path, int]:
+    """The folders to watch, each with its inode number."""
+    folders = {}
+    for path in paths:
+        real = path.resolve()
+        for folder in (path.parent.resolve(), real if real.is_dir() else real.parent):
+            with suppress(OSError):
+                folders[folder] = folder.stat().st_ino
+    return folders
+
+
+def _concerns(changed: Path, watched: set[Path]) -> bool:
+    """Hidden files, the repository among them, are no part of a folder's content."""
+    return changed in watched or (changed.parent in watched and not changed.name.startswith("."))

@@ -1,0 +1,144 @@
+"""Putting drafted files in place.
+
+The order is what keeps data safe: commit the safety snapshot and the journal; then, under the
+write lock, make sure that the target is as it was, rename the files, and commit the new head.
+"""
+
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+
+from stillframe._core import recorded_locations, restore_journal
+from stillframe._errors import Conflict, StillframeError, StorageError
+from stillframe._operations.write_back import masked_target
+from stillframe._operations.write_back.drafting import Drafted
+from stillframe._operations.write_back.existing_files import Present
+from stillframe._operations.write_back.intent import (
+    Destination,
+    Restore,
+    conclude,
+    require_stored,
+    take_safety,
+    undo_by,
+)
+from stillframe._operations.write_back.job import FileJob
+from stillframe._operations.write_back.workspace import Workspace
+from stillframe._records.roots import EMPTY
+from stillframe._storage.rows import SourceRow
+
+
+def needs_safety_file(job: FileJob, present: Present, plan: Restore) -> bool:
+    return bool(job.source.masking and present.files and (plan.written or plan.removed))
+
+
+class Application:
+    def __init__(
+        self, job: FileJob, workspace: Workspace, present: Present, drafted: Drafted
+    ) -> None:
+        self._job = job
+        self._workspace = workspace
+        self._present = present
+        self._drafted = drafted
+        self._source = self._overwritten()
+        self._opened_journal = False
+        self._is_replacing = False
+
+    def run(self, plan: Restore) -> Restore:
+        job = self._job
+        self._workspace.sync()
+        if job.is_export and not job.timeline and not self._present.files:
+            self._require_untouched()
+            self._workspace.replacement.apply()
+            job.context.audit_alone("export", job.intent.origin.label, ", ".join(plan.target))
+            return replace(plan, applied=True)
+
+        try:
+            plan = self._secure(plan)
+            return self._replace(plan)
+        except (StorageError, OSError) as error:
+            if not self._is_replacing:
+                raise
+            undo = f", or undo it: stillframe {shlex.join(plan.undo)}" if plan.undo else "."
+            raise StorageError(
+                f"{', '.join(plan.target)} may have been written, but the {job.intent.action}"
+                f" was not finished: {error}",
+                hint=f"Run it again{undo}",
+            ) from error
+        finally:
+            if self._opened_journal and not self._is_replacing:
+                with suppress(StillframeError), job.context.transaction():
+                    restore_journal.end(job.context, self._source)
+
+    def _secure(self, plan: Restore) -> Restore:
+        """Commit all that it takes to undo or finish the write."""
+        job, present, source = self._job, self._present, self._source
+        context, result = job.context, self._drafted.result
+
+        steps = len(plan.written) + len(plan.removed)
+        kept = None
+        if needs_safety_file(job, present, plan):
+            files = [(file.name, file.path) for file in present.files.values()]
+            plan = masked_target.keep_files(job.intent, plan, files)
+        elif steps and present.files:
+            kept = present.holding()
+
+        with job.staged.committing(kept or EMPTY, result) as events:
+            if job.timeline:
+                head = context.store.versions.head(job.timeline)
+                require_stored(context, self._drafted.unread, head)
+            if kept:
+                context.require("create")
+                where = Destination(source, job.timeline)
+                safety = take_safety(context, events, where, kept, is_parsed=present.is_all_parsed)
+                plan = replace(plan, safety=safety, undo=undo_by(safety))
+            if steps > 1:
+                self._opened_journal = not restore_journal.is_interrupted(context, source)
+                restore_journal.begin(context, source, job.intent.command, plan.undo)
+            recorded_locations.remember(context, source.locations)
+        return plan
+
+    def _replace(self, plan: Restore) -> Restore:
+        job, source = self._job, self._source
+        context, timeline, result = job.context, job.timeline, self._drafted.result
+
+        with job.staged.committing(result if timeline else EMPTY) as events:
+            self._require_untouched()
+            self._is_replacing = bool(plan.written or plan.removed)
+            self._workspace.replacement.apply(self._drafted.removals)
+            self._remove_emptied_folders()
+
+            restore_journal.end(context, source)
+            self._workspace.forget()
+            return conclude(
+                context, events, job.intent, plan, timeline=timeline, holding=result, source=source
+            )
+
+    def _remove_emptied_folders(self) -> None:
+        """To the program that owns a subfolder, an empty folder in it may be a broken table."""
+        if self._source.kind != "folder":
+            return
+
+        top = recorded_locations.path_of(self._job.context, self._source.locations[0])
+        above = {folder for path in self._drafted.removals for folder in path.parents}
+        for folder in sorted(above, reverse=True):
+            if top in folder.parents:
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def _require_untouched(self) -> None:
+        self._present.require_untouched(self._drafted.draft.path_for)
+        if not all(it.exists() for it in self._workspace.replacement.temporaries.values()):
+            raise Conflict(
+                "A gc removed the prepared files. Nothing was written.", hint="Try again."
+            )
+
+    def _overwritten(self) -> SourceRow:
+        """What the safety snapshot stands for, so that restoring it removes no other file."""
+        job = self._job
+        if job.source.kind != "folder" or job.replaces_members:
+            return job.source
+        paths = (
+            recorded_locations.record_path(job.context, it)
+            for it in self._drafted.draft.paths.values()
+        )
+        return job.source._replace(kind="files", locations=tuple(sorted(paths)))

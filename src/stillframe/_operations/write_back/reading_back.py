@@ -1,0 +1,52 @@
+"""Finding what a format's writer lost, by parsing its files as a later `snap` would."""
+
+from stillframe._core.staged_work import Staged
+from stillframe._errors import DataLoss, InvalidInput
+from stillframe._operations.capture.members import Members, digests_of
+from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.write_back.job import FileJob
+from stillframe._operations.write_back.loss_report import describe_losses
+from stillframe._records.reader import StateReader
+from stillframe._storage.rows import Holding
+
+
+def read_back(job: FileJob, wanted: StateReader, files: Members, losses: list[str]) -> Holding:
+    """What the target will hold. `losses` is added to, and refused unless the user accepts it."""
+    source = job.source
+    follows = job.timeline is not None
+    staged = job.staged if follows else job.staged.scratch()
+    read_as = source._replace(
+        key=() if job.format.keeps_keys and not follows else tuple(wanted.extras.key),
+        records_only=source.records_only or not follows,
+        masking=wanted.extras.masking if follows else None,
+    )
+
+    try:
+        result = job.source_reader(read_as, staged).files(files, digests_of(files))
+    except InvalidInput as error:
+        if follows:
+            raise DataLoss(f"The {source.format} file would not read back. {error}") from error
+        losses.append(f"it would not read back: {error}")
+    else:
+        losses += describe_losses(_lost(job, wanted, staged.reader(result)))
+
+    if losses and not job.intent.lossy and not job.intent.dry_run:
+        hint = "--lossy accepts the loss. The format stillframe carries everything."
+        if job.is_export and source.kind == "file" and job.format.fills_folder:
+            hint = f"One file holds one table: try a folder, with --format {source.format}. {hint}"
+        raise DataLoss(
+            f"The format {source.format} cannot carry everything. Nothing was written.",
+            losses=losses,
+            hint=hint,
+        )
+    return result if follows else wanted.holding
+
+
+def _lost(job: FileJob, wanted: StateReader, written: StateReader) -> Diff:
+    lost = Diff(wanted, written)
+    if not (wanted.extras.masking and lost):
+        return lost
+
+    from stillframe._operations.write_back.derived_ids import without_derived_ids
+
+    return without_derived_ids(Staged(job.context), job.source.format, wanted, written)

@@ -1,0 +1,103 @@
+"""What a target that the user names is: a file, a folder or a database, and in which format."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from stillframe._core import recorded_locations
+from stillframe._core.context import Context
+from stillframe._core.refs import ResolvedRef
+from stillframe._errors import InvalidInput, SourceError
+from stillframe._operations.capture import members
+from stillframe._operations.capture.capture import check_options, database_source, file_name
+from stillframe._sources import registry
+from stillframe._sources.files.interface import InputFile, plain_name
+from stillframe._sources.live.interface import is_database
+from stillframe._storage.rows import SourceRow
+
+_OWN_FORMAT = "stillframe"
+
+
+def named_target(
+    context: Context,
+    origin: ResolvedRef,
+    to: str | os.PathLike[str],
+    format: str | None,
+    options: Mapping[str, str] | None,
+    *,
+    converts: bool = False,
+) -> SourceRow:
+    """The target is read the way that the origin was, as far as its format allows.
+
+    Where the user `converts`, a suffix that names no format is a mistake. Otherwise it is a copy's.
+    """
+    own = origin.version.source if origin.version else None
+    if isinstance(to, str) and "://" in to:
+        if not is_database(to):
+            raise InvalidInput("A target is a file, a folder, or a neo4j:// or bolt:// address.")
+        return database_source(context, to)._replace(key=own.key if own else ())
+
+    if to == "-":
+        raise InvalidInput("A state cannot be written to standard output.", hint="Name a file.")
+
+    reader = context.reader(origin.holding)
+    own_format = own.format if own and own.kind != "database" else None
+    path = Path(to)
+    is_folder = path.is_dir() or str(to).endswith(("/", os.sep))
+
+    if reader.originals and reader.originals.format is None:
+        if format not in (None, own_format):
+            raise InvalidInput(f"{origin.label} is kept as bytes alone, and cannot be converted.")
+        format = own_format
+    format = format or _format_for(path, is_folder, own, own_format, converts=converts)
+    chosen = registry.format_named(format)
+
+    has_several = chosen.members or (own and own.kind != "file" and chosen.name == own_format)
+    if not path.exists() and not path.suffix and (has_several or chosen.fills_folder):
+        is_folder = True
+    is_folder = is_folder or (chosen.members is not None and not path.exists())
+
+    # A format that is one file goes into a folder under a name of its own.
+    if is_folder and not has_several:
+        if own and chosen.name == own_format:
+            path, is_folder = path / file_name(own), False
+        elif not chosen.fills_folder and chosen.suffixes:
+            path, is_folder = path / f"graph{chosen.suffixes[0]}", False
+
+    usual = own.options if own and chosen.name == own_format else ()
+    source = SourceRow(
+        "folder" if is_folder else "file",
+        (recorded_locations.record_path(context, path),),
+        chosen.name,
+        key=tuple(reader.extras.key),
+        options=usual if options is None else tuple(sorted(options.items())),
+    )
+    check_options(source)
+    return source
+
+
+def _format_for(
+    path: Path, is_folder: bool, own: SourceRow | None, own_format: str | None, *, converts: bool
+) -> str:
+    """The origin's format where the name allows it; else the one that the name suggests."""
+    suffix = plain_name(path.name).suffix
+    if own and own_format:
+        own_suffixes = {plain_name(location).suffix for location in own.locations}
+        own_suffixes.update(registry.format_named(own_format).suffixes)
+        if is_folder or not suffix or suffix in own_suffixes:
+            return own_format
+
+    if path.is_file():
+        with suppress(SourceError), members.unreadable_as_error():
+            return registry.format_of_files([InputFile(path.name, path)]).name
+    if suggested := registry.format_for_new_file(path.name):
+        return suggested.name
+    if own_format and not converts:
+        return own_format
+    if is_folder:
+        return _OWN_FORMAT
+    raise InvalidInput(
+        f"The name {path.name} does not say which format to write.",
+        hint=f"Choose with --format: {', '.join(registry.formats())}.",
+    )

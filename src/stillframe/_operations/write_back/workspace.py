@@ -1,0 +1,65 @@
+"""The folders where new files are prepared, and the notes that let gc clear up after a crash."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from stillframe._core import recorded_locations
+from stillframe._core.context import Context
+from stillframe._errors import StillframeError
+from stillframe._storage.atomic_files import Replacement, remove_temporaries
+from stillframe._storage.durability import sync_folder
+
+_TOPIC = "temporaries"
+
+
+class Workspace:
+    """Closing it removes whatever it made that did not become part of the target."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._made_folders: list[Path] = []
+        self._is_noted = False
+        self.replacement = Replacement()
+
+    def prepare(self, folders: Collection[Path]) -> None:
+        """Call before the first file is made in any of them."""
+        for folder in folders:
+            for missing in reversed([it for it in (folder, *folder.parents) if not it.exists()]):
+                missing.mkdir()
+                self._made_folders.append(missing)
+
+        entry = {recorded_locations.owned_name(str(folder)): str(folder) for folder in folders}
+        # An export to a new file works from a repository that cannot be written.
+        with suppress(StillframeError):
+            with self._context.transaction():
+                self._context.store.notes.set(_TOPIC, self.replacement.token, entry)
+            self._is_noted = True
+
+    def sync(self) -> None:
+        self.replacement.sync()
+        for parent in {folder.parent for folder in self._made_folders}:
+            sync_folder(parent)
+
+    def forget(self) -> None:
+        """Call in a transaction, once no temporary file is left."""
+        self._context.store.notes.remove(_TOPIC, self.replacement.token)
+
+    def close(self) -> None:
+        self.replacement.discard()
+        for folder in reversed(self._made_folders):
+            with suppress(OSError):
+                folder.rmdir()
+
+        with suppress(StillframeError):
+            if self._is_noted and self._context.store.notes.get(_TOPIC, self.replacement.token):
+                with self._context.transaction():
+                    self.forget()
+
+
+def clear_leftovers(context: Context) -> None:
+    """Call under the write lock. A write that is still running then fails before it replaces."""
+    for token, entry in context.store.notes.all(_TOPIC).items():
+        if all(name == recorded_locations.owned_name(folder) for name, folder in entry.items()):
+            remove_temporaries(map(Path, entry.values()), token)
+            context.store.notes.remove(_TOPIC, token)

@@ -1,0 +1,143 @@
+"""Putting a state into temporary files: its originals, or what a format's writer makes of it."""
+
+import gzip
+import hashlib
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import IO, Any, cast
+
+from stillframe._core import recorded_locations
+from stillframe._core.context import PROGRESS_RECORDS, Context
+from stillframe._errors import InvalidInput, SnapshotCorrupted
+from stillframe._operations.capture import members
+from stillframe._operations.capture.members import Members
+from stillframe._records.reader import StateReader
+from stillframe._records.record import Record
+from stillframe._records.rekey import FileIds
+from stillframe._records.roots import OriginalFile
+from stillframe._sources import registry
+from stillframe._sources.files.gzipped import GZIP_MAGIC
+from stillframe._sources.files.interface import InputFile
+from stillframe._storage.atomic_files import Replacement
+from stillframe._storage.file_names import is_member_name
+from stillframe._storage.rows import SourceRow
+from stillframe._tree.chunks import read_bytes
+
+_GZIP_SUFFIX = ".gz"
+_GZIP_LEVEL = 6
+_BUFFER_BYTES = 256 * 1024
+
+
+class Draft:
+    """The files that a destination is about to get. It is also a writer's `Output`."""
+
+    def __init__(self, context: Context, source: SourceRow, replacement: Replacement) -> None:
+        self._context = context
+        self._source = source
+        self._replacement = replacement
+        self._streams = ExitStack()
+        self.paths: dict[str, Path] = {}
+        self.losses: list[str] = []
+
+    @property
+    def file_name(self) -> str | None:
+        return self.path_for("").name if self._source.kind == "file" else None
+
+    def path_for(self, name: str) -> Path:
+        source = self._source
+        if source.kind == "folder":
+            folder = recorded_locations.path_of(self._context, source.locations[0])
+            *above, _ = parts = name.split("/")
+            is_placed = not above or above[0] == registry.format_named(source.format).subfolder
+            if not (is_placed and all(map(is_member_name, parts))):
+                raise InvalidInput(f"{name!r} cannot be the name of a file in {folder}.")
+            return folder / name
+
+        named = members.members(self._context, source)
+        if source.kind == "file":
+            return named[""].path
+        if name not in named:
+            raise InvalidInput(
+                f"The content needs a file {name}, which is not among the source's files.",
+                hint="Write it to a folder with --to.",
+            )
+        return named[name].path
+
+    def create(self, name: str) -> IO[bytes]:
+        member = "" if self._source.kind == "file" else name
+        stream = self._open(member)
+        if not self.paths[member].name.lower().endswith(_GZIP_SUFFIX):
+            return stream
+
+        zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0)
+        return self._streams.enter_context(io.BufferedWriter(cast(Any, zipped), _BUFFER_BYTES))
+
+    def report_loss(self, description: str) -> None:
+        self.losses.append(description)
+
+    def write_records(self, reader: StateReader) -> None:
+        file_format = registry.format_named(self._source.format)
+        with self._streams:
+            file_ids = None
+            if reader.extras.key and not file_format.keeps_keys:
+                file_ids = self._streams.enter_context(closing(FileIds(reader)))
+            file_format.write(_Content(self._context, reader, self._source, file_ids), self)
+
+    def write_original(self, reader: StateReader, file: OriginalFile, member: str) -> None:
+        digest = hashlib.sha256()
+        written = 0
+        with self._streams:
+            stream = self._open(member)
+            for piece in read_bytes(reader.blocks, file.root, file.size_bytes):
+                digest.update(piece)
+                written += stream.write(piece)
+                self._context.progress("Writing bytes", written, file.size_bytes)
+
+        if digest.digest() != file.sha256:
+            raise SnapshotCorrupted(
+                f"The original of {self.paths[member].name} does not match its hash.",
+                expected=file.sha256.hex(),
+                actual=digest.hexdigest(),
+            )
+
+    def files(self) -> Members:
+        """The new files, under the names that they will have."""
+        temporaries = self._replacement.temporaries
+        return {
+            name: InputFile(name or path.name, temporaries[path])
+            for name, path in self.paths.items()
+        }
+
+    def _open(self, member: str) -> IO[bytes]:
+        if member in self.paths:
+            raise InvalidInput("The content needs several files.", hint="Write it to a folder.")
+        self.paths[member] = path = self.path_for(member)
+        return self._streams.enter_context(self._replacement.create(path))
+
+
+class _Content:
+    def __init__(
+        self, context: Context, reader: StateReader, source: SourceRow, file_ids: FileIds | None
+    ) -> None:
+        self._context = context
+        self._records = (file_ids or reader).records
+        self._is_own = reader.extras.format == source.format and not (
+            reader.extras.key and file_ids is None
+        )
+        self.counts: Mapping[str, int] = {name: it.records for name, it in reader.state.items()}
+        self.layout: Mapping[str, Any] = reader.extras.layout if self._is_own else {}
+        self.options: Mapping[str, str] = dict(source.options)
+
+    def records(self, collection: str) -> Iterator[Record]:
+        total = self.counts.get(collection, 0)
+        for count, record in enumerate(self._records(collection)):
+            if not count % PROGRESS_RECORDS:
+                self._context.progress(f"Writing {collection}", count, total)
+            keeps_id = self._is_own or record.local_id is None
+            yield record if keeps_id else record._replace(local_id=None)
+
+
+def is_gzipped(reader: StateReader, file: OriginalFile) -> bool:
+    return next(read_bytes(reader.blocks, file.root, file.size_bytes)).startswith(GZIP_MAGIC)

@@ -1,1 +1,0 @@
-"""The repository: edits, snapshots, restore, retention and verification."""

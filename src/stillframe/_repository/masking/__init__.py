@@ -1,1 +1,0 @@
-"""Where masking meets the repository: at capture, at export, and for readers."""

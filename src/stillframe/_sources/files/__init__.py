@@ -1,0 +1,1 @@
+"""The file formats. `interface.py` says what a format implements."""

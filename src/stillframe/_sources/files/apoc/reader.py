@@ -1,0 +1,188 @@
+"""An APOC export as records.
+
+Each relationship holds a copy of both of its nodes. A copy that says nothing new is spelling.
+One whose node is missing from the export, or differs from it, goes in the collection `endpoints`.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from hashlib import blake2b
+from typing import Any
+
+from stillframe._records.keys import key_of
+from stillframe._records.record import Fields, Record, entity_record, relationship_record
+from stillframe._records.spill import SpillList, SpillMap
+from stillframe._sources.files.attributes import DISCRIMINATOR, DOCUMENT_ATTRIBUTES, graph_record
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.json_stream import JsonStream, first_fields, open_json
+from stillframe._sources.files.unknown_records import unknown_record
+from stillframe._values.encoding import decode, encode
+
+ENDPOINTS = "endpoints"
+# Among the properties, this starts the name of a field that stood beside them.
+OTHER_FIELD = "apoc:"
+LINES, ARRAY, OBJECT, BY_ID = "JSON_LINES", "ARRAY_JSON", "JSON", "JSON_ID_AS_KEYS"
+
+_DIGEST_BYTES = 12
+# A node has two signatures, and a relationship looks up two. This many take about 150 MB.
+_HELD_SIGNATURES = 1_000_000
+_OF_NODE, _OF_COPY = 1, 2
+
+_are_all_text = frozenset({str}).issuperset
+
+
+def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    with (
+        closing(SpillMap(max_held=_HELD_SIGNATURES)) as signatures,
+        closing(SpillList(sort=False)) as copies,
+    ):
+        export = _Export(reading, signatures, copies)
+        for file in files:
+            first = first_fields(file)
+            with open_json(file) as stream:
+                if "type" not in first and first.keys() & {"nodes", "rels"}:
+                    yield from export.document(stream)
+                else:
+                    yield from export.lines(stream)
+        yield from export.endpoints()
+
+
+def _signature(id: Any, labels: list[str], properties: Fields | None = None) -> str:
+    """Short text that is equal for equal copies of a node, and only for those."""
+    if not properties and len(labels) == 1 and type(id) is str:
+        return f"{len(id)} {id}{labels[0]}"
+
+    data = encode([id, sorted(labels), properties or None])
+    return blake2b(data, digest_size=_DIGEST_BYTES).hexdigest()
+
+
+class _Export:
+    """`signatures` holds each way to copy a node, and each copy that waits in `copies`."""
+
+    def __init__(self, reading: Reading, signatures: SpillMap, copies: SpillList) -> None:
+        self._reading = reading
+        self._signatures = signatures
+        self._copies = copies
+
+    def lines(self, stream: JsonStream) -> Iterator[Record]:
+        self._reading.layout["layout"] = ARRAY if stream.peek() == "[" else LINES
+        for line in stream.objects(self._reading):
+            yield self._record(line, stream)
+
+    def document(self, stream: JsonStream) -> Iterator[Record]:
+        others: Fields = {}
+        for name in stream.names():
+            if name in others:
+                raise stream.error(f"the field {name!r:.80} is given twice")
+
+            if name not in ("nodes", "rels"):
+                others[name] = stream.value()
+            elif stream.peek() == "{":
+                self._reading.layout["layout"] = BY_ID
+                for id in stream.names():
+                    yield self._member(name, stream.value(), stream, id)
+            else:
+                self._reading.layout["layout"] = OBJECT
+                for item in stream.items():
+                    yield self._member(name, item, stream, None)
+
+        stream.expect_end()
+        yield from graph_record(DOCUMENT_ATTRIBUTES, others)
+
+    def endpoints(self) -> Iterator[Record]:
+        for signature, data in self._copies:
+            if self._signatures.get(signature) != _OF_NODE:
+                id, labels, properties = decode(data)
+                yield Record(ENDPOINTS, key_of(id), {"labels": labels, "properties": properties})
+
+    def _member(self, section: str, item: Any, stream: JsonStream, id: str | None) -> Record:
+        if type(item) is not dict:
+            raise stream.error(f"each of `{section}` must be an object, and {item!r:.40} is not")
+
+        item.setdefault("type", "node" if section == "nodes" else "relationship")
+        if id is not None:
+            item.setdefault("id", id)
+        return self._record(item, stream)
+
+    def _record(self, line: Fields, stream: JsonStream) -> Record:
+        kind = line.get("type")
+        if kind != "node" and kind != "relationship":
+            return unknown_record(line, self._reading)
+
+        del line["type"]
+        return self._node(line, stream) if kind == "node" else self._relationship(line, stream)
+
+    def _node(self, line: Fields, stream: JsonStream) -> Record:
+        id, labels, properties = _take_node(line, "a node", stream)
+        self._signatures[_signature(id, labels)] = _OF_NODE
+        if properties:
+            self._signatures[_signature(id, labels, properties)] = _OF_NODE
+
+        name = properties.pop("name") if type(properties.get("name")) is str else None
+        if line:
+            _keep_others(line, properties, stream)
+        return entity_record(id, labels=labels, name=name, properties=properties)
+
+    def _relationship(self, line: Fields, stream: JsonStream) -> Record:
+        label = line.pop("label", None)
+        if label is not None and type(label) is not str:
+            raise stream.error("a relationship's `label` must be text")
+
+        properties = _take_properties(line, stream)
+        source, target = self._end(line, "start", stream), self._end(line, "end", stream)
+        id, discriminator = line.pop("id", None), line.pop(DISCRIMINATOR, None)
+        if line:
+            _keep_others(line, properties, stream)
+        return relationship_record(
+            source, label, target, discriminator=discriminator, properties=properties, local_id=id
+        )
+
+    def _end(self, line: Fields, side: str, stream: JsonStream) -> Any:
+        """The id at one end. Fields that a copy should not have stay in the line."""
+        copy = line.get(side)
+        if type(copy) is not dict:
+            raise stream.error(f"a relationship needs an object as its `{side}`")
+
+        id, labels, properties = _take_node(copy, "a relationship's end", stream)
+        if not copy or copy == {"type": "node"}:
+            del line[side]
+        if properties:
+            self._reading.layout["copies_properties"] = True
+
+        if labels or properties:
+            signature = _signature(id, labels, properties)
+            if self._signatures.get(signature) is None:
+                self._signatures[signature] = _OF_COPY
+                data = encode([id, sorted(labels), properties])
+                self._copies.add((signature, data), len(data))
+        return id
+
+
+def _take_node(fields: Fields, what: str, stream: JsonStream) -> tuple[Any, list[str], Fields]:
+    if "id" not in fields:
+        raise stream.error(f"{what} has no `id`")
+
+    labels = fields.pop("labels", None)
+    if labels is None:
+        labels = []
+    elif type(labels) is not list or not _are_all_text(map(type, labels)):
+        raise stream.error(f"the `labels` of {what} must be a list of text")
+
+    id = fields.pop("id")
+    return id, labels, _take_properties(fields, stream) if fields else {}
+
+
+def _take_properties(fields: Fields, stream: JsonStream) -> Fields:
+    properties = fields.pop("properties", None)
+    if properties is None:
+        return {}
+    if type(properties) is not dict:
+        raise stream.error("`properties` must be an object")
+    return properties
+
+
+def _keep_others(line: Fields, properties: Fields, stream: JsonStream) -> None:
+    for name, value in line.items():
+        if OTHER_FIELD + name in properties:
+            raise stream.error(f"the field {name!r} clashes with the property {OTHER_FIELD + name}")
+        properties[OTHER_FIELD + name] = value

@@ -1,0 +1,127 @@
+"""Records as an APOC export, in the layout that was read or asked for."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain
+from typing import IO, Any
+
+from stillframe._errors import InvalidInput
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
+from stillframe._records.record import ENTITIES, Fields, labels_of
+from stillframe._records.spill import SpillMap
+from stillframe._sources.files.apoc.reader import (
+    ARRAY,
+    BY_ID,
+    ENDPOINTS,
+    LINES,
+    OBJECT,
+    OTHER_FIELD,
+)
+from stillframe._sources.files.attributes import (
+    DISCRIMINATOR,
+    DOCUMENT_ATTRIBUTES,
+    graph_properties,
+)
+from stillframe._sources.files.interface import Content, Output
+from stillframe._sources.files.text_output import create_text, to_strict_json
+from stillframe._sources.files.unknown_records import unknown_lines
+from stillframe._values.encoding import decode, encode
+
+_LAYOUTS = (LINES, ARRAY, OBJECT, BY_ID)
+OPTIONS = {"layout": f"How to write: {', '.join(_LAYOUTS)}. Any of them is read."}
+
+_NODE_FIELDS = ("type", "id", "labels", "properties")
+_RELATIONSHIP_FIELDS = ("type", "id", "label", "properties", "start", "end", DISCRIMINATOR)
+
+
+def write(content: Content, output: Output) -> None:
+    layout = content.options.get("layout", content.layout.get("layout", LINES)).upper()
+    if layout not in _LAYOUTS:
+        raise InvalidInput(f"The option layout can be {', '.join(_LAYOUTS)}.")
+
+    with create_text(output, "all.json") as text, closing(SpillMap()) as copies:
+        nodes = _nodes(content, copies)
+        rest = chain(_relationships(content, copies), unknown_lines(content))
+        if layout == LINES:
+            text.writelines(to_strict_json(line) + "\n" for line in chain(nodes, rest))
+        elif layout == ARRAY:
+            _write_members(text, chain(nodes, rest), by_id=False)
+        else:
+            text.write('{"nodes":')
+            _write_members(text, nodes, by_id=layout == BY_ID)
+            text.write(',"rels":')
+            _write_members(text, rest, by_id=layout == BY_ID)
+            for name, value in graph_properties(content).get(DOCUMENT_ATTRIBUTES, {}).items():
+                if name not in ("nodes", "rels", "type"):
+                    text.write(f",{to_strict_json(name)}:{to_strict_json(value)}")
+            text.write("}")
+
+
+def _write_members(text: IO[str], members: Iterable[Fields], *, by_id: bool) -> None:
+    text.write("{" if by_id else "[")
+    for position, member in enumerate(members):
+        name = f"{to_strict_json(str(member.get('id')))}:" if by_id else ""
+        text.write(f"{',' if position else ''}\n{name}{to_strict_json(member)}")
+    text.write("\n}" if by_id else "\n]")
+
+
+def _nodes(content: Content, copies: SpillMap) -> Iterator[Fields]:
+    """Also note in `copies` how a relationship repeats each node."""
+    for record in content.records(ENTITIES):
+        value = record.value
+        properties, others = _split(value["properties"], _NODE_FIELDS)
+        if "name" in value:
+            properties = {"name": value["name"]} | properties
+
+        node = {"id": id_of(record.key), "labels": labels_of(value)}
+        if not content.layout.get("copies_properties"):
+            copies[record.key] = encode(node)
+        if properties:
+            node["properties"] = properties
+        if content.layout.get("copies_properties"):
+            copies[record.key] = encode(node)
+        yield {"type": "node", **node, **others}
+
+    for record in content.records(ENDPOINTS):
+        given = {name: value for name, value in record.value.items() if value}
+        copies[record.key] = encode(given)
+
+
+def _relationships(content: Content, copies: SpillMap) -> Iterator[Fields]:
+    with closing(SpillMap()) as used_ids:
+        counter = 0
+        for record in content.records(RELATIONSHIPS):
+            id = record.local_id
+            while id is None or used_ids.get(str(id)):
+                id, counter = str(counter), counter + 1
+            used_ids[str(id)] = 1
+
+            value, line = record.value, {"id": id, "type": "relationship"}
+            properties, others = _split(value["properties"], _RELATIONSHIP_FIELDS)
+            if "type" in value:
+                line["label"] = value["type"]
+            if properties:
+                line["properties"] = properties
+            if "discriminator" in value:
+                line[DISCRIMINATOR] = value["discriminator"]
+
+            line["start"] = _copy(value["source"], copies)
+            line["end"] = _copy(value["target"], copies)
+            yield line | others
+
+
+def _copy(id: Any, copies: SpillMap) -> Fields:
+    data = copies.get(key_of(id))
+    return {"id": id} | (decode(data) if data else {})
+
+
+def _split(properties: Fields, structure: tuple[str, ...]) -> tuple[Fields, Fields]:
+    """The true properties, and the fields that go beside them."""
+    kept, others = {}, {}
+    for name, value in properties.items():
+        field = name.removeprefix(OTHER_FIELD)
+        if field == name or field in structure:
+            kept[name] = value
+        else:
+            others[field] = value
+    return kept, others

@@ -1,0 +1,166 @@
+"""Cytoscape's elements as records.
+
+Cytoscape takes every id for text. networkx, whose files have the flag `multigraph`, keeps a node's
+real id in `value`, and uses that at the ends of edges.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from stillframe._records.record import Fields, Record
+from stillframe._sources.files.attributes import (
+    DISCRIMINATOR,
+    DOCUMENT_ATTRIBUTES,
+    GRAPH_ATTRIBUTES,
+    AttributeReader,
+    Convention,
+    graph_record,
+)
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.json_stream import JsonStream, open_json
+from stillframe._sources.files.node_link.reader import FLAGS, mentions
+
+GROUPS = ("nodes", "edges")
+# Followed by the name of what an element has beside its data, such as `position`.
+PREFIX = "cytoscape:"
+
+# Where the elements are: the whole document, lists at its top, or a list or lists in `elements`.
+BARE_LIST, BARE_GROUPS, LIST, GROUPED = "bare list", "bare groups", "list", "groups"
+
+
+def convention(flags: Fields) -> Convention:
+    edge = ("id", "source", "target", "directed")
+    return Convention(
+        relationship_types=("interaction", "type", "label"),
+        entity_structure=("id", "value") if "multigraph" in flags else ("id",),
+        relationship_structure=(*edge, "key") if flags.get("multigraph") else edge,
+    )
+
+
+def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    for file in files:
+        others: Fields = {}
+        maker = _Maker(_flags(file), reading.layout)
+        with open_json(file) as stream:
+            for group, element in _elements(stream, others, reading.layout):
+                yield maker.record(group, element, stream)
+
+        reading.layout["flags"] = {name: others.pop(name) for name in FLAGS if name in others}
+        if (graph := _as_map(others.get("data"))) is not None:
+            reading.layout["has_data"] = True
+            del others["data"]
+            yield from graph_record(GRAPH_ATTRIBUTES, graph)
+        yield from graph_record(DOCUMENT_ATTRIBUTES, others)
+
+
+def _flags(file: InputFile) -> Fields:
+    """They give the elements their meaning, and may come after them."""
+    others: Fields = {}
+    if mentions(file, {*FLAGS}):
+        with open_json(file) as stream:
+            for _ in _elements(stream, others, {}):
+                if others.keys() >= {*FLAGS}:
+                    break
+
+    flags = {name: others[name] for name in FLAGS if name in others}
+    for name, value in flags.items():
+        if type(value) is not bool:
+            raise file.error(f"`{name}` is {value!r:.40}, not true or false")
+    return flags
+
+
+def _elements(stream: JsonStream, others: Fields, layout: Fields) -> Iterator[tuple[Any, Any]]:
+    """Each element, after the name of its list. `others` gets the document's other fields."""
+    shape = None
+    if stream.peek() == "[":
+        shape = BARE_LIST
+        yield from _listed(stream, None)
+    else:
+        for name in stream.names():
+            if name in others:
+                raise stream.error(f"the field {name!r:.80} is given twice")
+            if name in GROUPS and shape in (None, BARE_GROUPS):
+                shape = BARE_GROUPS
+                yield from _listed(stream, name)
+            elif name != "elements":
+                others[name] = stream.value()
+            elif stream.peek() == "[":
+                shape = LIST
+                yield from _listed(stream, None)
+            else:
+                shape = GROUPED
+                for group in stream.names():
+                    yield from _listed(stream, group)
+
+    stream.expect_end()
+    if shape is None:
+        raise stream.error("there are no `elements` at the top of the JSON")
+    layout["shape"] = shape
+
+
+def _listed(stream: JsonStream, group: str | None) -> Iterator[tuple[Any, Any]]:
+    if group not in (None, *GROUPS) or stream.peek() != "[":
+        raise stream.error(f"{group!r:.80} is not a list of `nodes` or `edges`")
+    return ((group, element) for element in stream.items())
+
+
+def _as_map(data: Any) -> Fields | None:
+    """networkx writes a graph's attributes as a list of pairs."""
+    if type(data) is list and all(type(it) is list and len(it) == 2 for it in data):
+        fields = {name: value for name, value in data if type(name) is str}
+        return fields if len(fields) == len(data) else None
+    return data if type(data) is dict else None
+
+
+class _Maker:
+    def __init__(self, flags: Fields, layout: Fields) -> None:
+        self._flags = flags
+        self._is_networkx = "multigraph" in flags
+        self._attributes = AttributeReader(convention(flags), layout)
+
+    def record(self, group: Any, element: Any, stream: JsonStream) -> Record:
+        if type(element) is not dict or type(element.get("data")) is not dict:
+            raise stream.error(f"an element is an object with `data`, and {element!r:.40} is not")
+
+        fields = element.pop("data")
+        has_ends = "source" in fields and "target" in fields
+        stated = element.pop("group", None)
+        group = group or stated or GROUPS[has_ends]
+        for name, value in element.items():
+            if PREFIX + name in fields:
+                raise stream.error(f"an element has both {name!r:.40} and {PREFIX + name!r:.50}")
+            fields[PREFIX + name] = value
+
+        if group == "nodes" and "id" in fields:
+            return self._node(fields)
+        if group == "edges" and has_ends:
+            return self._edge(fields)
+        raise stream.error("a node needs an `id`, and an edge a `source` and a `target`")
+
+    def _node(self, fields: Fields) -> Record:
+        id = self._id(fields.pop("id"))
+        if self._is_networkx and "value" in fields and spelled_id(fields["value"]) == id:
+            id = fields.pop("value")
+        return self._attributes.entity(id, fields)
+
+    def _edge(self, fields: Fields) -> Record:
+        source, target = self._id(fields.pop("source")), self._id(fields.pop("target"))
+        local = {"id": fields.pop("id")} if "id" in fields else {}
+        if self._flags.get("multigraph") and (key := fields.get("key")) is not None:
+            if type(key) is int:
+                local["key"] = fields.pop("key")
+            elif DISCRIMINATOR not in fields:
+                fields[DISCRIMINATOR] = fields.pop("key")
+
+        directed = self._flags.get("directed", True)
+        if type(fields.get("directed")) is bool:
+            directed = fields.pop("directed")
+        return self._attributes.relationship(source, target, fields, directed, local or None)
+
+    def _id(self, id: Any) -> Any:
+        return str(id) if type(id) is int and not self._is_networkx else id
+
+
+def spelled_id(id: Any) -> str:
+    """As networkx spells it, to which a list was a tuple."""
+    return str(tuple(id) if type(id) is list else id)

@@ -1,0 +1,96 @@
+"""Records as Cytoscape's JSON: in the shape that it had, or else as networkx writes it."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
+from stillframe._records.record import ENTITIES, Fields
+from stillframe._records.spill import SpillMap
+from stillframe._sources.files.attributes import DISCRIMINATOR, AttributeWriter
+from stillframe._sources.files.cytoscape import reader
+from stillframe._sources.files.interface import Content, Output
+from stillframe._sources.files.node_link.writer import (
+    claim,
+    flags_for,
+    heading_for,
+    pair_of,
+    write_list,
+)
+from stillframe._sources.files.text_output import create_text, to_json
+
+
+def write(content: Content, output: Output) -> None:
+    flags = flags_for(content)
+    heading = heading_for(content, flags, "data", lists=("elements", *reader.GROUPS))
+    attributes = AttributeWriter(reader.convention(flags), content.layout, output.report_loss)
+    nodes, edges = _nodes(content, attributes, flags), _edges(content, attributes, flags)
+    shape = content.layout.get("shape", reader.GROUPED)
+    listed = chain(_in_group("nodes", nodes), _in_group("edges", edges))
+
+    with create_text(output, "graph.cyjs") as text:
+        if shape == reader.BARE_LIST and not heading:
+            write_list(text, None, listed)
+            text.write("\n")
+            return
+
+        text.write("{\n")
+        for name, value in heading.items():
+            text.write(f"  {to_json(name)}: {to_json(value)},\n")
+        if shape in (reader.LIST, reader.BARE_LIST):
+            write_list(text, "elements", listed)
+        else:
+            is_wrapped = shape == reader.GROUPED or bool(heading)
+            text.write('  "elements": {\n' if is_wrapped else "")
+            write_list(text, "nodes", nodes)
+            text.write(",\n")
+            write_list(text, "edges", edges)
+            text.write("}" if is_wrapped else "")
+        text.write("\n}\n")
+
+
+def _nodes(content: Content, attributes: AttributeWriter, flags: Fields) -> Iterator[Fields]:
+    for record in content.records(ENTITIES):
+        id = id_of(record.key)
+        ids = {"id": reader.spelled_id(id), "value": id} if "multigraph" in flags else {"id": id}
+        yield _element(ids, attributes.entity(record.value))
+
+
+def _edges(content: Content, attributes: AttributeWriter, flags: Fields) -> Iterator[Fields]:
+    """After a merge, local ids may repeat. Cytoscape would drop such edges, and networkx merge."""
+    with closing(SpillMap()) as used:
+        for number, record in enumerate(content.records(RELATIONSHIPS)):
+            value, local = record.value, record.local_id or {}
+            fields = attributes.relationship(value)
+            data = (
+                {"id": local["id"]} if "id" in local and claim(used, key_of([local["id"]])) else {}
+            )
+            data |= {"source": value["source"], "target": value["target"]}
+            if value.get("directed", True) != flags.get("directed", True):
+                data["directed"] = False
+
+            if flags.get("multigraph"):
+                pair, name = pair_of(value), fields.get(DISCRIMINATOR)
+                if type(name) is str and claim(used, f"{pair} [{key_of(name)}"):
+                    data["key"] = fields.pop(DISCRIMINATOR)
+                else:
+                    key = local.get("key", number)
+                    while not claim(used, f"{pair} [{key_of(key)}"):
+                        key += 1
+                    data["key"] = key
+            yield _element(data, fields)
+
+
+def _element(data: Fields, fields: Fields) -> Fields:
+    element = {"data": data}
+    for name, value in fields.items():
+        outer = name.removeprefix(reader.PREFIX)
+        if outer in (name, "data", "group"):
+            data[name] = value
+        else:
+            element[outer] = value
+    return element
+
+
+def _in_group(group: str, elements: Iterator[Fields]) -> Iterator[Fields]:
+    return ({"group": group, **element} for element in elements)

@@ -1,0 +1,66 @@
+"""Edge lists with a space or a tab between the ends, as SNAP, KONECT and networkx have them."""
+
+from contextlib import suppress
+
+from stillframe._sources.files.edge_list.lines import (
+    COMMENT_MARKS,
+    Heading,
+    first_lines,
+    is_number,
+    split,
+)
+from stillframe._sources.files.interface import FileFormat, InputFile, on_use
+from stillframe._sources.files.json_stream import head_text
+from stillframe._sources.files.tables.opening import SUFFIXES as TABLE_SUFFIXES
+
+_SUFFIXES = (".edgelist", ".edges", ".weighted_edgelist")
+_TEXT_SUFFIXES = (".txt", "")
+
+
+def _recognises(file: InputFile) -> int:
+    if file.suffix in _SUFFIXES:
+        return 2
+
+    head = head_text(file)
+    if head.startswith(("{", "[", "<")) or "\0" in head:
+        return 0
+    if file.suffix in TABLE_SUFFIXES and not head.startswith(COMMENT_MARKS):
+        return 0
+    with suppress(ValueError):
+        return _score(head, is_text=file.suffix in _TEXT_SUFFIXES)
+    return 0
+
+
+def _score(head: str, *, is_text: bool) -> int:
+    """Pairs of words may be anything. Numbers, attributes or a header make them a graph."""
+    lines = first_lines(head)
+    heading = Heading(lines)
+    rows = [split(line, heading.separator) for line in lines if heading.is_edge(line)]
+    # The last line may be cut short, by the end of the head or by damage.
+    rows = rows[:-1] or rows
+    if not rows or any(len(words) < 2 for words, _ in rows):
+        return 0
+    if heading.columns:
+        return 2
+    if not all(is_number(word) for words, _ in rows for word in words[2:]):
+        return 0
+
+    has_numbers = all(words[0].isdecimal() and words[1].isdecimal() for words, _ in rows)
+    if all(attributes for _, attributes in rows) or (has_numbers and heading.separator in " \t"):
+        return 2
+    return int(is_text and len(lines) > 1)
+
+
+FORMAT = FileFormat(
+    name="edge-list",
+    recognises=_recognises,
+    read=on_use(f"{__name__}.reader", "read"),
+    write=on_use(f"{__name__}.writer", "write"),
+    suffixes=_SUFFIXES,
+    shares_suffixes=True,
+    options={
+        "columns": "The names of the columns, with commas, among them `source` and `target`.",
+        "directed": "`true` or `false`, whatever the comments say.",
+        "encoding": "The encoding, such as cp1252, of a file that is not Unicode.",
+    },
+)

@@ -1,0 +1,128 @@
+"""An edge list as records. Its nodes are those that its edges mention."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+
+from stillframe._errors import InvalidInput
+from stillframe._limits import MAX_RECORD_BYTES
+from stillframe._records.keys import id_of
+from stillframe._records.record import Fields, Record, entity_record
+from stillframe._sources.files.attributes import AttributeReader, Convention
+from stillframe._sources.files.edge_list import lines
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.json_stream import head_text
+from stillframe._sources.files.salvage import Omissions
+from stillframe._sources.files.tables.opening import encoding_of, open_text, wrong_encoding
+from stillframe._sources.files.tables.reader import DistinctEnds
+
+CONVENTION = Convention()
+
+_DIRECTIONS = {"true": True, "false": False}
+_WEIGHTED_WORDS = 3
+_HINT = (
+    "If a name holds a space, put tabs between the columns. `--option columns=source,target,…`"
+    " names them, and `--salvage` leaves such lines out."
+)
+
+
+def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    with closing(DistinctEnds()) as ends:
+        for file in files:
+            for record in _File(file, reading).records():
+                ends.add(record)
+                yield record
+        for key in ends:
+            yield entity_record(id_of(key))
+
+
+def chosen_direction(option: str | None) -> bool | None:
+    if option is not None and option.lower() not in _DIRECTIONS:
+        raise InvalidInput(f"The option directed must be true or false: {option!r}.")
+    return None if option is None else _DIRECTIONS[option.lower()]
+
+
+class _File:
+    def __init__(self, file: InputFile, reading: Reading) -> None:
+        self._file = file
+        self._reading = reading
+        self._heading = lines.Heading(lines.first_lines(head_text(file)))
+        self._attributes = AttributeReader(CONVENTION, reading.layout)
+        self._named = lines.named_columns(reading.options)
+        self._directed = chosen_direction(reading.options.get("directed"))
+        self._first_width = 0
+        self._widest: list[str] = []
+        self._has_attributes = False
+
+    def records(self) -> Iterator[Record]:
+        file, heading = self._file, self._heading
+        omissions = Omissions(self._reading, "Lines")
+        for number, line in enumerate(self._lines(), 1):
+            try:
+                if heading.is_edge(line):
+                    yield self._edge(line)
+            except ValueError as fault:
+                omissions.add(file.error(str(fault), line=number, hint=_HINT))
+        omissions.report()
+        if heading.title:
+            self._reading.warn(
+                f"{file.name}: the words above the numbers are taken as a title: "
+                f"{heading.title!r:.60}. If they are an edge, move them down."
+            )
+
+        self._reading.layout.update(
+            separator=heading.separator,
+            columns=None if self._has_attributes else self._widest or heading.columns,
+            has_header=heading.columns is not None,
+        )
+
+    def _lines(self) -> Iterator[str]:
+        encoding = encoding_of(self._file, self._reading.options)
+        try:
+            with open_text(self._file, encoding) as text:
+                for line in iter(partial(text.readline, MAX_RECORD_BYTES + 1), ""):
+                    if len(line) > MAX_RECORD_BYTES:
+                        raise self._file.error(f"a line is over {MAX_RECORD_BYTES:,} characters")
+                    yield line.strip(" \t\r\n")
+        except UnicodeError:
+            raise wrong_encoding(self._file, encoding) from None
+
+    def _edge(self, line: str) -> Record:
+        words, attributes = lines.split(line, self._heading.separator)
+        if attributes and len(words) != len(lines.ENDS):
+            raise ValueError(f"{len(words)} words come before the attributes, not 2")
+
+        names = lines.ENDS if attributes else self._columns(words)
+        cells: Fields = dict(zip(names, words, strict=False))
+        source, target = cells.pop("source", None), cells.pop("target", None)
+        if not (source and target):
+            raise ValueError(f"{line!r:.80} is not an edge, which has a source and a target")
+
+        if attributes:
+            self._has_attributes = True
+            fields = lines.parse_attributes(attributes)
+        else:
+            fields = {name: lines.value_of(word) for name, word in cells.items() if word}
+        directed = self._heading.directed if self._directed is None else self._directed
+        return self._attributes.relationship(source, target, fields, directed)
+
+    def _columns(self, words: list[str]) -> list[str]:
+        names = self._named or self._heading.columns
+        if names is None:
+            names = lines.usual_columns(len(words))
+            self._require_weights(words)
+        elif len(words) > len(names) or len(set(names)) < len(names):
+            raise ValueError(f"the line's {len(words)} words do not fit {', '.join(names):.200}")
+
+        if len(names) > len(self._widest):
+            self._widest = names
+        return names
+
+    def _require_weights(self, words: list[str]) -> None:
+        """Anything else may be a name with a space in it, or a list of neighbours."""
+        if self._heading.separator == " " and not all(map(lines.is_number, words[2:])):
+            raise ValueError(f"{' '.join(words)!r:.80} is more than two names and their numbers")
+
+        self._first_width = self._first_width or len(words)
+        if len(words) != self._first_width and max(len(words), self._first_width) > _WEIGHTED_WORDS:
+            raise ValueError(f"the line has {len(words)} words, and the first {self._first_width}")

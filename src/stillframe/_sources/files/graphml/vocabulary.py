@@ -1,0 +1,55 @@
+"""The names under which records hold what GraphML has besides nodes, edges and data."""
+
+from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES, Convention
+
+NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
+CONVENTION = Convention()
+
+HYPEREDGES = "hyperedges"
+KEYS = "keys"
+
+# Followed by a tag: the list of such children. Followed by "@" and a name: an XML attribute.
+PREFIX = "graphml:"
+ATTRIBUTE = "graphml:@"
+DESCRIPTION = "graphml:desc"
+TEXT = "graphml:#text"
+REPEATED = "graphml:#repeated"
+PARENT = "graphml:#parent"
+NESTED = "graphml:#nested"
+GRAPH_NUMBER = "graphml:#graph"
+XML = "graphml:xml"
+
+YFILES = "yfiles:"
+DEFAULT = "default"
+USUAL_GRAPH_ID = "G"
+
+# The attribute that marks a key whose text is a value in tagged JSON.
+JSON_MARK = "stillframe.type"
+
+KEY_STRUCTURE = ("id", "for", "attr.name", "attr.type", JSON_MARK)
+EDGE_STRUCTURE = ("id", "source", "target", "directed")
+
+MAX_ELEMENT_NESTING = 64
+
+_KINDS = {
+    "boolean": "boolean",
+    "int": "long",
+    "integer": "long",
+    "long": "long",
+    "float": "double",
+    "double": "double",
+}
+
+
+def kind_of_key(attributes: dict[str, str]) -> str:
+    """How a key's text is read: as a boolean, long, double, string or json."""
+    if attributes.get(JSON_MARK) == "json":
+        return "json"
+    if "attr.list" in attributes:
+        return "string"
+    return _KINDS.get(attributes.get("attr.type", "").lower(), "string")
+
+
+def graph_key(number: int) -> str:
+    """The key of the attributes of a document's first, second… graph."""
+    return GRAPH_ATTRIBUTES if number == 1 else f"{GRAPH_ATTRIBUTES} {number}"

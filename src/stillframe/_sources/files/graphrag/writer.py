@@ -1,0 +1,142 @@
+"""Records as GraphRAG's tables, with their old order and UUIDs where those are known."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from typing import Any
+
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key
+from stillframe._records.record import CLAIMS, ENTITIES, Fields, Record
+from stillframe._records.spill import SpillList, SpillMap
+from stillframe._sources.files.graphrag.parquet import write_table
+from stillframe._sources.files.graphrag.rows import POSITION, has_fresh_ids, row_of, title_column
+from stillframe._sources.files.graphrag.tables import (
+    COMMUNITY_REPORTS,
+    GRAPH_TABLES,
+    file_name_for,
+    referred_by,
+)
+from stillframe._sources.files.interface import Content, Output
+from stillframe._values.encoding import decode, encode
+
+_NUMBER = "human_readable_id"
+_LAST = 2**62
+_USUAL_COLUMNS = {
+    ENTITIES: ("id", _NUMBER, "title", "type", "description", "text_unit_ids"),
+    RELATIONSHIPS: ("id", _NUMBER, "source", "target", "description", "weight", "text_unit_ids"),
+    CLAIMS: ("id", _NUMBER, "type", "description", "subject_id", "object_id"),
+}
+
+
+def write(content: Content, output: Output) -> None:
+    noted = content.layout.get("tables") or {}
+    present = dict.fromkeys([*(noted or (ENTITIES, RELATIONSHIPS)), *content.counts])
+    first = [name for name in (*GRAPH_TABLES.values(), COMMUNITY_REPORTS) if name in present]
+    collections = list(dict.fromkeys([*first, *present]))
+    old_names = [table["file"] for table in noted.values()]
+
+    if content.layout.get("has_vectors"):
+        output.report_loss(
+            "only the tables are written: the vector store will be out of step with them until "
+            "GraphRAG generates its embeddings again"
+        )
+
+    with closing(SpillMap()) as ids:
+        for collection in collections[:1] if output.file_name else collections:
+            table = noted.get(collection, {})
+            name = table.get("file") or file_name_for(collection, beside=old_names)
+            with ExitStack() as stack:
+                rows = stack.enter_context(closing(_Rows(collection, table, ids)))
+                rows.add_all(content.records(collection))
+                stream = stack.enter_context(output.create(output.file_name or name))
+                usual = _USUAL_COLUMNS.get(collection, ("id",))
+                write_table(rows.numbered, stream, table.get("schema"), usual)
+
+
+class _Rows:
+    """One table's rows. `ids` gains the UUID for each key, which later tables refer to."""
+
+    def __init__(self, collection: str, noted: Fields, ids: SpillMap) -> None:
+        self._collection = collection
+        self._columns = noted.get("columns") or _USUAL_COLUMNS.get(collection, ())
+        self._ids = ids
+        self._rows = SpillList(sort=True)
+        self._taken = SpillMap()
+        self._highest_number = -1
+        self._spell_number: type = int
+
+    def add_all(self, records: Iterator[Record]) -> None:
+        for count, record in enumerate(records):
+            local = dict(record.local_id or {})
+            position = local.pop(POSITION, _LAST)
+            row = self._with_ids(row_of(record, title=title_column(self._columns))) | local
+
+            if "id" in self._columns and has_fresh_ids(self._collection, row):
+                row["id"] = self._unique_id(record, local.get("id"), count)
+            if not self._take_number(row.get(_NUMBER), is_own=_NUMBER in local):
+                row.pop(_NUMBER, None)
+
+            data = encode(row)
+            self._rows.add((position, record.key, data), len(data))
+
+    def numbered(self) -> Iterator[Fields]:
+        """The rows in order. Those without a number of their own come after the highest."""
+        number = self._highest_number
+        for _, _, data in self._rows:
+            row = decode(data)
+            if _NUMBER in self._columns and _NUMBER not in row:
+                number += 1
+                row[_NUMBER] = self._spell_number(number)
+            yield row
+
+    def close(self) -> None:
+        self._rows.close()
+        self._taken.close()
+
+    def _unique_id(self, record: Record, id: Any, count: int) -> Any:
+        if id is None or self._taken.get(f"id {id}"):
+            id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self._collection} {record.key} {count}"))
+        self._taken[f"id {id}"] = 1
+
+        name = f"{self._collection} {_unnumbered_key(record)}"
+        self._ids[name] = encode([*decode(self._ids.get(name) or encode([])), id])
+        return id
+
+    def _take_number(self, number: Any, *, is_own: bool) -> bool:
+        """Whether a row keeps its number. Old `nodes` tables repeat them on purpose."""
+        is_repeat = self._collection in GRAPH_TABLES.values() and self._taken.get(f"n {number}")
+        if not is_own or is_repeat:
+            return False
+
+        self._taken[f"n {number}"] = 1
+        if type(number) is str:
+            self._spell_number = str
+        if str(number).isdecimal():
+            self._highest_number = max(self._highest_number, int(number))
+        return True
+
+    def _with_ids(self, row: Fields) -> Fields:
+        for name, cell in row.items():
+            if target := referred_by(self._collection, name):
+                ids = self._ids_of(cell if type(cell) is list else [cell], target)
+                row[name] = ids if type(cell) is list else ids[0]
+        return row
+
+    def _ids_of(self, keys: list[Any], collection: str) -> list[Any]:
+        """A key that several rows share stands for each of them in turn."""
+        ids = []
+        turns: dict[str, int] = {}
+        for key in keys:
+            name = f"{collection} {key}"
+            known = decode(found) if (found := self._ids.get(name)) else [key]
+            turns[name] = turn = turns.get(name, -1) + 1
+            ids.append(known[turn % len(known)])
+        return ids
+
+
+def _unnumbered_key(record: Record) -> str:
+    """The key that the reader gave, before capture numbered the records that share it."""
+    if record.collection != RELATIONSHIPS:
+        return key_of(id_of(record.key))
+    value = record.value
+    return relationship_key(value["source"], value.get("type"), value["target"], directed=True)

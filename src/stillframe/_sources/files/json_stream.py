@@ -1,0 +1,329 @@
+"""JSON of any size, read one record at a time, for all the formats that are JSON.
+
+The standard library parses each record. ijson would refuse the `NaN` and the long integers that
+Python programs write, and could not say on which line a fault is.
+"""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from stillframe._errors import SourceError
+from stillframe._limits import MAX_NESTING, MAX_RECORD_BYTES
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.text_output import to_json
+
+_CHUNK_CHARACTERS = 256 * 1024
+# Longer than any word or escape, so what is this far from the buffer's end was not cut by it.
+_MARGIN_CHARACTERS = 16
+_MAX_LISTED_LINES = 10
+_TOO_DEEP = f"a record is nested more than {MAX_NESTING} deep"
+
+_next_token = re.compile(r"[^ \t\r\n]").search
+_after_blanks = re.compile(r"[ \t\r\n]*+(?=\{)").match
+_after_comma = re.compile(r"[ \t\r\n]*+,[ \t\r\n]*+(?=\{)").match
+_find_surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
+
+
+class _Fault(Exception):
+    """Bad JSON: the cause, and its position in the buffer."""
+
+
+def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        repeated = next(name for name, _ in pairs if fields.pop(name, pairs) is pairs)
+        raise ValueError(f"the field {repeated!r:.80} is given twice in one object")
+    return fields
+
+
+_DECODER: Any = json.JSONDecoder(object_pairs_hook=_unique_fields)
+_decode, _scan = _DECODER.raw_decode, _DECODER.scan_once
+
+
+def head_text(file: InputFile) -> str:
+    """The start of a file from its first token, for recognising a format."""
+    return file.head.decode(json.detect_encoding(file.head), "replace").lstrip()
+
+
+def first_fields(file: InputFile) -> dict[str, Any]:
+    """The fields of a file's first object, as far as its head holds them, for recognising a format.
+
+    The object may be the first in an array. A value that the head cuts short is None.
+    """
+    fields: dict[str, Any] = {}
+    stream = JsonStream(file, io.StringIO(head_text(file).removeprefix("[")))
+    with suppress(SourceError):
+        for name in stream.names():
+            fields[name] = None
+            fields[name] = stream.value()
+    return fields
+
+
+@contextmanager
+def open_json(file: InputFile) -> Iterator["JsonStream"]:
+    encoding = json.detect_encoding(file.head)
+    with io.TextIOWrapper(file.open(), encoding, "surrogateescape", newline="\n") as text:
+        try:
+            yield JsonStream(file, text)
+        except UnicodeError as error:
+            raise file.error(f"the text is not valid {encoding.upper()}") from error
+
+
+class JsonStream:
+    """A cursor in JSON text. Whatever is wrong with the text is a `SourceError` with its line."""
+
+    def __init__(self, file: InputFile, text: io.TextIOBase) -> None:
+        self._file = file
+        self._text = text
+        self._buffer = ""
+        self._is_last_chunk = False
+        self._may_hold_surrogates = False
+        self._start = 0
+        self._position = 0
+        self._counted_position = 0
+        self._counted_line = 1
+
+    @property
+    def value_text(self) -> str:
+        """How the value that was just read is spelled."""
+        return self._buffer[self._start : self._position]
+
+    def error(self, cause: str, *, hint: str | None = None) -> SourceError:
+        """An error at the value that was just read."""
+        return self._file.error(cause, line=self._line_at(self._start), hint=hint)
+
+    def peek(self) -> str:
+        """The first character of what comes next, or "" at the end."""
+        while not (token := _next_token(self._buffer, self._position)):
+            self._start = self._position = len(self._buffer)
+            if not self._read_more():
+                return ""
+
+        self._start = self._position = token.start()
+        return token[0]
+
+    def value(self) -> Any:
+        """The next value, whole."""
+        self.peek()
+        try:
+            return self._parse()
+        except _Fault as fault:
+            cause, position = fault.args
+            raise self._file.error(cause, line=self._line_at(position)) from None
+
+    def items(self) -> Iterator[Any]:
+        """Each item of the array that comes next."""
+        self._expect("[")
+        is_closed = self.peek() == "]" and self._expect("]") == "]"
+        while not is_closed:
+            yield self.value()
+            yield from self._run_of_objects(_after_comma)
+            is_closed = self._expect(",]") == "]"
+
+    def objects(self, reading: Reading) -> Iterator[dict[str, Any]]:
+        """`lines`, each of which must be an object."""
+        for line in self.lines(reading):
+            if type(line) is not dict:
+                raise self.error(f"a record must be an object, and {line!r:.40} is not")
+            yield line
+
+    def names(self) -> Iterator[str]:
+        """Each name of the object that comes next. The caller reads the value after each."""
+        self._expect("{")
+        is_closed = self.peek() == "}" and self._expect("}") == "}"
+        while not is_closed:
+            if self.peek() != '"':
+                self._expect('"')
+            name = self.value()
+            self._expect(":")
+            yield name
+            is_closed = self._expect(",}") == "}"
+
+    def skip(self) -> None:
+        """Pass over the next value. An array is not held whole."""
+        if self.peek() != "[":
+            self.value()
+            return
+
+        for _ in self.items():
+            pass
+
+    def expect_end(self) -> None:
+        if self.peek():
+            raise self.error("more text follows the end of the JSON")
+
+    def lines(self, reading: Reading) -> Iterator[Any]:
+        """Each record of JSON Lines, also if pretty-printed or gathered into one array.
+
+        With `reading.salvage`, lines that are not JSON are left out, with a warning.
+        """
+        if self.peek() == "[":
+            yield from self.items()
+            self.expect_end()
+            return
+
+        skipped: list[int] = []
+        while self.peek():
+            try:
+                yield self._parse()
+            except _Fault as fault:
+                if not reading.salvage:
+                    raise self._line_error(*fault.args) from None
+                skipped.append(self._line_at(self._start))
+                self._skip_to_next_record()
+            yield from self._run_of_objects(_after_blanks)
+
+        if skipped:
+            listing = ", ".join(map(str, skipped[:_MAX_LISTED_LINES]))
+            more = "…" if len(skipped) > _MAX_LISTED_LINES else ""
+            reading.warn(
+                f"{self._file.name}: left out {len(skipped)} damaged record(s), "
+                f"at line {listing}{more}."
+            )
+
+    def _run_of_objects(self, separator: Callable[[str, int], Any]) -> Iterator[Any]:
+        """The quick way through sound objects that are whole in the buffer, up to any other."""
+        buffer, end = self._buffer, self._position
+        longest_unchecked = 0 if self._may_hold_surrogates else 2 * MAX_NESTING
+        while gap := separator(buffer, end):
+            self._start = start = gap.end()
+            try:
+                value, end = _scan(buffer, start)
+                if end - start > longest_unchecked:
+                    self._check(value, buffer[start:end])
+            except (ValueError, StopIteration, RecursionError, _Fault):
+                return
+            self._position = end
+            yield value
+
+    def _parse(self) -> Any:
+        while True:
+            try:
+                value, end = _decode(self._buffer, self._start)
+            except json.JSONDecodeError as error:
+                is_cut = error.msg.startswith("Unterminated") or self._is_near_end(error.pos)
+                if not (is_cut and self._read_more()):
+                    raise _Fault(self._cause_of(error), error.pos) from None
+            except RecursionError:
+                raise _Fault(_TOO_DEEP, self._start) from None
+            except ValueError as error:
+                raise _Fault(str(error).partition(";")[0], self._start) from None
+            else:
+                if type(value) is dict or not (self._is_near_end(end) and self._read_more()):
+                    break
+
+        self._position = end
+        if self._may_hold_surrogates or end - self._start > 2 * MAX_NESTING:
+            self._check(value, self.value_text)
+        return value
+
+    def _check(self, value: Any, text: str) -> None:
+        if text.count("[") + text.count("{") > MAX_NESTING and _is_too_deep(value):
+            raise _Fault(_TOO_DEEP, self._start)
+
+        if self._may_hold_surrogates:
+            if not _is_unicode(text):
+                raise _Fault("the text is not UTF-8", self._start)
+            if _find_surrogate_escape(text) and not _is_unicode(to_json(value)):
+                raise _Fault("a text holds half of a surrogate pair", self._start)
+
+    def _cause_of(self, error: json.JSONDecodeError) -> str:
+        if error.msg.startswith("Unterminated") or not _next_token(self._buffer, error.pos):
+            return "the file ends in the middle of a record"
+
+        found = self._buffer[error.pos : error.pos + _MARGIN_CHARACTERS]
+        cause = self._slip_at(error.pos) or error.msg.removesuffix(" at").lower()
+        return f"not valid JSON at {found!r}: {cause}"
+
+    def _slip_at(self, position: int) -> str | None:
+        """What people put in JSON that it does not allow."""
+        if self._buffer.startswith("```", position):
+            return "it has a Markdown code fence"
+        if self._buffer.startswith(("//", "/*"), position):
+            return "it has a comment"
+        is_closing = self._buffer.startswith(("}", "]"), position)
+        if is_closing and self._buffer[:position].rstrip().endswith(","):
+            return "a comma comes before the closing bracket"
+        return None
+
+    def _line_error(self, cause: str, position: int) -> SourceError:
+        """A torn line is noticed only on a later one, but it is the one to name."""
+        first_line = self._buffer[self._start : position + 1].partition("\n")
+        is_pretty = first_line[0].strip() == "{" and self._buffer[position - 1] != "\n"
+        if first_line[1] and not is_pretty:
+            cause, position = "the line ends in the middle of a record", self._start
+
+        return self._file.error(
+            cause,
+            line=self._line_at(position),
+            hint="`stillframe restore head` puts back the last good file; "
+            "`--salvage` keeps the good lines.",
+        )
+
+    def _skip_to_next_record(self) -> None:
+        while (found := self._buffer.find("\n{", self._start)) < 0:
+            self._start = self._position = max(self._start, len(self._buffer) - 1)
+            if not self._read_more():
+                self._position = len(self._buffer)
+                return
+        self._position = found + 1
+
+    def _expect(self, characters: str) -> str:
+        found = self.peek()
+        if not found:
+            raise self.error("the file ends in the middle of the JSON")
+        if found not in characters:
+            expected = " or ".join(map(repr, characters))
+            cause = self._slip_at(self._position) or f"expected {expected} and found {found!r}"
+            raise self.error(f"not valid JSON: {cause}")
+
+        self._position += 1
+        return found
+
+    def _is_near_end(self, position: int) -> bool:
+        return position + _MARGIN_CHARACTERS > len(self._buffer)
+
+    def _read_more(self) -> bool:
+        """Drop what is before the current value and at least double the rest, if there is more."""
+        held = len(self._buffer) - self._start
+        if held > MAX_RECORD_BYTES:
+            raise self.error(f"a record is larger than {MAX_RECORD_BYTES // 2**20} MB")
+
+        chunk = "" if self._is_last_chunk else self._text.read(max(held, _CHUNK_CHARACTERS))
+        if not chunk:
+            self._is_last_chunk = True
+            return False
+
+        self._line_at(self._start)
+        self._buffer = buffer = self._buffer[self._start :] + chunk
+        self._start = self._position = self._counted_position = 0
+        has_escape = "\\" in buffer and bool(_find_surrogate_escape(buffer))
+        self._may_hold_surrogates = has_escape or not _is_unicode(buffer)
+        return True
+
+    def _line_at(self, position: int) -> int:
+        """Positions are asked for in rising order, so each newline is counted once."""
+        self._counted_line += self._buffer.count("\n", self._counted_position, position)
+        self._counted_position = max(position, self._counted_position)
+        return self._counted_line
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def _is_too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_NESTING + 1):
+        contents = (each.values() if type(each) is dict else each for each in level)
+        level = [item for items in contents for item in items if type(item) in (dict, list)]
+        if not level:
+            return False
+    return True

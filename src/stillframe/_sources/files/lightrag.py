@@ -1,0 +1,97 @@
+"""LightRAG's working folder. The graph becomes records; the stores beside it stay bytes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from stillframe._records.record import Record
+from stillframe._sources.files.graphml import read_graphml, write_graphml
+from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
+
+_GRAPH_NAME = "graph_chunk_entity_relation.graphml"
+_CHUNK_BYTES = 1024 * 1024
+
+_is_store_name = re.compile(
+    r"(?:kv_store|vdb)_\w+\.json|faiss_index_\w+\.index(?:\.meta\.json)?"
+).fullmatch
+
+
+def _plain_name(file: InputFile) -> str:
+    return PurePosixPath(file.name).name.removesuffix(".gz")
+
+
+def _is_store(file: InputFile) -> bool:
+    return _is_store_name(_plain_name(file)) is not None
+
+
+def _recognises(file: InputFile) -> int:
+    """The graph file, named on its own, is plain GraphML."""
+    return int(_is_store(file))
+
+
+def _members(files: Sequence[InputFile]) -> Sequence[InputFile]:
+    return [file for file in files if _is_store(file) or _plain_name(file) == _GRAPH_NAME]
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    stores = [file for file in files if _is_store(file)]
+    graphs = [file for file in files if not _is_store(file)]
+    if len(graphs) > 1:
+        raise graphs[1].error(f"a LightRAG folder has one graph, and that is {graphs[0].name}")
+
+    for store in stores:
+        if store.suffix == ".json" and not _is_closed(store):
+            _report_torn(store, reading)
+
+    reading.layout["stores"] = [store.name for store in stores]
+    for graph in graphs:
+        reading.layout["graph_file"] = graph.name
+        yield from read_graphml(graph, reading)
+
+    if stores and not graphs:
+        reading.warn(
+            f"There is no {_GRAPH_NAME}, so only the key-value and vector files are kept. "
+            "A graph that LightRAG keeps in a database needs a snapshot of its own."
+        )
+
+
+def _is_closed(file: InputFile) -> bool:
+    """Whether JSON closes the objects that it opens. A parser would hold all vectors at once."""
+    opened = closed = in_text = 0
+    pending = b""
+    with file.open() as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            plain = (pending + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+            pending = b"\\" if plain.endswith(b"\\") else b""
+
+            pieces = plain.split(b'"')
+            structure = b"".join(pieces[in_text::2])
+            in_text = (in_text + len(pieces) - 1) % 2
+            opened += structure.count(b"{")
+            closed += structure.count(b"}")
+    return 0 < opened == closed and not in_text
+
+
+def _report_torn(file: InputFile, reading: Reading) -> None:
+    if not reading.salvage:
+        raise file.error(
+            "the file is not whole JSON",
+            hint="If LightRAG is writing, wait until it ends. `--salvage` keeps the file as it is.",
+        )
+    reading.warn(f"{file.name} is not whole JSON, and is kept as it is.")
+
+
+def _write(content: Content, output: Output) -> None:
+    if content.layout.get("stores") != []:
+        output.report_loss(
+            "only the graph is written: LightRAG's vector and key-value files will be out of step "
+            "with it, so queries can miss entities or find old ones"
+        )
+
+    with output.create(output.file_name or content.layout.get("graph_file", _GRAPH_NAME)) as stream:
+        write_graphml(content, stream, layout=content.layout, report_loss=output.report_loss)
+
+
+FORMAT = FileFormat(
+    name="lightrag", recognises=_recognises, members=_members, read=_read, write=_write
+)

@@ -1,0 +1,153 @@
+"""The file of the MCP memory server: JSON Lines of entities and relations.
+
+The server fails on an entity that lacks `entityType` or `observations`. So no type is written as
+"", and no observations as an empty list with a mark that says so.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from stillframe._records.keys import RELATIONSHIPS, id_of
+from stillframe._records.record import ENTITIES, Fields, Record
+from stillframe._sources.files.attributes import AttributeReader, AttributeWriter, Convention
+from stillframe._sources.files.interface import (
+    Content,
+    FileFormat,
+    InputFile,
+    Output,
+    Reading,
+    plain_name,
+)
+from stillframe._sources.files.json_stream import JsonStream, first_fields, head_text, open_json
+from stillframe._sources.files.text_output import create_text, to_strict_json
+from stillframe._sources.files.unknown_records import unknown_lines, unknown_record
+
+NEXT_POSITION = "next position"
+
+_NO_OBSERVATIONS = "stillframe:noObservations"
+_CONVENTION = Convention(
+    entity_types=("entityType",),
+    entity_names=("displayName",),
+    relationship_types=("relationType",),
+    entity_structure=("type", "name", _NO_OBSERVATIONS),
+    relationship_structure=("type", "from", "to"),
+)
+_USUAL_NAMES = ("memory.json", "memory.jsonl")
+
+_find_record = re.compile(r'^\{.*"(entityType|relationType)"\s*:', re.MULTILINE).search
+
+
+def _recognises(file: InputFile) -> int:
+    first = first_fields(file)
+    kind = first.get("type")
+    if (kind == "entity" and "name" in first) or (kind == "relation" and "from" in first):
+        return 3
+
+    head = head_text(file)
+    if "entities" in first and '"entityType"' in head and '"observations"' in head:
+        return 2
+
+    # The first line may be torn or of another type, and a new memory is an empty file.
+    is_usual_name = plain_name(file.name).name in _USUAL_NAMES
+    return int(is_usual_name or bool(_find_record(head)) or (not head and file.suffix == ".jsonl"))
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    attributes = AttributeReader(_CONVENTION, reading.layout)
+    for file in files:
+        with open_json(file) as stream:
+            for line in stream.objects(reading):
+                kind = line.get("type")
+                if kind == "entity":
+                    yield _entity(line, stream, attributes)
+                elif kind == "relation":
+                    yield _relation(line, stream, attributes)
+                elif _is_whole_graph(line):
+                    yield from (_entity(each, stream, attributes) for each in line["entities"])
+                    yield from (_relation(each, stream, attributes) for each in line["relations"])
+                else:
+                    yield unknown_record(line, reading)
+
+
+def _is_whole_graph(line: Fields) -> bool:
+    """Whether this is an answer of the server's `read_graph`, saved to a file."""
+    return (
+        line.keys() == {"entities", "relations"}
+        and all(type(items) is list for items in line.values())
+        and all(
+            type(item) is dict and item.get("type", kind) == kind
+            for kind, name in (("entity", "entities"), ("relation", "relations"))
+            for item in line[name]
+        )
+    )
+
+
+def _entity(fields: Fields, stream: JsonStream, attributes: AttributeReader) -> Record:
+    name = _take(fields, "name", "an entity", stream)
+    fields.pop("type", None)
+    if fields.get("entityType") == "":
+        del fields["entityType"]
+    if fields.get(_NO_OBSERVATIONS) is True:
+        del fields[_NO_OBSERVATIONS]
+        if fields.get("observations") == []:
+            del fields["observations"]
+    return attributes.entity(name, fields)
+
+
+def _relation(fields: Fields, stream: JsonStream, attributes: AttributeReader) -> Record:
+    source = _take(fields, "from", "a relation", stream)
+    target = _take(fields, "to", "a relation", stream)
+    fields.pop("type", None)
+    if fields.get("relationType") == "":
+        del fields["relationType"]
+    return attributes.relationship(source, target, fields, directed=True)
+
+
+def _take(fields: Fields, name: str, what: str, stream: JsonStream) -> Any:
+    if name not in fields:
+        raise stream.error(f"{what} has no {name!r}")
+    return fields.pop(name)
+
+
+def _write(content: Content, output: Output) -> None:
+    with create_text(output, "memory.jsonl") as text:
+        for line in _lines(content, AttributeWriter(_CONVENTION, {}, output.report_loss)):
+            text.write(to_strict_json(line) + "\n")
+
+
+def _lines(content: Content, attributes: AttributeWriter) -> Iterator[Fields]:
+    for record in _in_order(content, ENTITIES):
+        line = {"type": "entity", "name": server_name(id_of(record.key)), "entityType": ""}
+        fields = attributes.entity(record.value)
+        if "observations" not in fields:
+            fields |= {"observations": [], _NO_OBSERVATIONS: True}
+        yield line | fields
+
+    for record in _in_order(content, RELATIONSHIPS):
+        ends = {
+            "from": server_name(record.value["source"]),
+            "to": server_name(record.value["target"]),
+        }
+        fields = attributes.relationship(record.value)
+        yield {"type": "relation", **ends, "relationType": "", **fields}
+
+    yield from unknown_lines(content)
+
+
+def _in_order(content: Content, collection: str) -> Iterable[Record]:
+    records = content.records(collection)
+    return sorted(records, key=position_of) if NEXT_POSITION in content.layout else records
+
+
+def position_of(record: Record) -> int:
+    """`stillframe mcp` numbers records in the order of their creation. Others come first."""
+    return record.local_id if type(record.local_id) is int else -1
+
+
+def server_name(id: Any) -> str:
+    """The server takes every name for text."""
+    return id if type(id) is str else to_strict_json(id)
+
+
+FORMAT = FileFormat(name="mcp-memory", recognises=_recognises, read=_read, write=_write)

@@ -1,0 +1,28 @@
+"""Node-link JSON, as networkx, D3 and vis.js have it."""
+
+from stillframe._sources.files.interface import FileFormat, InputFile, on_use
+from stillframe._sources.files.json_stream import first_fields, head_text
+from stillframe._sources.files.node_link.reader import OPTIONS, read
+
+
+def _recognises(file: InputFile) -> int:
+    head = head_text(file)
+    if not head.startswith("{"):
+        # Under a comment or a code fence, the reader can at least name what is in the way.
+        return int(file.suffix == ".json" and not head.startswith("[") and '"nodes"' in head)
+
+    # Sorted fields put the links first, and the head may end among them.
+    fields = first_fields(file)
+    cut_short = {name for name, value in fields.items() if value is None}
+    is_graph = type(fields.get("nodes")) is list or bool(cut_short & {"nodes", "links", "edges"})
+    return 2 if is_graph or "multigraph" in fields else 0
+
+
+FORMAT = FileFormat(
+    name="node-link",
+    recognises=_recognises,
+    read=read,
+    write=on_use(f"{__name__}.writer", "write"),
+    suffixes=(".json",),
+    options=OPTIONS,
+)

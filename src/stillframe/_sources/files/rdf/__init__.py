@@ -1,0 +1,23 @@
+"""RDF in six syntaxes. Each is a format of its own, and all give one state for one graph."""
+
+from functools import partial
+
+from stillframe._sources.files.interface import FileFormat, on_use
+from stillframe._sources.files.rdf.syntaxes import SYNTAXES
+
+_OPTIONS = {
+    "base": "the IRI that relative IRIs resolve against, and that plain names are put under",
+    "links": "`relationships` reads triples between resources as relationships, not `properties`",
+}
+
+FORMATS = tuple(
+    FileFormat(
+        name=syntax.name,
+        recognises=syntax.recognises,
+        read=partial(on_use(f"{__name__}.reader", "read"), syntax),
+        write=partial(on_use(f"{__name__}.writer", "write"), syntax),
+        suffixes=syntax.suffixes,
+        options=_OPTIONS,
+    )
+    for syntax in SYNTAXES
+)

@@ -1,0 +1,68 @@
+"""Labels for blank nodes that come from what is said about them.
+
+Blank nodes that share a triple form a component. A label is the component's hash, which copy of
+that component it is, and the node's rank in it. So an edit relabels no other component.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
+
+from stillframe._errors import LimitExceeded
+from stillframe._records.spill import SpillList, SpillMap
+from stillframe._sources.files.rdf.canonical import Components, Ordering, TooSymmetric, certificate
+
+# Stands for a blank node in a line. No spelled term holds it.
+SLOT = "\0"
+_HASH_DIGITS = 16
+
+
+class BlankLines:
+    """Collects the lines that mention blank nodes, and gives them back labelled."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, str], int] = {}
+        self._components = Components()
+        self._lines = SpillList(sort=False)
+
+    def add(self, line: str, labels: Sequence[str], file_name: str) -> None:
+        """`labels` fill the line's slots. They mean nothing outside their file."""
+        numbers = self._numbers
+        nodes = [numbers.setdefault((file_name, label), len(numbers)) for label in labels]
+        self._components.join(nodes)
+        self._lines.add((line, nodes, file_name), len(line))
+
+    def labelled(self) -> Iterator[tuple[str, str]]:
+        """Each line with its slots filled, and its file's name."""
+        with closing(SpillList(sort=True)) as rows, closing(SpillMap()) as copies:
+            for line, nodes, file_name in self._lines:
+                rows.add((file_name, self._components.root_of(nodes[0]), line, nodes), len(line))
+
+            ordering = Ordering()
+            for (file_name, _), component in groupby(rows, itemgetter(0, 1)):
+                statements = list({(line, tuple(nodes)) for _, _, line, nodes in component})
+                try:
+                    ranked = certificate(statements, ordering.of(statements))
+                except TooSymmetric:
+                    raise _too_symmetric(file_name, len(statements)) from None
+
+                digest = hashlib.sha256(json.dumps(ranked).encode()).hexdigest()[:_HASH_DIGITS]
+                copies[digest] = copy = (copies.get(digest) or 0) + 1
+                for line, ranks in ranked:
+                    for rank in ranks:
+                        line = line.replace(SLOT, f"_:b{digest}_{copy}_{rank}", 1)
+                    yield line, file_name
+
+    def close(self) -> None:
+        self._lines.close()
+
+
+def _too_symmetric(file_name: str, triples: int) -> LimitExceeded:
+    return LimitExceeded(
+        f"{file_name}: {triples:,} triples join blank nodes that are too much alike "
+        "to be told apart in bounded time.",
+        hint="Give some of those nodes an IRI or a distinguishing value.",
+    )

@@ -1,0 +1,31 @@
+"""A diff of RDF states, counted in triples."""
+
+from collections.abc import Iterable
+
+from stillframe._records.keys import RELATIONSHIPS
+from stillframe._records.record import ENTITIES, Fields
+from stillframe._sources.files.rdf.syntaxes import SYNTAXES
+from stillframe._sources.files.rdf.terms import pairs_of
+
+RDF_FORMAT_NAMES = frozenset(syntax.name for syntax in SYNTAXES)
+
+
+def count_triples(changes: Iterable[tuple[str, Fields | None, Fields | None]]) -> tuple[int, int]:
+    """The triples added and removed, given each changed record's collection, old and new value.
+
+    This has a meaning when both states were read in one of `RDF_FORMAT_NAMES`.
+    """
+    added = removed = 0
+    for collection, old, new in changes:
+        before, after = _triples(collection, old), _triples(collection, new)
+        added += len(after - before)
+        removed += len(before - after)
+    return added, removed
+
+
+def _triples(collection: str, value: Fields | None) -> set[str]:
+    if value is not None and collection == ENTITIES:
+        return {repr(pair) for pair in pairs_of(value)}
+    if value is not None and collection == RELATIONSHIPS:
+        return {repr((value["source"], value.get("type"), value["target"]))}
+    return set()

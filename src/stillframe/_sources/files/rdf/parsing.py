@@ -1,0 +1,171 @@
+"""A file's quads as lines: subject, predicate and tail, spelled and joined by tabs."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import IO, Any
+
+from stillframe._errors import InvalidInput, SourceError
+from stillframe._limits import MAX_NESTING, MAX_RECORD_BYTES
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.rdf.blank_nodes import SLOT
+from stillframe._sources.files.rdf.checked_input import checked_copy, nests_too_deep
+from stillframe._sources.files.rdf.syntaxes import JSON_LD, N_QUADS, N_TRIPLES, Syntax, oxigraph
+from stillframe._sources.files.rdf.terms import (
+    LANGUAGE,
+    XSD,
+    is_absolute_iri,
+    spell_iri,
+    spell_string,
+)
+from stillframe._sources.files.salvage import Omissions, stop_at
+
+_Quad = tuple[str, list[str]]
+
+_PLAIN_DATATYPE = f"{XSD}string"
+_REMEMBERED_IRIS = 4096
+_LINES_HINT = (
+    "`stillframe restore head` puts back the last good file; `--salvage` keeps the good lines."
+)
+
+_is_language = re.compile(LANGUAGE).fullmatch
+_find_runaway = re.compile(r"[<\r\n]").search
+_position = re.compile(r"^Parser error .*?: ")
+
+
+def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_Quad]:
+    """Each quad's line, and the labels of the blank nodes whose slots it holds."""
+    base = reading.options.get("base")
+    if base is not None and not is_absolute_iri(base):
+        raise InvalidInput(f"The option base is an absolute IRI, and {base!r} is not.")
+
+    parser = _Parser(syntax, file, reading)
+    is_by_line = reading.salvage and syntax in (N_TRIPLES, N_QUADS)
+    return parser.good_lines() if is_by_line else parser.up_to_damage()
+
+
+class _Parser:
+    def __init__(self, syntax: Syntax, file: InputFile, reading: Reading) -> None:
+        self._syntax = syntax
+        self._file = file
+        self._reading = reading
+        self._speller = _Speller(file, reading)
+
+    def up_to_damage(self) -> Iterator[_Quad]:
+        """Damage may have cut the last quad's object short, so each waits for the next."""
+        syntax, latest, count = self._syntax, None, 0
+        with checked_copy(syntax, self._file, self._reading) as copy:
+            try:
+                quads = self._parse(copy)
+                for quad in map(self._speller.line, quads):
+                    if latest:
+                        yield latest
+                    latest, count = quad, count + 1
+            except (SyntaxError, ValueError) as error:
+                damage = self._damage(error)
+                if syntax in (N_TRIPLES, N_QUADS):
+                    raise SourceError(str(damage), hint=_LINES_HINT) from error
+                stop_at(damage, self._reading, has_records=count > 1 and syntax is not JSON_LD)
+                latest = None
+
+            self._reading.layout.setdefault("prefixes", {}).update(quads.prefixes)
+        if latest:
+            yield latest
+
+    def good_lines(self) -> Iterator[_Quad]:
+        """Line by line, so that an open quote cannot swallow the lines after it."""
+        file, omissions = self._file, Omissions(self._reading, "Lines")
+        self._reading.layout.setdefault("prefixes", {})
+        with io.TextIOWrapper(
+            file.open(), json.detect_encoding(file.head), "surrogateescape"
+        ) as text:
+            for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES), ""), 1):
+                try:
+                    if "<<" in line and nests_too_deep(line.encode()):
+                        raise ValueError("triple terms are nested too deeply")
+                    yield from [self._speller.line(it) for it in self._parse(line.encode())]
+                except (SyntaxError, ValueError):
+                    cause = f"not valid {self._syntax.parser_format.name}"
+                    omissions.add(file.error(cause, line=number))
+        omissions.report()
+
+    def _parse(self, content: IO[bytes] | bytes) -> Any:
+        # A strict parser refuses relative IRIs, and in JSON-LD drops them without a word.
+        base = self._reading.options.get("base")
+        return oxigraph().parse(content, self._syntax.parser_format, base_iri=base, lenient=True)
+
+    def _damage(self, error: Exception) -> SourceError:
+        if isinstance(error, SourceError):
+            return error
+        return _explained(self._syntax, self._file, error)
+
+
+def _explained(syntax: Syntax, file: InputFile, error: Exception) -> SourceError:
+    cause = _position.sub("", str(error.args[0])).rstrip(".")
+    if "LoadDocumentCallback" in cause:
+        return file.error(
+            "its @context names another document, and nothing is fetched",
+            hint="Put that context's content in place of its address.",
+        )
+    line = getattr(error, "lineno", None)
+    return file.error(f"not valid {syntax.parser_format.name}: {cause:.300}", line=line)
+
+
+class _Speller:
+    def __init__(self, file: InputFile, reading: Reading) -> None:
+        self._file = file
+        self._reading = reading
+        self._terms = oxigraph()
+        self._labels: list[str] = []
+        self._has_warned = False
+        self._iri = lru_cache(_REMEMBERED_IRIS)(self._checked_iri)
+
+    def line(self, quad: Any) -> tuple[str, list[str]]:
+        self._labels = []
+        line = f"{self._term(quad.subject)}\t{self._iri(quad.predicate.value)}"
+        line = f"{line}\t{self._term(quad.object)}"
+        if type(graph := quad.graph_name) is not self._terms.DefaultGraph:
+            line = f"{line} {self._term(graph)}"
+        return line, self._labels
+
+    def _term(self, term: Any, depth: int = 0) -> str:
+        kind = type(term)
+        if kind is self._terms.NamedNode:
+            return self._iri(term.value)
+        if kind is self._terms.Literal:
+            return self._literal(term)
+        if kind is self._terms.BlankNode:
+            self._labels.append(term.value)
+            return SLOT
+
+        if depth >= MAX_NESTING:
+            raise self._file.error(f"triple terms are nested more than {MAX_NESTING} deep")
+        start = f"{self._term(term.subject)} {self._term(term.predicate)}"
+        return f"<<( {start} {self._term(term.object, depth + 1)} )>>"
+
+    def _literal(self, literal: Any) -> str:
+        text = spell_string(literal.value)
+        if (language := literal.language) is None:
+            datatype = literal.datatype.value
+            return text if datatype == _PLAIN_DATATYPE else f"{text}^^{self._iri(datatype)}"
+
+        if not _is_language(language.lower()):
+            raise self._file.error(f"{language!r:.80} is not a language tag")
+        direction = "" if literal.direction is None else f"--{literal.direction.value}"
+        return f"{text}@{language.lower()}{direction}"
+
+    def _checked_iri(self, iri: str) -> str:
+        if is_absolute_iri(iri):
+            return f"<{iri}>"
+        if _find_runaway(iri):
+            raise self._file.error(f"the IRI {iri!r:.120} holds a line break or lacks its `>`")
+
+        if not self._has_warned:
+            self._has_warned = True
+            self._reading.warn(
+                f"{self._file.name}: some IRIs, such as {iri!r:.80}, are relative or not valid, "
+                "and are kept as written. `--option base=IRI` resolves relative ones."
+            )
+        return spell_iri(iri)

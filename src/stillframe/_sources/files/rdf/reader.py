@@ -1,0 +1,79 @@
+"""RDF as records: one entity for each subject, which holds that subject's triples."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
+
+from stillframe._errors import InvalidInput
+from stillframe._records.record import Record, entity_record, relationship_record
+from stillframe._records.spill import Row, SpillList
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.rdf.blank_nodes import BlankLines
+from stillframe._sources.files.rdf.parsing import parse_lines
+from stillframe._sources.files.rdf.syntaxes import Syntax
+from stillframe._sources.files.rdf.terms import RDF_TYPE, is_resource, name_of
+
+
+def read(syntax: Syntax, files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    """From several files, a record's `local_id` maps each of its lines to the files it is in."""
+    links = reading.options.get("links", "properties").lower()
+    if links not in ("properties", "relationships"):
+        raise InvalidInput(f"The option links is `properties` or `relationships`, not {links!r}.")
+
+    has_edges = links == "relationships"
+    reading.layout["members"] = [file.name for file in files]
+    with closing(SpillList(sort=True)) as rows:
+        for line, file_name in _labelled_lines(syntax, files, reading):
+            subject, predicate, tail = line.split("\t")
+            rows.add((subject, predicate, tail, file_name), len(line))
+            if has_edges and _is_link(predicate, tail):
+                # A resource that is only ever pointed at is a node too.
+                rows.add((tail, "", "", ""), len(tail))
+
+        for subject, group in groupby(rows, itemgetter(0)):
+            yield from _records(subject, group, has_edges=has_edges, notes_files=len(files) > 1)
+
+
+def _labelled_lines(
+    syntax: Syntax, files: Sequence[InputFile], reading: Reading
+) -> Iterator[tuple[str, str]]:
+    with closing(BlankLines()) as blank_lines:
+        for file in files:
+            for line, labels in parse_lines(syntax, file, reading):
+                if labels:
+                    blank_lines.add(line, labels, file.name)
+                else:
+                    yield line, file.name
+        yield from blank_lines.labelled()
+
+
+def _is_link(predicate: str, tail: str) -> bool:
+    return predicate != RDF_TYPE and is_resource(tail) is not None
+
+
+def _records(
+    subject: str, rows: Iterable[Row], *, has_edges: bool, notes_files: bool
+) -> Iterator[Record]:
+    id = name_of(subject)
+    labels = []
+    properties: dict[str, list[str]] = defaultdict(list)
+    homes = {}
+
+    for (predicate, tail), repeats in groupby(rows, itemgetter(1, 2)):
+        if not predicate:
+            continue
+
+        home = {f"{predicate} {tail}": sorted({row[3] for row in repeats})} if notes_files else None
+        if has_edges and _is_link(predicate, tail):
+            yield relationship_record(id, name_of(predicate), name_of(tail), local_id=home)
+            continue
+
+        homes.update(home or {})
+        if predicate == RDF_TYPE and is_resource(tail):
+            labels.append(name_of(tail))
+        else:
+            properties[name_of(predicate)].append(tail)
+
+    yield entity_record(id, labels=labels, properties=dict(properties), local_id=homes or None)

@@ -1,0 +1,64 @@
+"""What differs between the tabular formats, apart from how a header is read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from stillframe._sources.files.tables.cells import CellType, cell_type, join_items, split_items
+from stillframe._sources.files.tables.opening import character_option
+from stillframe._sources.files.tables.table import Column, Role, Table
+
+DIRECTION_WORDS = {"directed": True, "undirected": False, "mutual": False}
+DIRECTION_PAIRS = (
+    ("true", "false"),
+    ("directed", "undirected"),
+    ("directed", "mutual"),
+    ("yes", "no"),
+    ("1", "0"),
+)
+
+
+class Conventions(ABC):
+    """`escapes` lets a backslash keep a separator inside an item of an array.
+
+    `mixes_types` lets one table hold values of several types under one property's name.
+    """
+
+    escapes: bool
+    mixes_types: bool
+    edge_file_name: str
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        self.options = options
+        self.directed_by_default = True
+        self._array_separator = character_option(options, "array-separator") or ";"
+        self._types: dict[str, CellType] = {}
+
+    def cell_type(self, column: Column) -> CellType:
+        return cell_type(column, self._array_separator, escapes=self.escapes)
+
+    def type_of_kind(self, kind: str) -> CellType:
+        if kind not in self._types:
+            self._types[kind] = self.new_type(kind)
+        return self._types[kind]
+
+    def new_type(self, kind: str) -> CellType:
+        """The type of a new column, for a kind that `kind_of` gave."""
+        return self.cell_type(Column("", kind=kind))
+
+    def split_labels(self, text: str) -> list[str]:
+        labels = split_items(text, self._array_separator, escapes=self.escapes)
+        return [label for label in labels if label]
+
+    def join_labels(self, labels: list[str]) -> str:
+        return join_items(labels, self._array_separator, escapes=self.escapes)
+
+    @abstractmethod
+    def kind_of(self, value: Any) -> str:
+        """The type for a new column that is to hold this value."""
+
+    @abstractmethod
+    def columns_for(
+        self, table: Table, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
+    ) -> list[Column]:
+        """The columns to add to a table, given the kinds of the values that have no place yet."""

@@ -1,0 +1,184 @@
+"""The CSV files that `neo4j-admin database import` takes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from stillframe._records.record import Record
+from stillframe._sources.files.interface import (
+    Content,
+    FileFormat,
+    InputFile,
+    Output,
+    Reading,
+    plain_name,
+)
+from stillframe._sources.files.tables import neo4j_header, opening
+from stillframe._sources.files.tables.cells import VECTOR_TYPES, CellType, is_long, natural_kind
+from stillframe._sources.files.tables.conventions import Conventions
+from stillframe._sources.files.tables.reader import TableFile, read_tables
+from stillframe._sources.files.tables.rows import RowError
+from stillframe._sources.files.tables.table import Column, Role, Table
+from stillframe._sources.files.tables.writer import write_tables
+from stillframe._values.types import PreciseTime, Vector
+
+_HEADER_WORD = re.compile(r"headers?", re.IGNORECASE)
+_COORDINATE_TYPES = {dtype: name for name, dtype in VECTOR_TYPES.items()}
+
+
+class _Neo4j(Conventions):
+    escapes = False
+    mixes_types = False
+    edge_file_name = "relationships.csv"
+
+    def kind_of(self, value: Any) -> str:
+        """What Neo4j cannot hold is written as text, which reading back reports as a loss."""
+        if type(value) is bytes:
+            return "byte[]"
+        if type(value) is int and not is_long(value):
+            return "string"
+        if type(value) is Vector and len(value):
+            coordinates = _COORDINATE_TYPES[value.dtype]
+            return f"vector{{coordinateType:{coordinates},dimensions:{len(value)}}}"
+
+        kind = natural_kind(value) or "string"
+        if kind.startswith(("time", "datetime")):
+            moment = value[0] if type(value) is list else value
+            moment = moment.base if type(moment) is PreciseTime else moment
+            kind = kind if moment.tzinfo else f"local{kind}"
+        return kind if self.type_of_kind(kind).holds(value) else "string"
+
+    def new_type(self, kind: str) -> CellType:
+        return self.cell_type(neo4j_header.column_of_kind("any", kind))
+
+    def columns_for(
+        self, table: Table, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
+    ) -> list[Column]:
+        columns = []
+        for role in sorted(roles, key=list(Role).index):
+            if role is Role.ID and roles[role] == {"long"}:
+                columns.append(Column(":ID{id-type:long}", role, kind="long"))
+            elif role is Role.NAME and "name" not in properties:
+                columns.append(Column("name", role))
+            elif role is Role.TYPE and not (table.holds_edges or Role.SOURCE in roles):
+                if Role.LABELS not in roles:
+                    columns.append(Column(":LABEL", Role.LABELS))
+            elif role in neo4j_header.HEADERS:
+                columns.append(Column(neo4j_header.HEADERS[role], role))
+
+        for name in sorted(properties):
+            column = neo4j_header.column_of_kind(name, min(properties[name]))
+            columns.append(replace(column, name=name))
+        return columns
+
+
+def _recognises(file: InputFile) -> int:
+    if opening.looks_like(file, neo4j_header.is_header):
+        return 3
+    if file.suffix not in opening.SUFFIXES:
+        return 0
+
+    # A file of rows alone is known by the header file beside it. An emptied file is known by
+    # any neighbour, so that it is refused instead of being left out of the folder.
+    is_blank = not file.head.strip()
+    with suppress(OSError, EOFError):
+        for path in file.path.parent.iterdir():
+            is_relevant = path.is_file() if is_blank else _is_header_of(path.name, file.name)
+            if is_relevant and opening.looks_like(
+                InputFile(path.name, path), neo4j_header.is_header
+            ):
+                return 3
+    return 0
+
+
+def _stem(name: str) -> str:
+    """A file's name without its suffix, the word "header" and punctuation."""
+    base = plain_name(name).stem
+    return re.sub(r"[\W_]+", "", _HEADER_WORD.sub("", base))
+
+
+def _is_header_of(header_name: str, name: str) -> bool:
+    return bool(_HEADER_WORD.search(header_name)) and _stem(name).startswith(_stem(header_name))
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    conventions = _Neo4j(reading.options)
+    opened = {file.name: _open(file, reading.options) for file in files}
+    headers = [source for source, has_rows in opened.values() if source and not has_rows]
+
+    sources = [
+        opened[file.name][0] or _under_header(file, headers, reading.options) for file in files
+    ]
+    used = {source.table.header_file for source in sources}
+    sources = [source for source in sources if source.file.name not in used]
+    return read_tables(_with_typed_ends(sources), conventions, reading)
+
+
+def _open(file: InputFile, options: Mapping[str, str]) -> tuple[TableFile | None, bool]:
+    """The table, if the file has a header, and whether any row follows that."""
+    lines = opening.first_lines(file, options)
+    found = opening.find_opening(file, lines, options, neo4j_header.may_be_header)
+    if not found:
+        return None, True
+
+    try:
+        columns = neo4j_header.columns_of(found.header)
+    except RowError as fault:
+        raise file.error(str(fault), line=found.line_count, hint=fault.hint) from None
+
+    table = Table(file.name, tuple(columns), found.dialect, found.title)
+    return TableFile(file, table, found.line_count), bool(found.sample)
+
+
+def _under_header(
+    file: InputFile, headers: Sequence[TableFile], options: Mapping[str, str]
+) -> TableFile:
+    fitting = [header for header in headers if _is_header_of(header.file.name, file.name)]
+    if not fitting:
+        raise opening.no_header(
+            file,
+            opening.first_lines(file, options),
+            cause="no header has :ID, or :START_ID and :END_ID",
+            hint="A header in a file of its own is found by name: give movies-header.csv "
+            "together with movies.csv or movies-part1.csv.",
+        )
+
+    header = max(fitting, key=lambda each: len(_stem(each.file.name))).table
+    dialect = replace(header.dialect, encoding=opening.encoding_of(file, options))
+    table = Table(file.name, header.columns, dialect, has_header=False, header_file=header.name)
+    return TableFile(file, table, 0)
+
+
+def _with_typed_ends(sources: Sequence[TableFile]) -> list[TableFile]:
+    """An end has the type that its ID space was given in a node table."""
+    kinds = {}
+    for source in sources:
+        ids = [column for column in source.table.columns if column.role is Role.ID]
+        if len(ids) == 1:
+            kinds[ids[0].prefix] = ids[0].kind
+
+    def typed(column: Column) -> Column:
+        is_end = column.role in (Role.SOURCE, Role.TARGET)
+        return replace(column, kind=kinds.get(column.prefix, "string")) if is_end else column
+
+    return [
+        replace(each, table=replace(each.table, columns=tuple(map(typed, each.table.columns))))
+        for each in sources
+    ]
+
+
+def _write(content: Content, output: Output) -> None:
+    write_tables(content, output, _Neo4j(content.options))
+
+
+FORMAT = FileFormat(
+    name="neo4j-csv",
+    recognises=_recognises,
+    read=_read,
+    write=_write,
+    suffixes=opening.SUFFIXES,
+    fills_folder=True,
+    options=opening.OPTIONS,
+)

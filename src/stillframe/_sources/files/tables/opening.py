@@ -1,0 +1,196 @@
+"""The start of a table file: its encoding, its dialect, and where its header is."""
+
+import io
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from stillframe._errors import InvalidInput, SourceError
+from stillframe._sources.files.interface import InputFile, plain_name
+from stillframe._sources.files.tables.rows import SEPARATORS, Cells, Dialect, RowError, Rows
+
+SUFFIXES = (".csv", ".tsv", ".tab")
+OPTIONS = {
+    "separator": "The character between cells, or `tab`. By default the header shows it.",
+    "encoding": "The encoding, such as cp1252, of a file that is not Unicode.",
+    "header-line": "The number of the header's line, if a title above it looks like a row.",
+    "array-separator": "The character between the items of an array or of labels (;).",
+}
+
+_MAX_TITLE_LINES = 30
+_START_CHARACTERS = 1024 * 1024
+_SAMPLE_ROWS = 200
+
+IsHeader = Callable[[list[str]], bool]
+
+
+@dataclass(frozen=True)
+class Opening:
+    """`line_count` is the lines up to the header's end. `sample` is the first rows below it."""
+
+    header: list[str]
+    dialect: Dialect
+    title: str
+    line_count: int
+    sample: list[Cells]
+
+
+def character_option(options: Mapping[str, str], name: str) -> str | None:
+    text = options.get(name)
+    if text is None:
+        return None
+
+    character = "\t" if text.lower() in ("tab", "\\t") else text
+    if len(character) != 1 or character in '"\r\n' or character.isalnum():
+        raise InvalidInput(f"The option {name} must be one punctuation mark or `tab`: {text!r}.")
+    return character
+
+
+def default_dialect(name: str, options: Mapping[str, str]) -> Dialect:
+    is_tabbed = plain_name(name).suffix in (".tsv", ".tab")
+    separator = character_option(options, "separator") or ("\t" if is_tabbed else ",")
+    return Dialect(separator=separator, encoding=options.get("encoding", "utf-8"))
+
+
+def encoding_of(file: InputFile, options: Mapping[str, str]) -> str:
+    """The encoding that the user or a byte-order mark names, or else UTF-8."""
+    return options.get("encoding") or json.detect_encoding(file.head)
+
+
+@contextmanager
+def open_text(
+    file: InputFile, encoding: str, *, errors: str = "strict"
+) -> Iterator[io.TextIOWrapper]:
+    with file.open() as stream:
+        try:
+            text = io.TextIOWrapper(stream, encoding, errors, newline="")
+        except (LookupError, ValueError):
+            raise InvalidInput(f"There is no text encoding called {encoding!r}.") from None
+        yield text
+
+
+def wrong_encoding(file: InputFile, encoding: str, *, line: int | None = None) -> SourceError:
+    return file.error(
+        f"the text is not valid {encoding.removesuffix('-sig').upper()}",
+        line=line,
+        hint="Save it as UTF-8, or name its encoding: --option encoding=cp1252.",
+    )
+
+
+def first_lines(file: InputFile, options: Mapping[str, str]) -> list[str]:
+    """Whole lines from the start. Bad bytes pass here, to be reported later with their line."""
+    encoding = encoding_of(file, options)
+    try:
+        with open_text(file, encoding, errors="replace") as text:
+            start = text.read(_START_CHARACTERS)
+    except UnicodeError:
+        raise wrong_encoding(file, encoding) from None
+
+    lines = list(io.StringIO(start, newline=""))
+    if len(start) == _START_CHARACTERS:
+        lines.pop()
+        if not lines:
+            raise file.error(f"the first line is over {_START_CHARACTERS:,} characters long")
+    return lines
+
+
+def looks_like(file: InputFile, is_header: IsHeader) -> bool:
+    """Whether a file has such a header. Under another suffix it must be the first line."""
+    text = file.head.decode(encoding_of(file, {}), errors="replace")
+    if file.suffix in SUFFIXES:
+        return find_opening(file, list(io.StringIO(text, newline="")), {}, is_header) is not None
+    if text.lstrip().startswith(("{", "[", "<", "#")):
+        return False
+
+    found = find_opening(file, [io.StringIO(text, newline="").readline()], {}, is_header)
+    return found is not None and len(found.header) > 1
+
+
+def find_opening(
+    file: InputFile, lines: list[str], options: Mapping[str, str], is_header: IsHeader
+) -> Opening | None:
+    """The first line that is a header under some separator, with at most a title above it."""
+    base = replace(default_dialect(file.name, options), encoding=encoding_of(file, options))
+    separators = base.separator + ("" if "separator" in options else SEPARATORS)
+    chosen = _header_line(options)
+
+    candidates = []
+    for start in range(min(len(lines), _MAX_TITLE_LINES)) if chosen is None else [chosen]:
+        splits = (_opening_at(lines, start, replace(base, separator=mark)) for mark in separators)
+        candidates += [
+            opening
+            for opening in sorted(filter(None, splits), key=_width, reverse=True)
+            if (chosen is not None or _has_only_a_title_above(opening))
+            and is_header(opening.header)
+        ][:1]
+        if candidates and not _may_be_a_title(candidates[-1]):
+            break
+
+    if not candidates:
+        return None
+
+    best = min(candidates, key=_may_be_a_title)
+    sample: list[Cells] = []
+    with suppress(RowError):
+        sample.extend(islice(Rows(iter(lines[best.line_count :]), best.dialect), _SAMPLE_ROWS))
+    return replace(best, sample=sample)
+
+
+def no_header(file: InputFile, lines: list[str], *, cause: str, hint: str) -> SourceError:
+    first = next((line.strip() for line in lines if line.strip()), None)
+    if first is None:
+        return file.error("the file is empty", hint="A table with no rows still has its header.")
+    if file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return file.error("this is a workbook or an archive", hint="Save the sheet as CSV.")
+    return file.error(f"{cause}; the file starts {first[:120]!r}", hint=hint)
+
+
+def _header_line(options: Mapping[str, str]) -> int | None:
+    if "header-line" not in options:
+        return None
+    with suppress(ValueError):
+        if (number := int(options["header-line"])) > 0:
+            return number - 1
+    raise InvalidInput("The option header-line must be a line number, counted from 1.")
+
+
+def _opening_at(lines: list[str], start: int, dialect: Dialect) -> Opening | None:
+    rows = Rows(iter(lines[start:]), dialect, lines_before=start)
+    try:
+        cells = next(iter(rows), None)
+    except RowError:
+        return None
+    if cells is None or rows.first_line != start + 1:
+        return None
+
+    line = rows.last_text
+    gaps = line.count(dialect.separator)
+    dialect = replace(
+        dialect,
+        newline=line[len(line.rstrip("\r\n")) :] or "\n",
+        padded=0 < gaps == line.count(dialect.separator + " "),
+        quotes_all=rows.was_all_quoted,
+    )
+    header = [(cell or "").lstrip(" ") if dialect.padded else cell or "" for cell in cells]
+    return Opening(header, dialect, "".join(lines[:start]), rows.last_line, [])
+
+
+def _width(opening: Opening) -> int:
+    return sum(1 for cell in opening.header if cell.strip())
+
+
+def _may_be_a_title(opening: Opening) -> bool:
+    return _width(opening) == 1 or opening.header[0].startswith("#")
+
+
+def _has_only_a_title_above(opening: Opening) -> bool:
+    """A line as wide as the header, with no gap below it, is a row: skipping it would lose it."""
+    for line in reversed(opening.title.splitlines()):
+        filled = [cell for cell in line.split(opening.dialect.separator) if cell.strip(' "')]
+        if not filled:
+            return True
+        if len(filled) >= _width(opening) and not line.lstrip('"').startswith(("#", "sep=")):
+            return False
+    return True

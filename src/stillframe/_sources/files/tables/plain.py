@@ -1,0 +1,196 @@
+"""CSV and TSV: node tables with edge tables, or a bare edge list."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from stillframe._errors import InvalidInput, SourceError
+from stillframe._records.record import Record
+from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
+from stillframe._sources.files.tables import opening
+from stillframe._sources.files.tables.cells import is_formula, is_long, natural_kind
+from stillframe._sources.files.tables.conventions import Conventions
+from stillframe._sources.files.tables.plain_header import (
+    EDGE_OPTIONS,
+    MARKED_EDGE_NAMES,
+    MARKED_NODE_NAMES,
+    NODE_OPTIONS,
+    columns_of,
+    is_marked,
+    option_names,
+    typed_header,
+)
+from stillframe._sources.files.tables.reader import TableFile, read_tables
+from stillframe._sources.files.tables.table import Column, Role, Table
+from stillframe._sources.files.tables.writer import write_tables
+
+_COLUMN_HINT = (
+    "Name the columns: --option source=COLUMN --option target=COLUMN, or --option id=COLUMN. "
+    "If there is no header: --option columns=source,target. If it is further down: "
+    "--option header-line=N."
+)
+_INT_RANGE = range(-(2**31), 2**31)
+_WIDER = {"int": "long", "string": "text"}
+
+
+class _Plain(Conventions):
+    escapes = True
+    mixes_types = True
+    edge_file_name = "edges.csv"
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__(options)
+        directed = options.get("directed", "true").lower()
+        if directed not in ("true", "false"):
+            raise InvalidInput(f"The option directed must be true or false: {directed!r}.")
+        self.directed_by_default = directed == "true"
+
+    def kind_of(self, value: Any) -> str:
+        if type(value) is str:
+            return "text" if is_formula(value) else "string"
+        if type(value) is int:
+            return "int" if value in _INT_RANGE else "long" if is_long(value) else "json"
+
+        kind = natural_kind(value)
+        if kind is None:
+            return "json"
+
+        cell_type = self.type_of_kind(kind)
+        if cell_type.exact:
+            return kind
+        return kind if cell_type.holds(value) and not is_formula(cell_type.spell(value)) else "json"
+
+    def columns_for(
+        self, table: Table, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
+    ) -> list[Column]:
+        is_edge = table.holds_edges or Role.SOURCE in roles
+        options = EDGE_OPTIONS if is_edge else NODE_OPTIONS
+        named = {role: self.options[name] for role, name in options.items() if name in self.options}
+
+        kinds = {role: _one_kind(each) for role, each in roles.items()}
+        if not table.columns:
+            kinds = dict.fromkeys(named, "string") | kinds
+        needs_marks = not table.columns and not named and set(kinds.values()) != {"string"}
+
+        columns = []
+        for role in sorted(kinds, key=list(Role).index):
+            if needs_marks or is_marked(table.columns):
+                header = (MARKED_EDGE_NAMES if is_edge else MARKED_NODE_NAMES)[role]
+            else:
+                header = named.get(role) or _usual_header(role, table)
+            suffix = "" if kinds[role] == "string" else f":{kinds[role]}"
+            columns.append(Column(header + suffix, role, kind=kinds[role]))
+
+        for name in sorted(properties):
+            kind = _one_kind(properties[name])
+            columns.append(Column(typed_header(name, kind), name=name, kind=kind))
+        return columns
+
+
+def _one_kind(kinds: set[str]) -> str:
+    widest = kinds - {kind for kind in kinds if _WIDER.get(kind) in kinds}
+    return "json" if len(widest) > 1 else next(iter(widest), "string")
+
+
+def _usual_header(role: Role, table: Table) -> str:
+    if role is Role.DIRECTION:
+        return "directed"
+    is_taken = any(option_names(column, "type") for column in table.columns)
+    return "relation" if role is Role.TYPE and is_taken and table.holds_edges else role.value
+
+
+def _recognises(file: InputFile) -> int:
+    if opening.looks_like(file, lambda header: columns_of(header, {}) is not None):
+        return 2
+    return int(file.suffix in opening.SUFFIXES)
+
+
+def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
+    conventions = _Plain(reading.options)
+    sources = [_open(file, reading.options) for file in files]
+    _check_named_columns([source.table for source in sources], reading.options)
+
+    for source in sources:
+        first = source.table.columns[0]
+        if first.role is Role.LOCAL_ID and not first.header.strip():
+            reading.warn(
+                f"{source.file.name}: the first column has no name and is taken for row numbers, "
+                "which are kept but not compared."
+            )
+    return read_tables(sources, conventions, reading)
+
+
+def _open(file: InputFile, options: Mapping[str, str]) -> TableFile:
+    lines = opening.first_lines(file, options)
+    if "columns" in options:
+        return _open_without_header(file, lines, options)
+
+    found = opening.find_opening(
+        file, lines, options, lambda header: columns_of(header, options) is not None
+    )
+    columns = found and columns_of(found.header, options, found.sample)
+    if not found or not columns:
+        cause = "no header names an id column, or a source and a target column"
+        raise opening.no_header(file, lines, cause=cause, hint=_COLUMN_HINT)
+
+    table = Table(file.name, tuple(columns), found.dialect, found.title)
+    return TableFile(file, table, found.line_count)
+
+
+def _open_without_header(
+    file: InputFile, lines: list[str], options: Mapping[str, str]
+) -> TableFile:
+    header = options["columns"].split(",")
+    found = opening.find_opening(file, lines, options, lambda row: True)
+    columns = columns_of(header, options, [[*found.header], *found.sample] if found else [])
+    if not columns:
+        raise InvalidInput("The option columns must name an id, or a source and a target.")
+    if not found:
+        raise opening.no_header(file, lines, cause="no row can be read", hint=_COLUMN_HINT)
+
+    # Nothing marks a title here, so every line is a row.
+    dialect = replace(found.dialect, quotes_all=False)
+    return TableFile(file, Table(file.name, tuple(columns), dialect, has_header=False), 0)
+
+
+def _check_named_columns(tables: Sequence[Table], options: Mapping[str, str]) -> None:
+    for role, option in (*NODE_OPTIONS.items(), *EDGE_OPTIONS.items()):
+        holds_edges = option in EDGE_OPTIONS.values()
+        relevant = [table for table in tables if table.holds_edges == holds_edges]
+        if option not in options or not (relevant or holds_edges):
+            continue
+
+        columns = [column for table in relevant for column in table.columns]
+        if not any(each.role is role and option_names(each, options[option]) for each in columns):
+            headers = {column.header.strip(): None for table in tables for column in table.columns}
+            raise SourceError(
+                f"No {'edge' if holds_edges else 'node'} table has a column "
+                f"{options[option]!r} that can be its {role}.",
+                hint=f"The columns are: {', '.join(headers):.400}.",
+            )
+
+
+def _write(content: Content, output: Output) -> None:
+    write_tables(content, output, _Plain(content.options))
+
+
+FORMAT = FileFormat(
+    name="csv",
+    recognises=_recognises,
+    read=_read,
+    write=_write,
+    suffixes=opening.SUFFIXES,
+    fills_folder=True,
+    shares_suffixes=True,
+    options={
+        "id": "The column of a node table that identifies a node.",
+        "name": "The column of a node table that holds a node's name.",
+        "node-type": "The column of a node table that holds a node's type.",
+        "source": "The column of an edge table where an edge starts.",
+        "target": "The column of an edge table where an edge ends.",
+        "type": "The column of an edge table that holds an edge's type.",
+        "directed": "`false` if edges are undirected unless a column says otherwise.",
+        "columns": "The names of the columns, with commas, for a file that has no header.",
+        **opening.OPTIONS,
+    },
+)

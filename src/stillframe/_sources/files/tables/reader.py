@@ -1,0 +1,165 @@
+"""Table files to records."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
+
+from stillframe._limits import MAX_RECORD_BYTES
+from stillframe._records.keys import id_of, key_of
+from stillframe._records.record import Record, entity_record
+from stillframe._records.spill import SpillList
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.tables.conventions import Conventions
+from stillframe._sources.files.tables.mapping import RecordMaker
+from stillframe._sources.files.tables.opening import open_text, wrong_encoding
+from stillframe._sources.files.tables.rows import Cells, RowError, Rows
+from stillframe._sources.files.tables.table import Table, to_layout
+
+_MAX_HELD_ENDS = 200_000
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A table, and the number of lines above its first row."""
+
+    file: InputFile
+    table: Table
+    lines_before: int
+
+
+class DistinctEnds:
+    """The keys of the entities that relationships mention, each once, in bounded memory."""
+
+    def __init__(self) -> None:
+        self._held: set[str] = set()
+        self._spilled = SpillList(sort=True)
+
+    def add(self, relationship: Record) -> None:
+        self._held.add(key_of(relationship.value["source"]))
+        self._held.add(key_of(relationship.value["target"]))
+        if len(self._held) > _MAX_HELD_ENDS:
+            self._spill()
+
+    def __iter__(self) -> Iterator[str]:
+        self._spill()
+        return (key for (key,), _ in groupby(self._spilled))
+
+    def close(self) -> None:
+        self._spilled.close()
+
+    def _spill(self) -> None:
+        for key in self._held:
+            self._spilled.add((key,), len(key))
+        self._held.clear()
+
+
+def read_tables(
+    sources: Sequence[TableFile], conventions: Conventions, reading: Reading
+) -> Iterator[Record]:
+    """Beyond the first table of nodes and of edges, a local id is `[file name, id]`."""
+    reading.layout["tables"] = [to_layout(source.table) for source in sources]
+    is_edge_list = all(source.table.holds_edges for source in sources)
+    prefixes = {column.prefix for source in sources for column in source.table.columns}
+
+    kinds_seen = set()
+    with closing(DistinctEnds()) as ends:
+        for source in sources:
+            holds_edges = source.table.holds_edges
+            maker = RecordMaker(
+                source.table, conventions, prefixes, notes_file=holds_edges in kinds_seen
+            )
+            kinds_seen.add(holds_edges)
+
+            records = _read_table(source, maker.edge if holds_edges else maker.node, reading)
+            if not is_edge_list:
+                yield from records
+                continue
+            for record in records:
+                ends.add(record)
+                yield record
+
+        for key in ends:
+            yield entity_record(id_of(key))
+
+
+def _read_table(
+    source: TableFile, make: Callable[[Cells], Record], reading: Reading
+) -> Iterator[Record]:
+    file, table = source.file, source.table
+    width = len(table.columns)
+    _report_title(source, reading)
+
+    with open_text(file, table.dialect.encoding) as text:
+        lines = iter(partial(text.readline, MAX_RECORD_BYTES + 1), "")
+        rows = Rows(
+            islice(lines, source.lines_before, None),
+            table.dialect,
+            lines_before=source.lines_before,
+        )
+        first_fault, fault_count, first_short_line = None, 0, None
+        last = None
+
+        while True:
+            try:
+                for cells in rows:
+                    if len(cells) != width:
+                        if len(cells) < width:
+                            first_short_line = first_short_line or rows.first_line
+                        cells = _fitted(cells, width, rows)
+                    yield (last := make(cells))
+                break
+            except RowError as fault:
+                error = file.error(str(fault), line=rows.first_line, hint=fault.hint)
+                if not reading.salvage:
+                    raise error from None
+                first_fault, fault_count = first_fault or error, fault_count + 1
+            except UnicodeDecodeError as fault:
+                raise wrong_encoding(file, fault.encoding, line=_undecodable_line(source)) from None
+
+    if first_fault:
+        reading.warn(f"Rows left out: {fault_count:,}. The first is {first_fault}")
+    elif first_short_line:
+        reading.warn(
+            f"{file.name}, line {first_short_line}: the row is shorter than the header. "
+            "In such rows the last columns are taken as absent."
+        )
+    if last and last.key.rpartition(":")[2].lower() in _TOTALS:
+        reading.warn(f"{file.name}: the last row looks like a total, but is kept as a node.")
+    if rows.took_empty_as_absent:
+        reading.warn(f'{file.name}: every cell is in quotes, so "" is taken as absent.')
+
+
+def _report_title(source: TableFile, reading: Reading) -> None:
+    title = source.table.title.strip(source.table.dialect.separator + ' "\t\r\n')
+    if title.startswith("```"):
+        raise source.file.error(
+            "the table is inside a Markdown code fence", line=1, hint="Remove the ``` lines."
+        )
+    if title and not (title.startswith("sep=") and len(title.splitlines()) == 1):
+        reading.warn(
+            f"{source.file.name}: the text above the header is taken as a title: {title[:60]!r}."
+        )
+
+
+def _undecodable_line(source: TableFile) -> int | None:
+    """Decoding runs ahead of the rows, so the place has to be looked for."""
+    with open_text(source.file, source.table.dialect.encoding, errors="replace") as text:
+        lines = iter(partial(text.readline, MAX_RECORD_BYTES), "")
+        return next((number for number, line in enumerate(lines, 1) if "\ufffd" in line), None)
+
+
+def _fitted(cells: Cells, width: int, rows: Rows) -> Cells:
+    if any(cell and not cell.isspace() for cell in cells[width:]):
+        raise RowError(
+            f"the row has {len(cells)} cells and the header has {width}",
+            hint="Put quotes around a cell that holds the separator, or name the extra column.",
+        )
+    if len(cells) < width and not rows.last_text.endswith(("\n", "\r")):
+        raise RowError(
+            f"the file ends in the middle of a row, after {len(cells)} of {width} cells",
+            hint="If the row is complete, end it with a line break. `--salvage` leaves it out.",
+        )
+    return cells[:width] + [None] * (width - len(cells))

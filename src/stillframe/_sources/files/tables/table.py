@@ -1,0 +1,82 @@
+"""What a table's header means. This is also the layout that the writer gets back."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from stillframe._sources.files.tables.rows import Dialect
+
+
+class Role(StrEnum):
+    ID = "id"
+    SOURCE = "source"
+    TARGET = "target"
+    TYPE = "type"
+    LABELS = "labels"
+    NAME = "name"
+    DIRECTION = "direction"
+    DISCRIMINATOR = "discriminator"
+    LOCAL_ID = "local id"
+    PROPERTY = "property"
+
+
+@dataclass(frozen=True)
+class Column:
+    """`header` is as the file spells it. `name` is the property that the cells go into, if any.
+
+    `kind` is the type of the cells. `details` are the header's `{name: value}` settings, and
+    `prefix` is put before each id to keep ID spaces apart.
+    """
+
+    header: str
+    role: Role = Role.PROPERTY
+    name: str | None = None
+    kind: str = "string"
+    prefix: str = ""
+    details: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`title` is the lines above the header. `header_file` is set if the header is elsewhere."""
+
+    name: str
+    columns: tuple[Column, ...]
+    dialect: Dialect = field(default_factory=Dialect)
+    title: str = ""
+    has_header: bool = True
+    header_file: str | None = None
+
+    @property
+    def holds_edges(self) -> bool:
+        return self.column(Role.SOURCE) is not None
+
+    @property
+    def implied_labels(self) -> list[str]:
+        """The labels that the header gives to every node."""
+        return [column.details["label"] for column in self.columns if "label" in column.details]
+
+    def column(self, role: Role) -> Column | None:
+        return next((column for column in self.columns if column.role is role), None)
+
+
+def to_layout(table: Table) -> dict[str, Any]:
+    columns = [asdict(column) | {"role": column.role.value} for column in table.columns]
+    return asdict(table) | {"columns": columns}
+
+
+def from_layout(noted: Mapping[str, Any]) -> Table:
+    columns = tuple(Column(**each | {"role": Role(each["role"])}) for each in noted["columns"])
+    return Table(**{**noted, "columns": columns, "dialect": Dialect(**noted["dialect"])})
+
+
+def in_id_space(column: Column, prefix: str) -> Column:
+    """The same id column, for ids that start with `prefix`: an ID space's name and a colon."""
+    space = prefix and f"({prefix.removesuffix(':')})"
+    return replace(column, header=column.header + space, prefix=prefix)
+
+
+def unnamed(position: int) -> str:
+    """The property that a column with no name goes into."""
+    return f"column {position + 1}"

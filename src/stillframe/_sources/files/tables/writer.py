@@ -1,0 +1,227 @@
+"""Records to table files: the ones that they were read from, or else new ones."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import count, groupby
+from pathlib import PurePosixPath
+from typing import Any
+
+from stillframe._errors import DataLoss
+from stillframe._records.keys import RELATIONSHIPS, id_of
+from stillframe._records.record import ENTITIES, Record
+from stillframe._records.spill import SpillList, SpillMap
+from stillframe._sources.files.interface import Content, Output
+from stillframe._sources.files.tables.conventions import Conventions
+from stillframe._sources.files.tables.opening import default_dialect
+from stillframe._sources.files.tables.reader import DistinctEnds
+from stillframe._sources.files.tables.sheet import ENDS, Sheet, Structure
+from stillframe._sources.files.tables.table import Role, Table, from_layout, in_id_space
+
+_CHUNK_CHARACTERS = 64 * 1024
+_MAX_NEW_TABLES = 100
+_MAX_COUNTED_DIGITS = 18
+_NODE_FIELDS = (("type", Role.TYPE), ("name", Role.NAME))
+_EDGE_FIELDS = (
+    ("source", Role.SOURCE),
+    ("target", Role.TARGET),
+    ("type", Role.TYPE),
+    ("discriminator", Role.DISCRIMINATOR),
+)
+
+
+def write_tables(content: Content, output: Output, conventions: Conventions) -> None:
+    tables = [from_layout(noted) for noted in content.layout.get("tables", ())]
+    if output.file_name:
+        tables = _as_single_file(tables, output.file_name, content)
+        has_edges = bool(content.counts.get(RELATIONSHIPS)) or not content.counts.get(ENTITIES)
+        kinds = [tables[0].holds_edges if tables else has_edges]
+    elif tables and all(table.holds_edges for table in tables) and _is_edge_list(content):
+        kinds = [True]
+    else:
+        has_edges = any(table.holds_edges for table in tables) or RELATIONSHIPS in content.counts
+        kinds = [False, True] if has_edges or not tables else [False]
+
+    for holds_edges in kinds:
+        _Sheets(tables, conventions, output, holds_edges=holds_edges).write(content)
+
+
+def _as_single_file(tables: list[Table], name: str, content: Content) -> list[Table]:
+    if len(tables) != 1:
+        return []
+
+    table = replace(tables[0], name=name)
+    if table.header_file:
+        table = replace(table, has_header=True, header_file=None)
+
+    separator = default_dialect(name, content.options).separator
+    if separator != default_dialect(tables[0].name, content.options).separator:
+        table = replace(table, dialect=replace(table.dialect, separator=separator), title="")
+    return [table]
+
+
+def _is_edge_list(content: Content) -> bool:
+    """Whether the relationships alone imply every entity."""
+    if any(record.value != {"properties": {}} for record in content.records(ENTITIES)):
+        return False
+
+    with closing(DistinctEnds()) as ends:
+        for record in content.records(RELATIONSHIPS):
+            ends.add(record)
+        return sum(1 for _ in ends) >= content.counts.get(ENTITIES, 0)
+
+
+class _Sheets:
+    """The node tables or the edge tables, and which of them each record goes to."""
+
+    def __init__(
+        self, tables: list[Table], conventions: Conventions, output: Output, *, holds_edges: bool
+    ) -> None:
+        self._conventions = conventions
+        self._output = output
+        self._holds_edges = holds_edges
+        self._taken = {name for table in tables for name in (table.name, table.header_file)}
+        self._new_count = 0
+        self._id_roles = ENDS if holds_edges else (Role.ID,)
+        self._prefixes = {column.prefix for table in tables for column in table.columns} - {""}
+
+        self._sheets = {
+            table.name: Sheet(table, conventions, holds_edges=holds_edges)
+            for table in tables
+            if table.holds_edges == holds_edges
+        }
+        if not self._sheets:
+            self._add_sheet({})
+
+        self._header_owners: dict[str, Sheet] = {}
+        for sheet in self._sheets.values():
+            if sheet.table.header_file:
+                sheet.grow_with(self._header_owners.setdefault(sheet.table.header_file, sheet))
+
+    def write(self, content: Content) -> None:
+        collection = RELATIONSHIPS if self._holds_edges else ENTITIES
+        highest_id = 0
+        for record in content.records(collection):
+            sheet, structure, local_id = self._place(record)
+            sheet.make_room(structure, record.value["properties"])
+            if local_id and local_id.isdecimal() and len(local_id) <= _MAX_COUNTED_DIGITS:
+                highest_id = max(highest_id, int(local_id))
+
+        for sheet in self._sheets.values():
+            sheet.settle()
+
+        # Rows for all files come mixed, so they wait here, and one file at a time is open.
+        with closing(SpillList(sort=True)) as chunks:
+            for number, (name, text) in enumerate(self._chunks(content, collection, highest_id)):
+                chunks.add((name, number, text), len(text))
+            for name, group in groupby(chunks, key=lambda chunk: chunk[0]):
+                self._write_file(name, self._sheets[name], (chunk[2] for chunk in group))
+
+        for name, sheet in self._header_owners.items():
+            self._write_file(name, sheet, iter([sheet.header()]))
+
+    def _chunks(
+        self, content: Content, collection: str, highest_id: int
+    ) -> Iterator[tuple[str, str]]:
+        """Each file's text, in pieces. A missing or repeated local id gets a fresh number."""
+        waiting = {
+            name: [sheet.header() if sheet.table.has_header else ""]
+            for name, sheet in self._sheets.items()
+        }
+        sizes = dict.fromkeys(waiting, 0)
+        fresh_ids = map(str, count(highest_id + 1))
+
+        with closing(SpillMap()) as used_ids:
+            for record in content.records(collection):
+                sheet, structure, local_id = self._place(record)
+                name = sheet.table.name
+                if sheet.has_local_ids:
+                    if local_id is None or used_ids.get(f"{name}/{local_id}"):
+                        local_id = next(fresh_ids)
+                    used_ids[f"{name}/{local_id}"] = 1
+                    structure[Role.LOCAL_ID] = local_id
+
+                line = sheet.line(structure, record.value["properties"])
+                waiting[name].append(line)
+                sizes[name] += len(line)
+                if sizes[name] > _CHUNK_CHARACTERS:
+                    yield name, "".join(waiting[name])
+                    waiting[name], sizes[name] = [], 0
+
+        for name, lines in waiting.items():
+            yield name, "".join(lines)
+
+    def _write_file(self, name: str, sheet: Sheet, chunks: Iterator[str]) -> None:
+        # A character that the file's encoding lacks becomes "?", which reading back reports.
+        encoder = codecs.getincrementalencoder(sheet.table.dialect.encoding)("replace")
+        with self._output.create(name) as stream:
+            for chunk in chunks:
+                stream.write(encoder.encode(chunk))
+            stream.write(encoder.encode("", final=True))
+
+    def _place(self, record: Record) -> tuple[Sheet, Structure, str | None]:
+        """The sheet that the record came from if that still suits it, else the first that does."""
+        structure, properties = self._structure(record), record.value["properties"]
+        local_id: Any = record.local_id
+        home = None
+        if type(local_id) is list:
+            home, local_id = self._sheets.get(local_id[0]), local_id[-1]
+        local_id = local_id if type(local_id) is str else None
+
+        prefixes = self._id_spaces(structure) if self._prefixes else {}
+        if home and home.accepts(prefixes, properties):
+            return home, structure, local_id
+        for sheet in self._sheets.values():
+            if self._output.file_name or sheet.accepts(prefixes, properties):
+                return sheet, structure, local_id
+        return self._add_sheet(prefixes), structure, local_id
+
+    def _id_spaces(self, structure: Structure) -> dict[Role, str]:
+        prefixes = {}
+        for role in self._id_roles:
+            id = structure[role]
+            prefix = id[: id.find(":") + 1] if type(id) is str else ""
+            if prefix in self._prefixes:
+                prefixes[role] = prefix
+        return prefixes
+
+    def _structure(self, record: Record) -> Structure:
+        value = record.value
+        if self._holds_edges:
+            structure = {role: value[field] for field, role in _EDGE_FIELDS if field in value}
+            if value.get("directed", True) != self._conventions.directed_by_default:
+                structure[Role.DIRECTION] = "unusual"
+            return structure
+
+        structure = {role: value[field] for field, role in _NODE_FIELDS if field in value}
+        structure[Role.ID] = id_of(record.key)
+        if "labels" in value:
+            structure[Role.LABELS] = self._conventions.join_labels(value["labels"])
+        return structure
+
+    def _add_sheet(self, prefixes: dict[Role, str]) -> Sheet:
+        self._new_count += 1
+        if self._new_count > _MAX_NEW_TABLES:
+            raise DataLoss(
+                f"The types of the properties differ so much that over {_MAX_NEW_TABLES} "
+                "tables would be needed. Nothing was written.",
+                hint="Export to a format that gives each value its own type.",
+            )
+
+        first = PurePosixPath(
+            self._conventions.edge_file_name if self._holds_edges else "nodes.csv"
+        )
+        names = (f"{first.stem}-{number}{first.suffix}" for number in count(2))
+        name = self._output.file_name or first.name
+        while name in self._taken:
+            name = next(names)
+        self._taken.add(name)
+
+        table = Table(name, (), default_dialect(name, self._conventions.options))
+        if prefixes:
+            ids = self._conventions.columns_for(table, {role: set() for role in self._id_roles}, {})
+            columns = (in_id_space(column, prefixes.get(column.role, "")) for column in ids)
+            table = replace(table, columns=tuple(columns))
+        self._sheets[name] = Sheet(table, self._conventions, holds_edges=self._holds_edges)
+        return self._sheets[name]

@@ -1,0 +1,1 @@
+"""The live sources, such as database servers. `interface.py` says what one implements."""

@@ -1,0 +1,200 @@
+"""A Neo4j database behind the `Database` protocol.
+
+Neo4j has no snapshot isolation: a long read sees others' commits. Each bookmark names the newest
+commit, so equal bookmarks before and after a read show that there was none.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import neo4j
+
+from stillframe._errors import Conflict
+from stillframe._records.record import Record
+from stillframe._sources.files.interface import Content, Reading
+from stillframe._sources.live.interface import (
+    ChangedWhileReading,
+    Progress,
+    RecordChange,
+    Translation,
+)
+from stillframe._sources.live.neo4j import elements, schema
+from stillframe._sources.live.neo4j.connection import (
+    DRIVER_ERRORS,
+    cause_of,
+    connect,
+    explained,
+    parse_address,
+)
+from stillframe._sources.live.neo4j.elements import NODE, RELATIONSHIP
+from stillframe._sources.live.neo4j.identity import Identity
+from stillframe._sources.live.neo4j.keying import Keying
+from stillframe._sources.live.neo4j.plan import Plan
+from stillframe._sources.live.neo4j.refusals import find_refusals
+from stillframe._sources.live.neo4j.storable import Storable
+from stillframe._sources.live.neo4j.translation import Translator
+from stillframe._sources.live.neo4j.writing import Writing
+
+# The first release that takes labels and types as parameters.
+_OLDEST_WRITABLE = (5, 26)
+_MAX_REFUSALS = 100
+
+
+@dataclass(frozen=True)
+class _Capture:
+    """`bookmarks` is None if the database was written to while it was read."""
+
+    schema: list[Record]
+    keying: Keying
+    bookmarks: frozenset[str] | None
+
+
+class Neo4jDatabase:
+    format = "neo4j"
+
+    def __init__(self, location: str, credentials: Mapping[str, str]) -> None:
+        self._address = parse_address(location, credentials)
+        self._last_capture: _Capture | None = None
+        self.location = self._address.location
+
+    def read(self, reading: Reading, key: Sequence[str]) -> Iterator[Record]:
+        self._forget_capture()
+        with explained(self._address), self._session() as session:
+            at_start = _newest_commit(session)
+
+            def stop_if_changed() -> None:
+                if not reading.salvage and session.last_bookmarks().raw_values != at_start:
+                    raise ChangedWhileReading(f"{self.location} changed while it was being read.")
+
+            definitions = schema.read_schema(session)
+            keying = Keying(Identity(key, schema.uniqueness_in(definitions)))
+            reading.keyed_by = keying.identity.description
+
+            yield from definitions
+            yield from keying.records(
+                elements.scan(session, NODE, stop_if_changed),
+                elements.scan(session, RELATIONSHIP, stop_if_changed),
+            )
+            is_one_moment = _newest_commit(session) == at_start
+            stop_if_changed()
+
+        self._last_capture = _Capture(definitions, keying, at_start if is_one_moment else None)
+        self._report(reading, self._last_capture)
+
+    def translate(
+        self, content: Content, notes: Translation, *, is_capture: bool
+    ) -> Iterator[Record]:
+        capture = self._capture
+        with explained(self._address), self._session() as session:
+            translator = Translator(content, Storable(session), notes)
+            yield from translator.records(
+                capture.keying.identity, capture.schema, is_capture=is_capture
+            )
+
+    def refusals(self, changes: Iterable[RecordChange]) -> list[str]:
+        with explained(self._address), self._session() as session:
+            version, edition = session.run(
+                "CALL dbms.components() YIELD name, versions, edition "
+                "WHERE name = 'Neo4j Kernel' RETURN versions[0], edition"
+            ).values()[0]
+            if not can_write_to(version):
+                return [f"Writing needs Neo4j 5.26 or later, and this is {version}"]
+
+            found = find_refusals(
+                changes,
+                self._capture.keying.directory,
+                Storable(session),
+                is_community=edition == "community",
+            )
+            return list(islice(found, _MAX_REFUSALS))
+
+    def apply(self, changes: Iterable[RecordChange], progress: Progress | None) -> list[str]:
+        capture = self._capture
+        with (
+            explained(self._address),
+            self._session() as session,
+            closing(Plan(changes, schema.uniqueness_in(capture.schema))) as plan,
+        ):
+            if capture.bookmarks not in (None, _newest_commit(session)):
+                raise Conflict(
+                    f"{self.location} was written to after it was read. Nothing was changed.",
+                    hint="Run the same command again.",
+                )
+
+            Writing(session, plan, capture.keying.directory, progress).run()
+            return self._check_totals(session, plan)
+
+    def close(self) -> None:
+        self._forget_capture()
+        if driver := self.__dict__.pop("_driver", None):
+            driver.close()
+
+    @cached_property
+    def _driver(self) -> neo4j.Driver:
+        return connect(self._address)
+
+    @property
+    def _capture(self) -> _Capture:
+        assert self._last_capture, "changes start from a finished read"
+        return self._last_capture
+
+    def _session(self) -> neo4j.Session:
+        # The default is write access, which in a cluster reads from the leader: never stale.
+        return self._driver.session(database=self._address.database)
+
+    def _forget_capture(self) -> None:
+        if self._last_capture:
+            self._last_capture.keying.directory.close()
+        self._last_capture = None
+
+    def _report(self, reading: Reading, capture: _Capture) -> None:
+        keying = capture.keying
+        reading.layout["point_in_time"] = capture.bookmarks is not None
+        if capture.bookmarks is None:
+            reading.warn(
+                f"{self.location} was written to all the while it was read, so this capture "
+                "is not point-in-time."
+            )
+        if keying.without_key:
+            reading.warn(
+                f"{keying.without_key} of {keying.node_count} nodes lack {reading.keyed_by}. "
+                "They are identified by a constraint or by the default rule."
+            )
+        if keying.repeated:
+            reading.warn(
+                f"Some nodes share a key, such as {keying.repeated[0]}. All are kept, and told "
+                "apart by their properties and relationships."
+            )
+
+    def _check_totals(self, session: neo4j.Session, plan: Plan) -> list[str]:
+        """Each written element has been read back. This notices what others added or removed."""
+        keying = self._capture.keying
+        expected = (
+            keying.node_count + plan.node_growth,
+            keying.relationship_count + plan.relationship_growth,
+        )
+        try:
+            actual = elements.count(session, NODE), elements.count(session, RELATIONSHIP)
+        except DRIVER_ERRORS as error:
+            return [f"The changes are committed, but the final count failed: {cause_of(error)}."]
+
+        if actual == expected and self._capture.bookmarks is not None:
+            return []
+        return [
+            f"Others wrote to {self.location} during the restore. Their changes were kept; "
+            "`stillframe status` lists them."
+        ]
+
+
+def can_write_to(version: str) -> bool:
+    """`version` is like `5.26.30`, `2025.01.0` or `5.27-aura`."""
+    return tuple(map(int, version.partition("-")[0].split(".")[:2])) >= _OLDEST_WRITABLE
+
+
+def _newest_commit(session: neo4j.Session) -> frozenset[str]:
+    """The session's next query also waits until that commit is wholly visible."""
+    session.run("RETURN 1").consume()
+    return session.last_bookmarks().raw_values

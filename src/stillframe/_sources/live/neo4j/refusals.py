@@ -1,0 +1,61 @@
+"""What in a set of changes Neo4j cannot hold, found before anything is written."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.record import ENTITIES, Fields, Record, labels_of
+from stillframe._records.spill import SpillList
+from stillframe._sources.live.interface import RecordChange
+from stillframe._sources.live.neo4j import schema
+from stillframe._sources.live.neo4j.keying import Directory, properties_of
+from stillframe._sources.live.neo4j.storable import Storable, name_problem
+from stillframe._values.paths import format_path
+
+
+def find_refusals(
+    changes: Iterable[RecordChange], present: Directory, storable: Storable, *, is_community: bool
+) -> Iterator[str]:
+    with (
+        closing(Directory()) as added,
+        closing(Directory()) as removed,
+        closing(SpillList(sort=False)) as ends,
+    ):
+        for old, new in changes:
+            if new is None:
+                if old and old.collection == ENTITIES:
+                    removed.put(old.key, 0, b"")
+                continue
+
+            for problem in _problems(new, storable, is_community):
+                yield f"{new.collection} {new.key}: {problem}"
+
+            if old is None and new.collection == ENTITIES:
+                added.put(new.key, 0, b"")
+            elif old is None and new.collection == RELATIONSHIPS:
+                row = (new.key, key_of(new.value["source"]), key_of(new.value["target"]))
+                ends.add(row, 2 * len(new.key))
+
+        for key, *nodes in ends:
+            for node in nodes:
+                if not added.get(node) and (removed.get(node) or not present.get(node)):
+                    yield f"{RELATIONSHIPS} {key}: there is no node {node}"
+
+
+def _problems(record: Record, storable: Storable, is_community: bool) -> Iterator[str]:
+    value = record.value
+    if record.collection in schema.COLLECTIONS:
+        yield from schema.schema_problems(record, is_community=is_community)
+    elif record.collection in (ENTITIES, RELATIONSHIPS):
+        if record.collection == RELATIONSHIPS and ("type" not in value or "directed" in value):
+            yield "a relationship needs a type and a direction"
+        yield from filter(None, map(name_problem, labels_of(value)))
+        yield from _property_problems(properties_of(value), storable)
+    else:
+        yield "Neo4j has no place for this collection"
+
+
+def _property_problems(properties: Fields, storable: Storable) -> Iterator[str]:
+    for name, item in properties.items():
+        if problem := name_problem(name) or storable.problem(item):
+            yield f"{format_path(['properties', name]):.80}: {problem}"

@@ -1,0 +1,157 @@
+"""Constraints and indexes as records, keyed by name, and the commands that make them.
+
+    kind, on (NODE or RELATIONSHIP), labels, fields, options?, value_type?
+
+A new database has two lookup indexes. They are not recorded, so that a graph with no schema of its
+own has no schema records. Where one has been dropped, a record of the kind `NO LOOKUP` says so.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import neo4j
+
+from stillframe._records.keys import id_of, key_of
+from stillframe._records.record import Fields, Record
+from stillframe._sources.live.neo4j.storable import name_problem
+
+CONSTRAINTS = "constraints"
+INDEXES = "indexes"
+COLLECTIONS = (CONSTRAINTS, INDEXES)
+
+NO_LOOKUP = "NO LOOKUP"
+_GENERATED_NAME = re.compile(r"index_[0-9a-f]{8}")
+_LOOKUPS = {"NODE": "(e) ON EACH labels(e)", "RELATIONSHIP": "()-[e]-() ON EACH type(e)"}
+_INDEX_KINDS = ("RANGE", "TEXT", "POINT", "VECTOR", "FULLTEXT")
+_VALUE_TYPE = re.compile(r"[A-Z0-9<>()|, ]+")
+
+# Each release has its own names for the kinds of constraint, but their endings stay.
+_CONSTRAINT_KINDS = {"UNIQUENESS": "UNIQUE", "KEY": "KEY", "EXISTENCE": "NOT NULL", "TYPE": "TYPED"}
+
+
+class Uniqueness(NamedTuple):
+    on: str
+    label: str
+    fields: tuple[str, ...]
+
+
+def read_schema(session: neo4j.Session) -> list[Record]:
+    records = []
+    for row in session.run("SHOW CONSTRAINTS YIELD *").data():
+        kind = _CONSTRAINT_KINDS.get(row["type"].rpartition("_")[2], row["type"])
+        records.append(_record(CONSTRAINTS, kind, row))
+
+    without_lookup = set(_LOOKUPS)
+    for row in session.run("SHOW INDEXES YIELD *").data():
+        if row["type"] == "LOOKUP" and _GENERATED_NAME.fullmatch(row["name"]):
+            without_lookup.discard(row["entityType"])
+        elif not row["owningConstraint"]:
+            records.append(_record(INDEXES, row["type"], row))
+
+    for on in sorted(without_lookup):
+        name = f"no default {on.lower()} lookup index"
+        records.append(Record(INDEXES, name, {"kind": NO_LOOKUP, "on": on}))
+    return records
+
+
+def _record(collection: str, kind: str, row: dict[str, Any]) -> Record:
+    value = {
+        "kind": kind,
+        "on": row["entityType"],
+        "labels": row["labelsOrTypes"] or [],
+        "fields": row["properties"] or [],
+    }
+    if options := (row.get("options") or {}).get("indexConfig"):
+        value["options"] = options
+    if row.get("propertyType"):
+        value["value_type"] = row["propertyType"]
+    return Record(collection, key_of(row["name"]), value)
+
+
+def uniqueness_in(schema: Iterable[Record]) -> list[Uniqueness]:
+    """The constraints that make values unique."""
+    return [
+        Uniqueness(value["on"], value["labels"][0], tuple(value["fields"]))
+        for collection, _, value, _ in schema
+        if collection == CONSTRAINTS and value["kind"] in ("UNIQUE", "KEY")
+    ]
+
+
+def schema_problems(record: Record, *, is_community: bool) -> Iterator[str]:
+    """Why `create` cannot be given the record, which may have come from any file."""
+    value = record.value
+    kind, labels, fields = value.get("kind"), value.get("labels"), value.get("fields")
+    is_constraint = record.collection == CONSTRAINTS
+    kinds = _CONSTRAINT_KINDS.values() if is_constraint else (*_INDEX_KINDS, "LOOKUP", NO_LOOKUP)
+
+    if kind not in kinds or value.get("on") not in tuple(_LOOKUPS):
+        yield "this kind of constraint or index is not known"
+    elif kind in ("LOOKUP", NO_LOOKUP):
+        return
+    elif not (type(labels) is list and type(fields) is list and labels and fields):
+        yield "it names no label or no property"
+    elif kind == "TYPED" and not _VALUE_TYPE.fullmatch(str(value.get("value_type"))):
+        yield "its property type is not known"
+    elif is_constraint and is_community and kind != "UNIQUE":
+        yield f"a {kind} constraint needs the Enterprise edition"
+    else:
+        yield from filter(None, map(name_problem, [id_of(record.key), *labels, *fields]))
+
+
+def create(session: neo4j.Session, record: Record) -> None:
+    value = record.value
+    if value["kind"] == NO_LOOKUP:
+        lookups = session.run(
+            "SHOW LOOKUP INDEXES YIELD name, entityType WHERE entityType = $on", on=value["on"]
+        )
+        for name in filter(_GENERATED_NAME.fullmatch, lookups.value()):
+            session.run("DROP INDEX $name", name=name).consume()
+        return
+
+    command = _constraint(value) if record.collection == CONSTRAINTS else _index(value)
+    if "options" in value:
+        command += " OPTIONS $options"
+    options = {"indexConfig": value.get("options")}
+    session.run(command, name=id_of(record.key), options=options).consume()
+
+
+def drop(session: neo4j.Session, record: Record) -> None:
+    if record.value["kind"] == NO_LOOKUP:
+        command = f"CREATE LOOKUP INDEX FOR {_LOOKUPS[record.value['on']]}"
+    else:
+        command = f"DROP {'CONSTRAINT' if record.collection == CONSTRAINTS else 'INDEX'} $name"
+    session.run(command, name=id_of(record.key)).consume()
+
+
+def _constraint(value: Fields) -> str:
+    kind = value["kind"]
+    demand = {"KEY": f"{value['on']} KEY", "TYPED": f":: {value.get('value_type')}"}.get(kind, kind)
+    return f"CREATE CONSTRAINT $name FOR {_pattern(value)} REQUIRE ({_fields(value)}) IS {demand}"
+
+
+def _index(value: Fields) -> str:
+    kind = value["kind"]
+    if kind == "LOOKUP":
+        return f"CREATE LOOKUP INDEX $name FOR {_LOOKUPS[value['on']]}"
+
+    fields = f"EACH [{_fields(value)}]" if kind == "FULLTEXT" else f"({_fields(value)})"
+    return f"CREATE {kind} INDEX $name FOR {_pattern(value)} ON {fields}"
+
+
+def _pattern(value: Fields) -> str:
+    labels = "|".join(map(_quoted, value["labels"]))
+    return f"(e:{labels})" if value["on"] == "NODE" else f"()-[e:{labels}]-()"
+
+
+def _fields(value: Fields) -> str:
+    return ", ".join(f"e.{_quoted(name)}" for name in value["fields"])
+
+
+def _quoted(name: str) -> str:
+    """Schema commands take no parameter for a label or a property.
+
+    The parser expands `\\uXXXX` once before anything else, even between backticks. Spelling each
+    backslash that way keeps a name from spelling a backtick.
+    """
+    return "`" + name.replace("\\", "\\u005C").replace("`", "``") + "`"

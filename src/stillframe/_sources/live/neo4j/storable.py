@@ -1,0 +1,123 @@
+"""Which names and values a server would refuse, or give back as something else."""
+
+import math
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import neo4j
+from neo4j.exceptions import ClientError, ConfigurationError, DatabaseError
+
+from stillframe._sources.live.neo4j import times
+from stillframe._sources.live.neo4j.values import value_from_wire, value_to_wire
+from stillframe._values.encoding import encode
+from stillframe._values.types import Duration, Point, PreciseTime, Vector
+
+_INT64 = range(-(2**63), 2**63)
+_DIMENSIONS_BY_SRID = {7203: 2, 9157: 3, 4326: 2, 4979: 3}
+_GEOGRAPHIC_SRIDS = (4326, 4979)
+_MAX_LONGITUDE, _MAX_LATITUDE = 180, 90
+
+# Going through a map hides the value's type from the compiler, which would reject `SPELL` for it.
+_ECHO_TIME = f"WITH $t AS t WITH {{v: {times.BUILD}}} AS it WITH it.v AS v RETURN {times.SPELL}"
+
+
+def name_problem(name: Any) -> str | None:
+    """What is wrong with a label, a relationship type or a property's name."""
+    if type(name) is not str or not name or "\0" in name:
+        return f"Neo4j does not allow the name {name!r:.60}"
+    return None
+
+
+class Storable:
+    """Judges values, and asks the server about what differs from one to the next."""
+
+    def __init__(self, session: neo4j.Session) -> None:
+        self._session = session
+        self._answers: dict[Any, bool] = {}
+
+    def problem(self, value: Any) -> str | None:
+        if type(value) is not list:
+            return self._item_problem(value)
+
+        kinds = set(map(_kind_of, value))
+        if len(kinds) > 1:
+            return "Neo4j cannot hold a list of mixed types"
+        if kinds & {list, bytes, Vector}:
+            return "Neo4j cannot hold a list of lists, bytes or vectors"
+        if kinds <= {str, float, bool}:
+            return None
+        return next(filter(None, map(self._item_problem, value)), None)
+
+    def _item_problem(self, value: Any) -> str | None:
+        kind = type(value)
+        if kind in (str, float, bool, bytes):
+            return None
+        if kind is int:
+            return None if value in _INT64 else "Neo4j cannot hold an integer beyond 64 bits"
+        if kind is Point:
+            return None if _is_valid_point(value) else "Neo4j has no such point"
+        if kind is Duration:
+            return None if _is_valid_duration(value) else "Neo4j cannot hold so long a duration"
+        if times.is_time(value):
+            return None if self._holds_time(value) else "Neo4j has no such time or time zone"
+        if kind in (Vector, UUID) and self._echoes(kind, value):
+            return None
+
+        name = {type(None): "null", dict: "a map"}.get(kind, f"a {kind.__name__}")
+        return f"Neo4j cannot hold {name} as a property"
+
+    def _holds_time(self, value: Any) -> bool:
+        parts = times.parts_of(value)
+        if parts is None or (parts["zone"] and not (parts["offset"] and parts["date"])):
+            return False
+        if type(value) is dict:
+            return self._echoes(value[times.SPELLED], value)
+
+        moment = value.base if type(value) is PreciseTime else value
+        if parts["zone"] and isinstance(moment, datetime) and times.is_skipped_by_clocks(moment):
+            return False
+        if getattr(moment, "fold", 0) and moment.replace(fold=0).utcoffset() == moment.utcoffset():
+            return False
+        return not parts["offset"] or self._echoes((parts["zone"], parts["offset"]), value)
+
+    def _echoes(self, question: Any, example: Any) -> bool:
+        """Whether the server gives `example` back. One example answers each question."""
+        if question not in self._answers:
+            is_time = times.is_time(example)
+            sent = times.parts_of(example) if is_time else value_to_wire(example)
+            query = _ECHO_TIME if is_time else "RETURN $t"
+            try:
+                (echo,) = self._session.run(query, t=sent).value()
+                self._answers[question] = encode(value_from_wire(echo)) == encode(example)
+            except (ClientError, DatabaseError, ConfigurationError, ValueError, TypeError):
+                self._answers[question] = False
+        return self._answers[question]
+
+
+def _kind_of(item: Any) -> Any:
+    """What all items of a stored list must share."""
+    if type(item) is Point:
+        return Point, item.srid
+    if times.is_time(item) and (parts := times.parts_of(item)):
+        return bool(parts["date"]), bool(parts["clock"]), bool(parts["offset"])
+    return type(item)
+
+
+def _is_valid_point(point: Point) -> bool:
+    coordinates = point.coordinates
+    if _DIMENSIONS_BY_SRID.get(point.srid) != len(coordinates):
+        return False
+    if point.srid in _GEOGRAPHIC_SRIDS:
+        longitude, latitude = coordinates[:2]
+        if abs(longitude) > _MAX_LONGITUDE or abs(latitude) > _MAX_LATITUDE:
+            return False
+    return all(map(math.isfinite, coordinates))
+
+
+def _is_valid_duration(duration: Duration) -> bool:
+    try:
+        value_to_wire(duration)
+    except ValueError:
+        return False
+    return duration.days in _INT64 and duration.seconds in _INT64

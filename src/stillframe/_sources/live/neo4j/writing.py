@@ -1,0 +1,132 @@
+"""Carrying out a plan: in one transaction if it fits, otherwise in batches.
+
+No record of progress is kept, in the database or outside it. Whatever was committed is a valid
+graph, so the same restore finds what is left to do, and the safety snapshot undoes what was done.
+"""
+
+from contextlib import closing
+
+import neo4j
+from neo4j.exceptions import ConstraintError, ServiceUnavailable, SessionExpired, TransientError
+
+from stillframe._errors import Conflict, StillframeError, StorageError
+from stillframe._records.keys import id_of
+from stillframe._records.record import Record
+from stillframe._sources.live.interface import PartlyWritten, Progress
+from stillframe._sources.live.neo4j import schema
+from stillframe._sources.live.neo4j.connection import DRIVER_ERRORS, cause_of, hint_for
+from stillframe._sources.live.neo4j.keying import Directory
+from stillframe._sources.live.neo4j.plan import Plan
+from stillframe._sources.live.neo4j.steps import Stepper
+
+TRANSACTION_STEPS = 50_000
+TRANSACTION_BYTES = 32 * 1024 * 1024
+BATCH_STEPS = 5_000
+BATCH_BYTES = 4 * 1024 * 1024
+
+_INDEX_WAIT_SECONDS = 3600
+
+
+class Writing:
+    def __init__(
+        self, session: neo4j.Session, plan: Plan, captured: Directory, progress: Progress | None
+    ) -> None:
+        self._session = session
+        self._plan = plan
+        self._captured = captured
+        self._progress = progress
+        self._done = 0
+        self._total = len(plan.to_drop) + plan.size + len(plan.to_create)
+
+    def run(self) -> None:
+        """Schema commands come before and after, as no transaction may mix them with data."""
+        try:
+            for record in self._plan.to_drop:
+                schema.drop(self._session, record)
+                self._committed(1)
+
+            if self._plan.size and not self._in_one_transaction():
+                self._in_batches()
+
+            for record in self._plan.to_create:
+                schema.create(self._session, record)
+                self._committed(1)
+            self._check_schema()
+        except (*DRIVER_ERRORS, Conflict, StorageError) as error:
+            raise self._stopped_by(error) from error
+
+    def _in_one_transaction(self) -> bool:
+        """False, with nothing changed, if the plan is too large for that."""
+        if self._plan.size > TRANSACTION_STEPS or self._plan.size_bytes > TRANSACTION_BYTES:
+            return False
+
+        try:
+            with (
+                closing(Stepper(self._captured)) as stepper,
+                self._session.begin_transaction() as transaction,
+            ):
+                for phase, steps in self._plan.groups(BATCH_STEPS, BATCH_BYTES):
+                    stepper.take(transaction, phase, steps)
+        except TransientError as error:
+            if "Memory" in (error.code or ""):
+                return False
+            raise
+
+        self._committed(self._plan.size)
+        return True
+
+    def _in_batches(self) -> None:
+        with closing(Stepper(self._captured)) as stepper:
+            for phase, steps in self._plan.groups(BATCH_STEPS, BATCH_BYTES):
+                with self._session.begin_transaction() as transaction:
+                    stepper.take(transaction, phase, steps)
+                self._committed(len(steps))
+
+    def _check_schema(self) -> None:
+        if not (self._plan.to_drop or self._plan.to_create):
+            return
+
+        present = {record[:2]: record for record in schema.read_schema(self._session)}
+        for wanted in self._plan.to_create:
+            if not _is_as_wanted(present.pop(wanted[:2], None), wanted):
+                raise StorageError(f"Neo4j did not create {wanted.key} as it was asked to.")
+            if wanted.collection == schema.INDEXES and wanted.value["kind"] != schema.NO_LOOKUP:
+                self._session.run(
+                    "CALL db.awaitIndex($name, $seconds)",
+                    name=id_of(wanted.key),
+                    seconds=_INDEX_WAIT_SECONDS,
+                ).consume()
+
+        for unwanted in self._plan.to_drop:
+            if unwanted[:2] in present:
+                raise StorageError(f"Neo4j did not drop {unwanted.key}.")
+
+    def _committed(self, steps: int) -> None:
+        self._done += steps
+        if self._progress:
+            self._progress(self._done, self._total)
+
+    def _stopped_by(self, error: Exception) -> StillframeError:
+        cause = cause_of(error)
+        if self._done or isinstance(error, ServiceUnavailable | SessionExpired):
+            return PartlyWritten(
+                f"{cause}. The restore is not complete: {self._done:,} of {self._total:,} steps"
+                " are known to be committed."
+            )
+
+        message = f"{cause}. Nothing was changed."
+        if isinstance(error, Conflict):
+            return Conflict(message, conflicts=error.conflicts, hint="Run the same command again.")
+        if isinstance(error, ConstraintError):
+            return Conflict(message)
+        return StorageError(message, hint=hint_for(error))
+
+
+def _is_as_wanted(present: Record | None, wanted: Record) -> bool:
+    """Another release of Neo4j may add options of its own."""
+    if present is None:
+        return False
+
+    options = present.value.get("options", {})
+    with_added = {**wanted.value, "options": {**options, **wanted.value.get("options", {})}}
+    return with_added == {**present.value, "options": options}

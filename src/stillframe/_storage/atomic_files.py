@@ -1,0 +1,108 @@
+"""Replacing files so that each is at all times wholly old or wholly new."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from stillframe._storage.durability import remove_file, replace_file, sync_file, sync_folder
+from stillframe._storage.file_names import is_respelling
+
+_SUFFIX = ".stillframe-tmp"
+_TOKEN_BYTES = 6
+
+
+class Replacement:
+    """New content for some files, kept beside each until `apply`. Symlinks are followed."""
+
+    def __init__(self) -> None:
+        self.token = secrets.token_hex(_TOKEN_BYTES)
+        self.temporaries: dict[Path, Path] = {}
+
+    def create(self, path: Path) -> IO[bytes]:
+        """A stream for the new content of `path`, which gets the old file's mode and owner."""
+        real = path.resolve()
+        temporary = real.with_name(f".{self.token}-{len(self.temporaries)}{_SUFFIX}")
+        self.temporaries[path] = temporary
+        try:
+            stream = temporary.open("xb")
+        except PermissionError as error:
+            raise PermissionError(error.errno, error.strerror, str(real.parent)) from error
+        if real.exists():
+            _copy_ownership(real, temporary)
+            shutil.copymode(real, temporary)
+        return stream
+
+    def drop(self, path: Path) -> None:
+        _remove(self.temporaries[path])
+        self.temporaries = {it: temp for it, temp in self.temporaries.items() if it != path}
+
+    def sync(self) -> None:
+        for temporary in self.temporaries.values():
+            mode = temporary.stat().st_mode
+            # Windows flushes only a file that is open for writing.
+            temporary.chmod(mode | 0o200)
+            with temporary.open("r+b") as stream:
+                temporary.chmod(mode)
+                sync_file(stream)
+
+    def apply(self, removals: Iterable[Path] = ()) -> None:
+        """Call after `sync`."""
+        removals = [path for path in removals if not self._respelled(path)]
+        folders = set()
+        for path, temporary in self.temporaries.items():
+            replace_file(temporary, path.resolve())
+            folders.add(temporary.parent)
+        for path in removals:
+            remove_file(path)
+            folders.add(path.parent)
+
+        for folder in folders:
+            sync_folder(folder)
+
+    def discard(self) -> None:
+        for temporary in self.temporaries.values():
+            _remove(temporary)
+
+    def _respelled(self, old: Path) -> bool:
+        """Rename a file that a new one replaces under another spelling. Removal would take both."""
+        for path in self.temporaries:
+            if is_respelling(old, path):
+                old.replace(path)
+                return True
+        return False
+
+
+@contextmanager
+def atomically_written(path: Path) -> Iterator[IO[bytes]]:
+    replacement = Replacement()
+    try:
+        with replacement.create(path) as stream:
+            yield stream
+        replacement.sync()
+        replacement.apply()
+    except FileNotFoundError as error:
+        raise FileNotFoundError(error.errno, error.strerror, str(path.parent)) from error
+    finally:
+        replacement.discard()
+
+
+def remove_temporaries(folders: Iterable[Path], token: str) -> None:
+    for folder in folders:
+        for temporary in folder.glob(f".{token}-*{_SUFFIX}"):
+            _remove(temporary)
+
+
+def _remove(temporary: Path) -> None:
+    with suppress(OSError):
+        remove_file(temporary)
+
+
+def _copy_ownership(original: Path, copy: Path) -> None:
+    if hasattr(os, "chown"):
+        status = original.stat()
+        with suppress(PermissionError):
+            os.chown(copy, status.st_uid, status.st_gid)
