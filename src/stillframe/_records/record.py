@@ -31,6 +31,13 @@ class Record(NamedTuple):
     local_id: Any = None
 
 
+class RecordChange(NamedTuple):
+    """One record before and after a change. `old` is None if it comes, and `new` if it goes."""
+
+    old: Record | None
+    new: Record | None
+
+
 def entity_record(
     id: Any,
     *,

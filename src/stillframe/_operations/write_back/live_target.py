@@ -28,15 +28,9 @@ from stillframe._records.bulk import build_state
 from stillframe._records.changes import changes_between
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
-from stillframe._records.record import ENTITIES, Record
+from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._records.stored import load_value
-from stillframe._sources.live.interface import (
-    LiveSource,
-    PartlyWritten,
-    RecordChange,
-    Translation,
-    open_recorded,
-)
+from stillframe._sources.live.interface import LiveSource, PartlyWritten, Translation, open_recorded
 from stillframe._storage.rows import Holding
 
 

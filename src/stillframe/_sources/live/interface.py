@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from stillframe._errors import Conflict, StorageError, import_extra
-from stillframe._records.record import Record
+from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 
 _NEO4J_SCHEMES = ("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc")
@@ -20,13 +20,6 @@ class ChangedWhileReading(Conflict):
 
 class PartlyWritten(StorageError):
     """Writing stopped after some changes had been, or may have been, committed."""
-
-
-class RecordChange(NamedTuple):
-    """`old.local_id` is what `read` gave in the capture that the change starts from."""
-
-    old: Record | None
-    new: Record | None
 
 
 @dataclass

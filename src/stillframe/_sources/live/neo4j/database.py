@@ -13,14 +13,9 @@ from itertools import islice
 import neo4j
 
 from stillframe._errors import Conflict
-from stillframe._records.record import Record
+from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
-from stillframe._sources.live.interface import (
-    ChangedWhileReading,
-    Progress,
-    RecordChange,
-    Translation,
-)
+from stillframe._sources.live.interface import ChangedWhileReading, Progress, Translation
 from stillframe._sources.live.neo4j import elements, schema
 from stillframe._sources.live.neo4j.connection import (
     DRIVER_ERRORS,

@@ -5,9 +5,8 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from stillframe._records.keys import RELATIONSHIPS, key_of
-from stillframe._records.record import ENTITIES, Fields, Record, labels_of
+from stillframe._records.record import ENTITIES, Fields, Record, RecordChange, labels_of
 from stillframe._records.spill import SpillList
-from stillframe._sources.live.interface import RecordChange
 from stillframe._sources.live.neo4j.keying import properties_of
 from stillframe._sources.live.neo4j.schema import Uniqueness
 from stillframe._values.encoding import decode, encode

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from stillframe._records.keys import RELATIONSHIPS, key_of
-from stillframe._records.record import ENTITIES, Fields, Record, labels_of
+from stillframe._records.record import ENTITIES, Fields, Record, RecordChange, labels_of
 from stillframe._records.spill import SpillList
-from stillframe._sources.live.interface import RecordChange
 from stillframe._sources.live.neo4j import schema
 from stillframe._sources.live.neo4j.keying import Directory, properties_of
 from stillframe._sources.live.neo4j.storable import Storable, name_problem
