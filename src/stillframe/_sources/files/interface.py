@@ -17,6 +17,7 @@ from typing import IO, Any, Protocol, cast
 from stillframe._errors import SourceError
 from stillframe._records.record import Record
 from stillframe._sources.files.gzipped import is_gzip, require_bounded
+from stillframe._sources.files.splicing import Splicer
 
 _HEAD_BYTES = 64 * 1024
 
@@ -151,6 +152,9 @@ class FileFormat:
     `read` gets files in name order, may yield records in any order, and streams. It raises
     `InputFile.error` for bad input.
 
+    `splice` edits files in place; see `splicing.py`. Without it, they are merged by line or
+    written anew.
+
     `suffixes` choose the format of a new file. `options` maps each accepted option to its help.
     `keeps_keys` marks a format that stores records exactly as the state has them, so `--key`
     is not undone before writing. `fills_folder` marks one that can write several files.
@@ -162,6 +166,7 @@ class FileFormat:
     recognises: Callable[[InputFile], int]
     read: Callable[[Sequence[InputFile], Reading], Iterator[Record]]
     write: Callable[[Content, Output], None]
+    splice: Splicer | None = None
     members: Callable[[Sequence[InputFile]], Sequence[InputFile]] | None = None
     subfolder: str | None = None
     suffixes: tuple[str, ...] = ()

@@ -1,0 +1,49 @@
+"""What a format's splicer is given, and what it returns.
+
+A splicer changes some records of a file by replacing only their text. It does its best: the caller
+reads the result back, and uses it only if it holds exactly the wanted records.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from stillframe._records.record import RecordChange
+
+if TYPE_CHECKING:
+    from stillframe._sources.files.interface import InputFile
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpliceRequest:
+    """The files as they are now, and the changes to make in them.
+
+    In a change, `old` is a record of `files`, and `new` is what that same record becomes. Both go
+    by the file's own ids, since `--key` has been undone. Their keys may differ, because repeated
+    records and blank nodes are numbered by content.
+
+    `earlier` holds other versions of the files, the likeliest first. What returns takes its
+    spelling and its place from there. It is empty if no originals were kept. No file is gzipped.
+    """
+
+    files: Sequence["InputFile"]
+    changes: Sequence[RecordChange]
+    earlier: Sequence[Sequence["InputFile"]]
+    options: Mapping[str, str]
+    layout: Mapping[str, Any]
+
+
+class TextEdit(NamedTuple):
+    """The bytes from `start` up to `end` become `text`."""
+
+    start: int
+    end: int
+    text: bytes
+
+
+class CannotSplice(Exception):
+    """The changes cannot be made in place. The message says why, for a warning."""
+
+
+# Returns the edits for each file that changes, by its name. They are in order and do not overlap.
+Splicer = Callable[[SpliceRequest], Mapping[str, Sequence[TextEdit]]]
