@@ -2,6 +2,10 @@
 
 A splicer changes some records of a file by replacing only their text. It does its best: the caller
 reads the result back, and uses it only if it holds exactly the wanted records.
+
+It returns the edits for each file that changes, by the file's name. They are in order and do not
+overlap. In a folder, files can also come and go: a name that is not among the present files is a
+new file, whose edits apply to no bytes, and None in place of the edits removes the file.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -45,5 +49,4 @@ class CannotSplice(Exception):
     """The changes cannot be made in place. The message says why, for a warning."""
 
 
-# Returns the edits for each file that changes, by its name. They are in order and do not overlap.
-Splicer = Callable[[SpliceRequest], Mapping[str, Sequence[TextEdit]]]
+Splicer = Callable[[SpliceRequest], Mapping[str, Sequence[TextEdit] | None]]

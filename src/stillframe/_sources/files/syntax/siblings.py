@@ -1,0 +1,185 @@
+"""Items that stand in a row, and how to add and remove them in the style of their neighbours.
+
+The items are the members of an object, the children of an element, or the lines of a file. A gap
+is the text between two of them: commas, blanks and comments. Gap `i` is the one before item `i`,
+and the last gap is the one after the last item. Comments are never removed.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stillframe._sources.files.splicing import TextEdit
+from stillframe._sources.files.syntax.source_text import Buffer
+
+BLANKS = b" \t\r\n"
+
+
+class Gaps(NamedTuple):
+    """The gaps on either side of an item, and whether it is the first and the last."""
+
+    before: bytes
+    after: bytes
+    is_first: bool
+    is_last: bool
+
+
+class NewItem(NamedTuple):
+    """The text of an item to insert, and the gaps that it had in another version, if any."""
+
+    text: bytes
+    gaps: Gaps | None = None
+
+
+@dataclass
+class Siblings:
+    """Item `i` is `data[starts[i]:ends[i]]`. All of them lie between `start` and `end`.
+
+    `mark` is the comma that stands between items, if the syntax has one. `usual_gap` goes between
+    two items where the present ones show no style.
+    """
+
+    data: Buffer
+    start: int
+    end: int
+    starts: Sequence[int]
+    ends: Sequence[int]
+    mark: bytes = b""
+    usual_gap: bytes = b""
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def text(self, index: int) -> bytes:
+        return self.data[self.starts[index] : self.ends[index]]
+
+    def gap(self, index: int) -> bytes:
+        return self.data[self._gap_start(index) : self._gap_end(index)]
+
+    def gaps_around(self, index: int) -> Gaps:
+        return Gaps(self.gap(index), self.gap(index + 1), index == 0, index == len(self) - 1)
+
+    def separator(self, near: int = 1) -> bytes:
+        """Return the text to put between two items, in the style of the gaps around gap `near`."""
+        inner = range(max(1, min(near, len(self) - 1) - 1), min(len(self), max(near, 1) + 2))
+        plain = [gap for gap in map(self.gap, inner) if self._is_plain(gap)]
+        if plain:
+            return min(plain, key=lambda gap: (-plain.count(gap), len(gap)))
+
+        first = self.gap(0)
+        indentation = first[len(first.rstrip(BLANKS)) :]
+        return self.mark + indentation if len(self) and b"\n" in indentation else self.usual_gap
+
+    def edits(
+        self, removed: Collection[int] = (), inserted: Mapping[int, Sequence[NewItem]] | None = None
+    ) -> Iterator[TextEdit]:
+        """Remove the items with these indexes, and put new items into the gaps with those.
+
+        The edits touch no item that stays, so such an item can have edits of its own.
+        """
+        gone, inserted = set(removed), inserted or {}
+        last = -1
+        for first in sorted({*gone, *inserted}):
+            if first <= last:
+                continue
+
+            last, gap, items = first, self.gap(first), [*inserted.get(first, ())]
+            while last in gone:
+                last += 1
+                gap = self._joined(Gaps(gap, self.gap(last), first == 0, last == len(self)))
+                items += inserted.get(last, ())
+
+            if items and last > first:
+                gap = self._replaced(first, last, gap, items)
+            elif items:
+                gap = self._filled(first, last, gap, items)
+            yield TextEdit(self._gap_start(first), self._gap_end(last), gap)
+
+    def _joined(self, gaps: Gaps) -> bytes:
+        """Return the one gap that remains when the item between two is removed."""
+        before, after = gaps.before, gaps.after
+        if gaps.is_last:
+            if self.mark:
+                return b"" if gaps.is_first else after
+            # Without a gap of its own, the item was put straight before the closing tag.
+            return before.rstrip(BLANKS) + after if after else before
+        if self._is_plain(after):
+            keeps_before = gaps.is_first or not self._is_plain(before) or len(before) >= len(after)
+            return before if keeps_before else after
+        return before.rstrip(BLANKS) + after
+
+    def _replaced(self, first: int, last: int, gap: bytes, items: Sequence[NewItem]) -> bytes:
+        """Return the text from gap `first` to gap `last`, with `items` for the items between."""
+        if not all(self._is_plain(self.gap(index)) for index in range(first + 1, last)):
+            return self._filled(first, last, gap, items)
+        texts = self.separator(first).join(item.text for item in items)
+        return self.gap(first) + texts + self.gap(last)
+
+    def _filled(self, first: int, last: int, gap: bytes, items: Sequence[NewItem]) -> bytes:
+        """Return `gap`, which stands for the gaps from `first` to `last`, with items in it."""
+        is_first, is_last, separator = first == 0, last == len(self), self.separator(first)
+        head, tail = items[0].gaps, items[-1].gaps
+        if head and tail and (head.is_first, tail.is_last) == (is_first, is_last):
+            # Removing the items left one of their two gaps, so the other returns with them.
+            lost = {head.before: tail.after, tail.after: head.before}.get(gap)
+            if lost is not None and self._is_plain(lost):
+                return head.before + self._with_own_gaps(items, separator) + tail.after
+
+        texts = separator.join(item.text for item in items)
+        if head and not self._is_plain(head.before) and gap.startswith(head.before):
+            return head.before + texts + separator + gap[len(head.before) :]
+        if is_first and is_last:
+            return self._filled_when_empty(gap, texts)
+        return gap + texts + separator if is_first else separator + texts + gap
+
+    def _filled_when_empty(self, gap: bytes, texts: bytes) -> bytes:
+        indentation = self.usual_gap.removeprefix(self.mark)
+        return (indentation if b"\n" in indentation else b"") + texts + gap
+
+    def _with_own_gaps(self, items: Sequence[NewItem], separator: bytes) -> bytes:
+        parts = [items[0].text]
+        for text, gaps in items[1:]:
+            is_usable = gaps and not gaps.is_first and self._is_plain(gaps.before)
+            parts += (gaps.before if gaps and is_usable else separator, text)
+        return b"".join(parts)
+
+    def _is_plain(self, gap: bytes) -> bool:
+        return not gap.strip(BLANKS + self.mark)
+
+    def _gap_start(self, index: int) -> int:
+        return self.ends[index - 1] if index else self.start
+
+    def _gap_end(self, index: int) -> int:
+        return self.starts[index] if index < len(self) else self.end
+
+
+@dataclass
+class SiblingLines(Siblings):
+    """Lines, without their line endings. `usual_gap` is the file's line ending.
+
+    With `follows_header`, `start` is the end of a header's text, before its line ending.
+    """
+
+    follows_header: bool = False
+
+    def separator(self, near: int = 1) -> bytes:
+        for index in (near, near + 1, near - 1):
+            if 0 < index <= len(self) and (gap := self.gap(index)) in (b"\n", b"\r\n", b"\r"):
+                return gap
+        return self.usual_gap
+
+    def _joined(self, gaps: Gaps) -> bytes:
+        """A line goes with its ending. A last line that has none takes the one before it."""
+        rest = gaps.after.lstrip(b" \t")
+        if rest.startswith((b"\r", b"\n")):
+            return gaps.before.rstrip(b" \t") + rest.removeprefix(b"\r").removeprefix(b"\n")
+        if gaps.is_last and not rest:
+            return gaps.before.rstrip(b" \t").removesuffix(b"\n").removesuffix(b"\r")
+        return gaps.before + rest
+
+    def _filled_when_empty(self, gap: bytes, texts: bytes) -> bytes:
+        if self.follows_header:
+            return self.usual_gap + texts + gap
+        if gap and not gap.endswith((b"\n", b"\r")):
+            return gap + self.usual_gap + texts
+        return gap + texts + self.usual_gap
