@@ -40,6 +40,7 @@ from stillframe._operations.write_back import requests
 from stillframe._operations.write_back.intent import Restore
 from stillframe._operations.write_back.requests import Manner
 from stillframe._records.record import ATOMS
+from stillframe._records.selection import Names, Selection, Where
 
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
@@ -78,9 +79,19 @@ class Repository:
         return View(self._context, self._context.lasting_reader(target.holding), target)
 
     def diff(
-        self, old: Ref, new: Ref = HEAD, *, ignore: Iterable[str] = (), only: Iterable[str] = ()
+        self,
+        old: Ref,
+        new: Ref = HEAD,
+        *,
+        ignore: Iterable[str] = (),
+        only: Names = (),
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
     ) -> Diff:
+        """Compare two states. `only`, `type`, `field` and `where` choose what is compared."""
         context = self._context
+        selection = Selection.of(only=only, type=type, field=field, where=where)
         with context.action("read"):
             first, second = refs.resolve(context, old), refs.resolve(context, new)
 
@@ -91,7 +102,7 @@ class Repository:
             context.lasting_reader(first.holding),
             context.lasting_reader(second.holding),
             ignore=several(ignore),
-            only=several(only),
+            selection=selection,
             seconds_between=seconds,
             file_name=capture.file_name(second.version.source if second.version else None),
         )
@@ -204,11 +215,15 @@ class Repository:
         source: Location | Sequence[Location] = (),
         *,
         ignore: Iterable[str] = (),
-        only: Iterable[str] = (),
+        only: Names = (),
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
     ) -> Diff:
-        """What changed in a source since head. Nothing is stored."""
+        """Compare head with a source as it is now, choosing as `diff` does. Nothing is stored."""
+        selection = Selection.of(only=only, type=type, field=field, where=where)
         with self._context.action("status"):
-            return capture.status(self._context, _locations(source), several(ignore), several(only))
+            return capture.status(self._context, _locations(source), several(ignore), selection)
 
     def restore(
         self,

@@ -18,6 +18,7 @@ from stillframe._operations.capture import members
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
 from stillframe._records.changes import Tally, tally_between
+from stillframe._records.selection import Selection
 from stillframe._sources import registry
 from stillframe._sources.live.interface import is_database, open_database, open_recorded
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
@@ -68,7 +69,7 @@ def capture(
 
 
 def status(
-    context: Context, locations: Sequence[Location], ignore: Sequence[str], only: Sequence[str]
+    context: Context, locations: Sequence[Location], ignore: Sequence[str], selection: Selection
 ) -> Diff:
     head = context.store.versions.head(context.timeline) if locations else refs.head_of(context)
     last = head.source if head else None
@@ -82,7 +83,7 @@ def status(
         staged.reader(holding_of(head)),
         staged.reader(holding),
         ignore=ignore,
-        only=only,
+        selection=selection,
         file_name=file_name(source),
     )
 

@@ -14,7 +14,7 @@ from stillframe._records.changes import ADDED, MODIFIED, REMOVED, StoredChange, 
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, STANDARD_COLLECTIONS
 from stillframe._records.roots import EMPTY_TREE
-from stillframe._records.scope import Scope
+from stillframe._records.selection import EVERYTHING, BoundSelection, Selection
 from stillframe._records.stored import load_value
 from stillframe._storage.rows import Holding
 from stillframe._values.paths import child_path
@@ -36,6 +36,8 @@ class Change:
     old: dict[str, Any] | None
     new: dict[str, Any] | None
     _ignored: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    # Where only some fields were chosen, this is `old` with the changes to those alone.
+    _narrowed: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @LazyProperty
     def fields(self) -> tuple[FieldChange, ...]:
@@ -45,7 +47,9 @@ class Change:
         below = tuple(name + step for name in self._ignored for step in ".[")
         return tuple(
             change
-            for change in diff_fields(self.old, self.new)
+            for change in diff_fields(
+                self.old, self.new if self._narrowed is None else self._narrowed
+            )
             if change.path not in self._ignored and not change.path.startswith(below)
         )
 
@@ -69,15 +73,15 @@ class Diff:
         old: StateReader,
         new: StateReader,
         *,
-        only: Sequence[str] = (),
+        selection: Selection = EVERYTHING,
         ignore: Sequence[str] = (),
         seconds_between: float | None = None,
         file_name: str = "",
     ) -> None:
         self.seconds_between = seconds_between
         self._old, self._new = old, new
-        self._scope = Scope(only, old, new)
-        self._is_scoped = bool(only)
+        self._scope = selection.bind(old, new)
+        self._is_scoped = bool(selection)
         self._ignored = tuple(
             path
             for name in ignore
@@ -214,7 +218,7 @@ class Diff:
 
     def _load(self, stored: StoredChange) -> Change | None:
         """None if only ignored fields changed."""
-        change = load_change(self._new, stored, self._ignored)
+        change = load_change(self._new, stored, self._scope, self._ignored)
         is_hidden = self._ignored and change.change == "modified" and not change.fields
         return None if is_hidden else change
 
@@ -231,10 +235,18 @@ def entity_in(diff: Diff, key: str) -> dict[str, Any] | None:
     return diff._new.get(ENTITIES, key) or diff._old.get(ENTITIES, key)
 
 
-def load_change(reader: StateReader, stored: StoredChange, ignored: tuple[str, ...] = ()) -> Change:
+def load_change(
+    reader: StateReader,
+    stored: StoredChange,
+    chosen: BoundSelection | None = None,
+    ignored: tuple[str, ...] = (),
+) -> Change:
     old = load_value(reader.blocks, stored.old) if stored.old else None
     new = load_value(reader.blocks, stored.new) if stored.new else None
-    return Change(stored.collection, stored.key, _KINDS[stored.kind], old, new, ignored)
+    narrowed = None
+    if chosen and old is not None and new is not None:
+        narrowed = chosen.narrowed(stored.collection, old, new)
+    return Change(stored.collection, stored.key, _KINDS[stored.kind], old, new, ignored, narrowed)
 
 
 def _place(collection: str) -> tuple[int, str]:

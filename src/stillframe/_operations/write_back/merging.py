@@ -10,7 +10,7 @@ from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.merging import merge_record
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES
-from stillframe._records.scope import Scope
+from stillframe._records.selection import Selection
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, load_value, to_stub
 from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
@@ -26,7 +26,7 @@ def restore_part(
     """The records in scope as they were in `old`, and all others as they are."""
     origin = StateReader(blocks, old)
     _require_same_keys(present, origin)
-    scope = Scope(only, present, origin)
+    scope = Selection(only).bind(present, origin)
 
     edits: _Edits = defaultdict(dict)
     for collection in scope.collections:
