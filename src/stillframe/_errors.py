@@ -3,6 +3,10 @@
 import importlib
 from collections.abc import Sequence
 from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stillframe._merge.conflicts import MergeConflict
 
 
 class StillframeError(Exception):
@@ -60,13 +64,22 @@ class SnapshotNotFound(NotFound):
 
 
 class Conflict(StillframeError):
-    """The request clashes with what is there now. `conflicts` names each clash."""
+    """The request clashes with what is there now. `conflicts` names each clash.
+
+    After a revert or a merge, `details` holds the same clashes as data, with their three values.
+    """
 
     def __init__(
-        self, message: str, *, conflicts: Sequence[str] = (), hint: str | None = None
+        self,
+        message: str,
+        *,
+        conflicts: Sequence[str] = (),
+        hint: str | None = None,
+        details: Sequence["MergeConflict"] = (),
     ) -> None:
         super().__init__(message, hint=hint)
         self.conflicts = tuple(conflicts)
+        self.details = tuple(details)
 
 
 class SnapshotCorrupted(StillframeError):

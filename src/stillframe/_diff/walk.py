@@ -2,13 +2,22 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from enum import Enum
 from typing import Any, Final, Literal, Protocol
 
 from stillframe._diff.align import align
 
 Change = Literal["added", "removed", "modified"]
 
-ABSENT: Final[Any] = object()
+
+class _Absence(Enum):
+    ABSENT = "absent"
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+ABSENT: Final[Any] = _Absence.ABSENT
 
 # A step (a name or a position), then the old and the new value there, either of them ABSENT.
 Part = tuple[Any, Any, Any]

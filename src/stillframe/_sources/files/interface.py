@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, Protocol, cast
 
 from stillframe._errors import SourceError
+from stillframe._merge.rules import DEFAULT_RULES, MergeRules
 from stillframe._records.record import Record
 from stillframe._sources.files.gzipped import is_gzip, require_bounded
 from stillframe._sources.files.splicing import Splicer
@@ -153,7 +154,7 @@ class FileFormat:
     `InputFile.error` for bad input.
 
     `splice` edits files in place; see `splicing.py`. Without it, they are merged by line or
-    written anew.
+    written anew. `merge_rules` tells the merge what the format's values are.
 
     `suffixes` choose the format of a new file. `options` maps each accepted option to its help.
     `keeps_keys` marks a format that stores records exactly as the state has them, so `--key`
@@ -167,6 +168,7 @@ class FileFormat:
     read: Callable[[Sequence[InputFile], Reading], Iterator[Record]]
     write: Callable[[Content, Output], None]
     splice: Splicer | None = None
+    merge_rules: MergeRules = DEFAULT_RULES
     members: Callable[[Sequence[InputFile]], Sequence[InputFile]] | None = None
     subfolder: str | None = None
     suffixes: tuple[str, ...] = ()

@@ -1,0 +1,112 @@
+"""Groups: the records that a source gave under one key, such as parallel edges.
+
+A group's members are numbered in the order of their content, so an edit renumbers its neighbours.
+That number is part of a storage key, and never an identity. Most groups have one member.
+"""
+
+import re
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+from stillframe._errors import StillframeError
+from stillframe._merge.local_ids import tool_id_of
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
+from stillframe._records.reader import StateReader
+from stillframe._records.record import Fields, Record
+from stillframe._records.stored import load_value
+from stillframe._tree import read
+from stillframe._values.encoding import encode
+
+# The fields that a relationship's key is made of.
+RELATIONSHIP_KEY_FIELDS = ("source", "target", "type", "directed", "discriminator")
+
+_split_relationship = re.compile(r"(.*) \[##([1-9][0-9]{0,17})\]", re.DOTALL).fullmatch
+_split_other = re.compile(r"(#.*)#([1-9][0-9]{0,17})", re.DOTALL).fullmatch
+
+
+class StoredRecord:
+    """A record of a state. Its value and local id are read when they are first asked for."""
+
+    def __init__(self, state: StateReader, collection: str, key: str, stored: bytes) -> None:
+        self.state = state
+        self.collection = collection
+        self.key = key
+        self.content = stored
+
+    @cached_property
+    def value(self) -> Fields:
+        value: Fields = load_value(self.state.blocks, self.content)
+        return value
+
+    @cached_property
+    def local_id(self) -> Any:
+        return self.state.local_id(self.collection, self.key)
+
+    @cached_property
+    def tool_id(self) -> Hashable | None:
+        return tool_id_of(self.state, self.collection, self.local_id)
+
+    @cached_property
+    def features(self) -> Mapping[Hashable, Hashable]:
+        fields = dict(self.value)
+        if self.collection == RELATIONSHIPS:
+            fields = {
+                name: it for name, it in fields.items() if name not in RELATIONSHIP_KEY_FIELDS
+            }
+
+        features: dict[Hashable, Hashable] = {}
+        for name, value in fields.items():
+            if type(value) is dict:
+                features.update({(name, inner): encode(it) for inner, it in value.items()})
+            else:
+                features[name] = encode(value)
+        return features
+
+    @property
+    def record(self) -> Record:
+        return Record(self.collection, self.key, self.value, self.local_id)
+
+
+def place_in_group(collection: str, key: str) -> tuple[str, int]:
+    """Return the key of a record's group, which is its first member's, and its number in it."""
+    if collection == RELATIONSHIPS:
+        parts = _split_relationship(key) if key.endswith("]") else None
+        return (parts[1], int(parts[2])) if parts else (key, 1)
+
+    if key.startswith("#") and (parts := _split_other(key)):
+        try:
+            group = key_of(id_of(parts[1]))
+        except (ValueError, RecursionError, StillframeError):
+            return key, 1
+        if repeat_key(collection, group, int(parts[2])) == key:
+            return group, int(parts[2])
+    return key, 1
+
+
+def group_of(collection: str, key: str) -> str:
+    return place_in_group(collection, key)[0]
+
+
+def member_key(collection: str, group: str, ordinal: int) -> str:
+    return group if ordinal == 1 else repeat_key(collection, group, ordinal)
+
+
+def repeats_prefix(collection: str, group: str) -> str:
+    """Return what the keys of a group's second and later members start with."""
+    return repeat_key(collection, group, 0).rpartition("0")[0]
+
+
+def members_of(state: StateReader, collection: str, group: str) -> list[StoredRecord]:
+    """Return a group's members, in the order of their numbers."""
+    root = state.root(collection)
+    first = read.lookup(state.blocks, root, group)
+    members = [StoredRecord(state, collection, group, first)] if first else []
+
+    prefix = repeats_prefix(collection, group)
+    repeats = [
+        StoredRecord(state, collection, key, stored)
+        for key, stored in read.entries(state.blocks, root, prefix=prefix)
+        if key != group and group_of(collection, key) == group
+    ]
+    return members + sorted(repeats, key=lambda it: (len(it.key), it.key))

@@ -1,0 +1,83 @@
+"""What a format tells the merge about its values."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from stillframe._records.record import Record
+
+
+class Statement(NamedTuple):
+    """One triple, as three terms. The object may end with the name of a graph."""
+
+    subject: str
+    predicate: str
+    object: str
+
+
+class StatementRules(Protocol):
+    """A format whose records are only a way to store a set of statements, as in RDF."""
+
+    # What the key of a blank node starts with.
+    blank_prefix: str
+    # The predicate that gives a subject's class, and the two that make a list.
+    class_predicate: str
+    first_predicate: str
+    rest_predicate: str
+    # A blank node that nothing points at hangs on its objects of these predicates.
+    anchor_predicates: Sequence[str]
+
+    def statements(self, record: Record) -> dict[Statement, Any] | None:
+        """Return a record's statements, each with its part of the local id.
+
+        None says that the record is not one that the format's reader could have made.
+        """
+
+    def records(
+        self, subject: str, statements: Mapping[Statement, Any], options: Mapping[str, str]
+    ) -> list[Record]:
+        """Return what reading some statements of one subject gives. The entity comes last."""
+
+    def key_of(self, term: str) -> str:
+        """Return the key of the entity that a term names, which is also a predicate's field."""
+
+    def term_of(self, key: str) -> str:
+        """Return the term that names an entity."""
+
+    def blanks_in(self, term: str) -> list[str]:
+        """Return the labels of the blank nodes in a term."""
+
+    def relabelled(self, term: str, new_label: Callable[[str], str]) -> str: ...
+
+    def canonical_order(self, structure: Iterable[Statement]) -> tuple[str, list[str]]:
+        """Return the digest of connected blank nodes, and their labels in canonical order."""
+
+    def label(self, digest: str, copy: int, rank: int) -> str:
+        """Return the label of a node, in the first, second… structure that has a digest."""
+
+    def label_parts(self, label: str) -> tuple[str, int, int]:
+        """Return what `label` was given."""
+
+    def value_of(self, term: str) -> str:
+        """Return the text by which objects are put in order, for `max` and `min`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeRules:
+    """How a format's values merge. The defaults suit any property graph.
+
+    `sets` names the properties whose lists are sets, and `unrepeated` those whose lists keep their
+    order and gain no repeat. A text that holds `separator` is a set of the parts between them.
+
+    `moves_relationships` says that a relationship can get another type or end and keep its id.
+    `statements` loads the rules of a format that holds statements.
+    """
+
+    sets: tuple[str, ...] = ("labels", "tags")
+    unrepeated: tuple[str, ...] = ()
+    separator: str | None = None
+    moves_relationships: bool = True
+    statements: Callable[[], StatementRules] | None = None
+
+
+DEFAULT_RULES = MergeRules()

@@ -1,0 +1,94 @@
+"""How far the ids that a tool gives its records can be trusted to say which record is which."""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from stillframe._merge.groups import group_of, members_of
+from stillframe._merge.local_ids import tool_id_of
+from stillframe._records.reader import StateReader
+from stillframe._records.stored import load_value
+from stillframe._tree import read
+from stillframe._tree.compare import compare
+
+# A tool that renumbers, or that counts from zero for each pair of nodes, shows it within these.
+_MAX_EXAMINED_CHANGES = 20_000
+_MAX_SAMPLED_IDS = 200
+
+
+class IdChange(NamedTuple):
+    key: str
+    old: Hashable | None
+    new: Hashable | None
+
+
+class ToolIds:
+    """The tool's ids of one collection in two states. Finding out costs what changed."""
+
+    def __init__(self, old: StateReader, new: StateReader, collection: str) -> None:
+        self._old, self._new = old, new
+        self._collection = collection
+        self._roots = [it.extras.local_ids.get(collection) for it in (old, new)]
+
+    def __bool__(self) -> bool:
+        """Return whether both states have ids, and of the same tool."""
+        format = self._old.extras.format
+        return all(self._roots) and format is not None and format == self._new.extras.format
+
+    def changes(self) -> Iterator[IdChange]:
+        """Yield the keys that have another id in the new state, or have one on only one side."""
+        old_root, new_root = self._roots
+        for key, old, new in compare(self._new.blocks, old_root, new_root):
+            change = IdChange(key, self._id_in(self._old, old), self._id_in(self._new, new))
+            if change.old != change.new:
+                yield change
+
+    @cached_property
+    def are_unique(self) -> bool:
+        """Whether an id names one record of the collection, and not one of a pair's edges."""
+        for state, root in zip((self._old, self._new), self._roots, strict=True):
+            sample = islice(read.entries(state.blocks, root), _MAX_SAMPLED_IDS)
+            ids = [id for _, stored in sample if (id := self._id_in(state, stored)) is not None]
+            if len(set(ids)) < len(ids):
+                return False
+        return True
+
+    @cached_property
+    def are_renumbered(self) -> bool:
+        if not self.are_unique:
+            return False
+        freed, given = ({it[side] for it in self._changes} for side in (1, 2))
+        return any(it.new in freed or it.old in given for it in self._replaced)
+
+    @cached_property
+    def are_lasting(self) -> bool:
+        old, new, collection = self._old, self._new, self._collection
+        if self.are_renumbered:
+            return False
+
+        for key, _, _ in self._replaced:
+            if old.stored(collection, key) == new.stored(collection, key):
+                return False
+        kept = {it.new for it in self._changes}
+        return sum(it.old not in kept for it in self._changes if it.old) < old.counts[collection]
+
+    @cached_property
+    def _changes(self) -> list[IdChange]:
+        return list(islice(self.changes(), _MAX_EXAMINED_CHANGES))
+
+    @cached_property
+    def _replaced(self) -> list[IdChange]:
+        """The records that are alone under their key, and have another id than they had."""
+
+        def is_alone(key: str) -> bool:
+            states, collection = (self._old, self._new), self._collection
+            is_first = group_of(collection, key) == key
+            return is_first and all(len(members_of(it, collection, key)) == 1 for it in states)
+
+        replaced = (it for it in self._changes if it.old and it.new and is_alone(it.key))
+        return list(islice(replaced, _MAX_SAMPLED_IDS))
+
+    def _id_in(self, state: StateReader, stored: bytes | None) -> Hashable | None:
+        local_id = load_value(state.blocks, stored)[0] if stored else None
+        return tool_id_of(state, self._collection, local_id)
