@@ -116,8 +116,10 @@ def test_gc_gives_space_back_to_the_server(url, sql):
 def test_a_read_only_session_reads_and_is_refused_a_write(url):
     with stillframe.open(url) as repo:
         put(repo, a={})
+        assert not store_of(repo).database.is_read_only
 
     with stillframe.open(f"{url}?options={quote('-c default_transaction_read_only=on')}") as repo:
+        assert store_of(repo).database.is_read_only
         assert entities(repo) == {"a": {}}
         with pytest.raises(stillframe.StorageError, match="read-only"):
             put(repo, b={})

@@ -3,20 +3,14 @@
 import os
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from pathlib import Path
 
 from stillframe._api.repository import Repository
 from stillframe._core.context import Context, Progress
 from stillframe._core.name_rules import check_name
 from stillframe._core.policy import Policy
-from stillframe._errors import InvalidInput, NotFound, import_extra
-from stillframe._storage.addresses import is_postgres
-from stillframe._storage.database import Database
-from stillframe._storage.sqlite import FILE_NAME, SqliteDatabase
+from stillframe._storage.opening import open_database
 from stillframe._storage.store import Store
 from stillframe._values import times
-
-MEMORY = ":memory:"
 
 
 def open(
@@ -53,22 +47,3 @@ def open(
         progress=progress or (lambda stage, done, total: None),
     )
     return Repository(context)
-
-
-def open_database(location: str | os.PathLike[str], *, create: bool) -> Database:
-    if location == MEMORY:
-        return SqliteDatabase(None)
-    if is_postgres(location):
-        import_extra("psycopg_pool", extra="postgres")
-        from stillframe._storage.postgres import PostgresDatabase
-
-        return PostgresDatabase(str(location), create=create)
-    if "://" in str(location):
-        raise InvalidInput("A repository is a folder, :memory: or a postgresql:// address.")
-
-    folder = Path(location).absolute()
-    if not create and not (folder / FILE_NAME).is_file():
-        raise NotFound(
-            f"There is no repository at {location}.", hint="`stillframe snap SOURCE` starts one."
-        )
-    return SqliteDatabase(folder)

@@ -28,6 +28,10 @@ class Database(Protocol):
     def is_remote(self) -> bool:
         """Whether a query costs a round trip, so that reading ahead pays."""
 
+    @property
+    def is_read_only(self) -> bool:
+        """Whether every write is bound to fail, because of the medium or the user's rights."""
+
     def transaction(self) -> AbstractContextManager[None]:
         """Exclude all other writers; commit durably, or roll back on an exception.
 

@@ -72,6 +72,12 @@ class PostgresDatabase:
             self.close()
             raise
 
+    @property
+    def is_read_only(self) -> bool:
+        sql = f"""SELECT current_setting('transaction_read_only')::boolean
+            OR NOT has_table_privilege('{SCHEMA}.audit', 'INSERT')"""
+        return bool(self.query(sql)[0][0])
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         if self._current.connection:

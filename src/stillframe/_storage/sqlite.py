@@ -93,6 +93,13 @@ class SqliteDatabase:
             self.close()
             raise
 
+    @property
+    def is_read_only(self) -> bool:
+        if self.folder is None:
+            return False
+        files = self.folder.glob(f"{FILE_NAME}*")
+        return self._uri.endswith("?immutable=1") or not all(os.access(it, os.W_OK) for it in files)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         link = self._link()

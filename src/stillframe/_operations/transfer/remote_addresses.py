@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from stillframe._api.opening import MEMORY, open_database
 from stillframe._core.context import Context
 from stillframe._core.events import Subscribers
 from stillframe._errors import InvalidInput, NotFound, import_extra
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
 from stillframe._storage.addresses import is_postgres, without_secrets
+from stillframe._storage.opening import MEMORY, open_database
 from stillframe._storage.remote.log import is_remote, start_remote
 from stillframe._storage.remote.objects import FolderObjects, Objects
 from stillframe._storage.sqlite import FILE_NAME
