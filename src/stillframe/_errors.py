@@ -1,8 +1,42 @@
-"""Every error that Stillframe raises."""
+"""Every error that Stillframe raises, and how to word one.
+
+The message says what failed and whether anything changed. It may quote anything, and every front
+end shows it as it is. The hint says what to do next. It is written for a Python caller, with its
+code between backticks, and never names a flag or a shell command. The command line and the servers
+put their own terms in place of that code (see `_api/hint_wording.py`):
+
+    `lossy=True`                        --lossy
+    `safety_file=FILE`, `only=...`      --safety-file FILE, --only
+    `options={"base": IRI}`             --option base=IRI
+    `stillframe.open(timeline=...)`     --timeline
+    `repo.restore("head", to=TARGET)`   `stillframe restore head --to TARGET`
+
+A warning is a single string, so one that ends in a hint is made with `with_hint(fact, hint)`.
+Users' text must never be reworded: a hint that quotes any is made with `verbatim(hint)`, or with
+`with_hint(quoting_part, rest)`. For warnings that are stored, see `_sources/stored_hints.py`.
+"""
 
 import importlib
 from collections.abc import Sequence
 from types import ModuleType
+
+
+class HintedText(str):
+    """Text of which only the part from `hint_start` on may be reworded."""
+
+    hint_start: int
+
+
+def with_hint(fact: str, hint: str) -> str:
+    """Join a fact and a hint. Adding to the result makes it plain text again."""
+    text = HintedText(f"{fact} {hint}" if hint else fact)
+    text.hint_start = len(fact)
+    return text
+
+
+def verbatim(hint: str) -> str:
+    """Mark a hint that quotes users' text, so that no front end rewords it."""
+    return with_hint(hint, "")
 
 
 class StillframeError(Exception):
@@ -78,7 +112,7 @@ class SnapshotCorrupted(StillframeError):
         *,
         expected: str | None = None,
         actual: str | None = None,
-        hint: str | None = "`stillframe verify` names everything that is hurt.",
+        hint: str | None = "`repo.verify()` names everything that is hurt.",
     ) -> None:
         super().__init__(message, hint=hint)
         self.expected = expected

@@ -63,7 +63,7 @@ def test_an_error_at_each_write_in_turn_loses_nothing(kind, lasting_location, tm
             )
             took_effect = operation.check(repo, acknowledged=error is None)
             if error and has_written:
-                assert "stillframe restore safety-" in error.hint
+                assert "repo.restore('safety-" in error.hint
             if error and took_effect:
                 assert kind is operations.Gc and "was removed" in str(error)
             if not failed:

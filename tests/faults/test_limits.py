@@ -137,7 +137,7 @@ def test_a_sound_archive_past_the_limit_is_uploaded_when_it_is_trusted(tmp_path,
 
         with pytest.raises(LimitExceeded) as refusal:
             other.snapshots.upload(tmp_path / "archive")
-        assert "--unlimited" in refusal.value.hint
+        assert "unlimited=True" in refusal.value.hint
 
         snapshot = other.snapshots.upload(tmp_path / "archive", unlimited=True)
         assert other.at(snapshot).records.get("things", "k") == value

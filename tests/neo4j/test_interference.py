@@ -114,7 +114,7 @@ def test_a_clash_between_batches_stops_the_restore_and_loses_nothing(
         restore_with(server, tmp_path, "before", lambda done, _: done == 1 and server.run(clash))
 
     assert server.value("MATCH (n {precious: true}) RETURN count(n)") == 1
-    assert "stillframe restore safety-" in raised.value.hint
+    assert "repo.restore('safety-" in raised.value.hint
     assert len(repo.interrupted_restores()) == 1
 
 

@@ -163,7 +163,7 @@ def test_push_heals_another_repository(laptop, remote):
         run_sql(shared, "UPDATE takings SET body = ? WHERE seq = 2", b"x")
         with pytest.raises(stillframe.SnapshotCorrupted) as refusal:
             laptop.push(remote)
-        assert "--heal" in refusal.value.hint
+        assert "heal=True" in refusal.value.hint
 
         assert laptop.push(remote, heal=True).healed == 3
         assert shared.verify().ok

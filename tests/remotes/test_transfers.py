@@ -283,7 +283,7 @@ def test_a_sound_remote_past_the_limit_is_pulled_when_it_is_trusted(machine, rem
 
     with pytest.raises(stillframe.LimitExceeded) as refusal:
         desk.pull(remote)
-    assert "--unlimited" in refusal.value.hint and desk.log() == []
+    assert "unlimited=True" in refusal.value.hint and desk.log() == []
 
     desk.pull(remote, unlimited=True)
     assert entities(desk) == entities(laptop)

@@ -260,7 +260,7 @@ def test_a_graph_that_needs_two_tables_is_pointed_to_a_folder(repo, file, tmp_pa
     with pytest.raises(stillframe.DataLoss) as caught:
         repo.export("head", tmp_path / "out.csv")
 
-    assert "a folder, with --format csv" in caught.value.hint
+    assert "a folder, with `format='csv'`" in caught.value.hint
     assert repo.export("head", tmp_path / "out", format="csv").losses == ()
 
 
@@ -327,7 +327,7 @@ def test_a_snapshot_from_several_places_needs_a_target(repo, file):
     twin.write_bytes(write_graph(file, a={}))
     snapshot = repo.capture(file).snapshot
     second = repo.capture(twin)
-    assert (second.snapshot, "--timeline" in second.warnings[0]) == (snapshot, True)
+    assert (second.snapshot, "timeline=" in second.warnings[0]) == (snapshot, True)
 
     with pytest.raises(stillframe.InvalidInput, match="several places"):
         repo.restore(snapshot)

@@ -187,7 +187,7 @@ def test_an_option_settles_what_a_file_leaves_open(table, content, options):
     with pytest.raises(SourceError) as refusal:
         table(content)
 
-    assert f"--option {next(iter(options))}=" in refusal.value.hint
+    assert f"options={{{next(iter(options))!r}: " in refusal.value.hint
     assert list(table(content, **options).relationships) == ["né -[]-> b"]
 
 

@@ -54,7 +54,7 @@ def test_a_file_cut_anywhere_gives_whole_records_and_a_warning(tmp_path, name):
             assert "line" in salvaged.warnings[0]
             with pytest.raises(SourceError) as refusal:
                 read(path)
-            assert "--salvage" in refusal.value.hint
+            assert "salvage=True" in refusal.value.hint
 
 
 def test_graphml_is_kept_up_to_damage_far_into_it(tmp_path):

@@ -65,7 +65,7 @@ def test_a_torn_last_line_is_named_and_can_be_salvaged(tmp_path, torn):
     with pytest.raises(SourceError, match=r"line 5: .*middle of a record") as raised:
         read(path)
 
-    assert "--salvage" in raised.value.hint
+    assert "salvage=True" in raised.value.hint
     assert written_lines(read(path, salvage=True), tmp_path) == LINES
 
 

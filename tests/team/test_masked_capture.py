@@ -153,7 +153,7 @@ def test_writing_over_real_data_needs_the_flag_and_a_safety_file(repo, people, t
     for flags in ({}, {"allow_masked": True}, {"safety_file": safety}):
         with pytest.raises(InvalidInput, match="Placeholders"):
             write(repo, people, **flags)
-    assert "--allow-masked" in write(repo, people, dry_run=True).warnings[-1]
+    assert "`allow_masked=True`" in write(repo, people, dry_run=True).warnings[-1]
     assert people.read_bytes() == real and not safety.exists()
 
     done = write(repo, people, allow_masked=True, safety_file=safety)

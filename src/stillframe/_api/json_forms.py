@@ -6,8 +6,10 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+from stillframe._api.hint_wording import reword
 from stillframe._core.results import ChangeCounts, Snapshot
 from stillframe._diff.fields import FieldChange
+from stillframe._errors import HintedText
 from stillframe._operations.explain.diffs import Change, Diff
 from stillframe._operations.upkeep.verification import Verification
 from stillframe._values.tagged import to_tagged
@@ -19,7 +21,7 @@ _PLAIN = (str, int)
 def to_json(result: Any) -> Any:
     """Any result of the repository. A diff comes without its changes: page or stream those."""
     if result is None or isinstance(result, _PLAIN):
-        return result
+        return reword(result) if type(result) is HintedText else result
     if isinstance(result, Diff):
         return _diff(result)
     if isinstance(result, Change):

@@ -140,7 +140,7 @@ class Snapshots:
             if row is None:
                 raise SnapshotNotFound(
                     f"There is no deleted snapshot {refs.ref_text(ref)!r}.",
-                    hint="`stillframe list --deleted` shows them.",
+                    hint="`repo.snapshots.list(deleted=True)` shows them.",
                 )
             require_free_name(context, row.name, row.hash)
             return _save(context, row._replace(deleted=None), "undelete")

@@ -87,7 +87,7 @@ class Tokens:
             if found is None:
                 raise NotFound(
                     f"There is no active token named {name}.",
-                    hint="`stillframe token list` shows them.",
+                    hint="`repo.tokens.list()` shows them.",
                 )
 
             digest, facts = found

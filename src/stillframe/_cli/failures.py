@@ -4,6 +4,7 @@ import traceback
 
 import typer
 
+from stillframe._api.hint_wording import reword_error
 from stillframe._cli.passwords import hide_passwords
 from stillframe._cli.terminal import hint, tell
 from stillframe._errors import StillframeError
@@ -14,10 +15,11 @@ _MAX_LISTED = 50
 
 def report(error: Exception) -> None:
     if isinstance(error, StillframeError):
-        _error(str(error))
+        message, advice = reword_error(error)
+        _error(message)
         _list_details(error)
-        if error.hint:
-            hint(error.hint)
+        if advice:
+            hint(advice)
     elif isinstance(error, typer.TyperException):
         _error(" ".join(error.format_message().split()))
         context = getattr(error, "ctx", None)

@@ -11,6 +11,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from stillframe._api.hint_wording import reword
 from stillframe._cli.passwords import hide_passwords
 
 # Text, styled text, or text with the name of its style.
@@ -65,7 +66,7 @@ def tell(*parts: Part) -> None:
 
 
 def warn(message: str) -> None:
-    tell(("warning: ", "bold yellow"), hide_passwords(message))
+    tell(("warning: ", "bold yellow"), hide_passwords(reword(message)))
 
 
 def hint(message: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from stillframe._errors import InvalidInput, SnapshotNotFound
+from stillframe._errors import InvalidInput, SnapshotNotFound, verbatim
 
 _MIN_LIKENESS = 0.8
 _UNDO = "`stillframe restore REF` goes back to a snapshot; `stillframe revert REF` undoes a change."
@@ -51,7 +51,7 @@ def if_files_are_taken_for_refs(refs: Sequence[str], hint: str) -> Iterator[None
     except SnapshotNotFound as error:
         for ref in refs:
             if repr(ref) in str(error) and _exists(ref):
-                error.hint = f"{ref} is a path, and a snapshot is wanted here. {hint}"
+                error.hint = verbatim(f"{ref} is a path, and a snapshot is wanted here. {hint}")
         raise
 
 

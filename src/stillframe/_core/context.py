@@ -221,5 +221,6 @@ def require_kind(timeline: str, head: VersionRow | None, *, captured: bool) -> N
         problem = "is captured from a source, so it cannot be edited directly"
     raise Conflict(
         f"Timeline {timeline} {problem}. Nothing was stored.",
-        hint="Fork it (`stillframe timeline fork NAME`), or choose another with --timeline.",
+        hint="Fork it (`repo.timelines.fork(NAME)`),"
+        " or choose another with `stillframe.open(timeline=...)`.",
     )

@@ -14,7 +14,7 @@ from stillframe._core.results import (
     snapshot_id,
     snapshot_label,
 )
-from stillframe._errors import AmbiguousRef, InvalidInput, SnapshotNotFound
+from stillframe._errors import AmbiguousRef, InvalidInput, SnapshotNotFound, verbatim
 from stillframe._records.roots import EMPTY
 from stillframe._storage.rows import Holding, SnapshotRow, VersionRow
 from stillframe._values import times
@@ -70,7 +70,7 @@ def head_of(context: Context) -> VersionRow | None:
     if head is None and not context.chosen_timeline and (names := versions.timelines()):
         raise InvalidInput(
             f"There are several timelines, and none is {context.timeline}: {', '.join(names)}.",
-            hint="Choose one with --timeline.",
+            hint="Choose one with `stillframe.open(timeline=...)`.",
         )
     return head
 
@@ -174,12 +174,12 @@ def _not_found(context: Context, text: str, what: str) -> SnapshotNotFound:
     )
     if is_deleted:
         return SnapshotNotFound(
-            f"Snapshot {text} was deleted.", hint="`stillframe undelete` brings it back."
+            f"Snapshot {text} was deleted.", hint="`repo.snapshots.undelete()` brings it back."
         )
 
-    hint = "`stillframe list` and `stillframe log` show them."
+    hint = "`repo.snapshots.list()` and `repo.log()` show them."
     if close := _closest_label(context, text):
-        hint = f"Did you mean {close!r}?"
+        hint = verbatim(f"Did you mean {close!r}?")
     return SnapshotNotFound(f"There is no {what} {text!r}.", hint=hint)
 
 

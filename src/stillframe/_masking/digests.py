@@ -27,7 +27,7 @@ def check_key(key: str | bytes) -> bytes:
     if not isinstance(secret, bytes) or len(secret) < MIN_KEY_BYTES:
         raise InvalidInput(
             f"A masking key is text or bytes, at least {MIN_KEY_BYTES} long.",
-            hint="`stillframe mask new-key` prints one.",
+            hint="`secrets.token_hex()` makes one.",
         )
     return secret
 

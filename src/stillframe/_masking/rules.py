@@ -13,7 +13,7 @@ from stillframe._masking.digests import Digests, check_key
 from stillframe._masking.fields import parse_path
 from stillframe._masking.patterns import PATTERNS
 
-_KEY_HINT = "Set STILLFRAME_MASK_KEY or give --mask-key-file; in Python, open(mask_key=...)."
+_KEY_HINT = "Give the key with `stillframe.open(mask_key=...)`."
 _SPELLINGS = {name.replace("-", ""): (name,) for name in PATTERNS} | {"all": PATTERNS}
 
 
@@ -86,7 +86,7 @@ def _required(key: str | bytes | None) -> str | bytes:
     if key is None:
         raise InvalidInput(
             "Masking needs a secret key. Nothing was changed.",
-            hint=f"`stillframe mask new-key` prints one. {_KEY_HINT}",
+            hint=f"`secrets.token_hex()` makes one. {_KEY_HINT}",
         )
     return key
 

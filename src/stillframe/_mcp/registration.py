@@ -11,13 +11,14 @@ from anyio import CapacityLimiter, to_thread
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
+from stillframe._api.hint_wording import reword_error
 from stillframe._errors import StillframeError
 from stillframe._mcp.exact_arguments import ExactServer
 
 Effect = Literal["reads", "adds", "deletes", "undoes"]
 
-# Hints name commands, which an agent cannot run.
-_TOOLS_FOR_COMMANDS = {"`stillframe list`": "memory_list", "`stillframe log`": "memory_history"}
+# The tools that an agent can use in place of the Python code in a hint.
+_OWN_TERMS = {"repo.snapshots.list()": "memory_list", "repo.log()": "memory_history"}
 
 # The name that the client gave for itself, while one of its calls runs.
 client_name: ContextVar[str | None] = ContextVar("client_name", default=None)
@@ -92,9 +93,7 @@ class Toolbox:
             self._before_call()
             result = function(**arguments)
         except StillframeError as error:
-            text = f"{error} {error.hint}" if error.hint else str(error)
-            for command, tool in _TOOLS_FOR_COMMANDS.items():
-                text = text.replace(command, tool)
+            text = " ".join(filter(None, reword_error(error, _OWN_TERMS)))
             return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
 
         shown = result[text_field] if text_field else result

@@ -1,4 +1,4 @@
-"""`--key`: identifying entities by their fields, and giving a file its own ids back.
+"""The `key` of a capture: identifying entities by their fields, and giving a file its own ids back.
 
 An entity's new id is the value of the one key field, or the list of the values of several. Where
 a value is missing, or two entities share them, the file's id is appended to that list, so that no
@@ -42,7 +42,7 @@ def rekeyed(
         if unseen and has_entities:
             raise InvalidInput(
                 f"No entity has the field {', '.join(sorted(unseen))}. Nothing was stored.",
-                hint="--key takes names of properties, or `id`, `name` and `type`.",
+                hint="`key=...` takes names of properties, or `id`, `name` and `type`.",
             )
 
         unclear = 0

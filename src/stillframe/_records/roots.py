@@ -51,7 +51,7 @@ class Extras:
     """What goes with a state, outside its hash.
 
     `incoming` is the root of the relationships' index by target, and `local_ids` has a root for
-    each collection. `key` holds the `--key` fields where the file's own ids were replaced.
+    each collection. `key` holds the chosen fields where the file's own ids were replaced.
     `masking` is set if the records hold placeholders; see `Source`.
     """
 

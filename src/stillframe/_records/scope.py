@@ -1,4 +1,4 @@
-"""`--only`: a choice of collections, namespaces and records."""
+"""The argument `only`: a choice of collections, namespaces and records."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence

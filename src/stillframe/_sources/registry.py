@@ -120,7 +120,7 @@ def _only_format(found: dict[str, FileFormat]) -> FileFormat:
         listing = ", ".join(f"{name} is {each}" for each, name in examples.items())
         raise SourceError(
             f"The files are in different formats: {listing}.",
-            hint="Name the files that belong together, or choose with --format.",
+            hint="Name the files that belong together, or choose with `format=...`.",
         )
     return next(iter(found.values()))
 
@@ -131,4 +131,4 @@ def _why_unknown(files: Sequence[InputFile], name: str) -> str:
 
 
 def _choose_hint() -> str:
-    return f"Choose with --format: {', '.join(_MODULES)}."
+    return f"Choose with `format=...`: {', '.join(_MODULES)}."

@@ -25,6 +25,7 @@ def open_database(location: str | os.PathLike[str], *, create: bool) -> Database
     folder = Path(location).absolute()
     if not create and not (folder / FILE_NAME).is_file():
         raise NotFound(
-            f"There is no repository at {location}.", hint="`stillframe snap SOURCE` starts one."
+            f"There is no repository at {location}.",
+            hint="`stillframe.open(create=True)` starts one.",
         )
     return SqliteDatabase(folder)

@@ -199,7 +199,7 @@ class PostgresDatabase:
             raise StorageError(
                 f"The connection to {self._connections.place} was lost during a commit, and the"
                 " server cannot be asked about it. It was stored either wholly or not at all.",
-                hint="When the server is back, look at `stillframe log` before you repeat it.",
+                hint="When the server is back, look at `repo.log()` before you repeat it.",
             ) from error
 
         if not found:
@@ -218,7 +218,7 @@ class PostgresDatabase:
         if not create:
             raise NotFound(
                 f"There is no repository at {self._connections.place}.",
-                hint="`stillframe snap SOURCE` starts one.",
+                hint="`stillframe.open(create=True)` starts one.",
             )
 
         with self.transaction():

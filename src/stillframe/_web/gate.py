@@ -3,6 +3,7 @@
 from fastapi import HTTPException, Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from stillframe._api.hint_wording import reword_hint
 from stillframe._errors import StillframeError
 from stillframe._web.logins import Logins, TooManyFailures
 from stillframe._web.replies import refusal, refusal_of
@@ -62,7 +63,7 @@ class Gate:
         if scheme.lower() != "bearer" or not token.strip():
             message = "This route needs the header `Authorization: Bearer TOKEN`."
             return refusal(
-                401, "unauthorized", message, hint="`stillframe token create` makes one."
+                401, "unauthorized", message, hint=reword_hint("`repo.tokens.create()` makes one.")
             )
 
         address = request.client.host if request.client else ""

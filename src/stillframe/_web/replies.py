@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from stillframe import _errors as errors
+from stillframe._api.hint_wording import reword_error
 from stillframe._api.json_forms import to_json
 from stillframe._core.results import Snapshot, SnapshotPage
 
@@ -27,6 +28,18 @@ _ERRORS = (
     (errors.InvalidInput, 400, "invalid_input"),
     (errors.SnapshotCorrupted, 500, "corrupted"),
 )
+# What the HTTP API offers in place of the Python code in a hint.
+OWN_TERMS = {
+    "only=...": "the field `only`",
+    "repo.log()": "`GET /versions`",
+    "repo.snapshots.list()": "`GET /snapshots`",
+    "repo.snapshots.list(deleted=True)": "`GET /snapshots?deleted=true`",
+    "repo.snapshots.undelete()": "`POST /snapshots/{ref}/undelete`",
+    "repo.timelines.fork(NAME)": "`POST /timelines`",
+    "repo.tokens.list()": "`GET /tokens`",
+    "repo.verify()": "`POST /verify`",
+    "stillframe.open(timeline=...)": "the parameter `timeline`",
+}
 _MAX_DETAILS = 100
 _REMEMBERED_SNAPSHOTS = 1024
 _JSON = "application/json"
@@ -76,7 +89,8 @@ def refusal_of(error: errors.StillframeError) -> Response:
     for kind, status, code in _ERRORS:
         if isinstance(error, kind):
             details = getattr(error, "conflicts", ()) or getattr(error, "candidates", ())
-            return refusal(status, code, str(error), hint=error.hint, details=details)
+            message, hint = reword_error(error, OWN_TERMS)
+            return refusal(status, code, message, hint=hint, details=details)
 
     # A storage error may name the database's host or the server's folders.
     _log.error("%s", error)

@@ -20,7 +20,7 @@ def listen(host: str, port: int) -> socket.socket:
     except (OSError, UnicodeError, TypeError) as error:
         raise InvalidInput(
             f"Cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}.",
-            hint="Choose another --port or --host; --port 0 takes a free port.",
+            hint="Choose another `port=...` or `host=...`; `port=0` takes a free port.",
         ) from error
 
     # Inherited by each connection. Without it, a small reply waits for a delayed ACK.

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from stillframe._api.hint_wording import reword_error
 from stillframe._api.json_forms import to_json
 from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
@@ -14,7 +15,7 @@ from stillframe._cli.reading_options import ReadingOptions
 from stillframe._cli.terminal import print_json, say, tell, warn
 from stillframe._cli.usage_hints import hint_for_absent_source
 from stillframe._cli.wording import contents, label, local_time, version_changes
-from stillframe._errors import InvalidInput, SourceError
+from stillframe._errors import InvalidInput, SourceError, verbatim
 from stillframe._operations.capture.capture import Capture
 
 _NOTHING_STORED = "Nothing was stored."
@@ -92,12 +93,14 @@ def _explaining(sources: Sequence[str]) -> Iterator[None]:
     try:
         yield
     except SourceError as error:
-        message = str(error) if _NOTHING_STORED in str(error) else f"{error} {_NOTHING_STORED}"
+        message, _ = reword_error(error)
+        if _NOTHING_STORED not in message:
+            message += f" {_NOTHING_STORED}"
         if not sources:
             advice = "`stillframe restore head` puts back what was last captured."
         else:
             advice = "Check the SOURCE. If it was taken for the wrong format, give --format."
-        hint = error.hint or hint_for_absent_source(sources) or advice
+        hint = error.hint or verbatim(hint_for_absent_source(sources) or advice)
         raise SourceError(message, hint=hint) from error
 
 

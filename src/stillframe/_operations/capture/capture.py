@@ -12,7 +12,7 @@ from stillframe._core.bookmarks import Labels, take
 from stillframe._core.context import Context, holding_of, own_source, require_kind
 from stillframe._core.results import Snapshot, Version, version_of
 from stillframe._core.staged_work import Overtaken, Staged
-from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError
+from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError, verbatim, with_hint
 from stillframe._operations.capture import masking as masking
 from stillframe._operations.capture import members
 from stillframe._operations.capture.source_reader import SourceReader
@@ -20,6 +20,7 @@ from stillframe._operations.explain.diffs import Diff
 from stillframe._records.changes import Tally, tally_between
 from stillframe._sources import registry
 from stillframe._sources.live.interface import is_database, open_database, open_recorded
+from stillframe._sources.stored_hints import as_shown
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def choose_source(
     else:
         raise InvalidInput(
             f"Timeline {context.timeline} has no source.",
-            hint="`stillframe snap SOURCE` captures one.",
+            hint="`repo.capture(SOURCE)` captures one.",
         )
 
     usual = last if last and last.locations == source.locations else source
@@ -137,7 +138,7 @@ def check_options(source: SourceRow) -> None:
         if name not in known:
             raise InvalidInput(
                 f"The format {source.format} has no option {name!r}.",
-                hint=f"It has: {', '.join(known)}." if known else None,
+                hint=verbatim(f"It has: {', '.join(known)}.") if known else None,
             )
 
 
@@ -205,8 +206,11 @@ def _capture(
     warnings = [*staged.warnings, *extras.warnings, *masking.change_warnings(source, last)]
     if last and last.locations != source.locations:
         warnings.append(
-            f"Timeline {timeline} last captured {', '.join(last.locations)}."
-            " If this source is unrelated, give it a --timeline of its own."
+            with_hint(
+                f"Timeline {timeline} last captured {', '.join(last.locations)}.",
+                "If this source is unrelated, give it its own timeline"
+                " with `stillframe.open(timeline=...)`.",
+            )
         )
     if source.kind == "files" and any(map(os.path.isdir, locations)):
         warnings.append(
@@ -217,7 +221,7 @@ def _capture(
         warnings.append("A restore of this source was interrupted, so it may be partly restored.")
 
     new_version = version_of(version) if is_new else None
-    return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(warnings))
+    return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(map(as_shown, warnings)))
 
 
 def _read(reader: SourceReader, *, salvage: bool) -> Holding:
@@ -237,8 +241,10 @@ def _read(reader: SourceReader, *, salvage: bool) -> Holding:
 
     if left_out := ", ".join(name for name in strangers if name not in files):
         reader.staged.warnings.append(
-            f"Left out, as no header there names an id, or a source and a target: {left_out}."
-            " To read such a table, name its columns with --option."
+            with_hint(
+                f"Left out, as no header there names an id, or a source and a target: {left_out}.",
+                "To read such a table, name its columns with `options=...`.",
+            )
         )
     return reader.files(files, members.digests_of(files), salvage=salvage)
 

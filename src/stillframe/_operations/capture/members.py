@@ -84,11 +84,11 @@ def existing_members(context: Context, source: SourceRow) -> Members:
     if not found:
         raise SourceError(
             f"{source.locations[0]}: it holds no {source.format} files.",
-            hint="`stillframe restore head` puts back the last ones that were captured.",
+            hint="`repo.restore('head')` puts back the last ones that were captured.",
         )
     for file in found.values():
         if not file.path.is_file():
-            raise _absent(file.path, hint="`stillframe restore head` puts it back.")
+            raise _absent(file.path, hint="`repo.restore('head')` puts it back.")
     return found
 
 

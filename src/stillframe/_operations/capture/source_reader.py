@@ -8,7 +8,7 @@ from typing import IO, NamedTuple, cast
 from stillframe._core import recorded_locations
 from stillframe._core.context import PROGRESS_RECORDS, Context
 from stillframe._core.staged_work import Overtaken, Staged
-from stillframe._errors import SnapshotCorrupted, SourceError
+from stillframe._errors import SnapshotCorrupted, SourceError, with_hint
 from stillframe._operations.capture.masking import masked_records
 from stillframe._operations.capture.members import (
     Members,
@@ -189,7 +189,9 @@ def _admitting_defeat(source: SourceRow, reading: Reading) -> Iterator[None]:
         if not reading.salvage:
             raise
         raise SourceError(
-            f"{error} --salvage cannot get past this in the format {source.format}.",
+            with_hint(
+                str(error), f"`salvage=True` cannot get past this in the format {source.format}."
+            ),
             hint=error.hint,
         ) from error
 
@@ -197,5 +199,5 @@ def _admitting_defeat(source: SourceRow, reading: Reading) -> Iterator[None]:
 def _changed() -> Overtaken:
     return Overtaken(
         "The source changed while it was being read. Nothing was stored.",
-        hint="Try again when its writer has finished, or use `stillframe watch`.",
+        hint="Try again when its writer has finished, or use `repo.watch()`.",
     )

@@ -175,7 +175,7 @@ class _Input:
     """An archive's plain bytes, refused if they expand without bound."""
 
     def __init__(self, file: IO[bytes], *, unlimited: bool = False) -> None:
-        hint = "Nothing was stored. If you trust it, use `stillframe upload --unlimited`."
+        hint = "Nothing was stored. If you trust it, use `repo.snapshots.upload(unlimited=True)`."
         self.allowance = Allowance("The archive", hint=hint, unlimited=unlimited)
         self.stream: io.BufferedReader = io.BufferedReader(_Counted(file, self.allowance))
         if self.stream.peek(len(zstandard.FRAME_HEADER)).startswith(zstandard.FRAME_HEADER):

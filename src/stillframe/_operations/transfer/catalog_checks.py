@@ -34,7 +34,8 @@ def distrusting(origin: str) -> Iterator[None]:
             raise
         raise SnapshotCorrupted(
             f"What {origin} holds is damaged: {str(error).rstrip('.')}. No history was copied.",
-            hint="A sound copy can mend it: `push --heal` from there, or `pull --heal` from here.",
+            hint="A sound copy can mend it: `repo.push(heal=True)` from there,"
+            " or `repo.pull(heal=True)` from here.",
         ) from error
 
 

@@ -103,8 +103,9 @@ def _plan_heads(plan: Plan, origin: Catalog, destination: Catalog) -> None:
             f"Each side has versions that the other lacks on timeline"
             f" {', '.join(diverged.values())}. Nothing was changed.",
             conflicts=list(diverged),
-            hint="Pull into a new repository, and bring your work to it with `download` and"
-            " `upload`. --timeline copies another timeline alone.",
+            hint="Pull into a new repository, and bring your work to it with"
+            " `repo.snapshots.download()` and `repo.snapshots.upload()`."
+            " `stillframe.open(timeline=...)` copies another timeline alone.",
         )
 
 
@@ -153,7 +154,8 @@ def _require_free_names(plan: Plan, destination: Catalog) -> None:
             f"The two sides have other content under the name {', '.join(clashes.values())}."
             " Nothing was changed.",
             conflicts=list(clashes),
-            hint="Delete one of the two. If you have, --deletions carries that to the other side.",
+            hint="Delete one of the two. If you have,"
+            " `deletions=True` carries that to the other side.",
         )
 
 

@@ -8,7 +8,7 @@ from stillframe._core.context import Context
 from stillframe._core.recorded_locations import owned_name
 from stillframe._core.results import snapshot_label, snapshot_of
 from stillframe._core.staged_work import Overtaken
-from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
 from stillframe._operations.transfer import block_copying, catalog_checks
 from stillframe._operations.transfer.block_feed import Feed
 from stillframe._operations.transfer.plan import Plan, make_plan
@@ -167,19 +167,21 @@ class _Run:
         for name in plan.behind:
             yield f"Timeline {name} has newer versions in {destination} than in {origin}."
         if plan.spared:
-            yield (
-                f"Deleted in {origin}, but kept in {destination}: {_labels(plan.spared)}."
-                + ("" if self.deletions else " --deletions deletes them there too.")
+            yield with_hint(
+                f"Deleted in {origin}, but kept in {destination}: {_labels(plan.spared)}.",
+                "" if self.deletions else "`deletions=True` deletes them there too.",
             )
         if plan.declined:
-            yield (
+            yield with_hint(
                 f"Not copied, because they were deleted in {destination}:"
-                f" {_labels(plan.declined)}. --revive brings them back."
+                f" {_labels(plan.declined)}.",
+                "`revive=True` brings them back.",
             )
         if plan.expired:
-            yield (
+            yield with_hint(
                 f"Versions not copied, because they have expired in {destination}:"
-                f" {len(plan.expired):,}. --revive brings them back."
+                f" {len(plan.expired):,}.",
+                "`revive=True` brings them back.",
             )
         if self.unhealed:
             yield f"Blocks lost in {destination} that {origin} lacks too: {self.unhealed:,}."
@@ -189,7 +191,7 @@ def _sound_catalog(destination: Side) -> Catalog:
     try:
         catalog = destination.catalog()
     except SnapshotCorrupted as error:
-        error.hint = "--heal mends what the other side has a copy of."
+        error.hint = "`heal=True` mends what the other side has a copy of."
         raise
 
     with catalog_checks.distrusting(destination.name):

@@ -79,7 +79,8 @@ def _objects(context: Context, location: str) -> Objects:
     if Path(location).is_file():
         raise InvalidInput(
             f"{location} is a file, and a remote is a folder.",
-            hint="`stillframe download` and `stillframe upload` work with archive files.",
+            hint="`repo.snapshots.download()` and `repo.snapshots.upload()`"
+            " work with archive files.",
         )
     return FolderObjects(Path(location).absolute())
 

@@ -20,7 +20,7 @@ from stillframe._storage.staging import Staging
 
 # Each costs a few round trips, and storage ends a chain of patches by then anyway.
 _MAX_GENERATIONS = 32
-_PAST_THE_LIMIT = "No history was copied. If you trust it, pull with --unlimited."
+_PAST_THE_LIMIT = "No history was copied. If you trust it, pull with `unlimited=True`."
 
 
 class Arrival(NamedTuple):

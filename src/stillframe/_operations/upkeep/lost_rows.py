@@ -8,7 +8,9 @@ from stillframe._errors import SnapshotCorrupted
 from stillframe._storage import ledger
 from stillframe._storage.store import Store
 
-MENDING = "`stillframe verify` names all that is hurt, and `pull --heal` mends it from a remote."
+MENDING = (
+    "`repo.verify()` names all that is hurt, and `repo.pull(heal=True)` mends it from a remote."
+)
 
 
 def losses(store: Store) -> Iterator[str]:

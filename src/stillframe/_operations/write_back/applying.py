@@ -4,7 +4,6 @@ The order is what keeps data safe: commit the safety snapshot and the journal; t
 write lock, make sure that the target is as it was, rename the files, and commit the new head.
 """
 
-import shlex
 from contextlib import suppress
 from dataclasses import replace
 
@@ -58,7 +57,7 @@ class Application:
         except (StorageError, OSError) as error:
             if not self._is_replacing:
                 raise
-            undo = f", or undo it: stillframe {shlex.join(plan.undo)}" if plan.undo else "."
+            undo = f", or undo it: `repo.restore({plan.undo[1]!r})`." if plan.undo else "."
             raise StorageError(
                 f"{', '.join(plan.target)} may have been written, but the {job.intent.action}"
                 f" was not finished: {error}",

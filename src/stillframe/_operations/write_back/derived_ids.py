@@ -1,7 +1,7 @@
 """Comparing masked content with what a format's reader makes of it.
 
 RDF's blank nodes and GraphRAG's claims have no ids in their files: a reader derives them from the
-content. So does `--key`. Masked content may then come back under other ids, and that is no loss.
+content. So does `key=...`. Masked content may then come back under other ids, and that is no loss.
 """
 
 import re

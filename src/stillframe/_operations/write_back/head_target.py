@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from stillframe._core.context import Context, holding_of, own_source
 from stillframe._core.results import short_version_id
-from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back.intent import (
@@ -47,9 +47,9 @@ def move_head(context: Context, intent: Intent, timeline: str) -> Restore:
             undo = ("restore", short_version_id(head.hash), *timeline_flag(timeline))
             plan = replace(plan, undo=(*undo, "--head-only") if source else undo)
         if unwritten := source or (head and head.source):
-            warning = (
-                f"Only head moved. {', '.join(unwritten.locations)} was not written."
-                " `stillframe restore head --to TARGET` writes the state out."
+            warning = with_hint(
+                f"Only head moved. {', '.join(unwritten.locations)} was not written.",
+                "`repo.restore('head', to=TARGET)` writes the state out.",
             )
             plan = replace(plan, warnings=(warning,))
         return conclude(

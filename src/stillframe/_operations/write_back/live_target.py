@@ -1,6 +1,5 @@
 """Writing a state into a live database."""
 
-import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -157,7 +156,7 @@ class _Restoring:
             raise DataLoss(
                 "The database cannot carry everything. Nothing was written.",
                 losses=notes.losses,
-                hint="--lossy accepts the loss, and stores such values as JSON text.",
+                hint="`lossy=True` accepts the loss, and stores such values as JSON text.",
             )
 
     def _keep_safe(self, plan: Restore, present: Holding, wanted: Holding) -> Restore:
@@ -184,9 +183,10 @@ class _Restoring:
             (entry,) = (
                 it for it in restore_journal.interrupted(self._context) if it.target == plan.target
             )
-            finish, undo = shlex.join(entry.finish), shlex.join(entry.undo or ())
-            way_back = f"`stillframe {undo}` undoes it" if undo else "keep the first safety file"
-            error.hint = f"`stillframe {finish}` does what is left; {way_back}."
+            way_back = "keep the first safety file"
+            if entry.undo:
+                way_back = f"`repo.restore({entry.undo[1]!r})` undoes it"
+            error.hint = f"`repo.interrupted_restores()` says how to do what is left; {way_back}."
         elif not was_interrupted:
             with self._context.transaction():
                 restore_journal.end(self._context, self._destination.source)

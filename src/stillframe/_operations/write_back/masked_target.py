@@ -16,7 +16,7 @@ from typing import IO
 from stillframe._core import recorded_locations
 from stillframe._core.context import Context
 from stillframe._core.staged_work import Staged
-from stillframe._errors import InvalidInput
+from stillframe._errors import InvalidInput, with_hint
 from stillframe._operations.capture import masking
 from stillframe._operations.write_back.intent import Destination, Intent, Restore
 from stillframe._operations.write_back.writing import Draft
@@ -57,16 +57,18 @@ def checked_plan(
     else:
         problem = f"{target} is captured with masking, so the repository may not keep a copy."
 
-    needs = [] if intent.allow_masked or not is_masked else ["--allow-masked"]
+    needs = [] if intent.allow_masked or not is_masked else ["`allow_masked=True`"]
     if intent.safety_file is None:
-        needs.append("--safety-file FILE, a new file for a copy of what is there now")
+        needs.append("`safety_file=FILE`, a new file for a copy of what is there now")
     else:
         _require_usable(context, Path(intent.safety_file), source)
 
     advice = f"To go ahead, give {' and '.join(needs)}."
     if needs and not intent.dry_run:
         raise InvalidInput(f"{problem} Nothing was changed.", hint=advice)
-    return replace(plan, warnings=(*plan.warnings, f"{problem} {advice}" if needs else problem))
+    return replace(
+        plan, warnings=(*plan.warnings, with_hint(problem, advice) if needs else problem)
+    )
 
 
 def keep_files(intent: Intent, plan: Restore, files: Sequence[tuple[str, Path]]) -> Restore:

@@ -59,7 +59,7 @@ def revert_changes(
         raise Conflict(
             f"Later changes stand in the way: {shown}. Nothing was changed.",
             conflicts=conflicts,
-            hint="Revert the later changes first, or restore chosen records with --only.",
+            hint="Revert the later changes first, or restore chosen records with `only=...`.",
         )
     return _applied(blocks, present, origin, edits)
 
@@ -127,5 +127,5 @@ def _require_same_keys(*readers: StateReader) -> None:
         raise Conflict(
             f"The versions are keyed differently (by {' and by '.join(sorted(rules))}),"
             " so their records cannot be merged. Nothing was changed.",
-            hint="A whole `stillframe restore` works across keys.",
+            hint="A whole `repo.restore()` works across keys.",
         )

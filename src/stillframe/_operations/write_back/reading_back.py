@@ -31,9 +31,11 @@ def read_back(job: FileJob, wanted: StateReader, files: Members, losses: list[st
         losses += describe_losses(_lost(job, wanted, staged.reader(result)))
 
     if losses and not job.intent.lossy and not job.intent.dry_run:
-        hint = "--lossy accepts the loss. The format stillframe carries everything."
+        hint = "`lossy=True` accepts the loss. The format stillframe carries everything."
         if job.is_export and source.kind == "file" and job.format.fills_folder:
-            hint = f"One file holds one table: try a folder, with --format {source.format}. {hint}"
+            hint = (
+                f"One file holds one table: try a folder, with `format={source.format!r}`. {hint}"
+            )
         raise DataLoss(
             f"The format {source.format} cannot carry everything. Nothing was written.",
             losses=losses,

@@ -20,7 +20,7 @@ from stillframe._storage.rows import SourceRow
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
 
-_NAME_THE_TARGET = "Name the target with --to."
+_NAME_THE_TARGET = "Name the target with `to=...`."
 
 
 class Manner(NamedTuple):
@@ -169,7 +169,7 @@ def _provenance(context: Context, origin: ResolvedRef) -> tuple[str, list[Source
         if len(others) > 1:
             raise InvalidInput(
                 f"{origin.label} was taken on the timelines {', '.join(others)}.",
-                hint="Choose one with --timeline.",
+                hint="Choose one with `stillframe.open(timeline=...)`.",
             )
         head = context.store.versions.head(timeline)
         if head is None or head.hash != (origin.version and origin.version.hash):

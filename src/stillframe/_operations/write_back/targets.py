@@ -99,5 +99,5 @@ def _format_for(
         return _OWN_FORMAT
     raise InvalidInput(
         f"The name {path.name} does not say which format to write.",
-        hint=f"Choose with --format: {', '.join(registry.formats())}.",
+        hint=f"Choose with `format=...`: {', '.join(registry.formats())}.",
     )

@@ -61,7 +61,7 @@ class Draft:
         if name not in named:
             raise InvalidInput(
                 f"The content needs a file {name}, which is not among the source's files.",
-                hint="Write it to a folder with --to.",
+                hint="Write it to a folder with `to=...`.",
             )
         return named[name].path
 

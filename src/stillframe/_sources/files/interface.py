@@ -1,7 +1,7 @@
 """What a file format implements, and what it is handed.
 
 A format only translates between bytes and records. The repository sorts records, numbers those
-that share a key, applies `--key`, warns of dangling edges, keeps the original bytes and replaces
+that share a key, applies `key`, warns of dangling edges, keeps the original bytes and replaces
 files atomically. It also reads back whatever a writer wrote and reports each difference as a
 loss, so a writer does its best and never needs to predict what it cannot carry.
 """
@@ -68,7 +68,7 @@ class InputFile:
 class Reading:
     """What a reader is told, and what it reports besides records.
 
-    `options` are the user's `--option NAME=VALUE`. `layout` is the reader's note to the same
+    `options` are those that the user gave. `layout` is the reader's note to the same
     format's writer (column order, dialect, prefixes, member names). It is small, and is stored
     outside the state's hash. `keyed_by` says how entities are identified, if not by their ids.
     """
@@ -152,7 +152,7 @@ class FileFormat:
     `InputFile.error` for bad input.
 
     `suffixes` choose the format of a new file. `options` maps each accepted option to its help.
-    `keeps_keys` marks a format that stores records exactly as the state has them, so `--key`
+    `keeps_keys` marks a format that stores records exactly as the state has them, so `key`
     is not undone before writing. `fills_folder` marks one that can write several files.
     `shares_suffixes` marks one whose suffixes are just as usual on files that hold no graph: in a
     folder, a name alone does not make a member, unless an option says how to read the file.

@@ -260,8 +260,8 @@ class JsonStream:
         return self._file.error(
             cause,
             line=self._line_at(position),
-            hint="`stillframe restore head` puts back the last good file; "
-            "`--salvage` keeps the good lines.",
+            hint="`repo.restore('head')` puts back the last good file; "
+            "`salvage=True` keeps the good lines.",
         )
 
     def _skip_to_next_record(self) -> None:

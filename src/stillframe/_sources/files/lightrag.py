@@ -76,7 +76,8 @@ def _report_torn(file: InputFile, reading: Reading) -> None:
     if not reading.salvage:
         raise file.error(
             "the file is not whole JSON",
-            hint="If LightRAG is writing, wait until it ends. `--salvage` keeps the file as it is.",
+            hint="If LightRAG is writing, wait until it ends."
+            " `salvage=True` keeps the file as it is.",
         )
     reading.warn(f"{file.name} is not whole JSON, and is kept as it is.")
 

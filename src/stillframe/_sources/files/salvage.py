@@ -1,11 +1,11 @@
-"""What a reader does with a damaged part: raise its error or, under `--salvage`, leave it out."""
+"""What a reader does with a damaged part: raise its error or, when salvaging, leave it out."""
 
 from stillframe._errors import SourceError
 from stillframe._sources.files.interface import Reading
 
 _CUT_HINT = (
-    "`stillframe restore head` puts back the last good file; "
-    "`--salvage` keeps what comes before the damage."
+    "`repo.restore('head')` puts back the last good file; "
+    "`salvage=True` keeps what comes before the damage."
 )
 
 

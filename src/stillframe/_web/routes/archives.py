@@ -9,11 +9,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
+from stillframe._api.hint_wording import reword_error
 from stillframe._api.server_support import open_download
 from stillframe._core.results import Snapshot
 from stillframe._errors import InvalidInput, SnapshotCorrupted
 from stillframe._web.parameters import Repo, Segment
-from stillframe._web.replies import refusal, reply
+from stillframe._web.replies import OWN_TERMS, refusal, reply
 
 router = APIRouter(tags=["archives"])
 
@@ -44,7 +45,8 @@ def upload_snapshot(repo: Repo, request: Request) -> Response:
     try:
         snapshot = repo.snapshots.upload(cast(IO[bytes], io.BufferedReader(_Body(request))))
     except SnapshotCorrupted as error:
-        return refusal(400, "corrupted", str(error), hint=error.hint)
+        message, hint = reword_error(error, OWN_TERMS)
+        return refusal(400, "corrupted", message, hint=hint)
     return reply(snapshot, 200 if snapshot.existed else 201)
 
 

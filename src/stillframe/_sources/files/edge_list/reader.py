@@ -21,8 +21,9 @@ CONVENTION = Convention()
 _DIRECTIONS = {"true": True, "false": False}
 _WEIGHTED_WORDS = 3
 _HINT = (
-    "If a name holds a space, put tabs between the columns. `--option columns=source,target,…`"
-    " names them, and `--salvage` leaves such lines out."
+    "If a name holds a space, put tabs between the columns."
+    " `options={'columns': 'source,target,...'}` names them,"
+    " and `salvage=True` leaves such lines out."
 )
 
 

@@ -12,6 +12,7 @@ from stillframe._errors import InvalidInput
 from stillframe._records.keys import id_of
 from stillframe._records.record import Fields, Record
 from stillframe._records.spill import SpillMap
+from stillframe._sources import stored_hints
 from stillframe._sources.files.attributes import (
     DISCRIMINATOR,
     DOCUMENT_ATTRIBUTES,
@@ -173,7 +174,7 @@ class _Document:
         if type(name) is not str:
             self._reading.warn(
                 f"{self._file.name}: nodes with no `id` or `name` are identified by position; "
-                "`--option id=FIELD` names their id."
+                + stored_hints.NAME_THE_ID
             )
             return position
 
@@ -235,7 +236,7 @@ class _Document:
             if 0 <= end < self._lowest_id:
                 self._reading.warn(
                     f"{self._file.name}: a link's end is below every node's id. If links give "
-                    "positions in the list of nodes, add `--option endpoints=position`."
+                    f"positions in the list of nodes, {stored_hints.LINK_BY_POSITION}"
                 )
             return end
 
@@ -245,7 +246,8 @@ class _Document:
         if self._has_ids and self._endpoints is None and key.isdecimal() and key != str(end):
             raise self._file.error(
                 f"ids are digits in quotes, so a link's end {end} may be an id or a position",
-                hint="Spell them alike, or choose with `--option endpoints=id` or `position`.",
+                hint="Spell them alike, or choose with"
+                " `options={'endpoints': 'id'}` or `position`.",
             )
 
         self._layout["by_position"] = True

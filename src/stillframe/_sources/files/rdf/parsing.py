@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._limits import MAX_NESTING, MAX_RECORD_BYTES
+from stillframe._sources import stored_hints
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.rdf.blank_nodes import SLOT
 from stillframe._sources.files.rdf.checked_input import checked_copy, nests_too_deep
@@ -27,7 +28,7 @@ _Quad = tuple[str, list[str]]
 _PLAIN_DATATYPE = f"{XSD}string"
 _REMEMBERED_IRIS = 4096
 _LINES_HINT = (
-    "`stillframe restore head` puts back the last good file; `--salvage` keeps the good lines."
+    "`repo.restore('head')` puts back the last good file; `salvage=True` keeps the good lines."
 )
 
 _is_language = re.compile(LANGUAGE).fullmatch
@@ -166,6 +167,6 @@ class _Speller:
             self._has_warned = True
             self._reading.warn(
                 f"{self._file.name}: some IRIs, such as {iri!r:.80}, are relative or not valid, "
-                "and are kept as written. `--option base=IRI` resolves relative ones."
+                f"and are kept as written. {stored_hints.GIVE_A_BASE}"
             )
         return spell_iri(iri)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillframe._errors import verbatim
 from stillframe._records.record import Record, entity_record, relationship_record
 from stillframe._sources.files.tables.cells import PARSE_ERRORS, CellType
 from stillframe._sources.files.tables.conventions import DIRECTION_PAIRS, Conventions
@@ -129,7 +130,7 @@ class RecordMaker:
             header = self._table.columns[self._direction].header.strip()
             raise RowError(
                 f"{word!r:.80} under {header!r} is neither directed nor undirected",
-                hint=f"If the column is data, head it {header}:string.",
+                hint=verbatim(f"If the column is data, head it {header}:string."),
             )
         return directed
 

@@ -75,7 +75,7 @@ def wrong_encoding(file: InputFile, encoding: str, *, line: int | None = None) -
     return file.error(
         f"the text is not valid {encoding.removesuffix('-sig').upper()}",
         line=line,
-        hint="Save it as UTF-8, or name its encoding: --option encoding=cp1252.",
+        hint="Save it as UTF-8, or name its encoding: `options={'encoding': 'cp1252'}`.",
     )
 
 

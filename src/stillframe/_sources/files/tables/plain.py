@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from stillframe._errors import InvalidInput, SourceError
+from stillframe._errors import InvalidInput, SourceError, verbatim
 from stillframe._records.record import Record
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
 from stillframe._sources.files.tables import opening
@@ -25,9 +25,10 @@ from stillframe._sources.files.tables.table import Column, Role, Table
 from stillframe._sources.files.tables.writer import write_tables
 
 _COLUMN_HINT = (
-    "Name the columns: --option source=COLUMN --option target=COLUMN, or --option id=COLUMN. "
-    "If there is no header: --option columns=source,target. If it is further down: "
-    "--option header-line=N."
+    "Name the columns: `options={'source': COLUMN, 'target': COLUMN}`, "
+    "or `options={'id': COLUMN}`. "
+    "If there is no header: `options={'columns': 'source,target'}`. If it is further down: "
+    "`options={'header-line': N}`."
 )
 _INT_RANGE = range(-(2**31), 2**31)
 _WIDER = {"int": "long", "string": "text"}
@@ -166,7 +167,7 @@ def _check_named_columns(tables: Sequence[Table], options: Mapping[str, str]) ->
             raise SourceError(
                 f"No {'edge' if holds_edges else 'node'} table has a column "
                 f"{options[option]!r} that can be its {role}.",
-                hint=f"The columns are: {', '.join(headers):.400}.",
+                hint=verbatim(f"The columns are: {', '.join(headers):.400}."),
             )
 
 

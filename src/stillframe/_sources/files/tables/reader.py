@@ -160,6 +160,6 @@ def _fitted(cells: Cells, width: int, rows: Rows) -> Cells:
     if len(cells) < width and not rows.last_text.endswith(("\n", "\r")):
         raise RowError(
             f"the file ends in the middle of a row, after {len(cells)} of {width} cells",
-            hint="If the row is complete, end it with a line break. `--salvage` leaves it out.",
+            hint="If the row is complete, end it with a line break. `salvage=True` leaves it out.",
         )
     return cells[:width] + [None] * (width - len(cells))

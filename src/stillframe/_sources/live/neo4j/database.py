@@ -12,7 +12,7 @@ from itertools import islice
 
 import neo4j
 
-from stillframe._errors import Conflict
+from stillframe._errors import Conflict, with_hint
 from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 from stillframe._sources.live.interface import ChangedWhileReading, Progress, Translation
@@ -179,8 +179,10 @@ class Neo4jDatabase:
         if actual == expected and self._capture.bookmarks is not None:
             return []
         return [
-            f"Others wrote to {self.location} during the restore. Their changes were kept; "
-            "`stillframe status` lists them."
+            with_hint(
+                f"Others wrote to {self.location} during the restore. Their changes were kept;",
+                "`repo.status()` lists them.",
+            )
         ]
 
 
