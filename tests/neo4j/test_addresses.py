@@ -7,13 +7,14 @@ import traceback
 import pytest
 
 from stillframe._errors import InvalidInput
-from stillframe._sources.live.interface import is_database
+from stillframe._sources import registry
+from stillframe._sources.live.neo4j.address import parse_address
 
 pytest.importorskip("neo4j")
 
 from neo4j.exceptions import ConfigurationError, SessionExpired
 
-from stillframe._sources.live.neo4j.connection import hint_for, parse_address
+from stillframe._sources.live.neo4j.connection import hint_for
 from stillframe._sources.live.neo4j.database import can_write_to
 
 
@@ -31,7 +32,7 @@ from stillframe._sources.live.neo4j.database import can_write_to
 def test_a_location_has_one_spelling_and_no_secret(typed, canonical):
     address = parse_address(typed, {"NEO4J_AUTH": "ann/s3c/r#e?t@x"})
 
-    assert is_database(typed)
+    assert registry.live_format_of(typed).name == "neo4j"
     assert address.location == canonical
     assert "s3c" not in repr(address)
 
@@ -70,14 +71,20 @@ def test_a_bad_url_is_not_echoed(url):
     assert secret not in "".join(traceback.format_exception(raised.value))
 
 
-def test_telling_a_file_from_a_database_imports_no_driver():
+@pytest.mark.parametrize("path", ["neo4j", "bolt/graph.json"])
+def test_a_file_named_like_a_scheme_is_no_database(path):
+    with pytest.raises(InvalidInput, match="No live source"):
+        registry.live_format_of(path)
+
+
+def test_finding_a_source_and_parsing_its_address_import_no_driver():
     program = (
-        "import sys; from stillframe._sources.live.interface import is_database;"
-        "print(is_database('neo4j'), is_database('bolt/graph.json'), 'neo4j' in sys.modules)"
+        "import sys; from stillframe._sources import registry; registry.credential_prefixes();"
+        "print(*registry.locate_live('bolt://graph.invalid', {}), 'neo4j' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
 
-    assert output.split() == ["False"] * 3
+    assert output.split() == ["neo4j", "bolt://graph.invalid:7687", "False"]
 
 
 def test_only_a_failure_that_may_pass_invites_another_try():

@@ -21,10 +21,11 @@ from stillframe._cli.progress import ProgressBar
 from stillframe._cli.shared_options import given_options
 from stillframe._cli.terminal import tell, warn
 from stillframe._errors import InvalidInput, NotFound, StillframeError
+from stillframe._sources import registry
 
 FOLDER_NAME = ".stillframe"
 
-_CREDENTIAL_PREFIXES = ("NEO4J_", "AWS_")
+_REMOTE_CREDENTIAL_PREFIX = "AWS_"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,9 +48,8 @@ class Invocation:
 
     @property
     def credentials(self) -> dict[str, str]:
-        return {
-            name: it for name, it in os.environ.items() if name.startswith(_CREDENTIAL_PREFIXES)
-        }
+        prefixes = (*registry.credential_prefixes(), _REMOTE_CREDENTIAL_PREFIX)
+        return {name: it for name, it in os.environ.items() if name.startswith(prefixes)}
 
     @property
     def mask_key(self) -> str | None:

@@ -19,7 +19,7 @@ IRI_SCHEME = "masked:"
 GRAPH = "graph"
 
 # Where a record has no id, one is made from a plain hash of its content, which would confirm a
-# guess at that content: for atoms, Neo4j's nodes, RDF's blank nodes and GraphRAG's claims.
+# guess at that content: for atoms, a database's nodes, RDF's blank nodes and GraphRAG's claims.
 _CONTENT_HASH = re.compile(
     r"""(?<=^atom_) [0-9a-f]{24} $ | (?<=~) [0-9a-f]{12} \b
       | (?<=^_:b) [0-9a-f]{8,}+ (?=_) | (?<=[ ]\() [0-9a-f]{12,}+ (?=\)$)

@@ -1,1 +1,1 @@
-"""Things outside that are captured and restored: one module per format."""
+"""The files and live stores that are captured and restored. `registry.py` lists them."""

@@ -1,16 +1,22 @@
-"""The list of file formats, and the choice of one for given files."""
+"""The list of all sources, and the choice of one for a name, an address or given files.
+
+A file format implements `files/interface.py`, and a live source implements `live/interface.py`.
+To add either, write its module and add one line to a table here. Modules are imported only when
+they are needed.
+"""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from stillframe._errors import InvalidInput, SourceError
+from stillframe._errors import InvalidInput, SourceError, verbatim
 from stillframe._sources.files.gzipped import GZIP_ERRORS
 from stillframe._sources.files.interface import FileFormat, InputFile, plain_name
+from stillframe._sources.live.interface import LiveFormat, LiveSource
 
-# Each format's module. Where two formats recognise a file equally well, or share a suffix, the
+# Each file format's module. Where two formats recognise a file equally well, or share a suffix, the
 # earlier one wins.
-_MODULES = {
+_FILE_MODULES = {
     "stillframe": "stillframe_lines",
     "graphml": "graphml",
     "node-link": "node_link",
@@ -24,21 +30,96 @@ _MODULES = {
     "neo4j-csv": "tables.neo4j",
     "edge-list": "edge_list",
 }
+# Each live format's module.
+_LIVE_MODULES = {
+    "neo4j": "stillframe._sources.live.neo4j.format",
+}
 # What `FileFormat.recognises` gives a file that only its name speaks for, and the most it gives.
 _BY_NAME, _CERTAIN = 1, 3
 
 
+def check_options(format_name: str, option_names: Iterable[str]) -> None:
+    """Raise `InvalidInput` for an option that a file format or a live format does not have."""
+    is_live = format_name in _LIVE_MODULES
+    known = (live_format_named if is_live else format_named)(format_name).options
+    for name in option_names:
+        if name not in known:
+            raise InvalidInput(
+                f"The format {format_name} has no option {name!r}.",
+                hint=verbatim(f"It has: {', '.join(known)}.") if known else None,
+            )
+
+
+def live_formats() -> dict[str, LiveFormat]:
+    """Return every live format by name."""
+    return {name: live_format_named(name) for name in _LIVE_MODULES}
+
+
+def live_format_named(name: str) -> LiveFormat:
+    if name not in _LIVE_MODULES:
+        raise InvalidInput(
+            f"There is no live source called {name!r}.",
+            hint=f"This release of Stillframe has: {', '.join(_LIVE_MODULES)}.",
+        )
+    exposed: LiveFormat = importlib.import_module(_LIVE_MODULES[name]).FORMAT
+    return exposed
+
+
+def live_format_of(address: str) -> LiveFormat:
+    """Return the live format that owns an address's scheme.
+
+    The error does not repeat the address, which may hold a password.
+    """
+    scheme, separator, _ = address.partition("://")
+    known = live_formats().values()
+    for each in known:
+        if separator and scheme.lower() in each.schemes:
+            return each
+
+    beginnings = ", ".join(f"{name}://" for each in known for name in each.schemes)
+    raise InvalidInput(
+        "No live source has this kind of address.",
+        hint=f"Name a file, a folder, or an address that begins with one of: {beginnings}",
+    )
+
+
+def locate_live(address: str, credentials: Mapping[str, str]) -> tuple[str, str]:
+    """Return the name of an address's format, and the location to record, which has no secret."""
+    live = live_format_of(address)
+    return live.name, live.locate(address, _own_credentials(live, credentials))
+
+
+def open_live(
+    format_name: str, location: str, credentials: Mapping[str, str], options: Mapping[str, str]
+) -> LiveSource:
+    """Open a location that `locate_live` returned. The caller closes it."""
+    live = live_format_named(format_name)
+    check_options(format_name, options)
+    return live.open(location, _own_credentials(live, credentials), options)
+
+
+def credential_prefixes() -> tuple[str, ...]:
+    """Return the beginnings of the names of the environment variables that live sources read."""
+    return tuple(prefix for each in live_formats().values() for prefix in each.credential_prefixes)
+
+
+def _own_credentials(live: LiveFormat, credentials: Mapping[str, str]) -> dict[str, str]:
+    prefixes = live.credential_prefixes
+    return {name: value for name, value in credentials.items() if name.startswith(prefixes)}
+
+
 def formats() -> dict[str, FileFormat]:
-    return {name: format_named(name) for name in _MODULES}
+    """Return every file format by name."""
+    return {name: format_named(name) for name in _FILE_MODULES}
 
 
 @cache
 def format_named(name: str) -> FileFormat:
-    """It loads no other format, since loading all of them is a good part of a short command."""
-    if name.lower() not in _MODULES:
+    """Return one file format. No other is loaded, since loading them all slows a short command."""
+    if name.lower() not in _FILE_MODULES:
         raise InvalidInput(f"There is no format called {name!r}.", hint=_choose_hint())
 
-    module = importlib.import_module(f"stillframe._sources.files.{_MODULES[name.lower()]}")
+    module = importlib.import_module(f"stillframe._sources.files.{_FILE_MODULES[name.lower()]}")
     exposed: Sequence[FileFormat] = getattr(module, "FORMATS", None) or [module.FORMAT]
     return next(each for each in exposed if each.name == name.lower())
 
@@ -100,7 +181,7 @@ def _has_content(file: InputFile) -> bool:
 def _best_format(file: InputFile, expected: FileFormat | None = None) -> FileFormat | None:
     scores = {}
     try:
-        for name in _MODULES:
+        for name in _FILE_MODULES:
             scores[name] = format_named(name).recognises(file)
             if scores[name] == _CERTAIN:
                 break
@@ -131,4 +212,4 @@ def _why_unknown(files: Sequence[InputFile], name: str) -> str:
 
 
 def _choose_hint() -> str:
-    return f"Choose with `format=...`: {', '.join(_MODULES)}."
+    return f"Choose with `format=...`: {', '.join(_FILE_MODULES)}."

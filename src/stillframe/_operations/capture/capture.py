@@ -12,14 +12,14 @@ from stillframe._core.bookmarks import Labels, take
 from stillframe._core.context import Context, holding_of, own_source, require_kind
 from stillframe._core.results import Snapshot, Version, version_of
 from stillframe._core.staged_work import Overtaken, Staged
-from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError, verbatim, with_hint
+from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError, with_hint
 from stillframe._operations.capture import masking as masking
 from stillframe._operations.capture import members
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
 from stillframe._records.changes import Tally, tally_between
 from stillframe._sources import registry
-from stillframe._sources.live.interface import is_database, open_database, open_recorded
+from stillframe._sources.live.interface import LiveSource
 from stillframe._sources.stored_hints import as_shown
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
@@ -133,18 +133,17 @@ def choose_source(
 
 
 def check_options(source: SourceRow) -> None:
-    known = {} if source.kind == "database" else registry.format_named(source.format).options
-    for name, _ in source.options:
-        if name not in known:
-            raise InvalidInput(
-                f"The format {source.format} has no option {name!r}.",
-                hint=verbatim(f"It has: {', '.join(known)}.") if known else None,
-            )
+    registry.check_options(source.format, dict(source.options))
 
 
-def database_source(context: Context, location: str) -> SourceRow:
-    with closing(open_database(location, credentials=context.credentials)) as database:
-        return SourceRow("database", (database.location,), database.format)
+def database_source(context: Context, address: str) -> SourceRow:
+    format, location = registry.locate_live(address, context.credentials)
+    return SourceRow("database", (location,), format)
+
+
+def open_database(context: Context, source: SourceRow) -> LiveSource:
+    options = dict(source.options)
+    return registry.open_live(source.format, source.locations[0], context.credentials, options)
 
 
 def file_name(source: SourceRow | None) -> str:
@@ -227,8 +226,7 @@ def _capture(
 def _read(reader: SourceReader, *, salvage: bool) -> Holding:
     context, source = reader.context, reader.source
     if source.kind == "database":
-        database = open_recorded(source.locations[0], credentials=context.credentials)
-        with closing(database):
+        with closing(open_database(context, source)) as database:
             return reader.database(database)
 
     former = reader.former_members()
@@ -253,10 +251,9 @@ def _named_source(
     context: Context, locations: Sequence[Location], format: str | None, last: SourceRow | None
 ) -> SourceRow:
     if any(isinstance(it, str) and "://" in it for it in locations):
-        url = str(locations[0])
-        if len(locations) > 1 or not is_database(url):
-            raise InvalidInput("A source is files, a folder, or one neo4j:// or bolt:// address.")
-        return database_source(context, url)
+        if len(locations) > 1:
+            raise InvalidInput("A source is files, a folder, or one address.")
+        return database_source(context, str(locations[0]))
 
     recorded = tuple(sorted({recorded_locations.record_path(context, it) for it in locations}))
     if format or last is None or last.locations != recorded:

@@ -10,6 +10,7 @@ from stillframe._core import recorded_locations, restore_journal
 from stillframe._core.context import Context
 from stillframe._core.staged_work import Staged
 from stillframe._errors import Conflict, DataLoss, StillframeError
+from stillframe._operations.capture.capture import open_database
 from stillframe._operations.capture.recapture import Recapture
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import masked_target
@@ -29,13 +30,12 @@ from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._records.stored import load_value
-from stillframe._sources.live.interface import LiveSource, PartlyWritten, Translation, open_recorded
+from stillframe._sources.live.interface import LiveSource, PartlyWritten, Translation
 from stillframe._storage.rows import Holding
 
 
 def write_database(context: Context, intent: Intent, destination: Destination) -> Restore:
-    location = destination.source.locations[0]
-    with closing(open_recorded(location, credentials=context.credentials)) as database:
+    with closing(open_database(context, destination.source)) as database:
         return _Restoring(context, intent, destination, database).run()
 
 
@@ -102,7 +102,7 @@ class _Restoring:
         """What head is to hold, and the same content keyed the way that `present` is."""
         intent, staged = self._intent, self._staged
         origin = staged.reader(intent.content(staged.blocks))
-        is_capture = origin.extras.format == self._database.format
+        is_capture = origin.extras.format == self._destination.source.format
         is_keyed_alike = is_capture and origin.extras.keyed_by == present.extras.keyed_by
 
         base = present.holding
@@ -139,7 +139,7 @@ class _Restoring:
 
     def _translated(self, origin: StateReader, present: StateReader, notes: Translation) -> Holding:
         blocks = self._staged.blocks
-        is_capture = origin.extras.format == self._database.format
+        is_capture = origin.extras.format == self._destination.source.format
         records = self._database.translate(_Content(origin), notes, is_capture=is_capture)
         built = build_state(blocks, records, present)
 

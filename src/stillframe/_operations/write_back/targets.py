@@ -13,7 +13,6 @@ from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import check_options, database_source, file_name
 from stillframe._sources import registry
 from stillframe._sources.files.interface import InputFile, plain_name
-from stillframe._sources.live.interface import is_database
 from stillframe._storage.rows import SourceRow
 
 _OWN_FORMAT = "stillframe"
@@ -34,9 +33,14 @@ def named_target(
     """
     own = origin.version.source if origin.version else None
     if isinstance(to, str) and "://" in to:
-        if not is_database(to):
-            raise InvalidInput("A target is a file, a folder, or a neo4j:// or bolt:// address.")
-        return database_source(context, to)._replace(key=own.key if own else ())
+        source = database_source(context, to)
+        usual = own.options if own and own.format == source.format else ()
+        source = source._replace(
+            key=own.key if own else (),
+            options=usual if options is None else tuple(sorted(options.items())),
+        )
+        check_options(source)
+        return source
 
     if to == "-":
         raise InvalidInput("A state cannot be written to standard output.", hint="Name a file.")

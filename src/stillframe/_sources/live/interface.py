@@ -1,21 +1,24 @@
-"""What a live database implements. Importing this module imports no driver."""
+"""What a live source implements.
+
+A live source is a store that is changed record by record, such as a database server. It reads
+records, applies changes, and says what it cannot hold. Everything else is the repository's job:
+storing, comparing, masking, the safety snapshot, and the journal of an interrupted restore.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from stillframe._errors import Conflict, StorageError, import_extra
+from stillframe._errors import Conflict, StorageError
 from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 
-_NEO4J_SCHEMES = ("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc")
-
-# Called with the number of steps that are committed, and the number there are.
-Progress = Callable[[int, int], object]
+# It is called with the number of steps that are committed, and the total number of steps.
+WriteProgress = Callable[[int, int], object]
 
 
 class ChangedWhileReading(Conflict):
-    """The database was written to during a capture, so the records may be of no one moment."""
+    """The source was written to during a capture, so the records may mix several moments."""
 
 
 class PartlyWritten(StorageError):
@@ -24,7 +27,11 @@ class PartlyWritten(StorageError):
 
 @dataclass
 class Translation:
-    """What `translate` cannot do at all, what it left out or altered, and what it chose."""
+    """What `LiveSource.translate` reports besides records.
+
+    `refusals` stop the write. `losses` name what was left out or altered, and stop the write
+    unless the user accepts them. `remarks` name harmless choices, and are shown as warnings.
+    """
 
     refusals: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)
@@ -32,51 +39,63 @@ class Translation:
 
 
 class LiveSource(Protocol):
-    """`location` is canonical, holds no secret, and names the database if one was chosen."""
+    """A connection to one store.
 
-    format: str
-    location: str
+    A capture calls `read`. A write calls `read`, then `translate` if the content has another
+    format or other keys, then `refusals`, and last `apply`. Both end with `close`.
+    """
 
     def read(self, reading: Reading, key: Sequence[str]) -> Iterator[Record]:
-        """Every record, with `key` applied and `reading.keyed_by` set.
+        """Yield every record, with entities identified by the fields in `key` if there are any.
 
-        Raises `ChangedWhileReading`, unless `reading.salvage` asks for a warning instead.
+        Set `reading.keyed_by` to say what identifies them. If the store changes meanwhile, raise
+        `ChangedWhileReading`, unless `reading.salvage` asks for a warning instead.
         """
 
     def translate(
         self, content: Content, notes: Translation, *, is_capture: bool
     ) -> Iterator[Record]:
-        """What the last `read` would have given, had the database held `content`.
+        """Yield the records that the last `read` would have given, had the store held `content`.
 
-        `is_capture` says that the content was read from a database of this format.
+        `is_capture` says that the content was read from a store of this same format.
         """
 
     def refusals(self, changes: Iterable[RecordChange]) -> list[str]:
-        """What the database could not hold. Writes nothing."""
+        """Describe each change that the store could not hold. Nothing is written."""
 
-    def apply(self, changes: Iterable[RecordChange], progress: Progress | None) -> list[str]:
-        """Make and check changes that start from the last `read`. Returns warnings.
+    def apply(self, changes: Iterable[RecordChange], progress: WriteProgress | None) -> list[str]:
+        """Make and check changes that start from the last `read`, and return any warnings.
 
-        After any `StillframeError` but `PartlyWritten`, the database is as it was.
+        After any `StillframeError` other than `PartlyWritten`, the store must be as it was.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the connection and any temporary files."""
 
 
-def is_database(location: str) -> bool:
-    scheme, separator, _ = location.partition("://")
-    return bool(separator) and scheme.lower() in _NEO4J_SCHEMES
+@dataclass(frozen=True, kw_only=True)
+class LiveFormat:
+    """One kind of live source. Its module exposes it as `FORMAT`, and `registry.py` lists it.
 
+    Importing that module must import no driver: `open` does that.
 
-def open_database(location: str, *, credentials: Mapping[str, str]) -> LiveSource:
-    """`credentials` holds the `NEO4J_*` variables. Nothing is contacted until the first use."""
-    import_extra("neo4j", extra="neo4j")
-    from stillframe._sources.live.neo4j.database import Neo4jDatabase
+    `schemes` are the schemes of its addresses, in lower case. The first is shown in messages.
 
-    return Neo4jDatabase(location, credentials)
+    `locate(address, credentials)` checks an address as the user typed it, and returns the
+    location to record: the one spelling of that place, with no password in it. Its errors must
+    not repeat the address, which may hold a password. It contacts nothing.
 
+    `open(location, credentials, options)` returns a connection to a recorded location.
 
-def open_recorded(location: str, *, credentials: Mapping[str, str]) -> LiveSource:
-    """Open a `Database.location`. One that names no database goes on meaning the home database."""
-    login = {name: value for name, value in credentials.items() if name != "NEO4J_DATABASE"}
-    return open_database(location, credentials=login)
+    `credential_prefixes` begin the names of the environment variables that it needs. The two
+    functions get those credentials and no others.
+
+    `options` maps each accepted option to its help.
+    """
+
+    name: str
+    schemes: tuple[str, ...]
+    locate: Callable[[str, Mapping[str, str]], str]
+    open: Callable[[str, Mapping[str, str], Mapping[str, str]], LiveSource]
+    credential_prefixes: tuple[str, ...] = ()
+    options: Mapping[str, str] = field(default_factory=dict)

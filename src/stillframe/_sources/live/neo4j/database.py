@@ -4,7 +4,7 @@ Neo4j has no snapshot isolation: a long read sees others' commits. Each bookmark
 commit, so equal bookmarks before and after a read show that there was none.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,14 +15,14 @@ import neo4j
 from stillframe._errors import Conflict, with_hint
 from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
-from stillframe._sources.live.interface import ChangedWhileReading, Progress, Translation
+from stillframe._sources.live.interface import ChangedWhileReading, Translation, WriteProgress
 from stillframe._sources.live.neo4j import elements, schema
+from stillframe._sources.live.neo4j.address import Neo4jAddress
 from stillframe._sources.live.neo4j.connection import (
     DRIVER_ERRORS,
     cause_of,
     connect,
     explained,
-    parse_address,
 )
 from stillframe._sources.live.neo4j.elements import NODE, RELATIONSHIP
 from stillframe._sources.live.neo4j.identity import Identity
@@ -48,12 +48,10 @@ class _Capture:
 
 
 class Neo4jDatabase:
-    format = "neo4j"
-
-    def __init__(self, location: str, credentials: Mapping[str, str]) -> None:
-        self._address = parse_address(location, credentials)
+    def __init__(self, address: Neo4jAddress) -> None:
+        self._address = address
         self._last_capture: _Capture | None = None
-        self.location = self._address.location
+        self._location = self._address.location
 
     def read(self, reading: Reading, key: Sequence[str]) -> Iterator[Record]:
         self._forget_capture()
@@ -62,7 +60,7 @@ class Neo4jDatabase:
 
             def stop_if_changed() -> None:
                 if not reading.salvage and session.last_bookmarks().raw_values != at_start:
-                    raise ChangedWhileReading(f"{self.location} changed while it was being read.")
+                    raise ChangedWhileReading(f"{self._location} changed while it was being read.")
 
             definitions = schema.read_schema(session)
             keying = Keying(Identity(key, schema.uniqueness_in(definitions)))
@@ -106,7 +104,7 @@ class Neo4jDatabase:
             )
             return list(islice(found, _MAX_REFUSALS))
 
-    def apply(self, changes: Iterable[RecordChange], progress: Progress | None) -> list[str]:
+    def apply(self, changes: Iterable[RecordChange], progress: WriteProgress | None) -> list[str]:
         capture = self._capture
         with (
             explained(self._address),
@@ -115,7 +113,7 @@ class Neo4jDatabase:
         ):
             if capture.bookmarks not in (None, _newest_commit(session)):
                 raise Conflict(
-                    f"{self.location} was written to after it was read. Nothing was changed.",
+                    f"{self._location} was written to after it was read. Nothing was changed.",
                     hint="Run the same command again.",
                 )
 
@@ -150,7 +148,7 @@ class Neo4jDatabase:
         reading.layout["point_in_time"] = capture.bookmarks is not None
         if capture.bookmarks is None:
             reading.warn(
-                f"{self.location} was written to all the while it was read, so this capture "
+                f"{self._location} was written to all the while it was read, so this capture "
                 "is not point-in-time."
             )
         if keying.without_key:
@@ -180,7 +178,7 @@ class Neo4jDatabase:
             return []
         return [
             with_hint(
-                f"Others wrote to {self.location} during the restore. Their changes were kept;",
+                f"Others wrote to {self._location} during the restore. Their changes were kept;",
                 "`repo.status()` lists them.",
             )
         ]

@@ -12,7 +12,7 @@ from neo4j.exceptions import ConstraintError, ServiceUnavailable, SessionExpired
 from stillframe._errors import Conflict, StillframeError, StorageError
 from stillframe._records.keys import id_of
 from stillframe._records.record import Record
-from stillframe._sources.live.interface import PartlyWritten, Progress
+from stillframe._sources.live.interface import PartlyWritten, WriteProgress
 from stillframe._sources.live.neo4j import schema
 from stillframe._sources.live.neo4j.connection import DRIVER_ERRORS, cause_of, hint_for
 from stillframe._sources.live.neo4j.keying import Directory
@@ -29,7 +29,11 @@ _INDEX_WAIT_SECONDS = 3600
 
 class Writing:
     def __init__(
-        self, session: neo4j.Session, plan: Plan, captured: Directory, progress: Progress | None
+        self,
+        session: neo4j.Session,
+        plan: Plan,
+        captured: Directory,
+        progress: WriteProgress | None,
     ) -> None:
         self._session = session
         self._plan = plan

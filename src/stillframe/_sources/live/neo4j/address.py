@@ -1,0 +1,67 @@
+"""Parsing a Neo4j URL, and finding the login that goes with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+from stillframe._errors import InvalidInput
+
+_DEFAULT_PORT = 7687
+_DEFAULT_USER = "neo4j"
+_URL_HINT = "Write it as neo4j://HOST[:PORT][/DATABASE], and set NEO4J_PASSWORD."
+
+
+@dataclass(frozen=True)
+class Neo4jAddress:
+    """A server, one of its databases (None for the home database), and a login."""
+
+    uri: str
+    database: str | None
+    login: tuple[str, str] | None = field(repr=False)
+
+    @property
+    def location(self) -> str:
+        return f"{self.uri}/{quote(self.database)}" if self.database else self.uri
+
+
+def parse_address(location: str, credentials: Mapping[str, str]) -> Neo4jAddress:
+    """A database in the URL wins over `NEO4J_DATABASE`. No error repeats any part of the URL."""
+    scheme, _, rest = location.strip().partition("://")
+    # Split by hand, because people do not escape the `/`, `#` or `?` in a password.
+    user_info, _, place = rest.rpartition("@")
+    try:
+        url = urlsplit(f"//{place}")
+        host, port = url.hostname, url.port or _DEFAULT_PORT
+    except ValueError:
+        raise InvalidInput("The Neo4j URL has a bad host or port.", hint=_URL_HINT) from None
+
+    query = dict(parse_qsl(url.query))
+    database = unquote(url.path.strip("/")) or query.pop("database", "") or query.pop("db", "")
+    if not host:
+        raise InvalidInput("The Neo4j URL has no host.", hint=_URL_HINT)
+    if query or url.fragment:
+        raise InvalidInput("The Neo4j URL has parameters that are not known.", hint=_URL_HINT)
+
+    host = f"[{host}]" if ":" in host else host
+    database = database or credentials.get("NEO4J_DATABASE", "")
+    return Neo4jAddress(
+        uri=f"{scheme.lower()}://{host}:{port}",
+        database=database.lower() if database else None,
+        login=_login(user_info, credentials),
+    )
+
+
+def _login(user_info: str, credentials: Mapping[str, str]) -> tuple[str, str] | None:
+    """A login in the URL is not stored, so later commands could not use it. It must agree."""
+    auth_user, has_auth, auth_password = credentials.get("NEO4J_AUTH", "").partition("/")
+    password = credentials.get("NEO4J_PASSWORD") or auth_password
+    user = credentials.get("NEO4J_USERNAME") or credentials.get("NEO4J_USER")
+    user = user or (has_auth and auth_user) or _DEFAULT_USER
+
+    url_user, _, url_password = map(unquote, user_info.partition(":"))
+    if url_user not in ("", user) or url_password not in ("", password):
+        raise InvalidInput(
+            "A login in a Neo4j URL is not used, because the URL is stored and shown.",
+            hint="Leave it out, and set NEO4J_USERNAME and NEO4J_PASSWORD.",
+        )
+    return (user, password) if password else None
