@@ -87,7 +87,7 @@ def _fill(location: str, snapshots: int, records: int) -> str:
             takings.append(
                 TakingRow(row.hash, row.version, "main", None, (), row.created, None, None)
             )
-        with context.transaction():
+        with context.store.database.transaction():
             context.store.snapshots.save_many(rows)
             context.store.snapshots.add_takings(takings, {})
 

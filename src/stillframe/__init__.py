@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from stillframe._operations.explain.diffs import Change as Change
     from stillframe._operations.explain.diffs import Diff as Diff
     from stillframe._operations.transfer.results import Transfer as Transfer
-    from stillframe._operations.write_back.intent import Restore as Restore
+    from stillframe._operations.write_back.job import Restore as Restore
     from stillframe._records.proof import Proof as Proof
     from stillframe._values.types import Duration as Duration
     from stillframe._values.types import Point as Point
@@ -73,7 +73,7 @@ _NAMES_BY_MODULE = {
     "_records.proof": ("Proof",),
     "_operations.explain.diffs": ("Change", "Diff"),
     "_core.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
-    "_operations.write_back.intent": ("Restore",),
+    "_operations.write_back.job": ("Restore",),
     "_api.opening": ("open",),
     "_core.policy": ("Policy", "Retention"),
     "_operations.transfer.results": ("Transfer",),

@@ -116,7 +116,7 @@ def test_an_interval_says_when_expired_versions_may_hide_a_break(repo):
     repo.snapshots.create("kept")
     hidden = write(repo, a=None)
     write(repo, a="1", b="2")
-    with repo._context.transaction():
+    with repo._context.store.database.transaction():
         repo._context.store.versions.set_expired(bytes.fromhex(hidden.id), True)
 
     assert [(it.valid_to, it.gap) for it in repo.validity("a")] == [(None, True)]

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 import stillframe
+from stillframe._core.transaction import transaction
 from stillframe._records.changes import Tally
 from stillframe._records.roots import Tree, load_state, put_state
 from stillframe._storage.rows import Holding
@@ -192,14 +193,14 @@ def test_a_malformed_state_with_true_hashes_is_refused(machine, folder, spoil):
     desk.pull(folder)
 
     context, store = laptop._context, store_of(laptop)
-    with context.transaction():
+    with transaction(context) as work:
         head, staging = store.versions.head("main"), Staging(store.blocks, locked=True)
         tree = load_state(staging, head.holding.state)["entities"]
         leaf, extra = spoil(node_of(staging.get(tree.root)))
         tree = Tree(staging.put(encode_node(leaf)), tree.records + extra, tree.size_bytes)
         holding = Holding(put_state(staging, {"entities": tree}))
         staging.store(store.database)
-        context.append("main", head, holding, "Spoilt", tally=Tally())
+        work.commit("edit", holding, "Spoilt", timeline="main", expected_head=head, tally=Tally())
     laptop.push(folder)
 
     for repo in (desk, machine("new")):

@@ -13,7 +13,7 @@ from stillframe._graph.view import GraphView
 from stillframe._memory.editor import MemoryEditor
 from stillframe._memory.view import MemoryView
 from stillframe._operations.explain.diffs import Change, Diff, FileChange
-from stillframe._operations.write_back.intent import Restore
+from stillframe._operations.write_back.job import Restore
 
 
 class AsyncGraphView(AsyncForm[GraphView]):

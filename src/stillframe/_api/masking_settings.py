@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from stillframe._core.context import Context, holding_of
+from stillframe._core.access import performing
+from stillframe._core.context import Context
+from stillframe._core.transaction import transaction
 from stillframe._errors import PermissionDenied
+from stillframe._masking import incoming, outgoing
 
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
-
-TOPIC, READERS, CHECKED = "masking", "readers", "checked for readers"
 
 
 class MaskingSettings:
@@ -26,41 +27,29 @@ class MaskingSettings:
         Fields are first tried on every version, and refused if an id repeats one. The warnings
         name those that match nothing in any timeline's head.
         """
-        from stillframe._masking.readers.id_watch import IdWatch
-        from stillframe._masking.rules import recorded, with_key
-        from stillframe._masking.values import ValueMasker
-
         context = self._context
-        with context.action("mask", READERS):
-            if rules is None:
-                with context.transaction():
-                    context.store.notes.remove(TOPIC, READERS)
-                    context.store.notes.remove(TOPIC, CHECKED)
-                    context.audit("mask", READERS, "off")
-                return ()
-
-            rules = with_key(rules, context.mask_key)
-            watch = IdWatch(context.store, ValueMasker(rules))
-            warnings: tuple[str, ...] = ()
-            if rules.fields:
-                warnings = _tried_on_heads(context, rules)
-                watch.check_new_versions()
-            with context.transaction():
-                context.store.notes.set(TOPIC, CHECKED, watch.note())
-                context.store.notes.set(TOPIC, READERS, recorded(rules))
-                context.audit("mask", READERS, ", ".join([*rules.patterns, *rules.fields]))
-            return warnings
+        with performing(context, "mask", "readers"):
+            notes, warnings = outgoing.notes_for_rules(context.store, rules, context.mask_key)
+            with transaction(context) as work:
+                for name, value in notes.items():
+                    if value is None:
+                        context.store.notes.remove(*name)
+                    else:
+                        context.store.notes.set(*name, value)
+                shown = "off" if rules is None else ", ".join([*rules.patterns, *rules.fields])
+                work.audit("mask", "readers", shown)
+        return warnings
 
     def for_readers(self) -> Masking | None:
-        with self._context.action("read"):
-            return _rules(self._context.store.notes.get(TOPIC, READERS))
+        with performing(self._context, "read"):
+            return incoming.keyless_rules(self._context.store.notes.get(*outgoing.RULES_NOTE))
 
     def at_capture(self) -> Masking | None:
         """The rules that the timeline's next capture will apply."""
         context = self._context
-        with context.action("read"):
+        with performing(context, "read"):
             head = context.store.versions.head(context.timeline)
-            return _rules(head.source.masking if head and head.source else None)
+            return incoming.keyless_rules(head.source.masking if head and head.source else None)
 
 
 def problem_for_readers(context: Context) -> PermissionDenied | None:
@@ -70,20 +59,3 @@ def problem_for_readers(context: Context) -> PermissionDenied | None:
     except PermissionDenied as error:
         return error
     return None
-
-
-def _tried_on_heads(context: Context, rules: Masking) -> tuple[str, ...]:
-    from stillframe._masking.states import StateMasker
-
-    masker = StateMasker(rules)
-    versions = context.store.versions
-    for holding in {holding_of(versions.head(name)) for name in versions.timelines()}:
-        for _ in masker.records(context.reader(holding)):
-            pass
-    return tuple(masker.warnings())
-
-
-def _rules(record: str | None) -> Masking | None:
-    from stillframe._masking.rules import keyless
-
-    return keyless(record) if record else None

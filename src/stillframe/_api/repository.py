@@ -16,11 +16,12 @@ from stillframe._api.timelines import Timelines
 from stillframe._api.tokens import Tokens
 from stillframe._api.views import Edit, View, editing
 from stillframe._core import refs, restore_journal
+from stillframe._core.access import lasting_reader, performing, require
 from stillframe._core.audit import AuditEntry, read_audit
 from stillframe._core.bookmarks import Labels
 from stillframe._core.context import Context, own_source
 from stillframe._core.events import Event
-from stillframe._core.name_rules import check_text, several
+from stillframe._core.name_rules import several
 from stillframe._core.policy import Retention
 from stillframe._core.refs import HEAD, Ref
 from stillframe._core.restore_journal import InterruptedRestore
@@ -37,8 +38,7 @@ from stillframe._operations.upkeep.retention import Pruning, prune
 from stillframe._operations.upkeep.verification import Verification, verify
 from stillframe._operations.watch import polling
 from stillframe._operations.write_back import requests
-from stillframe._operations.write_back.intent import Restore
-from stillframe._operations.write_back.requests import Manner
+from stillframe._operations.write_back.job import Request, Restore
 from stillframe._records.record import ATOMS
 
 if TYPE_CHECKING:
@@ -73,23 +73,23 @@ class Repository:
         return editing(self._context.as_author(author), message)
 
     def at(self, ref: Ref = HEAD) -> View:
-        with self._context.action("read"):
+        with performing(self._context, "read"):
             target = refs.resolve(self._context, ref)
-        return View(self._context, self._context.lasting_reader(target.holding), target)
+        return View(self._context, lasting_reader(self._context, target.holding), target)
 
     def diff(
         self, old: Ref, new: Ref = HEAD, *, ignore: Iterable[str] = (), only: Iterable[str] = ()
     ) -> Diff:
         context = self._context
-        with context.action("read"):
+        with performing(context, "read"):
             first, second = refs.resolve(context, old), refs.resolve(context, new)
 
         seconds = None
         if first.time is not None and second.time is not None:
             seconds = (second.time - first.time) / _MICROS_PER_SECOND
         return Diff(
-            context.lasting_reader(first.holding),
-            context.lasting_reader(second.holding),
+            lasting_reader(context, first.holding),
+            lasting_reader(context, second.holding),
             ignore=several(ignore),
             only=several(only),
             seconds_between=seconds,
@@ -100,7 +100,7 @@ class Repository:
         """A version and those before it, newest first. Expired ones keep their place."""
         if take is not None and take < 0:
             raise InvalidInput("take cannot be negative.")
-        with self._context.action("read"):
+        with performing(self._context, "read"):
             start = refs.locate(self._context, ref).version
             line = self._context.store.versions.ancestry(start) if start else ()
             return [version_of(row) for row in islice(line, take)]
@@ -111,7 +111,7 @@ class Repository:
         """Each change of one record, newest first."""
         if take is not None and take < 0:
             raise InvalidInput("take cannot be negative.")
-        with self._context.action("read"):
+        with performing(self._context, "read"):
             start = refs.resolve(self._context, at).version
             entries = history(self._context, start, key, collection) if start else ()
             return list(islice(entries, take))
@@ -151,7 +151,7 @@ class Repository:
             salvage=salvage,
         )
 
-        with context.action("create", name):
+        with performing(context, "create", name):
             timeline = context.timeline
             if locations or mask or own_source(timeline, context.store.versions.head(timeline)):
                 return capture.capture(context, locations, how, labels)
@@ -207,7 +207,7 @@ class Repository:
         only: Iterable[str] = (),
     ) -> Diff:
         """What changed in a source since head. Nothing is stored."""
-        with self._context.action("status"):
+        with performing(self._context, "status"):
             return capture.status(self._context, _locations(source), several(ignore), several(only))
 
     def restore(
@@ -230,10 +230,20 @@ class Repository:
         shown the plan, and stops the restore by returning False. Writing a masked state over
         real data needs `allow_masked`, and a new `safety_file` for a copy of that data.
         """
-        message = check_text(message, "message")
-        manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
-        with self._context.action("restore", refs.ref_text(ref)):
-            return requests.restore(self._context, ref, to, several(only), manner)
+        request = Request(
+            action="restore",
+            ref=ref,
+            to=to,
+            only=several(only),
+            message=message,
+            dry_run=dry_run,
+            lossy=lossy,
+            head_only=head_only,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
+            confirm=confirm,
+        )
+        return requests.run(self._context, request)
 
     def revert(
         self,
@@ -248,10 +258,18 @@ class Repository:
         confirm: Callable[[Restore], bool] | None = None,
     ) -> Restore:
         """Undo one version, or the range `A..B`, keeping later edits; or raise `Conflict`."""
-        message = check_text(message, "message")
-        manner = Manner(message, dry_run, lossy, head_only, confirm, allow_masked, safety_file)
-        with self._context.action("revert", refs.ref_text(ref)):
-            return requests.revert(self._context, ref, manner)
+        request = Request(
+            action="revert",
+            ref=ref,
+            message=message,
+            dry_run=dry_run,
+            lossy=lossy,
+            head_only=head_only,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
+            confirm=confirm,
+        )
+        return requests.run(self._context, request)
 
     def export(
         self,
@@ -268,9 +286,20 @@ class Repository:
         confirm: Callable[[Restore], bool] | None = None,
     ) -> Restore:
         """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
-        manner = Manner(None, dry_run, lossy, False, confirm, allow_masked, safety_file)
-        with self._context.action("export", refs.ref_text(ref)):
-            return requests.export(self._context, ref, target, format, options, mask, manner)
+        request = Request(
+            action="export",
+            ref=ref,
+            to=target,
+            format=format,
+            options=options,
+            mask=mask,
+            dry_run=dry_run,
+            lossy=lossy,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
+            confirm=confirm,
+        )
+        return requests.run(self._context, request)
 
     def push(
         self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False
@@ -312,7 +341,7 @@ class Repository:
         )
 
     def interrupted_restores(self) -> list[InterruptedRestore]:
-        with self._context.action("read"):
+        with performing(self._context, "read"):
             return restore_journal.interrupted(self._context)
 
     def prune(
@@ -327,19 +356,19 @@ class Repository:
         `confirm` is shown the plan, and stops the pruning by returning False.
         """
         retention = retention or self._context.policy.retention
-        with self._context.action("prune"):
+        with performing(self._context, "prune"):
             if retention is None:
                 return Pruning()
             return prune(self._context, retention, dry_run=dry_run, confirm=confirm)
 
     def gc(self, *, grace: timedelta = DEFAULT_GRACE) -> GarbageCollection:
         """Purge snapshots deleted at least `grace` ago, and free what nothing holds."""
-        with self._context.action("gc"):
+        with performing(self._context, "gc"):
             return collect_garbage(self._context, grace)
 
     def verify(self, *, expect: Ref | None = None) -> Verification:
         """Reread everything. `expect` is a version, noted elsewhere, that must be in history."""
-        self._context.require("verify")
+        require(self._context, "verify")
         return verify(self._context, expect)
 
     def audit(
@@ -354,7 +383,7 @@ class Repository:
         take: int = 50,
     ) -> list[AuditEntry]:
         """Who did what, newest first."""
-        with self._context.action("audit"):
+        with performing(self._context, "audit"):
             return read_audit(
                 self._context,
                 actor=actor,
@@ -368,7 +397,7 @@ class Repository:
 
     def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
         """Hear of this object's commits, after each. Return the function that unsubscribes."""
-        self._context.require("subscribe")
+        require(self._context, "subscribe")
         return self._context.subscribers.add(callback)
 
 

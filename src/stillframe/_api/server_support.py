@@ -6,13 +6,14 @@ from typing import Literal
 
 from stillframe._api.repository import Repository
 from stillframe._core import roles
-from stillframe._core.name_rules import check_name, check_text
+from stillframe._core.access import performing
+from stillframe._core.name_rules import check_name
 from stillframe._core.results import Snapshot
 from stillframe._errors import NotFound
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.transfer import archives
 from stillframe._operations.write_back import requests
-from stillframe._operations.write_back.intent import Restore
+from stillframe._operations.write_back.job import Request, Restore
 from stillframe._storage.blocks import BlockCache
 
 # A name cannot be blank, so the head of this timeline is always the empty state.
@@ -80,12 +81,16 @@ def undo_on_head(
         # Left unchosen, the timeline could be the snapshot's own, and not the caller's.
         context = replace(context, chosen_timeline=context.timeline)
 
-    message = check_text(message, "message")
-    manner = requests.Manner(message, dry_run, head_only=True, if_head=if_head)
-    with context.action(action, ref):
-        if action == "revert":
-            return requests.revert(context, ref, manner)
-        return requests.restore(context, ref, None, tuple(only), manner)
+    request = Request(
+        action=action,
+        ref=ref,
+        only=tuple(only),
+        message=message,
+        dry_run=dry_run,
+        head_only=True,
+        if_head=if_head,
+    )
+    return requests.run(context, request)
 
 
 def diff_from_nothing(repo: Repository, id: str, *, only: Sequence[str] = ()) -> Diff:
@@ -99,11 +104,12 @@ def open_download(
 ) -> tuple[Snapshot, Iterator[bytes]]:
     """`snapshots.download` in pieces. A refusal comes at once, and damage when it is reached."""
     context = repo._context
-    with context.action("download", ref):
+    with performing(context, "download", ref):
         snapshot, pieces = archives.open_archive(context, ref, compress=compress)
+        archives.audit_download(context, snapshot, done="The download was allowed")
 
     def audited() -> Iterator[bytes]:
-        with context.action("download", ref):
+        with performing(context, "download", ref):
             yield from filter(None, pieces)
 
     return snapshot, audited()

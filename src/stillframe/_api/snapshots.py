@@ -8,26 +8,24 @@ from collections.abc import Iterable
 from typing import IO, Literal
 
 from stillframe._core import refs
-from stillframe._core.bookmarks import Labels, require_free_name, take
+from stillframe._core.access import performing
+from stillframe._core.bookmarks import Labels, require_free_name, save, soft_delete, take
 from stillframe._core.context import Context
-from stillframe._core.events import Event, SnapshotDeleted
 from stillframe._core.name_rules import is_plain, several
 from stillframe._core.refs import Ref
 from stillframe._core.results import (
     Snapshot,
     SnapshotPage,
-    snapshot_id,
     snapshot_label,
     snapshot_of,
 )
+from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
-from stillframe._operations.capture.masking import bookmark_labels
 from stillframe._operations.explain.validity import snapshots_containing
 from stillframe._records.changes import Tally
 from stillframe._records.record import ATOMS
 from stillframe._records.roots import EMPTY
 from stillframe._storage.database import EVERY_ROW
-from stillframe._storage.rows import SnapshotRow
 from stillframe._storage.snapshots import SORT_COLUMNS
 
 
@@ -47,18 +45,23 @@ class Snapshots:
         """Bookmark head, or the version `at`. Taking the same snapshot again returns the first."""
         context = self._context.as_author(author)
         labels = Labels(name, description, several(tags)).checked()
-        with context.action("create", name), context.transaction() as events:
+        with performing(context, "create", name), transaction(context) as work:
             target = refs.resolve(context, at)
-            version = target.version or context.append(
-                context.timeline, None, EMPTY, "Empty", tally=Tally({}, b"")
+            version = target.version or work.commit(
+                "create",
+                EMPTY,
+                "Empty",
+                timeline=context.timeline,
+                expected_head=None,
+                tally=Tally({}, b""),
             )
             timeline = context.timeline if at == refs.HEAD else version.timeline
-            labels = bookmark_labels(context, version.source, labels)
-            return take(context, events, version, labels, timeline=timeline, holding=target.holding)
+            labels = labels.masked(context, version.source)
+            return take(work, version, labels, timeline=timeline, holding=target.holding)
 
     def get(self, ref: Ref) -> Snapshot | None:
         """The live snapshot with an id, a name or a tag."""
-        with self._context.action("list"):
+        with performing(self._context, "list"):
             row = refs.find_snapshot(self._context, ref)
             return snapshot_of(row) if row else None
 
@@ -80,7 +83,7 @@ class Snapshots:
         if skip < 0 or take < 0:
             raise InvalidInput("skip and take cannot be negative.")
 
-        with self._context.action("list"):
+        with performing(self._context, "list"):
             wanted = None if version is None else refs.locate(self._context, version).version
             if (version is not None and not wanted) or not is_plain(f"{name}{tag}"):
                 return SnapshotPage((), 0, False)
@@ -103,7 +106,7 @@ class Snapshots:
 
     def containing(self, key: str, *, collection: str = ATOMS) -> builtins.list[Snapshot]:
         """All live snapshots that hold a record, newest first."""
-        with self._context.action("list"):
+        with performing(self._context, "list"):
             return snapshots_containing(self._context, collection, key)
 
     def lineage(self, ref: Ref) -> builtins.list[Snapshot]:
@@ -112,7 +115,7 @@ class Snapshots:
         It starts from the latest taking, so a snapshot that was rolled back to appears twice.
         """
         catalog = self._context.store.snapshots
-        with self._context.action("list"):
+        with performing(self._context, "list"):
             line = [refs.require_snapshot(self._context, ref)]
             taking = catalog.takings_of(line[0].hash)[0]
             while taking.previous and (earlier := catalog.taking(taking.previous)):
@@ -125,17 +128,17 @@ class Snapshots:
     def delete(self, ref: Ref) -> Snapshot:
         """Hide a snapshot. `undelete` brings it back until `gc` runs after the grace period."""
         context = self._context
-        with context.action("delete", refs.ref_text(ref)), context.transaction() as events:
+        with performing(context, "delete", refs.ref_text(ref)), transaction(context) as work:
             row = refs.require_snapshot(context, ref)
             if row.pinned:
                 raise Conflict(
                     f"Snapshot {snapshot_label(row)} is pinned.", hint="Unpin it to delete it."
                 )
-            return soft_delete(context, events, row, "delete")
+            return soft_delete(work, row, "delete")
 
     def undelete(self, ref: Ref) -> Snapshot:
         context = self._context
-        with context.action("undelete", refs.ref_text(ref)), context.transaction():
+        with performing(context, "undelete", refs.ref_text(ref)), transaction(context) as work:
             row = refs.find_snapshot(context, ref, deleted=True)
             if row is None:
                 raise SnapshotNotFound(
@@ -143,7 +146,7 @@ class Snapshots:
                     hint="`repo.snapshots.list(deleted=True)` shows them.",
                 )
             require_free_name(context, row.name, row.hash)
-            return _save(context, row._replace(deleted=None), "undelete")
+            return save(work, row._replace(deleted=None), "undelete")
 
     def pin(self, ref: Ref) -> Snapshot:
         """Keep a snapshot from `delete` and `prune`."""
@@ -158,7 +161,7 @@ class Snapshots:
         """Write a self-verifying archive to a path, atomically, or to a stream."""
         from stillframe._operations.transfer import archives
 
-        with self._context.action("download", refs.ref_text(ref)):
+        with performing(self._context, "download", refs.ref_text(ref)):
             return archives.download(self._context, ref, file, compress=compress)
 
     def upload(
@@ -170,23 +173,11 @@ class Snapshots:
         """
         from stillframe._operations.transfer import archives
 
-        with self._context.action("upload"):
+        with performing(self._context, "upload"):
             return archives.upload(self._context, file, unlimited=unlimited)
 
     def _set_pinned(self, ref: Ref, action: Literal["pin", "unpin"]) -> Snapshot:
         context = self._context
-        with context.action(action, refs.ref_text(ref)), context.transaction():
+        with performing(context, action, refs.ref_text(ref)), transaction(context) as work:
             row = refs.require_snapshot(context, ref)
-            return _save(context, row._replace(pinned=action == "pin"), action)
-
-
-def soft_delete(context: Context, events: list[Event], row: SnapshotRow, action: str) -> Snapshot:
-    snapshot = _save(context, row._replace(deleted=context.now()), action)
-    events.append(SnapshotDeleted(snapshot))
-    return snapshot
-
-
-def _save(context: Context, row: SnapshotRow, action: str) -> Snapshot:
-    context.store.snapshots.save(row)
-    context.audit(action, snapshot_id(row.hash), row.name)
-    return snapshot_of(row)
+            return save(work, row._replace(pinned=action == "pin"), action)

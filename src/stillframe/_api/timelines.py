@@ -6,9 +6,11 @@ import builtins
 from dataclasses import dataclass
 
 from stillframe._core import refs
+from stillframe._core.access import performing
 from stillframe._core.context import Context
 from stillframe._core.name_rules import check_name
 from stillframe._core.results import Version, version_of
+from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, InvalidInput
 from stillframe._storage import ledger
 
@@ -30,7 +32,7 @@ class Timelines:
 
     def list(self) -> builtins.list[Timeline]:
         versions = self._context.store.versions
-        with self._context.action("read"):
+        with performing(self._context, "read"):
             heads = {name: versions.head(name) for name in versions.timelines()}
         return [Timeline(name, version_of(head)) for name, head in heads.items() if head]
 
@@ -38,7 +40,7 @@ class Timelines:
         """Start a timeline at any version. It may then be either edited or captured."""
         context = self._context
         check_name(name, "timeline's name")
-        with context.action("fork", name), context.transaction():
+        with performing(context, "fork", name), transaction(context) as work:
             if context.store.versions.head(name):
                 raise Conflict(f"There is a timeline {name} already.")
 
@@ -48,5 +50,5 @@ class Timelines:
             if version.expired:
                 context.store.versions.set_expired(version.hash, False)
             context.store.versions.move_head_if(name, None, version.hash)
-            context.audit("fork", name, version.hash.hex(), rows=ledger.entry(timelines=[name]))
+            work.audit("fork", name, version.hash.hex(), rows=ledger.entry(timelines=[name]))
         return Timeline(name, version_of(version._replace(expired=False)))

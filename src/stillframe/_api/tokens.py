@@ -10,11 +10,14 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Literal
 
-from stillframe._api import masking_settings
+from stillframe._core.access import performing
+from stillframe._core.audit import audit_failure
 from stillframe._core.context import Context
 from stillframe._core.name_rules import check_name
 from stillframe._core.roles import ROLES, Role
+from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, InvalidInput, InvalidToken, NotFound
+from stillframe._masking import outgoing
 from stillframe._values import times
 
 if TYPE_CHECKING:
@@ -57,7 +60,7 @@ class Tokens:
             raise InvalidInput("A token expires in the future, and within 100 years.")
 
         secret = _PREFIX + secrets.token_urlsafe(_RANDOM_BYTES)
-        with context.action("token-create", name), context.transaction():
+        with performing(context, "token-create", name), transaction(context) as work:
             if self._active(name):
                 raise Conflict(
                     f"There is an active token named {name} already.",
@@ -69,12 +72,12 @@ class Tokens:
             if expires_in is not None:
                 facts["expires"] = now + times.span_micros(expires_in)
             context.store.notes.set(_TOPIC, _digest(secret), facts)
-            context.audit("token-create", name, role)
+            work.audit("token-create", name, role)
         return replace(self._describe(facts), token=secret)
 
     def list(self) -> builtins.list[Token]:
         """Every token ever issued, oldest first."""
-        with self._context.action("token-list"):
+        with performing(self._context, "token-list"):
             tokens = map(self._describe, self._context.store.notes.all(_TOPIC).values())
             return sorted(tokens, key=lambda it: (it.created_at, it.name))
 
@@ -82,7 +85,7 @@ class Tokens:
         """End the active token of that name, in every process that serves this repository."""
         context = self._context
         check_name(name, "token's name")
-        with context.action("token-revoke", name), context.transaction():
+        with performing(context, "token-revoke", name), transaction(context) as work:
             found = self._active(name)
             if found is None:
                 raise NotFound(
@@ -93,7 +96,7 @@ class Tokens:
             digest, facts = found
             facts = facts | {"revoked": context.now()}
             context.store.notes.set(_TOPIC, digest, facts)
-            context.audit("token-revoke", name, facts["role"])
+            work.audit("token-revoke", name, facts["role"])
         return self._describe(facts)
 
     def login(self, token: str) -> Repository:
@@ -109,14 +112,13 @@ class Tokens:
 
         problem = f"is {known.status}" if known else "is not known here"
         stranger = replace(context, author=known.name if known else None)
-        stranger.audit_alone("login", None, f"The token {problem}.", outcome="refused")
-        raise InvalidToken(f"The token {problem}.", hint="Ask an admin for a new one.")
+        error = InvalidToken(f"The token {problem}.", hint="Ask an admin for a new one.")
+        audit_failure(stranger, error, "login", None, str(error), outcome="refused")
+        raise error
 
     def _login_for_requests(self, tokens: Iterable[str]) -> dict[str, Repository]:
         """`login` for those that are active. One query reads them all, and the readers' rules."""
-        from stillframe._masking.readers.reader_store import ReaderStore
-
-        context, rules_place = self._context, (masking_settings.TOPIC, masking_settings.READERS)
+        context, rules_place = self._context, outgoing.RULES_NOTE
         places = {token: (_TOPIC, _digest(token)) for token in tokens}
         notes = context.store.notes.get_many([rules_place, *places.values()])
 
@@ -124,8 +126,7 @@ class Tokens:
         for token, place in places.items():
             if place in notes and (known := self._describe(notes[place])).status == "active":
                 acting = replace(context, author=known.name, role=known.role)
-                if isinstance(acting.store, ReaderStore):
-                    acting.store.keep_to(notes.get(rules_place))
+                outgoing.fix_rules(acting.store, notes.get(rules_place))
                 logins[token] = self._repository_of(acting)
         return logins
 

@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from types import MappingProxyType
 from typing import Any
 
-from stillframe._core.context import Context, holding_of, require_kind
+from stillframe._core.access import performing, require
+from stillframe._core.context import Context, holding_of
 from stillframe._core.name_rules import check_name, check_text
 from stillframe._core.refs import ResolvedRef
 from stillframe._core.results import Version, version_of
+from stillframe._core.transaction import require_kind, transaction
 from stillframe._errors import InvalidInput
 from stillframe._graph.editor import GraphEditor
 from stillframe._graph.view import GraphView
@@ -91,7 +93,7 @@ class View:
 
     def prove(self, key: str, *, collection: str = ATOMS) -> Proof:
         """Evidence that a record is in this state, which can be checked without the repository."""
-        with self._context.action("prove", key):
+        with performing(self._context, "prove", key):
             return prove(self._reader, collection, key)
 
 
@@ -109,10 +111,10 @@ class Edit:
 def editing(context: Context, message: str | None) -> Iterator[Edit]:
     """Other writers wait while the block runs, so what it reads is what it changes."""
     message = check_text(message, "message") or ""
-    context.require("edit")
+    require(context, "edit")
     timeline, store = context.timeline_for_new_content, context.store
 
-    with store.database.transaction():
+    with transaction(context) as work:
         head = store.versions.head(timeline)
         require_kind(timeline, head, captured=False)
         records = RecordEditor(context.reader(holding_of(head)))
@@ -122,11 +124,13 @@ def editing(context: Context, message: str | None) -> Iterator[Edit]:
         finally:
             records.close()
 
-        with context.action("edit"):
+        with performing(context, "edit"):
             staging = Staging(store.blocks, locked=True)
             holding, tally = records.apply(staging)
             if not tally.changes:
                 return
             staging.store(store.database)
-            version = context.append(timeline, head, holding, message, tally=tally)
+            version = work.commit(
+                "edit", holding, message, timeline=timeline, expected_head=head, tally=tally
+            )
     edit.version = version_of(version)

@@ -15,7 +15,7 @@ from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import without_password
 from stillframe._cli.terminal import hint, line, print_json, say, say_lines, warn
 from stillframe._cli.wording import place
-from stillframe._operations.write_back.intent import Restore
+from stillframe._operations.write_back.job import Restore
 
 _MORE = "--dry-run --all shows everything."
 

@@ -1,13 +1,17 @@
-"""Reading the audit log."""
+"""Reading the audit log, and auditing what writes nothing else to the repository."""
 
+import logging
 from dataclasses import dataclass
 from datetime import datetime
 
 from stillframe._core.context import Context
 from stillframe._core.name_rules import is_plain
-from stillframe._errors import InvalidInput
+from stillframe._core.transaction import audit_line, write_line, write_line_beside
+from stillframe._errors import InvalidInput, StillframeError, StorageError
 from stillframe._storage.database import EVERY_ROW
 from stillframe._values import times
+
+_log = logging.getLogger("stillframe")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,3 +58,38 @@ def read_audit(
         )
         for it in rows
     ]
+
+
+def audit_alone(
+    context: Context, action: str, subject: str | None, detail: str | None = None, *, done: str
+) -> tuple[str, ...]:
+    """Write the line for an action such as an export, or raise an error that opens with `done`.
+
+    A read-only repository can hold no line and must still give its data out, so that is only a
+    warning, which is logged and returned.
+    """
+    try:
+        write_line(context, audit_line(context, action, subject, detail))
+    except StillframeError as error:
+        if not context.store.database.is_read_only:
+            raise StorageError(
+                f"{done}, but its line could not be added to the audit log. {error}",
+                hint=error.hint,
+            ) from error
+        warning = f"The repository is read-only, so this {action} is not in its audit log."
+        _log.warning(warning)
+        return (warning,)
+    return ()
+
+
+def audit_failure(
+    context: Context,
+    error: BaseException,
+    action: str,
+    subject: str | None,
+    detail: str | None,
+    *,
+    outcome: str,
+) -> None:
+    """Write the line for an action that `error` stops. A failure to do so is noted on `error`."""
+    write_line_beside(error, context, audit_line(context, action, subject, detail, outcome))

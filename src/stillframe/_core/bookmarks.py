@@ -1,14 +1,16 @@
-"""Taking a snapshot, inside a transaction that the caller holds."""
+"""Taking and changing snapshots, inside a transaction that the caller holds."""
 
 from typing import NamedTuple
 
 from stillframe._core.context import Context
-from stillframe._core.events import Event, SnapshotCreated
+from stillframe._core.events import SnapshotCreated, SnapshotDeleted
 from stillframe._core.name_rules import check_label, check_tags, check_text
 from stillframe._core.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
+from stillframe._core.transaction import Transaction
 from stillframe._errors import Conflict
+from stillframe._masking import incoming
 from stillframe._storage import ledger
-from stillframe._storage.rows import Holding, SnapshotRow, TakingRow, VersionRow
+from stillframe._storage.rows import Holding, SnapshotRow, SourceRow, TakingRow, VersionRow
 
 
 class Labels(NamedTuple):
@@ -20,10 +22,19 @@ class Labels(NamedTuple):
         name = None if self.name is None else check_label(self.name, "snapshot's name")
         return Labels(name, check_text(self.description, "description"), check_tags(self.tags))
 
+    def masked(self, context: Context, source: SourceRow | None) -> "Labels":
+        """Return the labels as they may be stored beside a source that is captured with masking."""
+        name, description, tags = self
+        texts = filter(None, (name, description, *tags))
+        mask = incoming.text_masker(source.masking if source else None, context.mask_key, texts)
+        if mask is None:
+            return self
+        masked = Labels(name and mask(name), description and mask(description), (*map(mask, tags),))
+        return masked.checked()
+
 
 def take(
-    context: Context,
-    events: list[Event],
+    work: Transaction,
     version: VersionRow,
     labels: Labels,
     *,
@@ -33,6 +44,7 @@ def take(
     action: str = "create",
 ) -> Snapshot:
     """Bookmark a version. The same content under the same name is the same snapshot, revived."""
+    context = work.context
     catalog = context.store.snapshots
     holding = holding or version.holding
     hash = snapshot_hash(holding, labels.name)
@@ -67,12 +79,24 @@ def take(
         )
     )
     rows = ledger.entry(snapshots=[hash], takings=[taking.hash])
-    context.audit(action, snapshot_id(hash), labels.name, rows=rows)
+    work.audit(action, snapshot_id(hash), labels.name, rows=rows)
 
     result = snapshot_of(snapshot, existed=known is not None)
     if known is None or known.deleted is not None:
-        events.append(SnapshotCreated(result))
+        work.events.append(SnapshotCreated(result))
     return result
+
+
+def save(work: Transaction, row: SnapshotRow, action: str) -> Snapshot:
+    work.context.store.snapshots.save(row)
+    work.audit(action, snapshot_id(row.hash), row.name)
+    return snapshot_of(row)
+
+
+def soft_delete(work: Transaction, row: SnapshotRow, action: str) -> Snapshot:
+    snapshot = save(work, row._replace(deleted=work.context.now()), action)
+    work.events.append(SnapshotDeleted(snapshot))
+    return snapshot
 
 
 def unsaved_snapshot(context: Context, version: VersionRow, labels: Labels) -> SnapshotRow:

@@ -7,7 +7,7 @@ contacted on its own authority.
 import os
 import platform
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from stillframe._core.context import Context
 from stillframe._core.name_rules import check_text
@@ -15,6 +15,7 @@ from stillframe._errors import InvalidInput
 from stillframe._storage.rows import SourceRow
 
 _TOPIC = "places"
+_MASKED_TOPIC = "masked places"
 
 
 def record_path(context: Context, path: str | os.PathLike[str]) -> str:
@@ -66,6 +67,31 @@ def require_named(context: Context, source: SourceRow, hint: str) -> None:
                 " name it. Nothing was changed.",
                 hint=hint,
             )
+
+
+def remember_masking(context: Context, source: SourceRow) -> None:
+    """Note which locations hold what must not be stored. Call inside a transaction."""
+    for location in source.locations:
+        if source.masking:
+            context.store.notes.set(_MASKED_TOPIC, owned_name(location), [location, source.masking])
+        else:
+            context.store.notes.remove(_MASKED_TOPIC, owned_name(location))
+
+
+def masking_of(context: Context, source: SourceRow) -> str | None:
+    """Return the masking under which a location, its folder or a file in it was last captured."""
+    for location, record in context.store.notes.all(_MASKED_TOPIC).values():
+        masked = _real(context, location)
+        for target in (_real(context, it) for it in source.locations):
+            if masked in (target, target.parent) or masked.parent == target:
+                return str(record)
+    return None
+
+
+def _real(context: Context, location: str) -> PurePosixPath:
+    if "://" in location:
+        return PurePosixPath(location)
+    return PurePosixPath(path_of(context, location).resolve().as_posix())
 
 
 def owned_name(location: str) -> str:

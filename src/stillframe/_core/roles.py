@@ -1,8 +1,9 @@
-"""Which role each action needs. `Context.action` is the one place that enforces it."""
+"""Which role each action needs. `access.py` enforces it, and every commit does so again."""
 
 from typing import Literal, NamedTuple
 
-from stillframe._errors import SnapshotCorrupted
+from stillframe._core.policy import Policy
+from stillframe._errors import FeatureNotAvailable, PermissionDenied
 
 Role = Literal["reader", "writer", "admin"]
 ROLES: tuple[Role, ...] = ("reader", "writer", "admin")
@@ -12,12 +13,14 @@ class Rule(NamedTuple):
     """`uses_snapshots` marks the actions that a policy can switch off.
 
     `unmaskable` marks those that would show or confirm clear values, which a masked reader is
-    therefore refused.
+    therefore refused. `is_audited` is false where the version that an action commits is its only
+    record, since a second row would slow the commonest write.
     """
 
     least_role: Role
     uses_snapshots: bool = False
     unmaskable: bool = False
+    is_audited: bool = True
 
 
 RULES = {
@@ -29,7 +32,7 @@ RULES = {
     "subscribe": Rule("reader", unmaskable=True),
     "export": Rule("reader"),
     "verify": Rule("writer"),
-    "edit": Rule("writer"),
+    "edit": Rule("writer", is_audited=False),
     "fork": Rule("writer"),
     "create": Rule("writer", uses_snapshots=True),
     "upload": Rule("writer", uses_snapshots=True),
@@ -51,9 +54,24 @@ RULES = {
 }
 
 
-def nameless_damage() -> SnapshotCorrupted:
-    """What a masked reader is told. A block's hash would confirm a guess at its content."""
-    return SnapshotCorrupted("The repository is damaged.", hint="Ask an admin to verify it.")
+def check(role: Role, policy: Policy, action: str) -> None:
+    """Raise unless both the policy and the role allow an action."""
+    rule = RULES[action]
+    if rule.uses_snapshots and not policy.snapshots_enabled:
+        raise FeatureNotAvailable("Snapshots are not available on this plan.")
+    if not allows(role, action):
+        raise PermissionDenied(
+            f"`{action}` needs the role {rule.least_role}, and yours is {role}."
+            " Nothing was changed."
+        )
+
+
+def check_maskable(action: str, *, is_masked: bool) -> None:
+    if not allows("reader", action, is_masked=is_masked):
+        raise PermissionDenied(
+            f"`{action}` cannot be masked, and what readers see here is.",
+            hint="`export` gives a masked copy. A writer's token sees clear values.",
+        )
 
 
 def allows(role: Role, action: str, *, is_masked: bool = False) -> bool:

@@ -4,16 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from stillframe._core.context import Context
-from stillframe._core.events import Event
-from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._core.transaction import Overtaken, Transaction, transaction
+from stillframe._errors import SnapshotCorrupted
 from stillframe._records.reader import StateReader
-from stillframe._records.walk import require_intact, roots_of, walk
+from stillframe._records.walk import intact, require_intact, roots_of, walk
 from stillframe._storage.rows import Holding
 from stillframe._storage.staging import Staging
-
-
-class Overtaken(Conflict):
-    """Something changed underneath work that holds no lock. Starting again may well succeed."""
 
 
 class Staged:
@@ -35,16 +31,23 @@ class Staged:
         scratch.blocks = Staging(self.blocks.reader(), locked=False)
         return scratch
 
+    def only(self, holding: Holding) -> "Staged":
+        """Return a staging of one holding, without the blocks that were staged beside it."""
+        kept = Staged(self._context)
+        for _, block in intact(walk(self.blocks.reader(), roots_of([holding]), set())):
+            kept.blocks.put(block.data)
+        return kept
+
     @contextmanager
-    def committing(self, *holdings: Holding) -> Iterator[list[Event]]:
+    def committing(self, *holdings: Holding) -> Iterator[Transaction]:
         """A transaction in which the blocks are stored, and all of `holdings` is known to be."""
         store = self._context.store
-        with self._context.transaction() as events:
+        with transaction(self._context) as work:
             if store.gc_count() == self._gc_count:
                 self.blocks.store(store.database)
             else:
                 self._store_after_gc(holdings)
-            yield events
+            yield work
 
     def _store_after_gc(self, holdings: tuple[Holding, ...]) -> None:
         store = self._context.store

@@ -15,7 +15,7 @@ from stillframe._mcp.pages import MAX_PAGE_ITEMS, bad_cursor, page, place_of, sh
 from stillframe._mcp.registration import Toolbox
 from stillframe._mcp.shapes import Relation
 from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.write_back.intent import Restore
+from stillframe._operations.write_back.job import Restore
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES
 

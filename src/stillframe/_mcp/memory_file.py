@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stillframe._api.repository import Repository
+from stillframe._core.access import performing
 from stillframe._errors import SourceError
 from stillframe._mcp.graph_writing import writing
 from stillframe._operations.capture.members import digest_of, unreadable_as_error
@@ -30,7 +31,7 @@ class MemoryFile:
         if self._path.is_dir():
             raise SourceError(f"MEMORY_FILE_PATH names the folder {self._path}, not a file.")
 
-        with context.action("read"), unreadable_as_error():
+        with performing(context, "read"), unreadable_as_error():
             digest = self._digest()
             with writing(self._repo, f"{_MESSAGE}{digest}") as writer:
                 self._imported = notes.get(_TOPIC, timeline) or self._digest_in_log()

@@ -9,7 +9,7 @@ from typing import Any
 from mcp.types import Tool
 
 from stillframe._api.repository import Repository
-from stillframe._core.context import require_kind
+from stillframe._core.transaction import require_kind
 from stillframe._mcp.debug_results import DebugToolServer
 from stillframe._mcp.graph_resource import GraphResource
 from stillframe._mcp.history_tools import HistoryTools

@@ -26,6 +26,11 @@ class Store:
         self.audit = AuditLog(database)
         self.notes = Notes(database)
 
+    @property
+    def unmasked(self) -> "Store":
+        """This store or, if it masks what it shows, the one behind it."""
+        return self
+
     def gc_count(self) -> int:
         """How often gc has removed anything. While it stays the same, what was stored still is."""
         try:

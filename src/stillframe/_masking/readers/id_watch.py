@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from stillframe._api.masking_settings import CHECKED, TOPIC
 from stillframe._errors import SnapshotCorrupted, StillframeError
 from stillframe._masking.giveaways import Giveaway
 from stillframe._masking.records import RecordMasker, id_sources
 from stillframe._masking.rules import recorded
+from stillframe._masking.settings import CHECKED, TOPIC
 from stillframe._masking.states import record_masker
 from stillframe._masking.values import ValueMasker
 from stillframe._records.reader import StateReader

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from stillframe._core.roles import nameless_damage
 from stillframe._errors import SnapshotCorrupted
 from stillframe._masking.readers.id_watch import IdWatch
 from stillframe._masking.readers.key_index import KeyIndex
 from stillframe._masking.readers.masked_state import MaskedReader
 from stillframe._masking.records import RecordMasker, id_sources
 from stillframe._masking.rules import Masking
+from stillframe._masking.settings import nameless_damage
 from stillframe._masking.states import record_masker
 from stillframe._masking.values import ValueMasker
 from stillframe._records.reader import StateReader

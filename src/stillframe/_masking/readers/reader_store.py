@@ -7,16 +7,12 @@ context is either masked or finds nothing, without having to know of masking.
 from collections.abc import Callable
 from typing import Any, cast
 
-from stillframe._api.masking_settings import READERS, TOPIC
-from stillframe._core import roles
 from stillframe._errors import InvalidInput, PermissionDenied
 from stillframe._masking.readers.lens import Lens
 from stillframe._masking.readers.masked_catalog import MaskedSnapshots, MaskedVersions
 from stillframe._masking.rules import unlocked
-from stillframe._records.reader import StateReader
-from stillframe._storage.blocks import BlockSource
+from stillframe._masking.settings import READERS, TOPIC
 from stillframe._storage.notes import Notes
-from stillframe._storage.rows import Holding
 from stillframe._storage.store import Store
 
 _GUARDED = ("blocks", "versions", "snapshots", "notes")
@@ -26,7 +22,7 @@ class ReaderStore(Store):
     """`lenses` is shared by all logins, so that what one has indexed serves the next."""
 
     def __init__(self, clear: Store, key: str | bytes | None, lenses: dict[str, Any]) -> None:
-        self.clear = clear
+        self._clear = clear
         self.database = clear.database
         self.audit = clear.audit
         self._key = key
@@ -37,32 +33,23 @@ class ReaderStore(Store):
     def __getattr__(self, name: str) -> Any:
         if name not in _GUARDED:
             raise AttributeError(name)
-        return (self._current or self._refresh())[1][name]
+        return (self._current or self.refresh())[1][name]
+
+    @property
+    def unmasked(self) -> Store:
+        return self._clear
 
     @property
     def lens(self) -> Lens | None:
-        return (self._current or self._refresh())[0]
-
-    def reader(self, blocks: BlockSource, holding: Holding) -> StateReader:
-        lens = self.lens
-        return lens.reader(blocks, holding) if lens else StateReader(blocks, holding)
+        return (self._current or self.refresh())[0]
 
     def keep_to(self, record: str | None) -> None:
         """Stop reading the rules for each action. For a login that lasts one request."""
         self._rules = lambda: record
 
-    def admit(self, action: str) -> None:
-        """Call at the start of each action."""
-        lens, _ = self._refresh()
-        if not roles.allows("reader", action, is_masked=lens is not None):
-            raise PermissionDenied(
-                f"`{action}` cannot be masked, and what readers see here is.",
-                hint="`export` gives a masked copy. A writer's token sees clear values.",
-            )
-
-    def _refresh(self) -> tuple[Lens | None, dict[str, Any]]:
+    def refresh(self) -> tuple[Lens | None, dict[str, Any]]:
         """Follow the rules as they are now. Without their key, nothing can be read."""
-        clear = self.clear
+        clear = self._clear
         self._current = None
         record = self._rules()
         if record is None:
@@ -83,7 +70,7 @@ class ReaderStore(Store):
         lens = self._lenses.get(record)
         if lens is None:
             try:
-                lens = Lens(self.clear, unlocked(record, self._key, "What readers see"))
+                lens = Lens(self._clear, unlocked(record, self._key, "What readers see"))
             except InvalidInput as error:
                 raise PermissionDenied(
                     str(error), hint="An admin must supply the key where the repository is served."

@@ -3,32 +3,33 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
 from stillframe._core import recorded_locations, refs, restore_journal
 from stillframe._core.bookmarks import Labels, take
-from stillframe._core.context import Context, holding_of, own_source, require_kind
+from stillframe._core.context import Context, holding_of
 from stillframe._core.results import Snapshot, Version, version_of
-from stillframe._core.staged_work import Overtaken, Staged
-from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError, with_hint
-from stillframe._operations.capture import masking as masking
+from stillframe._core.staged_work import Staged
+from stillframe._core.transaction import Overtaken, require_kind
+from stillframe._errors import InvalidInput, SourceError, with_hint
+from stillframe._masking import incoming
 from stillframe._operations.capture import members
+from stillframe._operations.capture.advancing import Position, advance, is_head
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
-from stillframe._records.changes import Tally, tally_between
 from stillframe._sources import registry
 from stillframe._sources.live.interface import LiveSource
 from stillframe._sources.stored_hints import as_shown
-from stillframe._storage.rows import Holding, SourceRow, VersionRow
+from stillframe._storage.rows import Holding, SourceRow
 
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
 
 Location = str | os.PathLike[str]
 
-_ATTEMPTS = 3
+_ATTEMPTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,9 @@ class Unchanged(Exception):
 def capture(
     context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
-    context = masking.with_key_of(context, how.mask)
+    """Read a source and make it head. Start again if it changes, or another commit comes first."""
+    if how.mask and how.mask.key:
+        context = replace(context, mask_key=how.mask.key)
     for _ in range(_ATTEMPTS - 1):
         with suppress(Overtaken):
             return _capture(context, locations, how, labels)
@@ -126,7 +129,7 @@ def choose_source(
         key=usual.key if how.key is None else tuple(how.key),
         options=usual.options if how.options is None else tuple(sorted(how.options.items())),
         records_only=usual.records_only if how.records_only is None else how.records_only,
-        masking=masking.chosen(context, how.mask, last),
+        masking=incoming.chosen_record(how.mask, context.mask_key, last),
     )
     check_options(source)
     return source
@@ -151,58 +154,35 @@ def file_name(source: SourceRow | None) -> str:
     return PurePosixPath(source.locations[0]).name if source else ""
 
 
-def advance(
-    context: Context, timeline: str, holding: Holding, source: SourceRow, message: str
-) -> tuple[VersionRow, bool]:
-    """Make a captured holding head, unless it is. Return head, and whether it is new."""
-    head = context.store.versions.head(timeline)
-    require_kind(timeline, head, captured=True)
-    if head and _is_head(head, timeline, holding, source):
-        return head, False
-
-    tally = tally_from(context, head, holding)
-    return context.append(timeline, head, holding, message, source=source, tally=tally), True
-
-
-def tally_from(context: Context, head: VersionRow | None, holding: Holding) -> Tally:
-    """Unknown if head is damaged, which must not stand in the way of a good version."""
-    try:
-        return tally_between(context.reader(holding_of(head)), context.reader(holding))
-    except SnapshotCorrupted:
-        return Tally()
-
-
-def _is_head(head: VersionRow | None, timeline: str, holding: Holding, source: SourceRow) -> bool:
-    same_content = head is not None and head.holding[:2] == holding[:2]
-    return same_content and own_source(timeline, head) == source
-
-
 def _capture(
     context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
     timeline = context.timeline_for_new_content if locations else context.timeline
-    head = context.store.versions.head(timeline)
+    start = Position.of(context, timeline)
+    head = start.head
     require_kind(timeline, head, captured=True)
     last = head.source if head else None
     source = choose_source(context, locations, how, last)
-    labels = masking.masked_labels(context, source, labels)
+    labels = labels.masked(context, source)
 
     staged = Staged(context)
     with staged.minding_gc():
         holding = _read(SourceReader(context, staged, source, head), salvage=how.salvage)
         extras = staged.reader(holding).extras
-    if how.only_if_changed and _is_head(head, timeline, holding, source):
+    if how.only_if_changed and is_head(head, timeline, holding, source):
         raise Unchanged
 
     context.progress("Storing", 0, None)
-    with staged.committing(holding) as events:
+    with staged.committing(holding) as work:
         message = labels.description or f"Captured {', '.join(source.locations)}"
-        version, is_new = advance(context, timeline, holding, source, message)
-        snapshot = take(context, events, version, labels, timeline=timeline)
+        version, is_new = advance(
+            work, start, holding, source, message, changes_masking=how.mask is not None
+        )
+        snapshot = take(work, version, labels, timeline=timeline)
         recorded_locations.remember(context, source.locations)
-        masking.remember(context, source)
+        recorded_locations.remember_masking(context, source)
 
-    warnings = [*staged.warnings, *extras.warnings, *masking.change_warnings(source, last)]
+    warnings = [*staged.warnings, *extras.warnings, *incoming.change_warnings(source, last)]
     if last and last.locations != source.locations:
         warnings.append(
             with_hint(

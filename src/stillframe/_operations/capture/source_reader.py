@@ -7,9 +7,10 @@ from typing import IO, NamedTuple, cast
 
 from stillframe._core import recorded_locations
 from stillframe._core.context import PROGRESS_RECORDS, Context
-from stillframe._core.staged_work import Overtaken, Staged
+from stillframe._core.staged_work import Staged
+from stillframe._core.transaction import Overtaken
 from stillframe._errors import SnapshotCorrupted, SourceError, with_hint
-from stillframe._operations.capture.masking import masked_records
+from stillframe._masking.incoming import masked_records
 from stillframe._operations.capture.members import (
     Members,
     digests_of,
@@ -52,7 +53,7 @@ class SourceReader(NamedTuple):
         reading = Reading(options=dict(source.options), salvage=salvage)
         with unreadable_as_error(files.values()), _admitting_defeat(source, reading):
             records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
-            records = masked_records(self.context, source, records, reading, self.staged.warnings)
+            records = self._masked(records, reading)
             if source.key:
                 records = rekeyed(records, source.key, reading.warn)
             holding = self._records(records, reading, list(source.key))
@@ -92,8 +93,12 @@ class SourceReader(NamedTuple):
     def _database(self, database: LiveSource, *, salvage: bool) -> Holding:
         reading = Reading(options=dict(self.source.options), salvage=salvage)
         records = database.read(reading, self.source.key)
-        records = masked_records(self.context, self.source, records, reading, self.staged.warnings)
+        records = self._masked(records, reading)
         return self._records(records, reading, [])
+
+    def _masked(self, records: Iterator[Record], reading: Reading) -> Iterator[Record]:
+        key = self.context.mask_key
+        return masked_records(records, self.source, key, reading, self.staged.warnings)
 
     def _records(self, records: Iterable[Record], reading: Reading, key: list[str]) -> Holding:
         blocks = self.staged.blocks

@@ -18,9 +18,10 @@ import zstandard
 
 from stillframe import _limits
 from stillframe._core import refs
+from stillframe._core.audit import audit_alone
 from stillframe._core.bookmarks import Labels, take, unsaved_snapshot
 from stillframe._core.context import Context
-from stillframe._core.results import Snapshot, snapshot_hash, snapshot_id, snapshot_of
+from stillframe._core.results import Snapshot, snapshot_hash, snapshot_of
 from stillframe._core.staged_work import Staged
 from stillframe._errors import InvalidInput, SnapshotCorrupted, SnapshotNotFound
 from stillframe._operations.transfer.catalog_checks import MALFORMED, Unsound, require_sound_header
@@ -51,7 +52,12 @@ def download(context: Context, ref: refs.Ref, file: File, *, compress: bool) -> 
             file = cleanup.enter_context(atomically_written(Path(file)))
         for piece in pieces:
             file.write(piece)
+    audit_download(context, snapshot, done="The archive was written")
     return snapshot
+
+
+def audit_download(context: Context, snapshot: Snapshot, *, done: str) -> None:
+    audit_alone(context, "download", snapshot.id, snapshot.name, done=done)
 
 
 def open_archive(
@@ -63,7 +69,6 @@ def open_archive(
         raise SnapshotNotFound("The timeline has no version to download.")
 
     row = target.snapshot or unsaved_snapshot(context, target.version, Labels())
-    context.audit_alone("download", snapshot_id(row.hash), row.name)
     frames = _frames(context, row, target.version.source)
     return snapshot_of(row), _compressed(frames) if compress else frames
 
@@ -88,9 +93,17 @@ def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
         except (zstandard.ZstdError, Unsound, *MALFORMED) as error:
             raise _damaged(f"it cannot be decoded ({error})") from error
 
-    with staged.committing(holding) as events:
-        version = context.append(None, None, holding, "Uploaded", source=source, tally=Tally())
-        return take(context, events, version, labels, timeline=None, action="upload")
+    with staged.committing(holding) as work:
+        version = work.commit(
+            "upload",
+            holding,
+            "Uploaded",
+            timeline=None,
+            expected_head=None,
+            source=source,
+            tally=Tally(),
+        )
+        return take(work, version, labels, timeline=None, action="upload")
 
 
 def _require_no_other_file(path: Path) -> None:

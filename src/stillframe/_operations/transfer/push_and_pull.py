@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
+from stillframe._core.access import performing, require
+from stillframe._core.audit import audit_failure
 from stillframe._core.context import Context
 from stillframe._core.recorded_locations import owned_name
 from stillframe._core.results import snapshot_label, snapshot_of
-from stillframe._core.staged_work import Overtaken
+from stillframe._core.transaction import Overtaken, transaction
 from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
 from stillframe._operations.transfer import block_copying, catalog_checks
 from stillframe._operations.transfer.block_feed import Feed
@@ -38,13 +40,13 @@ def transfer(
     """`action` is "push" or "pull". `unlimited` lets what is pulled expand without bound."""
     name = remote_name(remote)
     if deletions:
-        context.require("delete", name)
+        require(context, "delete", name)
     if revive:
-        context.require("undelete", name)
+        require(context, "undelete", name)
 
     pushing = action == "push"
     reaching = reached(context, remote, pushing=pushing, unlimited=unlimited or pushing)
-    with context.action(action, name), reaching as look:
+    with performing(context, action, name), reaching as look:
         run = _Run(context, name, deletions=deletions, revive=revive, heal=heal)
         attempts_left = _ATTEMPTS
         while True:
@@ -57,7 +59,7 @@ def transfer(
                     return run.copy(here, there) if pushing else run.copy(there, here)
             except Conflict as error:
                 if not (isinstance(error, Overtaken) and attempts_left):
-                    here.audit(str(error), outcome="refused")
+                    audit_failure(context, error, action, name, str(error), outcome="refused")
                     raise
 
 
@@ -156,9 +158,9 @@ class _Run:
         elif self.heal:
             catalog_checks.require_sound_rows(offered)
             context = destination.context
-            with context.transaction():
+            with transaction(context) as work:
                 if rows := mend_catalog(context.store, offered):
-                    context.audit("heal", None, f"{rows} rows")
+                    work.audit("heal", None, f"{rows} rows")
             self.healed += rows
             self.unhealed = block_copying.heal_holdings(feed, destination.catalog())
         self.healed += feed.blocks_sent

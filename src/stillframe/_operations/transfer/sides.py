@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from stillframe._core.audit import audit_alone
 from stillframe._core.context import Context
 from stillframe._core.events import SnapshotCreated, SnapshotDeleted
 from stillframe._core.results import snapshot_id, snapshot_of
-from stillframe._core.staged_work import Overtaken
+from stillframe._core.transaction import Overtaken, transaction
 from stillframe._operations.transfer.plan import Plan
 from stillframe._storage import ledger
 from stillframe._storage.allowance import Allowance
@@ -62,7 +63,7 @@ class RepositorySide:
     def write(self, blocks: Mapping[bytes, Arrival]) -> None:
         """One transaction. Nothing holds the blocks yet, but a later attempt finds them there."""
         store = self.context.store
-        with self.context.transaction():
+        with transaction(self.context):
             self.require_no_gc()
             for generation in _generations(blocks):
                 staging = Staging(store.blocks, locked=False)
@@ -72,26 +73,27 @@ class RepositorySide:
 
     def commit(self, plan_for: Callable[[Catalog], Plan]) -> Plan:
         context = self.context
-        with context.transaction() as events:
+        with transaction(context) as work:
             self.require_no_gc()
             before = self.catalog()
             plan = plan_for(before)
             write_changes(context.store, before, plan.changes)
 
-            events += (SnapshotCreated(snapshot_of(row)) for row in plan.arrived)
+            work.events += (SnapshotCreated(snapshot_of(row)) for row in plan.arrived)
             for row in plan.deleted:
-                events.append(SnapshotDeleted(snapshot_of(row)))
-                context.audit("delete", snapshot_id(row.hash), row.name)
+                work.events.append(SnapshotDeleted(snapshot_of(row)))
+                work.audit("delete", snapshot_id(row.hash), row.name)
             rows = ledger.entry(
                 snapshots=plan.changes.snapshots,
                 takings=plan.changes.takings,
                 timelines=plan.changes.heads,
             )
-            context.audit(self._action, self._partner, plan.summary(), rows=rows)
+            work.audit(self._action, self._partner, plan.summary(), rows=rows)
         return plan
 
-    def audit(self, detail: str, *, outcome: str = "done") -> None:
-        self.context.audit_alone(self._action, self._partner, detail, outcome=outcome)
+    def audit(self, summary: str) -> None:
+        done = f"The {self._action} was made"
+        audit_alone(self.context, self._action, self._partner, summary, done=done)
 
     def require_no_gc(self) -> None:
         if self.context.store.gc_count() != self._gc_count:

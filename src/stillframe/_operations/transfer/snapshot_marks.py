@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stillframe._core.context import Context
+from stillframe._core.transaction import transaction
 from stillframe._errors import SnapshotCorrupted, StillframeError, StorageError
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.rows import SnapshotRow
@@ -29,7 +30,7 @@ class Agreed(NamedTuple):
         try:
             return cls(*map(frozenset, context.store.notes.get(_TOPIC, remote) or ()))
         except SnapshotCorrupted:
-            with suppress(StillframeError), context.transaction():
+            with suppress(StillframeError), transaction(context):
                 context.store.notes.remove(_TOPIC, remote)
             return cls()
 
@@ -42,7 +43,7 @@ class Agreed(NamedTuple):
             _note(deleted, hash, [not is_live(row) for row in rows])
 
         if Agreed(frozenset(pinned), frozenset(deleted)) != self:
-            with suppress(StorageError), context.transaction():
+            with suppress(StorageError), transaction(context):
                 context.store.notes.set(_TOPIC, remote, [sorted(pinned), sorted(deleted)])
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from stillframe._core.context import Context
 from stillframe._core.results import snapshot_id
+from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._operations.upkeep.lost_rows import MENDING
 from stillframe._operations.upkeep.retention import SAFETY_MICROS
@@ -32,12 +33,12 @@ def collect_garbage(context: Context, grace: timedelta) -> GarbageCollection:
     """One transaction that excludes writers. Any damage to what is kept stops it."""
     store = context.store
     bytes_before = store.database.size_bytes()
-    with context.transaction():
+    with transaction(context) as work:
         # A row that has gone missing would make what it holds look like garbage.
         for problem in catalog_damage(store):
             raise SnapshotCorrupted(f"{problem} Nothing was removed.", hint=MENDING)
 
-        purged, holdings = _purge_snapshots(context, grace)
+        purged, holdings = _purge_snapshots(work, grace)
         live: set[bytes] = set()
         for count, _ in enumerate(intact(walk(store.blocks.fresh(), roots_of(holdings), live))):
             context.progress("Finding what is in use", count, None)
@@ -48,7 +49,7 @@ def collect_garbage(context: Context, grace: timedelta) -> GarbageCollection:
             store.blocks.cache.clear()
 
         clear_leftovers(context)
-        context.audit("gc", None, f"{purged} snapshots purged, {removed} blocks removed")
+        work.audit("gc", None, f"{purged} snapshots purged, {removed} blocks removed")
 
     context.progress("Shrinking the database", 0, None)
     try:
@@ -61,9 +62,9 @@ def collect_garbage(context: Context, grace: timedelta) -> GarbageCollection:
     return GarbageCollection(purged, removed, bytes_before, store.database.size_bytes())
 
 
-def _purge_snapshots(context: Context, grace: timedelta) -> tuple[int, list[Holding]]:
+def _purge_snapshots(work: Transaction, grace: timedelta) -> tuple[int, list[Holding]]:
     """Forget snapshots past their grace. Return their number, and all that is still held."""
-    store, now = context.store, context.now()
+    store, now = work.context.store, work.context.now()
 
     def is_due(row: SnapshotRow) -> bool:
         if row.deleted is None or (row.is_safety and now - row.created < SAFETY_MICROS):
@@ -76,7 +77,7 @@ def _purge_snapshots(context: Context, grace: timedelta) -> tuple[int, list[Hold
         if row.hash not in kept:
             store.snapshots.purge(row)
             rows = ledger.entry(purged=[row.hash])
-            context.audit("purge", snapshot_id(row.hash), row.name, rows=rows)
+            work.audit("purge", snapshot_id(row.hash), row.name, rows=rows)
 
     # A version without a timeline lasts while a snapshot, a fork or a later version needs it.
     heads = (store.versions.head(name) for name in store.versions.timelines())

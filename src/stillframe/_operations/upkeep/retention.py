@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from stillframe._api.snapshots import soft_delete
+from stillframe._core.bookmarks import soft_delete
 from stillframe._core.context import Context
-from stillframe._core.events import Event
 from stillframe._core.policy import Retention
 from stillframe._core.results import Snapshot, snapshot_of
+from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import Conflict
 from stillframe._operations.upkeep.lost_rows import require_no_losses
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
@@ -47,8 +47,8 @@ def prune(
         if dry_run or (confirm and not confirm(plan)):
             return plan
 
-    with context.transaction() as events:
-        done = _prune(context, retention, events)
+    with transaction(context) as work:
+        done = _prune(context, retention, work)
         if plan and _goes_beyond(done, plan):
             raise Conflict(
                 "More would go than the plan showed, as time passed or snapshots were taken."
@@ -63,8 +63,8 @@ def _goes_beyond(done: Pruning, plan: Pruning) -> bool:
     return bool(unplanned) or done.expired_versions > plan.expired_versions
 
 
-def _prune(context: Context, retention: Retention, events: list[Event] | None) -> Pruning:
-    """Without a transaction to add events to, only plan."""
+def _prune(context: Context, retention: Retention, work: Transaction | None) -> Pruning:
+    """Without a transaction, only plan."""
     catalog = context.store.snapshots
     live = {row.hash: row for row in catalog.all() if row.deleted is None}
     takings = [taking for taking in catalog.all_takings() if taking.snapshot in live]
@@ -74,24 +74,24 @@ def _prune(context: Context, retention: Retention, events: list[Event] | None) -
     kept_takings = [taking for taking in takings if taking.snapshot in reasons]
     expiring = _expiring(context, retention, kept_takings) if retention.expire_versions else []
 
-    if events is None:
+    if work is None:
         deleted = [snapshot_of(row) for row in doomed]
     else:
         if doomed or expiring:
             # A lost row may have been what kept them.
             require_no_losses(context.store)
-        deleted = [soft_delete(context, events, row, "prune") for row in doomed]
+        deleted = [soft_delete(work, row, "prune") for row in doomed]
         for version in expiring:
             context.store.versions.set_expired(version.hash, True)
         if expiring:
-            context.audit("prune", None, f"{len(expiring)} versions expired")
+            work.audit("prune", None, f"{len(expiring)} versions expired")
 
     kept = [
         KeptSnapshot(snapshot_of(row), tuple(reasons[hash]))
         for hash, row in live.items()
         if hash in reasons
     ]
-    return Pruning(tuple(deleted[::-1]), tuple(kept[::-1]), len(expiring), events is not None)
+    return Pruning(tuple(deleted[::-1]), tuple(kept[::-1]), len(expiring), work is not None)
 
 
 def _reasons(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from stillframe._core import refs
 from stillframe._core.context import Context
 from stillframe._core.results import Snapshot, snapshot_id, snapshot_of
+from stillframe._core.transaction import transaction
 from stillframe._errors import SnapshotCorrupted, StillframeError
 from stillframe._operations.upkeep.lost_rows import losses
 from stillframe._records.walk import references, roots_of, walk
@@ -48,7 +49,7 @@ def verify(context: Context, expect: refs.Ref | None) -> Verification:
         if result.ok or context.store.gc_count() == gc_count:
             return result
 
-    with context.transaction():
+    with transaction(context):
         return _verify(context, expect)
 
 

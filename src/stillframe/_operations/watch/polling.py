@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stillframe._core import recorded_locations
+from stillframe._core.access import performing
 from stillframe._core.bookmarks import Labels
 from stillframe._core.context import Context, own_source
 from stillframe._core.policy import Retention
-from stillframe._core.staged_work import Overtaken
+from stillframe._core.transaction import Overtaken
 from stillframe._errors import InvalidInput, SourceError, StillframeError, import_extra
 from stillframe._operations.capture.capture import (
     Capture,
@@ -105,7 +106,7 @@ class Watch:
 
     def _look(self, paths: list[Path]) -> Look:
         context = self.context
-        with context.action("create"):
+        with performing(context, "create"):
             _require_content(paths)
             try:
                 taken = capture(context, self.locations, self.how, self.labels)
@@ -114,7 +115,7 @@ class Watch:
 
         if self.retention is None:
             return Look(taken)
-        with context.action("prune"):
+        with performing(context, "prune"):
             return Look(taken, prune(context, self.retention, dry_run=False))
 
 

@@ -8,31 +8,31 @@ from contextlib import suppress
 from dataclasses import replace
 
 from stillframe._core import recorded_locations, restore_journal
+from stillframe._core.audit import audit_alone
+from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, StillframeError, StorageError
-from stillframe._operations.write_back import masked_target
+from stillframe._operations.write_back import safety_file
 from stillframe._operations.write_back.drafting import Drafted
-from stillframe._operations.write_back.existing_files import Present
-from stillframe._operations.write_back.intent import (
-    Destination,
-    Restore,
+from stillframe._operations.write_back.existing_files import ExistingFiles
+from stillframe._operations.write_back.job import Job, Restore
+from stillframe._operations.write_back.recording import (
     conclude,
     require_stored,
+    require_unchanged_masking,
     take_safety,
-    undo_by,
 )
-from stillframe._operations.write_back.job import FileJob
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._records.roots import EMPTY
 from stillframe._storage.rows import SourceRow
 
 
-def needs_safety_file(job: FileJob, present: Present, plan: Restore) -> bool:
+def needs_safety_file(job: Job, present: ExistingFiles, plan: Restore) -> bool:
     return bool(job.source.masking and present.files and (plan.written or plan.removed))
 
 
 class Application:
     def __init__(
-        self, job: FileJob, workspace: Workspace, present: Present, drafted: Drafted
+        self, job: Job, workspace: Workspace, present: ExistingFiles, drafted: Drafted
     ) -> None:
         self._job = job
         self._workspace = workspace
@@ -48,8 +48,10 @@ class Application:
         if job.is_export and not job.timeline and not self._present.files:
             self._require_untouched()
             self._workspace.replacement.apply()
-            job.context.audit_alone("export", job.intent.origin.label, ", ".join(plan.target))
-            return replace(plan, applied=True)
+            target = ", ".join(plan.target)
+            done = f"{target} was written"
+            warnings = audit_alone(job.context, "export", job.origin.label, target, done=done)
+            return replace(plan, applied=True, warnings=(*plan.warnings, *warnings))
 
         try:
             plan = self._secure(plan)
@@ -59,13 +61,13 @@ class Application:
                 raise
             undo = f", or undo it: `repo.restore({plan.undo[1]!r})`." if plan.undo else "."
             raise StorageError(
-                f"{', '.join(plan.target)} may have been written, but the {job.intent.action}"
+                f"{', '.join(plan.target)} may have been written, but the {job.request.action}"
                 f" was not finished: {error}",
                 hint=f"Run it again{undo}",
             ) from error
         finally:
             if self._opened_journal and not self._is_replacing:
-                with suppress(StillframeError), job.context.transaction():
+                with suppress(StillframeError), transaction(job.context):
                     restore_journal.end(job.context, self._source)
 
     def _secure(self, plan: Restore) -> Restore:
@@ -77,22 +79,20 @@ class Application:
         kept = None
         if needs_safety_file(job, present, plan):
             files = [(file.name, file.path) for file in present.files.values()]
-            plan = masked_target.keep_files(job.intent, plan, files)
+            plan = safety_file.keep_files(job, plan, files)
         elif steps and present.files:
             kept = present.holding()
 
-        with job.staged.committing(kept or EMPTY, result) as events:
+        with job.staged.committing(kept or EMPTY, result) as work:
+            require_unchanged_masking(job)
             if job.timeline:
                 head = context.store.versions.head(job.timeline)
                 require_stored(context, self._drafted.unread, head)
             if kept:
-                context.require("create")
-                where = Destination(source, job.timeline)
-                safety = take_safety(context, events, where, kept, is_parsed=present.is_all_parsed)
-                plan = replace(plan, safety=safety, undo=undo_by(safety))
+                plan = take_safety(work, job, plan, source, kept, is_parsed=present.is_all_parsed)
             if steps > 1:
                 self._opened_journal = not restore_journal.is_interrupted(context, source)
-                restore_journal.begin(context, source, job.intent.command, plan.undo)
+                restore_journal.begin(context, source, job.command, plan.undo)
             recorded_locations.remember(context, source.locations)
         return plan
 
@@ -100,7 +100,8 @@ class Application:
         job, source = self._job, self._source
         context, timeline, result = job.context, job.timeline, self._drafted.result
 
-        with job.staged.committing(result if timeline else EMPTY) as events:
+        with job.staged.committing(result if timeline else EMPTY) as work:
+            require_unchanged_masking(job)
             self._require_untouched()
             self._is_replacing = bool(plan.written or plan.removed)
             self._workspace.replacement.apply(self._drafted.removals)
@@ -108,9 +109,7 @@ class Application:
 
             restore_journal.end(context, source)
             self._workspace.forget()
-            return conclude(
-                context, events, job.intent, plan, timeline=timeline, holding=result, source=source
-            )
+            return conclude(work, job, plan, timeline=timeline, holding=result, source=source)
 
     def _remove_emptied_folders(self) -> None:
         """To the program that owns a subfolder, an empty folder in it may be a broken table."""

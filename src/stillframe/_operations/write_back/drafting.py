@@ -8,8 +8,8 @@ from stillframe._core import recorded_locations
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
-from stillframe._operations.write_back.existing_files import Present
-from stillframe._operations.write_back.job import FileJob
+from stillframe._operations.write_back.existing_files import ExistingFiles
+from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.reading_back import read_back
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._operations.write_back.writing import Draft, is_gzipped
@@ -32,7 +32,7 @@ class Drafted(NamedTuple):
 
 
 def make_draft(
-    job: FileJob, workspace: Workspace, present: Present, wanted: StateReader
+    job: Job, workspace: Workspace, present: ExistingFiles, wanted: StateReader
 ) -> Drafted:
     """The workspace is left with only those files that differ from what is there."""
     draft = Draft(job.context, job.source, workspace.replacement)
@@ -69,7 +69,7 @@ def make_draft(
     return Drafted(draft, result, unread, removals)
 
 
-def _folders(job: FileJob, draft: Draft, names: Iterable[str]) -> list[Path]:
+def _folders(job: Job, draft: Draft, names: Iterable[str]) -> list[Path]:
     paths = [recorded_locations.path_of(job.context, it) for it in job.source.locations]
     if job.source.kind != "folder":
         return [path.resolve().parent for path in paths]
@@ -77,7 +77,7 @@ def _folders(job: FileJob, draft: Draft, names: Iterable[str]) -> list[Path]:
 
 
 def _from_records(
-    job: FileJob, draft: Draft, present: Present, wanted: StateReader
+    job: Job, draft: Draft, present: ExistingFiles, wanted: StateReader
 ) -> tuple[Holding, set[str]]:
     """What the target will hold, and the members that stay."""
     draft.write_records(wanted)
@@ -91,14 +91,14 @@ def _from_records(
     return read_back(job, wanted, draft.files() | stays, draft.losses), set(stays)
 
 
-def _originals_to_write(job: FileJob, draft: Draft, wanted: StateReader) -> dict[str, OriginalFile]:
+def _originals_to_write(job: Job, draft: Draft, wanted: StateReader) -> dict[str, OriginalFile]:
     """The originals by the member that each becomes, if they suit the destination."""
     originals, source = wanted.originals, job.source
     if originals is None or originals.format not in (None, source.format):
         return {}
 
     files = originals.files
-    origin = job.intent.origin.version
+    origin = job.origin.version
     own_name = file_name(origin.source if origin else None)
     if source.kind != "file":
         return {file.name or own_name: file for file in files}

@@ -7,7 +7,7 @@ from pathlib import Path
 from stillframe._errors import Conflict, FeatureNotAvailable, InvalidInput, SourceError
 from stillframe._operations.capture import members
 from stillframe._operations.capture.members import Members
-from stillframe._operations.write_back.job import FileJob
+from stillframe._operations.write_back.job import Job
 from stillframe._sources.files.interface import InputFile
 from stillframe._storage.file_names import folded, is_respelling
 from stillframe._storage.rows import Holding
@@ -15,13 +15,13 @@ from stillframe._storage.rows import Holding
 _MEND_FIRST = "This merges into what is there now, so mend that first. A whole restore replaces it."
 
 
-class Present:
+class ExistingFiles:
     """`digests` has each name that was looked at, with None where there was no file.
 
     `parsed` is what the members held, or None if there were none or they did not parse.
     """
 
-    def __init__(self, job: FileJob) -> None:
+    def __init__(self, job: Job) -> None:
         self._job = job
         self._reader = job.source_reader(job.source._replace(records_only=False), job.staged)
         self._spellings: dict[str, list[Path]] = defaultdict(list)
@@ -80,7 +80,7 @@ class Present:
 
     def _parse(self) -> Holding | None:
         """A merge cannot do without the records."""
-        merges = self._job.intent.merge is not None
+        merges = self._job.merge is not None
         if merges:
             members.existing_members(self._job.context, self._job.source)
         if not self.files:

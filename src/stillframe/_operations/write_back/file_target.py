@@ -4,46 +4,43 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from stillframe._core import recorded_locations
-from stillframe._core.context import Context
 from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.write_back import masked_target
+from stillframe._operations.write_back import safety_file
 from stillframe._operations.write_back.applying import Application, needs_safety_file
 from stillframe._operations.write_back.drafting import Drafted, make_draft
-from stillframe._operations.write_back.existing_files import Present
-from stillframe._operations.write_back.intent import Destination, Intent, Restore
-from stillframe._operations.write_back.job import FileJob
+from stillframe._operations.write_back.existing_files import ExistingFiles
+from stillframe._operations.write_back.job import Job, Restore
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._records.roots import EMPTY
 from stillframe._storage.rows import Holding
 
 
-def write_files(context: Context, intent: Intent, destination: Destination) -> Restore:
-    job = FileJob(context, intent, destination)
-    present = Present(job)
-    holding = intent.wanted(job.staged.blocks, present.parsed or EMPTY)
-    if intent.merge and holding == present.parsed:
-        return Restore(message=intent.message, changes=_diff(job, holding, holding))
+def write_files(job: Job) -> Restore:
+    present = ExistingFiles(job)
+    holding = job.wanted(job.staged.blocks, present.parsed or EMPTY)
+    if job.merge and holding == present.parsed:
+        return Restore(message=job.message, changes=_diff(job, holding, holding))
 
-    with closing(Workspace(context)) as workspace:
+    with closing(Workspace(job.context)) as workspace:
         wanted = job.staged.reader(holding)
         drafted = make_draft(job, workspace, present, wanted)
 
         plan = _plan(job, workspace, present, drafted)
         if needs_safety_file(job, present, plan):
-            plan = masked_target.checked_plan(context, intent, job.source, plan, wanted)
-        if not intent.goes_ahead(plan):
+            plan = safety_file.checked_plan(job, plan, wanted)
+        if not job.request.goes_ahead(plan):
             return plan
         return Application(job, workspace, present, drafted).run(plan)
 
 
-def _plan(job: FileJob, workspace: Workspace, present: Present, drafted: Drafted) -> Restore:
+def _plan(job: Job, workspace: Workspace, present: ExistingFiles, drafted: Drafted) -> Restore:
     originals = job.staged.reader(drafted.result).originals
     is_known = not job.is_export and (present.parsed is not None or not present.files)
     is_known = is_known and not (originals and originals.format is None)
     return Restore(
-        message=job.intent.message,
+        message=job.message,
         changes=_diff(job, present.parsed or EMPTY, drafted.result) if is_known else None,
         target=recorded_locations.shown(job.context, job.source),
         written=tuple(map(str, workspace.replacement.temporaries)),
@@ -53,12 +50,12 @@ def _plan(job: FileJob, workspace: Workspace, present: Present, drafted: Drafted
     )
 
 
-def _diff(job: FileJob, old: Holding, new: Holding) -> Diff:
+def _diff(job: Job, old: Holding, new: Holding) -> Diff:
     reader = job.staged.reader
     return Diff(reader(old), reader(new), file_name=file_name(job.source))
 
 
-def _files_left_out(job: FileJob, drafted: Drafted) -> Iterator[str]:
+def _files_left_out(job: Job, drafted: Drafted) -> Iterator[str]:
     source, last = job.source, job.head.source if job.head else None
     if last and (dropped := [it for it in last.locations if it not in source.locations]):
         yield (

@@ -1,28 +1,125 @@
-"""What every step of a write to files goes by."""
+"""A restore, a revert or an export: what was asked, the work on it, and what came of it."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from stillframe._core.context import Context
+from stillframe._core.refs import Ref, ResolvedRef
+from stillframe._core.results import Snapshot, Version
 from stillframe._core.staged_work import Staged
+from stillframe._operations.capture.advancing import Position
 from stillframe._operations.capture.source_reader import SourceReader
-from stillframe._operations.write_back.intent import Destination, Intent
+from stillframe._operations.explain.diffs import Diff
+from stillframe._records.reader import StateReader
 from stillframe._sources import registry
-from stillframe._storage.rows import SourceRow
+from stillframe._sources.files.interface import FileFormat
+from stillframe._storage.blocks import Blocks
+from stillframe._storage.rows import Holding, SourceRow, VersionRow
+
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
 
 
-class FileJob:
-    """`head` is that of the timeline that follows the files, as it was at the start."""
+@dataclass(frozen=True, kw_only=True)
+class Restore:
+    """What a restore, a revert or an export did or, if not `applied`, would do.
 
-    def __init__(self, context: Context, intent: Intent, destination: Destination) -> None:
+    `changes` leads from what was there to what is there now; it is None if the target was not
+    read as records. `version` is the new head, if head moved. `undo` holds the arguments of the
+    `stillframe` command that takes it all back.
+    """
+
+    message: str
+    applied: bool = False
+    changes: Diff | None = None
+    version: Version | None = None
+    safety: Snapshot | None = None
+    target: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    losses: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    undo: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The caller's arguments, which `Repository` documents.
+
+    `if_head` is the id of the version that head must be, where nothing but head is written.
+    """
+
+    action: Literal["restore", "revert", "export"]
+    ref: Ref
+    to: str | os.PathLike[str] | None = None
+    only: tuple[str, ...] = ()
+    format: str | None = None
+    options: Mapping[str, str] | None = None
+    mask: "Masking | None" = None
+    message: str | None = None
+    dry_run: bool = False
+    lossy: bool = False
+    head_only: bool = False
+    allow_masked: bool = False
+    safety_file: str | os.PathLike[str] | None = None
+    confirm: Callable[[Restore], bool] | None = None
+    if_head: str | None = None
+
+    def goes_ahead(self, plan: Restore) -> bool:
+        return not self.dry_run and (self.confirm is None or self.confirm(plan))
+
+
+class Job:
+    """The work on one request, which every step shares.
+
+    The wanted state is `content`, which comes from `origin`, or else what `merge` makes of the
+    present one. `command` holds the arguments that would do the same again.
+
+    A job that writes outside the repository has a `source`. `start` is where the timeline that
+    follows that source stood at the beginning, if one does.
+    """
+
+    source: SourceRow
+    start: Position | None = None
+    merge: Callable[[Blocks, StateReader], Holding] | None = None
+
+    def __init__(
+        self,
+        context: Context,
+        request: Request,
+        origin: ResolvedRef,
+        message: str,
+        command: tuple[str, ...],
+    ) -> None:
         self.context = context
-        self.intent = intent
-        self.source = destination.source
-        self.timeline = destination.timeline
-        self.format = registry.format_named(self.source.format)
-        self.staged = Staged(context)
-        self.head = context.store.versions.head(self.timeline) if self.timeline else None
+        self.request = request
+        self.origin = origin
+        self.content = origin.holding
+        self.message = request.message or message
+        self.command = (*command, "--lossy") if request.lossy else command
+
+    @cached_property
+    def staged(self) -> Staged:
+        return Staged(self.context)
+
+    @property
+    def timeline(self) -> str | None:
+        return self.start.timeline if self.start else None
+
+    @property
+    def head(self) -> VersionRow | None:
+        return self.start.head if self.start else None
+
+    @property
+    def format(self) -> FileFormat:
+        return registry.format_named(self.source.format)
 
     @property
     def is_export(self) -> bool:
-        return self.intent.action == "export"
+        return self.request.action == "export"
 
     @property
     def is_unit(self) -> bool:
@@ -34,5 +131,8 @@ class FileJob:
         """An export only adds files to a folder, unless they are a unit."""
         return not self.is_export or (self.is_unit and self.source.kind == "folder")
 
+    def wanted(self, blocks: Blocks, present: Holding) -> Holding:
+        return self.merge(blocks, StateReader(blocks, present)) if self.merge else self.content
+
     def source_reader(self, source: SourceRow, staged: Staged) -> SourceReader:
-        return SourceReader(self.context, staged, source, self.head or self.intent.origin.version)
+        return SourceReader(self.context, staged, source, self.head or self.origin.version)

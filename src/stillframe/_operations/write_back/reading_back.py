@@ -2,15 +2,16 @@
 
 from stillframe._core.staged_work import Staged
 from stillframe._errors import DataLoss, InvalidInput
+from stillframe._masking import outgoing
 from stillframe._operations.capture.members import Members, digests_of
 from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.write_back.job import FileJob
+from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.loss_report import describe_losses
 from stillframe._records.reader import StateReader
 from stillframe._storage.rows import Holding
 
 
-def read_back(job: FileJob, wanted: StateReader, files: Members, losses: list[str]) -> Holding:
+def read_back(job: Job, wanted: StateReader, files: Members, losses: list[str]) -> Holding:
     """What the target will hold. `losses` is added to, and refused unless the user accepts it."""
     source = job.source
     follows = job.timeline is not None
@@ -30,7 +31,7 @@ def read_back(job: FileJob, wanted: StateReader, files: Members, losses: list[st
     else:
         losses += describe_losses(_lost(job, wanted, staged.reader(result)))
 
-    if losses and not job.intent.lossy and not job.intent.dry_run:
+    if losses and not job.request.lossy and not job.request.dry_run:
         hint = "`lossy=True` accepts the loss. The format stillframe carries everything."
         if job.is_export and source.kind == "file" and job.format.fills_folder:
             hint = (
@@ -44,11 +45,14 @@ def read_back(job: FileJob, wanted: StateReader, files: Members, losses: list[st
     return result if follows else wanted.holding
 
 
-def _lost(job: FileJob, wanted: StateReader, written: StateReader) -> Diff:
+def _lost(job: Job, wanted: StateReader, written: StateReader) -> Diff:
     lost = Diff(wanted, written)
     if not (wanted.extras.masking and lost):
         return lost
 
-    from stillframe._operations.write_back.derived_ids import without_derived_ids
-
-    return without_derived_ids(Staged(job.context), job.source.format, wanted, written)
+    scratch, is_keyed = Staged(job.context).blocks, bool(wanted.extras.key)
+    old, new = (
+        outgoing.without_derived_ids(scratch, side, job.source.format, is_keyed=is_keyed)
+        for side in (wanted, written)
+    )
+    return Diff(old, new)

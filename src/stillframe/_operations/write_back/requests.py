@@ -1,80 +1,71 @@
 """`restore`, `revert` and `export`: deciding what is wanted, and where it goes."""
 
-import os
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 from stillframe._core import recorded_locations, refs
+from stillframe._core.access import performing, require
 from stillframe._core.context import Context, own_source
+from stillframe._core.name_rules import check_text
 from stillframe._core.refs import Ref, ResolvedRef
 from stillframe._errors import InvalidInput, SnapshotNotFound
+from stillframe._masking import incoming, outgoing
+from stillframe._operations.capture.advancing import Position
 from stillframe._operations.write_back.head_target import move_head
-from stillframe._operations.write_back.intent import Destination, Intent, Restore, timeline_flag
+from stillframe._operations.write_back.job import Job, Request, Restore
 from stillframe._operations.write_back.merging import restore_part, revert_changes
+from stillframe._operations.write_back.recording import masking_of_target, timeline_flag
 from stillframe._operations.write_back.targets import named_target
 from stillframe._records.roots import EMPTY
 from stillframe._storage.rows import SourceRow
 
-if TYPE_CHECKING:
-    from stillframe._masking.rules import Masking
-
 _NAME_THE_TARGET = "Name the target with `to=...`."
 
 
-class Manner(NamedTuple):
-    message: str | None = None
-    dry_run: bool = False
-    lossy: bool = False
-    head_only: bool = False
-    confirm: Callable[[Restore], bool] | None = None
-    allow_masked: bool = False
-    safety_file: str | os.PathLike[str] | None = None
-    if_head: str | None = None
+def run(context: Context, request: Request) -> Restore:
+    check_text(request.message, "message")
+    carry_out = {"restore": _restore, "revert": _revert, "export": _export}[request.action]
+    with performing(context, request.action, refs.ref_text(request.ref)):
+        return carry_out(context, request)
 
 
-def restore(
-    context: Context,
-    ref: Ref,
-    to: str | os.PathLike[str] | None,
-    only: tuple[str, ...],
-    manner: Manner,
-) -> Restore:
-    origin = _existing(context, ref)
+def _restore(context: Context, request: Request) -> Restore:
+    origin, only = _existing(context, request.ref), request.only
     what = "snapshot" if origin.snapshot else "version"
     message = f"Restored {', '.join(only)} from" if only else "Restored from"
     command = ("restore", origin.label, *(it for scope in only for it in ("--only", scope)))
-    intent = _intent("restore", origin, f"{message} {what}: {origin.label}", command, manner)
+    job = Job(context, request, origin, f"{message} {what}: {origin.label}", command)
     if only:
         _require_records(context, origin)
-        intent = replace(intent, merge=partial(restore_part, old=origin.holding, only=only))
+        job.merge = partial(restore_part, old=origin.holding, only=only)
 
-    if to is not None:
-        if manner.head_only:
+    if request.to is not None:
+        if request.head_only:
             raise InvalidInput("A restore cannot both go to a target and move only head.")
-        return _write_to(context, intent, named_target(context, origin, to, None, None), "--to")
+        target = named_target(context, origin, request.to, None, None)
+        job.command += ("--to", *recorded_locations.shown(context, target))
+        return _write(job, target)
 
     timeline, sources = _provenance(context, origin)
-    if _is_detached_safety(origin) and not only and not manner.head_only:
+    if _is_detached_safety(origin) and not only and not request.head_only:
         recorded_locations.require_named(context, sources[0], _NAME_THE_TARGET)
-        return _write(context, intent, Destination(sources[0]))
+        return _write(job, sources[0])
 
     _require_records(context, origin)
     source = own_source(timeline, context.store.versions.head(timeline))
-    if source and sources and not only and not manner.head_only:
+    if source and sources and not only and not request.head_only:
         if len({it.locations for it in sources}) > 1:
             listing = "; ".join(sorted({", ".join(it.locations) for it in sources}))
             raise InvalidInput(
                 f"{origin.label} was taken from several places: {listing}.", hint=_NAME_THE_TARGET
             )
         source = sources[0]
-    return _on_timeline(context, intent, timeline, None if manner.head_only else source)
+    return _on_timeline(job, timeline, source)
 
 
-def revert(context: Context, ref: Ref, manner: Manner) -> Restore:
+def _revert(context: Context, request: Request) -> Restore:
     """Undo one version, or with `A..B` those after A up to B."""
-    first, is_range, last = refs.ref_text(ref).partition("..")
+    first, is_range, last = refs.ref_text(request.ref).partition("..")
     origin = _existing(context, (last or refs.HEAD) if is_range else first)
     version = origin.version
     if version is None or version.timeline is None:
@@ -97,37 +88,36 @@ def revert(context: Context, ref: Ref, manner: Manner) -> Restore:
         before = parent.holding
 
     detail = "" if is_range or not version.message else f": {version.message}"
-    intent = _intent("revert", origin, f"Reverted {label}{detail}", ("revert", label), manner)
-    intent = replace(intent, merge=partial(revert_changes, before=before, after=origin.holding))
+    job = Job(context, request, origin, f"Reverted {label}{detail}", ("revert", label))
+    job.merge = partial(revert_changes, before=before, after=origin.holding)
 
     timeline, _ = _provenance(context, origin)
-    source = own_source(timeline, context.store.versions.head(timeline))
-    return _on_timeline(context, intent, timeline, None if manner.head_only else source)
+    return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
 
 
-def export(
-    context: Context,
-    ref: Ref,
-    to: str | os.PathLike[str],
-    format: str | None,
-    options: Mapping[str, str] | None,
-    mask: "Masking | None",
-    manner: Manner,
-) -> Restore:
-    origin = refs.resolve(context, ref)
-    source = named_target(context, origin, to, format, options, converts=True)
-    command = ("export", origin.label, "--format", source.format)
-    intent = _intent("export", origin, f"Exported {origin.label}", command, manner)
-    if source.kind == "database":
-        context.require("restore")
-    if mask is None and not context.is_masked:
-        return _write_to(context, intent, source)
+def _export(context: Context, request: Request) -> Restore:
+    assert request.to is not None
+    origin = refs.resolve(context, request.ref)
+    target = named_target(
+        context, origin, request.to, request.format, request.options, converts=True
+    )
+    command = ("export", origin.label, "--format", target.format)
+    job = Job(context, request, origin, f"Exported {origin.label}", command)
+    job.command += recorded_locations.shown(context, target)
+    if target.kind == "database":
+        require(context, "restore")
+    if request.mask is None and not context.is_masked:
+        return _write(job, target)
 
-    from stillframe._operations.write_back.masked_export import MaskedContent
+    state = context.reader(origin.holding)
+    if state.originals and state.originals.format is None:
+        raise InvalidInput(f"{origin.label} is kept as bytes alone, so it cannot be masked.")
+    # A masked reader must bring a key: with the repository's, they could test guesses.
+    key = None if context.is_masked else context.mask_key
+    job.content, warnings = outgoing.exported(job.staged.blocks, state, request.mask, key)
 
-    content = MaskedContent(context, origin, mask)
-    done = _write_to(context, replace(intent, masked=content), source)
-    return replace(done, warnings=(*done.warnings, *content.warnings))
+    done = _write(job, target)
+    return replace(done, warnings=(*done.warnings, *warnings))
 
 
 def _existing(context: Context, ref: Ref) -> ResolvedRef:
@@ -135,23 +125,6 @@ def _existing(context: Context, ref: Ref) -> ResolvedRef:
     if target.version is None:
         raise SnapshotNotFound(f"Timeline {context.timeline} has no version yet.")
     return target
-
-
-def _intent(
-    action: str, origin: ResolvedRef, message: str, command: tuple[str, ...], manner: Manner
-) -> Intent:
-    return Intent(
-        action=action,
-        origin=origin,
-        message=manner.message or message,
-        command=(*command, "--lossy") if manner.lossy else command,
-        dry_run=manner.dry_run,
-        lossy=manner.lossy,
-        confirm=manner.confirm,
-        allow_masked=manner.allow_masked,
-        safety_file=manner.safety_file,
-        if_head=manner.if_head,
-    )
 
 
 def _provenance(context: Context, origin: ResolvedRef) -> tuple[str, list[SourceRow]]:
@@ -192,31 +165,29 @@ def _require_records(context: Context, origin: ResolvedRef) -> None:
         raise InvalidInput(f"{origin.label} is kept as bytes alone.", hint=_NAME_THE_TARGET)
 
 
-def _on_timeline(
-    context: Context, intent: Intent, timeline: str, source: SourceRow | None
-) -> Restore:
-    if source is None:
-        return move_head(context, intent, timeline)
+def _on_timeline(job: Job, timeline: str, source: SourceRow | None) -> Restore:
+    """Move the timeline's head and, unless only that is asked for, write the source it follows."""
+    if source is None or job.request.head_only:
+        return move_head(job, timeline)
 
-    recorded_locations.require_named(context, source, _NAME_THE_TARGET)
-    intent = replace(intent, command=(*intent.command, *timeline_flag(timeline)))
-    return _write(context, intent, Destination(source, timeline))
-
-
-def _write_to(context: Context, intent: Intent, source: SourceRow, *flag: str) -> Restore:
-    command = (*intent.command, *flag, *recorded_locations.shown(context, source))
-    return _write(context, replace(intent, command=command), Destination(source))
+    recorded_locations.require_named(job.context, source, _NAME_THE_TARGET)
+    job.command += timeline_flag(timeline)
+    job.start = Position.of(job.context, timeline)
+    return _write(job, source)
 
 
-def _write(context: Context, intent: Intent, destination: Destination) -> Restore:
-    from stillframe._operations.write_back.masked_target import guarded
+def _write(job: Job, target: SourceRow) -> Restore:
+    """The writers are imported only now, since they load much that other commands never need."""
+    masking = masking_of_target(job, target, job.head)
+    if masking and job.timeline:
+        incoming.rules_of(masking, job.context.mask_key)
+    job.source = target._replace(masking=masking)
 
-    destination = guarded(context, intent, destination)
-    if destination.source.kind == "database":
+    if target.kind == "database":
         from stillframe._operations.write_back.live_target import write_database
 
-        return write_database(context, intent, destination)
+        return write_database(job)
 
     from stillframe._operations.write_back.file_target import write_files
 
-    return write_files(context, intent, destination)
+    return write_files(job)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stillframe._core import recorded_locations
 from stillframe._core.context import Context
+from stillframe._core.transaction import transaction
 from stillframe._errors import StillframeError
 from stillframe._storage.atomic_files import Replacement, remove_temporaries
 from stillframe._storage.durability import sync_folder
@@ -32,7 +33,7 @@ class Workspace:
         entry = {recorded_locations.owned_name(str(folder)): str(folder) for folder in folders}
         # An export to a new file works from a repository that cannot be written.
         with suppress(StillframeError):
-            with self._context.transaction():
+            with transaction(self._context):
                 self._context.store.notes.set(_TOPIC, self.replacement.token, entry)
             self._is_noted = True
 
@@ -53,7 +54,7 @@ class Workspace:
 
         with suppress(StillframeError):
             if self._is_noted and self._context.store.notes.get(_TOPIC, self.replacement.token):
-                with self._context.transaction():
+                with transaction(self._context):
                     self.forget()
 
 

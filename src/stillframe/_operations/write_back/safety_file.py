@@ -14,42 +14,24 @@ from pathlib import Path
 from typing import IO
 
 from stillframe._core import recorded_locations
+from stillframe._core.access import require
 from stillframe._core.context import Context
-from stillframe._core.staged_work import Staged
 from stillframe._errors import InvalidInput, with_hint
-from stillframe._operations.capture import masking
-from stillframe._operations.write_back.intent import Destination, Intent, Restore
+from stillframe._operations.write_back.job import Job, Restore
 from stillframe._operations.write_back.writing import Draft
 from stillframe._records.reader import StateReader
-from stillframe._records.walk import intact, roots_of, walk
 from stillframe._storage.atomic_files import Replacement
 from stillframe._storage.durability import sync_file, sync_folder
-from stillframe._storage.rows import Holding, SourceRow
+from stillframe._storage.rows import SourceRow
 
 _OWNER_ONLY = 0o600
 _LOSSLESS_FORMAT = "stillframe"
 
 
-def guarded(context: Context, intent: Intent, destination: Destination) -> Destination:
-    """The destination, with the masking under which what it holds now may be read."""
-    source, timeline = destination.source, destination.timeline
-    head = context.store.versions.head(timeline) if timeline else None
-    record = (
-        (head.source.masking if head and head.source else None)
-        or source.masking
-        or masking.of_place(context, source)
-        or context.reader(intent.origin.holding).extras.masking
-    )
-    if record and timeline:
-        masking.rules_of(context, record)
-    return replace(destination, source=source._replace(masking=record))
-
-
-def checked_plan(
-    context: Context, intent: Intent, source: SourceRow, plan: Restore, wanted: StateReader
-) -> Restore:
+def checked_plan(job: Job, plan: Restore, wanted: StateReader) -> Restore:
     """Refuse unless the user has given all that it takes. A dry run only says what that is."""
-    context.require("create")
+    context, request, source = job.context, job.request, job.source
+    require(context, "create")
     is_masked = wanted.extras.masking is not None
     target = ", ".join(plan.target)
     if is_masked:
@@ -57,23 +39,23 @@ def checked_plan(
     else:
         problem = f"{target} is captured with masking, so the repository may not keep a copy."
 
-    needs = [] if intent.allow_masked or not is_masked else ["`allow_masked=True`"]
-    if intent.safety_file is None:
+    needs = [] if request.allow_masked or not is_masked else ["`allow_masked=True`"]
+    if request.safety_file is None:
         needs.append("`safety_file=FILE`, a new file for a copy of what is there now")
     else:
-        _require_usable(context, Path(intent.safety_file), source)
+        _require_usable(context, Path(request.safety_file), source)
 
     advice = f"To go ahead, give {' and '.join(needs)}."
-    if needs and not intent.dry_run:
+    if needs and not request.dry_run:
         raise InvalidInput(f"{problem} Nothing was changed.", hint=advice)
     return replace(
         plan, warnings=(*plan.warnings, with_hint(problem, advice) if needs else problem)
     )
 
 
-def keep_files(intent: Intent, plan: Restore, files: Sequence[tuple[str, Path]]) -> Restore:
+def keep_files(job: Job, plan: Restore, files: Sequence[tuple[str, Path]]) -> Restore:
     """One file is copied as it is, and several go into a zip archive."""
-    with _safety_file(intent) as copy:
+    with _safety_file(job) as copy:
         if len(files) == 1:
             with files[0][1].open("rb") as original:
                 shutil.copyfileobj(original, copy)
@@ -85,33 +67,15 @@ def keep_files(intent: Intent, plan: Restore, files: Sequence[tuple[str, Path]])
                     zipped.write(path, name)
 
     way_back = "Copy it back" if len(files) == 1 else "Unzip it in their place"
-    return _saved(intent, plan, f"{way_back} to undo this.")
+    return _saved(job, plan, f"{way_back} to undo this.")
 
 
-def keep_records(context: Context, intent: Intent, plan: Restore, present: StateReader) -> Restore:
-    with _safety_file(intent) as copy:
-        location = recorded_locations.record_path(context, intent.safety_file or "")
+def keep_records(job: Job, plan: Restore, present: StateReader) -> Restore:
+    with _safety_file(job) as copy:
+        location = recorded_locations.record_path(job.context, job.request.safety_file or "")
         source = SourceRow("file", (location,), _LOSSLESS_FORMAT)
-        Draft(context, source, _Into(copy)).write_records(present)
-    return _saved(intent, plan, "To undo this, snap it in another repository and export it back.")
-
-
-def as_captured(context: Context, source: SourceRow, staged: Staged, clear: StateReader) -> Holding:
-    """What a capture would have made of content that was read in the clear."""
-    if source.masking is None:
-        return clear.holding
-
-    from stillframe._masking.states import StateMasker
-
-    return StateMasker(masking.rules_of(context, source.masking)).holding(staged.blocks, clear)
-
-
-def only(context: Context, staged: Staged, holding: Holding) -> Staged:
-    """A staging of one holding, without the clear blocks that were staged beside it."""
-    kept = Staged(context)
-    for _, block in intact(walk(staged.blocks.reader(), roots_of([holding]), set())):
-        kept.blocks.put(block.data)
-    return kept
+        Draft(job.context, source, _Into(copy)).write_records(present)
+    return _saved(job, plan, "To undo this, snap it in another repository and export it back.")
 
 
 class _Into(Replacement):
@@ -138,10 +102,10 @@ def _require_usable(context: Context, path: Path, source: SourceRow) -> None:
 
 
 @contextmanager
-def _safety_file(intent: Intent) -> Iterator[IO[bytes]]:
+def _safety_file(job: Job) -> Iterator[IO[bytes]]:
     """A new file that only its owner can read. It ends up whole and durable, or not at all."""
-    assert intent.safety_file is not None
-    path = Path(intent.safety_file)
+    assert job.request.safety_file is not None
+    path = Path(job.request.safety_file)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
         try:
             yield file
@@ -153,6 +117,6 @@ def _safety_file(intent: Intent) -> Iterator[IO[bytes]]:
     sync_folder(path.absolute().parent)
 
 
-def _saved(intent: Intent, plan: Restore, advice: str) -> Restore:
-    note = f"What was there is saved, unmasked, in {intent.safety_file}. {advice}"
+def _saved(job: Job, plan: Restore, advice: str) -> Restore:
+    note = f"What was there is saved, unmasked, in {job.request.safety_file}. {advice}"
     return replace(plan, warnings=(*plan.warnings[:-1], note))

@@ -7,34 +7,30 @@ content. So does `key=...`. Masked content may then come back under other ids, a
 import re
 from typing import Any
 
-from stillframe._core.staged_work import Staged
 from stillframe._masking.states import holding_of_records
-from stillframe._operations.explain.diffs import Diff
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 from stillframe._records.record import CLAIMS, ENTITIES, Record, with_ends
 from stillframe._records.roots import NO_EXTRAS
 from stillframe._sources.files.rdf.counting import RDF_FORMAT_NAMES
+from stillframe._storage.blocks import Blocks
 
 _BLANK_NODE = re.compile(r"(?:^|(?<= ))_:\w+")
 
 
-def without_derived_ids(scratch: Staged, format: str, old: StateReader, new: StateReader) -> Diff:
-    """The diff of two states, in which records with derived ids are told apart by content."""
-    if old.extras.key:
-        anonymous = _without_entity_ids
+def anonymous(blocks: Blocks, state: StateReader, format: str, *, is_keyed: bool) -> StateReader:
+    """Return the state with its derived ids removed, so that content tells its records apart."""
+    if is_keyed:
+        without_ids = _without_entity_ids
     elif format == "graphrag":
-        anonymous = _without_claim_id
+        without_ids = _without_claim_id
     elif format in RDF_FORMAT_NAMES:
-        anonymous = _without_blank_labels
+        without_ids = _without_blank_labels
     else:
-        return Diff(old, new)
+        return state
 
-    readers = []
-    for side in (old, new):
-        records = (anonymous(it) for name in side.state for it in side.records(name))
-        readers.append(scratch.reader(holding_of_records(scratch.blocks, records, NO_EXTRAS)))
-    return Diff(*readers)
+    records = (without_ids(it) for name in state.state for it in state.records(name))
+    return StateReader(blocks, holding_of_records(blocks, records, NO_EXTRAS))
 
 
 def _without_entity_ids(record: Record) -> Record:

@@ -1,0 +1,67 @@
+"""Letting an action begin, and auditing the refusal or the damage that stops it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stillframe._core import roles
+from stillframe._core.audit import audit_failure
+from stillframe._core.context import Context
+from stillframe._core.gc_races import raise_if_collected
+from stillframe._errors import (
+    FeatureNotAvailable,
+    PermissionDenied,
+    SnapshotCorrupted,
+    StorageError,
+)
+from stillframe._masking import outgoing
+from stillframe._records.reader import StateReader
+from stillframe._storage.blocks import BlockReader
+from stillframe._storage.rows import Holding
+
+
+@contextmanager
+def performing(context: Context, action: str, subject: str | None = None) -> Iterator[None]:
+    """Run a block as one of the actions in `roles.RULES`, if the context is allowed that."""
+    require(context, action, subject)
+    try:
+        yield
+    except SnapshotCorrupted as error:
+        _audit_damage(context, action, subject, error)
+        if context.is_masked:
+            raise outgoing.nameless_damage() from None
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        raise StorageError(f"{place}{error.strerror or error}.") from error
+
+
+def require(context: Context, action: str, subject: str | None = None) -> None:
+    """Raise, and audit the refusal, unless the context is allowed an action."""
+    detail = None
+    try:
+        roles.check(context.role, context.policy, action)
+        if context.role == "reader":
+            try:
+                roles.check_maskable(action, is_masked=outgoing.follow_rules(context.store))
+            except PermissionDenied as error:
+                detail = str(error)
+                raise
+    except (FeatureNotAvailable, PermissionDenied) as error:
+        detail = "Not on this plan." if isinstance(error, FeatureNotAvailable) else detail
+        audit_failure(context, error, action, subject, detail, outcome="refused")
+        raise
+
+
+def lasting_reader(context: Context, holding: Holding) -> StateReader:
+    """Return a reader that audits damage itself, since it is read after its action has ended."""
+    shared = context.store.unmasked.blocks
+    blocks = BlockReader(shared.fetch, is_remote=shared.is_remote, cache=shared.cache)
+    blocks.on_damage = lambda error: _audit_damage(context, "read", None, error)
+    return outgoing.state_reader(context.store, blocks, holding)
+
+
+def _audit_damage(
+    context: Context, action: str, subject: str | None, error: SnapshotCorrupted
+) -> None:
+    raise_if_collected(context.store.unmasked, error)
+    audit_failure(context, error, action, subject, str(error), outcome="damaged")

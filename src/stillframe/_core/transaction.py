@@ -1,0 +1,182 @@
+"""Writing to the repository: a transaction, and the one `commit` that makes every version.
+
+An operation reads and prepares what it can without the write lock. It then opens a transaction,
+which excludes all other writers, and commits. What the operation assumed while it had no lock is
+checked again here, so a slow operation cannot overwrite the work of a quick one.
+"""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from stillframe._core import roles
+from stillframe._core.context import Context
+from stillframe._core.events import Event
+from stillframe._errors import Conflict, StillframeError
+from stillframe._records.changes import Tally
+from stillframe._records.roots import EMPTY
+from stillframe._storage.audit import AuditRow
+from stillframe._storage.rows import Holding, SourceRow, VersionRow
+
+_log = logging.getLogger("stillframe")
+
+
+class Overtaken(Conflict):
+    """Something changed underneath work that holds no lock. Starting again may well succeed."""
+
+
+class Transaction:
+    """The writes that become durable together. `events` are announced once they are.
+
+    `lasting_lines` are audit lines about things that a rollback would not undo, such as an export
+    in the middle of an edit. They are written whether the transaction commits or not.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.events: list[Event] = []
+        self.lasting_lines: list[AuditRow] = []
+        self._unaudited: dict[str, VersionRow] = {}
+
+    def commit(
+        self,
+        action: str,
+        holding: Holding,
+        message: str,
+        *,
+        timeline: str | None,
+        expected_head: VersionRow | None,
+        tally: Tally,
+        parents: Sequence[VersionRow] | None = None,
+        source: SourceRow | None = None,
+        changes_masking: bool = False,
+    ) -> VersionRow:
+        """Add a version, and move `timeline` to it from `expected_head`.
+
+        The only parent is that head, unless `parents` are given. A version with no timeline just
+        carries a snapshot. The role must allow `action`, and the audit log gets a line for it,
+        unless the caller writes a fuller one. A timeline keeps its masking, unless the caller has
+        been asked to change that.
+        """
+        context = self.context
+        roles.check(context.role, context.policy, action)
+        if source and not changes_masking:
+            require_same_masking(expected_head, source)
+
+        if parents is None:
+            parents = [expected_head] if expected_head else []
+        hashes = tuple(parent.hash for parent in parents)
+        time = max([context.now(), *(parent.time for parent in parents)])
+        row = VersionRow(holding, hashes, timeline, time, context.author, message, source, *tally)
+        version = context.store.versions.add(row)
+
+        if timeline is not None:
+            expected = expected_head.hash if expected_head else None
+            context.store.versions.move_head_if(timeline, expected, version.hash)
+        if roles.RULES[action].is_audited:
+            self._unaudited[action] = version
+        _log.debug("Version %s on %s", version.hash.hex(), timeline)
+        return version
+
+    def audit(
+        self,
+        action: str,
+        subject: str | None,
+        detail: str | None = None,
+        *,
+        rows: dict[str, list[Any]] | None = None,
+    ) -> None:
+        """Write the audit line for something that this transaction does. See `ledger.entry`."""
+        self._unaudited.pop(action, None)
+        line = audit_line(self.context, action, subject, detail)
+        self.context.store.audit.append(line._replace(rows=rows or None))
+
+    def _write_remaining_lines(self) -> None:
+        for action, version in list(self._unaudited.items()):
+            self.audit(action, version.hash.hex(), version.timeline)
+        for line in self.lasting_lines:
+            self.context.store.audit.append(line)
+
+
+class _OpenTransactions(threading.local):
+    def __init__(self) -> None:
+        self.by_database: dict[int, Transaction] = {}
+
+
+_open = _OpenTransactions()
+
+
+@contextmanager
+def transaction(context: Context) -> Iterator[Transaction]:
+    """Exclude all other writers. Commit durably, or roll back on an exception."""
+    work, database = Transaction(context), context.store.database
+    try:
+        with database.transaction():
+            _open.by_database[id(database)] = work
+            try:
+                yield work
+                work._write_remaining_lines()
+            finally:
+                del _open.by_database[id(database)]
+    except BaseException as error:
+        for line in work.lasting_lines:
+            write_line_beside(error, context, line)
+        raise
+
+    for event in work.events:
+        context.subscribers.tell(event)
+
+
+def audit_line(
+    context: Context, action: str, subject: str | None, detail: str | None, outcome: str = "done"
+) -> AuditRow:
+    _log.debug("%s %s: %s", action, subject, outcome)
+    subject, detail = (it and it.encode(errors="replace").decode() for it in (subject, detail))
+    return AuditRow(context.now(), context.author, action, outcome, subject, detail)
+
+
+def write_line(context: Context, line: AuditRow) -> None:
+    """Write an audit line now or, if this thread is in a transaction, when that ends."""
+    if enclosing := _open.by_database.get(id(context.store.database)):
+        enclosing.lasting_lines.append(line)
+        return
+    with context.store.database.transaction():
+        context.store.audit.append(line)
+
+
+def write_line_beside(error: BaseException, context: Context, line: AuditRow) -> None:
+    """Write an audit line while `error` is on its way up. A second failure must not hide it."""
+    try:
+        write_line(context, line)
+    except StillframeError as failure:
+        note = f"The audit log has no line for this {line.action}. {failure}"
+        _log.warning(note)
+        error.add_note(note)
+
+
+def require_same_masking(head: VersionRow | None, source: SourceRow) -> None:
+    """Refuse to follow a head with a reading that was not masked as that head's source is."""
+    if head and head.source and head.source.masking not in (None, source.masking):
+        raise Overtaken(
+            "The timeline's masking was changed meanwhile. Nothing was changed.", hint="Try again."
+        )
+
+
+def require_kind(timeline: str, head: VersionRow | None, *, captured: bool) -> None:
+    """A timeline is either captured or edited. A new fork or an empty start may become either."""
+    if head is None or head.timeline != timeline or (head.source is not None) == captured:
+        return
+    if captured and head.holding == EMPTY and not head.parents:
+        return
+
+    if captured:
+        problem = "is edited directly, so a source cannot be captured onto it"
+    else:
+        problem = "is captured from a source, so it cannot be edited directly"
+    raise Conflict(
+        f"Timeline {timeline} {problem}. Nothing was stored.",
+        hint="Fork it (`repo.timelines.fork(NAME)`),"
+        " or choose another with `stillframe.open(timeline=...)`.",
+    )

@@ -1,0 +1,74 @@
+"""Making a reading of a source a timeline's head, unless a newer reading got there first."""
+
+from typing import NamedTuple
+
+from stillframe._core.context import Context, holding_of, own_source
+from stillframe._core.transaction import Overtaken, Transaction, require_kind
+from stillframe._errors import SnapshotCorrupted
+from stillframe._records.changes import Tally, tally_between
+from stillframe._storage.rows import Holding, SourceRow, VersionRow
+
+
+class Position(NamedTuple):
+    """Where a timeline stood before its source was read.
+
+    Head alone would not tell: a capture that finds the source as head has it leaves head where it
+    is, and only takes a snapshot. That reading is still newer than one that began before it.
+    """
+
+    timeline: str
+    head: VersionRow | None
+    last_taking: bytes | None
+
+    @classmethod
+    def of(cls, context: Context, timeline: str) -> "Position":
+        taking = context.store.snapshots.last_taking(timeline)
+        return cls(timeline, context.store.versions.head(timeline), taking.hash if taking else None)
+
+
+def advance(
+    work: Transaction,
+    start: Position,
+    holding: Holding,
+    source: SourceRow,
+    message: str,
+    *,
+    changes_masking: bool = False,
+) -> tuple[VersionRow, bool]:
+    """Commit what was read after `start`, unless head holds it. Return head, and if it is new."""
+    timeline, head, _ = now = Position.of(work.context, start.timeline)
+    require_kind(timeline, head, captured=True)
+    if head and is_head(head, timeline, holding, source):
+        return head, False
+    if now != start:
+        raise Overtaken(
+            f"Timeline {timeline} got a newer version while its source was being read."
+            " Nothing was changed.",
+            hint="Try again.",
+        )
+
+    version = work.commit(
+        "create",
+        holding,
+        message,
+        timeline=timeline,
+        expected_head=head,
+        source=source,
+        tally=tally_from(work.context, head, holding),
+        changes_masking=changes_masking,
+    )
+    return version, True
+
+
+def is_head(head: VersionRow | None, timeline: str, holding: Holding, source: SourceRow) -> bool:
+    """Return whether head has the same records and originals, read from the same source."""
+    same_content = head is not None and head.holding[:2] == holding[:2]
+    return same_content and own_source(timeline, head) == source
+
+
+def tally_from(context: Context, head: VersionRow | None, holding: Holding) -> Tally:
+    """Count the changes since head. A damaged head must not stand in the way of a good version."""
+    try:
+        return tally_between(context.reader(holding_of(head)), context.reader(holding))
+    except SnapshotCorrupted:
+        return Tally()

@@ -1,0 +1,132 @@
+"""The two commits around a write: the safety snapshot before it, and the new head after it."""
+
+from dataclasses import replace
+from hashlib import sha256
+
+from stillframe._core import recorded_locations
+from stillframe._core.access import require
+from stillframe._core.bookmarks import Labels, take
+from stillframe._core.context import MAIN, Context, holding_of
+from stillframe._core.events import SnapshotRestored
+from stillframe._core.results import snapshot_of, version_of
+from stillframe._core.transaction import Overtaken, Transaction
+from stillframe._operations.capture.advancing import advance, tally_from
+from stillframe._operations.explain.diffs import note_counts
+from stillframe._operations.write_back.job import Job, Restore
+from stillframe._records.changes import Tally
+from stillframe._records.walk import require_intact, walk_new
+from stillframe._storage.rows import Holding, SourceRow, VersionRow
+from stillframe._values import times
+
+_SAFETY_TAG = "safety"
+_SAFETY_DIGEST_CHARACTERS = 6
+
+
+def require_stored(context: Context, holding: Holding, head: VersionRow | None) -> None:
+    """Read back from storage the blocks in which a holding differs from head."""
+    blocks = context.store.blocks
+    require_intact(walk_new(blocks.fresh(), holding, blocks, holding_of(head)))
+
+
+def masking_of_target(job: Job, source: SourceRow, head: VersionRow | None) -> str | None:
+    """Return the masking under which what a target holds now may be stored."""
+    return (
+        (head.source.masking if head and head.source else None)
+        or source.masking
+        or recorded_locations.masking_of(job.context, source)
+        or job.context.reader(job.origin.holding).extras.masking
+    )
+
+
+def require_unchanged_masking(job: Job) -> None:
+    """Call under the write lock, before anything that was read from the target is kept."""
+    head = job.context.store.versions.head(job.timeline) if job.timeline else None
+    if masking_of_target(job, job.source, head) != job.source.masking:
+        raise Overtaken(
+            "The target was captured with other masking meanwhile. Nothing was changed.",
+            hint="Try again.",
+        )
+
+
+def take_safety(
+    work: Transaction,
+    job: Job,
+    plan: Restore,
+    source: SourceRow,
+    present: Holding,
+    *,
+    is_parsed: bool,
+) -> Restore:
+    """Keep what `source` holds now, and add that to the plan. Unparsed bytes never become head."""
+    require(job.context, "create")
+    message = f"Found in {', '.join(source.locations)} before it was overwritten"
+    if job.start and is_parsed:
+        version, _ = advance(work, job.start, present, source, message)
+    else:
+        version = work.commit(
+            "create",
+            present,
+            message,
+            timeline=None,
+            expected_head=None,
+            source=source,
+            tally=Tally(),
+        )
+
+    stamp = times.from_micros(job.context.now()).strftime("%Y%m%d-%H%M%S")
+    digest = sha256(version.hash).hexdigest()[:_SAFETY_DIGEST_CHARACTERS]
+    labels = Labels(f"{_SAFETY_TAG}-{stamp}-{digest}", message, (_SAFETY_TAG,))
+    safety = take(work, version, labels, timeline=None, is_safety=True)
+    return replace(plan, safety=safety, undo=("restore", safety.name or safety.id))
+
+
+def conclude(
+    work: Transaction,
+    job: Job,
+    plan: Restore,
+    *,
+    timeline: str | None,
+    holding: Holding,
+    source: SourceRow | None,
+) -> Restore:
+    """Record that the job was done, inside its last transaction."""
+    context, action, version = job.context, job.request.action, None
+    if timeline:
+        head = context.store.versions.head(timeline)
+        if source and head and head.source and head.source.masking:
+            # A live source is written without the lock, so masking may have begun meanwhile.
+            source = source._replace(masking=head.source.masking)
+
+        tally = _tally(context, head, holding, job.origin.version)
+        if plan.changes is not None:
+            note_counts(plan.changes, holding_of(head), holding, tally)
+        row = work.commit(
+            action,
+            holding,
+            job.message,
+            timeline=timeline,
+            expected_head=head,
+            source=source,
+            tally=tally,
+        )
+        version = version_of(row)
+
+    work.audit(action, job.origin.label, ", ".join(plan.target) or timeline)
+    if action == "restore":
+        snapshot = job.origin.snapshot
+        work.events.append(SnapshotRestored(snapshot_of(snapshot) if snapshot else None, version))
+    return replace(plan, applied=True, version=version)
+
+
+def timeline_flag(timeline: str) -> tuple[str, ...]:
+    return () if timeline == MAIN else ("--timeline", timeline)
+
+
+def _tally(
+    context: Context, head: VersionRow | None, holding: Holding, origin: VersionRow | None
+) -> Tally:
+    """Count the changes. A step back to head's parent was counted already, when head was made."""
+    is_origin = origin is not None and origin.holding.state == holding.state
+    if head and origin and is_origin and head.parents[:1] == (origin.hash,):
+        return Tally(head.changes, head.touched).undone()
+    return tally_from(context, head, holding)
