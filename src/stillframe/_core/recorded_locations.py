@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from stillframe._core.context import Context
 from stillframe._core.name_rules import check_text
 from stillframe._errors import InvalidInput
+from stillframe._storage.file_names import stored_name, system_name
 from stillframe._storage.rows import SourceRow
 
 _TOPIC = "places"
@@ -19,26 +20,38 @@ _MASKED_TOPIC = "masked places"
 
 
 def record_path(context: Context, path: str | os.PathLike[str]) -> str:
-    """Relative to the folder that holds the repository, if the path is inside that."""
-    absolute = Path(os.path.normpath(Path(path).absolute()))
-    if ".." in Path(path).parts:
-        absolute = Path(path).resolve()
-    check_text(str(absolute), "path")
+    """Return a path as it is recorded: relative to the repository's project, if it is inside.
 
-    folder = context.store.database.folder
-    if folder:
+    Links stay in it, so that one which is pointed elsewhere is followed there.
+    """
+    parts = Path(path).absolute().parts
+    # Only the system knows where `..` leads after a link.
+    steps_to_resolve = len(parts) - parts[::-1].index("..") if ".." in parts else 1
+    absolute = Path(*parts[:steps_to_resolve]).resolve().joinpath(*parts[steps_to_resolve:])
+    check_text(stored_name(str(absolute)), "path")
+
+    recorded = absolute
+    if folder := context.store.database.folder:
+        if (absolute.parent.resolve() / absolute.name).is_relative_to(folder.resolve()):
+            raise InvalidInput(f"{path} is inside the repository.")
+
         project = folder.parent.resolve()
-        for candidate in (absolute.parent.resolve() / absolute.name, absolute):
-            if candidate.is_relative_to(folder.resolve()):
-                raise InvalidInput(f"{path} is inside the repository.")
-            if candidate.is_relative_to(project):
-                return candidate.relative_to(project).as_posix()
-    return absolute.as_posix()
+        for above in (*reversed(absolute.parents), absolute):
+            if above.resolve() == project:
+                recorded = absolute.relative_to(above)
+                break
+    return stored_name(recorded.as_posix())
 
 
 def path_of(context: Context, location: str) -> Path:
-    folder = context.store.database.folder
-    return folder.parent.resolve() / location if folder else Path(location)
+    folder, path = context.store.database.folder, Path(system_name(location))
+    return folder.parent.resolve() / path if folder else path
+
+
+def is_same_place(context: Context, one: SourceRow, other: SourceRow) -> bool:
+    """Return whether two sources name the same files, be it through different links."""
+    first, second = ({_real(context, it) for it in side.locations} for side in (one, other))
+    return first == second
 
 
 def shown(context: Context, source: SourceRow) -> tuple[str, ...]:

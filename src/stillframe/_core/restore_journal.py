@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from stillframe._core import recorded_locations
 from stillframe._core.context import Context
+from stillframe._storage.file_names import stored_name, system_name
 from stillframe._storage.rows import SourceRow
 
 _INTERRUPTED = "interrupted"
@@ -25,7 +26,7 @@ def begin(
     earlier = context.store.notes.get(_INTERRUPTED, _name(source))
     entry = {
         "source": source.facts(),
-        "finish": finish,
+        "finish": [*map(stored_name, finish)],
         "undo": earlier["undo"] if earlier else undo,
     }
     context.store.notes.set(_INTERRUPTED, _name(source), entry)
@@ -47,7 +48,9 @@ def interrupted(context: Context) -> list[InterruptedRestore]:
             undo = tuple(entry["undo"]) if entry["undo"] else None
             found.append(
                 InterruptedRestore(
-                    recorded_locations.shown(context, source), tuple(entry["finish"]), undo
+                    recorded_locations.shown(context, source),
+                    (*map(system_name, entry["finish"]),),
+                    undo,
                 )
             )
     return found

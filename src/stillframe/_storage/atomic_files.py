@@ -2,9 +2,11 @@
 
 import os
 import secrets
-import shutil
+import stat
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +15,7 @@ from stillframe._storage.file_names import is_respelling
 
 _SUFFIX = ".stillframe-tmp"
 _TOKEN_BYTES = 6
+_ANY_MODE, _OWNER_ONLY = 0o666, 0o600
 
 
 class Replacement:
@@ -21,20 +24,40 @@ class Replacement:
     def __init__(self) -> None:
         self.token = secrets.token_hex(_TOKEN_BYTES)
         self.temporaries: dict[Path, Path] = {}
+        self._lost_attributes: dict[Path, list[str]] = {}
 
-    def create(self, path: Path) -> IO[bytes]:
-        """A stream for the new content of `path`, which gets the old file's mode and owner."""
+    def create(self, path: Path, mode: int | None = None) -> IO[bytes]:
+        """Return a stream for the new content of `path`.
+
+        It gets the old file's owner, mode and extended attributes or, if there is none, `mode`.
+        """
         real = path.resolve()
         temporary = real.with_name(f".{self.token}-{len(self.temporaries)}{_SUFFIX}")
         self.temporaries[path] = temporary
+        if exists := real.exists():
+            mode = stat.S_IMODE(real.stat().st_mode)
+
+        # Whoever opened it while it was empty could read on, so it starts out closed to others.
+        first_mode = _ANY_MODE if mode is None else _OWNER_ONLY
         try:
-            stream = temporary.open("xb")
+            stream = open(temporary, "xb", opener=partial(os.open, mode=first_mode))  # noqa: SIM115
         except PermissionError as error:
             raise PermissionError(error.errno, error.strerror, str(real.parent)) from error
-        if real.exists():
+
+        if exists:
             _copy_ownership(real, temporary)
-            shutil.copymode(real, temporary)
+            self._lost_attributes[path] = _copy_attributes(real, temporary)
+        if mode is not None:
+            temporary.chmod(mode)
         return stream
+
+    def warnings(self) -> Iterator[str]:
+        """Say what a new file cannot take over from the one that it replaces."""
+        for path in self.temporaries:
+            if path.exists() and path.stat().st_nlink > 1:
+                yield f"{path} has another hard link, which keeps the content that it has now."
+            if names := self._lost_attributes.get(path):
+                yield f"{path} cannot keep these extended attributes: {', '.join(names)}."
 
     def drop(self, path: Path) -> None:
         _remove(self.temporaries[path])
@@ -106,3 +129,19 @@ def _copy_ownership(original: Path, copy: Path) -> None:
         status = original.stat()
         with suppress(PermissionError):
             os.chown(copy, status.st_uid, status.st_gid)
+
+
+def _copy_attributes(original: Path, copy: Path) -> list[str]:
+    """Copy extended attributes, access lists among them. Return the names of those that fail."""
+    if sys.platform != "linux":
+        return []
+
+    names, lost = [], []
+    with suppress(OSError):  # The file system has none.
+        names = os.listxattr(original)
+    for name in names:
+        try:
+            os.setxattr(copy, name, os.getxattr(original, name))
+        except OSError:
+            lost.append(name)
+    return lost

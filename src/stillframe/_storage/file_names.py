@@ -15,6 +15,21 @@ _NOT_ON_WINDOWS = re.compile(
     re.IGNORECASE,
 )
 
+# Python gives each byte of a name that is not UTF-8 as a lone surrogate, which no text may hold.
+# Stored names have a character from the end of Unicode's private use area in its place.
+_TO_STORED = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_TO_SYSTEM = {stored: system for system, stored in _TO_STORED.items()}
+
+
+def stored_name(name: str) -> str:
+    """Return a file's name or path as valid text, whatever bytes it is made of."""
+    return name.translate(_TO_STORED)
+
+
+def system_name(stored: str) -> str:
+    """Return the name or path that `stored_name` was given."""
+    return stored.translate(_TO_SYSTEM)
+
 
 def is_member_name(name: str) -> bool:
     """Whether this names a visible, ordinary file directly in a folder, on this system."""

@@ -15,7 +15,7 @@ from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken, require_kind
 from stillframe._errors import InvalidInput, SourceError, with_hint
 from stillframe._masking import incoming
-from stillframe._operations.capture import members
+from stillframe._operations.capture import members, permissions
 from stillframe._operations.capture.advancing import Position, advance, is_head
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
@@ -81,7 +81,7 @@ def status(
         source = source._replace(key=last.key)
 
     staged = Staged(context)
-    holding = _read(SourceReader(context, staged, source, head), salvage=False)
+    holding, _ = _read(SourceReader(context, staged, source, head), salvage=False)
     return Diff(
         staged.reader(holding_of(head)),
         staged.reader(holding),
@@ -124,7 +124,8 @@ def choose_source(
             hint="`repo.capture(SOURCE)` captures one.",
         )
 
-    usual = last if last and last.locations == source.locations else source
+    is_as_before = last and recorded_locations.is_same_place(context, last, source)
+    usual = last if last and is_as_before else source
     source = source._replace(
         key=usual.key if how.key is None else tuple(how.key),
         options=usual.options if how.options is None else tuple(sorted(how.options.items())),
@@ -167,12 +168,13 @@ def _capture(
 
     staged = Staged(context)
     with staged.minding_gc():
-        holding = _read(SourceReader(context, staged, source, head), salvage=how.salvage)
+        holding, modes = _read(SourceReader(context, staged, source, head), salvage=how.salvage)
         extras = staged.reader(holding).extras
     if how.only_if_changed and is_head(head, timeline, holding, source):
         raise Unchanged
 
     context.progress("Storing", 0, None)
+    staged.warnings += permissions.protect(context, source, modes)
     with staged.committing(holding) as work:
         message = labels.description or f"Captured {', '.join(source.locations)}"
         version, is_new = advance(
@@ -181,9 +183,10 @@ def _capture(
         snapshot = take(work, version, labels, timeline=timeline)
         recorded_locations.remember(context, source.locations)
         recorded_locations.remember_masking(context, source)
+        permissions.remember(context, source, modes)
 
     warnings = [*staged.warnings, *extras.warnings, *incoming.change_warnings(source, last)]
-    if last and last.locations != source.locations:
+    if last and not recorded_locations.is_same_place(context, last, source):
         warnings.append(
             with_hint(
                 f"Timeline {timeline} last captured {', '.join(last.locations)}.",
@@ -203,11 +206,12 @@ def _capture(
     return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(map(as_shown, warnings)))
 
 
-def _read(reader: SourceReader, *, salvage: bool) -> Holding:
+def _read(reader: SourceReader, *, salvage: bool) -> tuple[Holding, dict[str, int]]:
+    """Return what the source holds, and the modes of its files."""
     context, source = reader.context, reader.source
     if source.kind == "database":
         with closing(open_database(context, source)) as database:
-            return reader.database(database)
+            return reader.database(database), {}
 
     former = reader.former_members()
     strangers = members.strangers(context, source)
@@ -224,7 +228,8 @@ def _read(reader: SourceReader, *, salvage: bool) -> Holding:
                 "To read such a table, name its columns with `options=...`.",
             )
         )
-    return reader.files(files, members.digests_of(files), salvage=salvage)
+    modes = permissions.modes_of(files)
+    return reader.files(files, members.digests_of(files), salvage=salvage), modes
 
 
 def _named_source(

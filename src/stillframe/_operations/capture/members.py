@@ -12,6 +12,7 @@ from stillframe._errors import SourceError
 from stillframe._sources import registry
 from stillframe._sources.files.gzipped import GZIP_ERRORS
 from stillframe._sources.files.interface import InputFile
+from stillframe._storage.file_names import stored_name
 from stillframe._storage.rows import SourceRow
 
 # Files by the names that originals keep them under.
@@ -62,7 +63,7 @@ def members(context: Context, source: SourceRow) -> Members:
             below = files_below(paths[0], file_format.subfolder) if found else []
         return {file.name: file for file in (*found, *below)}
 
-    names = [path.name for path in paths]
+    names = [stored_name(path.name) for path in paths]
     if len(set(names)) < len(names):
         names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
     return {name: InputFile(name, path) for name, path in zip(names, paths, strict=True)}

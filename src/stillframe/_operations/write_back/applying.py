@@ -11,6 +11,7 @@ from stillframe._core import recorded_locations, restore_journal
 from stillframe._core.audit import audit_alone
 from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, StillframeError, StorageError
+from stillframe._operations.capture import permissions
 from stillframe._operations.write_back import safety_file
 from stillframe._operations.write_back.drafting import Drafted
 from stillframe._operations.write_back.existing_files import ExistingFiles
@@ -82,6 +83,9 @@ class Application:
             plan = safety_file.keep_files(job, plan, files)
         elif steps and present.files:
             kept = present.holding()
+            modes = permissions.modes_of(present.files)
+            warnings = permissions.protect(context, source, modes)
+            plan = replace(plan, warnings=(*plan.warnings, *warnings))
 
         with job.staged.committing(kept or EMPTY, result) as work:
             require_unchanged_masking(job)
@@ -89,6 +93,7 @@ class Application:
                 head = context.store.versions.head(job.timeline)
                 require_stored(context, self._drafted.unread, head)
             if kept:
+                permissions.remember(context, source, modes)
                 plan = take_safety(work, job, plan, source, kept, is_parsed=present.is_all_parsed)
             if steps > 1:
                 self._opened_journal = not restore_journal.is_interrupted(context, source)

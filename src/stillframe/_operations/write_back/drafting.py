@@ -35,7 +35,7 @@ def make_draft(
     job: Job, workspace: Workspace, present: ExistingFiles, wanted: StateReader
 ) -> Drafted:
     """The workspace is left with only those files that differ from what is there."""
-    draft = Draft(job.context, job.source, workspace.replacement)
+    draft = Draft(job, job.source, workspace.replacement)
     originals = _originals_to_write(job, draft, wanted)
     workspace.prepare(_folders(job, draft, originals))
 
@@ -103,7 +103,7 @@ def _originals_to_write(job: Job, draft: Draft, wanted: StateReader) -> dict[str
     if source.kind != "file":
         return {file.name or own_name: file for file in files}
 
-    name = draft.path_for("").name
+    name = draft.file_name or ""
     if len(files) == 1:
         is_renamed = name != (files[0].name or own_name) and originals.format is not None
         if not is_renamed or is_gzipped(wanted, files[0]) == name.lower().endswith(".gz"):

@@ -46,7 +46,11 @@ def _plan(job: Job, workspace: Workspace, present: ExistingFiles, drafted: Draft
         written=tuple(map(str, workspace.replacement.temporaries)),
         removed=tuple(map(str, drafted.removals)),
         losses=tuple(drafted.draft.losses),
-        warnings=(*present.warnings, *_files_left_out(job, drafted)),
+        warnings=(
+            *present.warnings,
+            *workspace.replacement.warnings(),
+            *_files_left_out(job, drafted),
+        ),
     )
 
 

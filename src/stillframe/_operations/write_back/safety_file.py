@@ -74,7 +74,7 @@ def keep_records(job: Job, plan: Restore, present: StateReader) -> Restore:
     with _safety_file(job) as copy:
         location = recorded_locations.record_path(job.context, job.request.safety_file or "")
         source = SourceRow("file", (location,), _LOSSLESS_FORMAT)
-        Draft(job.context, source, _Into(copy)).write_records(present)
+        Draft(job, source, _Into(copy)).write_records(present)
     return _saved(job, plan, "To undo this, snap it in another repository and export it back.")
 
 
@@ -85,7 +85,7 @@ class _Into(Replacement):
         super().__init__()
         self._file = file
 
-    def create(self, path: Path) -> IO[bytes]:
+    def create(self, path: Path, mode: int | None = None) -> IO[bytes]:
         return os.fdopen(os.dup(self._file.fileno()), "wb")
 
 

@@ -10,6 +10,7 @@ from stillframe._core.transaction import transaction
 from stillframe._errors import StillframeError
 from stillframe._storage.atomic_files import Replacement, remove_temporaries
 from stillframe._storage.durability import sync_folder
+from stillframe._storage.file_names import stored_name, system_name
 
 _TOPIC = "temporaries"
 
@@ -30,7 +31,8 @@ class Workspace:
                 missing.mkdir()
                 self._made_folders.append(missing)
 
-        entry = {recorded_locations.owned_name(str(folder)): str(folder) for folder in folders}
+        names = (stored_name(str(folder)) for folder in folders)
+        entry = {recorded_locations.owned_name(name): name for name in names}
         # An export to a new file works from a repository that cannot be written.
         with suppress(StillframeError):
             with transaction(self._context):
@@ -62,5 +64,5 @@ def clear_leftovers(context: Context) -> None:
     """Call under the write lock. A write that is still running then fails before it replaces."""
     for token, entry in context.store.notes.all(_TOPIC).items():
         if all(name == recorded_locations.owned_name(folder) for name, folder in entry.items()):
-            remove_temporaries(map(Path, entry.values()), token)
+            remove_temporaries((Path(system_name(it)) for it in entry.values()), token)
             context.store.notes.remove(_TOPIC, token)

@@ -11,8 +11,9 @@ from typing import IO, Any, cast
 from stillframe._core import recorded_locations
 from stillframe._core.context import PROGRESS_RECORDS, Context
 from stillframe._errors import InvalidInput, SnapshotCorrupted
-from stillframe._operations.capture import members
+from stillframe._operations.capture import members, permissions
 from stillframe._operations.capture.members import Members
+from stillframe._operations.write_back.job import Job
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._records.rekey import FileIds
@@ -21,7 +22,7 @@ from stillframe._sources import registry
 from stillframe._sources.files.gzipped import GZIP_MAGIC
 from stillframe._sources.files.interface import InputFile
 from stillframe._storage.atomic_files import Replacement
-from stillframe._storage.file_names import is_member_name
+from stillframe._storage.file_names import is_member_name, stored_name, system_name
 from stillframe._storage.rows import SourceRow
 from stillframe._tree.chunks import read_bytes
 
@@ -33,8 +34,9 @@ _BUFFER_BYTES = 256 * 1024
 class Draft:
     """The files that a destination is about to get. It is also a writer's `Output`."""
 
-    def __init__(self, context: Context, source: SourceRow, replacement: Replacement) -> None:
-        self._context = context
+    def __init__(self, job: Job, source: SourceRow, replacement: Replacement) -> None:
+        self._origin = job.origin.version.source if job.origin.version else None
+        self._context = job.context
         self._source = source
         self._replacement = replacement
         self._streams = ExitStack()
@@ -43,7 +45,7 @@ class Draft:
 
     @property
     def file_name(self) -> str | None:
-        return self.path_for("").name if self._source.kind == "file" else None
+        return stored_name(self.path_for("").name) if self._source.kind == "file" else None
 
     def path_for(self, name: str) -> Path:
         source = self._source
@@ -53,7 +55,7 @@ class Draft:
             is_placed = not above or above[0] == registry.format_named(source.format).subfolder
             if not (is_placed and all(map(is_member_name, parts))):
                 raise InvalidInput(f"{name!r} cannot be the name of a file in {folder}.")
-            return folder / name
+            return folder / system_name(name)
 
         named = members.members(self._context, source)
         if source.kind == "file":
@@ -114,7 +116,8 @@ class Draft:
         if member in self.paths:
             raise InvalidInput("The content needs several files.", hint="Write it to a folder.")
         self.paths[member] = path = self.path_for(member)
-        return self._streams.enter_context(self._replacement.create(path))
+        mode = permissions.mode_for_new_file(self._context, self._source, member, self._origin)
+        return self._streams.enter_context(self._replacement.create(path, mode))
 
 
 class _Content:

@@ -17,6 +17,7 @@ from typing import IO, Any, Protocol, cast
 from stillframe._errors import SourceError
 from stillframe._records.record import Record
 from stillframe._sources.files.gzipped import is_gzip, require_bounded
+from stillframe._storage.file_names import stored_name
 
 _HEAD_BYTES = 64 * 1024
 
@@ -32,6 +33,9 @@ class InputFile:
 
     name: str
     path: Path
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", stored_name(self.name))
 
     @property
     def suffix(self) -> str:

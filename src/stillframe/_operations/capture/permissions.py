@@ -1,0 +1,96 @@
+"""Keeping what was private, private: in the repository, and in the files that come out of it.
+
+A file's mode is no part of a snapshot, whose id must not depend on a machine. It is kept in a
+note, which stays with this repository.
+"""
+
+import os
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+
+from stillframe._core.context import Context
+from stillframe._core.recorded_locations import owned_name
+from stillframe._errors import SnapshotCorrupted
+from stillframe._sources.files.interface import InputFile
+from stillframe._storage.rows import SourceRow
+from stillframe._storage.sqlite import FILE_NAME
+
+_TOPIC = "file modes"
+_OWN_FOLDER = ".stillframe"
+_PERMISSION_BITS = 0o777
+
+
+def modes_of(files: Mapping[str, InputFile]) -> dict[str, int]:
+    """Return the mode of each member. Windows has none to speak of."""
+    if os.name != "posix":
+        return {}
+    return {name: file.path.stat().st_mode & _PERMISSION_BITS for name, file in files.items()}
+
+
+def protect(context: Context, source: SourceRow, modes: Mapping[str, int]) -> list[str]:
+    """Close the repository to those who may not read the source. Call before storing any of it.
+
+    Return a warning if that fails, or if it shuts anyone out of history that is there already.
+    """
+    folder, denied = context.store.database.folder, _denied(modes)
+    if folder is None or not (folder / FILE_NAME).stat().st_mode & denied:
+        return []
+
+    # SQLite gives the files that it adds the database's mode. Any other folder may be the user's.
+    paths = [*folder.glob(f"{FILE_NAME}*"), *([folder] if folder.name == _OWN_FOLDER else [])]
+    private = f"{', '.join(source.locations)} is private"
+    for path in sorted(paths):
+        try:
+            path.chmod(stat.S_IMODE(path.stat().st_mode) & ~denied)
+        except FileNotFoundError:
+            continue
+        except PermissionError:
+            return [f"{private}, but others can read {path}, and only its owner can change that."]
+
+    is_new = not context.store.versions.timelines()
+    return [] if is_new else [f"{private}, so {folder} has been closed to other users too."]
+
+
+def remember(context: Context, source: SourceRow, modes: Mapping[str, int]) -> None:
+    """Note the modes of a source's members. Call inside a transaction.
+
+    A member that has gone keeps its entry, unless it was in a subfolder, where files never return
+    under the same name and would fill the note.
+    """
+    known = remembered(context, source)
+    merged = {name: mode for name, mode in known.items() if "/" not in name} | dict(modes)
+    if merged != known:
+        context.store.notes.set(_TOPIC, _note_name(source), merged)
+
+
+def remembered(context: Context, source: SourceRow | None) -> dict[str, int]:
+    """Return the modes that a source's members last had. Damage must not stop a restore."""
+    with suppress(SnapshotCorrupted):
+        return (source and context.store.notes.get(_TOPIC, _note_name(source))) or {}
+    return {}
+
+
+def mode_for_new_file(
+    context: Context, target: SourceRow, member: str, origin: SourceRow | None
+) -> int | None:
+    """Return the mode that a member had, or else one as private as the files it comes from."""
+    own = remembered(context, target)
+    if member in own:
+        return own[member]
+
+    denied = _denied(own) | _denied(remembered(context, origin))
+    return 0o644 & ~denied if denied else None
+
+
+def _denied(modes: Mapping[str, int]) -> int:
+    """Return all the permission bits of group and of others, where they cannot read some file."""
+    denied = 0
+    for mode in modes.values():
+        denied |= 0 if mode & stat.S_IRGRP else stat.S_IRWXG
+        denied |= 0 if mode & stat.S_IROTH else stat.S_IRWXO
+    return denied
+
+
+def _note_name(source: SourceRow) -> str:
+    return owned_name(source.locations[0])
