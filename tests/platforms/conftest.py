@@ -13,7 +13,7 @@ import pytest
 
 import stillframe
 
-_ASKING_MODULES = ("_storage.durability", "_repository.restoring.spelling", "_cli.windows")
+_ASKING_MODULES = ("_storage.durability", "_storage.file_names", "_cli.windows")
 
 
 @pytest.fixture
