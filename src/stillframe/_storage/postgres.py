@@ -72,6 +72,12 @@ class PostgresDatabase:
             self.close()
             raise
 
+    @property
+    def is_read_only(self) -> bool:
+        sql = f"""SELECT current_setting('transaction_read_only')::boolean
+            OR NOT has_table_privilege('{SCHEMA}.audit', 'INSERT')"""
+        return bool(self.query(sql)[0][0])
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         if self._current.connection:
@@ -193,7 +199,7 @@ class PostgresDatabase:
             raise StorageError(
                 f"The connection to {self._connections.place} was lost during a commit, and the"
                 " server cannot be asked about it. It was stored either wholly or not at all.",
-                hint="When the server is back, look at `stillframe log` before you repeat it.",
+                hint="When the server is back, look at `repo.log()` before you repeat it.",
             ) from error
 
         if not found:
@@ -212,7 +218,7 @@ class PostgresDatabase:
         if not create:
             raise NotFound(
                 f"There is no repository at {self._connections.place}.",
-                hint="`stillframe snap SOURCE` starts one.",
+                hint="`stillframe.open(create=True)` starts one.",
             )
 
         with self.transaction():

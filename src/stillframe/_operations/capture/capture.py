@@ -3,32 +3,34 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
 from stillframe._core import recorded_locations, refs, restore_journal
 from stillframe._core.bookmarks import Labels, take
-from stillframe._core.context import Context, holding_of, own_source, require_kind
+from stillframe._core.context import Context, holding_of
 from stillframe._core.results import Snapshot, Version, version_of
-from stillframe._core.staged_work import Overtaken, Staged
-from stillframe._errors import InvalidInput, SnapshotCorrupted, SourceError
-from stillframe._operations.capture import masking as masking
-from stillframe._operations.capture import members
+from stillframe._core.staged_work import Staged
+from stillframe._core.transaction import Overtaken, require_kind
+from stillframe._errors import InvalidInput, SourceError, with_hint
+from stillframe._masking import incoming
+from stillframe._operations.capture import members, permissions
+from stillframe._operations.capture.advancing import Position, advance, is_head
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
-from stillframe._records.changes import Tally, tally_between
 from stillframe._records.selection import Selection
 from stillframe._sources import registry
-from stillframe._sources.live.interface import is_database, open_database, open_recorded
-from stillframe._storage.rows import Holding, SourceRow, VersionRow
+from stillframe._sources.live.interface import LiveSource
+from stillframe._sources.stored_hints import as_shown
+from stillframe._storage.rows import Holding, SourceRow
 
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
 
 Location = str | os.PathLike[str]
 
-_ATTEMPTS = 3
+_ATTEMPTS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,9 @@ class Unchanged(Exception):
 def capture(
     context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
-    context = masking.with_key_of(context, how.mask)
+    """Read a source and make it head. Start again if it changes, or another commit comes first."""
+    if how.mask and how.mask.key:
+        context = replace(context, mask_key=how.mask.key)
     for _ in range(_ATTEMPTS - 1):
         with suppress(Overtaken):
             return _capture(context, locations, how, labels)
@@ -78,7 +82,7 @@ def status(
         source = source._replace(key=last.key)
 
     staged = Staged(context)
-    holding = _read(SourceReader(context, staged, source, head), salvage=False)
+    holding, _ = _read(SourceReader(context, staged, source, head), salvage=False)
     return Diff(
         staged.reader(holding_of(head)),
         staged.reader(holding),
@@ -118,33 +122,33 @@ def choose_source(
     else:
         raise InvalidInput(
             f"Timeline {context.timeline} has no source.",
-            hint="`stillframe snap SOURCE` captures one.",
+            hint="`repo.capture(SOURCE)` captures one.",
         )
 
-    usual = last if last and last.locations == source.locations else source
+    is_as_before = last and recorded_locations.is_same_place(context, last, source)
+    usual = last if last and is_as_before else source
     source = source._replace(
         key=usual.key if how.key is None else tuple(how.key),
         options=usual.options if how.options is None else tuple(sorted(how.options.items())),
         records_only=usual.records_only if how.records_only is None else how.records_only,
-        masking=masking.chosen(context, how.mask, last),
+        masking=incoming.chosen_record(how.mask, context.mask_key, last),
     )
     check_options(source)
     return source
 
 
 def check_options(source: SourceRow) -> None:
-    known = {} if source.kind == "database" else registry.format_named(source.format).options
-    for name, _ in source.options:
-        if name not in known:
-            raise InvalidInput(
-                f"The format {source.format} has no option {name!r}.",
-                hint=f"It has: {', '.join(known)}." if known else None,
-            )
+    registry.check_options(source.format, dict(source.options))
 
 
-def database_source(context: Context, location: str) -> SourceRow:
-    with closing(open_database(location, credentials=context.credentials)) as database:
-        return SourceRow("database", (database.location,), database.format)
+def database_source(context: Context, address: str) -> SourceRow:
+    format, location = registry.locate_live(address, context.credentials)
+    return SourceRow("database", (location,), format)
+
+
+def open_database(context: Context, source: SourceRow) -> LiveSource:
+    options = dict(source.options)
+    return registry.open_live(source.format, source.locations[0], context.credentials, options)
 
 
 def file_name(source: SourceRow | None) -> str:
@@ -152,62 +156,44 @@ def file_name(source: SourceRow | None) -> str:
     return PurePosixPath(source.locations[0]).name if source else ""
 
 
-def advance(
-    context: Context, timeline: str, holding: Holding, source: SourceRow, message: str
-) -> tuple[VersionRow, bool]:
-    """Make a captured holding head, unless it is. Return head, and whether it is new."""
-    head = context.store.versions.head(timeline)
-    require_kind(timeline, head, captured=True)
-    if head and _is_head(head, timeline, holding, source):
-        return head, False
-
-    tally = tally_from(context, head, holding)
-    return context.append(timeline, head, holding, message, source=source, tally=tally), True
-
-
-def tally_from(context: Context, head: VersionRow | None, holding: Holding) -> Tally:
-    """Unknown if head is damaged, which must not stand in the way of a good version."""
-    try:
-        return tally_between(context.reader(holding_of(head)), context.reader(holding))
-    except SnapshotCorrupted:
-        return Tally()
-
-
-def _is_head(head: VersionRow | None, timeline: str, holding: Holding, source: SourceRow) -> bool:
-    same_content = head is not None and head.holding[:2] == holding[:2]
-    return same_content and own_source(timeline, head) == source
-
-
 def _capture(
     context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
     timeline = context.timeline_for_new_content if locations else context.timeline
-    head = context.store.versions.head(timeline)
+    start = Position.of(context, timeline)
+    head = start.head
     require_kind(timeline, head, captured=True)
     last = head.source if head else None
     source = choose_source(context, locations, how, last)
-    labels = masking.masked_labels(context, source, labels)
+    labels = labels.masked(context, source)
 
     staged = Staged(context)
     with staged.minding_gc():
-        holding = _read(SourceReader(context, staged, source, head), salvage=how.salvage)
+        holding, modes = _read(SourceReader(context, staged, source, head), salvage=how.salvage)
         extras = staged.reader(holding).extras
-    if how.only_if_changed and _is_head(head, timeline, holding, source):
+    if how.only_if_changed and is_head(head, timeline, holding, source):
         raise Unchanged
 
     context.progress("Storing", 0, None)
-    with staged.committing(holding) as events:
+    staged.warnings += permissions.protect(context, source, modes)
+    with staged.committing(holding) as work:
         message = labels.description or f"Captured {', '.join(source.locations)}"
-        version, is_new = advance(context, timeline, holding, source, message)
-        snapshot = take(context, events, version, labels, timeline=timeline)
+        version, is_new = advance(
+            work, start, holding, source, message, changes_masking=how.mask is not None
+        )
+        snapshot = take(work, version, labels, timeline=timeline)
         recorded_locations.remember(context, source.locations)
-        masking.remember(context, source)
+        recorded_locations.remember_masking(context, source)
+        permissions.remember(context, source, modes)
 
-    warnings = [*staged.warnings, *extras.warnings, *masking.change_warnings(source, last)]
-    if last and last.locations != source.locations:
+    warnings = [*staged.warnings, *extras.warnings, *incoming.change_warnings(source, last)]
+    if last and not recorded_locations.is_same_place(context, last, source):
         warnings.append(
-            f"Timeline {timeline} last captured {', '.join(last.locations)}."
-            " If this source is unrelated, give it a --timeline of its own."
+            with_hint(
+                f"Timeline {timeline} last captured {', '.join(last.locations)}.",
+                "If this source is unrelated, give it its own timeline"
+                " with `stillframe.open(timeline=...)`.",
+            )
         )
     if source.kind == "files" and any(map(os.path.isdir, locations)):
         warnings.append(
@@ -218,15 +204,15 @@ def _capture(
         warnings.append("A restore of this source was interrupted, so it may be partly restored.")
 
     new_version = version_of(version) if is_new else None
-    return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(warnings))
+    return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(map(as_shown, warnings)))
 
 
-def _read(reader: SourceReader, *, salvage: bool) -> Holding:
+def _read(reader: SourceReader, *, salvage: bool) -> tuple[Holding, dict[str, int]]:
+    """Return what the source holds, and the modes of its files."""
     context, source = reader.context, reader.source
     if source.kind == "database":
-        database = open_recorded(source.locations[0], credentials=context.credentials)
-        with closing(database):
-            return reader.database(database)
+        with closing(open_database(context, source)) as database:
+            return reader.database(database), {}
 
     former = reader.former_members()
     strangers = members.strangers(context, source)
@@ -238,20 +224,22 @@ def _read(reader: SourceReader, *, salvage: bool) -> Holding:
 
     if left_out := ", ".join(name for name in strangers if name not in files):
         reader.staged.warnings.append(
-            f"Left out, as no header there names an id, or a source and a target: {left_out}."
-            " To read such a table, name its columns with --option."
+            with_hint(
+                f"Left out, as no header there names an id, or a source and a target: {left_out}.",
+                "To read such a table, name its columns with `options=...`.",
+            )
         )
-    return reader.files(files, members.digests_of(files), salvage=salvage)
+    modes = permissions.modes_of(files)
+    return reader.files(files, members.digests_of(files), salvage=salvage), modes
 
 
 def _named_source(
     context: Context, locations: Sequence[Location], format: str | None, last: SourceRow | None
 ) -> SourceRow:
     if any(isinstance(it, str) and "://" in it for it in locations):
-        url = str(locations[0])
-        if len(locations) > 1 or not is_database(url):
-            raise InvalidInput("A source is files, a folder, or one neo4j:// or bolt:// address.")
-        return database_source(context, url)
+        if len(locations) > 1:
+            raise InvalidInput("A source is files, a folder, or one address.")
+        return database_source(context, str(locations[0]))
 
     recorded = tuple(sorted({recorded_locations.record_path(context, it) for it in locations}))
     if format or last is None or last.locations != recorded:

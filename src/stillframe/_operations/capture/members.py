@@ -12,6 +12,7 @@ from stillframe._errors import SourceError
 from stillframe._sources import registry
 from stillframe._sources.files.gzipped import GZIP_ERRORS
 from stillframe._sources.files.interface import InputFile
+from stillframe._storage.file_names import stored_name
 from stillframe._storage.rows import SourceRow
 
 # Files by the names that originals keep them under.
@@ -62,7 +63,7 @@ def members(context: Context, source: SourceRow) -> Members:
             below = files_below(paths[0], file_format.subfolder) if found else []
         return {file.name: file for file in (*found, *below)}
 
-    names = [path.name for path in paths]
+    names = [stored_name(path.name) for path in paths]
     if len(set(names)) < len(names):
         names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
     return {name: InputFile(name, path) for name, path in zip(names, paths, strict=True)}
@@ -84,11 +85,11 @@ def existing_members(context: Context, source: SourceRow) -> Members:
     if not found:
         raise SourceError(
             f"{source.locations[0]}: it holds no {source.format} files.",
-            hint="`stillframe restore head` puts back the last ones that were captured.",
+            hint="`repo.restore('head')` puts back the last ones that were captured.",
         )
     for file in found.values():
         if not file.path.is_file():
-            raise _absent(file.path, hint="`stillframe restore head` puts it back.")
+            raise _absent(file.path, hint="`repo.restore('head')` puts it back.")
     return found
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from stillframe._core import recorded_locations
 from stillframe._core.context import Context
+from stillframe._core.transaction import transaction
 from stillframe._errors import StillframeError
 from stillframe._storage.atomic_files import Replacement, remove_temporaries
 from stillframe._storage.durability import sync_folder
+from stillframe._storage.file_names import stored_name, system_name
 
 _TOPIC = "temporaries"
 
@@ -29,10 +31,11 @@ class Workspace:
                 missing.mkdir()
                 self._made_folders.append(missing)
 
-        entry = {recorded_locations.owned_name(str(folder)): str(folder) for folder in folders}
+        names = (stored_name(str(folder)) for folder in folders)
+        entry = {recorded_locations.owned_name(name): name for name in names}
         # An export to a new file works from a repository that cannot be written.
         with suppress(StillframeError):
-            with self._context.transaction():
+            with transaction(self._context):
                 self._context.store.notes.set(_TOPIC, self.replacement.token, entry)
             self._is_noted = True
 
@@ -53,7 +56,7 @@ class Workspace:
 
         with suppress(StillframeError):
             if self._is_noted and self._context.store.notes.get(_TOPIC, self.replacement.token):
-                with self._context.transaction():
+                with transaction(self._context):
                     self.forget()
 
 
@@ -61,5 +64,5 @@ def clear_leftovers(context: Context) -> None:
     """Call under the write lock. A write that is still running then fails before it replaces."""
     for token, entry in context.store.notes.all(_TOPIC).items():
         if all(name == recorded_locations.owned_name(folder) for name, folder in entry.items()):
-            remove_temporaries(map(Path, entry.values()), token)
+            remove_temporaries((Path(system_name(it)) for it in entry.values()), token)
             context.store.notes.remove(_TOPIC, token)
