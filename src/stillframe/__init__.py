@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from stillframe._masking.rules import Masking as Masking
     from stillframe._memory.model import Atom as Atom
     from stillframe._memory.model import Reference as Reference
+    from stillframe._merge.conflicts import MergeConflict as MergeConflict
     from stillframe._operations.explain.diffs import Change as Change
     from stillframe._operations.explain.diffs import Diff as Diff
     from stillframe._operations.transfer.results import Transfer as Transfer
@@ -70,6 +71,7 @@ _NAMES_BY_MODULE = {
     "_graph.model": ("Claim", "Entity", "Relationship"),
     "_masking.rules": ("Masking",),
     "_memory.model": ("Atom", "Reference"),
+    "_merge.conflicts": ("MergeConflict",),
     "_records.proof": ("Proof",),
     "_operations.explain.diffs": ("Change", "Diff"),
     "_core.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),

@@ -115,7 +115,11 @@ def test_lightrag_goes_back_as_a_unit(repo, tmp_path):
     changed = {GRAPH: LIGHTRAG_GRAPH.replace("Brass", "Tin"), "vdb_entities.json": "{}"}
     snap(repo, "second", save(folder, changed | {"vdb_chunks.json": "{}", "lightrag.log": "two"}))
 
-    before = contents(folder)
+    repo.revert("second")
+    assert contents(folder) == lightrag_files() | {"lightrag.log": b"two"}
+
+    repo.restore("second")
+    before = contents(save(folder, {"vdb_chunks.json": '{"later": 1}'}))
     with pytest.raises(DataLoss) as refusal:
         repo.revert("second")
     assert "out of step" in " ".join(refusal.value.losses)

@@ -109,10 +109,10 @@ def test_writing_tables_alone_needs_lossy_and_leaves_the_store(repo, output):
     put(output, SAMPLES["graphrag"].make("Edited"))
     repo.capture([output])
     with pytest.raises(DataLoss) as refusal:
-        repo.revert("head")
+        repo.revert("head", only=["entities", "relationships"])
     assert "vector store" in refusal.value.losses[0]
 
-    repo.revert("head", lossy=True)
+    repo.revert("head", only=["entities", "relationships"], lossy=True)
     assert tree(output).items() >= FIRST.items()
     assert not repo.status().files
 

@@ -38,6 +38,7 @@ from stillframe._operations.upkeep.retention import Pruning, prune
 from stillframe._operations.upkeep.verification import Verification, verify
 from stillframe._operations.watch import polling
 from stillframe._operations.write_back import requests
+from stillframe._operations.write_back.conflict_files import Resolutions
 from stillframe._operations.write_back.job import Request, Restore
 from stillframe._records.record import ATOMS
 from stillframe._records.selection import Names, Selection, Where
@@ -230,7 +231,13 @@ class Repository:
         ref: Ref,
         *,
         to: Location | None = None,
-        only: Iterable[str] = (),
+        only: Names = (),
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
+        on_conflict: Names = "stop",
+        conflicts: Location | None = None,
+        resolve: Resolutions | None = None,
         message: str | None = None,
         dry_run: bool = False,
         lossy: bool = False,
@@ -241,6 +248,8 @@ class Repository:
     ) -> Restore:
         """Append a version with an old state, and write it to the timeline's source if it has one.
 
+        With `only`, `type`, `field` or `where`, just the chosen records go back, as in `revert`.
+
         `to` writes elsewhere and leaves head alone; `head_only` does the reverse. `confirm` is
         shown the plan, and stops the restore by returning False. Writing a masked state over
         real data needs `allow_masked`, and a new `safety_file` for a copy of that data.
@@ -249,7 +258,10 @@ class Repository:
             action="restore",
             ref=ref,
             to=to,
-            only=several(only),
+            selection=Selection.of(only=only, type=type, field=field, where=where),
+            on_conflict=several(on_conflict),
+            conflicts=conflicts,
+            resolve=resolve,
             message=message,
             dry_run=dry_run,
             lossy=lossy,
@@ -264,6 +276,14 @@ class Repository:
         self,
         ref: Ref,
         *,
+        only: Names = (),
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
+        by: str | None = None,
+        on_conflict: Names = "stop",
+        conflicts: Location | None = None,
+        resolve: Resolutions | None = None,
         message: str | None = None,
         dry_run: bool = False,
         lossy: bool = False,
@@ -272,10 +292,22 @@ class Repository:
         safety_file: Location | None = None,
         confirm: Callable[[Restore], bool] | None = None,
     ) -> Restore:
-        """Undo one version, or the range `A..B`, keeping later edits; or raise `Conflict`."""
+        """Undo one version, or the range `A..B`, and keep all later edits.
+
+        `only`, `type`, `field` and `where` choose the changes, and `by` the author whose versions
+        are undone. Where a later edit is in the way, `on_conflict` decides: "stop" raises
+        `Conflict`, "keep" leaves that edit, "take" overwrites it, and "FIELD=keep", "take",
+        "union", "max" or "min" decides for one field. `conflicts` names a file to list them in as
+        JSON. `resolve` takes that file or list back, with a "choice" or a "value" for each.
+        """
         request = Request(
             action="revert",
             ref=ref,
+            by=by,
+            selection=Selection.of(only=only, type=type, field=field, where=where),
+            on_conflict=several(on_conflict),
+            conflicts=conflicts,
+            resolve=resolve,
             message=message,
             dry_run=dry_run,
             lossy=lossy,

@@ -14,6 +14,7 @@ from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.transfer import archives
 from stillframe._operations.write_back import requests
 from stillframe._operations.write_back.job import Request, Restore
+from stillframe._records.selection import Selection
 from stillframe._storage.blocks import BlockCache
 
 # A name cannot be blank, so the head of this timeline is always the empty state.
@@ -84,7 +85,7 @@ def undo_on_head(
     request = Request(
         action=action,
         ref=ref,
-        only=tuple(only),
+        selection=Selection.of(only=only),
         message=message,
         dry_run=dry_run,
         head_only=True,

@@ -69,7 +69,7 @@ def rekeyed(
 
         for collection, key, data, local in held:
             if collection != ENTITIES:
-                yield _with_ids(Record(collection, key, decode(data), decode(local)), new_id)
+                yield with_ids(Record(collection, key, decode(data), decode(local)), new_id)
 
 
 class FileIds:
@@ -97,7 +97,7 @@ class FileIds:
                 local_id = record.local_id[1] if record.local_id else None
                 yield record._replace(key=self._file_keys.get(record.key), local_id=local_id)
             else:
-                yield _with_ids(record, self._file_id)
+                yield with_ids(record, self._file_id)
 
     def close(self) -> None:
         self._file_keys.close()
@@ -116,7 +116,7 @@ def _key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
     return [properties.get(name, structure.get(name)) for name in names]
 
 
-def _with_ids(record: Record, new_id: Callable[[Any], Any]) -> Record:
+def with_ids(record: Record, new_id: Callable[[Any], Any]) -> Record:
     """The record with each entity id that it mentions replaced."""
     value = record.value
     if record.collection == RELATIONSHIPS:

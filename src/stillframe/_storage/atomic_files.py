@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -24,6 +25,7 @@ class Replacement:
     def __init__(self) -> None:
         self.token = secrets.token_hex(_TOKEN_BYTES)
         self.temporaries: dict[Path, Path] = {}
+        self._numbers = count()
         self._lost_attributes: dict[Path, list[str]] = {}
 
     def create(self, path: Path, mode: int | None = None) -> IO[bytes]:
@@ -32,7 +34,7 @@ class Replacement:
         It gets the old file's owner, mode and extended attributes or, if there is none, `mode`.
         """
         real = path.resolve()
-        temporary = real.with_name(f".{self.token}-{len(self.temporaries)}{_SUFFIX}")
+        temporary = real.with_name(f".{self.token}-{next(self._numbers)}{_SUFFIX}")
         self.temporaries[path] = temporary
         if exists := real.exists():
             mode = stat.S_IMODE(real.stat().st_mode)

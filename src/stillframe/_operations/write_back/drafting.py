@@ -1,6 +1,17 @@
-"""Making the new files under temporary names: from originals if they suit, else from records."""
+"""Making the new files under temporary names.
+
+A whole restore or an export writes a version's originals if they suit, and else builds the files
+from its records. A revert or a partial restore must leave all other bytes as they are. It takes
+the first of these ways that gives exactly the wanted records:
+
+1. Nothing has changed since the version that is reverted: write the originals from before it.
+2. Merge the three texts by line.
+3. Splice: replace the text of just the changed fields and records.
+4. Build the changed files anew. For a text format, that is a last resort.
+"""
 
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,13 +19,17 @@ from stillframe._core import recorded_locations
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
+from stillframe._operations.write_back import reading_back, text_edits
 from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.job import Job
-from stillframe._operations.write_back.reading_back import read_back
+from stillframe._operations.write_back.merging import Merged
+from stillframe._operations.write_back.rebuilding import untouched_members
+from stillframe._operations.write_back.stored_files import PlainCopies
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._operations.write_back.writing import Draft, is_gzipped
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import OriginalFile
+from stillframe._sources.files.splicing import CannotSplice
 from stillframe._storage.file_names import is_respelling, require_distinct
 from stillframe._storage.rows import Holding
 
@@ -31,83 +46,169 @@ class Drafted(NamedTuple):
     removals: list[Path]
 
 
-def make_draft(
-    job: Job, workspace: Workspace, present: ExistingFiles, wanted: StateReader
-) -> Drafted:
-    """The workspace is left with only those files that differ from what is there."""
-    draft = Draft(job, job.source, workspace.replacement)
-    originals = _originals_to_write(job, draft, wanted)
-    workspace.prepare(_folders(job, draft, originals))
+class Drafter:
+    """Leaves the workspace with only those files that differ from what is there."""
 
-    if job.replaces_members and any("/" in name for name in originals):
-        # Even where it stood alone, what the subfolder holds must not mix with what is written.
-        folder = recorded_locations.path_of(job.context, job.source.locations[0])
-        below = members.files_below(folder, job.format.subfolder)
-        present.look_at({file.name: file.path for file in below})
+    def __init__(self, job: Job, workspace: Workspace, existing: ExistingFiles) -> None:
+        self._job = job
+        self._workspace = workspace
+        self._existing = existing
+        self._draft = Draft(job, job.source, workspace.replacement)
 
-    if originals:
-        stays = {name for name, it in originals.items() if present.digests.get(name) == it.sha256}
+    def whole(self, wanted: StateReader) -> Drafted:
+        if originals := self._originals_to_write(wanted):
+            return self._from_originals(wanted, originals)
+        self._prepare()
+        self._draft.write_records(wanted)
+        return self._from_records(wanted, ())
+
+    def in_place(self, present: StateReader, merged: Merged) -> Drafted:
+        job, draft = self._job, self._draft
+        wanted = job.staged.reader(merged.holding)
+        with closing(PlainCopies(job, draft.file_name or "")) as copies:
+            if job.whole_step and self._is_last_change(present, wanted, copies):
+                before = job.staged.reader(job.whole_step.before)
+                if originals := self._originals_to_write(before):
+                    return self._from_originals(before, originals)
+
+            self._prepare()
+            files = {name: copies.unzipped(it) for name, it in self._existing.files.items()}
+            by_line = text_edits.merged_by_line(job, copies, files)
+            if by_line and (result := self._try(by_line, files, merged, checks_ids=True)):
+                return self._finished(result, files.keys() - by_line.keys())
+            if not merged.changes:
+                if by_line is None and job.whole_step and self._changed_bytes_only():
+                    draft.warnings.append(
+                        "That version changed no record, and its text has been changed since."
+                    )
+                return self._finished(present.holding, files)
+
+            try:
+                edits = text_edits.spliced(job, copies, files, present, merged)
+                if result := self._try(edits, files, merged, checks_ids=False):
+                    draft.losses += job.format.losses_of_edit(present.extras.layout)
+                    reading_back.refuse_losses(job, draft.losses)
+                    return self._finished(result, files.keys() - edits.keys())
+                obstacle = "the edited text did not give the wanted records"
+            except CannotSplice as error:
+                obstacle = str(error)
+
+        draft.write_records(wanted)
+        return self._from_records(
+            wanted,
+            untouched_members(
+                job, draft, files=self._existing.files, present=present, obstacle=obstacle
+            ),
+        )
+
+    def _is_last_change(
+        self, present: StateReader, wanted: StateReader, copies: PlainCopies
+    ) -> bool:
+        """Return whether the files are still as the reverted version left them."""
+        assert self._job.whole_step is not None
+        before, after = self._job.whole_step
+        if present.holding.originals != after.originals or wanted.holding.state != before.state:
+            return False
+
+        originals = self._job.staged.reader(before).originals
+        names = {file.name for file in originals.files} if originals else set()
+        fits = self._job.source.kind == "folder" or names == self._existing.files.keys()
+        return fits and copies.has_originals(before)
+
+    def _changed_bytes_only(self) -> bool:
+        assert self._job.whole_step is not None
+        before, after = self._job.whole_step
+        return before.state == after.state and before.originals != after.originals
+
+    def _try(
+        self, edits: text_edits.Edits, files: members.Members, merged: Merged, *, checks_ids: bool
+    ) -> Holding | None:
+        """Draft some edits and read them back. If they are not right, discard them.
+
+        Lines know nothing of a tool's own ids, so `checks_ids` compares those too.
+        """
+        for name, its_edits in edits.items():
+            if its_edits is not None:
+                self._draft.write_edited(name, files.get(name), its_edits)
+
+        stays = {name: it for name, it in self._existing.files.items() if name not in edits}
+        wanted = self._job.staged.reader(merged.holding)
+        records = [it.new for it in merged.changes if it.new] if checks_ids else []
+        result = reading_back.if_exact(self._job, wanted, self._draft.files() | stays, records)
+        if result is None:
+            self._draft.discard(list(self._draft.paths))
+        return result
+
+    def _from_originals(self, wanted: StateReader, originals: dict[str, OriginalFile]) -> Drafted:
+        job, existing = self._job, self._existing
+        self._prepare(originals)
+        if job.replaces_members and any("/" in name for name in originals):
+            # Even where it stood alone, what the subfolder holds must not mix with what is written.
+            folder = recorded_locations.path_of(job.context, job.source.locations[0])
+            below = members.files_below(folder, job.format.subfolder)
+            existing.look_at({file.name: file.path for file in below})
+
+        stays = {name for name, it in originals.items() if existing.digests.get(name) == it.sha256}
         for member in sorted(originals.keys() - stays):
-            draft.write_original(wanted, originals[member], member)
-        result = wanted.holding
-    else:
-        result, stays = _from_records(job, draft, present, wanted)
+            self._draft.write_original(wanted, originals[member], member)
 
-    present.look_at(draft.paths)
-    kept = {*draft.paths, *stays}
-    if job.source.kind == "folder" and draft.paths:
-        require_distinct(kept, beside=next(iter(workspace.replacement.temporaries.values())))
+        drafted = self._finished(wanted.holding, stays)
+        return (
+            drafted if stays else drafted._replace(unread=wanted.holding._replace(originals=None))
+        )
 
-    for name, file in draft.files().items():
-        if name in present.files:
-            digest = originals[name].sha256 if originals else members.digest_of(file.path)
-            if digest == present.digests[name]:
-                workspace.replacement.drop(draft.paths[name])
+    def _from_records(self, wanted: StateReader, untouched: Iterable[str]) -> Drafted:
+        """Read back what the format's writer wrote, with the members that stay beside it."""
+        job, draft, files = self._job, self._draft, self._existing.files
+        stays = {name: files[name] for name in untouched}
+        if job.is_unit:
+            for name, file in files.items():
+                is_respelled = any(is_respelling(file.path, it) for it in draft.paths.values())
+                if name not in draft.paths and not is_respelled:
+                    stays[name] = file
+        result = reading_back.read_back(job, wanted, draft.files() | stays, draft.losses)
+        return self._finished(result, stays)
 
-    removals = [file.path for name, file in present.files.items() if name not in kept]
-    unread = result._replace(originals=None) if originals and not stays else result
-    return Drafted(draft, result, unread, removals)
+    def _finished(self, result: Holding, stays: Iterable[str]) -> Drafted:
+        draft, existing, replacement = self._draft, self._existing, self._workspace.replacement
+        existing.look_at(draft.paths)
+        kept = {*draft.paths, *stays}
+        if self._job.source.kind == "folder" and draft.paths:
+            require_distinct(kept, beside=next(iter(replacement.temporaries.values())))
 
+        for name, file in draft.files().items():
+            if name in existing.files and draft.digest_of(name, file) == existing.digests[name]:
+                replacement.drop(draft.paths[name])
 
-def _folders(job: Job, draft: Draft, names: Iterable[str]) -> list[Path]:
-    paths = [recorded_locations.path_of(job.context, it) for it in job.source.locations]
-    if job.source.kind != "folder":
-        return [path.resolve().parent for path in paths]
-    return sorted({*paths, *(draft.path_for(name).parent for name in names)})
+        removals = [file.path for name, file in existing.files.items() if name not in kept]
+        return Drafted(draft, result, result, removals)
 
+    def _prepare(self, names: Iterable[str] = ()) -> None:
+        source = self._job.source
+        paths = [recorded_locations.path_of(self._job.context, it) for it in source.locations]
+        if source.kind == "folder":
+            folders = sorted({*paths, *(self._draft.path_for(name).parent for name in names)})
+        else:
+            folders = [path.resolve().parent for path in paths]
+        self._workspace.prepare(folders)
 
-def _from_records(
-    job: Job, draft: Draft, present: ExistingFiles, wanted: StateReader
-) -> tuple[Holding, set[str]]:
-    """What the target will hold, and the members that stay."""
-    draft.write_records(wanted)
-    paths = draft.paths
-    others = {
-        name: file
-        for name, file in present.files.items()
-        if name not in paths and not any(is_respelling(file.path, it) for it in paths.values())
-    }
-    stays = others if job.is_unit else {}
-    return read_back(job, wanted, draft.files() | stays, draft.losses), set(stays)
+    def _originals_to_write(self, wanted: StateReader) -> dict[str, OriginalFile]:
+        """Return the originals by the member that each becomes, if they suit the target."""
+        originals, source = wanted.originals, self._job.source
+        if originals is None or originals.format not in (None, source.format):
+            return {}
 
+        files = originals.files
+        origin = self._job.origin.version
+        own_name = file_name(origin.source if origin else None)
+        if source.kind != "file":
+            return {file.name or own_name: file for file in files}
 
-def _originals_to_write(job: Job, draft: Draft, wanted: StateReader) -> dict[str, OriginalFile]:
-    """The originals by the member that each becomes, if they suit the destination."""
-    originals, source = wanted.originals, job.source
-    if originals is None or originals.format not in (None, source.format):
+        name = self._draft.file_name or ""
+        if len(files) == 1:
+            is_renamed = name != (files[0].name or own_name) and originals.format is not None
+            if not is_renamed or is_gzipped(wanted, files[0]) == name.lower().endswith(".gz"):
+                return {"": files[0]}
+        if originals.format is None:
+            raise InvalidInput("This snapshot is several files kept as bytes. Name a folder.")
         return {}
-
-    files = originals.files
-    origin = job.origin.version
-    own_name = file_name(origin.source if origin else None)
-    if source.kind != "file":
-        return {file.name or own_name: file for file in files}
-
-    name = draft.file_name or ""
-    if len(files) == 1:
-        is_renamed = name != (files[0].name or own_name) and originals.format is not None
-        if not is_renamed or is_gzipped(wanted, files[0]) == name.lower().endswith(".gz"):
-            return {"": files[0]}
-    if originals.format is None:
-        raise InvalidInput("This snapshot is several files kept as bytes. Name a folder.")
-    return {}

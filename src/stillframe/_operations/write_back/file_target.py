@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from stillframe._core import recorded_locations
 from stillframe._operations.capture import members
@@ -9,9 +10,10 @@ from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import safety_file
 from stillframe._operations.write_back.applying import Application, needs_safety_file
-from stillframe._operations.write_back.drafting import Drafted, make_draft
+from stillframe._operations.write_back.drafting import Drafted, Drafter
 from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.job import Job, Restore
+from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._records.roots import EMPTY
 from stillframe._storage.rows import Holding
@@ -19,15 +21,19 @@ from stillframe._storage.rows import Holding
 
 def write_files(job: Job) -> Restore:
     present = ExistingFiles(job)
-    holding = job.wanted(job.staged.blocks, present.parsed or EMPTY)
-    if job.merge and holding == present.parsed:
-        return Restore(message=job.message, changes=_diff(job, holding, holding))
+    now = job.staged.reader(present.parsed or EMPTY)
+    merged = job.merge(job.staged.blocks, now) if job.merge else None
+    wanted = job.staged.reader(merged.holding if merged else job.content)
 
     with closing(Workspace(job.context)) as workspace:
-        wanted = job.staged.reader(holding)
-        drafted = make_draft(job, workspace, present, wanted)
+        drafter = Drafter(job, workspace, present)
+        drafted = drafter.in_place(now, merged) if merged else drafter.whole(wanted)
 
-        plan = _plan(job, workspace, present, drafted)
+        plan = _plan(job, workspace, present, drafted, merged)
+        if merged and not (plan.written or plan.removed):
+            return job.nothing_to_do(plan)
+
+        plan = replace(plan, warnings=(*plan.warnings, *_files_left_out(job, drafted)))
         if needs_safety_file(job, present, plan):
             plan = safety_file.checked_plan(job, plan, wanted)
         if not job.request.goes_ahead(plan):
@@ -35,12 +41,14 @@ def write_files(job: Job) -> Restore:
         return Application(job, workspace, present, drafted).run(plan)
 
 
-def _plan(job: Job, workspace: Workspace, present: ExistingFiles, drafted: Drafted) -> Restore:
+def _plan(
+    job: Job, workspace: Workspace, present: ExistingFiles, drafted: Drafted, merged: Merged | None
+) -> Restore:
     originals = job.staged.reader(drafted.result).originals
     is_known = not job.is_export and (present.parsed is not None or not present.files)
     is_known = is_known and not (originals and originals.format is None)
-    return Restore(
-        message=job.message,
+    return job.plan(
+        merged,
         changes=_diff(job, present.parsed or EMPTY, drafted.result) if is_known else None,
         target=recorded_locations.shown(job.context, job.source),
         written=tuple(map(str, workspace.replacement.temporaries)),
@@ -48,8 +56,8 @@ def _plan(job: Job, workspace: Workspace, present: ExistingFiles, drafted: Draft
         losses=tuple(drafted.draft.losses),
         warnings=(
             *present.warnings,
+            *drafted.draft.warnings,
             *workspace.replacement.warnings(),
-            *_files_left_out(job, drafted),
         ),
     )
 

@@ -21,8 +21,8 @@ def move_head(job: Job, timeline: str) -> Restore:
     if request.dry_run or request.confirm:
         staging = Staging(store.blocks, locked=False)
         head = store.versions.head(timeline)
-        plan, _ = _plan(job, staging, head, if_head)
-        if not request.goes_ahead(plan):
+        plan, wanted = _plan(job, staging, head, if_head)
+        if wanted is None or not request.goes_ahead(plan):
             return plan
         if request.action == "restore":
             # It would undo a commit that the plan did not show. A revert keeps later edits.
@@ -32,7 +32,7 @@ def move_head(job: Job, timeline: str) -> Restore:
         head = store.versions.head(timeline)
         staging = Staging(store.blocks, locked=True)
         plan, wanted = _plan(job, staging, head, if_head)
-        if job.merge and wanted == holding_of(head):
+        if wanted is None:
             return plan
 
         staging.store(store.database)
@@ -54,11 +54,13 @@ def move_head(job: Job, timeline: str) -> Restore:
 
 def _plan(
     job: Job, staging: Staging, head: VersionRow | None, if_head: str | None
-) -> tuple[Restore, Holding]:
+) -> tuple[Restore, Holding | None]:
+    """Return the plan, and what head is to hold, or None if there is nothing to do."""
     if if_head not in (None, _id_of(head)):
         raise Conflict("Head has moved. Nothing was changed.", hint="Preview it again.")
 
-    wanted = job.wanted(staging, holding_of(head))
+    merged = job.merge(staging, StateReader(staging, holding_of(head))) if job.merge else None
+    wanted = merged.holding if merged else job.content
     new = StateReader(staging, wanted)
     try:
         old = StateReader(staging, holding_of(head))
@@ -66,7 +68,10 @@ def _plan(
     except SnapshotCorrupted:
         # A restore is the way out of a damaged head.
         changes = None
-    return Restore(message=job.message, changes=changes), wanted
+    plan = job.plan(merged, changes=changes)
+    if merged and not merged.changes:
+        return job.nothing_to_do(plan), None
+    return plan, wanted
 
 
 def _id_of(head: VersionRow | None) -> str:

@@ -1,19 +1,24 @@
 """A restore, a revert or an export: what was asked, the work on it, and what came of it."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from stillframe._core.context import Context
 from stillframe._core.refs import Ref, ResolvedRef
 from stillframe._core.results import Snapshot, Version
 from stillframe._core.staged_work import Staged
+from stillframe._merge.conflicts import DecidedConflict
 from stillframe._operations.capture.advancing import Position
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.write_back.conflict_files import Resolutions
+from stillframe._operations.write_back.merging import Merged
+from stillframe._operations.write_back.steps import Step
 from stillframe._records.reader import StateReader
+from stillframe._records.selection import EVERYTHING, Selection
 from stillframe._sources import registry
 from stillframe._sources.files.interface import FileFormat
 from stillframe._storage.blocks import Blocks
@@ -29,7 +34,7 @@ class Restore:
 
     `changes` leads from what was there to what is there now; it is None if the target was not
     read as records. `version` is the new head, if head moved. `undo` holds the arguments of the
-    `stillframe` command that takes it all back.
+    `stillframe` command that takes it all back. `conflicts` are those that were decided, and how.
     """
 
     message: str
@@ -43,6 +48,7 @@ class Restore:
     losses: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     undo: tuple[str, ...] | None = None
+    conflicts: tuple[DecidedConflict, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +61,11 @@ class Request:
     action: Literal["restore", "revert", "export"]
     ref: Ref
     to: str | os.PathLike[str] | None = None
-    only: tuple[str, ...] = ()
+    selection: Selection = EVERYTHING
+    by: str | None = None
+    on_conflict: tuple[str, ...] = ()
+    conflicts: str | os.PathLike[str] | None = None
+    resolve: Resolutions | None = None
     format: str | None = None
     options: Mapping[str, str] | None = None
     mask: "Masking | None" = None
@@ -84,7 +94,11 @@ class Job:
 
     source: SourceRow
     start: Position | None = None
-    merge: Callable[[Blocks, StateReader], Holding] | None = None
+    merge: Callable[[Blocks, StateReader], Merged] | None = None
+    # The one change that a revert takes back in full, with whatever text it changed.
+    whole_step: Step | None = None
+    # The states in whose files a record that returns can be found, the likeliest first.
+    earlier: Sequence[Holding] = ()
 
     def __init__(
         self,
@@ -131,8 +145,24 @@ class Job:
         """An export only adds files to a folder, unless they are a unit."""
         return not self.is_export or (self.is_unit and self.source.kind == "folder")
 
-    def wanted(self, blocks: Blocks, present: Holding) -> Holding:
-        return self.merge(blocks, StateReader(blocks, present)) if self.merge else self.content
+    def plan(self, merged: Merged | None, **fields: Any) -> Restore:
+        """Return the plan, with what the merge decided and warned of, if there was one."""
+        plan = Restore(message=self.message, **fields)
+        if merged is None:
+            return plan
+        warnings = (*plan.warnings, *merged.warnings)
+        return replace(plan, conflicts=tuple(merged.decided), warnings=warnings)
+
+    def nothing_to_do(self, plan: Restore) -> Restore:
+        """Return the result of a merge that leaves everything as it is."""
+        if plan.conflicts:
+            reason = "all that would change is in conflict, and stays as it is"
+        elif self.request.action == "revert" and not self.request.selection:
+            reason = f"no change of {self.command[1]} is still there"
+        else:
+            place = f" in {', '.join(plan.target)}" if plan.target else ""
+            reason = f"the chosen records{place} are already as they were"
+        return replace(plan, message=f"There is nothing to do: {reason}")
 
     def source_reader(self, source: SourceRow, staged: Staged) -> SourceReader:
         return SourceReader(self.context, staged, source, self.head or self.origin.version)

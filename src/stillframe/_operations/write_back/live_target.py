@@ -1,8 +1,8 @@
 """Writing a state into a live database."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from stillframe._operations.capture.recapture import Recapture
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import safety_file
 from stillframe._operations.write_back.job import Job, Restore
+from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.recording import (
     conclude,
     require_stored,
@@ -46,17 +47,27 @@ def _write(job: Job, database: LiveSource) -> Restore:
     present = staged.reader(reader.database(database))
 
     notes = Translation()
-    wanted, comparable = _wanted(job, database, present, notes)
-    changes = _Changes(present, staged.reader(comparable), partial(reader.local_id, present))
+    merged = _merged(job, database, present)
+    if merged:
+        wanted = comparable = merged.holding._replace(originals=None)
+    else:
+        wanted, comparable = _whole(job, database, present, notes)
+
+    # A masked merge pairs placeholders, while the database has to be told of its real values.
+    pairs = merged.changes if merged and not source.masking else None
+    changes = _Changes(present, staged.reader(comparable), partial(reader.local_id, present), pairs)
     _refuse_losses(job, database, changes, notes)
 
-    plan = Restore(
-        message=job.message,
+    plan = job.plan(
+        merged,
         changes=Diff(present, staged.reader(comparable)),
         target=source.locations,
         losses=tuple(notes.losses),
         warnings=(*present.extras.warnings, *notes.remarks),
     )
+    if merged and not merged.changes and not restore_journal.is_interrupted(context, source):
+        return job.nothing_to_do(replace(plan, changes=Diff(present, present)))
+
     needs_safety_file = source.masking and present.state
     if needs_safety_file:
         plan = safety_file.checked_plan(job, plan, staged.reader(wanted))
@@ -82,29 +93,34 @@ def _write(job: Job, database: LiveSource) -> Restore:
         return conclude(work, job, plan, timeline=job.timeline, holding=wanted, source=source)
 
 
-def _wanted(
+def _merged(job: Job, database: LiveSource, present: StateReader) -> Merged | None:
+    if job.merge is None:
+        return None
+
+    staged = job.staged
+    base = incoming.masked_state(staged.blocks, present, job.source.masking, job.context.mask_key)
+    merged = job.merge(staged.blocks, staged.reader(base))
+    if not _is_keyed_alike(job, present):
+        _require_same_keys(job, database, present, staged.reader(merged.holding))
+    return merged
+
+
+def _whole(
     job: Job, database: LiveSource, present: StateReader, notes: Translation
 ) -> tuple[Holding, Holding]:
     """Return what head is to hold, and the same content keyed the way that `present` is."""
-    staged = job.staged
-    origin = staged.reader(job.content)
-    is_capture = origin.extras.format == job.source.format
-    is_keyed_alike = is_capture and origin.extras.keyed_by == present.extras.keyed_by
-
-    base = present.holding
-    if job.merge:
-        base = incoming.masked_state(
-            staged.blocks, present, job.source.masking, job.context.mask_key
-        )
-    wanted = job.wanted(staged.blocks, base)._replace(originals=None)
-    if is_keyed_alike:
-        return wanted, wanted
-    if job.merge:
-        _require_same_keys(job, database, present, staged.reader(wanted))
+    wanted = job.content._replace(originals=None)
+    if _is_keyed_alike(job, present):
         return wanted, wanted
 
     translated = _translated(job, database, present, notes)
+    is_capture = job.staged.reader(wanted).extras.format == job.source.format
     return wanted if is_capture else translated, translated
+
+
+def _is_keyed_alike(job: Job, present: StateReader) -> bool:
+    extras = job.staged.reader(job.content).extras
+    return (extras.format, extras.keyed_by) == (job.source.format, present.extras.keyed_by)
 
 
 def _require_same_keys(
@@ -184,22 +200,33 @@ def _settle(job: Job, error: StillframeError, plan: Restore, *, was_interrupted:
             restore_journal.end(job.context, job.source)
 
 
+@dataclass(frozen=True)
 class _Changes:
-    """Can be iterated any number of times."""
+    """The changes to make, with the database's own ids. They can be iterated any number of times.
 
-    def __init__(
-        self, present: StateReader, wanted: StateReader, local_id: Callable[[str, str], Any]
-    ) -> None:
-        self._present, self._wanted, self._local_id = present, wanted, local_id
+    `pairs` come from a merge, which knows which of several like records is which. Without them,
+    records are paired by key.
+    """
+
+    present: StateReader
+    wanted: StateReader
+    local_id: Callable[[str, str], Any]
+    pairs: Sequence[RecordChange] | None
 
     def __iter__(self) -> Iterator[RecordChange]:
-        blocks = self._wanted.blocks
-        for collection, key, old, new in changes_between(self._present, self._wanted):
-            local_id = self._local_id(collection, key) if old else None
+        for old, new in self._by_key() if self.pairs is None else self.pairs:
             yield RecordChange(
-                Record(collection, key, load_value(blocks, old), local_id) if old else None,
-                Record(collection, key, load_value(blocks, new)) if new else None,
+                old and old._replace(local_id=self.local_id(old.collection, old.key)),
+                new and new._replace(local_id=None),
             )
+
+    def _by_key(self) -> Iterator[RecordChange]:
+        blocks = self.wanted.blocks
+        for collection, key, *sides in changes_between(self.present, self.wanted):
+            records = (
+                Record(collection, key, load_value(blocks, it)) if it else None for it in sides
+            )
+            yield RecordChange(*records)
 
 
 class _PlainContent:

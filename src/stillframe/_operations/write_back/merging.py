@@ -1,15 +1,19 @@
 """Partial restore and revert: the present content, with some changes made to it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from stillframe._diff.walk import ABSENT
 from stillframe._errors import Conflict
+from stillframe._merge.conflicts import DecidedConflict
+from stillframe._merge.decisions import Decisions
 from stillframe._records.changes import StoredChange, apply_changes, changes_between
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.merging import merge_record
 from stillframe._records.reader import StateReader
-from stillframe._records.record import ENTITIES
+from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._records.selection import Selection
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, load_value, to_stub
 from stillframe._storage.blocks import Blocks
@@ -20,13 +24,13 @@ _Edits = defaultdict[str, dict[str, bytes | None]]
 _MAX_SHOWN_CONFLICTS = 5
 
 
-def restore_part(
-    blocks: Blocks, present: StateReader, old: Holding, only: tuple[str, ...]
+def _restore_part(
+    blocks: Blocks, present: StateReader, old: Holding, selection: Selection
 ) -> Holding:
     """The records in scope as they were in `old`, and all others as they are."""
     origin = StateReader(blocks, old)
     _require_same_keys(present, origin)
-    scope = Selection(only).bind(present, origin)
+    scope = selection.bind(present, origin)
 
     edits: _Edits = defaultdict(dict)
     for collection in scope.collections:
@@ -35,7 +39,57 @@ def restore_part(
     return _applied(blocks, present, origin, edits)
 
 
+@dataclass(frozen=True)
+class Merged:
+    holding: Holding
+    changes: Sequence[RecordChange]
+    decided: Sequence[DecidedConflict] = ()
+    warnings: Sequence[str] = ()
+
+
+def restore_part(
+    blocks: Blocks,
+    present: StateReader,
+    old: Holding,
+    *,
+    selection: Selection,
+    decisions: Decisions,
+) -> Merged:
+    return _paired_by_key(
+        present, StateReader(blocks, _restore_part(blocks, present, old, selection))
+    )
+
+
 def revert_changes(
+    blocks: Blocks,
+    present: StateReader,
+    steps: Sequence[tuple[Holding, Holding]],
+    *,
+    selection: Selection,
+    decisions: Decisions,
+) -> Merged:
+    result = present
+    for step in steps:
+        result = StateReader(blocks, _revert_changes(blocks, result, *step))
+    return _paired_by_key(present, result)
+
+
+def _paired_by_key(old: StateReader, new: StateReader) -> Merged:
+    def record(state: StateReader, collection: str, key: str) -> Record | None:
+        value = state.get(collection, key)
+        return (
+            None
+            if value is None
+            else Record(collection, key, value, state.local_id(collection, key))
+        )
+
+    changes = changes_between(old, new)
+    return Merged(
+        new.holding, [RecordChange(record(old, *it[:2]), record(new, *it[:2])) for it in changes]
+    )
+
+
+def _revert_changes(
     blocks: Blocks, present: StateReader, before: Holding, after: Holding
 ) -> Holding:
     """Take back what led from `before` to `after`, or raise a `Conflict` that names each clash."""

@@ -1,4 +1,6 @@
-"""Finding what a format's writer lost, by parsing its files as a later `snap` would."""
+"""Checking drafted files, by parsing them as a later capture would."""
+
+from collections.abc import Iterable
 
 from stillframe._core.staged_work import Staged
 from stillframe._errors import DataLoss, InvalidInput
@@ -8,6 +10,7 @@ from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.loss_report import describe_losses
 from stillframe._records.reader import StateReader
+from stillframe._records.record import Record
 from stillframe._storage.rows import Holding
 
 
@@ -31,6 +34,32 @@ def read_back(job: Job, wanted: StateReader, files: Members, losses: list[str]) 
     else:
         losses += describe_losses(_lost(job, wanted, staged.reader(result)))
 
+    refuse_losses(job, losses)
+    return result if follows else wanted.holding
+
+
+def if_exact(
+    job: Job, wanted: StateReader, files: Members, with_ids: Iterable[Record]
+) -> Holding | None:
+    """Return what edited files hold, if that is what is wanted and some records have their ids."""
+    staged = job.staged if job.timeline else job.staged.scratch()
+    read_as = job.source._replace(records_only=job.source.records_only or not job.timeline)
+    try:
+        written = staged.reader(job.source_reader(read_as, staged).files(files, digests_of(files)))
+    except InvalidInput:
+        return None
+
+    if written.holding.state != wanted.holding.state and (
+        not read_as.masking or _lost(job, wanted, written)
+    ):
+        return None
+    if any(written.local_id(it.collection, it.key) != it.local_id for it in with_ids):
+        return None
+    return written.holding if job.timeline else wanted.holding
+
+
+def refuse_losses(job: Job, losses: list[str]) -> None:
+    source = job.source
     if losses and not job.request.lossy and not job.request.dry_run:
         hint = "`lossy=True` accepts the loss. The format stillframe carries everything."
         if job.is_export and source.kind == "file" and job.format.fills_folder:
@@ -42,7 +71,6 @@ def read_back(job: Job, wanted: StateReader, files: Members, losses: list[str]) 
             losses=losses,
             hint=hint,
         )
-    return result if follows else wanted.holding
 
 
 def _lost(job: Job, wanted: StateReader, written: StateReader) -> Diff:

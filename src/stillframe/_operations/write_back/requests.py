@@ -1,5 +1,6 @@
 """`restore`, `revert` and `export`: deciding what is wanted, and where it goes."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -8,15 +9,21 @@ from stillframe._core.access import performing, require
 from stillframe._core.context import Context, own_source
 from stillframe._core.name_rules import check_text
 from stillframe._core.refs import Ref, ResolvedRef
-from stillframe._errors import InvalidInput, SnapshotNotFound
+from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
 from stillframe._masking import incoming, outgoing
+from stillframe._merge.conflicts import DecidedConflict, MergeConflict
+from stillframe._merge.decisions import Decisions
 from stillframe._operations.capture.advancing import Position
+from stillframe._operations.write_back import conflict_files
 from stillframe._operations.write_back.head_target import move_head
 from stillframe._operations.write_back.job import Job, Request, Restore
-from stillframe._operations.write_back.merging import restore_part, revert_changes
+from stillframe._operations.write_back.merging import Merged, restore_part, revert_changes
 from stillframe._operations.write_back.recording import masking_of_target, timeline_flag
+from stillframe._operations.write_back.request_text import describe, flags_of
+from stillframe._operations.write_back.steps import steps_to_revert
 from stillframe._operations.write_back.targets import named_target
-from stillframe._records.roots import EMPTY
+from stillframe._records.reader import StateReader
+from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import SourceRow
 
 _NAME_THE_TARGET = "Name the target with `to=...`."
@@ -30,14 +37,15 @@ def run(context: Context, request: Request) -> Restore:
 
 
 def _restore(context: Context, request: Request) -> Restore:
-    origin, only = _existing(context, request.ref), request.only
+    origin, selection = _existing(context, request.ref), request.selection
     what = "snapshot" if origin.snapshot else "version"
-    message = f"Restored {', '.join(only)} from" if only else "Restored from"
-    command = ("restore", origin.label, *(it for scope in only for it in ("--only", scope)))
+    message = f"Restored {describe(selection)} from" if selection else "Restored from"
+    command = ("restore", origin.label, *flags_of(request))
     job = Job(context, request, origin, f"{message} {what}: {origin.label}", command)
-    if only:
+    if selection:
         _require_records(context, origin)
-        job.merge = partial(restore_part, old=origin.holding, only=only)
+        job.earlier = [origin.holding]
+        job.merge = _deciding(request, partial(restore_part, old=origin.holding))
 
     if request.to is not None:
         if request.head_only:
@@ -47,19 +55,21 @@ def _restore(context: Context, request: Request) -> Restore:
         return _write(job, target)
 
     timeline, sources = _provenance(context, origin)
-    if _is_detached_safety(origin) and not only and not request.head_only:
+    if _is_detached_safety(origin) and not request.head_only:
         recorded_locations.require_named(context, sources[0], _NAME_THE_TARGET)
         return _write(job, sources[0])
 
     _require_records(context, origin)
     source = own_source(timeline, context.store.versions.head(timeline))
-    if source and sources and not only and not request.head_only:
+    if source and sources and not request.head_only:
         if len({it.locations for it in sources}) > 1:
             listing = "; ".join(sorted({", ".join(it.locations) for it in sources}))
             raise InvalidInput(
                 f"{origin.label} was taken from several places: {listing}.", hint=_NAME_THE_TARGET
             )
-        source = sources[0]
+        # A merge reads what is there now, so it goes by the latest way of reading that place.
+        if not (selection and recorded_locations.is_same_place(context, source, sources[0])):
+            source = sources[0]
     return _on_timeline(job, timeline, source)
 
 
@@ -71,28 +81,47 @@ def _revert(context: Context, request: Request) -> Restore:
     if version is None or version.timeline is None:
         raise InvalidInput(f"{origin.label} is on no timeline, so it is no change to revert.")
 
-    before, label = EMPTY, origin.label
-    if is_range:
-        start = _existing(context, first)
-        if not start.version or start.version not in context.store.versions.ancestry(version):
-            raise InvalidInput(f"{start.label} does not come before {origin.label}.")
-        before, label = start.holding, f"{start.label}..{origin.label}"
-    elif version.parents:
-        parent = context.store.versions.require(version.parents[0])
-        if parent.expired:
-            raise SnapshotNotFound(
-                f"There is a gap in history: the version before {origin.label} has expired,"
-                " so its change is not known.",
-                hint="Revert a range, A..B, from a version that is still kept.",
-            )
-        before = parent.holding
-
+    start = _existing(context, first) if is_range else None
+    steps = steps_to_revert(context, start, origin, request.by)
+    label = f"{start.label}..{origin.label}" if start else origin.label
+    part = f"{describe(request.selection)} of " if request.selection else ""
+    author = f" by {request.by}" if request.by else ""
     detail = "" if is_range or not version.message else f": {version.message}"
-    job = Job(context, request, origin, f"Reverted {label}{detail}", ("revert", label))
-    job.merge = partial(revert_changes, before=before, after=origin.holding)
+
+    command = ("revert", label, *flags_of(request))
+    job = Job(context, request, origin, f"Reverted {part}{label}{author}{detail}", command)
+    job.earlier = [step.before for step in reversed(steps)]
+    job.whole_step = steps[0] if len(steps) == 1 and not request.selection else None
+    job.merge = _deciding(request, partial(revert_changes, steps=steps))
 
     timeline, _ = _provenance(context, origin)
     return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
+
+
+def _deciding(
+    request: Request, merge: Callable[..., Merged]
+) -> Callable[[Blocks, StateReader], Merged]:
+    """Return a merge that has the request's selection and decisions, and lists its conflicts."""
+    answered = conflict_files.read_resolutions(request.resolve)
+    decisions = Decisions.of(request.on_conflict, answered)
+    if request.conflicts is not None:
+        conflict_files.require_replaceable(request.conflicts)
+
+    def report(conflicts: Iterable[MergeConflict | DecidedConflict]) -> None:
+        if request.conflicts is not None:
+            entries = (it.to_json() for it in conflicts)
+            conflict_files.write_conflicts(request.conflicts, answered, entries)
+
+    def run_merge(blocks: Blocks, present: StateReader) -> Merged:
+        try:
+            merged = merge(blocks, present, selection=request.selection, decisions=decisions)
+        except Conflict as error:
+            report(error.details)
+            raise
+        report(merged.decided)
+        return merged
+
+    return run_merge
 
 
 def _export(context: Context, request: Request) -> Restore:

@@ -3,7 +3,8 @@
 import gzip
 import hashlib
 import io
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import IO, Any, cast
@@ -19,8 +20,9 @@ from stillframe._records.record import Record
 from stillframe._records.rekey import FileIds
 from stillframe._records.roots import OriginalFile
 from stillframe._sources import registry
-from stillframe._sources.files.gzipped import GZIP_MAGIC
+from stillframe._sources.files.gzipped import GZIP_MAGIC, is_gzip
 from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.splicing import TextEdit
 from stillframe._storage.atomic_files import Replacement
 from stillframe._storage.file_names import is_member_name, stored_name, system_name
 from stillframe._storage.rows import SourceRow
@@ -42,6 +44,8 @@ class Draft:
         self._streams = ExitStack()
         self.paths: dict[str, Path] = {}
         self.losses: list[str] = []
+        self.warnings: list[str] = []
+        self._digests: dict[str, bytes] = {}
 
     @property
     def file_name(self) -> str | None:
@@ -69,12 +73,9 @@ class Draft:
 
     def create(self, name: str) -> IO[bytes]:
         member = "" if self._source.kind == "file" else name
-        stream = self._open(member)
-        if not self.paths[member].name.lower().endswith(_GZIP_SUFFIX):
-            return stream
-
-        zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0)
-        return self._streams.enter_context(io.BufferedWriter(cast(Any, zipped), _BUFFER_BYTES))
+        return self._open(
+            member, is_zipped=self.path_for(member).name.lower().endswith(_GZIP_SUFFIX)
+        )
 
     def report_loss(self, description: str) -> None:
         self.losses.append(description)
@@ -103,6 +104,28 @@ class Draft:
                 expected=file.sha256.hex(),
                 actual=digest.hexdigest(),
             )
+        self._digests[member] = file.sha256
+
+    def write_edited(self, member: str, plain: InputFile | None, edits: Sequence[TextEdit]) -> None:
+        """Write a file with some edits made. `plain` has its present bytes, unzipped."""
+        path = self.path_for(member)
+        is_zipped = is_gzip(path) if plain else path.name.lower().endswith(_GZIP_SUFFIX)
+        with self._streams:
+            stream = self._open(member, is_zipped=is_zipped)
+            old = self._streams.enter_context(plain.path.open("rb") if plain else io.BytesIO())
+            for start, end, text in edits:
+                while piece := old.read(max(min(start - old.tell(), _BUFFER_BYTES), 0)):
+                    stream.write(piece)
+                stream.write(text)
+                old.seek(end)
+            shutil.copyfileobj(old, stream)
+
+    def discard(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._replacement.drop(self.paths.pop(name))
+
+    def digest_of(self, member: str, file: InputFile) -> bytes | None:
+        return self._digests.get(member) or members.digest_of(file.path)
 
     def files(self) -> Members:
         """The new files, under the names that they will have."""
@@ -112,12 +135,17 @@ class Draft:
             for name, path in self.paths.items()
         }
 
-    def _open(self, member: str) -> IO[bytes]:
+    def _open(self, member: str, *, is_zipped: bool = False) -> IO[bytes]:
         if member in self.paths:
             raise InvalidInput("The content needs several files.", hint="Write it to a folder.")
         self.paths[member] = path = self.path_for(member)
         mode = permissions.mode_for_new_file(self._context, self._source, member, self._origin)
-        return self._streams.enter_context(self._replacement.create(path, mode))
+        stream = self._streams.enter_context(self._replacement.create(path, mode))
+        if not is_zipped:
+            return stream
+
+        zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0)
+        return self._streams.enter_context(io.BufferedWriter(cast(Any, zipped), _BUFFER_BYTES))
 
 
 class _Content:

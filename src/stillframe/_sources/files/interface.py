@@ -160,6 +160,9 @@ class FileFormat:
     `splice` edits files in place; see `splicing.py`. Without it, they are merged by line or
     written anew. `merge_rules` tells the merge what the format's values are.
 
+    `losses_of_edit` is given the layout, and declares harm that an edit of some records does and
+    that reading them back would not show.
+
     `suffixes` choose the format of a new file. `options` maps each accepted option to its help.
     `keeps_keys` marks a format that stores records exactly as the state has them, so `key`
     is not undone before writing. `fills_folder` marks one that can write several files.
@@ -173,6 +176,7 @@ class FileFormat:
     write: Callable[[Content, Output], None]
     splice: Splicer | None = None
     merge_rules: MergeRules = DEFAULT_RULES
+    losses_of_edit: Callable[[Mapping[str, Any]], list[str]] = lambda layout: []
     members: Callable[[Sequence[InputFile]], Sequence[InputFile]] | None = None
     subfolder: str | None = None
     suffixes: tuple[str, ...] = ()

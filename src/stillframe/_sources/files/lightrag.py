@@ -1,8 +1,9 @@
 """LightRAG's working folder. The graph becomes records; the stores beside it stay bytes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
+from typing import Any
 
 from stillframe._records.record import Record
 from stillframe._sources.files.graphml import read_graphml, write_graphml
@@ -82,17 +83,28 @@ def _report_torn(file: InputFile, reading: Reading) -> None:
     reading.warn(f"{file.name} is not whole JSON, and is kept as it is.")
 
 
+def _losses_of_edit(layout: Mapping[str, Any]) -> list[str]:
+    if layout.get("stores") == []:
+        return []
+    return [
+        "only the graph is written: LightRAG's vector and key-value files will be out of step "
+        "with it, so queries can miss entities or find old ones"
+    ]
+
+
 def _write(content: Content, output: Output) -> None:
-    if content.layout.get("stores") != []:
-        output.report_loss(
-            "only the graph is written: LightRAG's vector and key-value files will be out of step "
-            "with it, so queries can miss entities or find old ones"
-        )
+    for loss in _losses_of_edit(content.layout):
+        output.report_loss(loss)
 
     with output.create(output.file_name or content.layout.get("graph_file", _GRAPH_NAME)) as stream:
         write_graphml(content, stream, layout=content.layout, report_loss=output.report_loss)
 
 
 FORMAT = FileFormat(
-    name="lightrag", recognises=_recognises, members=_members, read=_read, write=_write
+    name="lightrag",
+    recognises=_recognises,
+    members=_members,
+    read=_read,
+    write=_write,
+    losses_of_edit=_losses_of_edit,
 )

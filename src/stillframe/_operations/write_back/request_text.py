@@ -1,0 +1,40 @@
+"""A request as text: in a version's message, and in the command that would finish it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from stillframe._operations.write_back.job import Request
+from stillframe._records.selection import Selection
+
+
+def describe(selection: Selection) -> str:
+    """Return words for what a selection chooses, such as `elev in records of type airport`."""
+    records = ", ".join(selection.only)
+    limits = [f"of type {' or '.join(selection.types)}"] if selection.types else []
+    if selection.where:
+        # A value might be one that masking keeps out of the repository.
+        fields = dict.fromkeys(it.field for conditions in selection.where for it in conditions)
+        limits.append(f"chosen by {', '.join(fields)}")
+    if limits:
+        records = " ".join([records or "records", *limits])
+    return " in ".join(filter(None, [", ".join(selection.fields), records]))
+
+
+def flags_of(request: Request) -> Iterator[str]:
+    """Yield the arguments that choose the same records and decide the same conflicts."""
+    selection = request.selection
+    conditions = (it for conditions in selection.where for it in conditions)
+    is_file = isinstance(request.resolve, str | os.PathLike)
+    flags = {
+        "--only": selection.only,
+        "--type": selection.types,
+        "--field": selection.fields,
+        "--where": [f"{it.field}={value}" for it in conditions for value in it.values],
+        "--by": [request.by] if request.by else [],
+        "--on-conflict": [it for it in request.on_conflict if it != "stop"],
+        "--resolve": [str(Path(str(request.resolve)).absolute())] if is_file else [],
+    }
+    for flag, values in flags.items():
+        for value in values:
+            yield from (flag, value)

@@ -1,0 +1,73 @@
+"""Finding the edits that turn the present files into the wanted ones: by line, or by splicing."""
+
+from collections.abc import Mapping, Sequence
+
+from stillframe._diff.line_merge import merge_lines
+from stillframe._operations.capture.members import Members, digest_of
+from stillframe._operations.write_back.job import Job
+from stillframe._operations.write_back.merging import Merged
+from stillframe._operations.write_back.stored_files import EarlierFiles, PlainCopies, mapped
+from stillframe._records.file_ids import under_file_ids
+from stillframe._records.reader import StateReader
+from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
+
+# The edits of each member that changes. A new member's apply to no bytes, and None removes one.
+Edits = Mapping[str, Sequence[TextEdit] | None]
+
+
+def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | None:
+    """Return the edits that take back all of one version's lines, comments included.
+
+    Return None if later lines are in the way. Files that only make sense together are never
+    merged like this, since reading them back would not show that they had fallen out of step.
+    """
+    step = job.whole_step
+    if step is None or job.is_unit or not all(map(copies.has_originals, step)):
+        return None
+
+    before, after = map(copies.originals, step)
+    edits: dict[str, Sequence[TextEdit] | None] = {}
+    for name in before.keys() | after.keys():
+        sides = [side.get(name) for side in (after, files, before)]
+        base, ours, theirs = sides
+        if base and ours and theirs:
+            with mapped(base) as base_text, mapped(ours) as our_text, mapped(theirs) as their_text:
+                hunks = merge_lines(base_text, our_text, their_text)
+                if hunks is None:
+                    return None
+                if hunks:
+                    edits[name] = [TextEdit(a, b, their_text[c:d]) for a, b, c, d in hunks]
+            continue
+
+        base_digest, our_digest, their_digest = (it and digest_of(it.path) for it in sides)
+        if their_digest not in (base_digest, our_digest):
+            if our_digest != base_digest or job.source.kind != "folder":
+                return None
+            edits[name] = [TextEdit(0, 0, theirs.path.read_bytes())] if theirs else None
+    return edits
+
+
+def spliced(
+    job: Job, copies: PlainCopies, files: Members, present: StateReader, merged: Merged
+) -> Edits:
+    """Return the edits of just the changed fields and records, or raise `CannotSplice`."""
+    if job.format.splice is None:
+        raise CannotSplice("the format cannot be edited in place")
+
+    changes = merged.changes
+    if present.extras.key:
+        changes = under_file_ids(changes, present, job.staged.reader(merged.holding))
+    request = SpliceRequest(
+        files=sorted(files.values(), key=lambda file: file.name),
+        changes=changes,
+        earlier=EarlierFiles(copies, job.earlier),
+        options=dict(job.source.options),
+        layout=present.extras.layout,
+    )
+
+    members = {file.name: name for name, file in files.items()}
+    edits = {members.get(name, name): it for name, it in job.format.splice(request).items()}
+    comes_or_goes = any(it is None or name not in files for name, it in edits.items())
+    if comes_or_goes and job.source.kind != "folder":
+        raise CannotSplice("a file would have to come or go, and the source is no folder")
+    return {name: it for name, it in edits.items() if it is None or it}

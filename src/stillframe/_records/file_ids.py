@@ -1,0 +1,117 @@
+"""Changes to a state that was captured with `key=`, in terms of the ids that its file has."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from stillframe._records.keys import id_of, key_of
+from stillframe._records.reader import StateReader
+from stillframe._records.record import ENTITIES, Record, RecordChange
+from stillframe._records.rekey import with_ids
+from stillframe._values.encoding import encode
+
+
+def under_file_ids(
+    changes: Sequence[RecordChange], present: StateReader, wanted: StateReader
+) -> list[RecordChange]:
+    """Return the changes as the file sees them.
+
+    There, an entity whose key field changes is one edited record, and its relationships stay. An
+    entity that returns gets an id of its own if another has taken the one that it had.
+    """
+    ids = _FileIdTable(changes, present, wanted)
+    translated = (
+        RecordChange(old and ids.translated(old, present), new and ids.translated(new, wanted))
+        for old, new in changes
+    )
+    return [it for it in _paired(translated) if _content(it.old) != _content(it.new)]
+
+
+class _FileIdTable:
+    def __init__(
+        self, changes: Sequence[RecordChange], present: StateReader, wanted: StateReader
+    ) -> None:
+        self._present = present
+        self._field_count = len(present.extras.key)
+        entities = [
+            it for it in changes if (side := it.old or it.new) and side.collection == ENTITIES
+        ]
+        self._leaving = {old.key for old, new in entities if old and not new}
+
+        # The file's ids of the wanted state's entities that are among the changes.
+        self._chosen: dict[str, Any] = {}
+        for old, new in entities:
+            if old and new:
+                self._chosen[new.key] = self._file_id(id_of(old.key), present)
+            elif new:
+                self._chosen[new.key] = self._free_id(new)
+
+    def translated(self, record: Record, state: StateReader) -> Record:
+        if record.collection != ENTITIES:
+            return with_ids(record, lambda id: self._file_id(id, state))
+        key = key_of(self._file_id(id_of(record.key), state))
+        return record._replace(key=key, local_id=record.local_id[1] if record.local_id else None)
+
+    def _file_id(self, id: Any, state: StateReader) -> Any:
+        key = key_of(id)
+        if state is not self._present and key in self._chosen:
+            return self._chosen[key]
+        if local_id := self._present.local_id(ENTITIES, key):
+            return local_id[0]
+        # The end of a dangling relationship is a list, with the file's id after the key's fields.
+        return id[-1] if type(id) is list and len(id) > self._field_count else id
+
+    def _free_id(self, entity: Record) -> Any:
+        id, attempt = entity.local_id[0] if entity.local_id else None, entity.key
+        while id is None or key_of(id) in self._taken:
+            id, attempt = attempt, attempt + "_"
+        self._taken.add(key_of(id))
+        return id
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        staying = (it for it in self._present.records(ENTITIES) if it.key not in self._leaving)
+        return {key_of(it.local_id[0]) for it in staying if it.local_id}
+
+
+def _paired(changes: Iterable[RecordChange]) -> list[RecordChange]:
+    """Join a record that goes with one that comes under the same key: the most alike first."""
+    paired, going, coming = [], [], []
+    for old, new in changes:
+        if old and new:
+            paired.append(RecordChange(old, new))
+        elif old:
+            going.append(old)
+        elif new:
+            coming.append(new)
+
+    for likeness in (_content_and_id, _content, _identity):
+        waiting = defaultdict(list)
+        for old in going:
+            waiting[likeness(old)].append(old)
+
+        unmatched = []
+        for new in coming:
+            if partners := waiting.get(likeness(new)):
+                paired.append(RecordChange(partners.pop(), new))
+            else:
+                unmatched.append(new)
+        going, coming = [old for olds in waiting.values() for old in olds], unmatched
+    return [
+        *paired,
+        *(RecordChange(it, None) for it in going),
+        *(RecordChange(None, it) for it in coming),
+    ]
+
+
+def _content(record: Record | None) -> bytes | None:
+    return record and encode([record.collection, record.key, record.value])
+
+
+def _content_and_id(record: Record) -> bytes | None:
+    return encode(list(record))
+
+
+def _identity(record: Record) -> bytes | None:
+    return encode([record.collection, record.key, record.local_id])
