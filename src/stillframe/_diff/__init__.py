@@ -1,1 +1,1 @@
-"""Comparison and merging of values, field by field."""
+"""Comparison of values, field by field."""

@@ -7,11 +7,18 @@ by key would therefore pair strangers. Diff, history and merge all go by this al
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count, takewhile
+from itertools import chain, count, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-from stillframe._merge.groups import StoredRecord, group_of, member_key, members_of, repeats_prefix
+from stillframe._merge.groups import (
+    StoredRecord,
+    group_of,
+    member_key,
+    members_of,
+    place_in_group,
+    repeats_prefix,
+)
 from stillframe._merge.matching import match
 from stillframe._merge.rules import DEFAULT_RULES, MergeRules
 from stillframe._merge.tool_ids import ToolIds
@@ -33,7 +40,7 @@ class AlignedChange(NamedTuple):
     """One record that came, went or was edited. Its values are stored ones, as in `StoredChange`.
 
     `key` is unique among a collection's changes, and puts them in order. It is `new_key`, or else
-    `old_key`. Only if a removed repeat's key is another change's does it get the next free number.
+    `old_key`. Only if a removed repeat's key is another change's does it get a free number.
     """
 
     collection: str
@@ -66,6 +73,14 @@ def aligned_changes(
     if old.root(collection) == new.root(collection):
         return iter(())
     return _Aligner(old, new, collection).changes(start)
+
+
+def changes_in_group(
+    old: StateReader, new: StateReader, collection: str, group: str
+) -> list[AlignedChange]:
+    """Return those of the aligned changes that are to the records of one group."""
+    aligner = _Aligner(old, new, collection)
+    return aligner.aligned(group, aligner.differences_of(group))
 
 
 def follow(
@@ -106,7 +121,7 @@ class _Aligner:
             return
 
         others = (it for it in differences if group_of(self._collection, it[0]) not in early)
-        aligned = (it for group, found in early.items() for it in self._aligned(group, found))
+        aligned = (it for group, found in early.items() for it in self.aligned(group, found))
         first = sorted((it for it in aligned if it.key >= start), key=_key)
         yield from heapq.merge(first, self._in_runs(others), key=_key)
 
@@ -177,10 +192,10 @@ class _Aligner:
         groups: defaultdict[str, list[Difference]] = defaultdict(list)
         for difference in run:
             groups[group_of(self._collection, difference[0])].append(difference)
-        changes = (it for group, found in groups.items() for it in self._aligned(group, found))
+        changes = (it for group, found in groups.items() for it in self.aligned(group, found))
         return sorted(changes, key=_key)
 
-    def _aligned(self, group: str, differences: list[Difference]) -> list[AlignedChange]:
+    def aligned(self, group: str, differences: list[Difference]) -> list[AlignedChange]:
         collection = self._collection
         if len(differences) == 1 and differences[0][0] == group:
             return [self._by_key(*differences[0])]
@@ -197,7 +212,11 @@ class _Aligner:
 
         listed = {it.key for it in changes}
         taken = listed | {it.key for it in removed}
-        keys = (member_key(collection, group, ordinal) for ordinal in count(2))
+        vacated = [key for key, _, new in differences if new is None]
+        start = 1 + max(
+            (place_in_group(collection, key)[1] for key, _, _ in differences), default=1
+        )
+        keys = chain(vacated, (member_key(collection, group, ordinal) for ordinal in count(start)))
         free_keys = (key for key in keys if key not in taken)
         for old in removed:
             key = next(free_keys) if old.key in listed else old.key

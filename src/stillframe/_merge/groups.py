@@ -64,6 +64,10 @@ class StoredRecord:
         return features
 
     @property
+    def group(self) -> str:
+        return group_of(self.collection, self.key)
+
+    @property
     def record(self) -> Record:
         return Record(self.collection, self.key, self.value, self.local_id)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from stillframe._records.record import Record
+from stillframe._records.roots import Extras
 
 
 class Statement(NamedTuple):
@@ -70,6 +71,7 @@ class MergeRules:
     order and gain no repeat. A text that holds `separator` is a set of the parts between them.
 
     `moves_relationships` says that a relationship can get another type or end and keep its id.
+    `implies_entities` says whether a state's entities are there only as the ends of relationships.
     `statements` loads the rules of a format that holds statements.
     """
 
@@ -77,6 +79,7 @@ class MergeRules:
     unrepeated: tuple[str, ...] = ()
     separator: str | None = None
     moves_relationships: bool = True
+    implies_entities: Callable[[Extras], bool] = lambda extras: False
     statements: Callable[[], StatementRules] | None = None
 
 

@@ -32,7 +32,7 @@ def rekeyed(
         unseen, has_entities = set(fields), False
         for collection, key, value, local_id in records:
             if collection == ENTITIES:
-                values = _key_values(key, value, fields)
+                values = key_values(key, value, fields)
                 unseen -= {name for name, it in zip(fields, values, strict=True) if it is not None}
                 has_entities = True
                 uses[key_of(values)] = (uses.get(key_of(values)) or 0) + 1
@@ -49,7 +49,7 @@ def rekeyed(
         for collection, key, data, local in held:
             if collection == ENTITIES:
                 value = decode(data)
-                values = _key_values(key, value, fields)
+                values = key_values(key, value, fields)
                 if None in values or uses.get(key_of(values)) > 1:
                     values.append(id_of(key))
                     unclear += 1
@@ -69,7 +69,7 @@ def rekeyed(
 
         for collection, key, data, local in held:
             if collection != ENTITIES:
-                yield _with_ids(Record(collection, key, decode(data), decode(local)), new_id)
+                yield with_ids(Record(collection, key, decode(data), decode(local)), new_id)
 
 
 class FileIds:
@@ -97,7 +97,7 @@ class FileIds:
                 local_id = record.local_id[1] if record.local_id else None
                 yield record._replace(key=self._file_keys.get(record.key), local_id=local_id)
             else:
-                yield _with_ids(record, self._file_id)
+                yield with_ids(record, self._file_id)
 
     def close(self) -> None:
         self._file_keys.close()
@@ -109,14 +109,14 @@ class FileIds:
         return id[-1] if type(id) is list and len(id) > self._field_count else id
 
 
-def _key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
+def key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
     structure = {"id": id_of(key), "name": entity.get("name"), "type": entity.get("type")}
     properties = entity["properties"]
     names = (name.removeprefix("properties.") for name in fields)
     return [properties.get(name, structure.get(name)) for name in names]
 
 
-def _with_ids(record: Record, new_id: Callable[[Any], Any]) -> Record:
+def with_ids(record: Record, new_id: Callable[[Any], Any]) -> Record:
     """The record with each entity id that it mentions replaced."""
     value = record.value
     if record.collection == RELATIONSHIPS:

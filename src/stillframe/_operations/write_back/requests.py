@@ -1,7 +1,6 @@
 """`restore`, `revert` and `export`: deciding what is wanted, and where it goes."""
 
 from dataclasses import replace
-from functools import partial
 
 from stillframe._core import recorded_locations, refs
 from stillframe._core.access import performing, require
@@ -17,6 +16,7 @@ from stillframe._operations.write_back.merging import restore_part, revert_chang
 from stillframe._operations.write_back.recording import masking_of_target, timeline_flag
 from stillframe._operations.write_back.targets import named_target
 from stillframe._records.roots import EMPTY
+from stillframe._records.selection import Selection
 from stillframe._storage.rows import SourceRow
 
 _NAME_THE_TARGET = "Name the target with `to=...`."
@@ -37,7 +37,9 @@ def _restore(context: Context, request: Request) -> Restore:
     job = Job(context, request, origin, f"{message} {what}: {origin.label}", command)
     if only:
         _require_records(context, origin)
-        job.merge = partial(restore_part, old=origin.holding, only=only)
+        job.merge = lambda blocks, present: (
+            restore_part(blocks, present, origin.holding, selection=Selection(only)).holding
+        )
 
     if request.to is not None:
         if request.head_only:
@@ -89,7 +91,9 @@ def _revert(context: Context, request: Request) -> Restore:
 
     detail = "" if is_range or not version.message else f": {version.message}"
     job = Job(context, request, origin, f"Reverted {label}{detail}", ("revert", label))
-    job.merge = partial(revert_changes, before=before, after=origin.holding)
+    job.merge = lambda blocks, present: (
+        revert_changes(blocks, present, [(before, origin.holding)]).holding
+    )
 
     timeline, _ = _provenance(context, origin)
     return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))

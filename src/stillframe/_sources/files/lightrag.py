@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from stillframe._records.record import Record
 from stillframe._sources.files.graphml import read_graphml, write_graphml
+from stillframe._sources.files.graphml.merge_rules import RULES
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
 
 _GRAPH_NAME = "graph_chunk_entity_relation.graphml"
@@ -94,5 +95,10 @@ def _write(content: Content, output: Output) -> None:
 
 
 FORMAT = FileFormat(
-    name="lightrag", recognises=_recognises, members=_members, read=_read, write=_write
+    name="lightrag",
+    recognises=_recognises,
+    members=_members,
+    read=_read,
+    write=_write,
+    merge_rules=RULES,
 )

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from stillframe._merge.rules import MergeRules
 from stillframe._records.keys import RELATIONSHIPS, id_of
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, AttributeWriter, Convention
@@ -150,4 +151,10 @@ def server_name(id: Any) -> str:
     return id if type(id) is str else to_strict_json(id)
 
 
-FORMAT = FileFormat(name="mcp-memory", recognises=_recognises, read=_read, write=_write)
+FORMAT = FileFormat(
+    name="mcp-memory",
+    recognises=_recognises,
+    read=_read,
+    write=_write,
+    merge_rules=MergeRules(unrepeated=("observations",)),
+)

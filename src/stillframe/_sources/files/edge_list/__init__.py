@@ -9,6 +9,7 @@ from stillframe._sources.files.edge_list.lines import (
     is_number,
     split,
 )
+from stillframe._sources.files.edge_list.merge_rules import RULES
 from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import head_text
 from stillframe._sources.files.tables.opening import SUFFIXES as TABLE_SUFFIXES
@@ -54,6 +55,7 @@ def _score(head: str, *, is_text: bool) -> int:
 FORMAT = FileFormat(
     name="edge-list",
     recognises=_recognises,
+    merge_rules=RULES,
     read=on_use(f"{__name__}.reader", "read"),
     write=on_use(f"{__name__}.writer", "write"),
     suffixes=_SUFFIXES,

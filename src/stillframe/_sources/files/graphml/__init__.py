@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 from stillframe._records.record import Record
+from stillframe._sources.files.graphml.merge_rules import RULES
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
 
 _has_graphml_root = re.compile(
@@ -54,5 +55,10 @@ def _write(content: Content, output: Output) -> None:
 
 
 FORMAT = FileFormat(
-    name="graphml", recognises=_recognises, read=_read, write=_write, suffixes=(".graphml", ".xml")
+    name="graphml",
+    recognises=_recognises,
+    read=_read,
+    write=_write,
+    merge_rules=RULES,
+    suffixes=(".graphml", ".xml"),
 )

@@ -18,6 +18,7 @@ from stillframe._sources.files.interface import (
 from stillframe._sources.files.tables import neo4j_header, opening
 from stillframe._sources.files.tables.cells import VECTOR_TYPES, CellType, is_long, natural_kind
 from stillframe._sources.files.tables.conventions import Conventions
+from stillframe._sources.files.tables.merge_rules import RULES
 from stillframe._sources.files.tables.reader import TableFile, read_tables
 from stillframe._sources.files.tables.rows import RowError
 from stillframe._sources.files.tables.table import Column, Role, Table
@@ -176,6 +177,7 @@ def _write(content: Content, output: Output) -> None:
 FORMAT = FileFormat(
     name="neo4j-csv",
     recognises=_recognises,
+    merge_rules=RULES,
     read=_read,
     write=_write,
     suffixes=opening.SUFFIXES,

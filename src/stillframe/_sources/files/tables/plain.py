@@ -10,6 +10,7 @@ from stillframe._sources.files.interface import Content, FileFormat, InputFile, 
 from stillframe._sources.files.tables import opening
 from stillframe._sources.files.tables.cells import is_formula, is_long, natural_kind
 from stillframe._sources.files.tables.conventions import Conventions
+from stillframe._sources.files.tables.merge_rules import RULES
 from stillframe._sources.files.tables.plain_header import (
     EDGE_OPTIONS,
     MARKED_EDGE_NAMES,
@@ -178,6 +179,7 @@ def _write(content: Content, output: Output) -> None:
 FORMAT = FileFormat(
     name="csv",
     recognises=_recognises,
+    merge_rules=RULES,
     read=_read,
     write=_write,
     suffixes=opening.SUFFIXES,

@@ -1,0 +1,167 @@
+"""Three-way merging of the records of one collection."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from stillframe._diff.walk import ABSENT
+from stillframe._merge.choosing import UNCHOSEN, Chooser
+from stillframe._merge.conflicts import MergeConflict
+from stillframe._merge.context import MergeContext
+from stillframe._merge.decisions import TAKE
+from stillframe._merge.embeddings import Versions
+from stillframe._merge.groups import group_of, members_of
+from stillframe._merge.lineages import Lineage, Lineages, States, content_of, have_same_contents
+from stillframe._merge.record_merge import merge_record, settle_record
+from stillframe._merge.returning_ids import ReturningIds
+from stillframe._merge.values import same
+from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.record import Fields, Record, RecordChange, with_ends
+
+
+class Edit(NamedTuple):
+    """What becomes of a record. `value` is None if it goes.
+
+    `is_brought` marks a relationship that was chosen only because an entity came or went.
+    """
+
+    lineage: Lineage
+    value: Fields | None
+    is_brought: bool = False
+
+
+class CollectionMerge:
+    """Gathers `edits`. `contested` has the lineages that were in conflict as whole records."""
+
+    def __init__(
+        self,
+        context: MergeContext,
+        states: States,
+        collection: str,
+        aliases: Mapping[tuple[str, str], set[str]],
+        guessed_keys: Collection[str] = (),
+    ) -> None:
+        self._context = context
+        self._states = states
+        self._collection = collection
+        self.lineages = Lineages(states, collection, context.rules, guessed_keys)
+        self.chooser = Chooser(context, states, collection, aliases)
+        self.edits: list[Edit] = []
+        self.contested: list[Lineage] = []
+        self._bringing: Collection[str] = ()
+
+    def run(self, bringing: Collection[str] = ()) -> None:
+        """Merge the chosen changes, and those to the relationships of the entities `bringing`."""
+        base, _, theirs = self._states
+        groups = dict.fromkeys(self.chooser.groups())
+        self._bringing = bringing
+        for state in (base, theirs):
+            for entity in bringing:
+                for key, _ in (*state.outgoing(entity), *state.incoming(entity)):
+                    groups[group_of(RELATIONSHIPS, key)] = None
+
+        if self._context.selection and self._collection == RELATIONSHIPS:
+            # A relationship that moved is merged with the group that it came from.
+            members = (it for group in groups for it in members_of(theirs, RELATIONSHIPS, group))
+            origins = list(filter(None, map(self.lineages.theirs.origin_of, members)))
+            groups.update(dict.fromkeys(group_of(RELATIONSHIPS, key) for key in origins))
+
+        for group in groups:
+            self._merge_group(group)
+
+    def changes(self) -> list[RecordChange]:
+        """Return the edits as changes to ours, in which each new record has its group's key."""
+        changes = []
+        leaving = {it.lineage.ours.key for it in self.edits if it.lineage.ours and it.value is None}
+        local_ids = ReturningIds(self._states, self._collection, self.lineages, leaving)
+        for lineage, value, _ in self.edits:
+            old = lineage.ours.record if lineage.ours else None
+            new = None
+            if value is not None:
+                group = self._group_of(lineage, value)
+                new = Record(self._collection, group, value, local_ids.local_id(lineage))
+            changes.append(RecordChange(old, new))
+        return changes
+
+    def _merge_group(self, group: str) -> None:
+        clear, doubtful, guessed = self.lineages.of_group(group)
+        if len(guessed) > 1 and not self._is_all_or_none(guessed):
+            unsafe = set(guessed)
+            clear, doubtful = [it for it in clear if it not in unsafe], doubtful + guessed
+
+        for lineage in clear:
+            if lineage.is_changed_by_them and content_of(lineage.ours) != content_of(
+                lineage.theirs
+            ):
+                self._merge_lineage(lineage)
+        if doubtful and not have_same_contents(doubtful):
+            self._settle_doubt(group, doubtful)
+
+    def _merge_lineage(self, lineage: Lineage) -> None:
+        wanted, is_brought = self._wanted(lineage)
+        if wanted is UNCHOSEN:
+            return
+
+        context, collection, key = self._context, self._collection, lineage.record.key
+        base, ours, theirs = values = [it.value if it else ABSENT for it in lineage]
+        if all(lineage):
+            value = merge_record(context, collection, key, Versions(base, ours, wanted, theirs))
+        elif content_of(lineage.base) == content_of(lineage.ours):
+            value = wanted
+        else:
+            value = settle_record(context, collection, key, *values)
+            self.contested.append(lineage)
+        self._edit(lineage, value, is_brought)
+
+    def _settle_doubt(self, group: str, lineages: list[Lineage]) -> None:
+        """Records that cannot be told apart stay as ours together, or become theirs together."""
+        wanted = [self._wanted(it)[0] if it.is_changed_by_them else UNCHOSEN for it in lineages]
+        if all(it is UNCHOSEN for it in wanted):
+            return
+
+        results = []
+        for lineage, value in zip(lineages, wanted, strict=True):
+            if value is UNCHOSEN:
+                standing = lineage.ours if self._context.selection else lineage.theirs
+                value = standing.value if standing else ABSENT
+            results.append(value)
+
+        base, ours = ([record.value for it in lineages if (record := it[at])] for at in (0, 1))
+        theirs = [it for it in results if it is not ABSENT]
+        kind: Any = "cannot tell which record"
+        conflict = MergeConflict(self._collection, group, "", kind, base, ours, theirs)
+        self.contested += lineages
+        if self._context.referee.decide(conflict).choice == TAKE:
+            for lineage, value in zip(lineages, results, strict=True):
+                self._edit(lineage, value, is_brought=False)
+
+    def _is_all_or_none(self, lineages: list[Lineage]) -> bool:
+        if self._context.selection is None:
+            return True
+        changed = [(it, self._wanted(it)[0]) for it in lineages if it.is_changed_by_them]
+        return all(value is UNCHOSEN for _, value in changed) or all(
+            value is not UNCHOSEN and same(value, it.theirs.value if it.theirs else ABSENT)
+            for it, value in changed
+        )
+
+    def _wanted(self, lineage: Lineage) -> tuple[Any, bool]:
+        """Return their value as far as it is chosen, and whether an entity brought it along."""
+        wanted = self.chooser.wanted(lineage)
+        if wanted is UNCHOSEN and self._bringing:
+            ends = (end for it in (lineage.base, lineage.theirs) if it for end in ends_of(it.value))
+            if any(end in self._bringing for end in ends):
+                return (lineage.theirs.value if lineage.theirs else ABSENT), True
+        return wanted, False
+
+    def _edit(self, lineage: Lineage, value: Any, is_brought: bool) -> None:
+        if not same(value, lineage.ours.value if lineage.ours else ABSENT):
+            self.edits.append(Edit(lineage, None if value is ABSENT else value, is_brought))
+
+    def _group_of(self, lineage: Lineage, value: Fields) -> str:
+        if self._collection == RELATIONSHIPS:
+            return with_ends(value, value["source"], value["target"]).key
+        return lineage.record.group
+
+
+def ends_of(relationship: Fields) -> tuple[str, str]:
+    """Return the keys of a relationship's source and target."""
+    return key_of(relationship["source"]), key_of(relationship["target"])

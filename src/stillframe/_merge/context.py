@@ -1,0 +1,35 @@
+"""What every part of one merge goes by, and where it reports."""
+
+from dataclasses import dataclass, field
+
+from stillframe._merge.decisions import Referee
+from stillframe._merge.rules import MergeRules
+from stillframe._records.selection import BoundSelection
+
+_MAX_SHOWN_CHARACTERS = 200
+
+
+class Notes:
+    """Warnings, each with the number of records that it holds for, and one of them."""
+
+    def __init__(self) -> None:
+        self._keys: dict[str, dict[str, None]] = {}
+
+    def add(self, what: str, key: str) -> None:
+        self._keys.setdefault(what, {})[key] = None
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{what}: {len(keys):,}, such as {next(iter(keys))[:_MAX_SHOWN_CHARACTERS]}."
+            for what, keys in self._keys.items()
+        ]
+
+
+@dataclass(frozen=True)
+class MergeContext:
+    """`selection` limits which of their changes are made. None stands for all."""
+
+    rules: MergeRules
+    referee: Referee
+    selection: BoundSelection | None
+    notes: Notes = field(default_factory=Notes)

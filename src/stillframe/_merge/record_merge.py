@@ -1,0 +1,63 @@
+"""Three-way merging of one record, once it is known which record that is in each state."""
+
+from typing import Any
+
+from stillframe._diff.walk import ABSENT
+from stillframe._errors import InvalidInput
+from stillframe._merge.conflicts import MergeConflict
+from stillframe._merge.context import MergeContext
+from stillframe._merge.decisions import GIVEN_VALUE
+from stillframe._merge.embeddings import Embeddings, Versions
+from stillframe._merge.shapes import Shape, canonical_value
+from stillframe._merge.values import ValueMerger, kind_of_conflict, same
+from stillframe._records.field_lookup import FieldPath
+from stillframe._records.record import Fields
+from stillframe._values.paths import format_path
+
+
+def merge_record(context: MergeContext, collection: str, key: str, versions: Versions) -> Any:
+    """Return the canonical value that has both sides' changes. A decision may make it `ABSENT`."""
+    base, ours, wanted, theirs = versions
+    if wanted is theirs and same(base, ours):
+        return theirs
+    given_paths: list[str] = []
+
+    def settle(path: FieldPath, *values: Any) -> Any:
+        kind = kind_of_conflict(*values)
+        conflict = MergeConflict(collection, key, format_path(path), kind, *values)
+        ruling = context.referee.decide(conflict, path, union=merger.union, accepts=lambda _: True)
+        if ruling.choice == GIVEN_VALUE:
+            given_paths.append(conflict.path)
+        return ruling.value
+
+    shape, embeddings = Shape(collection, versions), Embeddings(collection, versions)
+    merger = ValueMerger(context.rules, settle, shape.whole_paths)
+    in_base, in_ours, in_theirs = (
+        shape.spelled_out(embeddings.set_aside(it)) for it in versions[:3]
+    )
+    merged: Fields | None = shape.canonical(merger.merge(in_base, in_ours, in_theirs))
+
+    if merged is not None:
+        return embeddings.put_back(merged, lambda what: context.notes.add(what, key))
+    if given_paths:
+        raise InvalidInput(
+            f"The value given for {', '.join(given_paths)} does not fit the record {key!r:.120}."
+            " Nothing was changed."
+        )
+    # Fields that go together, such as a vector and its model, were changed on different sides.
+    return settle_record(context, collection, key, base, ours, theirs)
+
+
+def settle_record(context: MergeContext, collection: str, key: str, *values: Any) -> Any:
+    """Return what is to stand where base, ours and theirs clash as whole records."""
+
+    def accepts(value: Any) -> bool:
+        return value is ABSENT or canonical_value(collection, value) is not None
+
+    conflict = MergeConflict(collection, key, "", kind_of_conflict(*values), *values)
+    choice, value = context.referee.decide(conflict, accepts=accepts)
+    return (
+        canonical_value(collection, value)
+        if choice == GIVEN_VALUE and value is not ABSENT
+        else value
+    )

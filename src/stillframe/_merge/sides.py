@@ -1,0 +1,138 @@
+"""What one side of a merge did to the records of the base, a group at a time."""
+
+from collections.abc import Collection, Hashable
+from functools import cached_property
+from typing import NamedTuple
+
+from stillframe._merge.groups import StoredRecord, group_of, members_of
+from stillframe._merge.matching import Matching, match
+from stillframe._merge.rules import MergeRules
+from stillframe._merge.tool_ids import ToolIds
+from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.reader import StateReader
+
+
+class GroupOutcome(NamedTuple):
+    """`fates` has what each member of the base's group became, or None if it went.
+
+    `unclear` and `by_id` hold positions in that list, as in `Matching`. `unclear_added` are those
+    of the `added` that may be a member of the base after all. `size` counts the side's members.
+    """
+
+    fates: list[StoredRecord | None]
+    added: list[StoredRecord]
+    unclear: set[int]
+    unclear_added: list[StoredRecord]
+    by_id: set[int]
+    size: int
+
+
+class Side:
+    """One collection of one side. The records with `guessed_keys` may not be the base's."""
+
+    def __init__(
+        self,
+        base: StateReader,
+        state: StateReader,
+        collection: str,
+        rules: MergeRules,
+        guessed_keys: Collection[str] = (),
+    ) -> None:
+        self._base, self._state = base, state
+        self._collection = collection
+        self._guessed_keys = guessed_keys
+        self._is_base = base.holding == state.holding
+        self.ids = ToolIds(base, state, collection)
+        self._has_ids = bool(self.ids)
+        self._may_move = self._has_ids and collection == RELATIONSHIPS and rules.moves_relationships
+
+    def outcome(self, group: str, in_base: list[StoredRecord]) -> GroupOutcome:
+        """Return what became of a group. A relationship that left it is followed by its id."""
+        members, matching = self._matched(group, in_base)
+        partners = matching.partners
+        fates = [
+            members[partners[index]] if index in partners else self._moved(member)
+            for index, member in enumerate(in_base)
+        ]
+
+        taken = set(partners.values())
+        added = {
+            index: member
+            for index, member in enumerate(members)
+            if index not in taken and not self.origin_of(member)
+        }
+        unclear_added = [it for index, it in added.items() if index in matching.unclear_new]
+        unclear, by_id = matching.unclear_old, matching.by_id
+        return GroupOutcome(fates, [*added.values()], unclear, unclear_added, by_id, len(members))
+
+    def origin_of(self, member: StoredRecord) -> str | None:
+        """Return the base's key of a relationship that has got another type or end."""
+        return self._origins.get(member.key) if self._may_move else None
+
+    def _moved(self, member: StoredRecord) -> StoredRecord | None:
+        return self._moves.get(member.key) if self._may_move else None
+
+    def _matched(
+        self, group: str, in_base: list[StoredRecord]
+    ) -> tuple[list[StoredRecord], Matching]:
+        if self._is_base:
+            return in_base, Matching({index: index for index in range(len(in_base))})
+
+        members = members_of(self._state, self._collection, group)
+        if not (in_base and members):
+            return members, Matching()
+        if len(in_base) > 1 or len(members) > 1:
+            return members, match(in_base, members, self.ids if self._has_ids else None)
+
+        is_guess = group in self._guessed_keys or self._is_replaced(in_base[0], members[0])
+        unclear = {0} if is_guess and in_base[0].content != members[0].content else set()
+        return members, Matching({0: 0}, unclear_old=unclear)
+
+    def _is_replaced(self, old: StoredRecord, new: StoredRecord) -> bool:
+        """Return whether the only relationship between two entities has another id than before."""
+        if not self._has_ids or self._collection != RELATIONSHIPS or old.content == new.content:
+            return False
+        ids = (old.tool_id, new.tool_id)
+        return None not in ids and ids[0] != ids[1] and self.ids.are_lasting
+
+    @cached_property
+    def _origins(self) -> dict[str, str]:
+        return {member.key: key for key, member in self._moves.items()}
+
+    @cached_property
+    def _moves(self) -> dict[str, StoredRecord]:
+        """The relationships that kept their id and got another type or end, by their old keys."""
+        if not self.ids.are_unique or self.ids.are_renumbered:
+            return {}
+
+        freed: dict[Hashable, str] = {}
+        given: dict[Hashable, str] = {}
+        for key, old_id, new_id in self.ids.changes():
+            freed[old_id], given[new_id] = key, key
+
+        keys = [(key, given[id]) for id, key in freed.items() if id is not None and id in given]
+        groups = [[group_of(RELATIONSHIPS, key) for key in pair] for pair in keys]
+        gone: dict[str, StoredRecord] = {}
+        come: dict[str, StoredRecord] = {}
+        for group in {it for pair in groups if pair[0] != pair[1] for it in pair}:
+            in_base = members_of(self._base, RELATIONSHIPS, group)
+            members, matching = self._matched(group, in_base)
+            taken = set(matching.partners.values())
+            gone |= {it.key: it for at, it in enumerate(in_base) if at not in matching.partners}
+            come |= {it.key: it for at, it in enumerate(members) if at not in taken}
+
+        pairs = ((gone[old], come[new]) for old, new in keys if old in gone and new in come)
+        return {old.key: new for old, new in pairs if _is_moved(old, new)}
+
+
+def _is_moved(old: StoredRecord, new: StoredRecord) -> bool:
+    """Return whether two relationships are too much alike for their id to have been reused."""
+    old_ends, new_ends = (
+        {key_of(it.value["source"]), key_of(it.value["target"])} for it in (old, new)
+    )
+    is_retyped = old.value.get("type") != new.value.get("type")
+    if old_ends.isdisjoint(new_ends) or (is_retyped and old_ends != new_ends):
+        return False
+
+    shared = len(old.features.items() & new.features.items())
+    return 2 * shared >= len(old.features.keys() | new.features.keys())

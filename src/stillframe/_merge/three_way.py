@@ -1,0 +1,154 @@
+"""The one three-way merge of states. Its cost follows what changed, not the size of the states.
+
+Ours is what is there now. The changes that lead from the base to theirs are made to it. A revert
+has the reverted version as its base, and that version's parent as theirs. A partial restore has
+ours as its base too, and a selection of the changes towards an older state.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from stillframe._errors import Conflict
+from stillframe._merge.collection_merge import CollectionMerge
+from stillframe._merge.conflicts import DecidedConflict, Wording
+from stillframe._merge.context import MergeContext
+from stillframe._merge.dangling import EndKeeper, entity_turnover, with_implied_entities
+from stillframe._merge.decisions import Decisions, Referee
+from stillframe._merge.lineages import States
+from stillframe._merge.rekeyed import under_canonical_keys, under_our_keys
+from stillframe._merge.rewriting import Rewritten, Trail, rewrite
+from stillframe._merge.rules import MergeRules
+from stillframe._records.changes import collections_of
+from stillframe._records.keys import RELATIONSHIPS
+from stillframe._records.reader import StateReader
+from stillframe._records.record import ENTITIES, RecordChange
+from stillframe._records.roots import put_extras
+from stillframe._records.selection import Selection
+from stillframe._storage.blocks import Blocks
+from stillframe._storage.rows import Holding
+
+
+@dataclass(frozen=True)
+class Merged:
+    """The result of a merge. If nothing changes, `holding` is the very one that ours has.
+
+    `holding` is canonical: it is what reading a source with these records would give. `changes`
+    lead from ours to it, record by true record, and each record has the key that its own state
+    gives it. A repeat that is only renumbered is not among them. A record is, if it is or names a
+    blank node that gets another label, or an entity that gets another key under `key=`.
+    """
+
+    holding: Holding
+    changes: list[RecordChange]
+    decided: tuple[DecidedConflict, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def merge_states(
+    blocks: Blocks,
+    ours: StateReader,
+    steps: Sequence[tuple[StateReader, StateReader]],
+    *,
+    rules: MergeRules,
+    selection: Selection,
+    decisions: Decisions,
+    wording: Wording,
+) -> Merged:
+    """Make the changes of each step, a pair of a base and theirs, to ours in turn.
+
+    Raise `Conflict`, with the conflicts of all steps, if `decisions` leaves any undecided.
+    """
+    others = [state for step in steps for state in step]
+    _require_same_keys(ours, *others)
+    if not steps:
+        return Merged(ours.holding, [])
+
+    bound = selection.bind(others[1], others[0], ours, *others[2:]) if selection else None
+    context = MergeContext(rules, Referee(decisions), bound)
+    trail = Trail()
+    state = ours
+    for base, theirs in steps:
+        state = _of_the_same_source(blocks, state, theirs)
+        for rewritten in _merge_step(blocks, context, States(base, state, theirs)):
+            state = rewritten.state
+            trail.extend(rewritten.moves)
+
+    context.referee.conclude(wording)
+    report = (tuple(context.referee.decided), tuple(context.notes.warnings()))
+    if state.holding.state == ours.holding.state:
+        return Merged(ours.holding, [], *report)
+    return Merged(state.holding, trail.changes(), *report)
+
+
+def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[Rewritten]:
+    ours = states.ours
+    is_rekeyed = bool(ours.extras.key)
+    if is_rekeyed:
+        common = under_our_keys(blocks, states)
+        changes = _merge_records(context, *common)
+    else:
+        changes = _merge_records(context, states, {}, ())
+
+    if context.rules.implies_entities(ours.extras):
+        changes = with_implied_entities(ours, changes)
+    merged = rewrite(blocks, ours, changes)
+    return [merged, under_canonical_keys(blocks, *merged)] if is_rekeyed else [merged]
+
+
+def _merge_records(
+    context: MergeContext,
+    states: States,
+    aliases: Mapping[tuple[str, str], set[str]],
+    guessed_entities: Collection[str],
+) -> list[RecordChange]:
+    merges = {
+        name: CollectionMerge(
+            context, states, name, aliases, guessed_entities if name == ENTITIES else ()
+        )
+        for name in collections_of(*states)
+    }
+    entities, relationships = merges[ENTITIES], merges[RELATIONSHIPS]
+    for name, merge in merges.items():
+        is_limited = name == RELATIONSHIPS and context.selection is not None
+        merge.run(_entities_that_bring(states.ours, entities) if is_limited else ())
+
+    if not context.rules.implies_entities(states.ours.extras):
+        EndKeeper(context, states, entities, relationships).run()
+    else:
+        entities.edits = [
+            it for it in entities.edits if it.value and it.value != {"properties": {}}
+        ]
+    return [change for merge in merges.values() for change in merge.changes()]
+
+
+def _entities_that_bring(ours: StateReader, entities: CollectionMerge) -> set[str]:
+    """Return the entities that return or go, and were not chosen alone."""
+    coming, going = entity_turnover(ours, entities.edits)
+    lineages = (edit.lineage for edit in entities.edits)
+    return (coming | going) & {
+        it.record.group for it in lineages if not entities.chooser.is_alone(it)
+    }
+
+
+def _of_the_same_source(blocks: Blocks, ours: StateReader, theirs: StateReader) -> StateReader:
+    """Return ours; or, if it is nothing at all, an empty state that is keyed as theirs is."""
+    if ours.state or ours.holding.extras:
+        return ours
+    extras = replace(theirs.extras, incoming=None, local_ids={}, warnings=[])
+    return StateReader(blocks, ours.holding._replace(extras=put_extras(blocks, extras)))
+
+
+def _require_same_keys(*readers: StateReader) -> None:
+    if len({reader.extras.masking for reader in readers if reader.state}) > 1:
+        raise Conflict(
+            "The versions are masked differently, so their records cannot be merged."
+            " Nothing was changed."
+        )
+
+    rules = {" ".join(reader.extras.key) or "id" for reader in readers if reader.state}
+    if len(rules) > 1:
+        raise Conflict(
+            f"The versions are keyed differently (by {' and by '.join(sorted(rules))}),"
+            " so their records cannot be merged. Nothing was changed.",
+            hint="Restoring a whole version works across keys.",
+        )
