@@ -32,7 +32,7 @@ def rekeyed(
         unseen, has_entities = set(fields), False
         for collection, key, value, local_id in records:
             if collection == ENTITIES:
-                values = _key_values(key, value, fields)
+                values = key_values(key, value, fields)
                 unseen -= {name for name, it in zip(fields, values, strict=True) if it is not None}
                 has_entities = True
                 uses[key_of(values)] = (uses.get(key_of(values)) or 0) + 1
@@ -49,7 +49,7 @@ def rekeyed(
         for collection, key, data, local in held:
             if collection == ENTITIES:
                 value = decode(data)
-                values = _key_values(key, value, fields)
+                values = key_values(key, value, fields)
                 if None in values or uses.get(key_of(values)) > 1:
                     values.append(id_of(key))
                     unclear += 1
@@ -109,7 +109,7 @@ class FileIds:
         return id[-1] if type(id) is list and len(id) > self._field_count else id
 
 
-def _key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
+def key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
     structure = {"id": id_of(key), "name": entity.get("name"), "type": entity.get("type")}
     properties = entity["properties"]
     names = (name.removeprefix("properties.") for name in fields)

@@ -7,6 +7,7 @@ from typing import Any
 
 from stillframe._records.record import Record
 from stillframe._sources.files.graphml import read_graphml, write_graphml
+from stillframe._sources.files.graphml.merge_rules import RULES
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
 
 _GRAPH_NAME = "graph_chunk_entity_relation.graphml"
@@ -107,4 +108,5 @@ FORMAT = FileFormat(
     read=_read,
     write=_write,
     losses_of_edit=_losses_of_edit,
+    merge_rules=RULES,
 )
