@@ -18,7 +18,7 @@ from stillframe._frames.reading.budget import MAX_BYTES, MAX_ITEMS, MAX_VALUES, 
 from stillframe._frames.reading.variables import copy_variables, function_name
 from stillframe._frames.reading.walker import Walker
 from stillframe._frames.snapshot import FrameSnapshot, check_label, new_snapshot
-from stillframe._frames.store import FrameStore
+from stillframe._frames.store import FrameStore, add_snapshot
 
 __all__ = ["Pdb", "set_trace"]
 
@@ -89,7 +89,9 @@ class Pdb(pdb.Pdb):
         label = " ".join(_words(rest)) if rest else None
         check_label(label)
 
-        snapshot, warning = _store._keep(self._capture(label, depth), numbered=label is None)
+        snapshot, warning = add_snapshot(
+            _store, self._capture(label, depth), numbered=label is None
+        )
         return _summary(snapshot) + (f"\nwarning: {warning}" if warning else "")
 
     def _diff(self, arg: str) -> str:

@@ -72,6 +72,23 @@ def test_a_file_that_is_named_later_joins_the_memory(tmp_path):
         assert repo.at().graph.entity("b").properties["createdAt"] == "May"
 
 
+def test_repeats_null_ends_and_unknown_lines_are_imported(tmp_path):
+    lines = [
+        *({"type": "entity", **entity("a", fact)} for fact in ("z", "y")),
+        *({"type": "relation", **relation(it, "knows", "a")} for it in ("a", None, "a")),
+        *({"type": "remark", "text": text} for text in ("one", "two")),
+    ]
+    file = tmp_path / "memory.jsonl"
+    file.write_text("\n".join(map(json.dumps, lines)))
+    with ours(tmp_path, memory_file=file) as agent:
+        assert agent("open_nodes", names=["a"]) == {
+            "entities": [entity("a", "z"), entity("a", "y")],
+            "relations": [relation(it, "knows", "a") for it in ("a", "null", "a")],
+        }
+    with stillframe.open(tmp_path / ".stillframe") as repo:
+        assert repo.at().counts["unknown"] == 2
+
+
 def test_a_file_that_appears_after_the_start_asks_for_a_restart(tmp_path):
     with ours(tmp_path, memory_file=tmp_path / "memory.jsonl") as agent:
         file = memory_file(tmp_path, entity("late"))

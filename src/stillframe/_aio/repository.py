@@ -37,6 +37,10 @@ class AsyncTimelines(AsyncForm[Timelines]):
     list = call(Timelines.list)
     fork = call(Timelines.fork)
 
+    @property
+    def chosen(self) -> str | None:
+        return self._blocking.chosen
+
     async def current(self) -> str:
         return await self._run(lambda: self._blocking.current)
 
@@ -94,6 +98,16 @@ class AsyncRepository(AsyncForm[Repository]):
     @property
     def tokens(self) -> AsyncTokens:
         return AsyncTokens(self._blocking.tokens, self._threads)
+
+    @property
+    def author(self) -> str | None:
+        return self._blocking.author
+
+    async def using(
+        self, *, timeline: str | None = None, author: str | None = None
+    ) -> AsyncRepository:
+        repository = self._blocking.using(timeline=timeline, author=author)
+        return AsyncRepository(repository, self._threads)
 
     @asynccontextmanager
     async def edit(

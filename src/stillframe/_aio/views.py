@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from stillframe._aio.forms import AsyncForm, call, stream
@@ -67,6 +68,8 @@ class AsyncRecordsEditor(AsyncRecordsView):
 
 class AsyncView(AsyncForm[View]):
     prove = call(View.prove)
+    local_ids = call(View.local_ids)
+    layout = call(View.layout)
 
     @property
     def graph(self) -> AsyncGraphView:
@@ -94,6 +97,21 @@ class AsyncView(AsyncForm[View]):
 
 
 class AsyncEdit(AsyncForm[Edit]):
+    _is_part_of_edit = True
+
+    set_local_id = call(Edit.set_local_id)
+    set_layout = call(Edit.set_layout)
+    note = call(Edit.note)
+    set_note = call(Edit.set_note)
+
+    @property
+    def before(self) -> AsyncView:
+        return AsyncView(self._blocking.before, self._threads)
+
+    @property
+    def started_at(self) -> datetime:
+        return self._blocking.started_at
+
     @property
     def graph(self) -> AsyncGraphEditor:
         return AsyncGraphEditor(self._blocking.graph, self._threads)

@@ -1,4 +1,4 @@
-"""Results as JSON data, the same for the command line, HTTP and MCP."""
+"""Converting results to JSON data, in the same way for the command line, HTTP and MCP."""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -19,7 +19,7 @@ _PLAIN = (str, int)
 
 
 def to_json(result: Any) -> Any:
-    """Any result of the repository. A diff comes without its changes: page or stream those."""
+    """Return any result as JSON data. A diff's changes are left out, to be paged or streamed."""
     if result is None or isinstance(result, _PLAIN):
         return reword(result) if type(result) is HintedText else result
     if isinstance(result, Diff):

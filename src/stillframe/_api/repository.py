@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, Self
@@ -21,7 +22,7 @@ from stillframe._core.audit import AuditEntry, read_audit
 from stillframe._core.bookmarks import Labels
 from stillframe._core.context import Context, own_source
 from stillframe._core.events import Event
-from stillframe._core.name_rules import several
+from stillframe._core.name_rules import check_name, several
 from stillframe._core.policy import Retention
 from stillframe._core.refs import HEAD, Ref
 from stillframe._core.restore_journal import InterruptedRestore
@@ -66,6 +67,18 @@ class Repository:
     def close(self) -> None:
         self._context.store.database.close()
 
+    @property
+    def author(self) -> str | None:
+        """The name that versions, snapshots and the audit log record by default."""
+        return self._context.author
+
+    def using(self, *, timeline: str | None = None, author: str | None = None) -> Repository:
+        """Return this repository with another timeline or author. Closing either closes both."""
+        context = self._context.as_author(author)
+        if timeline is not None:
+            context = replace(context, chosen_timeline=check_name(timeline, "timeline's name"))
+        return Repository(context)
+
     def edit(
         self, message: str | None = None, *, author: str | None = None
     ) -> AbstractContextManager[Edit]:
@@ -75,7 +88,7 @@ class Repository:
     def at(self, ref: Ref = HEAD) -> View:
         with performing(self._context, "read"):
             target = refs.resolve(self._context, ref)
-        return View(self._context, lasting_reader(self._context, target.holding), target)
+        return View(self._context, lasting_reader(self._context, target.holding), target.version)
 
     def diff(
         self, old: Ref, new: Ref = HEAD, *, ignore: Iterable[str] = (), only: Iterable[str] = ()

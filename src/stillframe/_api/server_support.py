@@ -1,4 +1,4 @@
-"""What a server needs of a repository beyond its public methods."""
+"""What the HTTP server needs from a repository beyond its public methods."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,6 @@ from typing import Literal
 from stillframe._api.repository import Repository
 from stillframe._core import roles
 from stillframe._core.access import performing
-from stillframe._core.name_rules import check_name
 from stillframe._core.results import Snapshot
 from stillframe._errors import NotFound
 from stillframe._operations.explain.diffs import Diff
@@ -23,7 +22,7 @@ _CACHE_BYTES = 96 * 1024 * 1024
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """Who is acting, the actions that they are allowed, and the timeline that `head` means."""
+    """The caller's name and role, the actions open to them, and their current timeline."""
 
     name: str | None
     role: roles.Role
@@ -38,7 +37,7 @@ def identity(repo: Repository) -> Identity:
 
 
 def may(repo: Repository, action: str) -> bool:
-    """Whether an action is worth offering. Asking enforces nothing, and is not audited."""
+    """Return whether the caller may do an action. This enforces nothing, and is not audited."""
     context = repo._context
     if roles.RULES[action].uses_snapshots and not context.policy.snapshots_enabled:
         return False
@@ -46,23 +45,21 @@ def may(repo: Repository, action: str) -> bool:
 
 
 def enlarge_cache(repo: Repository) -> None:
-    """A server's clients read many versions at once, where a program reads one or two."""
+    """Give the repository a larger block cache, since a server reads many versions at once."""
     repo._context.store.blocks.cache = BlockCache(_CACHE_BYTES)
 
 
 def active_logins(repo: Repository, tokens: Iterable[str]) -> dict[str, Repository]:
-    """A repository for each active token, which is good for one request. It never writes."""
+    """Return a logged-in repository for each active token. Use each for one request only."""
     return repo.tokens._login_for_requests(tokens)
 
 
 def on_timeline(repo: Repository, name: str) -> Repository:
-    """The same repository and role, on a timeline that exists or is the current one."""
-    context = repo._context
-    if not context.store.versions.head(check_name(name, "timeline's name")) and (
-        name != context.timeline
-    ):
+    """Return the repository on another timeline, or raise `NotFound` if there is none."""
+    chosen = repo.using(timeline=name)
+    if not repo._context.store.versions.head(name) and name != repo.timelines.current:
         raise NotFound(f"There is no timeline {name}.")
-    return Repository(replace(context, chosen_timeline=name))
+    return chosen
 
 
 def undo_on_head(
@@ -75,10 +72,13 @@ def undo_on_head(
     if_head: str | None,
     only: Sequence[str] = (),
 ) -> Restore:
-    """Move head alone. `if_head` is compared with head in the transaction that moves it."""
+    """Restore or revert by moving head, without writing to the timeline's source.
+
+    If `if_head` is given, it is compared with head in the transaction that moves head.
+    """
     context = repo._context
     if if_head is not None:
-        # Left unchosen, the timeline could be the snapshot's own, and not the caller's.
+        # Otherwise a restore could go to the snapshot's own timeline instead of the caller's.
         context = replace(context, chosen_timeline=context.timeline)
 
     request = Request(
@@ -94,7 +94,7 @@ def undo_on_head(
 
 
 def diff_from_nothing(repo: Repository, id: str, *, only: Sequence[str] = ()) -> Diff:
-    """Every record of the snapshot or version `id`, as added."""
+    """Return a diff in which every record of the snapshot or version `id` is added."""
     nowhere = Repository(replace(repo._context, chosen_timeline=_NO_TIMELINE))
     return nowhere.diff("head", id, only=only)
 
@@ -102,7 +102,10 @@ def diff_from_nothing(repo: Repository, id: str, *, only: Sequence[str] = ()) ->
 def open_download(
     repo: Repository, ref: str, *, compress: bool
 ) -> tuple[Snapshot, Iterator[bytes]]:
-    """`snapshots.download` in pieces. A refusal comes at once, and damage when it is reached."""
+    """Return a snapshot, and its archive as a stream of pieces.
+
+    A refusal is raised at once. Damage is raised when the stream reaches it.
+    """
     context = repo._context
     with performing(context, "download", ref):
         snapshot, pieces = archives.open_archive(context, ref, compress=compress)

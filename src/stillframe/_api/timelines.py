@@ -1,4 +1,4 @@
-"""`repo.timelines`."""
+"""Listing and forking timelines, as `repo.timelines`."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ from stillframe._storage import ledger
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
+    """A named line of history, and its newest version."""
+
     name: str
     head: Version
 
@@ -27,17 +29,23 @@ class Timelines:
 
     @property
     def current(self) -> str:
-        """The timeline that `head` means."""
+        """The name of the timeline that `head` refers to."""
         return self._context.timeline
 
+    @property
+    def chosen(self) -> str | None:
+        """The timeline that was named in `open` or `using`, or None if none was."""
+        return self._context.chosen_timeline
+
     def list(self) -> builtins.list[Timeline]:
+        """Return every timeline that has a version."""
         versions = self._context.store.versions
         with performing(self._context, "read"):
             heads = {name: versions.head(name) for name in versions.timelines()}
         return [Timeline(name, version_of(head)) for name, head in heads.items() if head]
 
     def fork(self, name: str, *, at: refs.Ref = refs.HEAD) -> Timeline:
-        """Start a timeline at any version. It may then be either edited or captured."""
+        """Start a new timeline at the version `at`. It may then be either edited or captured."""
         context = self._context
         check_name(name, "timeline's name")
         with performing(context, "fork", name), transaction(context) as work:

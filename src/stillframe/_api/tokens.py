@@ -1,4 +1,7 @@
-"""`repo.tokens`. A token is random enough that its plain SHA-256 is safe to store."""
+"""Access tokens, as `repo.tokens`.
+
+Only a token's SHA-256 is stored. A token is long and random, so its hash needs no salt.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,7 @@ _MAX_LIFETIME = timedelta(days=365 * 100)
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """What is known about a token. `token` is its secret, which only `create` returns."""
+    """An access token. Its secret is in `token`, which only `create` fills in."""
 
     name: str
     role: Role
@@ -51,7 +54,7 @@ class Tokens:
     def create(
         self, name: str, *, role: Role = "reader", expires_in: timedelta | None = None
     ) -> Token:
-        """Issue a token. Its name is the author of what it does; no other active one has it."""
+        """Issue a token. Its name is recorded as the author, and is unique among active tokens."""
         context = self._context
         check_name(name, "token's name")
         if role not in ROLES:
@@ -76,13 +79,13 @@ class Tokens:
         return replace(self._describe(facts), token=secret)
 
     def list(self) -> builtins.list[Token]:
-        """Every token ever issued, oldest first."""
+        """Return every token ever issued, oldest first."""
         with performing(self._context, "token-list"):
             tokens = map(self._describe, self._context.store.notes.all(_TOPIC).values())
             return sorted(tokens, key=lambda it: (it.created_at, it.name))
 
     def revoke(self, name: str) -> Token:
-        """End the active token of that name, in every process that serves this repository."""
+        """Revoke the active token with this name, in every process that serves the repository."""
         context = self._context
         check_name(name, "token's name")
         with performing(context, "token-revoke", name), transaction(context) as work:
@@ -100,9 +103,9 @@ class Tokens:
         return self._describe(facts)
 
     def login(self, token: str) -> Repository:
-        """This repository, acting under a token's name and role. Closing either closes both.
+        """Return this repository, acting under a token's name and role.
 
-        The token is checked now and not again, so log in for each request.
+        Closing either closes both. The token is checked only now, so log in again for each request.
         """
         context = self._context
         facts = context.store.notes.get(_TOPIC, _digest(token))
@@ -117,7 +120,7 @@ class Tokens:
         raise error
 
     def _login_for_requests(self, tokens: Iterable[str]) -> dict[str, Repository]:
-        """`login` for those that are active. One query reads them all, and the readers' rules."""
+        """Log in each active token, with one query for all of them and the readers' masking."""
         context, rules_place = self._context, outgoing.RULES_NOTE
         places = {token: (_TOPIC, _digest(token)) for token in tokens}
         notes = context.store.notes.get_many([rules_place, *places.values()])
@@ -131,6 +134,7 @@ class Tokens:
         return logins
 
     def _active(self, name: str) -> tuple[str, dict[str, Any]] | None:
+        """Return the hash and stored facts of the active token with this name, if any."""
         for digest, facts in self._context.store.notes.all(_TOPIC).items():
             if facts["name"] == name and self._describe(facts).status == "active":
                 return digest, facts

@@ -1,17 +1,17 @@
-"""A state to read, and a state being edited."""
+"""`View` reads one state of a repository, and `Edit` gathers the changes for its next version."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from types import MappingProxyType
 from typing import Any
 
 from stillframe._core.access import performing, require
 from stillframe._core.context import Context, holding_of
-from stillframe._core.name_rules import check_name, check_text
-from stillframe._core.refs import ResolvedRef
+from stillframe._core.name_rules import check_name, check_text, several
 from stillframe._core.results import Version, version_of
 from stillframe._core.transaction import require_kind, transaction
-from stillframe._errors import InvalidInput
+from stillframe._errors import InvalidInput, NotFound
 from stillframe._graph.editor import GraphEditor
 from stillframe._graph.view import GraphView
 from stillframe._memory.editor import MemoryEditor
@@ -20,34 +20,42 @@ from stillframe._records.editor import RecordEditor
 from stillframe._records.proof import Proof, prove
 from stillframe._records.reader import Records, StateReader
 from stillframe._records.record import ATOMS, STANDARD_COLLECTIONS
+from stillframe._storage.rows import VersionRow
 from stillframe._storage.staging import Staging
+from stillframe._values import times
+
+# Release 1.0's MCP server stored this note without a prefix, and it must still be found.
+_UNPREFIXED_NOTE = "imported memory file"
 
 
 class RecordsView:
-    """Any collection, as keys and plain values."""
+    """Reads any collection as keys and plain values."""
 
     def __init__(self, records: Records) -> None:
         self._records = records
 
     def get(self, collection: str, key: str) -> dict[str, Any] | None:
+        """Return the value of a record, or None if there is no such record."""
         return self._records.get(collection, key)
 
-    def keys(self, collection: str) -> Iterator[str]:
-        return self._records.keys(collection)
+    def keys(self, collection: str, *, prefix: str = "") -> Iterator[str]:
+        """Yield the keys that start with `prefix`, in order."""
+        return self._records.keys(collection, prefix=prefix)
 
     def items(self, collection: str, *, start: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
-        """Keys and values in key order, from the key `start` on."""
+        """Yield keys and values in key order, beginning at the key `start`."""
         return self._records.items(collection, start=start)
 
 
 class RecordsEditor(RecordsView):
-    """Collections of one's own. The standard ones are written through `graph` and `memory`."""
+    """Writes collections of your own. Use `graph` and `memory` for the standard ones."""
 
     def __init__(self, records: RecordEditor) -> None:
         super().__init__(records)
         self._editor = records
 
     def put(self, collection: str, key: str, value: dict[str, Any]) -> None:
+        """Add a record, or replace it whole."""
         if check_name(collection, "collection's name") in STANDARD_COLLECTIONS:
             raise InvalidInput(f"Write {collection} through `graph` or `memory`.")
         if type(key) is not str or type(value) is not dict:
@@ -55,17 +63,17 @@ class RecordsEditor(RecordsView):
         self._editor.put(collection, key, value)
 
     def delete(self, collection: str, key: str) -> bool:
-        """Return whether the record was there."""
+        """Remove a record, and return whether it existed."""
         return self._editor.delete(collection, key)
 
 
 class View:
-    """One state, which never changes. `version` is None at the head of an empty timeline."""
+    """A read-only state. Its `version` is None at the head of an empty timeline."""
 
-    def __init__(self, context: Context, reader: StateReader, target: ResolvedRef) -> None:
+    def __init__(self, context: Context, reader: StateReader, version: VersionRow | None) -> None:
         self._context = context
         self._reader = reader
-        self._target = target
+        self._version = version
 
     @property
     def graph(self) -> GraphView:
@@ -89,27 +97,89 @@ class View:
 
     @property
     def version(self) -> Version | None:
-        return version_of(self._target.version) if self._target.version else None
+        return version_of(self._version) if self._version else None
+
+    def local_ids(self, collection: str, keys: Iterable[str] | None = None) -> dict[str, Any]:
+        """Return the local ids of a collection's records by key, or of those with `keys` only.
+
+        A local id is a small value, such as a row number, that is kept beside a record. It is not
+        part of the state, so no diff shows it. Records that have none are left out.
+        """
+        if keys is None:
+            return self._reader.local_ids(collection)
+        found = ((key, self._reader.local_id(collection, key)) for key in several(keys))
+        return {key: local_id for key, local_id in found if local_id is not None}
+
+    def layout(self) -> dict[str, Any]:
+        """Return what is kept for the writer of this state's file format. See `set_layout`."""
+        return deepcopy(self._reader.extras.layout)
 
     def prove(self, key: str, *, collection: str = ATOMS) -> Proof:
-        """Evidence that a record is in this state, which can be checked without the repository."""
+        """Return a proof that a record is in this state. Checking it needs no repository."""
         with performing(self._context, "prove", key):
             return prove(self._reader, collection, key)
 
 
 class Edit:
-    """Changes that become one version. After the block, `version` is that, or None if none."""
+    """The changes that become one version.
 
-    def __init__(self, records: RecordEditor) -> None:
+    `before` is the state that the edit started from, and `started_at` is when it took the write
+    lock. After the block, `version` is the new version, or None if nothing changed.
+    """
+
+    def __init__(
+        self, context: Context, timeline: str, head: VersionRow | None, records: RecordEditor
+    ) -> None:
         self.graph = GraphEditor(records)
         self.memory = MemoryEditor(records)
         self.records = RecordsEditor(records)
+        self.before = View(context, records.base, head)
+        self.started_at = times.from_micros(context.now())
         self.version: Version | None = None
+        self._editor = records
+        self._notes = context.store.notes
+        self._timeline = timeline
+
+    def set_local_id(self, collection: str, key: str, local_id: Any) -> None:
+        """Keep a small value beside a record that this edit changes. See `View.local_ids`."""
+        self._editor.require_open()
+        if not self._editor.has(collection, key):
+            raise NotFound(f"There is no record {key!r} in {collection}.")
+        self._editor.put_local_id(collection, key, local_id)
+
+    def set_layout(self, format: str, layout: dict[str, Any]) -> None:
+        """Name the file format whose writer gets the local ids, and give it `layout` as well."""
+        self._editor.require_open()
+        if type(layout) is not dict:
+            raise InvalidInput("`layout` must be a dict.")
+        self._editor.put_layout(check_name(format, "format's name"), deepcopy(layout))
+
+    def note(self, name: str) -> str | None:
+        """Return the text that `set_note` stored on this timeline, or None if there is none."""
+        self._editor.require_open()
+        text: str | None = self._notes.get(_note_topic(name), self._timeline)
+        return text
+
+    def set_note(self, name: str, text: str) -> None:
+        """Store a text together with this edit, such as how far an import has come.
+
+        A note is not part of history: no restore changes it, and no fork or push copies it.
+        """
+        self._editor.require_open()
+        self._notes.set(_note_topic(name), self._timeline, check_text(text, "note"))
+
+
+def _note_topic(name: str) -> str:
+    """Add a prefix, which keeps a program's notes apart from our own, such as the tokens."""
+    return name if name == _UNPREFIXED_NOTE else f"program: {check_name(name, 'name of a note')}"
 
 
 @contextmanager
 def editing(context: Context, message: str | None) -> Iterator[Edit]:
-    """Other writers wait while the block runs, so what it reads is what it changes."""
+    """Yield an `Edit`, and commit it when the block ends.
+
+    The write lock is held throughout, so nothing that the block reads can change under it.
+    """
     message = check_text(message, "message") or ""
     require(context, "edit")
     timeline, store = context.timeline_for_new_content, context.store
@@ -118,7 +188,7 @@ def editing(context: Context, message: str | None) -> Iterator[Edit]:
         head = store.versions.head(timeline)
         require_kind(timeline, head, captured=False)
         records = RecordEditor(context.reader(holding_of(head)))
-        edit = Edit(records)
+        edit = Edit(context, timeline, head, records)
         try:
             yield edit
         finally:

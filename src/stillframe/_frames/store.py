@@ -25,7 +25,7 @@ class FrameStore:
     def create(self, label: str | None = None, **options: Any) -> FrameSnapshot:
         """Capture and keep a snapshot. The options are those of `capture`."""
         snapshot = capture(label, **options)
-        snapshot, warning = self._keep(snapshot, numbered=label is None)
+        snapshot, warning = add_snapshot(self, snapshot, numbered=label is None)
         if warning:
             warn(warning, stacklevel=2)
         return snapshot
@@ -57,19 +57,6 @@ class FrameStore:
     def __len__(self) -> int:
         return len(self._snapshots)
 
-    def _keep(self, snapshot: FrameSnapshot, *, numbered: bool) -> tuple[FrameSnapshot, str | None]:
-        """For front ends, which capture in their own way and show the warning themselves."""
-        with self._lock:
-            self._added += 1
-            if numbered:
-                snapshot = replace(snapshot, label=f"snapshot-{self._added}")
-            self._snapshots[snapshot.id] = snapshot
-            count = len(self._snapshots)
-
-        if count < _WARN_FROM:
-            return snapshot, None
-        return snapshot, f"{count} snapshots are in memory. Delete those that you no longer need."
-
     def _find(self, id_or_label: str) -> FrameSnapshot:
         if id_or_label in self._snapshots:
             return self._snapshots[id_or_label]
@@ -81,3 +68,22 @@ class FrameStore:
             message = f"{len(matches)} snapshots have the label {id_or_label!r}."
             raise AmbiguousRef(message, candidates=[it.id for it in matches])
         return matches[0]
+
+
+def add_snapshot(
+    store: FrameStore, snapshot: FrameSnapshot, *, numbered: bool
+) -> tuple[FrameSnapshot, str | None]:
+    """Add a snapshot that a debugger took. Return it, and a warning to show if there are many.
+
+    If `numbered` is true, the snapshot is labelled `snapshot-N`.
+    """
+    with store._lock:
+        store._added += 1
+        if numbered:
+            snapshot = replace(snapshot, label=f"snapshot-{store._added}")
+        store._snapshots[snapshot.id] = snapshot
+        count = len(store._snapshots)
+
+    if count < _WARN_FROM:
+        return snapshot, None
+    return snapshot, f"{count} snapshots are in memory. Delete those that you no longer need."

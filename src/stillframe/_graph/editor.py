@@ -9,7 +9,7 @@ from stillframe._errors import InvalidInput, NotFound
 from stillframe._graph.model import Relationship
 from stillframe._graph.view import GraphView
 from stillframe._records.editor import RecordEditor
-from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.keys import RELATIONSHIPS, key_of, repeat_key
 from stillframe._records.record import (
     CLAIMS,
     ENTITIES,
@@ -40,7 +40,9 @@ class GraphEditor(GraphView):
         labels: Iterable[str] = (),
         name: str | None = None,
         properties: dict[str, Any] | None = None,
+        occurrence: int = 1,
     ) -> None:
+        """Add or replace an entity. With `occurrence=2` it is the second that has this id."""
         if not (
             isinstance(type, _OPTIONAL_TEXT)
             and isinstance(name, _OPTIONAL_TEXT)
@@ -53,7 +55,8 @@ class GraphEditor(GraphView):
         if labels:
             labels = _texts(labels, f"The labels of entity {id!r}")
 
-        self._editor.put(ENTITIES, key_of(id), entity_value(type, labels, name, properties))
+        key = key_of(id) if occurrence == 1 else _repeat_key(ENTITIES, key_of(id), occurrence)
+        self._editor.put(ENTITIES, key, entity_value(type, labels, name, properties))
 
     def delete_entity(self, id: Any) -> None:
         """Remove an entity and its relationships. Claims about it stay."""
@@ -72,8 +75,12 @@ class GraphEditor(GraphView):
         directed: bool = True,
         discriminator: Any = None,
         properties: dict[str, Any] | None = None,
+        occurrence: int = 1,
     ) -> None:
-        """Parallel relationships differ in their `discriminator`. The ends need not exist."""
+        """Add or replace a relationship. The entities at its ends need not exist.
+
+        Parallel relationships differ in their `discriminator`, or else in their `occurrence`.
+        """
         well_typed = isinstance(type, _OPTIONAL_TEXT) and isinstance(properties, _OPTIONAL_MAP)
         if source is None or target is None or not well_typed:
             raise InvalidInput(
@@ -88,7 +95,8 @@ class GraphEditor(GraphView):
             discriminator=discriminator,
             properties=properties,
         )
-        self._editor.put(RELATIONSHIPS, record.key, record.value)
+        key = record.key if occurrence == 1 else _repeat_key(RELATIONSHIPS, record.key, occurrence)
+        self._editor.put(RELATIONSHIPS, key, record.value)
 
     def delete_relationship(
         self,
@@ -156,6 +164,12 @@ class GraphEditor(GraphView):
         for collection, keys in stale.items():
             for key in keys:
                 self._editor.delete(collection, key)
+
+
+def _repeat_key(collection: str, key: str, occurrence: int) -> str:
+    if type(occurrence) is not int or occurrence < 1:
+        raise InvalidInput(f"`occurrence` must be a whole number from 1 up, not {occurrence!r}.")
+    return repeat_key(collection, key, occurrence)
 
 
 def _texts(values: Iterable[str], what: str) -> list[str]:

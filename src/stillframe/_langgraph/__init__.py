@@ -1,1 +1,1 @@
-"""What stands behind `stillframe.langgraph`."""
+"""The implementation of `stillframe.langgraph`."""

@@ -1,30 +1,27 @@
-"""A store's items as atoms.
+"""How the items of a LangGraph store are kept as atoms.
 
-The item `prefs` in `("users", "ann")` is the atom `users/ann/prefs` in that namespace, with its
-value and vectors in `metadata`. Its two times are its local id, outside the state's hash.
+The item `prefs` in the namespace `("users", "ann")` is the atom `users/ann/prefs`, with its value
+and vectors in `metadata`. Its creation and update times are the atom's local id, so they are not
+part of the state.
 """
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from langgraph.store.base import PutOp
 
-from stillframe._api.views import Edit
-from stillframe._records.reader import StateReader
+from stillframe import Edit, Vector, View
 from stillframe._records.record import ATOMS, Fields
 from stillframe._values.encoding import encode
-from stillframe._values.times import from_micros
-from stillframe._values.types import Vector
+from stillframe._values.times import from_micros, to_micros
 
 _MODALITY = "item"
 _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
-_UNKNOWN_TIME = datetime.fromtimestamp(0, UTC)
 
 
-class Stored(NamedTuple):
+class StoredItem(NamedTuple):
     id: str
     namespace: tuple[str, ...]
     key: str
@@ -36,58 +33,62 @@ def item_id(namespace: tuple[str, ...], key: str) -> str:
     return "/".join(part.translate(_ESCAPES) for part in (*namespace, key))
 
 
-def get(state: StateReader, id: str) -> Stored | None:
-    atom = state.get(ATOMS, id)
-    return _stored(id, atom) if atom else None
+def get(view: View, id: str) -> StoredItem | None:
+    atom = view.records.get(ATOMS, id)
+    return _item_of(id, atom) if atom else None
 
 
-def below(state: StateReader, namespace: tuple[str, ...]) -> Iterator[Stored]:
-    """The items in a namespace and under it, in the order of their ids. No others are read."""
+def in_namespace(view: View, namespace: tuple[str, ...]) -> Iterator[StoredItem]:
+    """Yield the items in a namespace or below it, in the order of their ids."""
     prefix = item_id(namespace, "")
-    atoms = takewhile(lambda it: it[0].startswith(prefix), state.items(ATOMS, start=prefix))
-    return (item for id, atom in atoms if (item := _stored(id, atom)))
+    atoms = takewhile(lambda it: it[0].startswith(prefix), view.records.items(ATOMS, start=prefix))
+    return (item for id, atom in atoms if (item := _item_of(id, atom)))
 
 
-def namespaces(state: StateReader) -> set[tuple[str, ...]]:
-    """Ids tell the namespaces, so only one atom of each is opened."""
+def namespaces(view: View) -> set[tuple[str, ...]]:
+    """Return the namespaces that hold an item. Only one atom of each is read."""
     found: set[str] = set()
-    for id in state.keys(ATOMS):
+    for id in view.records.keys(ATOMS):
         path = id.rpartition("/")[0]
-        if path and path not in found and get(state, id):
+        if path and path not in found and get(view, id):
             found.add(path)
     return {tuple(map(unquote, path.split("/"))) for path in found}
 
 
-def described(state: StateReader, item: Stored) -> dict[str, Any]:
-    """The arguments of LangGraph's `Item`."""
-    times = state.local_id(ATOMS, item.id)
-    created, updated = map(from_micros, times) if times else (_UNKNOWN_TIME, _UNKNOWN_TIME)
-    place = {"namespace": item.namespace, "key": item.key}
-    return {**place, "value": item.value, "created_at": created, "updated_at": updated}
+def item_arguments(view: View, item: StoredItem) -> dict[str, Any]:
+    """Return the arguments for LangGraph's `Item`. A time that is not known is given as 1970."""
+    created, updated = map(from_micros, _times(view, item.id) or (0, 0))
+    address = {"namespace": item.namespace, "key": item.key}
+    return {**address, "value": item.value, "created_at": created, "updated_at": updated}
 
 
-def write(edit: Edit, op: PutOp, vectors: dict[str, Vector], now: int) -> None:
-    """Putting what is there already changes nothing, not even the item's times."""
-    editor = edit.records._editor
+def write(edit: Edit, op: PutOp, vectors: dict[str, Vector]) -> None:
+    """Put or delete an item. Putting the same value again leaves its times as they are."""
     id = item_id(op.namespace, op.key)
     if op.value is None:
-        editor.delete(ATOMS, id)
+        edit.records.delete(ATOMS, id)
         return
 
     metadata = {"value": dict(op.value), "vectors": vectors}
     fields: Fields = {"modality": _MODALITY, "namespace": op.namespace, "metadata": metadata}
     edit.memory.add(op.key, id=id, replace=True, **fields)
 
-    if encode(editor.get(ATOMS, id)) != encode(editor.base.get(ATOMS, id)):
-        created, _ = editor.base.local_id(ATOMS, id) or (now, now)
-        editor.put_local_id(ATOMS, id, [created, now])
+    if encode(edit.records.get(ATOMS, id)) != encode(edit.before.records.get(ATOMS, id)):
+        now = to_micros(edit.started_at)
+        created, _ = _times(edit.before, id) or (now, now)
+        edit.set_local_id(ATOMS, id, [created, now])
 
 
-def _stored(id: str, atom: Fields) -> Stored | None:
-    """None for an atom that something else put on the timeline."""
+def _times(view: View, id: str) -> list[int] | None:
+    """Return when an item was created and last updated, in microseconds."""
+    return view.local_ids(ATOMS, [id]).get(id)
+
+
+def _item_of(id: str, atom: Fields) -> StoredItem | None:
+    """Return the item that an atom holds, or None if some other program wrote the atom."""
     metadata = atom.get("metadata", {})
     if atom.get("modality") != _MODALITY or "value" not in metadata:
         return None
 
     *namespace, key = map(unquote, id.split("/"))
-    return Stored(id, tuple(namespace), key, metadata["value"], metadata.get("vectors", {}))
+    return StoredItem(id, tuple(namespace), key, metadata["value"], metadata.get("vectors", {}))

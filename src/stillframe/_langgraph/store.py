@@ -1,9 +1,8 @@
-"""The store itself."""
+"""`StillframeStore`, which answers LangGraph's batches of reads and writes."""
 
 import asyncio
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Self
 
@@ -22,13 +21,10 @@ from langgraph.store.base import (
     ensure_embeddings,
 )
 
-from stillframe._api import opening
-from stillframe._api.repository import Repository
+import stillframe
+from stillframe import InvalidInput, Repository, Vector, View
 from stillframe._core.name_rules import check_name
-from stillframe._errors import InvalidInput
-from stillframe._langgraph import items, matching, vectors
-from stillframe._records.reader import StateReader
-from stillframe._values.types import Vector
+from stillframe._langgraph import filters, items, vectors
 
 _Embedded = Mapping[str, Sequence[float]]
 
@@ -58,10 +54,9 @@ class StillframeStore(BaseStore):
 
         self._is_owner = not isinstance(repository, Repository)
         if not isinstance(repository, Repository):
-            repository = opening.open(repository)
-        context = repository._context.as_author(author)
-        timeline = timeline or context.chosen_timeline or _TIMELINE
-        self.repository = Repository(replace(context, chosen_timeline=timeline))
+            repository = stillframe.open(repository)
+        timeline = timeline or repository.timelines.chosen or _TIMELINE
+        self.repository = repository.using(timeline=timeline, author=author)
 
     def __enter__(self) -> Self:
         return self
@@ -74,11 +69,14 @@ class StillframeStore(BaseStore):
             self.repository.close()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """Reads see the store as it was before the batch. Its writes are all stored, or none."""
+        """Run the operations, and store all of their writes or none.
+
+        Reads see the store as it was before the batch.
+        """
         ops = list(ops)
         documents, queries = {}, {}
         if embeddings := self._embeddings:
-            if texts := self._texts(ops):
+            if texts := self._texts_to_embed(ops):
                 documents = dict(zip(texts, embeddings.embed_documents(texts), strict=True))
             queries = {text: embeddings.embed_query(text) for text in _queries(ops)}
         return self._run(ops, documents, queries)
@@ -87,34 +85,34 @@ class StillframeStore(BaseStore):
         ops = list(ops)
         documents, queries = {}, {}
         if embeddings := self._embeddings:
-            if texts := self._texts(ops):
+            if texts := self._texts_to_embed(ops):
                 documents = dict(zip(texts, await embeddings.aembed_documents(texts), strict=True))
             texts = _queries(ops)
             answers = await asyncio.gather(*map(embeddings.aembed_query, texts))
             queries = dict(zip(texts, answers, strict=True))
         return await asyncio.to_thread(self._run, ops, documents, queries)
 
-    def _texts(self, ops: list[Op]) -> list[str]:
+    def _texts_to_embed(self, ops: list[Op]) -> list[str]:
         named = (vectors.texts_to_embed(op, self._paths) for op in _last_puts(ops))
         return list(dict.fromkeys(text for texts in named for text in texts.values()))
 
     def _run(self, ops: list[Op], documents: _Embedded, queries: _Embedded) -> list[Result]:
         results: list[Result] = [None] * len(ops)
         if not all(isinstance(op, PutOp) for op in ops):
-            state = self.repository.at()._reader
-            results = [_read(state, op, queries) for op in ops]
+            view = self.repository.at()
+            results = [_read(view, op, queries) for op in ops]
 
         if puts := _last_puts(ops):
             with self.repository.edit(_message(puts)) as edit:
-                now = self.repository._context.now()
                 for op in puts:
                     texts = vectors.texts_to_embed(op, self._paths) if documents else {}
                     embedded = {name: Vector.of(documents[it]) for name, it in texts.items()}
-                    items.write(edit, op, embedded, now)
+                    items.write(edit, op, embedded)
         return results
 
 
 def _last_puts(ops: list[Op]) -> list[PutOp]:
+    """Return the last write to each item, since it overrides the earlier ones."""
     puts = (op for op in ops if isinstance(op, PutOp))
     return list({(tuple(op.namespace), op.key): op for op in puts}.values())
 
@@ -123,41 +121,41 @@ def _queries(ops: list[Op]) -> list[str]:
     return list({op.query for op in ops if isinstance(op, SearchOp) and op.query})
 
 
-def _read(state: StateReader, op: Op, queries: _Embedded) -> Result:
+def _read(view: View, op: Op, queries: _Embedded) -> Result:
     if isinstance(op, PutOp):
         return None
     if isinstance(op, GetOp):
-        item = items.get(state, items.item_id(op.namespace, op.key))
-        return Item(**items.described(state, item)) if item else None
+        item = items.get(view, items.item_id(op.namespace, op.key))
+        return Item(**items.item_arguments(view, item)) if item else None
 
     if op.offset < 0 or op.limit < 0:
         raise InvalidInput("limit and offset cannot be negative.")
-    return _search(state, op, queries) if isinstance(op, SearchOp) else _namespaces(state, op)
+    return _search(view, op, queries) if isinstance(op, SearchOp) else _namespaces(view, op)
 
 
-def _search(state: StateReader, op: SearchOp, queries: _Embedded) -> list[SearchItem]:
-    candidates = items.below(state, op.namespace_prefix)
-    found = (item for item in candidates if matching.passes(item.value, op.filter))
+def _search(view: View, op: SearchOp, queries: _Embedded) -> list[SearchItem]:
+    candidates = items.in_namespace(view, op.namespace_prefix)
+    found = (item for item in candidates if filters.matches_filter(item.value, op.filter))
     end = op.offset + op.limit
 
     if op.query and op.query in queries:
-        ranked = vectors.best(found, queries[op.query], end)[op.offset :]
+        ranked = vectors.most_similar(found, queries[op.query], end)[op.offset :]
     else:
         ranked = [(None, item) for item in islice(found, op.offset, end)]
-    return [SearchItem(**items.described(state, item), score=score) for score, item in ranked]
+    return [SearchItem(**items.item_arguments(view, item), score=score) for score, item in ranked]
 
 
-def _namespaces(state: StateReader, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+def _namespaces(view: View, op: ListNamespacesOp) -> list[tuple[str, ...]]:
     found = {
         namespace[: op.max_depth]
-        for namespace in items.namespaces(state)
-        if all(matching.fits(namespace, it) for it in op.match_conditions or ())
+        for namespace in items.namespaces(view)
+        if all(filters.matches_namespace(namespace, it) for it in op.match_conditions or ())
     }
     return sorted(found)[op.offset : op.offset + op.limit]
 
 
 def _message(puts: list[PutOp]) -> str:
-    """Inside a graph, it names the node and the thread, so that a write can be traced."""
+    """Return a version's message. Inside a graph, it names the node and thread that wrote."""
     first = puts[0]
     verb = "Deleted" if first.value is None else "Put"
     message = f"{verb} {items.item_id(first.namespace, first.key)[:_MAX_SHOWN_CHARACTERS]}"

@@ -1,4 +1,4 @@
-"""Which texts of an item are embedded, and how items rank against a query."""
+"""Choosing the texts of an item to embed, and ranking items against a query."""
 
 import heapq
 from collections.abc import Iterable, Sequence
@@ -6,17 +6,17 @@ from collections.abc import Iterable, Sequence
 import numpy
 from langgraph.store.base import PutOp, get_text_at_path
 
-from stillframe._errors import InvalidInput
-from stillframe._langgraph.items import Stored
+from stillframe import InvalidInput
+from stillframe._langgraph.items import StoredItem
 
 WHOLE_VALUE = "$"
 
-# How `Vector` packs the numbers of an f32.
+# The numpy type of the bytes in a `Vector` of f32.
 _FLOAT32 = "<f4"
 
 
 def texts_to_embed(op: PutOp, default_paths: Sequence[str]) -> dict[str, str]:
-    """Each text under a name of its own."""
+    """Return the texts to embed for a write, each under the name that its vector will have."""
     if op.value is None or op.index is False:
         return {}
 
@@ -27,14 +27,17 @@ def texts_to_embed(op: PutOp, default_paths: Sequence[str]) -> dict[str, str]:
     }
 
 
-def best(
-    items: Iterable[Stored], query: Sequence[float], count: int
-) -> list[tuple[float | None, Stored]]:
-    """By the cosine of each item's nearest vector. Items that have none come last."""
+def most_similar(
+    items: Iterable[StoredItem], query: Sequence[float], count: int
+) -> list[tuple[float | None, StoredItem]]:
+    """Return the `count` items nearest to the query, each with its score.
+
+    The score is the cosine similarity of the item's nearest vector. Items without one come last.
+    """
     direction = numpy.asarray(query, dtype=numpy.float64)
     direction = direction / (numpy.linalg.norm(direction) or 1)
 
-    def score(item: Stored) -> float | None:
+    def score(item: StoredItem) -> float | None:
         cosines = []
         for stored in item.vectors.values():
             vector = numpy.frombuffer(stored.data, _FLOAT32).astype(numpy.float64)

@@ -11,8 +11,8 @@ from stillframe._debug.connection import Body
 from stillframe._debug.debugger import Debugger, Target, debugpy_command
 from stillframe._debug.session import Session
 from stillframe._errors import InvalidInput
-from stillframe._mcp.debug_results import Result
 from stillframe._mcp.debug_snapshots import Count
+from stillframe._mcp.tool_server import Result
 
 Wait = Annotated[float, Field(ge=0, le=3600, description="How long to wait for a stop.")]
 Timeout = Annotated[
@@ -27,7 +27,7 @@ _MAX_FRAMES = 50
 _OUTPUT_PAGE_CHARACTERS = 20_000
 _STEPS = {"over": "next", "into": "stepIn", "out": "stepOut"}
 
-# A child process would wait for a second debugger, which never comes.
+# With `subProcess`, a child process would wait for ever for a second debugger to attach.
 _DEBUGPY = {"subProcess": False, "showReturnValue": False}
 
 
@@ -127,10 +127,10 @@ class ControlTools:
         """Resume the program, and wait until it stops or exits. If it is running, only wait."""
         session = self._debugger.session
 
-        # A stop that came between two calls is reported, not run past.
+        # If the program stopped since the last call, report that stop instead of resuming.
         if session.state.phase == "paused" and session.state.is_stop_seen:
             session.resume("continue", None)
-        return self._await(session, wait_seconds)
+        return self._wait_for_stop(session, wait_seconds)
 
     def debug_step(
         self,
@@ -141,13 +141,13 @@ class ControlTools:
         """Run to the next line, into the call on this line, or out of this function."""
         session = self._debugger.session
         session.resume(_STEPS[kind], thread_id)
-        return self._await(session, wait_seconds)
+        return self._wait_for_stop(session, wait_seconds)
 
     def debug_pause(self, wait_seconds: Wait = _WAIT_SECONDS) -> Result:
         """Stop the running program wherever it is."""
         session = self._debugger.session
         session.pause()
-        return self._await(session, wait_seconds)
+        return self._wait_for_stop(session, wait_seconds)
 
     def debug_stack(self, thread_id: int | None = None, start: Count = 0) -> Result:
         """List the threads, and up to 50 frames of one: by default the one that stopped."""
@@ -173,9 +173,9 @@ class ControlTools:
 
     def _start(self, target: Target, wait_seconds: float) -> Result:
         placed = self._debugger.start(target)
-        return self._await(self._debugger.session, wait_seconds) | {"breakpoints": placed}
+        return self._wait_for_stop(self._debugger.session, wait_seconds) | {"breakpoints": placed}
 
-    def _await(self, session: Session, seconds: float) -> Result:
+    def _wait_for_stop(self, session: Session, seconds: float) -> Result:
         session.wait(seconds)
         state = session.state
         if state.phase == "exited":

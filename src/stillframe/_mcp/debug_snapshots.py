@@ -7,7 +7,8 @@ from pydantic import Field
 from stillframe._debug.debugger import Debugger
 from stillframe._frames.changes import VariableChange
 from stillframe._frames.snapshot import FrameSnapshot, Variable
-from stillframe._mcp.debug_results import Result
+from stillframe._frames.store import add_snapshot
+from stillframe._mcp.tool_server import Result
 
 Count = Annotated[int, Field(ge=0)]
 
@@ -60,7 +61,7 @@ class SnapshotTools:
         snapshot = debugger.capture(
             label, thread_id=thread_id, frame_index=frame_index, depth=depth
         )
-        snapshot, warning = debugger.store._keep(snapshot, numbered=label is None)
+        snapshot, warning = add_snapshot(debugger.store, snapshot, numbered=label is None)
         return {"snapshot": _snapshot(snapshot)} | ({"warning": warning} if warning else {})
 
     def snapshot_diff(self, snapshot_id_1: str, snapshot_id_2: str) -> Result:

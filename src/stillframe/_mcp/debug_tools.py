@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from stillframe._debug.debugger import Debugger
 from stillframe._mcp.debug_control import ControlTools
-from stillframe._mcp.debug_results import DebugToolServer
 from stillframe._mcp.debug_snapshots import SnapshotTools
+from stillframe._mcp.tool_server import ToolServer
 
 
-def register_debug_tools(server: DebugToolServer) -> Callable[[], None]:
-    """Returns a function to call when the server ends. It stops whatever is being debugged."""
+def register_debug_tools(server: ToolServer) -> Callable[[], None]:
+    """Add the debugger tools, and return a function that ends any debugging session."""
     debugger = Debugger()
     control, snapshots = ControlTools(debugger), SnapshotTools(debugger)
 

@@ -7,7 +7,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import EmptyResult
 
 from stillframe._mcp.memory_tools import MemoryTools
-from stillframe._mcp.registration import to_text
+from stillframe._mcp.toolbox import to_text
 
 _URI = "memory://knowledge-graph"
 
@@ -24,6 +24,7 @@ class GraphResource:
         server.middleware.append(self._serve_older_clients)
 
     async def announce(self, context: Context[Any, Any]) -> None:
+        """Tell subscribed clients that the graph has changed."""
         await context.notify_resource_updated(_URI)
         if self._is_subscribed:
             await context.session.send_resource_updated(_URI)
@@ -31,7 +32,7 @@ class GraphResource:
     async def _serve_older_clients(
         self, ctx: ServerRequestContext[Any, Any], call_next: CallNext
     ) -> HandlerResult:
-        """The SDK serves the current way of subscribing, but not the one that these use."""
+        """Answer `resources/subscribe`, which older clients send and the SDK no longer serves."""
         if ctx.method in ("resources/subscribe", "resources/unsubscribe"):
             if (ctx.params or {}).get("uri") == _URI:
                 self._is_subscribed = ctx.method == "resources/subscribe"

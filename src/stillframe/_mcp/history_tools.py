@@ -5,17 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from stillframe import Conflict, Diff, InvalidInput, Repository, Restore, Snapshot, Version
 from stillframe._api.json_forms import to_json
-from stillframe._api.repository import Repository
-from stillframe._core.results import Snapshot, Version
-from stillframe._errors import Conflict, InvalidInput
 from stillframe._mcp.graph_reading import relation_record
 from stillframe._mcp.memory_tools import for_caller
-from stillframe._mcp.pages import MAX_PAGE_ITEMS, bad_cursor, page, place_of, shortened
-from stillframe._mcp.registration import Toolbox
+from stillframe._mcp.pages import MAX_PAGE_ITEMS, bad_cursor, decode_cursor, page, shortened
 from stillframe._mcp.shapes import Relation
-from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.write_back.job import Restore
+from stillframe._mcp.toolbox import Toolbox
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES
 
@@ -48,18 +44,20 @@ class HistoryTools:
         """Bookmark the memory as it is now, to compare with or roll back to later."""
         snapshots = for_caller(self._repo).snapshots
         snapshot = snapshots.create(name or None, description=description or None)
-        return self._noted(shortened(_checkpoint(snapshot)) | {"existed": snapshot.existed})
+        return self._with_warning(shortened(_checkpoint(snapshot)) | {"existed": snapshot.existed})
 
     def memory_list(self, limit: Limit = _DEFAULT_LIMIT, cursor: Cursor = "") -> Result:
         """List checkpoints, newest first."""
-        (skipped,) = place_of(cursor, 1) if cursor else ["0"]
+        (skipped,) = decode_cursor(cursor, 1) if cursor else ["0"]
         if not skipped.isdecimal() or len(skipped) > _MAX_COUNT_DIGITS:
             raise bad_cursor()
 
         found = self._repo.snapshots.list(skip=int(skipped), take=limit + 1)
         numbered = enumerate(found.snapshots, int(skipped) + 1)
         shown, following = page(((_checkpoint(it), [str(count)]) for count, it in numbered), limit)
-        return self._noted({"total": found.total, "checkpoints": shown, "next_cursor": following})
+        return self._with_warning(
+            {"total": found.total, "checkpoints": shown, "next_cursor": following}
+        )
 
     def memory_diff(
         self, old: Ref, new: Ref = "head", limit: Limit = _DEFAULT_LIMIT, cursor: Cursor = ""
@@ -67,16 +65,16 @@ class HistoryTools:
         """Show what changed between two points: the counts, then a page of the changes."""
         after = None
         if cursor:
-            old, new, collection, key = place_of(cursor, 4)
+            old, new, collection, key = decode_cursor(cursor, 4)
             after = collection, key
         else:
-            old, new = self._pinned(old), self._pinned(new)
+            old, new = self._id_of_ref(old), self._id_of_ref(new)
 
         diff = self._repo.diff(old, new)
         changes = diff.changes(after=after)
-        placed = ((to_json(it), [old, new, it.collection, it.key]) for it in changes)
-        shown, following = page(placed, limit)
-        return self._noted(_counts(diff) | {"changes": shown, "next_cursor": following})
+        items = ((to_json(it), [old, new, it.collection, it.key]) for it in changes)
+        shown, following = page(items, limit)
+        return self._with_warning(_counts(diff) | {"changes": shown, "next_cursor": following})
 
     def memory_history(
         self,
@@ -92,18 +90,18 @@ class HistoryTools:
         if name is not None and relation is not None:
             raise InvalidInput("Give a name or a relation, not both.")
 
-        (start,) = place_of(cursor, 1) if cursor else ["head"]
+        (start,) = decode_cursor(cursor, 1) if cursor else ["head"]
         if relation is not None:
             entries = self._changes(RELATIONSHIPS, relation_record(relation).key, start, limit)
         elif name is not None:
             entries = self._changes(ENTITIES, key_of(name), start, limit)
         else:
-            entries = ((it, _counted(it)) for it in self._repo.log(start, take=limit + 2))
+            entries = ((it, _change_counts(it)) for it in self._repo.log(start, take=limit + 2))
 
         # A cursor names the last version that was shown.
-        placed = ((_version(it) | more, [it.id]) for it, more in entries if it.id != start)
-        shown, following = page(placed, limit)
-        return self._noted({"versions": shown, "next_cursor": following})
+        items = ((_version(it) | more, [it.id]) for it, more in entries if it.id != start)
+        shown, following = page(items, limit)
+        return self._with_warning({"versions": shown, "next_cursor": following})
 
     def memory_rollback(self, to: Ref, dry_run: bool = False) -> Result:
         """Put the whole memory back as it was. Later writes stay in history, so this is undoable.
@@ -112,9 +110,10 @@ class HistoryTools:
         """
         repo = for_caller(self._repo)
         if not dry_run and repo.at().version is None and repo.at(to).version:
-            # A timeline that began with a captured snapshot would take no more writes.
+            # Give the timeline an empty first version. If its first version were a captured one, it
+            # would count as captured, and refuse every later write.
             repo.snapshots.create(description="Empty, before the first rollback")
-        return self._undone(repo.restore(to, dry_run=dry_run, head_only=True))
+        return self._undo_result(repo.restore(to, dry_run=dry_run, head_only=True))
 
     def memory_revert(
         self,
@@ -127,7 +126,7 @@ class HistoryTools:
         except Conflict as conflict:
             hint = "Revert the later writes first, or delete what is wrong."
             raise Conflict(shortened(str(conflict)), hint=hint) from None
-        return self._undone(result)
+        return self._undo_result(result)
 
     def _changes(
         self, collection: str, key: str, start: str, limit: int
@@ -136,12 +135,12 @@ class HistoryTools:
             gap = {"gap": "Versions just before this one have expired."} if entry.gap else {}
             yield entry.version, (to_json(entry.change) or {}) | gap
 
-    def _pinned(self, ref: str) -> str:
-        """An id, so that later pages are of the same diff whatever is written meanwhile."""
+    def _id_of_ref(self, ref: str) -> str:
+        """Resolve a REF to an id, so that later pages show the same diff even if head moves."""
         found = self._repo.snapshots.get(ref) or self._repo.at(ref).version
         return found.id if found else ref
 
-    def _undone(self, restore: Restore) -> Result:
+    def _undo_result(self, restore: Restore) -> Result:
         result: Result = {"applied": restore.applied, "message": shortened(restore.message)}
         if restore.changes is not None:
             result |= _counts(restore.changes)
@@ -149,9 +148,9 @@ class HistoryTools:
             result["version"] = restore.version.id[:_SHORT_ID_CHARACTERS]
             for parent in restore.version.parents:
                 result["to_undo_roll_back_to"] = parent[:_SHORT_ID_CHARACTERS]
-        return self._noted(result)
+        return self._with_warning(result)
 
-    def _noted(self, result: Result) -> Result:
+    def _with_warning(self, result: Result) -> Result:
         return result | {"warning": warning} if (warning := self._warning()) else result
 
 
@@ -159,7 +158,7 @@ def _counts(diff: Diff) -> Result:
     return {"total": str(diff), "summary": shortened(to_json(diff.summary))}
 
 
-def _counted(version: Version) -> Result:
+def _change_counts(version: Version) -> Result:
     return {"changes": {name: str(it) for name, it in (version.changes or {}).items()}}
 
 

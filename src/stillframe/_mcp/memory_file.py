@@ -1,17 +1,15 @@
-"""The memory server's file: imported once, never written, and watched for later changes."""
+"""The reference server's memory file, which is imported once and then only checked for changes."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from stillframe._api.repository import Repository
-from stillframe._core.access import performing
-from stillframe._errors import SourceError
-from stillframe._mcp.graph_writing import writing
+from stillframe import Edit, Repository, SourceError, StorageError
+from stillframe._mcp.graph_writing import GraphWriter
 from stillframe._operations.capture.members import digest_of, unreadable_as_error
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.mcp_memory import FORMAT
 
-_TOPIC = "imported memory file"
+_NOTE = "imported memory file"
 _MESSAGE = "Imported a memory file with SHA-256 "
 
 
@@ -25,32 +23,29 @@ class MemoryFile:
         self.warning: str | None = None
 
     def import_once(self, *, salvage: bool) -> None:
-        """Servers that start together take turns here, so only the first imports."""
-        context = self._repo._context
-        notes, timeline = context.store.notes, context.timeline
+        """Import the file, unless this timeline has imported one already."""
         if self._path.is_dir():
             raise SourceError(f"MEMORY_FILE_PATH names the folder {self._path}, not a file.")
 
-        with performing(context, "read"), unreadable_as_error():
-            digest = self._digest()
-            with writing(self._repo, f"{_MESSAGE}{digest}") as writer:
-                self._imported = notes.get(_TOPIC, timeline) or self._digest_in_log()
-                if self._imported is None and digest:
-                    reading = Reading(salvage=salvage)
-                    writer.absorb(FORMAT.read([InputFile(self._path.name, self._path)], reading))
-                    self._require_still(digest)
-                    self._imported = digest
-                    for warning in reading.warnings:
-                        self._warn(warning)
-                if self._imported:
-                    notes.set(_TOPIC, timeline, self._imported)
+        try:
+            with unreadable_as_error():
+                digest = self._digest()
+                # The edit holds the write lock, so of servers that start together only one imports.
+                with self._repo.edit(f"{_MESSAGE}{digest}") as edit:
+                    self._imported = edit.note(_NOTE) or self._digest_in_log()
+                    if self._imported is None and digest:
+                        self._import(edit, digest, Reading(salvage=salvage))
+                    if self._imported:
+                        edit.set_note(_NOTE, self._imported)
+        except OSError as error:
+            raise StorageError(f"{self._path}: {error.strerror or error}.") from error
 
         if self._imported is None:
             self._warn(f"{self._path} is missing or empty, so nothing was imported.")
         self.check()
 
     def check(self) -> None:
-        """Warn, once for each write to the file, if it holds something that was not imported."""
+        """Warn if the file holds something that was not imported, once for each write to it."""
         try:
             status = self._path.stat()
             stamp = status.st_mtime_ns, status.st_size
@@ -58,7 +53,7 @@ class MemoryFile:
                 return
             self._stamp, digest = stamp, self._digest()
         except OSError:
-            return  # Once it is imported, the file may go.
+            return  # The user may delete the file after the import.
 
         self.warning = None
         if digest in (None, self._imported):
@@ -74,17 +69,28 @@ class MemoryFile:
         self._warn(self.warning)
 
     def _digest(self) -> str | None:
+        """Return the file's SHA-256, or None if the file is missing or empty."""
         digest = digest_of(self._path)
         return digest.hex() if digest and self._path.stat().st_size else None
 
     def _digest_in_log(self) -> str | None:
-        """Notes stay behind in a push or a fork, and importing again would undo deletions."""
+        """Return the SHA-256 that an earlier import put in its version's message, if any.
+
+        A fork or a pushed copy has no note of the import, and importing again would undo deletions.
+        """
         messages = (version.message for version in self._repo.log())
         return next((it.removeprefix(_MESSAGE) for it in messages if it.startswith(_MESSAGE)), None)
 
-    def _require_still(self, digest: str) -> None:
+    def _import(self, edit: Edit, digest: str, reading: Reading) -> None:
+        writer = GraphWriter(edit)
+        writer.import_records(FORMAT.read([InputFile(self._path.name, self._path)], reading))
+        writer.finish()
         if self._digest() != digest:
             raise SourceError(
                 f"{self._path} changed while it was being read. Nothing was imported.",
                 hint="Stop the memory server that writes to it.",
             )
+
+        self._imported = digest
+        for warning in reading.warnings:
+            self._warn(warning)

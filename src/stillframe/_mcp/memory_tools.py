@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 
-from stillframe._api.repository import Repository
+from stillframe import Repository
 from stillframe._limits import MAX_NAME_CHARACTERS
 from stillframe._mcp import graph_reading, shapes
 from stillframe._mcp.graph_writing import GraphWriter, writing
-from stillframe._mcp.registration import Toolbox, client_name
-from stillframe._mcp.shapes import Addition, Deletion, Done, Entity, Graph, Relation
+from stillframe._mcp.shapes import Addition, Deletion, Done, Graph, MemoryEntity, Relation
+from stillframe._mcp.toolbox import Toolbox, client_name
 
 _MAX_NAMES_IN_MESSAGE = 3
 _MAX_SHOWN_NAME_CHARACTERS = 60
@@ -32,7 +32,7 @@ class MemoryTools:
         for reads in (self.read_graph, self.search_nodes, self.open_nodes):
             add(reads, "reads", result_type=Graph)
 
-    def create_entities(self, entities: list[Entity]) -> shapes.Entities:
+    def create_entities(self, entities: list[MemoryEntity]) -> shapes.Entities:
         """Remember new entities. One whose name is known already is skipped."""
         with self._writing("create_entities", (it["name"] for it in entities)) as graph:
             return {"entities": graph.create_entities(entities)}
@@ -67,17 +67,18 @@ class MemoryTools:
 
     def read_graph(self) -> Graph:
         """Recall every entity and relation."""
-        return graph_reading.read_graph(self._repo.at()._reader)
+        return graph_reading.read_graph(self._repo.at())
 
     def search_nodes(self, query: str) -> Graph:
         """Recall entities whose name, type or facts contain some text, with their relations."""
-        return graph_reading.search_nodes(self._repo.at()._reader, query)
+        return graph_reading.search_nodes(self._repo.at(), query)
 
     def open_nodes(self, names: list[str]) -> Graph:
         """Recall entities by their exact names, with their relations."""
-        return graph_reading.open_nodes(self._repo.at()._reader, names)
+        return graph_reading.open_nodes(self._repo.at(), names)
 
     def _writing(self, tool: str, subjects: Iterable[str]) -> AbstractContextManager[GraphWriter]:
+        """Start a version whose message names the tool and the first few things that it changes."""
         names = list(dict.fromkeys(subjects))
         shown = ", ".join(it[:_MAX_SHOWN_NAME_CHARACTERS] for it in names[:_MAX_NAMES_IN_MESSAGE])
         if len(names) > _MAX_NAMES_IN_MESSAGE:
@@ -86,10 +87,10 @@ class MemoryTools:
 
 
 def for_caller(repo: Repository) -> Repository:
-    """The same repository, with an author such as `ann via my-editor`."""
+    """Return the repository with the MCP client added to its author, as in `ann via my-editor`."""
     client = "".join(filter(str.isprintable, client_name.get() or "")).strip()
-    author = " via ".join(filter(None, [repo._context.author, client]))
-    return Repository(repo._context.as_author(author[:MAX_NAME_CHARACTERS] or None))
+    author = " via ".join(filter(None, [repo.author, client]))
+    return repo.using(author=author[:MAX_NAME_CHARACTERS] or None)
 
 
 def _phrase(relation: Relation) -> str:

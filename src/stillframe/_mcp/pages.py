@@ -1,4 +1,4 @@
-"""Keeping an answer small enough for an agent's context, however large the memory is."""
+"""Paging and shortening answers, so that they fit in an agent's context."""
 
 import base64
 import json
@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from stillframe._errors import InvalidInput
-from stillframe._mcp.registration import to_text
+from stillframe._mcp.toolbox import to_text
 
 MAX_PAGE_ITEMS = 200
 
@@ -18,29 +18,33 @@ _MAX_PARTS = 20
 
 
 def page(items: Iterable[tuple[Any, list[str]]], limit: int) -> tuple[list[Any], str | None]:
-    """The first items, and a cursor if more follow. Each comes with the place just after it."""
+    """Return the first items, shortened, and a cursor if more follow.
+
+    Each of `items` is a pair: the item, and the texts that a cursor needs to continue after it.
+    """
     shown: list[Any] = []
     characters = 0
-    place: list[str] = []
-    for item, place_after in items:
+    position: list[str] = []
+    for item, position_after in items:
         short = shortened(item)
         characters += len(to_text(short))
         if len(shown) == limit or characters > _MAX_PAGE_CHARACTERS:
-            return shown, base64.urlsafe_b64encode(json.dumps(place).encode()).decode()
+            return shown, base64.urlsafe_b64encode(json.dumps(position).encode()).decode()
         shown.append(short)
-        place = place_after
+        position = position_after
     return shown, None
 
 
-def place_of(cursor: str, length: int) -> list[str]:
+def decode_cursor(cursor: str, length: int) -> list[str]:
+    """Return the `length` texts in a cursor that `page` made."""
     try:
-        place = json.loads(base64.urlsafe_b64decode(cursor))
+        position = json.loads(base64.urlsafe_b64decode(cursor))
     except (ValueError, RecursionError):
-        place = None
+        position = None
 
-    if type(place) is not list or [type(it) for it in place] != [str] * length:
+    if type(position) is not list or [type(it) for it in position] != [str] * length:
         raise bad_cursor()
-    return place
+    return position
 
 
 def bad_cursor() -> InvalidInput:
@@ -48,7 +52,7 @@ def bad_cursor() -> InvalidInput:
 
 
 def shortened(item: Any) -> Any:
-    """Long texts, lists and maps are cut, each with a mark that says how much is missing."""
+    """Cut long texts, lists and maps, and add a mark to each that says how much was cut."""
     parts = _MAX_PARTS
     while len(to_text(short := _cut(item, parts))) > _MAX_ITEM_CHARACTERS and parts:
         parts //= 2
@@ -56,11 +60,12 @@ def shortened(item: Any) -> Any:
 
 
 def _cut(value: Any, parts: int) -> Any:
+    """Keep `parts` items of each list, and a proportional length of each text."""
     if isinstance(value, str):
         kept = _MAX_TEXT_CHARACTERS * max(parts, 2) // _MAX_PARTS
-        return value[:kept] + _more(len(value) - kept) if len(value) > kept else value
+        return value[:kept] + _omission_mark(len(value) - kept) if len(value) > kept else value
     if isinstance(value, list):
-        rest = [_more(len(value) - parts)] if len(value) > parts else []
+        rest = [_omission_mark(len(value) - parts)] if len(value) > parts else []
         return [_cut(it, parts) for it in value[:parts]] + rest
     if not isinstance(value, dict):
         return value
@@ -68,8 +73,8 @@ def _cut(value: Any, parts: int) -> Any:
     # Small maps are the answer's own structure, so they are the last thing to be cut.
     kept = _MAX_PARTS if parts else 0
     fields = {_cut(name, parts): _cut(it, parts) for name, it in islice(value.items(), kept)}
-    return fields | {"…": _more(len(value) - kept)} if len(value) > kept else fields
+    return fields | {"…": _omission_mark(len(value) - kept)} if len(value) > kept else fields
 
 
-def _more(count: int) -> str:
+def _omission_mark(count: int) -> str:
     return f"… ({count:,} more)"

@@ -1,12 +1,13 @@
-"""The arguments and results of the memory server's tools, in that server's own spelling."""
+"""The arguments and results of the memory tools, with the reference server's field names."""
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 
-class Entity(TypedDict):
+@with_config(ConfigDict(title="Entity"))
+class MemoryEntity(TypedDict):
     name: Annotated[str, Field(description="What identifies the entity")]
     entityType: Annotated[str, Field(description="Its kind, such as person or project")]
     observations: Annotated[list[str], Field(description="Facts about it, one to a string")]
@@ -38,7 +39,7 @@ class Deletion(TypedDict):
 
 
 class Entities(TypedDict):
-    entities: list[Entity]
+    entities: list[MemoryEntity]
 
 
 class Relations(TypedDict):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
-from stillframe._errors import InvalidInput
+from stillframe._errors import InvalidInput, LimitExceeded
 from stillframe._records.changes import Tally, apply_changes
 from stillframe._records.keys import (
     RELATIONSHIPS,
@@ -40,9 +40,7 @@ class RecordEditor:
 
     def put(self, collection: str, key: str, value: Fields) -> None:
         """The value is encoded at once, so later changes to it have no effect."""
-        if not self._is_open:
-            raise _ended()
-
+        self.require_open()
         data = self._pending[collection][key] = encode_record(collection, key, value)
         if len(data) > MAX_INLINE_BYTES:
             self._large.add((collection, key))
@@ -56,7 +54,10 @@ class RecordEditor:
 
     def put_local_id(self, collection: str, key: str, local_id: Any) -> None:
         """Keep a small value beside a record that is being put, outside the state's hash."""
-        self._local_ids[collection][key] = encode([local_id])
+        data = encode([local_id])
+        if len(data) > MAX_INLINE_BYTES:
+            raise LimitExceeded(f"A local id has at most {MAX_INLINE_BYTES:,} bytes.")
+        self._local_ids[collection][key] = data
 
     def put_layout(self, format: str, layout: Fields) -> None:
         """Say which format's writer the local ids and `layout` are meant for."""
@@ -64,12 +65,11 @@ class RecordEditor:
 
     def delete(self, collection: str, key: str) -> bool:
         """Return whether the record was there."""
-        if not self._is_open:
-            raise _ended()
-
+        self.require_open()
         existed = self.has(collection, key)
         if existed:
             self._pending[collection][key] = None
+            self._local_ids[collection].pop(key, None)
         return existed
 
     def has(self, collection: str, key: str) -> bool:
@@ -87,9 +87,11 @@ class RecordEditor:
         keys = [key for key in self._pending[collection] if key >= start]
         return self._overlaid(collection, self._base.items(collection, start=start), keys)
 
-    def keys(self, collection: str) -> Iterator[str]:
-        pending = dict(self._pending[collection])
-        kept = (key for key in self._base.keys(collection) if key not in pending)
+    def keys(self, collection: str, *, prefix: str = "") -> Iterator[str]:
+        pending = {
+            key: it for key, it in self._pending[collection].items() if key.startswith(prefix)
+        }
+        kept = (key for key in self._base.keys(collection, prefix=prefix) if key not in pending)
         return heapq.merge(kept, sorted(key for key, data in pending.items() if data))
 
     def outgoing(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
@@ -99,6 +101,10 @@ class RecordEditor:
     def incoming(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
         keys = self._ends()[1].get(incoming_prefix(entity_key), ())
         return self._overlaid(RELATIONSHIPS, self._base.incoming(entity_key), keys)
+
+    def require_open(self) -> None:
+        if not self._is_open:
+            raise InvalidInput("The edit has ended.", hint="Write inside its `with` block.")
 
     def close(self) -> None:
         self._is_open = False
@@ -142,7 +148,3 @@ class RecordEditor:
         for key in keys:
             by_source[key[: key.index("[") + 1]].add(key)
             by_target[incoming_key(key).removesuffix(key)].add(key)
-
-
-def _ended() -> InvalidInput:
-    return InvalidInput("The edit has ended.", hint="Write inside its `with` block.")

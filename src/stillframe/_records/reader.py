@@ -30,7 +30,7 @@ class Records(Protocol):
     def items(self, collection: str, *, start: str = "") -> Iterator[tuple[str, Fields]]:
         """Keys and values in key order, from the key `start` on."""
 
-    def keys(self, collection: str) -> Iterator[str]: ...
+    def keys(self, collection: str, *, prefix: str = "") -> Iterator[str]: ...
 
     def outgoing(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
         """The relationships that have an entity as their stored source."""
@@ -76,6 +76,9 @@ class StateReader:
         stored = self.stored_local_id(collection, key)
         return load_value(self.blocks, stored)[0] if stored else None
 
+    def local_ids(self, collection: str) -> dict[str, Any]:
+        return {key: it[0] for key, it in self._items(self.extras.local_ids.get(collection))}
+
     def get(self, collection: str, key: str) -> Fields | None:
         stored = self.stored(collection, key)
         return load_value(self.blocks, stored) if stored else None
@@ -83,8 +86,8 @@ class StateReader:
     def items(self, collection: str, *, start: str = "") -> Iterator[tuple[str, Fields]]:
         return self._items(self.root(collection), start=start)
 
-    def keys(self, collection: str) -> Iterator[str]:
-        leaves = read.leaves(self.blocks, self.root(collection))
+    def keys(self, collection: str, *, prefix: str = "") -> Iterator[str]:
+        leaves = read.leaves(self.blocks, self.root(collection), prefix=prefix)
         return chain.from_iterable(leaf.keys for leaf in leaves)
 
     def outgoing(self, entity_key: str) -> Iterator[tuple[str, Fields]]:

@@ -1,1 +1,1 @@
-"""The HTTP API, the web view, and the diff page as one file."""
+"""The HTTP API, the web view, and the diff page that `diff --html` writes."""

@@ -1,4 +1,4 @@
-"""The ASGI application: the API behind its gate, and the page."""
+"""The ASGI application, which serves the API and the web view."""
 
 from importlib import metadata
 from typing import Any
@@ -13,7 +13,7 @@ from stillframe._web import shapes
 from stillframe._web.assets import MEDIA_TYPES, assets
 from stillframe._web.gate import API, HEALTH, Gate
 from stillframe._web.logins import Logins
-from stillframe._web.replies import explain, refusal, reply
+from stillframe._web.replies import handle_error, refusal, reply
 from stillframe._web.routes import archives, reading, snapshots, undoing, upkeep, view
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -25,7 +25,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 def create_app(
     repo: Repository, *, max_upload_bytes: int, owner_token: str | None = None
 ) -> FastAPI:
-    """`owner_token` acts as `repo` itself does. It is stored nowhere."""
+    """Build the application. A request with `owner_token` acts as `repo` itself, in its role."""
     app = FastAPI(
         title="Stillframe",
         version=metadata.version("stillframe"),
@@ -38,23 +38,23 @@ def create_app(
     )
     app.add_middleware(Gate, logins=Logins(repo, owner_token), max_upload_bytes=max_upload_bytes)
     for kind in (StillframeError, RequestValidationError, StarletteException, Exception):
-        app.add_exception_handler(kind, explain)
+        app.add_exception_handler(kind, handle_error)
 
     for module in (snapshots, undoing, archives, reading, upkeep, view):
         app.include_router(module.router, prefix=API, responses=_REFUSALS)
-    app.include_router(_open_routes(repo))
-    _complete(app.openapi())
+    app.include_router(_routes_without_login(repo))
+    _complete_openapi(app.openapi())
     return app
 
 
-def _open_routes(repo: Repository) -> APIRouter:
-    """These hold no data, and need no token."""
+def _routes_without_login(repo: Repository) -> APIRouter:
+    """Return the routes of the health check and of the page's files, which reveal no data."""
     router = APIRouter()
 
     @router.get("/health", include_in_schema=False)
     @router.get(HEALTH, response_model=shapes.Health, responses=_REFUSALS, tags=["upkeep"])
     def get_health() -> Response:
-        """Whether the storage answers."""
+        """Report whether the storage answers."""
         try:
             repo.timelines.list()
         except StillframeError:
@@ -74,8 +74,8 @@ def _open_routes(repo: Repository) -> APIRouter:
     return router
 
 
-def _complete(document: dict[str, Any]) -> None:
-    """Add what FastAPI cannot see: the gate, and where `json_forms` departs from a dataclass."""
+def _complete_openapi(document: dict[str, Any]) -> None:
+    """Add what FastAPI cannot infer: the bearer token, and the fields that `to_json` changes."""
     components = document["components"]
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib import resources
 
-# Spelled out because Windows takes Python's own table from the registry, where it can be wrong.
+# `mimetypes` is not used, because on Windows it reads the registry, which can be wrong.
 MEDIA_TYPES = {
     "html": "text/html",
     "css": "text/css",
@@ -14,7 +14,7 @@ MEDIA_TYPES = {
 
 @cache
 def assets() -> dict[str, str]:
-    """Each file's text, by name."""
+    """Return the text of each file, by name."""
     files = resources.files(__package__).joinpath("static").iterdir()
     return {
         file.name: file.read_text(encoding="utf-8")

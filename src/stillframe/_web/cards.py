@@ -1,6 +1,6 @@
-"""A change as a page shows it: a title, and each field's old and new text side by side.
+"""Cards, which show one change on a page: a title, and each field's old and new text.
 
-Values become text here because a browser's JSON cannot tell 1 from 1.0.
+Values are turned into text here, because JSON in a browser cannot tell 1 from 1.0.
 """
 
 import json
@@ -25,7 +25,7 @@ _MAX_TITLE_CHARACTERS = 160
 _CONTEXT_CHARACTERS = 200
 _LINE_CHARACTERS = 50
 _WORDS = re.compile(r"\w+|\W")
-# What a card's title says already.
+# The fields that a card's title shows, which its body leaves out.
 _IN_TITLE = {ENTITIES: {"name", "type"}, RELATIONSHIPS: {"source", "target", "type", "directed"}}
 
 
@@ -33,7 +33,7 @@ Names = Callable[[str], str]
 
 
 def names_at(repo: Repository, *refs: str | None) -> Names:
-    """What to call an entity: its name at the first REF that has it, or else its key."""
+    """Return a function that gives an entity's name at the first REF that has it, or its key."""
     sides = [repo.at(ref).records for ref in refs if ref is not None]
 
     @cache
@@ -45,7 +45,11 @@ def names_at(repo: Repository, *refs: str | None) -> Names:
 
 
 def card_of(change: Change, names: Names = str) -> dict[str, Any]:
-    """A field's `old` and `new` are runs of text: the same, changed, the same again, and so on."""
+    """Return the card for a change.
+
+    A field's `old` and `new` are lists of text that alternate between unchanged and changed runs,
+    beginning with an unchanged one.
+    """
     value = change.new or change.old or {}
     fields = _fields(change)
     return {
@@ -77,13 +81,14 @@ def title_of(collection: str, key: str, value: dict[str, Any], names: Names = st
 
 
 def kind_of(collection: str, value: dict[str, Any]) -> str:
+    """Return the type or labels of an entity or relationship, as text."""
     if collection not in _IN_TITLE:
         return ""
     return _clipped(", ".join(map(str, labels_of(value))), _MAX_TITLE_CHARACTERS)
 
 
 def mentions(change: Change, search: str) -> bool:
-    """Whether the record's key, or anything in it on either side, holds the text in any case."""
+    """Return whether a record's key or its old or new value contains `search`, in any case."""
     wanted = search.casefold()
     texts = _texts([change.key, change.old or [], change.new or []])
     return any(wanted in text.casefold() for text in texts)
@@ -127,7 +132,10 @@ def _field(path: str, kind: str, old: Any, new: Any) -> dict[str, Any]:
 
 
 def _runs(old: str, new: str) -> tuple[list[str], list[str]]:
-    """Long texts start shortly before their first difference, so that it is always shown."""
+    """Split two texts into runs of words that are alternately unchanged and changed.
+
+    Long texts are cut to start shortly before their first difference, so that it is always shown.
+    """
     if max(len(old), len(new)) > _MAX_VALUE_CHARACTERS:
         start = Prefix.similarity(old, new) - _CONTEXT_CHARACTERS
         if start > 0:
@@ -147,7 +155,7 @@ def _runs(old: str, new: str) -> tuple[list[str], list[str]]:
 
 
 def _whole_text(value: Any) -> str:
-    """A long list of texts, such as an entity's observations, gets a line for each."""
+    """Return an added or removed value as text. A long list of texts gets a line for each."""
     text = _text(value, quoted=False)
     if len(text) > _LINE_CHARACTERS and type(value) is list and all(map(_reads_plainly, value)):
         return "\n".join(f"• {item}" for item in value)
@@ -161,7 +169,7 @@ def _text(value: Any, *, quoted: bool) -> str:
 
 
 def _reads_plainly(value: Any) -> bool:
-    """Whether it is text in which every character can be seen."""
+    """Return whether a value is text with no invisible characters, and so needs no quotes."""
     if type(value) is not str or not value or value != value.strip():
         return False
     return value.replace("\n", "").isprintable()

@@ -1,4 +1,4 @@
-"""The two sides of a diff page."""
+"""Resolving the two sides of a diff page, and counting the changes between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ _SHORT_ID_CHARACTERS = 12
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Side:
-    """`id` keeps meaning the same content when head moves."""
+    """One side of a diff. Its `id` names the same content even after head moves."""
 
     id: str
     label: str
@@ -33,7 +33,7 @@ class Side:
 
 
 def sides_of(repo: Repository, old: str | None, new: str) -> dict[str, Side | None]:
-    """Without `old`, that is what came before `new`. None stands for the empty state."""
+    """Resolve two REFs. `old` defaults to the state before `new`, and an empty side is None."""
     after = _side(repo, new)
     if after is None:
         return {"old": None, "new": None}
@@ -56,9 +56,9 @@ def diff_between(
 def counts_between(
     repo: Repository, old: str | None, new: str, *, ignore: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """A diff's counts. Those of a single version were kept when it was made, and are reused."""
+    """Return a diff's counts. For a single version, reuse the counts that were stored with it."""
     diff = diff_between(repo, old, new, ignore=ignore)
-    summary = None if old is None or ignore else _kept_summary(repo.at(old), repo.at(new))
+    summary = None if old is None or ignore else _stored_summary(repo.at(old), repo.at(new))
     return {
         "summary": summary or diff.summary,
         "triples": diff.triples,
@@ -67,7 +67,8 @@ def counts_between(
     }
 
 
-def _kept_summary(old: View, new: View) -> dict[str, ChangeCounts] | None:
+def _stored_summary(old: View, new: View) -> dict[str, ChangeCounts] | None:
+    """Return the counts stored with `new`, or None if it has none or `old` is not its parent."""
     before, after = old.version, new.version
     if not before or not after or after.changes is None or after.parents[:1] != (before.id,):
         return None
@@ -88,7 +89,7 @@ def _side(repo: Repository, ref: str) -> Side | None:
     snapshot = repo.snapshots.get(ref) if may(repo, "list") else None
     id = snapshot.id if snapshot else version.id
 
-    # A version reads better under the name of a snapshot that was taken of it.
+    # If the version has a snapshot, show that snapshot's name instead of the version's id.
     named = snapshot or next(iter(snapshots_at(repo, version)), None)
     return Side(
         id=id,
@@ -104,7 +105,7 @@ def _side(repo: Repository, ref: str) -> Side | None:
 
 
 def _before(repo: Repository, side: Side) -> Side | None:
-    """The version before or, if that has expired, the snapshot before."""
+    """Return the previous version or, if that has expired, the previous snapshot."""
     version, *earlier = repo.log(side.version, take=2)
     if not earlier:
         return None

@@ -1,4 +1,4 @@
-"""The web view's diff page as one file, with its data, styles and code inside."""
+"""Writing a diff as one HTML file that holds its own data, styles and scripts."""
 
 import base64
 import html
@@ -21,7 +21,8 @@ from stillframe._web.picture import picture_of
 MAX_CHANGES = 50_000
 
 _STYLES = ("base.css", "diff.css", "picture.css")
-# Each after those it imports. They share one scope here, so their top-level names must differ.
+# Each script comes after those that it imports. They are joined into one module, so their top-level
+# names must differ.
 _SCRIPTS = ("dom.js", "wording.js", "layout.js", "picture.js", "cards.js", "diff.js", "file.js")
 _IMPORT = re.compile(r"^import [^;]*;$", re.MULTILINE)
 _PAGE = """<!doctype html>
@@ -47,7 +48,7 @@ def write_diff_file(
     only: Sequence[str] = (),
     ignore: Sequence[str] = (),
 ) -> bool:
-    """Return whether every change is listed. The counts always cover them all."""
+    """Write the page, and return whether it lists every change. Its counts cover all of them."""
     _require_replaceable(path)
     sides = sides_of(repo, old, new)
     before, after = sides["old"], sides["new"]
@@ -71,7 +72,7 @@ def write_diff_file(
 
 
 def _require_replaceable(path: Path) -> None:
-    """`--html graph.graphml` is a slip that must not cost the graph."""
+    """Refuse to overwrite a file that is not HTML, as `--html graph.graphml` would."""
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise InvalidInput(f"{path} exists and is not an HTML file. It was left alone.")
 
@@ -80,15 +81,16 @@ def _page(title: str, data: object) -> str:
     style = "".join(assets()[name] for name in _STYLES)
     script = _IMPORT.sub("", "".join(assets()[name] for name in _SCRIPTS))
     policy = (
-        f"default-src 'none'; style-src {_allowance(style)}; script-src {_allowance(script)};"
+        f"default-src 'none'; style-src {_csp_hash(style)}; script-src {_csp_hash(script)};"
         " base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    # Without a `<`, nothing in the data can end its element.
+    # Escaping `<` keeps the data from closing the script element that holds it.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     return _PAGE.format(
         policy=policy, title=html.escape(title), style=style, script=script, data=text
     )
 
 
-def _allowance(text: str) -> str:
+def _csp_hash(text: str) -> str:
+    """Return the hash by which a Content-Security-Policy allows an inline script or style."""
     return f"'sha256-{base64.b64encode(sha256(text.encode()).digest()).decode()}'"

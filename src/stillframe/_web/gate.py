@@ -1,4 +1,4 @@
-"""What every request passes before it reaches a route, so that no route can forget it."""
+"""The middleware that checks every request's token and size, and adds the security headers."""
 
 from fastapi import HTTPException, Request, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -28,7 +28,7 @@ _HEADERS = (
 
 
 class Gate:
-    """Under the API, a request needs a token, and reaches its route with `state.repo` set."""
+    """Refuses an API request without a valid token, and sets `request.state.repo` for the rest."""
 
     def __init__(self, app: ASGIApp, *, logins: Logins, max_upload_bytes: int) -> None:
         self._app = app
@@ -55,7 +55,7 @@ class Gate:
         return await answer(scope, receive, send_with_headers)
 
     async def _refusal(self, request: Request) -> Response | None:
-        # A second wall: no cookie is ever set, so another site has no credentials to borrow.
+        # This is only a second defence against request forgery, since the server sets no cookie.
         if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             return refusal(403, "cross_site", "Requests from other sites are refused.")
 
@@ -79,7 +79,7 @@ class Gate:
 
 
 def _limited(request: Request, receive: Receive, limit: int) -> Receive:
-    """Refuse a body that is announced as too large before reading it, and others on the way."""
+    """Wrap `receive` to refuse a body over `limit`. A declared length is checked before reading."""
     announced = int(request.headers.get("content-length", 0))
     received = 0
 

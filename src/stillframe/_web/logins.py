@@ -1,4 +1,4 @@
-"""Turning a token into a repository, with a limit on failures."""
+"""Logging in by token, with a limit on the failures from each address."""
 
 import asyncio
 import math
@@ -21,7 +21,7 @@ MAX_FAILURES = 10
 WINDOW_SECONDS = 60
 
 _MAX_ADDRESSES = 10_000
-_MAX_ROUND_TOKENS = 64
+_MAX_BATCH_TOKENS = 64
 
 
 class TooManyFailures(Exception):
@@ -30,18 +30,18 @@ class TooManyFailures(Exception):
 
 
 @dataclass
-class _Round:
-    """Tokens that are checked together. None joins once the check has begun."""
+class _TokenBatch:
+    """Tokens that one query checks together. No token is added after that query has begun."""
 
     tokens: set[str] = field(default_factory=set)
     logins: dict[str, Repository] | None = None
 
 
 class Logins:
-    """Past the limit, an address may use only tokens that have worked before.
+    """Checks tokens. After too many failures, an address may use only tokens that worked before.
 
-    So guessing stops, and the audit log is not flooded, but one stale script does not lock out
-    everyone who shares its address.
+    That stops guessing and keeps the audit log from flooding, yet one script with an old token does
+    not lock out everyone who shares its address.
     """
 
     def __init__(
@@ -56,15 +56,15 @@ class Logins:
         self._lock = threading.Lock()
         self._failures: dict[str, deque[float]] = {}
         self._proven: set[bytes] = set()
-        self._round = _Round()
+        self._batch = _TokenBatch()
         self._checking = asyncio.Lock()
 
     async def admit(self, token: str, address: str) -> Repository:
-        """`login`, with one query for all the requests that arrive while another is under way.
+        """Log in as `login` does, but check the tokens of concurrent requests in one query.
 
-        That query starts after the request came, so a revoked token is never let in.
+        The query starts after the request arrived, so a revoked token is never accepted.
         """
-        repo = await self._in_next_round(token) if _digest(token) in self._proven else None
+        repo = await self._check_in_next_batch(token) if _digest(token) in self._proven else None
         return repo or await run_in_threadpool(self.login, token, address)
 
     def login(self, token: str, address: str) -> Repository:
@@ -83,21 +83,21 @@ class Logins:
         self._proven.add(digest)
         return repo
 
-    async def _in_next_round(self, token: str) -> Repository | None:
-        if len(self._round.tokens) == _MAX_ROUND_TOKENS:
-            self._round = _Round()
-        ours = self._round
-        ours.tokens.add(token)
+    async def _check_in_next_batch(self, token: str) -> Repository | None:
+        if len(self._batch.tokens) == _MAX_BATCH_TOKENS:
+            self._batch = _TokenBatch()
+        batch = self._batch
+        batch.tokens.add(token)
 
         async with self._checking:
-            if ours.logins is None:
-                if self._round is ours:
-                    self._round = _Round()
-                ours.logins = {}
-                # If the storage fails, each request finds that out for itself.
+            if batch.logins is None:
+                if self._batch is batch:
+                    self._batch = _TokenBatch()
+                batch.logins = {}
+                # If the storage fails, each request falls back to `login`, which reports it.
                 with suppress(StillframeError):
-                    ours.logins = await run_in_threadpool(active_logins, self._repo, ours.tokens)
-        return ours.logins.get(token)
+                    batch.logins = await run_in_threadpool(active_logins, self._repo, batch.tokens)
+        return batch.logins.get(token)
 
     def _require_attempts_left(self, address: str) -> None:
         with self._lock:

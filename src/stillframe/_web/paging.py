@@ -11,12 +11,12 @@ _MAX_PAGE_BYTES = 8 * 1024 * 1024
 
 
 def page_of(name: str, items: Sequence[Any], take: int) -> dict[str, Any]:
-    """`items` holds one more than was asked for, if there is one."""
+    """Return the first `take` items and `has_more`. The caller fetches one extra item for that."""
     return {name: items[:take], "has_more": len(items) > take}
 
 
 def take_bounded(items: Iterable[Any], take: int) -> tuple[list[Any], Any]:
-    """Up to `take` items of JSON data, fewer if they are large, and the next item or None."""
+    """Return up to `take` JSON items, fewer if they are large, and the next item or None."""
     page: list[Any] = []
     size_bytes = 0
     for item in items:
@@ -28,11 +28,12 @@ def take_bounded(items: Iterable[Any], take: int) -> tuple[list[Any], Any]:
 
 
 def cursor_after(collection: str, key: str) -> str:
-    place = json.dumps([collection, key], ensure_ascii=False)
-    return base64.urlsafe_b64encode(place.encode()).decode()
+    position = json.dumps([collection, key], ensure_ascii=False)
+    return base64.urlsafe_b64encode(position.encode()).decode()
 
 
-def place_of(cursor: str | None) -> tuple[str, str] | None:
+def decode_cursor(cursor: str | None) -> tuple[str, str] | None:
+    """Return the collection and key in a cursor that `cursor_after` made."""
     if cursor is None:
         return None
     try:

@@ -15,7 +15,7 @@ MAX_TAKE = 1000
 
 
 class Body(BaseModel):
-    """An unknown field is an error: a misspelt `dry_run` must not go ahead."""
+    """A request body that refuses unknown fields, so that a misspelt `dry_run` is not ignored."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
@@ -24,7 +24,7 @@ async def _repository(
     request: Request,
     timeline: Annotated[str | None, Query(description="The timeline that `head` means.")] = None,
 ) -> Repository:
-    # Passing over `?dry_run=true`, which belongs in the body, would do what was only to be shown.
+    # `dry_run` belongs in the body. Ignoring it in the query would turn a trial into a real change.
     if request.method != "GET":
         for name in request.query_params.keys() - {"timeline"}:
             raise InvalidInput(

@@ -1,4 +1,4 @@
-"""The changed part of a graph, small enough to draw. The page lays it out."""
+"""Choosing the nodes and edges for the picture of a diff. The page's script lays them out."""
 
 from collections.abc import Iterator
 from itertools import islice, takewhile
@@ -15,19 +15,19 @@ from stillframe._web.cards import kind_of, title_of
 _MAX_NODES = 36
 _MAX_UNLINKED_NODES = 16
 _MAX_EDGES = 60
-# How many of a node's relationships are read in search of those that join two drawn nodes.
+# At most this many of a node's relationships are read to find unchanged edges to draw.
 _MAX_NEIGHBOURS = 25
 
 Item = dict[str, Any]
 
 
 def picture_of(repo: Repository, old: str | None, new: str, diff: Diff) -> dict[str, Any]:
-    """Changed entities and relationships, their ends, and what else joins those."""
+    """Return the changed entities and relationships, their ends, and the edges that join those."""
     entities = _first(diff.changes(), ENTITIES, _MAX_NODES + 1)
     links = _first(diff.changes(after=(RELATIONSHIPS, "")), RELATIONSHIPS, _MAX_EDGES + 1)
     changed = {it.key: it for it in entities}
 
-    # Relationships may take only some of the room while changed entities are waiting for it.
+    # Reserve room for some changed entities first, so that relationships cannot take it all.
     keys = dict.fromkeys(islice(changed, _MAX_UNLINKED_NODES))
     edges = []
     for link in links[:_MAX_EDGES]:
@@ -37,7 +37,7 @@ def picture_of(repo: Repository, old: str | None, new: str, diff: Diff) -> dict[
             keys = wider
             edges.append(edge)
 
-    # The room that is left is used only if it completes the picture.
+    # Add the remaining changed entities only if all of them fit.
     everything = keys | dict.fromkeys(changed)
     drawn = list(everything if len(everything) <= _MAX_NODES else keys)
 

@@ -44,7 +44,7 @@ _MAX_DETAILS = 100
 _REMEMBERED_SNAPSHOTS = 1024
 _JSON = "application/json"
 
-# ASCII, so that even a lone surrogate from a request can be quoted back.
+# The output is ASCII, so that an error can quote even a lone surrogate from a request.
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 _log = logging.getLogger("stillframe")
@@ -59,7 +59,7 @@ def reply_data(data: Any, status: int = 200, headers: Mapping[str, str] | None =
 
 
 def reply_snapshots(page: SnapshotPage) -> Response:
-    """As `reply`. Most lists show the same newest snapshots, so each is encoded only once."""
+    """Reply with a page of snapshots. Their JSON is cached, since most lists show the same few."""
     snapshots = ",".join(map(_encoded_snapshot, page.snapshots))
     paging = f'"total":{page.total},"has_more":{_encode(page.has_more)}'
     return Response(f'{{"snapshots":[{snapshots}],{paging}}}', media_type=_JSON)
@@ -79,6 +79,7 @@ def refusal(
     details: tuple[str, ...] = (),
     headers: Mapping[str, str] | None = None,
 ) -> Response:
+    """Return an error response."""
     if status == HTTPStatus.UNAUTHORIZED:
         headers = {"WWW-Authenticate": "Bearer"}
     error = {"code": code, "message": message, "hint": hint, "details": details[:_MAX_DETAILS]}
@@ -97,8 +98,8 @@ def refusal_of(error: errors.StillframeError) -> Response:
     return refusal(503, "unavailable", "The storage failed or is busy. The server's log says why.")
 
 
-async def explain(_: Request, error: Exception) -> Response:
-    """The handler of every exception, so that all errors have one shape."""
+async def handle_error(_: Request, error: Exception) -> Response:
+    """Turn any exception into a response, so that all errors have the same shape."""
     if isinstance(error, errors.StillframeError):
         return refusal_of(error)
 

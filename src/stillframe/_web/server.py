@@ -1,4 +1,4 @@
-"""Listening, and running the application."""
+"""Opening the listening socket, and configuring uvicorn."""
 
 import socket
 
@@ -13,7 +13,7 @@ _SHUTDOWN_SECONDS = 10
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Bound before the server starts, so that its address can be printed and used at once."""
+    """Bind the socket before the server starts, so that its address can be printed at once."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -23,7 +23,7 @@ def listen(host: str, port: int) -> socket.socket:
             hint="Choose another `port=...` or `host=...`; `port=0` takes a free port.",
         ) from error
 
-    # Inherited by each connection. Without it, a small reply waits for a delayed ACK.
+    # Each connection inherits this option. Without it, a small reply waits for a delayed ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -1,4 +1,4 @@
-"""For the OpenAPI document: the results that are not simply a dataclass of the repository."""
+"""Models that describe, in the OpenAPI document, the replies that are not library dataclasses."""
 
 from typing import Any, Literal
 
@@ -12,22 +12,30 @@ from stillframe._diff.fields import FieldChange
 from stillframe._operations.explain.diffs import ChangeKind, FileChange
 
 
-class Error(BaseModel):
+class _Schema(BaseModel):
+    """A model whose name in the OpenAPI document is its class's name without `Schema`."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.__name__ = cls.__qualname__ = cls.__name__.removesuffix("Schema")
+
+
+class Error(_Schema):
     code: str
     message: str
     hint: str | None
     details: list[str]
 
 
-class Refusal(BaseModel):
+class Refusal(_Schema):
     error: Error
 
 
-class Health(BaseModel):
+class Health(_Schema):
     status: Literal["ok"]
 
 
-class Change(BaseModel):
+class ChangeSchema(_Schema):
     """An added record has `new`, a removed one `old`, and a modified one `fields`."""
 
     collection: str
@@ -38,25 +46,25 @@ class Change(BaseModel):
     new: dict[str, Any] | None = None
 
 
-class DiffSummary(BaseModel):
+class DiffSummary(_Schema):
     summary: dict[str, ChangeCounts]
     seconds_between: float | None
     files: list[FileChange]
     warnings: list[str]
 
 
-class DiffPage(BaseModel):
-    """The first page alone has the counts. `cursor` leads to the next page, if there is one."""
+class DiffPage(_Schema):
+    """One page of a diff. Only the first has the counts, and `cursor` leads to the next."""
 
     summary: dict[str, ChangeCounts] | None = None
     seconds_between: float | None = None
     files: list[FileChange] = []
     warnings: list[str] = []
-    changes: list[Change] = []
+    changes: list[ChangeSchema] = []
     cursor: str | None = None
 
 
-class Restore(BaseModel):
+class RestoreSchema(_Schema):
     message: str
     applied: bool
     changes: DiffSummary | None
@@ -65,47 +73,47 @@ class Restore(BaseModel):
     undo: list[str] | None
 
 
-class Lineage(BaseModel):
+class Lineage(_Schema):
     snapshots: list[Snapshot]
     has_more: bool
 
 
-class Log(BaseModel):
+class LogSchema(_Schema):
     versions: list[Version]
     has_more: bool
 
 
-class HistoryEntry(BaseModel):
+class HistoryEntrySchema(_Schema):
     version: Version
-    change: Change | None
+    change: ChangeSchema | None
     gap: bool
 
 
-class History(BaseModel):
-    history: list[HistoryEntry]
+class History(_Schema):
+    history: list[HistoryEntrySchema]
     has_more: bool
 
 
-class Record(BaseModel):
+class RecordSchema(_Schema):
     key: str
     value: dict[str, Any]
 
 
-class Records(BaseModel):
+class RecordsSchema(_Schema):
     """`next` is the `start` of the next page, if there is one."""
 
-    records: list[Record]
+    records: list[RecordSchema]
     next: str | None
 
 
-class Timelines(BaseModel):
+class TimelinesSchema(_Schema):
     timelines: list[Timeline]
 
 
-class Audit(BaseModel):
+class Audit(_Schema):
     entries: list[AuditEntry]
     has_more: bool
 
 
-class Tokens(BaseModel):
+class TokensSchema(_Schema):
     tokens: list[Token]

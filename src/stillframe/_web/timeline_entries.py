@@ -1,4 +1,4 @@
-"""The rows of the web view's timeline: each a version, with its snapshots."""
+"""The rows of the web view's timeline. Each is a version with its snapshots."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _MAX_SEARCHED_VERSIONS = 5000
 
 
 def of_versions(repo: Repository, at: str, search: str) -> dict[str, Any]:
-    """Versions from `at` back whose message or author holds `search`. `next` continues."""
+    """Return a page of the versions from `at` back whose message or author contains `search`."""
     wanted = search.casefold()
     entries: list[dict[str, Any]] = []
     following = None
@@ -27,7 +27,7 @@ def of_versions(repo: Repository, at: str, search: str) -> dict[str, Any]:
 
 
 def of_snapshots(repo: Repository, search: str, tag: str, skip: int) -> dict[str, Any]:
-    """Snapshots of every timeline. A search that is part of no name is tried as a tag."""
+    """Return a page of snapshots from all timelines. If no name matches, `search` is a tag."""
     page = repo.snapshots.list(name=search, tag=tag or None, skip=skip, take=_PAGE_ENTRIES)
     if search and not tag and not page.total:
         page = repo.snapshots.list(tag=search, skip=skip, take=_PAGE_ENTRIES)
@@ -40,7 +40,7 @@ def of_snapshots(repo: Repository, search: str, tag: str, skip: int) -> dict[str
 
 
 def snapshots_at(repo: Repository, version: Version) -> tuple[Snapshot, ...]:
-    """The newest few. A plan without snapshots still has a timeline to show."""
+    """Return a version's newest few snapshots, or none if the caller may not list snapshots."""
     if not may(repo, "list"):
         return ()
     return repo.snapshots.list(version=version.id, take=_MAX_SNAPSHOTS_SHOWN).snapshots

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -78,8 +78,9 @@ class MaskedReader(StateReader):
         for key, stored in self._scan(collection, start):
             yield key, self._value(collection, stored)
 
-    def keys(self, collection: str) -> Iterator[str]:
-        return (key for key, _ in self._scan(collection, ""))
+    def keys(self, collection: str, *, prefix: str = "") -> Iterator[str]:
+        keys = (key for key, _ in self._scan(collection, prefix))
+        return takewhile(lambda key: key.startswith(prefix), keys)
 
     def outgoing(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
         return self._around(entity_key, "source")

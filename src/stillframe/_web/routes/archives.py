@@ -25,7 +25,7 @@ _ARCHIVE = {"content": {_MEDIA_TYPE: {"schema": {"type": "string", "format": "bi
 
 @router.get("/snapshots/{ref}/download", response_class=Response, responses={200: _ARCHIVE})
 def download_snapshot(repo: Repo, ref: Segment, compress: bool = True) -> Response:
-    """A self-verifying archive. If damage is met on the way, the connection is cut."""
+    """Download a self-verifying archive. The connection is cut if damage is found midway."""
     snapshot, pieces = open_download(repo, ref, compress=compress)
     name = quote(snapshot.name or snapshot.id, safe="")
     disposition = f"attachment; filename={snapshot.id}{_SUFFIX}; filename*=UTF-8''{name}{_SUFFIX}"
@@ -43,15 +43,15 @@ def download_snapshot(repo: Repo, ref: Segment, compress: bool = True) -> Respon
 def upload_snapshot(repo: Repo, request: Request) -> Response:
     """Add the snapshot in an archive. No head moves."""
     try:
-        snapshot = repo.snapshots.upload(cast(IO[bytes], io.BufferedReader(_Body(request))))
+        snapshot = repo.snapshots.upload(cast(IO[bytes], io.BufferedReader(_RequestFile(request))))
     except SnapshotCorrupted as error:
         message, hint = reword_error(error, OWN_TERMS)
         return refusal(400, "corrupted", message, hint=hint)
     return reply(snapshot, 200 if snapshot.existed else 201)
 
 
-class _Body(io.RawIOBase):
-    """A request's body as a file, for a worker thread. Nothing is received until it is read."""
+class _RequestFile(io.RawIOBase):
+    """A request's body as a file that a worker thread reads. It is received only as it is read."""
 
     def __init__(self, request: Request) -> None:
         self._pieces = request.stream()

@@ -12,7 +12,7 @@ from stillframe._errors import NotFound, SnapshotNotFound
 from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._values.tagged import to_tagged
 from stillframe._web import shapes
-from stillframe._web.paging import cursor_after, page_of, place_of, take_bounded
+from stillframe._web.paging import cursor_after, decode_cursor, page_of, take_bounded
 from stillframe._web.parameters import MAX_TAKE, Body, Repo, Segment, Several, Take
 from stillframe._web.replies import reply, reply_data
 
@@ -42,15 +42,15 @@ def get_diff(
         return reply(diff)
 
     data = to_json(diff) if cursor is None else {}
-    changes = map(to_json, diff.changes(after=place_of(cursor), change=change))
+    changes = map(to_json, diff.changes(after=decode_cursor(cursor), change=change))
     page, following = take_bounded(changes, take)
     cursor = cursor_after(page[-1]["collection"], page[-1]["key"]) if following else None
     return reply_data(data | {"changes": page, "cursor": cursor})
 
 
-@router.get("/versions", response_model=shapes.Log)
+@router.get("/versions", response_model=shapes.LogSchema)
 def list_versions(repo: Repo, at: str = "head", take: Take = 50) -> Response:
-    """The version `at` and those before it. The next page starts at the last one's parent."""
+    """List the version `at` and those before it. The next page starts at the last one's parent."""
     return reply(page_of("versions", repo.log(at, take=take + 1), take))
 
 
@@ -65,22 +65,22 @@ def get_version(repo: Repo, ref: Segment) -> Response:
 def get_history(
     repo: Repo, key: str, collection: str | None = None, at: str = "head", take: Take = 50
 ) -> Response:
-    """Each change of one record, newest first."""
+    """List the changes of one record, newest first."""
     entries = repo.history(key, collection=collection, at=at, take=take + 1)
     return reply(page_of("history", entries, take))
 
 
-@router.get("/records", response_model=shapes.Records)
+@router.get("/records", response_model=shapes.RecordsSchema)
 def list_records(
     repo: Repo, collection: str, at: str = "head", start: str = "", take: Take = 100
 ) -> Response:
-    """A collection in key order, from the key `start` on."""
+    """List a collection in key order, beginning at the key `start`."""
     items = repo.at(at).records.items(collection, start=start)
     page, following = take_bounded(starmap(_record, items), take)
     return reply_data({"records": page, "next": following and following["key"]})
 
 
-@router.get("/record", response_model=shapes.Record)
+@router.get("/record", response_model=shapes.RecordSchema)
 def get_record(repo: Repo, collection: str, key: str, at: str = "head") -> Response:
     value = repo.at(at).records.get(collection, key)
     if value is None:
@@ -88,7 +88,7 @@ def get_record(repo: Repo, collection: str, key: str, at: str = "head") -> Respo
     return reply_data(_record(key, value))
 
 
-@router.get("/timelines", response_model=shapes.Timelines)
+@router.get("/timelines", response_model=shapes.TimelinesSchema)
 def list_timelines(repo: Repo) -> Response:
     return reply({"timelines": repo.timelines.list()})
 

@@ -93,5 +93,5 @@ def unpin_snapshot(repo: Repo, ref: Segment) -> Response:
 
 @router.get("/{ref}/lineage", response_model=shapes.Lineage)
 def get_lineage(repo: Repo, ref: Segment, skip: Skip = 0, take: Take = 50) -> Response:
-    """A snapshot, then those taken before it on its timeline."""
+    """List a snapshot and those taken before it on its timeline."""
     return reply(page_of("snapshots", repo.snapshots.lineage(ref)[skip:], take))

@@ -25,14 +25,14 @@ class RestoreOptions(RevertOptions):
     )
 
 
-@router.post("/snapshots/{ref}/restore", response_model=shapes.Restore)
+@router.post("/snapshots/{ref}/restore", response_model=shapes.RestoreSchema)
 def restore_snapshot(repo: Repo, ref: Segment, body: RestoreOptions | None = None) -> Response:
     """Append a version with an old state. `ref` may be any REF."""
     options = body or RestoreOptions()
     return reply(undo_on_head(repo, "restore", ref, **options.model_dump()))
 
 
-@router.post("/versions/{ref}/revert", response_model=shapes.Restore)
+@router.post("/versions/{ref}/revert", response_model=shapes.RestoreSchema)
 def revert_version(repo: Repo, ref: Segment, body: RevertOptions | None = None) -> Response:
     """Undo one version, or the range `A..B`, and keep later edits."""
     options = body or RevertOptions()

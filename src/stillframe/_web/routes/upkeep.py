@@ -101,14 +101,14 @@ def get_identity(repo: Repo) -> Response:
     return reply(identity(repo))
 
 
-@router.get("/tokens", response_model=shapes.Tokens)
+@router.get("/tokens", response_model=shapes.TokensSchema)
 def list_tokens(repo: Repo) -> Response:
     return reply({"tokens": repo.tokens.list()})
 
 
 @router.post("/tokens", status_code=201, response_model=Token)
 def create_token(repo: Repo, body: NewToken) -> Response:
-    """The secret is in `token`, and is never shown again."""
+    """Issue a token. Its secret is in `token`, and is never shown again."""
     token = repo.tokens.create(body.name, role=body.role, expires_in=_span(body.expires_in))
     return reply(token, 201)
 

@@ -1,4 +1,4 @@
-"""What the web view shows, already worded. These shapes serve that page alone, and may change."""
+"""The routes that feed the web view. They serve only that page, and may change in any release."""
 
 from itertools import islice
 from typing import Any
@@ -10,7 +10,7 @@ from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._web import timeline_entries
 from stillframe._web.cards import card_of, mentions, names_at
 from stillframe._web.comparison import counts_between, diff_between, sides_of
-from stillframe._web.paging import cursor_after, place_of
+from stillframe._web.paging import cursor_after, decode_cursor
 from stillframe._web.parameters import Repo, Several, Skip, Take
 from stillframe._web.picture import picture_of
 from stillframe._web.replies import reply, reply_data
@@ -34,7 +34,7 @@ def view_snapshots(repo: Repo, search: str = "", tag: str = "", skip: Skip = 0) 
 
 @router.get("/sides", response_model=dict[str, Any])
 def view_sides(repo: Repo, old: str | None = None, new: str = "head") -> Response:
-    """Two REFs, resolved to ids. `old` defaults to what came before `new`."""
+    """Resolve two REFs to ids. `old` defaults to what came before `new`."""
     return reply(sides_of(repo, old, new))
 
 
@@ -60,7 +60,7 @@ def view_changes(
     cursor: str | None = None,
 ) -> Response:
     diff = diff_between(repo, old, new, only=only, ignore=ignore)
-    changes = diff.changes(after=place_of(cursor), change=change)
+    changes = diff.changes(after=decode_cursor(cursor), change=change)
 
     names = names_at(repo, new, old)
     cards, cursor = [], None

@@ -1,4 +1,4 @@
-"""The envelope of the debugger tools: `success`, and `error {code, message}` on failure."""
+"""`ToolServer`, which adds to the SDK's server what the memory and debugger tools need."""
 
 import functools
 import inspect
@@ -6,9 +6,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from mcp.server.mcpserver import Context
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from stillframe._debug.errors import DebugError
@@ -19,7 +19,6 @@ from stillframe._errors import (
     SnapshotNotFound,
     StillframeError,
 )
-from stillframe._mcp.exact_arguments import ExactServer
 
 Result = dict[str, Any]
 
@@ -31,14 +30,24 @@ _CODES = (
 )
 
 
-class DebugToolServer(ExactServer):
-    """Gives every failure of a debugger tool a code, even one in its arguments."""
+class ToolServer(MCPServer[Any]):
+    """An MCP server that refuses unknown arguments, and gives debugger errors a code."""
 
-    @functools.cached_property
-    def _debug_tools(self) -> set[str]:
-        return set()
+    def __init__(self, name: str, *, version: str) -> None:
+        super().__init__(name, version=version, log_level="WARNING")
+        self._parameters_by_tool: dict[str, list[str]] = {}
+        self._debug_tools: set[str] = set()
+
+    def refuse_unknown_arguments(self, function: Callable[..., Any]) -> None:
+        """Make a tool refuse the arguments that it does not have, which the SDK would drop.
+
+        Otherwise a misspelt `dry_run` would write, and a misspelt `snapshot_id` delete everything.
+        """
+        self._parameters_by_tool[function.__name__] = list(inspect.signature(function).parameters)
 
     def add_debug_tool(self, function: Callable[..., Result], *, read_only: bool = False) -> None:
+        """Add a tool whose answer has `success` and, on failure, `error: {code, message}`."""
+
         @functools.wraps(function)
         def tool(**arguments: Any) -> CallToolResult:
             return _reply({"success": True, **function(**arguments)})
@@ -52,20 +61,50 @@ class DebugToolServer(ExactServer):
             structured_output=False,
         )
 
-    def refusal(self, tool: str, message: str) -> CallToolResult:
-        if tool in self._debug_tools:
-            return _failure("INVALID_PARAMETER", message)
-        return super().refusal(tool, message)
+    async def list_tools(self) -> list[Tool]:
+        """List the tools without `$ref` in their schemas, which some models' APIs refuse."""
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = _inline_refs(tool.input_schema, tool.input_schema)
+            tool.output_schema = _inline_refs(tool.output_schema, tool.output_schema)
+        return tools
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
+        parameters = self._parameters_by_tool.get(name, arguments)
+        if unknown := [it for it in arguments if it not in parameters]:
+            known = ", ".join(parameters) or "none"
+            message = f"{name} has no parameter {unknown[0]!r}. Its parameters: {known}."
+            if name in self._debug_tools:
+                return _failure("INVALID_PARAMETER", message)
+            return error_result(message)
+
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
             if name not in self._debug_tools:
                 raise
             return _failure_of(error.__cause__ or error)
+
+
+def error_result(message: str) -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text=message)], is_error=True)
+
+
+def _inline_refs(part: Any, schema: Any) -> Any:
+    """Return a part of a JSON schema, with each `$ref` replaced by its definition."""
+    if isinstance(part, list):
+        return [_inline_refs(item, schema) for item in part]
+    if not isinstance(part, dict):
+        return part
+
+    own = {
+        key: _inline_refs(it, schema) for key, it in part.items() if key not in ("$ref", "$defs")
+    }
+    if "$ref" not in part:
+        return own
+    return _inline_refs(schema["$defs"][part["$ref"].removeprefix("#/$defs/")], schema) | own
 
 
 def _failure_of(error: BaseException) -> CallToolResult:
@@ -75,7 +114,7 @@ def _failure_of(error: BaseException) -> CallToolResult:
     if isinstance(error, StillframeError):
         return _failure(_code(error), f"{error} {error.hint or ''}".strip())
 
-    # Such as an adapter's answer that lacks a field which the protocol requires.
+    # This happens, for example, when an adapter leaves out a field that the protocol requires.
     return _failure("REQUEST_FAILED", f"The request failed with {error!r}.")
 
 

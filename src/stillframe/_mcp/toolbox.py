@@ -1,4 +1,4 @@
-"""Turning a blocking function into a tool of the memory server."""
+"""`Toolbox`, which turns blocking functions into memory tools."""
 
 import functools
 import inspect
@@ -11,25 +11,25 @@ from anyio import CapacityLimiter, to_thread
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
+from stillframe import StillframeError
 from stillframe._api.hint_wording import reword_error
-from stillframe._errors import StillframeError
-from stillframe._mcp.exact_arguments import ExactServer
+from stillframe._mcp.tool_server import ToolServer, error_result
 
 Effect = Literal["reads", "adds", "deletes", "undoes"]
 
 # The tools that an agent can use in place of the Python code in a hint.
 _OWN_TERMS = {"repo.snapshots.list()": "memory_list", "repo.log()": "memory_history"}
 
-# The name that the client gave for itself, while one of its calls runs.
+# The name of the MCP client whose call is running.
 client_name: ContextVar[str | None] = ContextVar("client_name", default=None)
 
 
 class Toolbox:
-    """Calls run off the event loop, one at a time, in the order they came."""
+    """Registers tools whose calls run in a worker thread, one at a time, in order of arrival."""
 
     def __init__(
         self,
-        server: ExactServer,
+        server: ToolServer,
         *,
         before_call: Callable[[], object],
         after_write: Callable[[Context[Any, Any]], Awaitable[None]],
@@ -48,9 +48,10 @@ class Toolbox:
         result_type: Any = None,
         is_lenient: bool = False,
     ) -> None:
-        """The result is also sent as text: all of it, or only its `text_field`.
+        """Register a function as a tool. Its docstring becomes the tool's description.
 
-        A lenient tool passes over unknown arguments, as those of the reference server do.
+        The result is sent both as data and as text; with `text_field`, the text is that field
+        alone. A lenient tool ignores unknown arguments, as the reference server's tools do.
         """
         if not is_lenient:
             self._server.refuse_unknown_arguments(function)
@@ -93,8 +94,7 @@ class Toolbox:
             self._before_call()
             result = function(**arguments)
         except StillframeError as error:
-            text = " ".join(filter(None, reword_error(error, _OWN_TERMS)))
-            return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
+            return error_result(" ".join(filter(None, reword_error(error, _OWN_TERMS))))
 
         shown = result[text_field] if text_field else result
         text = shown if isinstance(shown, str) else to_text(shown)
@@ -103,5 +103,5 @@ class Toolbox:
 
 
 def to_text(result: Any) -> str:
-    """As JavaScript's `JSON.stringify(result, null, 2)`."""
+    """Format a result as the reference server does, with `JSON.stringify(result, null, 2)`."""
     return json.dumps(result, indent=2, ensure_ascii=False)

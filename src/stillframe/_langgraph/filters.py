@@ -1,4 +1,4 @@
-"""LangGraph's filters on values, and its patterns for namespaces."""
+"""Matching items against LangGraph's value filters and namespace patterns."""
 
 import operator
 from collections.abc import Callable
@@ -6,17 +6,17 @@ from typing import Any
 
 from langgraph.store.base import MatchCondition
 
-from stillframe._errors import InvalidInput
+from stillframe import InvalidInput
 
 _EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
-def passes(value: dict[str, Any], filter: dict[str, Any] | None) -> bool:
+def matches_filter(value: dict[str, Any], filter: dict[str, Any] | None) -> bool:
     return all(_matches(value.get(name), wanted) for name, wanted in (filter or {}).items())
 
 
-def fits(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
+def matches_namespace(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
     pattern = condition.path
     if len(pattern) > len(namespace):
         return False
@@ -32,11 +32,11 @@ def _matches(actual: Any, wanted: Any) -> bool:
     if not isinstance(wanted, dict):
         return bool(actual == wanted)
     if any(name.startswith("$") for name in wanted):
-        return all(_holds(name, actual, bound) for name, bound in wanted.items())
-    return isinstance(actual, dict) and passes(actual, wanted)
+        return all(_operator_holds(name, actual, bound) for name, bound in wanted.items())
+    return isinstance(actual, dict) and matches_filter(actual, wanted)
 
 
-def _holds(name: str, actual: Any, bound: Any) -> bool:
+def _operator_holds(name: str, actual: Any, bound: Any) -> bool:
     if name in _EQUALITIES:
         return bool(_EQUALITIES[name](actual, bound))
     if name in _ORDERINGS:
@@ -47,7 +47,7 @@ def _holds(name: str, actual: Any, bound: Any) -> bool:
 
 
 def _is_ordered(compare: Callable[[Any, Any], Any], actual: Any, bound: Any) -> bool:
-    """Numbers compare even when written as text. What cannot be compared does not match."""
+    """Compare two values, reading numeric text as a number. Return False if they have no order."""
     try:
         return bool(compare(_number_if_text(actual), _number_if_text(bound)))
     except TypeError:
