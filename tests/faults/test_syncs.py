@@ -1,11 +1,14 @@
 """What is acknowledged has been synced. No kill can show that, so the calls are watched."""
 
+import errno
 import os
+import stat
 import sys
 from pathlib import Path
 
 import pytest
 
+from stillframe import StorageError
 from tests.faults import operations
 from tests.support.inside import store_of
 
@@ -75,6 +78,27 @@ def test_a_file_is_synced_then_renamed_then_its_folder_is_synced(job, tmp_path, 
 
     assert watch.published
     assert not watch.faults and not watch.unsynced_folders
+
+
+@pytest.mark.parametrize("job", [_restore, _export, _download, _push])
+@pytest.mark.parametrize("code", [errno.EIO, errno.ENOSPC, errno.EINVAL, errno.ENOTSUP])
+def test_a_folder_that_fails_to_sync_is_an_error_unless_it_never_can(
+    job, code, tmp_path, monkeypatch
+):
+    def fsync(descriptor, real=os.fsync):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(code, os.strerror(code))
+        real(descriptor)
+
+    operation = operations.RestoreFolder(tmp_path / ".stillframe", tmp_path)
+    with operation.open() as repo:
+        operation.prepare(repo)
+        monkeypatch.setattr(os, "fsync", fsync)
+        if code in (errno.EINVAL, errno.ENOTSUP):
+            job(operation, repo)
+        else:
+            with pytest.raises(StorageError, match=os.strerror(code)):
+                job(operation, repo)
 
 
 def test_sqlite_syncs_each_commit(tmp_path):

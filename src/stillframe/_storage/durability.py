@@ -1,5 +1,6 @@
 """Syncing, replacing and removing files, with the same meaning on every system."""
 
+import errno
 import os
 import stat
 import sys
@@ -11,6 +12,15 @@ from typing import IO
 
 # Virus scanners and indexers open each new file for a moment.
 _PAUSES_SECONDS = (0.01, 0.05, 0.2, 0.5, 1.0)
+# The ways in which file systems say that they have no such kind of sync.
+_NOT_SUPPORTED = (
+    errno.EINVAL,
+    errno.ENOTSUP,
+    errno.EOPNOTSUPP,
+    errno.ENOSYS,
+    errno.ENOTTY,
+    errno.EBADF,
+)
 
 
 def sync_file(stream: IO[bytes]) -> None:
@@ -20,13 +30,22 @@ def sync_file(stream: IO[bytes]) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make renames durable. Windows, and some file systems, cannot sync a folder."""
-    with suppress(OSError):
+    """Make renames durable, wherever the system offers a way to sync the folder."""
+    if sys.platform == "win32":
+        return
+
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            _sync(descriptor)
-        finally:
-            os.close(descriptor)
+    except PermissionError:
+        # A folder that may be entered but not listed cannot be opened, and so cannot be synced.
+        return
+    try:
+        _sync(descriptor)
+    except OSError as error:
+        if error.errno not in _NOT_SUPPORTED:
+            raise OSError(error.errno, error.strerror, str(folder)) from error
+    finally:
+        os.close(descriptor)
 
 
 def replace_file(new: Path, path: Path) -> None:
@@ -44,8 +63,11 @@ def _sync(descriptor: int) -> None:
         import fcntl
 
         # There, fsync stops at the drive's own cache. Network drives refuse to go further.
-        with suppress(OSError):
+        try:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in _NOT_SUPPORTED:
+                raise
 
 
 def _take_away(path: Path, action: Callable[[], object]) -> None:
