@@ -7,7 +7,7 @@ import pytest
 
 import stillframe
 from stillframe import aio
-from stillframe._storage.sqlite import SqliteDatabase
+from stillframe._storage.sqlite_connections import SqliteConnections
 from tests.support.inside import forget_cache
 
 _PATIENCE_SECONDS = 60
@@ -34,9 +34,9 @@ async def ids(repo):
 
 @on_a_loop
 async def test_no_query_runs_on_the_loop_even_for_lazy_results(tmp_path, monkeypatch):
-    threads, link = set(), SqliteDatabase._link
+    threads, link = set(), SqliteConnections.slot
     monkeypatch.setattr(
-        SqliteDatabase, "_link", lambda self: threads.add(threading.get_ident()) or link(self)
+        SqliteConnections, "slot", lambda self: threads.add(threading.get_ident()) or link(self)
     )
     monkeypatch.setattr("stillframe._storage.blocks.BlockCache.get", lambda self, hash: None)
     many = [f"a{number:03}" for number in range(300)]

@@ -31,7 +31,7 @@ def test_the_work_of_a_list_does_not_grow_with_the_catalog():
         first = repo.snapshots.create("first", tags=["rare"])
         with repo.edit() as tx:
             tx.graph.put_entity("ada")
-        connection = repo._context.store.database._link().connection
+        connection = repo._context.store.database._connections.slot().connection
 
         def steps_after_adding(numbers):
             for number in numbers:

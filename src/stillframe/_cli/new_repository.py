@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from stillframe._storage.opening import IGNORE_FILE, IGNORE_HEADING
 from stillframe._storage.sqlite import FILE_NAME
 
 
@@ -32,5 +33,8 @@ class NewRepository:
 
         with suppress(OSError):
             self.file.unlink()
+            ignore = self.file.with_name(IGNORE_FILE)
+            if ignore.is_file() and ignore.read_bytes().startswith(IGNORE_HEADING.strip().encode()):
+                ignore.unlink()
             for folder in self.folders:
                 folder.rmdir()

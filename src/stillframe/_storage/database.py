@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
+from stillframe._errors import Conflict, StorageError
+
 Row = tuple[Any, ...]
 
 # More rows than any table has. LIMIT and OFFSET take it, and their sum still fits 64 bits.
@@ -57,3 +59,17 @@ class Database(Protocol):
     def size_bytes(self) -> int: ...
 
     def close(self) -> None: ...
+
+
+def already_writing() -> Conflict:
+    return Conflict(
+        "This thread is already writing to the repository.",
+        hint="Finish the `with repo.edit()` block first.",
+    )
+
+
+def opened_before_fork() -> StorageError:
+    return StorageError(
+        "The repository was opened before this process was forked.",
+        hint="Open it in each process, or start workers with the spawn method.",
+    )

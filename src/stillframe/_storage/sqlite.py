@@ -1,71 +1,38 @@
 """A repository in one SQLite file, or in memory."""
 
-import os
 import sqlite3
 import threading
-import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from stillframe._errors import Conflict, SnapshotCorrupted, StillframeError, StorageError
+from stillframe._errors import SnapshotCorrupted, StillframeError, StorageError
 from stillframe._storage import schema
-from stillframe._storage.database import Packed, Row
-
-FILE_NAME = "repository.sqlite"
+from stillframe._storage.database import Packed, Row, already_writing
+from stillframe._storage.sqlite_connections import (
+    CACHED_STATEMENTS,
+    LOG_BYTES,
+    ConnectionSlot,
+    SqliteConnections,
+    error_code,
+    is_busy,
+    run_patiently,
+)
+from stillframe._storage.sqlite_connections import FILE_NAME as FILE_NAME
+from stillframe._storage.sqlite_locks import held_too_long, wait_until
 
 # 3.24 has INSERT … ON CONFLICT, but gets it wrong on a table with two unique indexes.
 _OLDEST_SQLITE = (3, 26)
-_LOG_BYTES = 4 * 1024 * 1024
-_LOCK_WAIT_SECONDS = 300
-# SQLite waits without looking at signals, so it waits briefly and Python tries again.
-_BUSY_SECONDS = 0.1
-# Each size of a batch of blocks is a statement of its own.
-_CACHED_STATEMENTS = 256
-_PRAGMAS = (
-    # Packed leaves and chunks often leave much of a larger page empty. Smaller ones slow commits.
-    "page_size = 2048",
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "fullfsync = ON",
-    f"journal_size_limit = {_LOG_BYTES}",
-    "wal_autocheckpoint = 0",
-    "cache_size = -16384",
-    "cell_size_check = ON",
-    "trusted_schema = OFF",
-)
-_PRIMARY_CODE_MASK = 0xFF
+_READ_ATTEMPTS = 100
 # SQLITE_ERROR is among them because our SQL is valid unless the stored schema is hurt.
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_FAILURES = (sqlite3.Error, UnicodeDecodeError)
-
-
-class _Link:
-    """A connection, closed when its thread ends, and the lock that guards its use."""
-
-    def __init__(self, uri: str) -> None:
-        self.connection = sqlite3.connect(
-            uri,
-            uri=True,
-            timeout=_BUSY_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            cached_statements=_CACHED_STATEMENTS,
-        )
-        # A cell that is not valid text must fail its own row's check, not the whole query.
-        self.connection.text_factory = lambda cell: cell.decode(errors="replace")
-        self.lock = threading.RLock()
-        self.process = os.getpid()
-        self.close = weakref.finalize(self, self.connection.close)
+_FAILURES = (sqlite3.Error, UnicodeDecodeError, OSError)
 
 
 class SqliteDatabase:
-    """A file has a connection for each thread. In memory, all threads take turns on one."""
-
     is_remote = False
 
     def __init__(self, folder: Path | None) -> None:
@@ -77,16 +44,14 @@ class SqliteDatabase:
 
         self.folder = folder
         self._log = folder / f"{FILE_NAME}-wal" if folder else None
-        self._local = threading.local()
-        self._links: weakref.WeakSet[_Link] = weakref.WeakSet()
         self._writer = threading.RLock()
-        self._closed = False
-        self._shared: _Link | None = None
-        self._uri = _prepare_file(folder) if folder else "file::memory:"
+        self._connections = SqliteConnections(folder)
+        self._locks = self._connections.locks
+        weakref.finalize(self, self._connections.close, wait=False)
 
         try:
-            if folder is None:
-                self._shared = self._link()
+            with _translating_errors():
+                self._connections.open()
             self._create_if_new()
             schema.check_format(self)
         except BaseException:
@@ -95,51 +60,53 @@ class SqliteDatabase:
 
     @property
     def is_read_only(self) -> bool:
-        if self.folder is None:
-            return False
-        files = self.folder.glob(f"{FILE_NAME}*")
-        return self._uri.endswith("?immutable=1") or not all(os.access(it, os.W_OK) for it in files)
+        return self._connections.is_read_only
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        link = self._link()
-        with self._writer, link.lock:
-            if link.connection.in_transaction:
-                raise Conflict(
-                    "This thread is already writing to the repository.",
-                    hint="Finish the `with repo.edit()` block first.",
-                )
+        slot = self._connections.slot()
+        with self._writer, slot.lock:
+            if slot.in_transaction:
+                raise already_writing()
 
             try:
-                self.execute("BEGIN IMMEDIATE")
+                if not self._try_to_begin(slot):
+                    wait_until(lambda: self._try_to_begin(slot))
                 yield
                 self.execute("COMMIT")
+                self._locks.release_write_lock()
             finally:
-                if not self._closed and link.connection.in_transaction:
-                    self.execute("ROLLBACK")
-            self._checkpoint_if_due()
+                self._abandon_write(slot)
+            slot.require_same_files()
+            self._checkpoint_if_due(slot)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        link = self._link()
-        with link.lock:
-            try:
-                return _patiently(link.connection, sql, parameters).fetchall()
-            except _FAILURES as error:
-                raise _translate(error) from error
+        slot, locks = self._connections.slot(), self._locks
+        with slot.lock:
+            for _ in range(_READ_ATTEMPTS):
+                position = locks.log_position()
+                try:
+                    rows = run_patiently(slot.connection, sql, parameters).fetchall()
+                    if not locks.was_overtaken(position):
+                        return rows
+                except _FAILURES as error:
+                    if not locks.was_overtaken(position):
+                        raise _translate(error) from error
+        raise StorageError("Other writers kept overtaking a read.", hint="Try again.")
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
-        link = self._link()
-        with link.lock:
+        slot = self._connections.slot()
+        with slot.lock:
             try:
-                return _patiently(link.connection, sql, parameters).rowcount
+                return run_patiently(slot.connection, sql, parameters).rowcount
             except _FAILURES as error:
                 raise _translate(error) from error
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
-        link = self._link()
-        with link.lock:
+        slot = self._connections.slot()
+        with slot.lock:
             try:
-                return link.connection.executemany(sql, rows).rowcount
+                return slot.connection.executemany(sql, rows).rowcount
             except _FAILURES as error:
                 raise _translate(error) from error
 
@@ -153,10 +120,16 @@ class SqliteDatabase:
         return [line for (line,) in self.query("PRAGMA integrity_check(20)") if line != "ok"]
 
     def compact(self) -> None:
-        with self._writer:
-            self.execute("VACUUM")
+        slot = self._connections.slot()
+        with self._writer, slot.lock:
+            try:
+                self._locks.keep_writers_out()
+                self.execute("VACUUM")
+                self._locks.release_write_lock()
+            finally:
+                self._locks.release_write_lock()
             if self._log:
-                self._checkpoint()
+                self._checkpoint(slot)
                 self._empty_log()
 
     def size_bytes(self) -> int:
@@ -164,70 +137,61 @@ class SqliteDatabase:
         return int(self.query(sql)[0][0])
 
     def close(self) -> None:
-        self._closed = True
-        for link in list(self._links):
-            with link.lock:
-                link.close()
+        self._connections.close(wait=True)
 
-    def _checkpoint_if_due(self) -> None:
+    def _try_to_begin(self, slot: ConnectionSlot) -> bool:
+        """Begin a write under a lasting lock. Return False if another writer is in the way."""
+        last_commit = self._locks.last_commit()
+        try:
+            slot.connection.execute("BEGIN IMMEDIATE")
+            slot.require_same_files()
+            if self._locks.take_over_write_lock(last_commit):
+                return True
+        except _FAILURES as error:
+            if not is_busy(error):
+                raise _translate(error) from error
+        self._abandon_write(slot)
+        return False
+
+    def _abandon_write(self, slot: ConnectionSlot) -> None:
+        """Roll back and unlock, unless that is done already or is a parent process's to do."""
+        try:
+            if slot.in_transaction and not self._connections.is_inherited:
+                with _translating_errors():
+                    slot.connection.rollback()
+        finally:
+            self._locks.release_write_lock()
+
+    def _checkpoint_if_due(self, slot: ConnectionSlot) -> None:
         """A failure leaves the log as it is, for the next commit to deal with."""
         with suppress(OSError, StillframeError):
-            if self._log and self._log.stat().st_size > _LOG_BYTES:
-                self._checkpoint()
+            if self._log and self._log.stat().st_size > LOG_BYTES:
+                self._checkpoint(slot)
 
-    def _checkpoint(self) -> None:
+    def _checkpoint(self, slot: ConnectionSlot) -> None:
         """Copy the log into the database, while no other connection can write.
 
         SQLite's own checkpoints run beside writers, which before 3.51.3 can lose commits (its
         "WAL-reset bug"). So does a TRUNCATE checkpoint that fails to get the lock. If another
         writer has the lock, the log is left to that one.
         """
-        link = self._link()
         # A connection cannot checkpoint inside a transaction of its own.
-        with link.lock, closing(self._connect()) as second:
+        with _translating_errors(), closing(self._connections.connect()) as second:
             try:
-                link.connection.execute("BEGIN IMMEDIATE")
-                second.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-            except _FAILURES as error:
-                if _code(error) != sqlite3.SQLITE_BUSY:
-                    raise _translate(error) from error
+                if self._try_to_begin(slot):
+                    second.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                self._abandon_write(slot)
             finally:
-                link.connection.rollback()
+                self._abandon_write(slot)
 
     def _empty_log(self) -> None:
         """The first write after a checkpoint starts the log again, and cuts it to the limit."""
-        with closing(self._connect()) as second, suppress(sqlite3.Error):
-            second.connection.execute("PRAGMA journal_size_limit = 0").fetchall()
-            second.connection.execute("PRAGMA user_version = 0")
-
-    def _link(self) -> _Link:
-        if self._closed:
-            raise StorageError("The repository is closed.")
-        if self._shared:
-            return self._shared
-
-        link: _Link | None = getattr(self._local, "link", None)
-        if link and link.process == os.getpid():
-            return link
-        if link:
-            # SQLite's record of its locks is copied by fork, but the locks are not.
-            raise StorageError(
-                "The repository was opened before this process was forked.",
-                hint="Close it before forking, or start workers with the spawn method.",
-            )
-
-        self._local.link = link = self._connect()
-        return link
-
-    def _connect(self) -> _Link:
+        self.query("PRAGMA journal_size_limit = 0")
         try:
-            link = _Link(self._uri)
-            self._links.add(link)
-            for pragma in _PRAGMAS:
-                _patiently(link.connection, f"PRAGMA {pragma}", ()).fetchall()
-        except _FAILURES as error:
-            raise _translate(error) from error
-        return link
+            with suppress(StorageError), self.transaction():
+                self.execute("PRAGMA user_version = 0")
+        finally:
+            self.query(f"PRAGMA journal_size_limit = {LOG_BYTES}")
 
     def _create_if_new(self) -> None:
         any_table = "SELECT 1 FROM sqlite_master LIMIT 1"
@@ -243,49 +207,24 @@ class SqliteDatabase:
                 )
 
 
-def _prepare_file(folder: Path) -> str:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise StorageError(f"{folder} cannot hold a repository: {error.strerror}.") from error
-
-    # `as_uri` would make a host of a Windows share's server, and SQLite refuses hosts.
-    uri = "file:" + quote(os.fsencode(folder / FILE_NAME), safe="")
-    if os.access(folder, os.W_OK) or (folder / f"{FILE_NAME}-wal").exists():
-        return uri
-    # Even a reader of a WAL database must create files beside it, unless it is declared still.
-    return f"{uri}?immutable=1"
-
-
-@lru_cache(_CACHED_STATEMENTS)
+@lru_cache(CACHED_STATEMENTS)
 def _blocks_query(count: int) -> str:
     """`IN` would first sort the hashes into a temporary index."""
     wanted = ",".join(["(?)"] * count)
     return f"SELECT hash, base, data FROM (VALUES {wanted}) CROSS JOIN blocks ON hash = column1"
 
 
-def _patiently(connection: sqlite3.Connection, sql: str, values: Sequence[Any]) -> sqlite3.Cursor:
-    deadline = None
-    while True:
-        try:
-            return connection.execute(sql, values)
-        except sqlite3.OperationalError as error:
-            deadline = deadline or time.monotonic() + _LOCK_WAIT_SECONDS
-            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.001)
-
-
-def _code(error: Exception) -> int:
-    return int(getattr(error, "sqlite_errorcode", 0)) & _PRIMARY_CODE_MASK
+@contextmanager
+def _translating_errors() -> Iterator[None]:
+    try:
+        yield
+    except _FAILURES as error:
+        raise _translate(error) from error
 
 
 def _translate(error: Exception) -> StillframeError:
-    if _code(error) in _DAMAGE_CODES or isinstance(error, UnicodeDecodeError):
+    if error_code(error) in _DAMAGE_CODES or isinstance(error, UnicodeDecodeError):
         return SnapshotCorrupted(f"The repository's database is damaged: {error}.")
-    if _code(error) == sqlite3.SQLITE_BUSY:
-        return StorageError(
-            f"Another writer has held the repository for {_LOCK_WAIT_SECONDS} seconds.",
-            hint="Try again when it has finished.",
-        )
+    if is_busy(error):
+        return held_too_long()
     return StorageError(f"The repository's database failed: {error}.")

@@ -11,15 +11,13 @@ from stillframe._core.events import Subscribers
 from stillframe._errors import InvalidInput, NotFound, import_extra
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
 from stillframe._storage.addresses import is_postgres, without_secrets
-from stillframe._storage.opening import MEMORY, open_database
+from stillframe._storage.opening import FOLDER_NAME, MEMORY, open_database
 from stillframe._storage.remote.log import is_remote, start_remote
 from stillframe._storage.remote.objects import FolderObjects, Objects
 from stillframe._storage.sqlite import FILE_NAME
 from stillframe._storage.store import Store
 
 Remote = str | os.PathLike[str]
-
-_PROJECT_FOLDER = ".stillframe"
 
 
 def remote_name(remote: Remote) -> str:
@@ -61,10 +59,10 @@ def _repository_folder(location: str) -> Path | None:
         return None
 
     folder = Path(location)
-    for candidate in (folder, folder / _PROJECT_FOLDER):
+    for candidate in (folder, folder / FOLDER_NAME):
         if (candidate / FILE_NAME).is_file():
             return candidate
-    return folder if folder.name == _PROJECT_FOLDER else None
+    return folder if folder.name == FOLDER_NAME else None
 
 
 def _objects(context: Context, location: str) -> Objects:
