@@ -156,3 +156,9 @@ def test_a_closed_repository_says_so(url):
         put(repo, a={})
     with pytest.raises(stillframe.StorageError, match="closed"):
         repo.log()
+
+
+def test_a_login_that_may_not_insert_is_known_to_be_read_only(url):
+    stillframe.open(url).close()
+    with stillframe.open(f"{url}?options={quote('-c role=pg_read_all_data')}") as repo:
+        assert store_of(repo).database.is_read_only

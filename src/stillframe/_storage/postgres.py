@@ -14,10 +14,16 @@ from typing import Any, TypeVar
 
 import psycopg
 
-from stillframe._errors import Conflict, NotFound, StillframeError, StorageError
+from stillframe._errors import NotFound, StillframeError, StorageError
 from stillframe._storage import schema
-from stillframe._storage.database import Packed, Row
-from stillframe._storage.postgres_pool import SCHEMA, Connection, ConnectionLost, Connections
+from stillframe._storage.database import Packed, Row, already_writing
+from stillframe._storage.postgres_pool import (
+    SCHEMA,
+    SET_FOR_TRANSACTION,
+    Connection,
+    ConnectionLost,
+    PostgresConnections,
+)
 
 _Result = TypeVar("_Result")
 
@@ -29,6 +35,7 @@ _LOCK = f"SELECT pg_advisory_xact_lock({_LOCK_KEY})"
 # Any other level would hide what was committed during the wait for the lock. Stronger settings
 # of synchronous_commit are kept. The application's name lets us find this session again.
 _BEGIN = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
+    {{settings}};
     SET LOCAL application_name = 'stillframe {{receipt}}';
     SELECT set_config('synchronous_commit', 'on', true)
         WHERE current_setting('synchronous_commit') = 'off';
@@ -52,7 +59,7 @@ _TABLES = f"""pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE nspname = '{SCHEMA}' AND relkind = 'r'"""
 
 
-class _Transaction(threading.local):
+class _ThreadTransaction(threading.local):
     connection: Connection | None = None
 
 
@@ -61,8 +68,8 @@ class PostgresDatabase:
     is_remote = True
 
     def __init__(self, address: str, *, create: bool) -> None:
-        self._connections = Connections(address)
-        self._current = _Transaction()
+        self._connections = PostgresConnections(address)
+        self._current = _ThreadTransaction()
         # Threads that wait here leave the pool's connections to readers.
         self._writer = threading.Lock()
         try:
@@ -80,11 +87,9 @@ class PostgresDatabase:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        self._connections.require_own_process()
         if self._current.connection:
-            raise Conflict(
-                "This thread is already writing to the repository.",
-                hint="Finish the `with repo.edit()` block first.",
-            )
+            raise already_writing()
 
         with self._writer:
             receipt, cleanup = _retried(self._begin)
@@ -100,13 +105,13 @@ class PostgresDatabase:
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         def ask() -> list[Row]:
             with self._connection() as connection:
-                return connection.execute(_numbered(sql), parameters, binary=True).fetchall()
+                return self._run(connection, sql, parameters).fetchall()
 
         return ask() if self._current.connection else _retried(ask)
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
         with self._connection() as connection:
-            return connection.execute(_numbered(sql), parameters).rowcount
+            return self._run(connection, sql, parameters).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int:
         """psycopg pipelines the rows, so they cost one round trip together."""
@@ -127,7 +132,8 @@ class PostgresDatabase:
         # lock. Once our turn has come, all those have ended.
         with self.transaction():
             self.execute(_FORGET_RECEIPTS)
-        self.execute("VACUUM (FULL, ANALYZE) blocks, snapshots, tags, timelines, receipts")
+        tables = ("blocks", "snapshots", "tags", "timelines", "receipts")
+        self._script("VACUUM (FULL, ANALYZE) " + ", ".join(f"{SCHEMA}.{it}" for it in tables))
 
     def size_bytes(self) -> int:
         sql = f"SELECT sum(pg_total_relation_size(pg_class.oid))::bigint FROM {_TABLES}"
@@ -138,6 +144,7 @@ class PostgresDatabase:
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
+        self._connections.require_own_process()
         with ExitStack() as cleanup:
             own = self._current.connection
             connection = own or cleanup.enter_context(self._connections.borrowed())
@@ -146,8 +153,19 @@ class PostgresDatabase:
             except psycopg.Error as error:
                 raise self._connections.translate(error, connection) from error
 
+    def _run(
+        self, connection: Connection, sql: str, parameters: Sequence[Any]
+    ) -> psycopg.Cursor[Row]:
+        if self._current.connection or not self._connections.is_behind_pooler:
+            return connection.execute(_numbered(sql), parameters, binary=True)
+
+        # The statements of a pipeline share one transaction, and one round trip.
+        with connection.pipeline():
+            connection.execute(SET_FOR_TRANSACTION)
+            return connection.execute(_numbered(sql), parameters, binary=True)
+
     def _script(self, statements: str) -> None:
-        """Several statements in one round trip."""
+        """Run statements that have no parameters, in one round trip."""
         with self._connection() as connection:
             connection.execute(statements, prepare=False)
 
@@ -156,7 +174,8 @@ class PostgresDatabase:
         receipt = secrets.token_hex(_RECEIPT_BYTES)
         with ExitStack() as cleanup:
             cleanup.enter_context(self._bound(receipt))
-            self._script(_BEGIN.format(receipt=receipt))
+            settings = SET_FOR_TRANSACTION if self._connections.is_behind_pooler else ""
+            self._script(_BEGIN.format(receipt=receipt, settings=settings))
             return receipt, cleanup.pop_all()
 
     @contextmanager
@@ -170,9 +189,10 @@ class PostgresDatabase:
                     yield
                 finally:
                     self._current.connection = None
-                    with suppress(psycopg.Error):
-                        connection.rollback()
-                    was_lost = connection.closed
+                    if not self._connections.is_inherited:
+                        with suppress(psycopg.Error):
+                            connection.rollback()
+                        was_lost = connection.closed
         finally:
             if was_lost:
                 # The server may not have noticed, and would keep the lock for our old session.

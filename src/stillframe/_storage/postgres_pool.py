@@ -13,7 +13,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from stillframe._errors import InvalidInput, SnapshotCorrupted, StillframeError, StorageError
 from stillframe._storage.addresses import libpq_address, malformed_address, without_secrets
-from stillframe._storage.database import Row
+from stillframe._storage.database import Row, opened_before_fork
 
 Connection = psycopg.Connection[Row]
 
@@ -26,21 +26,26 @@ _OLDEST_SERVER = 12
 _MAX_CONNECTIONS = 10
 # The address may override these. Both ends notice within a minute that the other has vanished.
 _DEFAULTS = {
-    "application_name": "stillframe",
     "connect_timeout": 10,
     "keepalives_idle": 20,
     "keepalives_interval": 10,
     "keepalives_count": 3,
     "tcp_user_timeout": 60_000,
 }
-_SESSION = f"""
-    SET search_path = {SCHEMA};
-    SET lock_timeout = '{LOCK_WAIT_SECONDS}s';
-    SET jit = off;
-    SET tcp_keepalives_idle = 20;
-    SET tcp_keepalives_interval = 10;
-    SET tcp_keepalives_count = 3;
-    SET tcp_user_timeout = 60000"""
+_SETTINGS = {
+    "search_path": SCHEMA,
+    "lock_timeout": f"{LOCK_WAIT_SECONDS}s",
+    "jit": "off",
+    "tcp_keepalives_idle": 20,
+    "tcp_keepalives_interval": 10,
+    "tcp_keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
+_SET_FOR_SESSION, SET_FOR_TRANSACTION = (
+    "SELECT "
+    + ", ".join(f"set_config('{name}', '{it}', {local})" for name, it in _SETTINGS.items())
+    for local in (False, True)
+)
 _DAMAGE = (
     errors.DataCorrupted,
     errors.IndexCorrupted,
@@ -56,8 +61,13 @@ class ConnectionLost(StorageError):
     """The connection broke, so the server may or may not have run the last statement."""
 
 
-class Connections:
-    """A pool of connections in autocommit mode, whose SQL marks its parameters with `$1`."""
+class PostgresConnections:
+    """A pool of connections in autocommit mode, whose SQL marks its parameters with `$1`.
+
+    A pooler such as PgBouncer may lend the server's session to another program after each
+    transaction. So with `is_behind_pooler`, nothing is prepared or set for the session, and every
+    transaction must begin with `SET_FOR_TRANSACTION`.
+    """
 
     def __init__(self, address: str) -> None:
         self.place = without_secrets(address)
@@ -69,27 +79,37 @@ class Connections:
             "autocommit": True,
             "cursor_factory": psycopg.RawCursor,
         }
-        self._try_once(options)
+        self.is_behind_pooler = self._probe(options)
+        if self.is_behind_pooler:
+            options["prepare_threshold"] = None
+        else:
+            # PgBouncer would pass this name on to the next client that has none of its own.
+            options.setdefault("application_name", "stillframe")
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             kwargs=options,
             min_size=1,
             max_size=_MAX_CONNECTIONS,
-            configure=_configure,
+            configure=None if self.is_behind_pooler else _configure,
             timeout=RECONNECT_SECONDS,
             reconnect_timeout=RECONNECT_SECONDS,
             num_workers=1,
             open=True,
         )
 
+    @property
+    def is_inherited(self) -> bool:
+        """Whether the connections belong to a parent process, and so must not be touched."""
+        return self._process != os.getpid()
+
+    def require_own_process(self) -> None:
+        if self.is_inherited:
+            raise opened_before_fork()
+
     @contextmanager
     def borrowed(self) -> Iterator[Connection]:
         if self._pool.closed:
             raise StorageError("The repository is closed.")
-        if self._process != os.getpid():
-            raise StorageError(
-                "The repository was opened before this process was forked.",
-                hint="Open it in each process, or start workers with the spawn method.",
-            )
+        self.require_own_process()
 
         try:
             connection = self._pool.getconn()
@@ -99,11 +119,12 @@ class Connections:
         try:
             yield connection
         finally:
-            was_lost = connection.broken
-            self._pool.putconn(connection)
-            if was_lost:
-                # What broke one connection has probably broken the idle ones too.
-                self._pool.drain()
+            if not self.is_inherited:
+                was_lost = connection.broken
+                self._pool.putconn(connection)
+                if was_lost:
+                    # What broke one connection has probably broken the idle ones too.
+                    self._pool.drain()
 
     def translate(self, error: Exception, connection: Connection | None) -> StillframeError:
         reason = str(error).partition("\n")[0].rstrip(".")
@@ -123,15 +144,21 @@ class Connections:
         return StorageError(f"The repository's database failed: {reason}.")
 
     def close(self) -> None:
-        if self._process == os.getpid():
+        if not self.is_inherited:
             self._pool.close()
 
-    def _try_once(self, options: dict[str, Any]) -> None:
-        """The pool would answer a wrong address or password by retrying in silence."""
+    def _probe(self, options: dict[str, Any]) -> bool:
+        """Check the server, and return whether a pooler stands between us and it.
+
+        Our pool would answer a wrong address or password by retrying in silence.
+        """
         try:
             with psycopg.connect(**options) as connection:
                 encoding = connection.info.parameter_status("server_encoding")
                 release = connection.info.server_version // 10_000
+                # A pooler cannot know which session will serve us, so it announces a made-up one.
+                session = connection.execute("SELECT pg_backend_pid()").fetchone()
+                is_behind_pooler = session != (connection.info.backend_pid,)
         except (psycopg.Error, UnicodeError) as error:
             reason = str(error).partition("\n")[0].rstrip(".")
             raise StorageError(
@@ -146,6 +173,7 @@ class Connections:
                 f"{self.place} has the encoding {encoding}, which cannot hold every name.",
                 hint="Use a database made with `createdb --encoding UTF8 --template template0`.",
             )
+        return is_behind_pooler
 
 
 def _parsed(address: str) -> dict[str, Any]:
@@ -162,4 +190,4 @@ def _parsed(address: str) -> dict[str, Any]:
 
 
 def _configure(connection: Connection) -> None:
-    connection.execute(_SESSION)
+    connection.execute(_SET_FOR_SESSION)
