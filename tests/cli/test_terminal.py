@@ -1,6 +1,8 @@
 """The real program, on a real terminal and in real pipes."""
 
 import os
+import shlex
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -110,10 +112,43 @@ def test_completion_offers_commands_and_snapshots(memory, words, offered):
     assert set(program(env=os.environ | request).out.split()) == offered
 
 
+def completed_by_bash(script, line):
+    """What the installed script offers in a real bash. `compopt` reports a request for files."""
+    words = line.split(" ")
+    commands = f"""
+        compopt() {{ echo FILES; }}
+        source {shlex.quote(str(script))}
+        COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}
+        _stillframe_completion {shlex.quote(chr(10).join(PROGRAM))}
+        echo "${{COMPREPLY[@]}}"
+    """
+    done = subprocess.run(["bash", "-c", commands], capture_output=True, text=True, check=True)
+    return set(done.stdout.split())
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_installed_script_completes_in_bash(shell, memory, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("SHELL", "/bin/bash")
+    start_up, script = tmp_path / ".bashrc", tmp_path / ".bash_completions" / "stillframe.sh"
+    start_up.write_bytes(b"# caf\xe9")
+    shell("--install-completion")
+    shell("--install-completion", "bash")
+
+    assert start_up.read_bytes() == b"# caf\xe9\n" + f"source '{script}'\n".encode()
+    assert shell("--show-completion").out.strip() == script.read_text().strip()
+    assert completed_by_bash(script, "stillframe un") == {"undelete", "unpin"}
+    assert completed_by_bash(script, "stillframe restore g") == {"good"}
+    assert completed_by_bash(script, "stillframe restore --dr") == {"--dry-run"}
+    assert completed_by_bash(script, "stillframe timeline f") == {"fork"}
+    assert completed_by_bash(script, "stillframe snap mem") == {"FILES"}
+    assert "no completion for csh" in shell("--show-completion", "csh", status=2).err
+
+
 def test_help_imports_neither_the_engine_nor_rich():
     command = [sys.executable, "-X", "importtime", *PROGRAM[1:], "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {text.rpartition("|")[2].strip() for text in done.stderr.splitlines()}
 
-    assert "typer" in imported
+    assert "click" in imported
     assert imported.isdisjoint({"rich", "pydantic", "sqlite3", "stillframe._api"})

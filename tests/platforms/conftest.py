@@ -13,7 +13,7 @@ import pytest
 
 import stillframe
 
-_ASKING_MODULES = ("_storage.durability", "_storage.file_names", "_cli.windows")
+_ASKING_MODULES = ("_storage.durability", "_storage.file_names", "_cli.windows_compatibility")
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from stillframe._cli.windows import is_closed_pipe
+from stillframe._cli.windows_compatibility import is_closed_pipe
 from tests.cli.conftest import memory, shell
 from tests.cli.running import program
 

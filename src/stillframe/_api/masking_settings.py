@@ -52,10 +52,10 @@ class MaskingSettings:
             return incoming.keyless_rules(head.source.masking if head and head.source else None)
 
 
-def problem_for_readers(context: Context) -> PermissionDenied | None:
+def problem_for_readers(settings: MaskingSettings) -> PermissionDenied | None:
     """Why readers would be shown nothing, which a server should say when it starts."""
     try:
-        replace(context, role="reader").store.versions.timelines()
+        replace(settings._context, role="reader").store.versions.timelines()
     except PermissionDenied as error:
         return error
     return None

@@ -6,10 +6,10 @@ from itertools import islice
 
 from rich.text import Text
 
+from stillframe._cli.formatting import SIGNS, columns, count, signed_counts
 from stillframe._cli.record_text import Lookup, details, field_name, title
 from stillframe._cli.terminal import Part, line
 from stillframe._cli.value_text import shortened, spelled, spelled_pair
-from stillframe._cli.wording import SIGNS, columns, count, signed_counts
 from stillframe._diff.fields import FieldChange
 from stillframe._operations.explain.diffs import Change, ChangeKind, Diff, entity_in
 from stillframe._records.keys import RELATIONSHIPS
@@ -27,7 +27,7 @@ _INDENT = "    "
 
 
 def diff_lines(diff: Diff, *, more: str, stat: bool = False, whole: bool = False) -> Iterator[Text]:
-    """`more` is the sentence that says how to see what is left out."""
+    """Yield the lines of a diff. `more` is a sentence that says how to see what is left out."""
     if not diff:
         yield line("No changes.")
         return

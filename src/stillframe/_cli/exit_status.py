@@ -1,6 +1,9 @@
 """The one table from errors to exit statuses."""
 
 from enum import IntEnum
+from typing import NoReturn
+
+import click
 
 from stillframe import _errors
 
@@ -29,6 +32,10 @@ _BY_ERROR: dict[type[Exception], ExitStatus] = {
     _errors.StillframeError: ExitStatus.BAD_INPUT,
     OSError: ExitStatus.STORAGE,
 }
+
+
+def exit_with(status: ExitStatus) -> NoReturn:
+    raise click.exceptions.Exit(status)
 
 
 def status_of(error: Exception) -> ExitStatus:

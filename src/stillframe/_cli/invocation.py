@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
+import functools
 import getpass
 import os
 import shlex
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
 from stillframe._api import opening
 from stillframe._api.repository import Repository
+from stillframe._cli.declarations import SHARED_OPTIONS, Command, Function, Group
 from stillframe._cli.new_repository import NewRepository
 from stillframe._cli.passwords import without_password
 from stillframe._cli.progress import ProgressBar
-from stillframe._cli.shared_options import given_options
-from stillframe._cli.terminal import tell, warn
+from stillframe._cli.terminal import Part, print_json, say, tell, warn
 from stillframe._errors import InvalidInput, NotFound, StillframeError
 from stillframe._sources import registry
 
 FOLDER_NAME = ".stillframe"
 
 _REMOTE_CREDENTIAL_PREFIX = "AWS_"
+_SHARED_NAMES = [str(option.name) for option in SHARED_OPTIONS]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Invocation:
-    """A command starts with `call = Invocation.of(ctx)`, then `with call.open() as repo:`.
+    """A command receives this as `call`, and does its work in `with call.open() as repo:`.
 
     Print after that block, or call `progress.clear()` first.
     """
@@ -43,8 +46,11 @@ class Invocation:
     progress: ProgressBar = field(default_factory=ProgressBar)
 
     @classmethod
-    def of(cls, ctx: typer.Context) -> Invocation:
-        return cls(**given_options(ctx))
+    def of(cls, ctx: click.Context) -> Invocation:
+        """Gather the shared options. One after a command's name overrides one before it."""
+        given = {it: ctx.params.get(it) for it in _SHARED_NAMES}
+        own: dict[str, Any] = {name: it for name, it in given.items() if it not in (None, False)}
+        return replace(cls.of(ctx.parent) if ctx.parent else cls(), **own)
 
     @property
     def credentials(self) -> dict[str, str]:
@@ -63,7 +69,7 @@ class Invocation:
             raise InvalidInput(f"The masking key cannot be read from {path}: {cause}.") from error
 
     def location(self, *, create: bool = False) -> str:
-        """The named repository, or the nearest; with `create`, else a new one in this folder."""
+        """Return the repository that was named, or the nearest, or with `create` a new one here."""
         if self.repo == "":
             raise InvalidInput("--repo is empty.")
         if named := self.repo or os.environ.get("STILLFRAME_REPO"):
@@ -86,7 +92,10 @@ class Invocation:
 
     @contextmanager
     def open(self, *, create: bool = False, timeline: str | None = None) -> Iterator[Repository]:
-        """`timeline` is the default. A repository made for a command that fails is removed."""
+        """Open the repository, on `timeline` unless the user chose another.
+
+        If `create` makes a repository and the command then fails, it is removed again.
+        """
         location = self.location(create=create)
         made = NewRepository.about_to_be_made(location) if create else None
         author = _default_author() if self.author is None else self.author
@@ -104,7 +113,9 @@ class Invocation:
         try:
             self._warn_of_interruptions(repo)
             yield repo
-        except BaseException:
+        except BaseException as error:
+            if "repo.interrupted_restores()" in (getattr(error, "hint", None) or ""):
+                self._warn_of_interruptions(repo)
             is_unused = made is not None and not (repo.timelines.list() or repo.audit(take=1))
             raise
         finally:
@@ -113,8 +124,15 @@ class Invocation:
             if made and is_unused:
                 made.remove()
 
+    def report(self, result: object, *sentence: Part) -> None:
+        """Print the result as JSON if that was asked for, and otherwise the sentence."""
+        if self.as_json:
+            print_json(result)
+        else:
+            say(*sentence)
+
     def command_line(self, arguments: Sequence[str]) -> str:
-        """A `stillframe` command for this repository, to paste into a shell."""
+        """Return a `stillframe` command for this repository, to paste into a shell."""
         words = ["stillframe", *arguments]
         if self.repo:
             words += ["--repo", without_password(self.repo)]
@@ -129,6 +147,30 @@ class Invocation:
                 tell("  To finish it: ", (self.command_line(each.finish), "bold"))
                 if each.undo:
                     tell("  To undo it:   ", (self.command_line(each.undo), "bold"))
+
+
+def command(name: str, *subcommands: click.Command) -> Callable[[Function], click.Command]:
+    """Make a command of a function that takes an `Invocation`, and then its own parameters."""
+
+    def decorate(function: Function) -> click.Command:
+        @functools.wraps(function)
+        def callback(**given: Any) -> None:
+            own = {key: it for key, it in given.items() if key not in _SHARED_NAMES}
+            function(Invocation.of(click.get_current_context()), **own)
+
+        if subcommands:
+            settings = {"commands": subcommands, "invoke_without_command": True}
+            return click.command(name, cls=Group, **settings)(callback)
+        return click.command(name, cls=Command)(callback)
+
+    return decorate
+
+
+def default_to(subcommand: click.Command) -> None:
+    """In a group, run this subcommand if the user named none."""
+    ctx = click.get_current_context()
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(subcommand)
 
 
 def _default_author() -> str | None:

@@ -1,4 +1,4 @@
-"""Taking back a repository that was made for a command that then failed."""
+"""Removing a repository that was made for a command that then failed."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class NewRepository:
         return cls(folder / FILE_NAME, tuple(missing))
 
     def remove(self) -> None:
-        """Call once it is closed, and only if nothing was stored in it."""
+        """Remove the repository. Call this once it is closed, and only if it holds nothing."""
         # The log outlives our connection only if another process has the repository open too.
         if self.file.with_name(f"{FILE_NAME}-wal").exists():
             return

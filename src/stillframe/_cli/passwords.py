@@ -10,7 +10,7 @@ _ADDRESS = re.compile(r"://\S+")
 
 
 def without_password(location: str) -> str:
-    """An address that still leads to the same place."""
+    """Return an address without its password. It still leads to the same place."""
     if "://" not in location:
         return location
     stripped = _LOGIN.sub(r"\1@", _PARAMETER.sub("", location))

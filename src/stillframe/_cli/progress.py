@@ -14,7 +14,7 @@ _DELAY_SECONDS = 0.5
 
 
 class ProgressBar:
-    """Takes the library's progress calls. It appears after a delay, and `clear` erases it."""
+    """The library reports progress to this. The bar appears after a delay; `clear` erases it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

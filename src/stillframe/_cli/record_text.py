@@ -27,7 +27,7 @@ _IN_TITLE = {
 
 
 def title(collection: str, key: str, value: Fields, entities: Lookup) -> Text:
-    """What to call a record. Its key follows where that differs, for `show` and `history`."""
+    """Return what to call a record, followed by its key if that is something else."""
     if collection == ENTITIES:
         name, labels = _entity_name(key, value), ", ".join(map(_term, labels_of(value)))
         text = line((name, "bold"), f" ({shortened(labels)})" if labels else "")
@@ -43,7 +43,7 @@ def title(collection: str, key: str, value: Fields, entities: Lookup) -> Text:
 
 
 def details(collection: str, value: Fields) -> Iterator[tuple[str, Any]]:
-    """The names and values of the fields that the title leaves out."""
+    """Yield the names and values of the fields that the title leaves out."""
     for name, item in value.items():
         if name == "properties" and isinstance(item, dict):
             yield from ((_term(inner), each) for inner, each in item.items())
@@ -52,7 +52,7 @@ def details(collection: str, value: Fields) -> Iterator[tuple[str, Any]]:
 
 
 def field_name(path: str) -> str:
-    """A property goes by its own name, unless that is also a part of the record's structure."""
+    """Shorten a property's path to its name, unless a part of the record has that name too."""
     name = path.removeprefix("properties.")
     is_structure = any(name.partition("[")[0] in names for names in _IN_TITLE.values())
     if path.startswith("properties['"):
@@ -95,7 +95,7 @@ def _entity_name(key: str, value: Fields) -> str:
 
 
 def _term(name: str) -> str:
-    """An IRI goes by its last part."""
+    """Shorten an IRI to its last part. Any other name stays whole."""
     if not name.startswith(("http://", "https://")):
         return name
     return name.replace("#", "/").rpartition("/")[2] or name

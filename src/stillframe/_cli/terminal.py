@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from stillframe._api.hint_wording import reword
+from stillframe._api.json_forms import to_json
 from stillframe._cli.passwords import hide_passwords
 
 # Text, styled text, or text with the name of its style.
@@ -35,12 +36,12 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def visible(text: str) -> str:
-    """The text, with whatever a terminal would act on spelled as an escape."""
+    """Return the text with an escape in place of each character that a terminal would act on."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def line(*parts: Part) -> Text:
-    """One line. A `Text` is trusted, so make every `Text` with this."""
+    """Join parts into one safe line. A `Text` is printed unchecked, so make each with this."""
     text = Text()
     for part in parts:
         if isinstance(part, Text):
@@ -61,25 +62,26 @@ def say_lines(lines: Iterable[Text], *, stderr: bool = False) -> None:
 
 
 def tell(*parts: Part) -> None:
-    """A line on stderr, for what is not the result."""
+    """Print a line on stderr, which is for everything but the result."""
     console(stderr=True).print(line(*parts))
 
 
-def warn(message: str) -> None:
-    tell(("warning: ", "bold yellow"), hide_passwords(reword(message)))
+def warn(*messages: str) -> None:
+    for message in messages:
+        tell(("warning: ", "bold yellow"), hide_passwords(reword(message)))
 
 
 def hint(message: str) -> None:
     tell(("hint: ", "bold cyan"), hide_passwords(message))
 
 
-def print_json(data: Any) -> None:
-    """`data` comes from `json_forms.to_json`. ASCII reads the same in every terminal and pipe."""
-    print(json.dumps(data, indent=2))
+def print_json(result: Any) -> None:
+    """Print a result as JSON, in ASCII, which reads the same in every terminal and pipe."""
+    print(json.dumps(to_json(result), indent=2))
 
 
-def print_json_streaming(data: dict[str, Any], name: str, items: Iterable[Any]) -> None:
-    """One document: `data`, with the list `name` written last, an item a line as they come."""
+def stream_json(data: dict[str, Any], name: str, items: Iterable[Any]) -> None:
+    """Print `data` as one document that ends with the list `name`, writing items as they come."""
     opening = json.dumps({**data, name: []}, indent=2).removesuffix("]\n}")
     sys.stdout.write(opening)
     separator = ""

@@ -1,6 +1,6 @@
-"""Hints for the slips of people who are new here, or used to another tool."""
+"""Hints for the mistakes of people who are new here, or used to another tool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,13 +21,18 @@ _HINTS_FOR_COMMANDS = {
 }
 
 
-def refuse_borrowed_command(name: str) -> None:
+def refuse_unknown_command(name: str, known: Iterable[str]) -> None:
+    """Raise an error if the name is another tool's word for a command, or is close to one."""
+    from difflib import get_close_matches
+
     if hint := _HINTS_FOR_COMMANDS.get(name):
         raise InvalidInput(f"No such command {name!r}.", hint=hint)
+    for close in get_close_matches(name, known, n=1):
+        raise InvalidInput(f"No such command {name!r}.", hint=f"Did you mean {close!r}?")
 
 
 def hint_for_absent_source(sources: Sequence[str]) -> str | None:
-    """None if every source is there."""
+    """Return a hint about the first source that does not exist, or None if all do."""
     from difflib import get_close_matches
 
     absent = next((it for it in sources if "://" not in it and not _exists(it)), None)
@@ -45,7 +50,8 @@ def hint_for_absent_source(sources: Sequence[str]) -> str | None:
 
 
 @contextmanager
-def if_files_are_taken_for_refs(refs: Sequence[str], hint: str) -> Iterator[None]:
+def hint_if_ref_is_a_path(refs: Sequence[str], hint: str) -> Iterator[None]:
+    """Give a hint if a REF in the block names no snapshot, but does name a file."""
     try:
         yield
     except SnapshotNotFound as error:

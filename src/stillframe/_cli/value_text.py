@@ -15,7 +15,7 @@ _VECTOR_NUMBERS = 3
 
 
 def spelled(value: Any) -> str:
-    """The whole value, except that a vector shows only its first numbers."""
+    """Return the whole value as text, except that a vector shows only its first numbers."""
     if isinstance(value, str):
         quote = "'" if '"' in value else '"'
         return f"{quote}{value}{quote}"
@@ -41,7 +41,7 @@ def shortened(text: str, limit: int = _MAX_CHARACTERS) -> str:
 
 
 def spelled_pair(old: Any, new: Any, *, whole: bool = False) -> tuple[str, str]:
-    """Unless `whole`, long values are shown around the place where they differ."""
+    """Return both values as text. Unless `whole`, long ones are cut to where they differ."""
     before, after = spelled(old), spelled(new)
     if _appearance(before) == _appearance(after):
         before, after = (ascii(it.tolist() if isinstance(it, Vector) else it) for it in (old, new))
@@ -56,7 +56,7 @@ def spelled_pair(old: Any, new: Any, *, whole: bool = False) -> tuple[str, str]:
 
 
 def _appearance(text: str) -> str:
-    """Equal for texts that differ only in accents' encoding, kinds of space or unseen marks."""
+    """Return the text as it looks, ignoring accents' encoding, kinds of space and unseen marks."""
     return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", visible(text))))
 
 

@@ -1,7 +1,7 @@
 """The list of commands. A command's module is imported only when that command is used.
 
-To add one, write a typer function or a `typer.Typer` in a module here, and give it a line below.
-It gets `--repo`, `--timeline`, `--author` and `--json` without declaring them: see `Invocation`.
+To add one, write a function with `@command(NAME)` in a module here, and give it a line below.
+It gets `--repo`, `--timeline`, `--author` and `--json` in its `Invocation`, without declaring them.
 Its docstring is its help, and ends with `Examples:` and some indented command lines.
 """
 
@@ -14,11 +14,11 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Look": {
         "status": ("diff:status", "Show what changed in the source since head."),
         "diff": ("diff:diff", "Compare two snapshots or versions."),
-        "list": ("listing:list_snapshots", "List snapshots."),
+        "list": ("list_and_lineage:list_snapshots", "List snapshots."),
         "show": ("show:show", "Show a snapshot, a version or one record."),
         "log": ("log:log", "List versions, newest first."),
         "history": ("log:history", "Show each change of one record."),
-        "lineage": ("listing:lineage", "List a snapshot and those taken before it."),
+        "lineage": ("list_and_lineage:lineage", "List a snapshot and those taken before it."),
         "timeline": ("timeline:timeline", "List and fork timelines."),
     },
     "Undo": {
@@ -29,8 +29,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "export": ("export:export", "Write a snapshot in any format."),
         "download": ("archives:download", "Write a snapshot as a self-verifying archive."),
         "upload": ("archives:upload", "Add the snapshot in an archive."),
-        "push": ("remotes:push", "Copy history to a folder, a bucket or a repository."),
-        "pull": ("remotes:pull", "Copy history from a folder, a bucket or a repository."),
+        "push": ("push_and_pull:push", "Copy history to a folder, a bucket or a repository."),
+        "pull": ("push_and_pull:pull", "Copy history from a folder, a bucket or a repository."),
         "mcp": ("mcp:mcp", "Serve an agent's memory to an MCP client."),
     },
     "Serve": {
@@ -38,10 +38,10 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "token": ("token:token", "Create, list and revoke the tokens of the HTTP API."),
     },
     "Maintain": {
-        "delete": ("marking:delete", "Delete a snapshot, undoably."),
-        "undelete": ("marking:undelete", "Bring a deleted snapshot back."),
-        "pin": ("marking:pin", "Keep a snapshot from delete and prune."),
-        "unpin": ("marking:unpin", "Take a pin off."),
+        "delete": ("delete_and_pin:delete", "Delete a snapshot, undoably."),
+        "undelete": ("delete_and_pin:undelete", "Bring a deleted snapshot back."),
+        "pin": ("delete_and_pin:pin", "Keep a snapshot from delete and prune."),
+        "unpin": ("delete_and_pin:unpin", "Take a pin off."),
         "prune": ("prune:prune", "Delete the snapshots that no rule keeps."),
         "gc": ("prune:gc", "Free the space that nothing holds."),
         "verify": ("verify:verify", "Reread every byte, and name what is hurt."),

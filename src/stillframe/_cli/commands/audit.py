@@ -1,40 +1,31 @@
-"""`audit`."""
+"""The command `audit`."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-from stillframe._api.json_forms import to_json
-from stillframe._cli import arguments as arg
-from stillframe._cli.invocation import Invocation
+from stillframe._cli import parameters
+from stillframe._cli.declarations import option
+from stillframe._cli.formatting import local_time, table
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import Part, print_json, say, say_lines
-from stillframe._cli.wording import local_time, table
 from stillframe._core.audit import AuditEntry
 from stillframe._values import times
 
 _HEADINGS = ("TIME", "ACTOR", "ACTION", "OUTCOME", "SUBJECT", "DETAIL")
 
 
+@command("audit")
+@option("--actor", "NAME", "Only what one author or token did.")
+@option("--action", "ACTION", "Such as create or restore.")
+@option("--outcome", None, "How it ended.", type=click.Choice(["done", "refused", "damaged"]))
+@option("--since", "TIME", "Such as 2026-03-01, or 2h (ago).")
+@option("--until", "TIME", "Nothing later than this.")
+@parameters.skip
+@parameters.take
 def audit(
-    ctx: typer.Context,
-    actor: Annotated[
-        str | None, arg.option("--actor", metavar="NAME", help="Only what one author or token did.")
-    ] = None,
-    action: Annotated[
-        str | None, arg.option("--action", metavar="ACTION", help="Such as create or restore.")
-    ] = None,
-    outcome: Annotated[
-        Literal["done", "refused", "damaged"] | None, arg.option("--outcome", help="How it ended.")
-    ] = None,
-    since: Annotated[
-        str | None, arg.option("--since", metavar="TIME", help="Such as 2026-03-01, or 2h (ago).")
-    ] = None,
-    until: Annotated[
-        str | None, arg.option("--until", metavar="TIME", help="Nothing later than this.")
-    ] = None,
-    skip: arg.Skip = 0,
-    take: arg.Take = 50,
+    call: Invocation, since: str | None, until: str | None, skip: int, take: int, **choice: Any
 ) -> None:
     """Show who did what, newest first.
 
@@ -42,20 +33,11 @@ def audit(
       stillframe audit --since 7d --action restore
       stillframe audit --outcome refused --json
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
-        entries = repo.audit(
-            actor=actor,
-            action=action,
-            outcome=outcome,
-            since=_time(since),
-            until=_time(until),
-            skip=skip,
-            take=take,
-        )
+        entries = repo.audit(since=_time(since), until=_time(until), skip=skip, take=take, **choice)
 
     if call.as_json:
-        print_json(to_json(entries))
+        print_json(entries)
     elif not entries:
         say("No entries.")
     else:

@@ -1,27 +1,23 @@
-"""`export`."""
+"""The command `export`."""
 
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
-from stillframe._cli.invocation import Invocation
-from stillframe._cli.writing_out import Dialogue, WritingOptions
+from stillframe._cli import parameters
+from stillframe._cli.declarations import PATH, argument, option_group
+from stillframe._cli.invocation import Invocation, command
+from stillframe._cli.restore_dialogue import RestoreDialogue, WritingOptions, writing_options
 
 
+@command("export")
+@parameters.ref()
+@argument("target", "A file, a folder or a neo4j:// address.", type=PATH)
+@parameters.format
+@parameters.format_options
+@option_group("mask", masks.rules_of, masks.patterns, masks.fields)
+@writing_options
 def export(
-    ctx: typer.Context,
-    ref: arg.Ref,
-    target: Annotated[
-        str, typer.Argument(metavar="TARGET", help="A file, a folder or a neo4j:// address.")
-    ],
-    format: arg.Format = None,
-    options: arg.FormatOptions = None,
-    patterns: masks.Patterns = None,
-    fields: masks.Fields = None,
-    *,
-    writing: WritingOptions,
+    call: Invocation, ref: str, target: str, writing: WritingOptions, **keywords: Any
 ) -> None:
     """Write a snapshot in any format. Head does not move.
 
@@ -33,13 +29,7 @@ def export(
       stillframe export head tables/ --format csv
       stillframe export head graph.ttl.gz --lossy
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
-        Dialogue(call, writing, asks="://" in target).run(
-            repo.export,
-            ref,
-            target,
-            format=format,
-            options=arg.format_options(options),
-            mask=masks.rules_of(patterns, fields),
+        RestoreDialogue(call, writing, asks="://" in target).run(
+            repo.export, ref, target, **keywords
         )

@@ -1,20 +1,19 @@
-"""`log` and `history`."""
+"""The commands `log` and `history`."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
 
-import typer
+import click
 from rich.text import Text
 
-from stillframe._api.json_forms import to_json
 from stillframe._api.repository import Repository
-from stillframe._cli import arguments as arg
+from stillframe._cli import parameters
+from stillframe._cli.declarations import argument, option
 from stillframe._cli.diff_text import change_lines
-from stillframe._cli.finding import KEY_HELP, KEY_HINT, entity_with_name
-from stillframe._cli.invocation import Invocation
+from stillframe._cli.formatting import local_time, short_id, version_changes
+from stillframe._cli.invocation import Invocation, command
+from stillframe._cli.record_lookup import KEY_HELP, KEY_HINT, entity_with_name
 from stillframe._cli.terminal import line, print_json, say, say_lines
-from stillframe._cli.wording import local_time, short_id, version_changes
 from stillframe._core.results import Version
 from stillframe._errors import NotFound
 from stillframe._operations.explain.history import HistoryEntry
@@ -22,15 +21,15 @@ from stillframe._records.record import ENTITIES
 
 _PAGE = 30
 
-Take = Annotated[
-    int | None,
-    typer.Option(
-        "--take", metavar="N", min=0, help=f"Show at most N. Default: {_PAGE}, or all with --json."
-    ),
-]
+_take = option(
+    "--take", "N", f"Show at most N. Default: {_PAGE}, or all with --json.", type=click.IntRange(0)
+)
 
 
-def log(ctx: typer.Context, ref: arg.Ref = "head", take: Take = None) -> None:
+@command("log")
+@parameters.ref(default="head")
+@_take
+def log(call: Invocation, ref: str, take: int | None) -> None:
     """List a version and those before it, newest first, with their snapshots.
 
     Examples:
@@ -38,10 +37,9 @@ def log(ctx: typer.Context, ref: arg.Ref = "head", take: Take = None) -> None:
       stillframe log before-ingest --take 5
       stillframe log --timeline mcp --json
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         if call.as_json:
-            print_json(to_json(repo.log(ref, take=take)))
+            print_json(repo.log(ref, take=take))
             return
 
         take = _PAGE if take is None else take
@@ -57,15 +55,12 @@ def log(ctx: typer.Context, ref: arg.Ref = "head", take: Take = None) -> None:
             say((f"… and more. --take {take + _PAGE} shows further back.", "dim"))
 
 
-def history(
-    ctx: typer.Context,
-    key: Annotated[str, typer.Argument(metavar="KEY", help=KEY_HELP)],
-    at: Annotated[
-        str, arg.option("--at", metavar="REF", help="Look back from this version.")
-    ] = "head",
-    take: Take = None,
-    whole: arg.Whole = False,
-) -> None:
+@command("history")
+@argument("key", KEY_HELP)
+@option("--at", "REF", "Look back from this version.", default="head")
+@_take
+@parameters.whole
+def history(call: Invocation, key: str, at: str, take: int | None, whole: bool) -> None:
     """Show each change of one record, newest first: when, by whom and why.
 
     `stillframe revert VERSION` undoes the one that should not have happened.
@@ -75,10 +70,9 @@ def history(
       stillframe history 'ada -[WROTE]-> notes'
       stillframe history atoms:a1 --json
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         if call.as_json:
-            print_json(to_json(_history(repo, key, at, take)))
+            print_json(_history(repo, key, at, take))
             return
 
         take = _PAGE if take is None else take

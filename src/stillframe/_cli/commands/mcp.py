@@ -1,31 +1,22 @@
-"""`mcp`."""
+"""The command `mcp`."""
 
 import os
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from stillframe._cli.invocation import Invocation
+from stillframe._cli.declarations import flag
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import warn
 from stillframe._errors import InvalidInput, import_extra
 
 _TIMELINE = "mcp"
 
 
-def mcp(
-    ctx: typer.Context,
-    debug: Annotated[
-        bool, typer.Option("--debug", help="Add tools that run and inspect programs.")
-    ] = False,
-    no_memory: Annotated[
-        bool, typer.Option("--no-memory", help="With --debug: no memory, and no repository.")
-    ] = False,
-    salvage: Annotated[
-        bool, typer.Option("--salvage", help="Import the good lines of a damaged memory file.")
-    ] = False,
-) -> None:
+@command("mcp")
+@flag("--debug", "Add tools that run and inspect programs.")
+@flag("--no-memory", "With --debug: no memory, and no repository.")
+@flag("--salvage", "Import the good lines of a damaged memory file.")
+def mcp(call: Invocation, debug: bool, no_memory: bool, salvage: bool) -> None:
     """Serve an agent's memory over stdio, in place of the reference MCP memory server.
 
     Each write is a version on the timeline `mcp`. The file that $MEMORY_FILE_PATH names is
@@ -43,7 +34,6 @@ def mcp(
         import_extra("psutil", extra="debug")
     from stillframe._mcp.server import serve
 
-    call = Invocation.of(ctx)
     named = os.environ.get("MEMORY_FILE_PATH")
     memory_file = Path(named).expanduser().absolute() if named else None
     with nullcontext() if no_memory else call.open(create=True, timeline=_TIMELINE) as repo:

@@ -1,19 +1,17 @@
-"""`prune` and `gc`."""
+"""The commands `prune` and `gc`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated
 
-import typer
 from rich.filesize import decimal
 from rich.text import Text
 
-from stillframe._api.json_forms import to_json
-from stillframe._cli import arguments as arg
-from stillframe._cli.asking import ask, can_ask, exit_declined
-from stillframe._cli.invocation import Invocation
-from stillframe._cli.retention_options import RetentionOptions
+from stillframe._cli import parameters
+from stillframe._cli.confirmation import ask, can_ask, exit_declined
+from stillframe._cli.declarations import option
+from stillframe._cli.formatting import columns, count, local_time
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import Part, line, print_json, say, say_lines
-from stillframe._cli.wording import columns, count, local_time
+from stillframe._core.policy import Retention
 from stillframe._core.results import Snapshot
 from stillframe._errors import InvalidInput
 from stillframe._operations.upkeep.garbage import DEFAULT_GRACE
@@ -23,13 +21,11 @@ from stillframe._values.times import parse_span
 _MAX_ROWS = 20
 
 
-def prune(
-    ctx: typer.Context,
-    *,
-    keeping: RetentionOptions,
-    dry_run: arg.DryRun = False,
-    yes: arg.Yes = False,
-) -> None:
+@command("prune")
+@parameters.retention
+@parameters.dry_run
+@parameters.yes
+def prune(call: Invocation, retention: Retention | None, dry_run: bool, yes: bool) -> None:
     """Delete the snapshots that no rule keeps. Rules count separately for each source.
 
     Pinned snapshots stay, and so do safety snapshots for 30 days. `undelete` brings a pruned
@@ -39,8 +35,6 @@ def prune(
       stillframe prune --keep-last 10 --keep-daily 7 --keep-tag release --dry-run
       stillframe prune --max-age 90d --expire-versions --yes
     """
-    call = Invocation.of(ctx)
-    retention = keeping.retention()
     if retention is None:
         raise InvalidInput(
             "Pruning needs a rule that says what to keep.",
@@ -54,7 +48,7 @@ def prune(
     if not pruning.applied and not dry_run:
         exit_declined()
     if call.as_json:
-        print_json(to_json(pruning))
+        print_json(pruning)
         return
 
     if not asks:
@@ -64,13 +58,14 @@ def prune(
         say(("`stillframe undelete` brings a snapshot back; `stillframe gc` frees space.", "dim"))
 
 
-def gc(
-    ctx: typer.Context,
-    grace: Annotated[
-        str,
-        arg.option("--grace", metavar="SPAN", help="Spare snapshots deleted more recently; or 0."),
-    ] = f"{DEFAULT_GRACE.days}d",
-) -> None:
+@command("gc")
+@option(
+    "--grace",
+    "SPAN",
+    "Spare snapshots deleted more recently; or 0.",
+    default=f"{DEFAULT_GRACE.days}d",
+)
+def gc(call: Invocation, grace: str) -> None:
     """Purge deleted snapshots for good, and free the space that nothing holds.
 
     Data that a version in history still holds stays: see `prune --expire-versions`.
@@ -79,20 +74,13 @@ def gc(
       stillframe gc
       stillframe gc --grace 0
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         done = repo.gc(grace=parse_span(grace))
 
-    if call.as_json:
-        print_json(to_json(done))
-        return
-
-    purged, removed = (
-        count(done.snapshots_purged, "snapshots"),
-        count(done.blocks_removed, "blocks"),
-    )
+    purged = count(done.snapshots_purged, "snapshots")
+    removed = count(done.blocks_removed, "blocks")
     sizes = f"{decimal(done.bytes_before)} → {decimal(done.bytes_after)}"
-    say(f"Purged {purged} and removed {removed}: {sizes}.")
+    call.report(done, f"Purged {purged} and removed {removed}: {sizes}.")
 
 
 def _confirm(plan: Pruning) -> bool:

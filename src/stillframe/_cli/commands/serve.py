@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The command `serve`."""
 
 import gc
 import ipaddress
@@ -6,13 +6,13 @@ import secrets
 import sys
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated
 
-import typer
+import click
 
 from stillframe._api.masking_settings import problem_for_readers
 from stillframe._api.server_support import enlarge_cache
-from stillframe._cli.invocation import Invocation
+from stillframe._cli.declarations import option
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.progress import ProgressBar
 from stillframe._cli.terminal import print_json, say, warn
 from stillframe._errors import import_extra
@@ -21,22 +21,19 @@ _BYTES_PER_MB = 1_000_000
 
 
 class _NoBar(ProgressBar):
-    """Nobody at the server's terminal is waiting for a request's work."""
+    """This shows nothing, since nobody at the server's terminal waits for a request."""
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:
         return
 
 
-def serve(
-    ctx: typer.Context,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes a free port.")
-    ] = 8417,
-    max_upload_mb: Annotated[
-        int, typer.Option(metavar="N", min=0, help="The largest archive to accept.")
-    ] = 1000,
-) -> None:
+@command("serve")
+@option("--host", "ADDRESS", "Where to listen.", default="127.0.0.1")
+@option("--port", "N", "0 takes a free port.", type=click.IntRange(0, 65535), default=8417)
+@option(
+    "--max-upload-mb", "N", "The largest archive to accept.", type=click.IntRange(0), default=1000
+)
+def serve(call: Invocation, host: str, port: int, max_upload_mb: int) -> None:
     """Serve the web view and the HTTP API until interrupted. Every data route needs a token.
 
     For a local repository it prints a link that logs you in as its admin until the server stops.
@@ -50,14 +47,14 @@ def serve(
     from stillframe._web.app import create_app
     from stillframe._web.server import listen, server_of
 
-    call = replace(Invocation.of(ctx), progress=_NoBar())
+    call = replace(call, progress=_NoBar())
     with call.open() as repo, listen(host, port) as listener:
         owner_token = None if "://" in call.location() else secrets.token_urlsafe()
         enlarge_cache(repo)
         max_upload_bytes = max_upload_mb * _BYTES_PER_MB
         app = create_app(repo, max_upload_bytes=max_upload_bytes, owner_token=owner_token)
 
-        if problem := problem_for_readers(repo._context):
+        if problem := problem_for_readers(repo.masking):
             warn(f"Readers will be refused. {problem} Give --mask-key-file or STILLFRAME_MASK_KEY.")
 
         _announce(call, *listener.getsockname()[:2], owner_token=owner_token)

@@ -1,22 +1,20 @@
-"""`show`."""
+"""The command `show`."""
 
 from dataclasses import fields
 from functools import partial
 from itertools import islice
-from typing import Annotated
 
-import typer
 from rich.filesize import decimal
 
-from stillframe._api.json_forms import to_json
 from stillframe._api.views import View
-from stillframe._cli import arguments as arg
-from stillframe._cli.finding import KEY_HELP, KEY_HINT, entity_with_name, record_with_key
-from stillframe._cli.invocation import Invocation
+from stillframe._cli import parameters
+from stillframe._cli.declarations import argument
+from stillframe._cli.formatting import columns, contents, count, local_time
+from stillframe._cli.invocation import Invocation, command
+from stillframe._cli.record_lookup import KEY_HELP, KEY_HINT, entity_with_name, record_with_key
 from stillframe._cli.record_text import title
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.value_text import spelled
-from stillframe._cli.wording import columns, contents, count, local_time
 from stillframe._core.results import Snapshot, Version
 from stillframe._errors import NotFound
 from stillframe._records.keys import RELATIONSHIPS, id_of
@@ -26,11 +24,10 @@ from stillframe._values.tagged import to_tagged
 _MAX_RELATIONSHIPS = 20
 
 
-def show(
-    ctx: typer.Context,
-    ref: arg.Ref = "head",
-    key: Annotated[str | None, typer.Argument(metavar="KEY", help=KEY_HELP)] = None,
-) -> None:
+@command("show")
+@parameters.ref(default="head")
+@argument("key", KEY_HELP, required=False)
+def show(call: Invocation, ref: str, key: str | None) -> None:
     """Show a snapshot or a version, or one record as it was then.
 
     Examples:
@@ -38,7 +35,6 @@ def show(
       stillframe show before-ingest ada
       stillframe show @2026-03-01 'ada -[WROTE]-> notes' --json
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         view = repo.at(ref)
         if key is not None:
@@ -55,9 +51,9 @@ def show(
             rows += _origin_rows(version)
             say_lines(columns([[(name, "dim"), text] for name, text in rows if text]))
         elif snapshot:
-            print_json(to_json(snapshot))
+            print_json(snapshot)
         else:
-            print_json(to_json(_in_snapshot_form(view, version)))
+            print_json(_in_snapshot_form(view, version))
 
 
 def _snapshot_rows(snapshot: Snapshot) -> list[tuple[str, str]]:
@@ -95,7 +91,7 @@ def _origin_rows(version: Version) -> list[tuple[str, str]]:
 
 
 def _in_snapshot_form(view: View, version: Version) -> dict[str, object]:
-    """A version that no snapshot marks has the same fields, so that scripts read one shape."""
+    """Give a version that has no snapshot a snapshot's fields, so that scripts read one shape."""
     blank = {field.name: None for field in fields(Snapshot) if field.name != "existed"}
     return blank | {
         "description": version.message,

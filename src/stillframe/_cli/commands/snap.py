@@ -1,42 +1,38 @@
-"""`snap`."""
+"""The command `snap`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
-
-import typer
+from typing import Any
 
 from stillframe._api.hint_wording import reword_error
-from stillframe._api.json_forms import to_json
-from stillframe._cli import arguments as arg
 from stillframe._cli import masking_options as masks
-from stillframe._cli.invocation import Invocation
-from stillframe._cli.reading_options import ReadingOptions
+from stillframe._cli import parameters
+from stillframe._cli.declarations import flag, option
+from stillframe._cli.formatting import contents, label, local_time, version_changes
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import print_json, say, tell, warn
 from stillframe._cli.usage_hints import hint_for_absent_source
-from stillframe._cli.wording import contents, label, local_time, version_changes
 from stillframe._errors import InvalidInput, SourceError, verbatim
 from stillframe._operations.capture.capture import Capture
 
 _NOTHING_STORED = "Nothing was stored."
 
 
+@command("snap")
+@parameters.sources
+@option("--name", "NAME", "A name that no other snapshot has.")
+@parameters.tags
+@parameters.description
+@option("--at", "REF", "Bookmark a past version instead.")
+@parameters.reading
+@flag("--salvage", "Keep the records that a damaged source still has.")
 def snap(
-    ctx: typer.Context,
-    sources: arg.Sources = None,
-    name: Annotated[
-        str | None, arg.option("--name", metavar="NAME", help="A name that no other snapshot has.")
-    ] = None,
-    tags: arg.Tags = None,
-    message: arg.Message = None,
-    at: Annotated[
-        str | None, arg.option("--at", metavar="REF", help="Bookmark a past version instead.")
-    ] = None,
-    *,
-    reading: ReadingOptions,
-    salvage: Annotated[
-        bool, arg.option("--salvage", help="Keep the records that a damaged source still has.")
-    ] = False,
+    call: Invocation,
+    sources: Sequence[str],
+    at: str | None,
+    reading: dict[str, Any],
+    salvage: bool,
+    **labels: Any,
 ) -> None:
     """Snapshot files, a folder or a database. Several files, or a folder, form one state.
 
@@ -49,34 +45,20 @@ def snap(
       stillframe snap neo4j://localhost --timeline production
       stillframe snap --at head~3 --name last-good
     """
-    call = Invocation.of(ctx)
-    how = reading.keywords()
-    reads = sources or salvage or reading != ReadingOptions()
-    if at is not None and reads:
+    if at is not None and (sources or salvage or reading):
         raise InvalidInput("--at bookmarks a stored version, so it cannot also read a source.")
 
-    with (
-        _explaining(sources or ()),
-        call.open(create=at is None) as repo,
-    ):
+    with _explain_source_errors(sources), call.open(create=at is None) as repo:
         if at is None:
-            capture = repo.capture(
-                sources or (),
-                name=name,
-                description=message,
-                tags=tags or (),
-                salvage=salvage,
-                **how,
-            )
+            capture = repo.capture(sources, salvage=salvage, **labels, **reading)
         else:
-            snapshot = repo.snapshots.create(name, description=message, tags=tags or (), at=at)
+            snapshot = repo.snapshots.create(at=at, **labels)
             capture = Capture(snapshot, None, "id", ())
         rules = repo.masking.at_capture() if at is None else None
 
-    for warning in capture.warnings:
-        warn(warning)
+    warn(*capture.warnings)
     if call.as_json:
-        print_json(to_json(capture.snapshot))
+        print_json(capture.snapshot)
     else:
         _describe(capture)
         if rules:
@@ -88,8 +70,8 @@ def snap(
 
 
 @contextmanager
-def _explaining(sources: Sequence[str]) -> Iterator[None]:
-    """A format's reader says what is wrong, but cannot know what became of the snapshot."""
+def _explain_source_errors(sources: Sequence[str]) -> Iterator[None]:
+    """Add what became of the snapshot, which a format's reader cannot know, and a hint."""
     try:
         yield
     except SourceError as error:

@@ -1,45 +1,33 @@
-"""`verify`."""
+"""The command `verify`."""
 
-from typing import Annotated
-
-import typer
-
-from stillframe._api.json_forms import to_json
-from stillframe._cli import arguments as arg
-from stillframe._cli.exit_status import ExitStatus
-from stillframe._cli.invocation import Invocation
+from stillframe._cli.declarations import option
+from stillframe._cli.exit_status import ExitStatus, exit_with
+from stillframe._cli.formatting import count, label, short_id
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import hint, print_json, say
-from stillframe._cli.wording import count, label, short_id
 from stillframe._operations.upkeep.verification import Verification
 
 _MAX_VERSIONS = 20
 
 
-def verify(
-    ctx: typer.Context,
-    expect: Annotated[
-        str | None,
-        arg.option(
-            "--expect", metavar="VERSION", help="A version, noted elsewhere, that must be there."
-        ),
-    ] = None,
-) -> None:
+@command("verify")
+@option("--expect", "VERSION", "A version, noted elsewhere, that must be there.")
+def verify(call: Invocation, expect: str | None) -> None:
     """Reread every byte and the chain of versions, and name what is hurt. Nothing is written.
 
     Examples:
       stillframe verify
       stillframe verify --expect 3f2a9c41d07b
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         result = repo.verify(expect=expect)
 
     if call.as_json:
-        print_json(to_json(result))
+        print_json(result)
     else:
         _describe(result)
     if not result.ok:
-        raise typer.Exit(ExitStatus.FOUND)
+        exit_with(ExitStatus.FOUND)
 
 
 def _describe(result: Verification) -> None:

@@ -1,45 +1,46 @@
-"""`watch`."""
+"""The command `watch`."""
 
 import json
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
-
-import typer
+from typing import Any
 
 from stillframe._api.json_forms import to_json
-from stillframe._cli import arguments as arg
-from stillframe._cli.invocation import Invocation
+from stillframe._cli import parameters
+from stillframe._cli.declarations import option
+from stillframe._cli.formatting import contents, count, label, local_time, version_changes
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.passwords import hide_passwords
-from stillframe._cli.reading_options import ReadingOptions
-from stillframe._cli.retention_options import RetentionOptions
 from stillframe._cli.terminal import say, tell, warn
-from stillframe._cli.wording import contents, count, label, local_time, version_changes
 from stillframe._operations.watch.polling import INTERVAL_SECONDS, SETTLE_SECONDS, Look
 from stillframe._values import times
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def watch(
-    ctx: typer.Context,
-    sources: arg.Sources = None,
-    tags: arg.Tags = None,
-    message: arg.Message = None,
-    settle: Annotated[
-        float,
-        arg.option("--settle", metavar="SECONDS", help="How long files must have been left alone."),
-    ] = SETTLE_SECONDS,
-    interval: Annotated[
-        float,
-        arg.option("--interval", metavar="SECONDS", help="Look this often, even with no notice."),
-    ] = INTERVAL_SECONDS,
-    *,
-    reading: ReadingOptions,
-    keeping: RetentionOptions,
-) -> None:
+@command("watch")
+@parameters.sources
+@parameters.tags
+@parameters.description
+@option(
+    "--settle settle_seconds",
+    "SECONDS",
+    "How long files must have been left alone.",
+    default=SETTLE_SECONDS,
+    type=float,
+)
+@option(
+    "--interval interval_seconds",
+    "SECONDS",
+    "Look this often, even with no notice.",
+    default=INTERVAL_SECONDS,
+    type=float,
+)
+@parameters.reading
+@parameters.retention
+def watch(call: Invocation, sources: Sequence[str], reading: dict[str, Any], **how: Any) -> None:
     """Snapshot a source after each settled change, until Ctrl-C or SIGTERM.
 
     A file that is half written is waited out. A database is read every --interval. With a rule of
@@ -50,21 +51,8 @@ def watch(
       stillframe watch rag_storage/ --settle 10 --keep-last 20 --keep-daily 7
       stillframe watch neo4j://localhost --interval 600
     """
-    call = Invocation.of(ctx)
-    retention = keeping.retention()
-
     with _stop_on_signal() as stop, call.open(create=bool(sources)) as repo:
-        looks = repo.watch(
-            sources or (),
-            description=message,
-            tags=tags or (),
-            retention=retention,
-            settle_seconds=settle,
-            interval_seconds=interval,
-            stop=stop,
-            **reading.keywords(),
-        )
-        for number, look in enumerate(looks):
+        for number, look in enumerate(repo.watch(sources, stop=stop, **reading, **how)):
             call.progress.clear()
             _report(call, look)
             if number == 0:
@@ -75,7 +63,7 @@ def watch(
 
 @contextmanager
 def _stop_on_signal() -> Iterator[threading.Event]:
-    """The first signal lets a snapshot under way finish. A second one abandons it."""
+    """Yield an event that the first signal sets. A second signal abandons the work under way."""
     stop = threading.Event()
 
     def on_signal(*_: object) -> None:
@@ -97,8 +85,7 @@ def _report(call: Invocation, look: Look) -> None:
     if look.capture is None:
         return
 
-    for warning in look.capture.warnings:
-        warn(warning)
+    warn(*look.capture.warnings)
     snapshot, version = look.capture.snapshot, look.capture.version
     if call.as_json:
         print(json.dumps(to_json(snapshot)), flush=True)

@@ -1,21 +1,19 @@
-"""`delete`, `undelete`, `pin` and `unpin`."""
+"""The commands `delete`, `undelete`, `pin` and `unpin`."""
 
-import typer
-
-from stillframe._api.json_forms import to_json
-from stillframe._cli.arguments import SnapshotRef
-from stillframe._cli.invocation import Invocation
-from stillframe._cli.terminal import print_json, say
+from stillframe._cli import parameters
+from stillframe._cli.invocation import Invocation, command
+from stillframe._cli.terminal import say
 from stillframe._core.results import Snapshot
 
 
-def delete(ctx: typer.Context, ref: SnapshotRef) -> None:
+@command("delete")
+@parameters.snapshot
+def delete(call: Invocation, ref: str) -> None:
     """Delete a snapshot. Its data stays until `gc` runs after the grace period.
 
     Examples:
       stillframe delete before-ingest
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         snapshot = repo.snapshots.delete(ref)
 
@@ -24,41 +22,41 @@ def delete(ctx: typer.Context, ref: SnapshotRef) -> None:
         say("To undo: ", (call.command_line(["undelete", snapshot.id]), "bold"))
 
 
-def undelete(ctx: typer.Context, ref: SnapshotRef) -> None:
+@command("undelete")
+@parameters.snapshot
+def undelete(call: Invocation, ref: str) -> None:
     """Bring a deleted snapshot back. `list --deleted` shows them.
 
     Examples:
       stillframe undelete before-ingest
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         _print(call, "Brought back", repo.snapshots.undelete(ref))
 
 
-def pin(ctx: typer.Context, ref: SnapshotRef) -> None:
+@command("pin")
+@parameters.snapshot
+def pin(call: Invocation, ref: str) -> None:
     """Keep a snapshot from `delete` and `prune`.
 
     Examples:
       stillframe pin release-1
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         _print(call, "Pinned", repo.snapshots.pin(ref))
 
 
-def unpin(ctx: typer.Context, ref: SnapshotRef) -> None:
+@command("unpin")
+@parameters.snapshot
+def unpin(call: Invocation, ref: str) -> None:
     """Let a pinned snapshot be deleted again.
 
     Examples:
       stillframe unpin release-1
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
         _print(call, "Unpinned", repo.snapshots.unpin(ref))
 
 
 def _print(call: Invocation, verb: str, snapshot: Snapshot) -> None:
-    if call.as_json:
-        print_json(to_json(snapshot))
-    else:
-        say(f"{verb} ", (snapshot.name or snapshot.id, "bold"), ".")
+    call.report(snapshot, f"{verb} ", (snapshot.name or snapshot.id, "bold"), ".")

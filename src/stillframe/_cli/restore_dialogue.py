@@ -7,14 +7,14 @@ from typing import Any
 from rich.text import Text
 
 from stillframe._api.json_forms import to_json
-from stillframe._cli import arguments as arg
-from stillframe._cli import masking_options as masks
-from stillframe._cli.asking import ask, can_ask, exit_declined
+from stillframe._cli import parameters
+from stillframe._cli.confirmation import ask, can_ask, exit_declined
+from stillframe._cli.declarations import PATH, flag, option, option_group
 from stillframe._cli.diff_text import diff_lines
+from stillframe._cli.formatting import place
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import without_password
 from stillframe._cli.terminal import hint, line, print_json, say, say_lines, warn
-from stillframe._cli.wording import place
 from stillframe._operations.write_back.job import Restore
 
 _MORE = "--dry-run --all shows everything."
@@ -22,15 +22,29 @@ _MORE = "--dry-run --all shows everything."
 
 @dataclass(frozen=True)
 class WritingOptions:
-    dry_run: arg.DryRun = False
-    whole: arg.Whole = False
-    yes: arg.Yes = False
-    lossy: arg.Lossy = False
-    allow_masked: masks.AllowMasked = False
-    safety_file: masks.SafetyFile = None
+    dry_run: bool
+    whole: bool
+    yes: bool
+    lossy: bool
+    allow_masked: bool
+    safety_file: str | None
 
 
-class Dialogue:
+writing_options = option_group(
+    "writing",
+    WritingOptions,
+    parameters.dry_run,
+    parameters.whole,
+    parameters.yes,
+    flag("--lossy", "Accept losing what the format cannot carry."),
+    flag("--allow-masked", "Let placeholders replace real values."),
+    option("--safety-file", "FILE", "Under masking, where the safety copy goes.", type=PATH),
+)
+
+
+class RestoreDialogue:
+    """Shows a terminal the plan and asks whether to go ahead, then reports what was done."""
+
     def __init__(self, call: Invocation, options: WritingOptions, *, asks: bool = True) -> None:
         self._call = call
         self._options = options
@@ -56,8 +70,7 @@ class Dialogue:
         if self._answer is False:
             exit_declined()
 
-        for warning in result.warnings:
-            warn(warning)
+        warn(*result.warnings)
         for loss in result.losses:
             warn(f"The format cannot carry everything: {loss}")
         undo = self._call.command_line(result.undo) if result.undo else None
@@ -102,8 +115,7 @@ class Dialogue:
     def _ask(self, plan: Restore) -> bool:
         self._call.progress.clear()
         say_lines(self._plan(plan), stderr=True)
-        for warning in (*plan.warnings, *plan.losses):
-            warn(warning)
+        warn(*plan.warnings, *plan.losses)
         self._answer = ask("Go ahead?")
         return self._answer
 

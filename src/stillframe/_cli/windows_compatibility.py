@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
-def with_homes(words: Sequence[str]) -> list[str]:
-    """A leading `~/` becomes the home folder. Messages and patterns stay as they were typed."""
+def expand_homes(words: Sequence[str]) -> list[str]:
+    """Replace a leading `~/` with the home folder. Other words stay as they were typed."""
     return [
         str(Path.home()) + word[1:] if _is_windows() and word[:2] in ("~/", "~\\") else word
         for word in words
     ]
 
 
-def with_matches(sources: list[str] | None) -> list[str] | None:
-    """`*` and `?` stand for the files that match. Brackets are ordinary signs there."""
-    if not sources or not _is_windows():
+def expand_wildcards(sources: Sequence[str]) -> Sequence[str]:
+    """Replace a source that has `*` or `?` with the files that match. Brackets are not special."""
+    if not _is_windows():
         return sources
 
     found = []

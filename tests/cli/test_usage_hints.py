@@ -6,6 +6,7 @@ from tests.cli.running import write_memory
 
 SLIPS = {
     "init": "stillframe snap SOURCE",
+    "restor": "Did you mean 'restore'?",
     "undo": "stillframe restore REF",
     "snap Memory.json": "Did you mean memory.jsonl?",
     "snap memory.jsonl before": "--name before",

@@ -1,8 +1,8 @@
-"""Telling the user what went wrong."""
+"""Printing an error, with its details and its hint."""
 
 import traceback
 
-import typer
+import click
 
 from stillframe._api.hint_wording import reword_error
 from stillframe._cli.passwords import hide_passwords
@@ -20,7 +20,7 @@ def report(error: Exception) -> None:
         _list_details(error)
         if advice:
             hint(advice)
-    elif isinstance(error, typer.TyperException):
+    elif isinstance(error, click.ClickException):
         _error(" ".join(error.format_message().split()))
         context = getattr(error, "ctx", None)
         hint(f"`{context.command_path if context else 'stillframe'} --help` shows the usage.")

@@ -1,43 +1,31 @@
-"""`push` and `pull`."""
+"""The commands `push` and `pull`."""
 
-from typing import Annotated
-
-import typer
 from rich.filesize import decimal
 
-from stillframe._api.json_forms import to_json
-from stillframe._cli import arguments as arg
-from stillframe._cli.exit_status import ExitStatus
-from stillframe._cli.invocation import Invocation
+from stillframe._cli import parameters
+from stillframe._cli.declarations import PATH, argument, flag
+from stillframe._cli.exit_status import ExitStatus, exit_with
+from stillframe._cli.formatting import count, label, place
+from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import print_json, say, warn
-from stillframe._cli.wording import count, label, place
 from stillframe._operations.transfer.results import Transfer
 
-Remote = Annotated[
-    str,
-    typer.Argument(
-        metavar="REMOTE",
-        help="A folder, another repository, a postgresql:// address or s3://BUCKET/PREFIX.",
-    ),
-]
-Deletions = Annotated[
-    bool, arg.option("--deletions", help="Also delete the snapshots that the sender has deleted.")
-]
-Revive = Annotated[
-    bool, arg.option("--revive", help="Also copy what the receiver has deleted or let expire.")
-]
-Heal = Annotated[
-    bool, arg.option("--heal", help="Reread all that the receiver has, and replace damage.")
-]
+_remote = argument(
+    "remote",
+    "A folder, another repository, a postgresql:// address or s3://BUCKET/PREFIX.",
+    type=PATH,
+)
+_deletions = flag("--deletions", "Also delete the snapshots that the sender has deleted.")
+_revive = flag("--revive", "Also copy what the receiver has deleted or let expire.")
+_heal = flag("--heal", "Reread all that the receiver has, and replace damage.")
 
 
-def push(
-    ctx: typer.Context,
-    remote: Remote,
-    deletions: Deletions = False,
-    revive: Revive = False,
-    heal: Heal = False,
-) -> None:
+@command("push")
+@_remote
+@_deletions
+@_revive
+@_heal
+def push(call: Invocation, remote: str, **flags: bool) -> None:
     """Copy the history that a remote lacks. Run it again to resume.
 
     Examples:
@@ -45,20 +33,18 @@ def push(
       stillframe push s3://backups/graph
       stillframe push postgresql://ada@db.example.com/team --timeline main
     """
-    call = Invocation.of(ctx)
     with call.open() as repo:
-        result = repo.push(remote, deletions=deletions, revive=revive, heal=heal)
+        result = repo.push(remote, **flags)
     _report(call, result, "Pushed", "to")
 
 
-def pull(
-    ctx: typer.Context,
-    remote: Remote,
-    deletions: Deletions = False,
-    revive: Revive = False,
-    heal: Heal = False,
-    unlimited: arg.Unlimited = False,
-) -> None:
+@command("pull")
+@_remote
+@_deletions
+@_revive
+@_heal
+@parameters.unlimited
+def pull(call: Invocation, remote: str, **flags: bool) -> None:
     """Copy the history that this repository lacks, starting one if there is none.
 
     No source is written: `stillframe restore head --to FILE` does that.
@@ -67,25 +53,21 @@ def pull(
       stillframe pull s3://backups/graph
       stillframe pull /mnt/backup/graph --heal
     """
-    call = Invocation.of(ctx)
     with call.open(create=True) as repo:
-        result = repo.pull(
-            remote, deletions=deletions, revive=revive, heal=heal, unlimited=unlimited
-        )
+        result = repo.pull(remote, **flags)
     _report(call, result, "Pulled", "from")
 
 
 def _report(call: Invocation, result: Transfer, verb: str, preposition: str) -> None:
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
 
     if call.as_json:
-        print_json(to_json(result))
+        print_json(result)
     else:
         _describe(result, verb, f"{preposition} {place(result.remote)}")
 
     if result.unhealed:
-        raise typer.Exit(ExitStatus.FOUND)
+        exit_with(ExitStatus.FOUND)
 
 
 def _describe(result: Transfer, verb: str, where: str) -> None:

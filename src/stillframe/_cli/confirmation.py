@@ -3,9 +3,7 @@
 import sys
 from typing import NoReturn
 
-import typer
-
-from stillframe._cli.exit_status import ExitStatus
+from stillframe._cli.exit_status import ExitStatus, exit_with
 from stillframe._cli.terminal import console, line, tell
 
 
@@ -14,11 +12,11 @@ def can_ask() -> bool:
 
 
 def ask(question: str) -> bool:
-    """Anything but a yes, the end of input included, is a no."""
+    """Return whether the user says yes. Anything else, even the end of input, is a no."""
     console(stderr=True).print(line((question, "bold"), " [y/N] "), end="")
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def exit_declined() -> NoReturn:
     tell("Nothing was changed.")
-    raise typer.Exit(ExitStatus.DECLINED)
+    exit_with(ExitStatus.DECLINED)

@@ -32,7 +32,7 @@ def signed_counts(counts: ChangeCounts) -> list[tuple[str, str]]:
 
 
 def version_changes(version: Version) -> Text:
-    """Such as `entities +2 ~1, claims -1`."""
+    """Summarise what a version changed, such as `entities +2 ~1, claims -1`."""
     phrases = []
     for collection, counts in (version.changes or {}).items():
         if shown := [line(it) for it in signed_counts(counts) if it[1] != "dim"]:
@@ -41,7 +41,7 @@ def version_changes(version: Version) -> Text:
 
 
 def span(seconds: float) -> str:
-    """In the largest unit that it holds two of."""
+    """Word a length of time, in the largest unit that it holds two of."""
     length = abs(seconds)
     unit = next((name for name, size in _SECONDS.items() if length >= 2 * size), "second")
     text = count(round(length / _SECONDS[unit]), f"{unit}s") if length >= 1 else "under a second"
@@ -63,14 +63,14 @@ def label(snapshot: Snapshot) -> Text:
 
 
 def place(location: str) -> str:
-    """A path below the working folder is shown relative to that."""
+    """Show a path below the working folder relative to that folder, and any other in full."""
     path = Path(location)
     is_below = path.is_absolute() and path.is_relative_to(Path.cwd())
     return str(path.relative_to(Path.cwd())) if is_below else location
 
 
 def columns(rows: Sequence[Sequence[Part]], *, indent: str = "") -> Iterator[Text]:
-    """Aligned rows. Unlike a rich table, this never squeezes an id that will be copied."""
+    """Yield aligned rows. Unlike a rich table, this never squeezes an id that will be copied."""
     cells = [[line(part) for part in row] for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
 
@@ -84,7 +84,7 @@ def columns(rows: Sequence[Sequence[Part]], *, indent: str = "") -> Iterator[Tex
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> Iterator[Text]:
-    """An empty column is left out. A terminal gets each row cut to its width, not wrapped."""
+    """Yield headings and rows, without empty columns. On a terminal, rows are cut to fit."""
     is_used = [any(line(cell).plain for cell in column) for column in zip(*rows, strict=True)]
     top = [(name if used else "", "dim") for name, used in zip(headings, is_used, strict=True)]
     for text in columns([top, *rows]):
