@@ -61,8 +61,10 @@ class Group(Command, click.Group):
 
 def argument(name: str, help: str, **settings: Any) -> Decorator:
     """Declare an argument. One that has a `default` may be left out."""
+    settings |= {"cls": DescribedArgument, "description": help}
     settings.setdefault("required", "default" not in settings)
-    return click.argument(name, cls=DescribedArgument, description=help, **settings)
+    # In Click 8.1.0, a decorator forgets its `cls` after the first use, so each use makes one.
+    return lambda function: click.argument(name, **settings)(function)
 
 
 def option(names: str, metavar: str | None, help: str, **settings: Any) -> Decorator:

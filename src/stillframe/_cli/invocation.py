@@ -167,10 +167,9 @@ def command(name: str, *subcommands: click.Command) -> Callable[[Function], clic
 
 
 def default_to(subcommand: click.Command) -> None:
-    """In a group, run this subcommand if the user named none."""
-    ctx = click.get_current_context()
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(subcommand)
+    """In a group, run this subcommand, which takes no parameters, if the user named none."""
+    if click.get_current_context().invoked_subcommand is None and subcommand.callback:
+        subcommand.callback()
 
 
 def _default_author() -> str | None:
