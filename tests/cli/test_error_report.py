@@ -5,6 +5,7 @@ import shlex
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -172,3 +173,13 @@ def test_every_command_warns_of_an_interrupted_restore(shell, monkeypatch, remed
     assert name in nodes.read_text()
     assert name in edges.read_text()
     assert shell("list").err == ""
+
+
+def test_a_restore_that_stops_halfway_prints_the_command_that_finishes_it(capsys, monkeypatch):
+    half_done = SimpleNamespace(target=["neo4j://db"], finish=["restore", "v1"], undo=None)
+    error = stillframe.StorageError("It stopped.", hint="`repo.interrupted_restores()` says how.")
+
+    with pytest.raises(stillframe.StorageError), Invocation(repo=":memory:").open() as repo:
+        monkeypatch.setattr(repo, "interrupted_restores", lambda: [half_done])
+        raise error
+    assert "To finish it: stillframe restore v1" in capsys.readouterr().err
