@@ -1,4 +1,4 @@
-"""Taking back a repository that was made for a command that then failed."""
+"""Removing a repository that was made for a command that then failed."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from stillframe._storage.opening import IGNORE_FILE, IGNORE_HEADING
 from stillframe._storage.sqlite import FILE_NAME
 
 
@@ -25,12 +26,15 @@ class NewRepository:
         return cls(folder / FILE_NAME, tuple(missing))
 
     def remove(self) -> None:
-        """Call once it is closed, and only if nothing was stored in it."""
+        """Remove the repository. Call this once it is closed, and only if it holds nothing."""
         # The log outlives our connection only if another process has the repository open too.
         if self.file.with_name(f"{FILE_NAME}-wal").exists():
             return
 
         with suppress(OSError):
             self.file.unlink()
+            ignore = self.file.with_name(IGNORE_FILE)
+            if ignore.is_file() and ignore.read_bytes().startswith(IGNORE_HEADING.strip().encode()):
+                ignore.unlink()
             for folder in self.folders:
                 folder.rmdir()
