@@ -16,6 +16,7 @@ FORMATS = tuple(
         recognises=syntax.recognises,
         read=partial(on_use(f"{__name__}.reader", "read"), syntax),
         write=partial(on_use(f"{__name__}.writer", "write"), syntax),
+        splice=partial(on_use(f"{__name__}.splice.splicer", "splice"), syntax),
         suffixes=syntax.suffixes,
         options=_OPTIONS,
     )

@@ -13,7 +13,13 @@ from operator import itemgetter
 
 from stillframe._errors import LimitExceeded
 from stillframe._records.spill import SpillList, SpillMap
-from stillframe._sources.files.rdf.canonical import Components, Ordering, TooSymmetric, certificate
+from stillframe._sources.files.rdf.canonical import (
+    Components,
+    Ordering,
+    Statement,
+    TooSymmetric,
+    certificate,
+)
 
 # Stands for a blank node in a line. No spelled term holds it.
 SLOT = "\0"
@@ -49,7 +55,7 @@ class BlankLines:
                 except TooSymmetric:
                     raise _too_symmetric(file_name, len(statements)) from None
 
-                digest = hashlib.sha256(json.dumps(ranked).encode()).hexdigest()[:_HASH_DIGITS]
+                digest = component_digest(ranked)
                 copies[digest] = copy = (copies.get(digest) or 0) + 1
                 for line, ranks in ranked:
                     for rank in ranks:
@@ -58,6 +64,11 @@ class BlankLines:
 
     def close(self) -> None:
         self._lines.close()
+
+
+def component_digest(ranked: Sequence[Statement]) -> str:
+    """Return the hash in a component's labels, given its statements in canonical order."""
+    return hashlib.sha256(json.dumps(ranked).encode()).hexdigest()[:_HASH_DIGITS]
 
 
 def _too_symmetric(file_name: str, triples: int) -> LimitExceeded:

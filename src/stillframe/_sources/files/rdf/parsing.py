@@ -52,7 +52,7 @@ class _Parser:
         self._syntax = syntax
         self._file = file
         self._reading = reading
-        self._speller = _Speller(file, reading)
+        self._speller = QuadSpeller(file, reading)
 
     def up_to_damage(self) -> Iterator[_Quad]:
         """Damage may have cut the last quad's object short, so each waits for the next."""
@@ -114,7 +114,9 @@ def _explained(syntax: Syntax, file: InputFile, error: Exception) -> SourceError
     return file.error(f"not valid {syntax.parser_format.name}: {cause:.300}", line=line)
 
 
-class _Speller:
+class QuadSpeller:
+    """Spells pyoxigraph's quads and terms as records hold them."""
+
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self._file = file
         self._reading = reading
@@ -125,13 +127,13 @@ class _Speller:
 
     def line(self, quad: Any) -> tuple[str, list[str]]:
         self._labels = []
-        line = f"{self._term(quad.subject)}\t{self._iri(quad.predicate.value)}"
-        line = f"{line}\t{self._term(quad.object)}"
+        line = f"{self.term(quad.subject)}\t{self._iri(quad.predicate.value)}"
+        line = f"{line}\t{self.term(quad.object)}"
         if type(graph := quad.graph_name) is not self._terms.DefaultGraph:
-            line = f"{line} {self._term(graph)}"
+            line = f"{line} {self.term(graph)}"
         return line, self._labels
 
-    def _term(self, term: Any, depth: int = 0) -> str:
+    def term(self, term: Any, depth: int = 0) -> str:
         kind = type(term)
         if kind is self._terms.NamedNode:
             return self._iri(term.value)
@@ -143,8 +145,8 @@ class _Speller:
 
         if depth >= MAX_NESTING:
             raise self._file.error(f"triple terms are nested more than {MAX_NESTING} deep")
-        start = f"{self._term(term.subject)} {self._term(term.predicate)}"
-        return f"<<( {start} {self._term(term.object, depth + 1)} )>>"
+        start = f"{self.term(term.subject)} {self.term(term.predicate)}"
+        return f"<<( {start} {self.term(term.object, depth + 1)} )>>"
 
     def _literal(self, literal: Any) -> str:
         text = spell_string(literal.value)

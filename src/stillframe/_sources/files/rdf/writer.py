@@ -25,7 +25,7 @@ from stillframe._sources.files.rdf.syntaxes import (
 from stillframe._sources.files.rdf.terms import RDF, RDFS, XSD, is_absolute_iri, split_tail
 from stillframe._sources.files.rdf.triples import triples_of
 
-_DEFAULT_BASE = "urn:stillframe:graph/"
+DEFAULT_BASE = "urn:stillframe:graph/"
 _USUAL_PREFIXES = {"rdf": RDF, "rdfs": RDFS, "xsd": XSD, "owl": "http://www.w3.org/2002/07/owl#"}
 _XML_KEYWORDS = "Description|li|RDF|ID|about|parseType|resource|nodeID|datatype|bagID|aboutEach"
 
@@ -37,7 +37,7 @@ _find_non_xml = re.compile(r"(?<!\\)(?:\\\\)*+\\(?:[bf]|u00[01])|[\ufffe\uffff]"
 
 
 def write(syntax: Syntax, content: Content, output: Output) -> None:
-    base = content.options.get("base", _DEFAULT_BASE)
+    base = content.options.get("base", DEFAULT_BASE)
     if not is_absolute_iri(base):
         raise InvalidInput(f"The option base is an absolute IRI, and {base!r} is not.")
 
@@ -98,7 +98,7 @@ def _prefixes(syntax: Syntax, content: Content, base: str) -> dict[str, str]:
         return {}
 
     prefixes = content.layout.get("prefixes") or _USUAL_PREFIXES
-    if base == _DEFAULT_BASE and not content.layout:
+    if base == DEFAULT_BASE and not content.layout:
         prefixes = prefixes | {kind: f"{base}{kind}/" for kind in ("entity", "type", "property")}
     return {name: iri for name, iri in prefixes.items() if _is_prefix(name) and _is_valid(iri)}
 

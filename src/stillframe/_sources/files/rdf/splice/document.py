@@ -1,0 +1,302 @@
+"""What the splicer needs from a syntax, and the look-ups that all syntaxes share.
+
+A document is cut into top-level blocks by one pass of a pattern. Only the blocks that a look-up
+leads to are parsed, so the indexes here cover those blocks and no others.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
+from typing import ClassVar
+from urllib.parse import quote
+
+from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.rdf.parsing import QuadSpeller
+from stillframe._sources.files.rdf.splice.layout import LineLayout, indent_at, reindented
+from stillframe._sources.files.rdf.splice.parts import (
+    LazyParts,
+    NewTerm,
+    PartChanges,
+    PartKind,
+    TextPart,
+)
+from stillframe._sources.files.rdf.splice.quads import Quad
+from stillframe._sources.files.rdf.syntaxes import TURTLE, Syntax, oxigraph
+from stillframe._sources.files.rdf.terms import is_absolute_iri, spell_iri
+from stillframe._sources.files.splicing import CannotSplice, TextEdit
+from stillframe._sources.files.syntax.source_text import SourceText
+
+_POSITION_BITS = 38
+_HASH_MASK = (1 << (63 - _POSITION_BITS)) - 1
+
+_serial_numbers = count()
+_find_escape = re.compile(rb"\\|&#").search
+
+
+class PositionIndex:
+    """Where each of many byte strings is, in 8 bytes each. A look-up may give false hits too."""
+
+    def __init__(self, entries: Iterable[tuple[bytes, int]]) -> None:
+        packed = ((hash(key) & _HASH_MASK) << _POSITION_BITS | at for key, at in entries)
+        self._entries = array("q", sorted(packed))
+
+    def positions(self, key: bytes) -> list[int]:
+        low = (hash(key) & _HASH_MASK) << _POSITION_BITS
+        first = bisect_left(self._entries, low)
+        last = bisect_left(self._entries, low + (1 << _POSITION_BITS), first)
+        return [entry - low for entry in self._entries[first:last]]
+
+
+class RdfDocument(ABC):
+    """One version of one file.
+
+    Its blank nodes get terms that no other document has: `_:7=label` for one that is labelled in
+    the text, and `_:7@offset` for an anonymous one.
+    """
+
+    # Text in which line breaks are content, and comments. `marks` stand between children.
+    verbatim: ClassVar[re.Pattern[bytes]]
+    comment: ClassVar[re.Pattern[bytes] | None] = None
+    marks: ClassVar[bytes] = b""
+    has_line_comments: ClassVar[bool] = False
+    has_unique_predicates: ClassVar[bool] = False
+
+    def __init__(self, syntax: Syntax, file: InputFile, text: SourceText, base: str | None) -> None:
+        self.syntax = syntax
+        self.name = file.name
+        self.text = text
+        self.data = text.data
+        self.base = base
+        self.spell = QuadSpeller(file, Reading()).term
+        self.by_quad: dict[Quad, list[TextPart]] = defaultdict(list)
+        self.by_about: dict[tuple[str, str, str], list[TextPart]] = defaultdict(list)
+        self.by_blank: dict[str, list[TextPart]] = defaultdict(list)
+        self._blank_prefix = f"_:{next(_serial_numbers)}"
+        self._described: dict[str, list[TextPart]] = {}
+
+    @cached_property
+    def root(self) -> TextPart:
+        root = self.read_root()
+        self.adopt(root, None, -1)
+        return root
+
+    @cached_property
+    def layout(self) -> LineLayout:
+        return LineLayout.of(self.data, self.verbatim)
+
+    @cached_property
+    def comment_counts(self) -> Counter[bytes]:
+        return Counter(self.find_comments())
+
+    def owns(self, part: TextPart) -> bool:
+        return any(each is self.root for each in part.lineage())
+
+    def adopt(self, top: TextPart, parent: TextPart | None, index: int) -> TextPart:
+        """Link a newly parsed part to its parent, index all that is in it, and return it."""
+        top.parent, top.index = parent, index
+        pending = [top]
+        while pending:
+            part = pending.pop()
+            if part.kind is not PartKind.FIXED:
+                self.by_about[part.about].append(part)
+            for quad in part.quads:
+                self.by_quad[quad].append(part)
+                for blank in quad.blanks:
+                    self.by_blank[blank].append(part)
+
+            children = () if isinstance(part.children, LazyParts) else part.children
+            for position, child in enumerate(children):
+                child.index = position
+            for child in reversed((*part.nested, *children)):
+                child.parent = part
+                pending.append(child)
+        return top
+
+    def lazy_children(
+        self,
+        parent: TextPart,
+        starts: Sequence[int],
+        ends: Sequence[int],
+        read_block: Callable[[int, int], TextPart],
+    ) -> LazyParts:
+        def parse(index: int) -> TextPart:
+            return self.adopt(read_block(starts[index], ends[index]), parent, index)
+
+        return LazyParts(starts, ends, parse)
+
+    def block_at(self, position: int) -> TextPart | None:
+        """Parse and return the block that holds this position."""
+        part: TextPart | None = self.root
+        while part and isinstance(part.children, LazyParts):
+            part = part.children.at(position)
+        return part
+
+    def parse_all(self) -> None:
+        for _ in self.root.walk():
+            pass
+
+    def describing(self, iri: str) -> list[TextPart]:
+        """Parse and return the blocks that may have this term as a subject.
+
+        However an IRI is abbreviated, what follows the last colon is a suffix of it.
+        """
+        if iri not in self._described:
+            index, lengths = self._subjects
+            ending = _ending(iri[1:-1].encode()) if "\\" not in iri else b""
+            suffixes = (ending[len(ending) - size :] for size in lengths if size <= len(ending))
+            self._described[iri] = self._blocks(at for it in suffixes for at in index.positions(it))
+        return self._described[iri]
+
+    def mentioning(self, label: str) -> list[TextPart]:
+        """Parse and return the blocks that may hold a blank node with this label."""
+        return self._blocks(self._labels.positions(label.encode()))
+
+    def blank_term(self, label: str) -> str:
+        return f"{self._blank_prefix}={quote(label)}"
+
+    def anonymous_term(self, position: int) -> str:
+        return f"{self._blank_prefix}@{position}"
+
+    def resolved(self, reference: str, base: str | None) -> str:
+        """Return the IRI that a reference stands for."""
+        if base is None or is_absolute_iri(reference):
+            return reference
+        text = f"@base {spell_iri(base)} . <a:> <a:> {spell_iri(reference)} ."
+        try:
+            return str(
+                next(oxigraph().parse(text, TURTLE.parser_format, lenient=True)).object.value
+            )
+        except SyntaxError:
+            raise CannotSplice("an IRI cannot be resolved") from None
+
+    def fitted(
+        self,
+        text: bytes,
+        source: "RdfDocument",
+        part: TextPart,
+        indent: bytes,
+        joiner: bytes | None,
+    ) -> bytes:
+        """Return the text of an earlier part in this document's line endings and indentation."""
+        old = source.layout, indent_at(source.data, part.start)
+        return reindented(text, self.verbatim, old, (self.layout, indent), joiner)
+
+    def child_indent(self, host: TextPart, position: int) -> bytes:
+        """Return the indentation for a new child of `host`."""
+        if len(host.children):
+            return indent_at(self.data, host.children[max(0, position - 1)].start)
+        return indent_at(self.data, host.start) + self.layout.step
+
+    def _blocks(self, positions: Iterable[int]) -> list[TextPart]:
+        return list(dict.fromkeys(filter(None, map(self.block_at, sorted(positions)))))
+
+    @cached_property
+    def _subjects(self) -> tuple[PositionIndex, set[int]]:
+        lengths = set()
+
+        def endings() -> Iterator[tuple[bytes, int]]:
+            for spelling, position in self.subject_spellings():
+                ending = b"" if _find_escape(spelling) else _ending(spelling).lstrip(b"./")
+                lengths.add(len(ending))
+                yield ending, position
+
+        return PositionIndex(endings()), lengths
+
+    @cached_property
+    def _labels(self) -> PositionIndex:
+        return PositionIndex(self.label_spellings())
+
+    @abstractmethod
+    def read_root(self) -> TextPart:
+        """Return the part for the whole document."""
+
+    @abstractmethod
+    def subject_spellings(self) -> Iterator[tuple[bytes, int]]:
+        """Yield each name that may be a subject's, without quotes or brackets, and its position."""
+
+    @abstractmethod
+    def label_spellings(self) -> Iterator[tuple[bytes, int]]:
+        """Yield whatever may be a blank node's label, without `_:`, and its position."""
+
+    @abstractmethod
+    def usual_gap(self, host: TextPart) -> bytes:
+        """Return the text to put between two children, where `host` shows no example."""
+
+    @abstractmethod
+    def carried(
+        self, text: bytes, source: "RdfDocument", part: TextPart, host: TextPart, position: int
+    ) -> bytes | None:
+        """Return the text of an earlier part so that it means the same as a child of `host`."""
+
+    @abstractmethod
+    def write_value(self, like: TextPart, position: int, value: NewTerm) -> bytes | None:
+        """Return a value in the form of the value `like`, to stand among its siblings."""
+
+    @abstractmethod
+    def write_property(self, node: TextPart, predicate: str, values: list[NewTerm]) -> list[bytes]:
+        """Return the new children that give `node` these objects."""
+
+    @abstractmethod
+    def write_block(self, host: TextPart, position: int, node: NewTerm, graph: str) -> list[bytes]:
+        """Return the new children that describe `node`. `host` is the root, or that graph."""
+
+    def find_comments(self) -> list[bytes]:
+        return self.comment.findall(self.data) if self.comment else []
+
+    def declarations(self, prefix: str) -> list[TextPart]:
+        """Return the blocks that declare a prefix, in a syntax that has such blocks."""
+        return []
+
+    def parse_graph_names(self) -> None:
+        """Parse the names of the graphs that have blocks of their own."""
+        return
+
+    def replacement_edits(self, part: TextPart, text: bytes | None) -> list[TextEdit]:
+        """Return the edits that replace a value, or with None, that remove a nested one."""
+        return [TextEdit(part.start, part.end, text or b"")]
+
+    def reshaped(
+        self,
+        host: TextPart,
+        edits: list[TextEdit],
+        changes: PartChanges,
+        twin: Callable[[], tuple["RdfDocument", TextPart] | None],
+    ) -> list[TextEdit]:
+        """Adjust the edits of `host`'s children, where their number decides how `host` is written.
+
+        `twin` gives the same part in the likeliest earlier version.
+        """
+        return edits
+
+    def declaration_edits(
+        self, changes: PartChanges, earlier: Sequence["RdfDocument"]
+    ) -> list[TextEdit]:
+        """Declare the prefixes that copied text needs, and remove those that came with what goes.
+
+        This may add to `changes` instead of returning edits.
+        """
+        return []
+
+    def finished(self, edits: list[TextEdit]) -> list[TextEdit]:
+        """Return all the edits of this document, which are in order, after a last adjustment."""
+        return edits
+
+
+def _ending(name: bytes) -> bytes:
+    """Return what follows the last prefix or XML entity."""
+    return name[max(name.rfind(b":"), name.rfind(b";")) + 1 :]
+
+
+def came_with_change(
+    count_in: Callable[[RdfDocument], int], earlier: Sequence[RdfDocument]
+) -> bool:
+    """Return whether some text that the present file has was added by the change being undone.
+
+    It was added later if other earlier versions are known, and none has more of it than the first.
+    """
+    return len(earlier) == 1 or any(count_in(it) > count_in(earlier[0]) for it in earlier[1:])

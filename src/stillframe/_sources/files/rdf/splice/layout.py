@@ -1,0 +1,79 @@
+"""How a text is laid out in lines, and how to fit text from another layout into it."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from stillframe._sources.files.syntax.source_text import Buffer, newline_of
+
+_SAMPLE_BYTES = 64 * 1024
+_MAX_INDENT_BYTES = 256
+# A minified file may still have a declaration on a line of its own, and a final line ending.
+_MINIFIED_LINES = 2
+
+_find_indents = re.compile(rb"^([ \t]*+)\S[^\n]*+\n(?=\s*?^\1([ \t]++)\S)", re.MULTILINE).findall
+_leading_blanks = re.compile(rb"[ \t]*+")
+
+
+class LineLayout(NamedTuple):
+    """`step` is one level of indentation, and is empty if no line is indented."""
+
+    newline: bytes
+    step: bytes
+    lines: int
+
+    @classmethod
+    def of(cls, data: Buffer, verbatim: re.Pattern[bytes]) -> "LineLayout":
+        """`verbatim` matches the text, such as literals, whose line breaks are not layout."""
+        sample = verbatim.sub(b"x", data[:_SAMPLE_BYTES])
+        steps = Counter(step for _, step in _find_indents(sample))
+        step = steps.most_common(1)[0][0] if steps else b""
+        return cls(newline_of(sample if b"\n" in sample else data), step, sample.count(b"\n"))
+
+    def is_minified_from(self, other: "LineLayout") -> bool:
+        return self.lines <= _MINIFIED_LINES and other.lines > 2 * _MINIFIED_LINES and not self.step
+
+    def is_like(self, other: "LineLayout") -> bool:
+        """Return whether white space from `other` can be used here as it is."""
+        if self.is_minified_from(other) or (other.is_minified_from(self) and self.step):
+            return False
+        has_same_step = self.step == other.step or not (self.step and other.step)
+        return has_same_step and (self.newline == other.newline or not (self.lines and other.lines))
+
+
+def indent_at(data: Buffer, position: int) -> bytes:
+    """Return the blanks that begin the line that `position` is in."""
+    earliest = max(0, position - _MAX_INDENT_BYTES)
+    start = data.rfind(b"\n", earliest, position) + 1
+    found = _leading_blanks.match(data, start, position) if start or not earliest else None
+    return found[0] if found else b""
+
+
+def reindented(
+    text: bytes,
+    verbatim: re.Pattern[bytes],
+    source: tuple[LineLayout, bytes],
+    target: tuple[LineLayout, bytes],
+    joiner: bytes | None,
+) -> bytes:
+    """Move text from one layout and indentation to another.
+
+    In a minified target, each line break becomes `joiner`, unless that is None.
+    """
+    (old, old_indent), (new, new_indent) = source, target
+    if old.is_like(new) and old_indent == new_indent:
+        return text
+
+    def line_break(found: re.Match[bytes]) -> bytes:
+        if (indent := found["indent"]) is None:
+            return found[0]
+        if joiner is not None and new.is_minified_from(old):
+            return joiner
+
+        depth = indent[len(old_indent) :]
+        if old.step and new.step:
+            depth = depth.replace(old.step, new.step)
+        return new.newline * found[0].count(b"\n") + new_indent + depth
+
+    pattern = rb"%b|(?:\r?\n)++(?P<indent>[ \t]*+)" % verbatim.pattern
+    return re.sub(pattern, line_break, text, flags=verbatim.flags)

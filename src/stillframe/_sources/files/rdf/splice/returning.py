@@ -1,0 +1,276 @@
+"""Copying the text of missing quads from an earlier version, to the place that it had there."""
+
+from collections import defaultdict
+from itertools import islice
+
+from stillframe._sources.files.rdf.splice.blank_lookup import blank_quads, parse_around
+from stillframe._sources.files.rdf.splice.blank_matching import BlankGraph, match_blank_nodes
+from stillframe._sources.files.rdf.splice.counterparts import Counterparts
+from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
+from stillframe._sources.files.rdf.splice.quads import Quad, blanks_in, is_blank, label_of
+from stillframe._sources.files.rdf.splice.revision import GraphRevision
+from stillframe._sources.files.rdf.splice.text_edits import EditWriter
+from stillframe._sources.files.syntax.source_text import edited
+
+_MAX_VACANCIES = 32
+
+
+class TextReturn:
+    """Brings text back from `source` into `document`, and takes its quads off the missing ones.
+
+    A returning value takes the place of a removed one with the same subject and predicate.
+    Otherwise it returns with as much of its surroundings as went with it.
+    """
+
+    def __init__(self, revision: GraphRevision, document: RdfDocument, source: RdfDocument) -> None:
+        self._revision = revision
+        self._document = document
+        self._source = source
+        self._changes = revision.changes[document]
+        self._forth = Counterparts(source, document)
+        self._back = Counterparts(document, source)
+        self._returning = set(revision.missing)
+        self._terms: dict[str, str] = {}
+        self._mentions: dict[str, set[Quad]] = defaultdict(set)
+        self._hosts: dict[TextPart, TextPart | None] = {}
+        self._positions: dict[TextPart, tuple[TextPart, int]] = {}
+        self._done: set[TextPart] = set()
+        self._tried: set[TextPart] = set()
+
+    def run(self) -> None:
+        self._parse_source()
+        parts = {
+            part
+            for quad, parts in self._source.by_quad.items()
+            if quad.relabelled(self._terms) in self._returning
+            for part in parts
+        }
+        for part in sorted(parts, key=lambda part: (part.start, -part.end, part.kind.value)):
+            if not self._done.intersection(part.lineage()) and not self._replace(part):
+                self._insert(part)
+
+    def _parse_source(self) -> None:
+        for subject in sorted({quad.subject for quad in self._returning}):
+            if not is_blank(subject):
+                self._source.describing(subject)
+        if not any(quad.blanks for quad in self._returning):
+            return
+
+        wanted = sorted(self._revision.wanted_blank_quads)
+        parse_around(self._source, wanted)
+        old = BlankGraph(blank_quads(self._source))
+        self._terms = match_blank_nodes(old, BlankGraph(wanted), {})
+        for quad in wanted:
+            for blank in quad.blanks:
+                self._mentions[blank].add(quad)
+
+    def _own_quads(self, part: TextPart) -> list[Quad]:
+        return [quad.relabelled(self._terms) for quad in part.quads]
+
+    def _replace(self, part: TextPart) -> bool:
+        """Put a value in the place of a removed one, and return whether that was possible."""
+        if part.kind is not PartKind.VALUE or not part.parent:
+            return False
+        quad = self._own_quads(part)[0]
+        if quad not in self._revision.missing:
+            return False
+
+        removed = islice(self._revision.vacancies(self._document, quad), _MAX_VACANCIES)
+        vacancies = [it for it in removed if it.form == part.form]
+        if not vacancies:
+            return False
+
+        vacancy = vacancies[0]
+        if len(vacancies) > 1 and (place := self._place(part)):
+            _, host, position = place
+            vacancy = min(vacancies, key=lambda it: _distance(it.within(host), position))
+        return self._fill(vacancy, part)
+
+    def _fill(self, vacancy: TextPart, part: TextPart) -> bool:
+        assert vacancy.parent is not None
+        text = self._copy(part, vacancy.parent, vacancy.index + 1)
+        if text is None:
+            return False
+
+        self._revision.fill(self._document, vacancy, text)
+        for old, new in zip(part.lineage(), vacancy.lineage(), strict=False):
+            if (old.kind, old.form) != (new.kind, new.form):
+                break
+            self._forth.known[old] = new
+            if old is not part and new.is_open and self._about(old) == new.about:
+                self._hosts[old] = new
+        return True
+
+    def _insert(self, part: TextPart) -> None:
+        if part.index < 0 and part.kind is PartKind.VALUE and self._fill_nested(part):
+            return
+        if (place := self._place(part)) is None or place[0] in self._tried:
+            return
+
+        top, host, position = place
+        self._tried.add(top)
+        own = self._own_quads(top)
+        if top.kind is PartKind.VALUE and own[0] not in self._returning:
+            self._rewrite_value(top, own[0])
+        elif (text := self._copy(top, host, position)) is not None:
+            in_list = self._revision.list_places.get(own[0]) if own else None
+            order = in_list.rank if in_list else top.start
+            self._changes.insert(host, position, Insertion(text, order, top))
+            self._positions[top] = host, position
+
+    def _fill_nested(self, part: TextPart) -> bool:
+        """Bring back a value that has a fixed place, as the type in an XML tag has."""
+        host = self._host(part.parent) if part.parent else None
+        for place in host.nested if host else ():
+            is_free = not place.quads or place in self._changes.removed
+            if place.form == part.form and is_free and place not in self._changes.replaced:
+                return self._fill(place, part)
+        return host is not None
+
+    def _rewrite_value(self, part: TextPart, quad: Quad) -> None:
+        """Replace a bare value with its earlier text, which also annotates or describes it."""
+        for value in self._revision.live_parts(self._document, quad):
+            if value.form == part.form and len(list(value.all_quads())) == 1:
+                self._returning.add(quad)
+                self._fill(value, part)
+                self._returning.discard(quad)
+                return
+
+    def _place(self, part: TextPart) -> tuple[TextPart, TextPart, int] | None:
+        """Return the largest part that returns with this one, its host and its position there."""
+        for top in part.lineage():
+            own = self._own_quads(top)
+            if top.kind is PartKind.VALUE and own[0] in self._revision.list_places:
+                host, position, _ = self._revision.list_places[own[0]]
+                is_usable = self._document.owns(host) and not self._changes.is_gone(host)
+                return (top, host, position) if is_usable else None
+
+            if top.parent and top.index >= 0 and (found := self._host(top.parent)):
+                left = top.parent.children[top.index - 1] if top.index else None
+                if left in self._positions and self._positions[left][0] is found:
+                    return top, found, self._positions[left][1]
+                return top, found, self._forth.position_for(top, found, self._back)
+        return None
+
+    def _about(self, part: TextPart) -> tuple[str, str, str]:
+        subject, predicate, graph = (self._terms.get(term, term) for term in part.about)
+        return subject, predicate, graph
+
+    def _host(self, part: TextPart) -> TextPart | None:
+        """Return the present part that takes the children of an earlier one, if there is one."""
+        if part not in self._hosts:
+            self._hosts[part] = self._find_host(part)
+        return self._hosts[part]
+
+    def _find_host(self, part: TextPart) -> TextPart | None:
+        if part.parent is None:
+            root = self._document.root
+            return root if root.form == part.form else None
+        if not part.is_open or part.kind is PartKind.LIST:
+            return None
+
+        about = self._about(part)
+        if about[0].startswith("<"):
+            self._document.describing(about[0])
+        hosts = [
+            it
+            for it in self._revision.hosts(self._document, part.kind, about)
+            if it.form == part.form
+        ]
+        if len(hosts) > 1:
+            quads = (quad.relabelled(self._terms) for quad in part.all_quads())
+            live = (it for quad in quads for it in self._revision.live_parts(self._document, quad))
+            choices = set(hosts)
+            if shared := next((up for it in live for up in it.lineage() if up in choices), None):
+                return shared
+
+        is_only_place = (is_blank(about[0]) and label_of(about[0]) is None) or (
+            part.kind is PartKind.PREDICATE and (part.stays or self._document.has_unique_predicates)
+        )
+        if hosts and is_only_place:
+            return hosts[0]
+
+        went_whole = all(it.relabelled(self._terms) in self._returning for it in part.all_quads())
+        if went_whole:
+            return next((it for it in hosts[:_MAX_VACANCIES] if self._took_place_of(it)), None)
+        return hosts[0] if hosts else None
+
+    def _took_place_of(self, host: TextPart) -> bool:
+        """Return whether all that `host` holds is removed now or was added since, some of each."""
+        if host.kind is PartKind.BLOCKS:
+            return False
+        values = [part for part in host.walk() if part.quads]
+        staying = [part for part in values if not self._changes.is_gone(part)]
+        is_new = not any(part.quads[0] in self._source.by_quad for part in staying)
+        return is_new and 0 < len(staying) < len(values)
+
+    def _copy(self, top: TextPart, host: TextPart, position: int) -> bytes | None:
+        """Return the text of `top` without the values that do not return, and mark it as done."""
+        pruning = PartChanges()
+        quads = self._kept_quads(top, pruning)
+        if not quads or (labels := self._labels(top, quads)) is None:
+            return None
+
+        edits = EditWriter(self._source, pruning, []).edits()
+        text = edited(self._source.data, edits, top.start, top.outer_end)
+        carried = self._document.carried(text, self._source, top, host, position)
+        if carried is None:
+            return None
+
+        for blank, label in labels.items():
+            self._revision.give_label(blank, label)
+        for quad in quads:
+            self._revision.missing.discard(quad := quad.relabelled(self._terms))
+            self._revision.blank_homes.update(dict.fromkeys(quad.blanks, self._document))
+        self._done.add(top)
+        return carried
+
+    def _kept_quads(self, part: TextPart, pruning: PartChanges) -> list[Quad] | None:
+        """Return the quads that return with `part`, or None if it must be left out."""
+        if part in self._done or not self._returning.issuperset(self._own_quads(part)):
+            return None
+
+        quads, dropped = list(part.quads), []
+        for child in (*part.nested, *part.children):
+            if (kept := self._kept_quads(child, pruning)) is not None:
+                quads += kept
+            elif part.kind is PartKind.LIST or (
+                child.index < 0 and child.kind is not PartKind.VALUE
+            ):
+                return None
+            else:
+                dropped.append(child)
+
+        if (dropped and not quads and not part.stays) or not self._is_whole(part, quads):
+            return None
+        pruning.removed.update(dict.fromkeys(dropped))
+        return quads
+
+    def _is_whole(self, part: TextPart, quads: list[Quad]) -> bool:
+        """Return whether the anonymous nodes that begin at `part` have all their quads in it."""
+        if part.kind is PartKind.VALUE:
+            outer = {part.about[0], part.about[2]}
+            blanks = {blank for quad in part.quads for blank in quad.blanks} - outer
+        elif part.index >= 0 and part.kind in (PartKind.NODE, PartKind.BLOCKS):
+            blanks = set(blanks_in(part.about[0] or part.about[2]))
+        else:
+            return True
+
+        anonymous = [blank for blank in blanks if label_of(blank) is None]
+        held = {quad.relabelled(self._terms) for quad in quads} if anonymous else set()
+        return all(self._mentions[self._terms.get(blank, blank)] <= held for blank in anonymous)
+
+    def _labels(self, top: TextPart, quads: list[Quad]) -> dict[str, str] | None:
+        """Return the labels in the text of `top` by their nodes, or None if one is taken."""
+        written = {blank for quad in quads for blank in blanks_in(quad.object)}
+        implied = {top.about[0]} if top.kind is not PartKind.NODE else set()
+        written |= {blank for quad in quads for blank in quad.blanks} - implied
+
+        labels = {self._terms[it]: label for it in written if (label := label_of(it)) is not None}
+        can_label = self._revision.can_label
+        return labels if all(can_label(self._document, *it) for it in labels.items()) else None
+
+
+def _distance(child: TextPart | None, position: int) -> float:
+    return float("inf") if child is None else abs(child.index - position + 0.25)
