@@ -47,7 +47,7 @@ def _require_editable(repo: Repository) -> None:
             raise Conflict(
                 f"Timeline {timeline} is captured from a source, so it cannot be edited directly."
                 " Nothing was stored.",
-                hint="Fork it (`stillframe timeline fork NAME`), or name another with --timeline.",
+                hint="Fork it (`repo.timelines.fork(NAME)`), or name another with `timeline=...`.",
             )
 
 
