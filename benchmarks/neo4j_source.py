@@ -8,11 +8,14 @@ import os
 import random
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import neo4j
 
 import stillframe
 from benchmarks.measure import Row, check, timed
+from stillframe._operations.capture.recapture import Recapture
+from stillframe._operations.capture.source_reader import SourceReader
 
 NODES = 100_000
 RELATIONSHIPS = 500_000
@@ -90,6 +93,13 @@ def _compare(session, uri, password, folder, nodes, relationships):
             check(session.run(TOTALS).values() == totals, "the undo gives the graph back")
             undos.append(seconds)
 
+    # What `recapture.py` buys: the same undo, with the database built into a state from nothing.
+    with repository(0) as repo, patch.object(Recapture, "_records", SourceReader._records):
+        for edit in EDITS:
+            session.run(edit, count=CHANGES // len(EDITS)).consume()
+        plain_seconds, _ = timed(lambda: repo.restore("before"))
+        check(session.run(TOTALS).values() == totals, "the plain undo gives the graph back")
+
     # Once only, as it takes about as long as all the rest.
     reload_seconds, _ = timed(lambda: _reload(session, nodes, relationships))
     check(session.run(TOTALS).values() == totals, "the reload gives the graph back")
@@ -109,6 +119,12 @@ def _compare(session, uri, password, folder, nodes, relationships):
             peer="wipe and reload",
             peer_samples=[reload_seconds],
             max_ratio=1 / 3,
+        ),
+        Row(
+            "Neo4j: that undo, which reads the database as edits to head",
+            undos,
+            peer="building its state anew",
+            peer_samples=[plain_seconds],
         ),
     ]
 
