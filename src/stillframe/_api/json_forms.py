@@ -10,6 +10,7 @@ from stillframe._api.hint_wording import reword
 from stillframe._core.results import ChangeCounts, Snapshot
 from stillframe._diff.fields import FieldChange
 from stillframe._errors import HintedText
+from stillframe._merge.conflicts import DecidedConflict, MergeConflict
 from stillframe._operations.explain.diffs import Change, Diff
 from stillframe._operations.upkeep.verification import Verification
 from stillframe._values.tagged import to_tagged
@@ -26,6 +27,8 @@ def to_json(result: Any) -> Any:
         return _diff(result)
     if isinstance(result, Change):
         return _change(result)
+    if isinstance(result, MergeConflict | DecidedConflict):
+        return result.to_json()
     if is_dataclass(result):
         return _fields(result)
     if isinstance(result, Mapping):

@@ -1,19 +1,20 @@
 """What the HTTP server needs from a repository beyond its public methods."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from stillframe._api.repository import Repository
 from stillframe._core import roles
 from stillframe._core.access import performing
+from stillframe._core.name_rules import several
 from stillframe._core.results import Snapshot
 from stillframe._errors import NotFound
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.transfer import archives
 from stillframe._operations.write_back import requests
 from stillframe._operations.write_back.job import Request, Restore
-from stillframe._records.selection import Selection
+from stillframe._records.selection import Names, Selection
 from stillframe._storage.blocks import BlockCache
 
 # A name cannot be blank, so the head of this timeline is always the empty state.
@@ -71,7 +72,10 @@ def undo_on_head(
     message: str | None,
     dry_run: bool,
     if_head: str | None,
-    only: Sequence[str] = (),
+    by: str | None = None,
+    on_conflict: Names = (),
+    resolve: Sequence[Mapping[str, Any]] = (),
+    **selection: Any,
 ) -> Restore:
     """Restore or revert by moving head, without writing to the timeline's source.
 
@@ -85,7 +89,10 @@ def undo_on_head(
     request = Request(
         action=action,
         ref=ref,
-        selection=Selection.of(only=only),
+        selection=Selection.of(**selection),
+        by=by,
+        on_conflict=several(on_conflict),
+        resolve=resolve,
         message=message,
         dry_run=dry_run,
         head_only=True,
@@ -94,10 +101,10 @@ def undo_on_head(
     return requests.run(context, request)
 
 
-def diff_from_nothing(repo: Repository, id: str, *, only: Sequence[str] = ()) -> Diff:
+def diff_from_nothing(repo: Repository, id: str, **selection: Any) -> Diff:
     """Return a diff in which every record of the snapshot or version `id` is added."""
     nowhere = Repository(replace(repo._context, chosen_timeline=_NO_TIMELINE))
-    return nowhere.diff("head", id, only=only)
+    return nowhere.diff("head", id, **selection)
 
 
 def open_download(

@@ -77,16 +77,24 @@ def flag(names: str, help: str, **settings: Any) -> Decorator:
     return click.option(*names.split(), is_flag=True, help=help, **settings)
 
 
+def together(*options: Decorator) -> Decorator:
+    """Declare several options, in this order."""
+
+    def declare(function: Function) -> Function:
+        for decorate in reversed(options):
+            function = decorate(function)
+        return function
+
+    return declare
+
+
 def option_group(name: str, combine: Function, *options: Decorator) -> Decorator:
     """Declare options that a command receives as the one parameter `name`.
 
     Its value is what `combine` returns when it is called with the options' values, by name.
     """
 
-    def declare(function: Function) -> Function:
-        for decorate in reversed(options):
-            function = decorate(function)
-        return function
+    declare = together(*options)
 
     def declare_combined(function: Function) -> Function:
         names = [str(it.name) for it in click.command()(declare(lambda: None)).params]

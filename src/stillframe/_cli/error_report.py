@@ -1,13 +1,14 @@
 """Printing an error, with its details and its hint."""
 
 import traceback
+from collections.abc import Callable
 
 import click
 
 from stillframe._api.hint_wording import reword_error
 from stillframe._cli.passwords import hide_passwords
 from stillframe._cli.terminal import hint, tell
-from stillframe._errors import StillframeError
+from stillframe._errors import Conflict, StillframeError
 
 _LISTS = ("losses", "conflicts", "candidates")
 _MAX_LISTED = 50
@@ -16,6 +17,12 @@ _MAX_LISTED = 50
 def report(error: Exception) -> None:
     if isinstance(error, StillframeError):
         message, advice = reword_error(error)
+        if isinstance(error, Conflict) and error.details:
+            # Its lines are the error's own, and the values in them have been escaped.
+            _in_lines(_error, message)
+            _in_lines(hint, advice or "")
+            return
+
         _error(message)
         _list_details(error)
         if advice:
@@ -35,6 +42,13 @@ def report(error: Exception) -> None:
 
 def _error(message: str) -> None:
     tell(("error: ", "bold red"), hide_passwords(message))
+
+
+def _in_lines(begin: Callable[[str], None], text: str) -> None:
+    first, *rest = text.split("\n")
+    begin(first)
+    for each in rest:
+        tell(hide_passwords(each))
 
 
 def _list_details(error: StillframeError) -> None:

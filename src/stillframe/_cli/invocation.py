@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from stillframe._api import opening
 from stillframe._api.repository import Repository
@@ -130,6 +131,25 @@ class Invocation:
             print_json(result)
         else:
             say(*sentence)
+
+    def arguments(self, *, without: Sequence[str] = ()) -> list[str]:
+        """Return the words of the running command, less --repo and the parameters `without`."""
+        context = click.get_current_context()
+        words = [context.info_name or ""]
+        for level in (context, context.find_root()):
+            for parameter in level.command.params:
+                name = parameter.name or ""
+                is_typed = level.get_parameter_source(name) == ParameterSource.COMMANDLINE
+                if not is_typed or name in ("repo", *without) or name not in level.params:
+                    continue
+
+                value = level.params[name]
+                flag = parameter.opts[:1] if isinstance(parameter, click.Option) else []
+                for item in value if isinstance(value, tuple) else [value]:
+                    # This is the default, which the words that are added may want to replace.
+                    if (name, item) != ("on_conflict", "stop"):
+                        words += flag if item is True else [*flag, str(item)]
+        return words
 
     def command_line(self, arguments: Sequence[str]) -> str:
         """Return a `stillframe` command for this repository, to paste into a shell."""

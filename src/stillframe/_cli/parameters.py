@@ -8,7 +8,15 @@ import click
 
 from stillframe._api import opening
 from stillframe._cli import masking_options as masks
-from stillframe._cli.declarations import PATH, Decorator, argument, flag, option, option_group
+from stillframe._cli.declarations import (
+    PATH,
+    Decorator,
+    argument,
+    flag,
+    option,
+    option_group,
+    together,
+)
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.windows_compatibility import expand_wildcards
 from stillframe._core.policy import Retention
@@ -66,11 +74,19 @@ format_options = option(
     multiple=True,
     callback=lambda ctx, parameter, pairs: _parse_format_options(pairs),
 )
-only = option(
-    "--only",
-    "SCOPE",
-    "COLLECTION, COLLECTION:KEY, KEY or namespace:A/B; repeatable.",
-    multiple=True,
+filters = together(
+    option("--type", "TYPE", "Only this type, label or RDF class; repeatable.", multiple=True),
+    option("--field", "FIELD", "Only this field; repeatable.", multiple=True),
+    option("--where", "FIELD=VALUE", "Only records with this value; repeatable.", multiple=True),
+)
+selection = together(
+    option(
+        "--only",
+        "SCOPE",
+        "COLLECTION, COLLECTION:KEY, a KEY or name, or namespace:A/B; repeatable.",
+        multiple=True,
+    ),
+    filters,
 )
 whole = flag("--all -a whole", "Show every change, field and value in full.")
 dry_run = flag("--dry-run -n", "Show the plan, and change nothing.")

@@ -9,13 +9,15 @@ from rich.text import Text
 from stillframe._api.json_forms import to_json
 from stillframe._cli import parameters
 from stillframe._cli.confirmation import ask, can_ask, exit_declined
+from stillframe._cli.conflict_dialogue import decided_lines, ways_forward
 from stillframe._cli.declarations import PATH, flag, option, option_group
 from stillframe._cli.diff_text import diff_lines
 from stillframe._cli.formatting import place
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import without_password
-from stillframe._cli.terminal import hint, line, print_json, say, say_lines, warn
-from stillframe._operations.write_back.job import Restore
+from stillframe._cli.terminal import hint, line, print_json, say, say_lines, stream_json, warn
+from stillframe._errors import Conflict
+from stillframe._operations.write_back.job import Restore, is_nothing_to_do
 
 _MORE = "--dry-run --all shows everything."
 
@@ -54,15 +56,22 @@ class RestoreDialogue:
     def run(self, write: Callable[..., Restore], *arguments: str, **keywords: Any) -> None:
         """Call `restore`, `revert` or `export` of an open repository, and report the result."""
         options = self._options
-        result = write(
-            *arguments,
-            dry_run=options.dry_run,
-            lossy=options.lossy,
-            allow_masked=options.allow_masked,
-            safety_file=options.safety_file,
-            confirm=self._ask if self._asks else None,
-            **keywords,
-        )
+        try:
+            result = write(
+                *arguments,
+                dry_run=options.dry_run,
+                lossy=options.lossy,
+                allow_masked=options.allow_masked,
+                safety_file=options.safety_file,
+                confirm=self._ask if self._asks else None,
+                **keywords,
+            )
+        except Conflict as error:
+            if error.details:
+                error.hint = ways_forward(self._call, keywords.get("conflicts"))
+                if self._call.as_json:
+                    print_json({"applied": False, "conflicts": error.details})
+            raise
         self._report(result)
 
     def _report(self, result: Restore) -> None:
@@ -76,12 +85,17 @@ class RestoreDialogue:
         undo = self._call.command_line(result.undo) if result.undo else None
 
         if self._call.as_json:
-            print_json(to_json(result) | {"undo_command": undo})
+            data = to_json(result) | {"undo_command": undo}
+            if self._options.dry_run and result.changes is not None:
+                stream_json(data, "records", map(to_json, result.changes))
+            else:
+                print_json(data)
+        elif is_nothing_to_do(result):
+            say(f"{result.message}.")
+            say_lines(decided_lines(result.conflicts, is_plan=False, whole=self._options.whole))
         elif self._options.dry_run:
             say_lines(self._plan(result))
             say("This was a dry run. Nothing was changed.")
-        elif not result.applied:
-            say("There is nothing to change.")
         else:
             self._report_done(result, undo)
 
@@ -90,6 +104,8 @@ class RestoreDialogue:
             say((result.message, "bold"))
             if result.changes and self._answer is None:
                 say_lines(diff_lines(result.changes, more=_MORE, stat=True))
+            if self._answer is None:
+                say_lines(decided_lines(result.conflicts, is_plan=False, whole=self._options.whole))
             say_lines(_files(result, "Wrote", "Removed"))
             if result.target and not (result.written or result.removed or result.changes):
                 say(f"{', '.join(map(place, result.target))} was already so.")
@@ -105,9 +121,12 @@ class RestoreDialogue:
             hint("That command leaves out the repository's password. Put it in PGPASSWORD.")
 
     def _plan(self, plan: Restore) -> Iterator[Text]:
+        if plan.changes:
+            yield line(("This would make these changes:", "bold"))
         if plan.changes is not None:
             yield from diff_lines(plan.changes, more=_MORE, whole=self._options.whole)
             yield line()
+        yield from decided_lines(plan.conflicts, is_plan=True, whole=self._options.whole)
         yield from _files(plan, "Would write", "Would remove")
         if not plan.target:
             yield line("Nothing outside the repository would be written.")

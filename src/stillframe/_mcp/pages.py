@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from stillframe import Diff
+from stillframe._api.json_forms import to_json
 from stillframe._errors import InvalidInput
 from stillframe._mcp.toolbox import to_text
 
@@ -33,6 +35,20 @@ def page(items: Iterable[tuple[Any, list[str]]], limit: int) -> tuple[list[Any],
         shown.append(short)
         position = position_after
     return shown, None
+
+
+def whole_items(items: Iterable[Any]) -> list[Any]:
+    """Return the first items that fit a page uncut, for an agent to send back as they are."""
+    shown, room = [], _MAX_PAGE_CHARACTERS // 2
+    for item in islice(items, MAX_PAGE_ITEMS):
+        if (size := len(json.dumps(item, ensure_ascii=False))) <= room:
+            shown.append(item)
+            room -= size
+    return shown
+
+
+def counts_of(diff: Diff) -> dict[str, Any]:
+    return {"total": str(diff), "summary": shortened(to_json(diff.summary))}
 
 
 def decode_cursor(cursor: str, length: int) -> list[str]:

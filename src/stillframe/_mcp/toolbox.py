@@ -18,7 +18,14 @@ from stillframe._mcp.tool_server import ToolServer, error_result
 Effect = Literal["reads", "adds", "deletes", "undoes"]
 
 # The tools that an agent can use in place of the Python code in a hint.
-_OWN_TERMS = {"repo.snapshots.list()": "memory_list", "repo.log()": "memory_history"}
+_OWN_TERMS = {
+    "on_conflict='keep'": '`on_conflict: "keep"`',
+    "on_conflict='take'": '`on_conflict: "take"`',
+    "resolve=...": "`resolve`",
+    "only=...": "`only`",
+    "repo.snapshots.list()": "memory_list",
+    "repo.log()": "memory_history",
+}
 
 # The name of the MCP client whose call is running.
 client_name: ContextVar[str | None] = ContextVar("client_name", default=None)

@@ -41,16 +41,11 @@ def sides_of(repo: Repository, old: str | None, new: str) -> dict[str, Side | No
 
 
 def diff_between(
-    repo: Repository,
-    old: str | None,
-    new: str,
-    *,
-    only: Sequence[str] = (),
-    ignore: Sequence[str] = (),
+    repo: Repository, old: str | None, new: str, *, ignore: Sequence[str] = (), **selection: Any
 ) -> Diff:
     if old is None:
-        return diff_from_nothing(repo, new, only=only)
-    return repo.diff(old, new, only=only, ignore=ignore)
+        return diff_from_nothing(repo, new, **selection)
+    return repo.diff(old, new, ignore=ignore, **selection)
 
 
 def counts_between(

@@ -45,8 +45,8 @@ def write_diff_file(
     new: str,
     path: Path,
     *,
-    only: Sequence[str] = (),
     ignore: Sequence[str] = (),
+    **selection: Sequence[str],
 ) -> bool:
     """Write the page, and return whether it lists every change. Its counts cover all of them."""
     _require_replaceable(path)
@@ -55,7 +55,7 @@ def write_diff_file(
     if before is None or after is None:
         raise InvalidInput("The timeline has no version to compare.")
 
-    diff = diff_between(repo, before.id, after.id, only=only, ignore=ignore)
+    diff = diff_between(repo, before.id, after.id, ignore=ignore, **selection)
     changes, names = iter(diff), names_at(repo, after.id, before.id)
     data = {
         "sides": to_json(sides),
@@ -63,7 +63,7 @@ def write_diff_file(
         "picture": picture_of(repo, before.id, after.id, diff),
         "cards": [card_of(change, names) for change in islice(changes, MAX_CHANGES)],
         "is_whole": next(changes, None) is None,
-        "only": list(only),
+        "only": [it for chosen in selection.values() for it in chosen],
         "ignore": list(ignore),
     }
     with atomically_written(path) as file:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from http import HTTPStatus
 from typing import Any
@@ -15,6 +15,8 @@ from stillframe import _errors as errors
 from stillframe._api.hint_wording import reword_error
 from stillframe._api.json_forms import to_json
 from stillframe._core.results import Snapshot, SnapshotPage
+from stillframe._merge.conflicts import MergeConflict
+from stillframe._web.paging import take_bounded
 
 # The first class that an error belongs to decides its status and code.
 _ERRORS = (
@@ -30,6 +32,9 @@ _ERRORS = (
 )
 # What the HTTP API offers in place of the Python code in a hint.
 OWN_TERMS = {
+    "on_conflict='keep'": '`"on_conflict": "keep"`',
+    "on_conflict='take'": '`"on_conflict": "take"`',
+    "resolve=...": "the field `resolve`",
     "only=...": "the field `only`",
     "repo.log()": "`GET /versions`",
     "repo.snapshots.list()": "`GET /snapshots`",
@@ -41,6 +46,7 @@ OWN_TERMS = {
     "stillframe.open(timeline=...)": "the parameter `timeline`",
 }
 _MAX_DETAILS = 100
+_MAX_CONFLICTS = 1000
 _REMEMBERED_SNAPSHOTS = 1024
 _JSON = "application/json"
 
@@ -77,12 +83,20 @@ def refusal(
     *,
     hint: str | None = None,
     details: tuple[str, ...] = (),
+    conflicts: Sequence[MergeConflict] = (),
     headers: Mapping[str, str] | None = None,
 ) -> Response:
     """Return an error response."""
     if status == HTTPStatus.UNAUTHORIZED:
         headers = {"WWW-Authenticate": "Bearer"}
-    error = {"code": code, "message": message, "hint": hint, "details": details[:_MAX_DETAILS]}
+    error: dict[str, Any] = {
+        "code": code,
+        "message": message,
+        "hint": hint,
+        "details": details[:_MAX_DETAILS],
+    }
+    if conflicts:
+        error["conflicts"], _ = take_bounded(map(to_json, conflicts), _MAX_CONFLICTS)
     return reply_data({"error": error}, status, headers)
 
 
@@ -91,7 +105,8 @@ def refusal_of(error: errors.StillframeError) -> Response:
         if isinstance(error, kind):
             details = getattr(error, "conflicts", ()) or getattr(error, "candidates", ())
             message, hint = reword_error(error, OWN_TERMS)
-            return refusal(status, code, message, hint=hint, details=details)
+            conflicts = error.details if isinstance(error, errors.Conflict) else ()
+            return refusal(status, code, message, hint=hint, details=details, conflicts=conflicts)
 
     # A storage error may name the database's host or the server's folders.
     _log.error("%s", error)

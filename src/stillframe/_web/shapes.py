@@ -9,6 +9,7 @@ from stillframe._api.tokens import Token
 from stillframe._core.audit import AuditEntry
 from stillframe._core.results import ChangeCounts, Snapshot, Version
 from stillframe._diff.fields import FieldChange
+from stillframe._merge.conflicts import ConflictKind
 from stillframe._operations.explain.diffs import ChangeKind, FileChange
 
 
@@ -20,11 +21,26 @@ class _Schema(BaseModel):
         cls.__name__ = cls.__qualname__ = cls.__name__.removesuffix("Schema")
 
 
+class ConflictSchema(_Schema):
+    """`choice` and `result` are there once it is decided. An absent value is `{"$absent": true}`."""
+
+    collection: str
+    key: str
+    path: str
+    kind: ConflictKind
+    base: Any
+    ours: Any
+    theirs: Any
+    choice: str | None = None
+    result: Any = None
+
+
 class Error(_Schema):
     code: str
     message: str
     hint: str | None
     details: list[str]
+    conflicts: list[ConflictSchema] = []
 
 
 class Refusal(_Schema):
@@ -65,12 +81,17 @@ class DiffPage(_Schema):
 
 
 class RestoreSchema(_Schema):
+    """A dry run has the first `records` that would change, and says if it `has_more`."""
+
     message: str
     applied: bool
     changes: DiffSummary | None
     version: Version | None
     warnings: list[str]
     undo: list[str] | None
+    conflicts: list[ConflictSchema]
+    records: list[ChangeSchema] = []
+    has_more: bool = False
 
 
 class Lineage(_Schema):

@@ -26,7 +26,7 @@ _ignore = option("--ignore", "FIELD", "Pass over changes to a field; repeatable.
 @_stat
 @parameters.whole
 @_ignore
-@parameters.only
+@parameters.selection
 @flag("--exit-code", "Exit with 1 if anything differs.")
 @option("--html", "FILE", "Write the diff as one web page.", type=PATH)
 def diff(
@@ -47,6 +47,7 @@ def diff(
       stillframe diff before-ingest after-ingest
       stillframe diff @2d --stat
       stillframe diff head~1 --only entities --ignore updated_at
+      stillframe diff head~1 --type airport --field elev
       stillframe diff before-ingest --html changes.html
     """
     if new is None and not old.startswith(".."):
@@ -72,7 +73,7 @@ def diff(
 @_stat
 @parameters.whole
 @_ignore
-@parameters.only
+@parameters.selection
 def status(
     call: Invocation, sources: Sequence[str], stat: bool, whole: bool, **scope: Sequence[str]
 ) -> None:
@@ -122,5 +123,5 @@ def _print(call: Invocation, changes: Diff, heading: str, *, stat: bool, whole: 
         seconds = changes.seconds_between
         heading = hide_passwords(heading)
         say((heading, "bold"), (f"   ({span(seconds)})" if seconds and changes else "", "dim"))
-        more = "--all shows everything; --only narrows it."
+        more = "--all shows everything; --only, --type and --field narrow it."
         say_lines(diff_lines(changes, more=more, stat=stat, whole=whole))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from stillframe._cli import parameters
+from stillframe._cli.conflict_dialogue import conflict_options
 from stillframe._cli.declarations import PATH, flag, option
 from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.restore_dialogue import RestoreDialogue, WritingOptions, writing_options
@@ -14,7 +15,8 @@ _head_only = flag("--head-only", "Move head, and leave the source alone.")
 @command("restore")
 @parameters.ref()
 @option("--to", "TARGET", "Write here instead, and leave head alone.", type=PATH)
-@parameters.only
+@parameters.selection
+@conflict_options
 @parameters.message
 @_head_only
 @writing_options
@@ -27,7 +29,8 @@ def restore(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any
     Examples:
       stillframe restore before-ingest
       stillframe restore head~1 --dry-run
-      stillframe restore @2h --only entities:ada
+      stillframe restore @2h --only ada
+      stillframe restore before-ingest --where tenant=acme
       stillframe restore before-ingest --to copy.graphml
     """
     advice = "`stillframe restore head` puts back what was last captured."
@@ -37,17 +40,24 @@ def restore(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any
 
 @command("revert")
 @parameters.ref(help="The version to undo, or A..B for those after A up to B.")
+@parameters.selection
+@option("--by", "AUTHOR", "Undo only the versions of this author.")
+@conflict_options
 @parameters.message
 @_head_only
 @writing_options
 def revert(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any) -> None:
     """Undo one change, and keep later ones.
 
-    If a later change touched the same field, the conflicts are named and nothing is changed.
+    Only the text or the rows of that change are touched. If a later change is in the way, the
+    conflicts are shown and nothing is changed, unless --on-conflict or --resolve decides them.
 
     Examples:
       stillframe revert head~3
       stillframe revert before-ingest..after-ingest --dry-run
+      stillframe revert bad-import --field elev
+      stillframe revert bad-import --on-conflict keep
+      stillframe revert @2h..head --by cleanup-bot
     """
     with call.open() as repo:
         RestoreDialogue(call, writing).run(repo.revert, ref, **keywords)

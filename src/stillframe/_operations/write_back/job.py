@@ -27,6 +27,8 @@ from stillframe._storage.rows import Holding, SourceRow, VersionRow
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
 
+_NOTHING_TO_DO = "There is nothing to do: "
+
 
 @dataclass(frozen=True, kw_only=True)
 class Restore:
@@ -49,6 +51,12 @@ class Restore:
     warnings: tuple[str, ...] = ()
     undo: tuple[str, ...] | None = None
     conflicts: tuple[DecidedConflict, ...] = ()
+
+
+def is_nothing_to_do(result: Restore) -> bool:
+    """Return whether a merge found everything already as it was wanted."""
+    is_empty = not (result.applied or result.written or result.removed or result.changes)
+    return is_empty and result.message.startswith(_NOTHING_TO_DO)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,7 +170,7 @@ class Job:
         else:
             place = f" in {', '.join(plan.target)}" if plan.target else ""
             reason = f"the chosen records{place} are already as they were"
-        return replace(plan, message=f"There is nothing to do: {reason}")
+        return replace(plan, message=f"{_NOTHING_TO_DO}{reason}")
 
     def source_reader(self, source: SourceRow, staged: Staged) -> SourceReader:
         return SourceReader(self.context, staged, source, self.head or self.origin.version)

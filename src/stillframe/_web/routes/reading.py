@@ -29,6 +29,9 @@ def get_diff(
     repo: Repo,
     old: str,
     only: Several = (),
+    type: Several = (),
+    field: Several = (),
+    where: Several = (),
     ignore: Several = (),
     new: str = "head",
     change: ChangeKind | None = None,
@@ -37,7 +40,7 @@ def get_diff(
     take: Annotated[int, Query(ge=1, le=MAX_TAKE)] = 100,
 ) -> Response:
     """Compare two REFs. To page through a diff while head moves, name both by id."""
-    diff = repo.diff(old, new, only=only, ignore=ignore)
+    diff = repo.diff(old, new, only=only, type=type, field=field, where=where, ignore=ignore)
     if stat:
         return reply(diff)
 

@@ -1,0 +1,72 @@
+"""The options that decide conflicts, and what a person is told of those that arose."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from stillframe._cli.declarations import PATH, option, together
+from stillframe._cli.formatting import count
+from stillframe._cli.invocation import Invocation
+from stillframe._cli.record_text import field_name
+from stillframe._cli.terminal import line
+from stillframe._cli.value_text import shortened, spelled
+from stillframe._errors import verbatim
+from stillframe._merge.conflicts import DecidedConflict, MergeConflict
+
+_MAX_SHOWN = 10
+_USUAL_FILE = "conflicts.json"
+
+conflict_options = together(
+    option(
+        "--on-conflict",
+        "[FIELD=]CHOICE",
+        "stop (the default), keep what is there now, or take what comes in."
+        " For a FIELD also union, max or min; repeatable.",
+        multiple=True,
+    ),
+    option("--conflicts", "FILE", "Write the conflicts as JSON.", type=PATH),
+    option("--resolve", "FILE", "Read them back, with a choice or a value for each.", type=PATH),
+)
+
+
+def ways_forward(call: Invocation, conflicts_file: str | None) -> str:
+    """Return a hint of several lines, with the commands that go on from undecided conflicts."""
+
+    def again(*more: str, without: Sequence[str] = ()) -> str:
+        return call.command_line([*call.arguments(without=without), *more])
+
+    lines = [
+        "To leave these as they are now, and do the rest (with `take`, they are overwritten):",
+        f"  {again('--on-conflict', 'keep')}",
+    ]
+    file = conflicts_file or _USUAL_FILE
+    if conflicts_file is None:
+        lines += ["To decide each on its own, list them:", f"  {again('--conflicts', file)}"]
+    lines += [
+        f'Add a "choice" (keep or take) or a "value" to each in {file}, and run:',
+        f"  {again('--resolve', file, without=['conflicts', 'resolve'])}",
+    ]
+    return verbatim("\n".join(lines))
+
+
+def decided_lines(
+    decided: Sequence[DecidedConflict], *, is_plan: bool, whole: bool
+) -> Iterator[Text]:
+    if not decided:
+        return
+
+    verb = "would be" if is_plan else "was" if len(decided) == 1 else "were"
+    yield line(f"{count(len(decided), 'conflicts')} {verb} decided:")
+    shown = decided if whole else decided[:_MAX_SHOWN]
+    for each in shown:
+        conflict = each.conflict
+        value = "(absent)" if each.value is MergeConflict.ABSENT else spelled(each.value)
+        yield line(
+            f"  {each.choice:5}  ",
+            (conflict.key, "bold"),
+            f"  {field_name(conflict.path)}" if conflict.path else "",
+            f"  {value if whole else shortened(value)}",
+            (f"  ({conflict.kind})", "dim"),
+        )
+    if hidden := len(decided) - len(shown):
+        yield line((f"  … and {hidden:,} more. --conflicts FILE lists them all.", "dim"))
