@@ -67,6 +67,7 @@ class AsyncRecordsEditor(AsyncRecordsView):
 
 
 class AsyncView(AsyncForm[View]):
+    find = call(View.find)
     prove = call(View.prove)
     local_ids = call(View.local_ids)
     layout = call(View.layout)

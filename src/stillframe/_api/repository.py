@@ -26,13 +26,14 @@ from stillframe._core.name_rules import check_name, several
 from stillframe._core.policy import Retention
 from stillframe._core.refs import HEAD, Ref
 from stillframe._core.restore_journal import InterruptedRestore
-from stillframe._core.results import Version, version_of
+from stillframe._core.results import Version
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture import capture
 from stillframe._operations.capture.capture import Capture, Location, ReadOptions
 from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.explain.history import HistoryEntry, history
+from stillframe._operations.explain.history import HistoryEntry, history, history_of_key
 from stillframe._operations.explain.validity import Validity, intervals
+from stillframe._operations.explain.version_counts import counted_version
 from stillframe._operations.transfer.results import Transfer
 from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollection, collect_garbage
 from stillframe._operations.upkeep.retention import Pruning, prune
@@ -122,28 +123,44 @@ class Repository:
         )
 
     def log(self, ref: Ref = HEAD, *, take: int | None = None) -> list[Version]:
-        """A version and those before it, newest first. Expired ones keep their place."""
+        """Return a version and those before it, newest first. Expired ones keep their place."""
         if take is not None and take < 0:
             raise InvalidInput("take cannot be negative.")
         with performing(self._context, "read"):
             start = refs.locate(self._context, ref).version
             line = self._context.store.versions.ancestry(start) if start else ()
-            return [version_of(row) for row in islice(line, take)]
+            return [counted_version(self._context, row) for row in islice(line, take)]
 
     def history(
-        self, key: str, *, collection: str | None = None, at: Ref = HEAD, take: int | None = None
+        self,
+        key: str,
+        *,
+        collection: str | None = None,
+        at: Ref = HEAD,
+        take: int | None = None,
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
     ) -> list[HistoryEntry]:
-        """Each change of one record, newest first."""
+        """Return each change of one record, newest first, or none if there never was one.
+
+        `key` may also be a name that a diff prints, even of a record that is gone. `type`, `field`
+        and `where` choose among the changes, as in `diff`.
+        """
+        selection = Selection.of(type=type, field=field, where=where)
         if take is not None and take < 0:
             raise InvalidInput("take cannot be negative.")
         with performing(self._context, "read"):
             start = refs.resolve(self._context, at).version
-            entries = history(self._context, start, key, collection) if start else ()
+            entries = history(self._context, start, key, collection, selection) if start else ()
             return list(islice(entries, take))
 
     def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[Validity]:
-        """The stretches of history in which a record was there, oldest first."""
-        return intervals(self.history(key, collection=collection, at=at))
+        """Return the stretches of history in which a record was there, oldest first."""
+        with performing(self._context, "read"):
+            start = refs.resolve(self._context, at).version
+            entries = history_of_key(self._context, start, key, collection) if start else ()
+            return intervals(list(entries))
 
     def capture(
         self,

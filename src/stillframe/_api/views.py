@@ -20,6 +20,7 @@ from stillframe._records.editor import RecordEditor
 from stillframe._records.proof import Proof, prove
 from stillframe._records.reader import Records, StateReader
 from stillframe._records.record import ATOMS, STANDARD_COLLECTIONS
+from stillframe._records.record_lookup import RecordFinder, RecordKey
 from stillframe._storage.rows import VersionRow
 from stillframe._storage.staging import Staging
 from stillframe._values import times
@@ -113,6 +114,15 @@ class View:
     def layout(self) -> dict[str, Any]:
         """Return what is kept for the writer of this state's file format. See `set_layout`."""
         return deepcopy(self._reader.extras.layout)
+
+    def find(self, key: str, *, collection: str | None = None) -> RecordKey:
+        """Return where the record is that a key, `COLLECTION:KEY` or a name in a diff means.
+
+        If several records fit or none does, the error lists the candidates.
+        """
+        if not isinstance(key, str):
+            raise InvalidInput(f"A key or a name is text, not {key!r:.80}.")
+        return RecordFinder([self._reader]).find_one(key, collection)
 
     def prove(self, key: str, *, collection: str = ATOMS) -> Proof:
         """Return a proof that a record is in this state. Checking it needs no repository."""

@@ -13,7 +13,7 @@ from operator import eq, itemgetter
 from stillframe._errors import SnapshotCorrupted, SourceError
 from stillframe._records.changes import INDEX_VALUE
 from stillframe._records.keys import RELATIONSHIPS, escape, incoming_key, repeat_key
-from stillframe._records.reader import StateReader
+from stillframe._records.reader import REPEATS_WARNING, StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.roots import NO_EXTRAS, State, Tree
 from stillframe._records.spill import Row, SpillList, SpillMap, merged
@@ -100,9 +100,8 @@ class _Bulk:
                     found[collection] = (count + 1, example)
 
         for collection, (count, example) in found.items():
-            self._built.warnings.append(
-                f"Repeated {collection}: {count:,}, such as {example}. All are kept."
-            )
+            start = REPEATS_WARNING.format(collection=collection)
+            self._built.warnings.append(f"{start} {count:,}, such as {example}. All are kept.")
         return merged([_firsts(rows.batches()), repeats.batches()]) if found else rows.batches()
 
     def _add_collection(self, collection: str, batches: _Batches) -> None:

@@ -21,6 +21,9 @@ from stillframe._storage.rows import Holding
 from stillframe._tree import read
 from stillframe._tree.compare import Difference, compare
 
+# How the warning about repeated records starts. It is stored with a state, so it cannot change.
+REPEATS_WARNING = "Repeated {collection}:"
+
 
 class Records(Protocol):
     """What the views of graphs and memory are built on. Each value is the caller's own copy."""
@@ -61,6 +64,11 @@ class StateReader:
         """The standard collections, even if empty, then any others."""
         counts = dict.fromkeys(STANDARD_COLLECTIONS, 0)
         return counts | {name: tree.records for name, tree in self.state.items()}
+
+    def was_read_with_repeats(self, collection: str) -> bool:
+        """Return whether the capture of this state warned that records of a collection repeat."""
+        start = REPEATS_WARNING.format(collection=collection)
+        return any(warning.startswith(start) for warning in self.extras.warnings)
 
     def root(self, collection: str) -> bytes | None:
         return self.state.get(collection, EMPTY_TREE).root

@@ -1,6 +1,6 @@
 """Finding the records that a user means by a key, or by a name that a diff printed."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -31,6 +31,21 @@ class RecordKey(NamedTuple):
         return f"{self.collection}:{self.key}"
 
 
+class NamedRecord(NamedTuple):
+    """A record that fits a name. `detail` tells it from others: its labels, or its ends."""
+
+    place: RecordKey
+    value: Fields
+    detail: str = ""
+
+    @classmethod
+    def of(cls, place: RecordKey, value: Fields, entities: EntityValues) -> "NamedRecord":
+        if place.collection == ENTITIES:
+            return cls(place, value, ", ".join(map(local_name, labels_of(value))))
+        name = record_name(*place, value, entities)
+        return cls(place, value, "" if name == place.key else name)
+
+
 class RecordFinder:
     """Looks for records in some states. It sees only what their readers show, so masks hold."""
 
@@ -45,21 +60,14 @@ class RecordFinder:
         prefix, has_prefix, rest = text.partition(":")
         return (prefix, rest) if has_prefix and prefix in self.collections else (None, text)
 
-    def find(self, text: str, collection: str | None = None) -> list[RecordKey]:
-        """Return the records that have the text as their key, or else the one with that name.
-
-        Several collections may have the same key. A name that fits several records is an error.
-        """
-        return self.by_key(text, collection) or only_one(text, self.by_name(text, collection))
-
     def find_one(self, text: str, collection: str | None = None) -> RecordKey:
         """Return the one record that KEY, `COLLECTION:KEY` or a name means, or raise an error."""
         prefix, rest = (collection, text) if collection else self.split(text)
         found = self.by_key(rest, prefix) or self.by_key(text, collection)
-        found = found or self.find(rest, prefix)
+        found = found or only_one(text, self.by_name(rest, prefix))
         if not found:
             raise no_such_record(text, self.suggestions(rest))
-        return only_one(text, dict.fromkeys(found, ""))[0]
+        return only_one(text, [NamedRecord(place, {}) for place in found])[0]
 
     def by_key(self, text: str, collection: str | None = None) -> list[RecordKey]:
         """Return the records with a key, in one collection or in all. Nothing is scanned."""
@@ -70,14 +78,14 @@ class RecordFinder:
                 return found
         return []
 
-    def by_name(self, text: str, collection: str | None = None) -> dict[RecordKey, str]:
-        """Return every record that has a name, with a description of each. This is a scan."""
+    def by_name(self, text: str, collection: str | None = None) -> list[NamedRecord]:
+        """Return each record that has a name, once for each state. This reads every entity."""
         name = RecordName(text, self.vocabulary)
-        return {
-            RecordKey(where, key): describe(where, key, value, self.entities)
-            for where, key, value in self.records(name.collections if text else (), collection)
+        return [
+            NamedRecord.of(RecordKey(where, key), value, self.entities)
+            for where, key, value in self.records(name.collections, collection)
             if name.fits(where, key, value, self.entities)
-        }
+        ]
 
     def suggestions(self, text: str, *, also: Iterable[str] = ()) -> list[str]:
         """Return the names and keys that are most like a text which fits no record."""
@@ -118,16 +126,9 @@ def entity_values(states: Sequence[StateReader]) -> EntityValues:
     return values
 
 
-def describe(collection: str, key: str, value: Fields, entities: EntityValues) -> str:
-    """Return the words that tell a record from others of the same name: its labels or its ends."""
-    if collection == ENTITIES:
-        return ", ".join(map(local_name, labels_of(value)))
-    name = record_name(collection, key, value, entities)
-    return "" if name == key else name
-
-
-def only_one(text: str, found: Mapping[RecordKey, str]) -> list[RecordKey]:
+def only_one(text: str, records: Iterable[NamedRecord]) -> list[RecordKey]:
     """Return the records found if there is at most one, or raise an error that lists them."""
+    found = {record.place: record.detail for record in records}
     if len(found) <= 1:
         return list(found)
 

@@ -50,6 +50,8 @@ class RecordName:
     @property
     def collections(self) -> list[str]:
         """The collections in which a record could have this name."""
+        if not self._text.strip():
+            return []
         return [ENTITIES, *([RELATIONSHIPS] if self._arrows else []), CLAIMS, ATOMS]
 
     def fits(self, collection: str, key: str, value: Fields, entities: EntityValues) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from stillframe._diff.fields import same_value
@@ -14,7 +15,7 @@ from stillframe._records.field_lookup import FieldPath, with_fields_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ATOMS, Fields
 from stillframe._records.record_filter import FieldCondition, RecordFilter
-from stillframe._records.record_lookup import RecordFinder, RecordKey
+from stillframe._records.record_lookup import NamedRecord, RecordFinder, RecordKey, only_one
 from stillframe._records.stored import load_value
 from stillframe._records.suggestions import did_you_mean
 from stillframe._records.value_matching import value_as_text
@@ -163,11 +164,18 @@ class BoundSelection:
         items = self._old.items(collection) if keys is None else named
         return (key for key, it in items if it is not None and self.includes(collection, key, it))
 
-    def require_known_names(self) -> None:
-        """Raise `InvalidInput` for a type or field that no record has, if that is cheap to tell."""
+    def narrow_down(self, named: list[NamedRecord]) -> list[NamedRecord]:
+        """Return the records of one name that have the chosen type and values, or else all."""
+        return [it for it in named if self._filter.admits(it.place.collection, [it.value])] or named
+
+    def require_known_names(self, also: Iterable[tuple[str, Fields]] = ()) -> None:
+        """Raise `InvalidInput` for a type or field that no record has, if that is cheap to tell.
+
+        `also` gives the collections and values of records that are in none of the states.
+        """
         sizes = (sum(state.counts.values()) for state in self._states)
         if self._filter and max(sizes) <= _MAX_CHECKED_RECORDS:
-            self._filter.require_known_names(self._likeliest_records_first())
+            self._filter.require_known_names(chain(also, self._likeliest_records_first()))
 
     def _likeliest_records_first(self) -> Iterator[tuple[str, Fields]]:
         for collection, keys in self._keys.items():
@@ -203,7 +211,8 @@ class BoundSelection:
             return
 
         collection, text = self._finder.split(part)
-        found = self._finder.find(text, collection)
+        found = self._finder.by_key(text, collection)
+        found = found or only_one(part, self.narrow_down(self._finder.by_name(text, collection)))
         if not found:
             near = self._finder.suggestions(text, also=self.collections)
             raise InvalidInput(

@@ -71,6 +71,9 @@ class MaskedReader(StateReader):
         found = (self._clear.stored(collection, it) for it in self._clear_keys(collection, key))
         return self._masked(collection, next(filter(None, found), None))
 
+    def was_read_with_repeats(self, collection: str) -> bool:
+        return self._clear.was_read_with_repeats(collection)
+
     def stored_local_id(self, collection: str, key: str) -> bytes | None:
         return None
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from stillframe._core import recorded_locations, refs, restore_journal
 from stillframe._core.bookmarks import Labels, take
 from stillframe._core.context import Context, holding_of
-from stillframe._core.results import Snapshot, Version, version_of
+from stillframe._core.results import Snapshot, Version
 from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken, require_kind
 from stillframe._errors import InvalidInput, SourceError, with_hint
@@ -19,6 +19,7 @@ from stillframe._operations.capture import members, permissions
 from stillframe._operations.capture.advancing import Position, advance, is_head
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.explain.version_counts import counted_version
 from stillframe._records.selection import Selection
 from stillframe._sources import registry
 from stillframe._sources.live.interface import LiveSource
@@ -203,7 +204,7 @@ def _capture(
     if restore_journal.is_interrupted(context, source):
         warnings.append("A restore of this source was interrupted, so it may be partly restored.")
 
-    new_version = version_of(version) if is_new else None
+    new_version = counted_version(context, version) if is_new else None
     return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(map(as_shown, warnings)))
 
 

@@ -9,10 +9,13 @@ from typing import Any, Literal
 
 from stillframe._core.results import ChangeCounts
 from stillframe._diff.fields import FieldChange, diff_fields
+from stillframe._merge.alignment import AlignedChange
+from stillframe._operations.explain.chosen_changes import chosen_changes
 from stillframe._operations.explain.lazy_property import LazyProperty
+from stillframe._operations.explain.version_counts import doubtful_collections
 from stillframe._records.changes import ADDED, MODIFIED, REMOVED, StoredChange, Tally
 from stillframe._records.reader import StateReader
-from stillframe._records.record import ENTITIES, STANDARD_COLLECTIONS
+from stillframe._records.record import ENTITIES, STANDARD_COLLECTIONS, Fields
 from stillframe._records.roots import EMPTY_TREE
 from stillframe._records.selection import EVERYTHING, BoundSelection, Selection
 from stillframe._records.stored import load_value
@@ -28,7 +31,11 @@ _MAX_REMEMBERED = 1000
 
 @dataclass(frozen=True)
 class Change:
-    """One record. `old` and `new` are its whole values."""
+    """One record that came, went or was edited. `old` and `new` are its whole values.
+
+    No two changes of a collection have the same `key`. A repeated record is numbered by its
+    content, so an edited one may have had another key in the old state.
+    """
 
     collection: str
     key: str
@@ -41,7 +48,7 @@ class Change:
 
     @LazyProperty
     def fields(self) -> tuple[FieldChange, ...]:
-        """What changed inside a modified record."""
+        """The chosen fields that changed inside a modified record."""
         if self.old is None or self.new is None:
             return ()
         below = tuple(name + step for name in self._ignored for step in ".[")
@@ -80,27 +87,27 @@ class Diff:
     ) -> None:
         self.seconds_between = seconds_between
         self._old, self._new = old, new
-        self._scope = selection.bind(old, new)
-        self._is_scoped = bool(selection)
+        self._chosen = selection.bind(old, new)
+        self._is_partial = bool(selection)
         self._ignored = tuple(
             path
             for name in ignore
             for path in (name, f"properties.{name}", child_path("properties", name))
         )
         self._file_name = file_name
-        self._remembered: dict[str, list[StoredChange]] = {}
-        self._counted: Mapping[str, list[int]] | None = None
+        self._remembered: dict[str, list[AlignedChange]] = {}
+        self._counted: dict[str, list[int]] = {}
 
     @LazyProperty
     def summary(self) -> Mapping[str, ChangeCounts]:
-        """The four standard collections, then any others."""
-        return MappingProxyType({name: self._count(name) for name in self._scope.collections})
+        """The counts of the four standard collections, then of any others."""
+        return MappingProxyType({name: self._count(name) for name in self._chosen.collections})
 
     @LazyProperty
     def files(self) -> tuple[FileChange, ...]:
-        """Empty unless both sides have originals and the diff is of everything."""
+        """The files that differ. There are none with a selection, or without both originals."""
         old, new = self._old.originals, self._new.originals
-        if old is None or new is None or self._is_scoped:
+        if old is None or new is None or self._is_partial:
             return ()
 
         before, after = ({it.name: it.sha256 for it in side.files} for side in (old, new))
@@ -137,13 +144,13 @@ class Diff:
 
         if not formats <= RDF_FORMAT_NAMES:
             return None
-        return ChangeCounts(*count_triples((it.collection, it.old, it.new) for it in self))
+        return ChangeCounts(*count_triples(map(self._chosen_values, self)))
 
     def changes(
         self, *, after: tuple[str, str] | None = None, change: ChangeKind | None = None
     ) -> Iterator[Change]:
-        """The changes that follow the collection and key `after`, of one kind or of all."""
-        collections = self._scope.collections
+        """Yield the changes that follow the collection and key `after`, of one kind or of all."""
+        collections = self._chosen.collections
         if after:
             collections = [name for name in collections if _place(name) >= _place(after[0])]
 
@@ -154,71 +161,79 @@ class Diff:
                     yield loaded
 
     def common(self, collection: str) -> Iterator[str]:
-        """The keys of the records that are the same on both sides."""
-        changed = (stored.key for stored in self._significant(collection))
+        """Yield the keys, in the old state, of the chosen records that did not change."""
+        renumbered = {it.old_key for it in self._significant(collection) if it.old_key != it.key}
+        changed = (it.key for it in self._significant(collection) if it.old_key == it.key)
         ahead = next(changed, None)
-        for key in self._scope.old_keys(collection):
+        for key in self._chosen.old_keys(collection):
             while ahead is not None and ahead < key:
                 ahead = next(changed, None)
-            if key != ahead:
+            if key != ahead and key not in renumbered:
                 yield key
 
     def __iter__(self) -> Iterator[Change]:
         return self.changes()
 
     def __bool__(self) -> bool:
-        changes = (it for name in self._scope.collections for it in self._significant(name))
+        changes = (it for name in self._chosen.collections for it in self._significant(name))
         return any(changes) or bool(self.files)
 
     def __str__(self) -> str:
-        """All collections in one line, such as `+3 -2 ~1 =40`."""
+        """Return the counts of all collections in one line, such as `+3 -2 ~1 =40`."""
         rows = [(it.added, it.removed, it.modified, it.unchanged) for it in self.summary.values()]
         return str(ChangeCounts(*map(sum, zip(*rows, strict=True))))
 
     def __repr__(self) -> str:
         return f"<Diff {self}>"
 
+    def _chosen_values(self, change: Change) -> tuple[str, Fields | None, Fields | None]:
+        """Return a change's collection, and its two values as far as their fields are chosen."""
+        collection, old, new = change.collection, change.old, change.new
+        if self._chosen.selection.fields and collection == ENTITIES:
+            old, new = (it and self._chosen.narrowed(collection, {}, it) for it in (old, new))
+        return collection, old, new
+
     def _count(self, collection: str) -> ChangeCounts:
-        scope = self._scope
+        is_whole = self._chosen.is_whole(collection)
         old, new = (side.state.get(collection, EMPTY_TREE) for side in (self._old, self._new))
-        if scope.is_whole(collection) and not (old.records and new.records):
+        if is_whole and not (old.records and new.records):
             return ChangeCounts(new.records, old.records, 0, 0)
 
         counts = [0, 0, 0]
-        if self._counted is not None:
-            counts = self._counted.get(collection, counts)
+        if collection in self._counted:
+            counts = self._counted[collection]
         else:
             for stored in self._significant(collection):
                 counts[stored.kind] += 1
 
-        if scope.is_whole(collection):
+        if is_whole:
             unchanged = old.records - counts[REMOVED] - counts[MODIFIED]
         else:
             unchanged = sum(1 for _ in self.common(collection))
         return ChangeCounts(counts[ADDED], counts[REMOVED], counts[MODIFIED], unchanged)
 
-    def _significant(self, collection: str) -> Iterable[StoredChange]:
+    def _significant(self, collection: str) -> Iterable[AlignedChange]:
         changes = self._stored_changes(collection, "")
         if not self._ignored:
             return changes
         return (it for it in changes if it.kind != MODIFIED or self._load(it))
 
-    def _stored_changes(self, collection: str, start: str) -> Iterator[StoredChange]:
+    def _stored_changes(self, collection: str, start: str) -> Iterator[AlignedChange]:
         if collection in self._remembered:
             yield from (it for it in self._remembered[collection] if it.key >= start)
             return
 
-        seen: list[StoredChange] = []
-        for stored in self._scope.changes(collection, start=start):
+        seen: list[AlignedChange] = []
+        for stored in chosen_changes(self._old, self._new, self._chosen, collection, start):
             if len(seen) <= _MAX_REMEMBERED:
                 seen.append(stored)
             yield stored
         if not start and len(seen) <= _MAX_REMEMBERED:
             self._remembered[collection] = seen
 
-    def _load(self, stored: StoredChange) -> Change | None:
-        """None if only ignored fields changed."""
-        change = load_change(self._new, stored, self._scope, self._ignored)
+    def _load(self, stored: AlignedChange) -> Change | None:
+        """Return the change with its values, or None if only ignored fields changed."""
+        change = load_change(self._new, stored, self._chosen, self._ignored)
         is_hidden = self._ignored and change.change == "modified" and not change.fields
         return None if is_hidden else change
 
@@ -226,25 +241,27 @@ class Diff:
 def note_counts(diff: Diff, old: Holding, new: Holding, tally: Tally) -> None:
     """Spare a diff the counting, if it is of everything between the states that were tallied."""
     is_same = (diff._old.holding.state, diff._new.holding.state) == (old.state, new.state)
-    if is_same and not diff._is_scoped and not diff._ignored:
-        diff._counted = tally.changes
+    if is_same and not diff._is_partial and not diff._ignored and tally.changes:
+        doubtful = doubtful_collections(diff._old, diff._new, tally.changes)
+        diff._counted = {name: it for name, it in tally.changes.items() if name not in doubtful}
 
 
 def entity_in(diff: Diff, key: str) -> dict[str, Any] | None:
-    """An entity from either side of a diff, for naming the ends of a changed relationship."""
+    """Return an entity from either side of a diff, to name the ends of a changed relationship."""
     return diff._new.get(ENTITIES, key) or diff._old.get(ENTITIES, key)
 
 
 def load_change(
     reader: StateReader,
-    stored: StoredChange,
-    chosen: BoundSelection | None = None,
+    stored: AlignedChange,
+    chosen: BoundSelection,
     ignored: tuple[str, ...] = (),
 ) -> Change:
+    """Return a change with its values read."""
     old = load_value(reader.blocks, stored.old) if stored.old else None
     new = load_value(reader.blocks, stored.new) if stored.new else None
     narrowed = None
-    if chosen and old is not None and new is not None:
+    if chosen.selection.fields and old is not None and new is not None:
         narrowed = chosen.narrowed(stored.collection, old, new)
     return Change(stored.collection, stored.key, _KINDS[stored.kind], old, new, ignored, narrowed)
 

@@ -1,26 +1,23 @@
 """The changes of one record over time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain
 
-from stillframe._core.context import Context, holding_of
-from stillframe._core.results import Version, version_of
+from stillframe._core.context import Context
+from stillframe._core.results import Version
+from stillframe._merge.groups import group_of
+from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.diffs import Change, load_change
-from stillframe._records.batch_lookup import lookup_in_each, readers_of
-from stillframe._records.changes import StoredChange, collections_of, key_digest
-from stillframe._records.key_lookup import given_key
-from stillframe._records.keys import RELATIONSHIPS
-from stillframe._records.record import ENTITIES
-from stillframe._storage.blocks import BlockCache, BlockReader
-from stillframe._storage.rows import Holding, VersionRow
-
-_MAX_BATCH_STEPS = 512
-_BATCH_GROWTH = 4
-# Batches over this size are read past the shared cache, which they would fill with dead nodes.
-_MAX_CACHED_STEPS = 64
-_SCRATCH_CACHE_BYTES = 1024 * 1024
+from stillframe._operations.explain.key_history import key_history
+from stillframe._operations.explain.past_names import records_once_named
+from stillframe._operations.explain.repeat_history import Sighting, follow_repeat
+from stillframe._operations.explain.version_counts import counted_version
+from stillframe._records.record import Fields
+from stillframe._records.record_lookup import RecordFinder, key_spellings, only_one
+from stillframe._records.record_names import RecordName
+from stillframe._records.selection import EVERYTHING, BoundSelection, Selection
+from stillframe._storage.rows import VersionRow
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,84 +33,79 @@ class HistoryEntry:
     gap: bool = False
 
 
-class _Step(NamedTuple):
-    earlier: VersionRow | None
-    later: VersionRow
-    has_gap: bool
-
-
 def history(
-    context: Context, head: VersionRow, key: str, collection: str | None
+    context: Context, head: VersionRow, text: str, collection: str | None, selection: Selection
 ) -> Iterator[HistoryEntry]:
-    """Newest first. Only versions that may have touched the key are opened."""
-    reader = context.reader(head.holding)
-    steps = _suspect_steps(context, head, key)
-    batch_steps = 1
-    while batch := list(islice(steps, batch_steps)):
-        stored = _stored_values(context, batch, key, collection)
-        for earlier, later, has_gap in batch:
-            old, new = holding_of(earlier), later.holding
-            changes = [
-                load_change(
-                    reader, StoredChange(name, given_key(key, name), values[old], values[new])
-                )
-                for name, values in stored.items()
-                if values[old] != values[new]
-            ]
-            if has_gap and not changes:
-                yield HistoryEntry(version_of(later), None, True)
-            for change in changes:
-                yield HistoryEntry(version_of(later), change, has_gap)
-        batch_steps = min(_BATCH_GROWTH * batch_steps, _MAX_BATCH_STEPS)
+    """Yield the chosen changes of the record that a key or a name means, newest first."""
+    state = context.reader(head.holding)
+    chosen = selection.bind(state, state, check_names=False)
+    return _entries(context, head, _sightings(context, head, text, collection, chosen), chosen)
 
 
-def _suspect_steps(context: Context, head: VersionRow, key: str) -> Iterator[_Step]:
-    # Text such as `#general` is an id in some collections and a key in the others.
-    as_id, as_key = (key_digest(given_key(key, name)) for name in (ENTITIES, RELATIONSHIPS))
-    later: VersionRow | None = None
-    is_suspect = has_gap = False
-
-    for version in context.store.versions.ancestry(head):
-        touched = version.touched
-        may_touch = touched is None or as_id in touched or as_key in touched
-        if version.expired and later:
-            has_gap = has_gap or may_touch
-            continue
-
-        if later and (is_suspect or has_gap):
-            yield _Step(version, later, has_gap)
-        later, is_suspect, has_gap = version, may_touch, False
-
-    if later and (is_suspect or has_gap):
-        yield _Step(None, later, has_gap)
+def history_of_key(
+    context: Context, head: VersionRow, key: str, collection: str
+) -> Iterator[HistoryEntry]:
+    """Yield every change of the record with exactly this key, newest first."""
+    state = context.reader(head.holding)
+    sightings = key_history(context, head, key, collection)
+    return _entries(context, head, sightings, EVERYTHING.bind(state, state))
 
 
-def _stored_values(
-    context: Context, steps: list[_Step], key: str, collection: str | None
-) -> dict[str, dict[Holding, bytes | None]]:
-    """For each collection, what it has under the key on either side of each step."""
-    sides = (side for step in reversed(steps) for side in (step.earlier, step.later))
-    holdings = list(dict.fromkeys(map(holding_of, sides)))
-    if context.is_masked:
-        readers = list(map(context.reader, holdings))
-        names = [collection] if collection else collections_of(*readers)
-        return {
-            name: {
-                it: reader.stored(name, given_key(key, name))
-                for it, reader in zip(holdings, readers, strict=True)
-            }
-            for name in names
-        }
+def _entries(
+    context: Context, head: VersionRow, sightings: Iterable[Sighting], chosen: BoundSelection
+) -> Iterator[HistoryEntry]:
+    state = context.reader(head.holding)
+    passed_over: list[tuple[str, Fields]] = []
+    has_chosen = False
+    for step, stored in sightings:
+        change = stored and load_change(state, stored, chosen)
+        if change and not chosen.chooses(change.collection, change.key, change.old, change.new):
+            if not has_chosen:
+                passed_over += [(change.collection, it) for it in (change.old, change.new) if it]
+            change = None
 
-    blocks = context.store.blocks
-    if len(steps) > _MAX_CACHED_STEPS:
-        scratch = BlockCache(_SCRATCH_CACHE_BYTES)
-        blocks = BlockReader(blocks.fetch, is_remote=blocks.is_remote, cache=scratch)
+        has_chosen = has_chosen or change is not None
+        if change or step.has_gap:
+            yield HistoryEntry(counted_version(context, step.later), change, step.has_gap)
 
-    readers = readers_of(blocks, holdings)
-    stored = {}
-    for name in [collection] if collection else collections_of(*readers):
-        if any(roots := [reader.root(name) for reader in readers]):
-            values = lookup_in_each(blocks, roots, given_key(key, name))
-            stored[name] = dict(zip(holdings, values, strict=True))
-    return stored
+    if not has_chosen:
+        chosen.require_known_names(passed_over)
+
+
+def _sightings(
+    context: Context, head: VersionRow, text: str, collection: str | None, chosen: BoundSelection
+) -> Iterable[Sighting]:
+    """A key wins over a name, even a key of the past. A present name wins over a past one."""
+    has_changes, by_key = _peek(key_history(context, head, text, collection))
+    # An id that is not text, such as 7, is never a name.
+    if has_changes or not isinstance(text, str):
+        return by_key
+
+    finder = RecordFinder([context.reader(head.holding)])
+    within, rest = (collection, text) if collection else finder.split(text)
+    for key in key_spellings(rest, finder.vocabulary):
+        if key != text:
+            has_changes, sightings = _peek(key_history(context, head, key, within))
+            if has_changes:
+                return sightings
+
+    for place in only_one(text, chosen.narrow_down(finder.by_name(rest, within))):
+        return key_history(context, head, place.key, place.collection)
+
+    past = records_once_named(context, head, RecordName(rest, finder.vocabulary), within)
+    for place in only_one(text, chosen.narrow_down([it.record for it in past.values()])):
+        seen_in = past[place].version
+        if has_repeats(context.reader(seen_in.holding), place.collection, group_of(*place)):
+            return follow_repeat(context, head, *place, seen_in)
+        return key_history(context, head, place.key, place.collection)
+    return by_key
+
+
+def _peek(sightings: Iterator[Sighting]) -> tuple[bool, Iterable[Sighting]]:
+    """Return whether any sighting is of a change, and then all of the sightings."""
+    first = []
+    for sighting in sightings:
+        first.append(sighting)
+        if sighting[1]:
+            return True, chain(first, sightings)
+    return False, first

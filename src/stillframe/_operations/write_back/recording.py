@@ -8,10 +8,11 @@ from stillframe._core.access import require
 from stillframe._core.bookmarks import Labels, take
 from stillframe._core.context import MAIN, Context, holding_of
 from stillframe._core.events import SnapshotRestored
-from stillframe._core.results import snapshot_of, version_of
+from stillframe._core.results import snapshot_of
 from stillframe._core.transaction import Overtaken, Transaction
 from stillframe._operations.capture.advancing import advance, tally_from
 from stillframe._operations.explain.diffs import note_counts
+from stillframe._operations.explain.version_counts import counted_version
 from stillframe._operations.write_back.job import Job, Restore
 from stillframe._records.changes import Tally
 from stillframe._records.walk import require_intact, walk_new
@@ -109,7 +110,7 @@ def conclude(
             source=source,
             tally=tally,
         )
-        version = version_of(row)
+        version = counted_version(context, row)
 
     work.audit(action, job.origin.label, ", ".join(plan.target) or timeline)
     if action == "restore":
