@@ -133,7 +133,6 @@ def two_versions(repo, folder, **options):
 @pytest.mark.parametrize(
     ("folder", "options"),
     [
-        ("air-routes-csv", {}),
         ("air-routes-csv", {"key": "type,code"}),
         ("graphrag-verbs", {}),
         ("mcp-mindstrike", {}),

@@ -1,11 +1,14 @@
 """Diff, log and history pair a repeated record with what it truly became."""
 
+import json
 import random
 
 import pytest
 
 import stillframe
 from stillframe import Masking
+from stillframe._merge.alignment import aligned_changes
+from stillframe._operations.explain.all_changes import all_changes
 from tests.support.graphs import counts
 from tests.team.people import KEY, login
 
@@ -171,6 +174,26 @@ def test_random_edits_are_listed_counted_paged_and_followed_truly(
     for key, value in repo.at().records.items(collection):
         tag = value.get("name") or value["properties"]["state"]
         assert story(repo.history(key), field) == stories[tag]
+
+
+def test_the_quick_path_gives_the_changes_of_the_alignment(repo, tmp_path):
+    """The ids sort before, between and after the keys of one another's repeats."""
+    chance = random.Random(1)
+    ids = ['"q"', "!", 1, 10, "New", "New A", "New B", "New C", "New Z", "x#2", "z"]
+    for _ in range(30):
+        chosen = chance.sample(ids, 9)
+        chosen += chance.choices(chosen, k=chance.randrange(2))
+        graph = {
+            "nodes": [{"id": id, "n": chance.randrange(9)} for id in chosen],
+            "links": [{"source": "z", "target": id, "n": chance.randrange(9)} for id in chosen],
+        }
+        (tmp_path / "g.json").write_text(json.dumps(graph))
+        old = repo.at()._reader
+        repo.capture(tmp_path / "g.json")
+
+        for collection in ("entities", "relationships"):
+            sides = old, repo.at()._reader, collection
+            assert list(all_changes(*sides)) == list(aligned_changes(*sides))
 
 
 def test_an_edited_blank_node_is_one_removed_and_one_added(repo, tmp_path):

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from stillframe._merge.alignment import AlignedChange, aligned_changes
 from stillframe._merge.groups import group_of, member_key, repeats_prefix
+from stillframe._operations.explain.all_changes import all_changes, change_at
 from stillframe._records.reader import StateReader
 from stillframe._records.selection import BoundSelection
 from stillframe._records.stored import load_value
@@ -16,7 +17,7 @@ def chosen_changes(
 ) -> Iterable[AlignedChange]:
     """Return the chosen changes of a collection in key order, from the key `start` on."""
     if chosen.is_whole(collection):
-        return aligned_changes(old, new, collection, start=start)
+        return all_changes(old, new, collection, start)
 
     def is_chosen(change: AlignedChange) -> bool:
         values = [load_value(new.blocks, it) if it else None for it in (change.old, change.new)]
@@ -25,7 +26,7 @@ def chosen_changes(
 
     keys = chosen.keys(collection)
     if keys is None:
-        return filter(is_chosen, aligned_changes(old, new, collection, start=start))
+        return filter(is_chosen, all_changes(old, new, collection, start))
 
     changed = (key for key in keys if old.stored(collection, key) != new.stored(collection, key))
     groups = {group_of(collection, key) for key in changed}
@@ -53,11 +54,6 @@ def changes_in_group(
     before, after = old.stored(collection, group), new.stored(collection, group)
     if before != after:
         yield change_at(collection, group, before, after)
-
-
-def change_at(collection: str, key: str, old: bytes | None, new: bytes | None) -> AlignedChange:
-    """Return the change of a record that has kept its key."""
-    return AlignedChange(collection, key, old, new, key if old else None, key if new else None)
 
 
 def has_repeats(state: StateReader, collection: str, group: str) -> bool:

@@ -6,7 +6,8 @@ from itertools import islice
 
 from stillframe._core.context import Context, holding_of
 from stillframe._merge.groups import group_of, member_key
-from stillframe._operations.explain.chosen_changes import change_at, has_repeats
+from stillframe._operations.explain.all_changes import change_at
+from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.repeat_history import Sighting, follow_repeat
 from stillframe._operations.explain.steps import HistoryStep, steps_back
 from stillframe._records.batch_lookup import lookup_in_each, readers_of

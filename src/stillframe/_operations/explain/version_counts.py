@@ -10,7 +10,7 @@ from contextlib import suppress
 from stillframe._core.context import Context
 from stillframe._core.results import Version, version_of
 from stillframe._errors import SnapshotCorrupted
-from stillframe._merge.alignment import aligned_changes
+from stillframe._operations.explain.all_changes import all_changes
 from stillframe._records.changes import MODIFIED
 from stillframe._records.reader import StateReader
 from stillframe._storage.rows import VersionRow
@@ -61,6 +61,6 @@ def _could_be_renumbering(counts: Sequence[int]) -> bool:
 
 def _count(old: StateReader, new: StateReader, collection: str) -> list[int]:
     counts = [0, 0, 0]
-    for change in aligned_changes(old, new, collection):
+    for change in all_changes(old, new, collection):
         counts[change.kind] += 1
     return counts
