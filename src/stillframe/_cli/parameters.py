@@ -24,6 +24,7 @@ from stillframe._errors import InvalidInput, StillframeError
 from stillframe._values.times import parse_span
 
 _MAX_COMPLETIONS = 200
+KEY_HELP = "A record: KEY, COLLECTION:KEY, or the name that a diff shows for it."
 _ANY_REF = "A snapshot's name, tag or id, a version, head, REF~N or @TIME."
 
 

@@ -122,8 +122,8 @@ def conflict_error(conflicts: Sequence[MergeConflict], wording: Wording) -> Conf
         "\n".join(lines),
         conflicts=[summary_of(conflict, wording) for conflict in conflicts],
         details=conflicts,
-        hint='on_conflict="keep" leaves these as they are now, and does the rest.'
-        ' "take" overwrites them, and `resolve` decides each on its own.',
+        hint="`on_conflict='keep'` leaves these as they are now, and does the rest."
+        " `on_conflict='take'` overwrites them, and `resolve=...` decides each on its own.",
     )
 
 

@@ -22,7 +22,7 @@ class _Schema(BaseModel):
 
 
 class ConflictSchema(_Schema):
-    """`choice` and `result` are there once it is decided. An absent value is `{"$absent": true}`."""
+    """A decided one has a `choice` and a `result`. An absent value is `{"$absent": true}`."""
 
     collection: str
     key: str

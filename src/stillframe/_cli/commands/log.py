@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import click
 from rich.text import Text
@@ -12,12 +13,11 @@ from stillframe._cli.declarations import argument, option
 from stillframe._cli.diff_text import change_lines
 from stillframe._cli.formatting import local_time, short_id, version_changes
 from stillframe._cli.invocation import Invocation, command
-from stillframe._cli.record_lookup import KEY_HELP, KEY_HINT, entity_with_name
 from stillframe._cli.terminal import line, print_json, say, say_lines
 from stillframe._core.results import Version
 from stillframe._errors import NotFound
-from stillframe._operations.explain.history import HistoryEntry
 from stillframe._records.record import ENTITIES
+from stillframe._records.suggestions import did_you_mean
 
 _PAGE = 30
 
@@ -56,11 +56,14 @@ def log(call: Invocation, ref: str, take: int | None) -> None:
 
 
 @command("history")
-@argument("key", KEY_HELP)
+@argument("key", parameters.KEY_HELP)
 @option("--at", "REF", "Look back from this version.", default="head")
 @_take
 @parameters.whole
-def history(call: Invocation, key: str, at: str, take: int | None, whole: bool) -> None:
+@parameters.filters
+def history(
+    call: Invocation, key: str, at: str, take: int | None, whole: bool, **filters: Any
+) -> None:
     """Show each change of one record, newest first: when, by whom and why.
 
     `stillframe revert VERSION` undoes the one that should not have happened.
@@ -68,20 +71,20 @@ def history(call: Invocation, key: str, at: str, take: int | None, whole: bool) 
     Examples:
       stillframe history ada
       stillframe history 'ada -[WROTE]-> notes'
+      stillframe history LGW --field elev
       stillframe history atoms:a1 --json
     """
     with call.open() as repo:
         if call.as_json:
-            print_json(_history(repo, key, at, take))
+            print_json(repo.history(key, at=at, take=take, **filters))
             return
 
         take = _PAGE if take is None else take
-        entries = _history(repo, key, at, take + 1)
+        entries = repo.history(key, at=at, take=take + 1, **filters)
+        if not entries and not repo.history(key, at=at, take=1):
+            raise _never_there(repo, key, at)
         if not entries:
-            raise NotFound(
-                f"No version of timeline {repo.timelines.current} has a record {key!r}.",
-                hint=KEY_HINT,
-            )
+            say("None of this record's changes is among those chosen.")
 
         entities = partial(repo.at(at).records.get, ENTITIES)
         for entry in entries[:take]:
@@ -96,15 +99,14 @@ def history(call: Invocation, key: str, at: str, take: int | None, whole: bool) 
             say((f"… and more. --take {take + _PAGE} shows further back.", "dim"))
 
 
-def _history(repo: Repository, text: str, at: str, take: int | None) -> list[HistoryEntry]:
-    view = repo.at(at)
-    prefix, has_prefix, rest = text.partition(":")
-    collection, key = (prefix, rest) if has_prefix and prefix in view.counts else (None, text)
-
-    entries = repo.history(key, collection=collection, at=at, take=take)
-    if not entries and (place := entity_with_name(view, text)):
-        return repo.history(place.key, collection=place.collection, at=at, take=take)
-    return entries
+def _never_there(repo: Repository, key: str, at: str) -> NotFound:
+    """Return the error for a record that has no history, with the names that come closest."""
+    problem = f"No version of timeline {repo.timelines.current} has a record {key!r}."
+    try:
+        repo.at(at).find(key)
+    except NotFound as error:
+        return NotFound(f"{problem}{did_you_mean(error.candidates)}", hint=error.hint)
+    return NotFound(problem)
 
 
 def _snapshot_names(repo: Repository, version: Version) -> list[str]:

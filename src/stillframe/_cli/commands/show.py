@@ -11,7 +11,6 @@ from stillframe._cli import parameters
 from stillframe._cli.declarations import argument
 from stillframe._cli.formatting import columns, contents, count, local_time
 from stillframe._cli.invocation import Invocation, command
-from stillframe._cli.record_lookup import KEY_HELP, KEY_HINT, entity_with_name, record_with_key
 from stillframe._cli.record_text import title
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.value_text import spelled
@@ -26,7 +25,7 @@ _MAX_RELATIONSHIPS = 20
 
 @command("show")
 @parameters.ref(default="head")
-@argument("key", KEY_HELP, required=False)
+@argument("key", parameters.KEY_HELP, required=False)
 def show(call: Invocation, ref: str, key: str | None) -> None:
     """Show a snapshot or a version, or one record as it was then.
 
@@ -38,7 +37,7 @@ def show(call: Invocation, ref: str, key: str | None) -> None:
     with call.open() as repo:
         view = repo.at(ref)
         if key is not None:
-            _show_record(call, view, ref, key)
+            _show_record(call, view, key)
             return
 
         version = view.version
@@ -105,12 +104,8 @@ def _in_snapshot_form(view: View, version: Version) -> dict[str, object]:
     }
 
 
-def _show_record(call: Invocation, view: View, ref: str, text: str) -> None:
-    place = record_with_key(view, text) or entity_with_name(view, text)
-    if place is None:
-        raise NotFound(f"{ref} has no record {text!r}.", hint=KEY_HINT)
-
-    collection, key = place
+def _show_record(call: Invocation, view: View, text: str) -> None:
+    collection, key = view.find(text)
     value = view.records.get(collection, key) or {}
     if call.as_json:
         print_json({"collection": collection, "key": key, "value": to_tagged(value)})

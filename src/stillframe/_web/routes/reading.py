@@ -66,10 +66,19 @@ def get_version(repo: Repo, ref: Segment) -> Response:
 
 @router.get("/history", response_model=shapes.History)
 def get_history(
-    repo: Repo, key: str, collection: str | None = None, at: str = "head", take: Take = 50
+    repo: Repo,
+    key: str,
+    collection: str | None = None,
+    at: str = "head",
+    take: Take = 50,
+    type: Several = (),
+    field: Several = (),
+    where: Several = (),
 ) -> Response:
     """List the changes of one record, newest first."""
-    entries = repo.history(key, collection=collection, at=at, take=take + 1)
+    entries = repo.history(
+        key, collection=collection, at=at, take=take + 1, type=type, field=field, where=where
+    )
     return reply(page_of("history", entries, take))
 
 

@@ -1,0 +1,147 @@
+"""Selection, previews and conflicts, as a person meets them."""
+
+import json
+import shlex
+
+import pytest
+
+FIRST = (
+"id,type,code,elev,tenant\n1,airport,LGW,202,acme\n2,airport,ATL,1026,zed\n3,port,DOV,1,zed\n"
+)
+SPOILT = "id,type,code,elev,tenant\n1,airport,LGW,0,acme\n2,airport,ATX,0,zed\n3,port,DOV,0,zed\n"
+
+
+@pytest.fixture
+def table(shell, tmp_path):
+    """A table with the snapshots `good` and `bad`. It holds the second."""
+    path = tmp_path / "nodes.csv"
+    path.write_text(FIRST)
+    shell("snap", path, "--name", "good")
+    path.write_text(SPOILT)
+    shell("snap", "--name", "bad", "--author", "bot")
+    return path
+
+
+@pytest.fixture
+def fixed(shell, table):
+    """The same, with one of the spoilt values corrected by hand."""
+    table.write_text(SPOILT.replace("LGW,0", "LGW,203"))
+    return table
+
+
+def commands_in(text):
+    return [shlex.split(it)[1:] for it in text.splitlines() if it.startswith("  stillframe ")]
+
+
+@pytest.mark.parametrize("command", [("revert", "bad"), ("restore", "good")])
+@pytest.mark.parametrize(
+    ("selection", "rows"),
+    [
+        ("--field elev", "LGW,202 ATX,1026 DOV,1"),
+        ("--type airport", "LGW,202 ATL,1026 DOV,0"),
+        ("--where tenant=acme", "LGW,202 ATX,0 DOV,0"),
+        ("--only LGW --only DOV", "LGW,202 ATX,0 DOV,1"),
+        ("--type airport --where tenant=zed --field code", "LGW,0 ATL,0 DOV,0"),
+    ],
+)
+def test_only_what_is_chosen_goes_back(shell, table, command, selection, rows):
+    shell(*command, *selection.split())
+    now = [",".join(it.split(",")[2:4]) for it in table.read_text().splitlines()[1:]]
+    assert now == rows.split()
+
+
+def test_reading_commands_take_the_same_selection_and_names(shell, table):
+    changes = shell.json("diff", "good", "--type", "airport", "--field", "code")["changes"]
+    assert [(it["key"], len(it["fields"])) for it in changes] == [("2", 1)]
+    assert shell.json("show", "good", "LGW")["key"] == "1"
+    assert len(shell.json("history", "ATL")) == 2
+    assert len(shell.json("history", "LGW", "--field", "code")) == 1
+    assert "LGW" in shell("history", "LGX", status=2).err
+    shell("status", "--where", "tenant=acme")
+
+
+def test_one_author_is_taken_back_from_a_range(shell, table):
+    table.write_text(SPOILT + "4,port,CAL,5,zed\n")
+    shell("snap", "--author", "ann")
+    table.write_text(table.read_text().replace("port,DOV", "pier,DOV"))
+    shell("snap", "--author", "bot")
+
+    assert "ann, bot" in shell("revert", "good..head", "--by", "bob", status=2).err
+    shell("revert", "good..head", "--by", "bot")
+    assert table.read_text() == FIRST + "4,port,CAL,5,zed\n"
+
+
+def test_a_preview_shows_the_records_and_says_would(shell, table):
+    out = shell("revert", "bad", "--dry-run").out
+    assert "This would make these changes" in out
+    assert '"ATX" → "ATL"' in out
+    assert "Reverted" not in out
+
+    records = shell.json("revert", "bad", "--dry-run")["records"]
+    assert [it["key"] for it in records] == ["1", "2", "3"]
+    assert table.read_text() == SPOILT
+
+
+def test_reverting_twice_has_nothing_to_do(shell, table):
+    shell("revert", "bad")
+    versions = shell.json("log")
+    assert "There is nothing to do" in shell("revert", "bad").out
+    assert shell.json("log") == versions
+
+
+def test_a_conflict_shows_three_values_and_commands_that_work(shell, fixed, tmp_path):
+    before = fixed.read_text()
+    err = shell("revert", "bad", "--field", "elev", status=3).err
+    assert all(f'"{value}"' in err for value in (202, 0, 203))
+    _, listing, resolving = commands_in(err)
+    assert fixed.read_text() == before
+
+    shell(*listing, status=3)
+    (conflict,) = json.loads((tmp_path / "conflicts.json").read_text())
+    assert conflict == {
+        "collection": "entities",
+        "key": "1",
+        "path": "properties.elev",
+        "kind": "both edited",
+        "base": "0",
+        "ours": "203",
+        "theirs": "202",
+    }
+    (tmp_path / "conflicts.json").write_text(json.dumps([conflict | {"value": "200"}]))
+    assert "1 conflict was decided" in shell(*resolving).out
+    assert fixed.read_text() == FIRST.replace("202", "200").replace("ATL", "ATX")
+
+
+def test_the_first_way_forward_keeps_the_later_edit(shell, fixed):
+    keeping, *_ = commands_in(shell("revert", "bad", "--on-conflict", "stop", status=3).err)
+    assert '"203"' in shell(*keeping).out
+    assert fixed.read_text() == FIRST.replace("202", "203")
+
+
+@pytest.mark.parametrize(("choice", "elev"), [("take", 202), ("elev=max", 203), ("elev=min", 202)])
+def test_conflicts_are_decided_by_policy_and_listed(shell, fixed, choice, elev):
+    (decided,) = shell.json("revert", "bad", "--on-conflict", choice)["conflicts"]
+    assert (decided["key"], decided["result"]) == ("1", str(elev))
+    assert fixed.read_text() == FIRST.replace("202", str(elev))
+
+
+def test_a_script_gets_the_conflicts_as_json(shell, fixed):
+    (conflict,) = shell.json("revert", "bad", status=3)["conflicts"]
+    assert conflict["ours"] == "203"
+
+
+@pytest.mark.parametrize("content", [FIRST, '{"nodes": []}', '[{"id": 1}]'])
+def test_the_conflicts_never_replace_another_file(shell, fixed, tmp_path, content):
+    (tmp_path / "mine").write_text(content)
+    assert "no file of conflicts" in shell("revert", "bad", "--conflicts", "mine", status=2).err
+    assert (tmp_path / "mine").read_text() == content
+
+
+def test_a_choice_for_a_conflict_that_has_changed_since_is_refused(shell, fixed, tmp_path):
+    shell("revert", "bad", "--conflicts", "c.json", status=3)
+    (conflict,) = json.loads((tmp_path / "c.json").read_text())
+    (tmp_path / "c.json").write_text(json.dumps([conflict | {"choice": "take"}]))
+    fixed.write_text(newer := SPOILT.replace("LGW,0", "LGW,204"))
+
+    shell("revert", "bad", "--resolve", "c.json", status=2)
+    assert fixed.read_text() == newer
