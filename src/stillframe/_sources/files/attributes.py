@@ -216,3 +216,25 @@ def _with_properties(
     for name, item in properties.items():
         fields[_ESCAPE + name if name in taken or name in escapes else name] = item
     return fields
+
+
+def attributes_like(
+    convention: Convention, layout: Mapping[str, Any], record: Record, model: Fields
+) -> Fields:
+    """Return a record's attributes, with its type and name under the names that `model` uses."""
+    is_entity = record.collection == ENTITIES
+    roles = {_RELATIONSHIP_TYPE: convention.relationship_types}
+    if is_entity:
+        types = (*convention.entity_types, _LABELS) if _labels_in(model.get(_LABELS)) else ()
+        roles = {
+            _ENTITY_TYPE: types or convention.entity_types,
+            _ENTITY_NAME: convention.entity_names,
+        }
+
+    spellings = {}
+    for role, candidates in roles.items():
+        used = [name for name in candidates if type(model.get(name)) is str]
+        spellings[role] = (used or layout.get("spellings", {}).get(role, []))[:1]
+
+    writer = AttributeWriter(convention, {"spellings": spellings}, lambda loss: None)
+    return writer.entity(record.value) if is_entity else writer.relationship(record.value)

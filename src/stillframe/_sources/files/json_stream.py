@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Protocol
 
 from stillframe._errors import SourceError
 from stillframe._limits import MAX_NESTING, MAX_RECORD_BYTES
@@ -26,6 +26,12 @@ _next_token = re.compile(r"[^ \t\r\n]").search
 _after_blanks = re.compile(r"[ \t\r\n]*+(?=\{)").match
 _after_comma = re.compile(r"[ \t\r\n]*+,[ \t\r\n]*+(?=\{)").match
 _find_surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
+
+
+class ErrorSource(Protocol):
+    """A stream or a file, which makes an error that says where a bad record is."""
+
+    def error(self, cause: str) -> SourceError: ...
 
 
 class _Fault(Exception):

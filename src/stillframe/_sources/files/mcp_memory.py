@@ -18,16 +18,17 @@ from stillframe._sources.files.interface import (
     InputFile,
     Output,
     Reading,
+    on_use,
     plain_name,
 )
-from stillframe._sources.files.json_stream import JsonStream, first_fields, head_text, open_json
+from stillframe._sources.files.json_stream import ErrorSource, first_fields, head_text, open_json
 from stillframe._sources.files.text_output import create_text, to_strict_json
 from stillframe._sources.files.unknown_records import unknown_lines, unknown_record
 
 NEXT_POSITION = "next position"
 
 _NO_OBSERVATIONS = "stillframe:noObservations"
-_CONVENTION = Convention(
+CONVENTION = Convention(
     entity_types=("entityType",),
     entity_names=("displayName",),
     relationship_types=("relationType",),
@@ -55,18 +56,20 @@ def _recognises(file: InputFile) -> int:
 
 
 def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
-    attributes = AttributeReader(_CONVENTION, reading.layout)
+    attributes = AttributeReader(CONVENTION, reading.layout)
     for file in files:
         with open_json(file) as stream:
             for line in stream.objects(reading):
                 kind = line.get("type")
                 if kind == "entity":
-                    yield _entity(line, stream, attributes)
+                    yield read_entity(line, stream, attributes)
                 elif kind == "relation":
-                    yield _relation(line, stream, attributes)
+                    yield read_relation(line, stream, attributes)
                 elif _is_whole_graph(line):
-                    yield from (_entity(each, stream, attributes) for each in line["entities"])
-                    yield from (_relation(each, stream, attributes) for each in line["relations"])
+                    yield from (read_entity(each, stream, attributes) for each in line["entities"])
+                    yield from (
+                        read_relation(each, stream, attributes) for each in line["relations"]
+                    )
                 else:
                     yield unknown_record(line, reading)
 
@@ -84,7 +87,7 @@ def _is_whole_graph(line: Fields) -> bool:
     )
 
 
-def _entity(fields: Fields, stream: JsonStream, attributes: AttributeReader) -> Record:
+def read_entity(fields: Fields, stream: ErrorSource, attributes: AttributeReader) -> Record:
     name = _take(fields, "name", "an entity", stream)
     fields.pop("type", None)
     if fields.get("entityType") == "":
@@ -96,7 +99,7 @@ def _entity(fields: Fields, stream: JsonStream, attributes: AttributeReader) -> 
     return attributes.entity(name, fields)
 
 
-def _relation(fields: Fields, stream: JsonStream, attributes: AttributeReader) -> Record:
+def read_relation(fields: Fields, stream: ErrorSource, attributes: AttributeReader) -> Record:
     source = _take(fields, "from", "a relation", stream)
     target = _take(fields, "to", "a relation", stream)
     fields.pop("type", None)
@@ -105,7 +108,7 @@ def _relation(fields: Fields, stream: JsonStream, attributes: AttributeReader) -
     return attributes.relationship(source, target, fields, directed=True)
 
 
-def _take(fields: Fields, name: str, what: str, stream: JsonStream) -> Any:
+def _take(fields: Fields, name: str, what: str, stream: ErrorSource) -> Any:
     if name not in fields:
         raise stream.error(f"{what} has no {name!r}")
     return fields.pop(name)
@@ -113,27 +116,27 @@ def _take(fields: Fields, name: str, what: str, stream: JsonStream) -> Any:
 
 def _write(content: Content, output: Output) -> None:
     with create_text(output, "memory.jsonl") as text:
-        for line in _lines(content, AttributeWriter(_CONVENTION, {}, output.report_loss)):
+        for line in _lines(content, AttributeWriter(CONVENTION, {}, output.report_loss)):
             text.write(to_strict_json(line) + "\n")
 
 
 def _lines(content: Content, attributes: AttributeWriter) -> Iterator[Fields]:
-    for record in _in_order(content, ENTITIES):
-        line = {"type": "entity", "name": server_name(id_of(record.key)), "entityType": ""}
-        fields = attributes.entity(record.value)
-        if "observations" not in fields:
-            fields |= {"observations": [], _NO_OBSERVATIONS: True}
-        yield line | fields
-
-    for record in _in_order(content, RELATIONSHIPS):
-        ends = {
-            "from": server_name(record.value["source"]),
-            "to": server_name(record.value["target"]),
-        }
-        fields = attributes.relationship(record.value)
-        yield {"type": "relation", **ends, "relationType": "", **fields}
-
+    yield from (entity_line(record, attributes) for record in _in_order(content, ENTITIES))
+    yield from (relation_line(record, attributes) for record in _in_order(content, RELATIONSHIPS))
     yield from unknown_lines(content)
+
+
+def entity_line(record: Record, attributes: AttributeWriter) -> Fields:
+    line = {"type": "entity", "name": server_name(id_of(record.key)), "entityType": ""}
+    fields = attributes.entity(record.value)
+    if "observations" not in fields:
+        fields |= {"observations": [], _NO_OBSERVATIONS: True}
+    return line | fields
+
+
+def relation_line(record: Record, attributes: AttributeWriter) -> Fields:
+    ends = {"from": server_name(record.value["source"]), "to": server_name(record.value["target"])}
+    return {"type": "relation", **ends, "relationType": "", **attributes.relationship(record.value)}
 
 
 def _in_order(content: Content, collection: str) -> Iterable[Record]:
@@ -147,7 +150,7 @@ def position_of(record: Record) -> int:
 
 
 def server_name(id: Any) -> str:
-    """The server takes every name for text."""
+    """Return an id as text, since the server takes only text as a name."""
     return id if type(id) is str else to_strict_json(id)
 
 
@@ -157,4 +160,5 @@ FORMAT = FileFormat(
     read=_read,
     write=_write,
     merge_rules=MergeRules(unrepeated=("observations",)),
+    splice=on_use(f"{__name__}_splicer", "splice"),
 )

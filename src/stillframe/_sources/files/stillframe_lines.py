@@ -22,7 +22,14 @@ from stillframe._records.record import (
     entity_record,
     with_ends,
 )
-from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
+from stillframe._sources.files.interface import (
+    Content,
+    FileFormat,
+    InputFile,
+    Output,
+    Reading,
+    on_use,
+)
 from stillframe._sources.files.json_stream import head_text, open_json
 from stillframe._sources.files.text_output import create_text, to_json
 from stillframe._values.tagged import from_tagged, to_tagged
@@ -70,13 +77,13 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
             for line in stream.lines(reading):
                 text = stream.value_text
                 try:
-                    record = _record(line, may_hold_tags="$" in text or "\\u0024" in text)
+                    record = line_record(line, may_hold_tags="$" in text or "\\u0024" in text)
                 except InvalidInput as error:
                     raise stream.error(str(error).removesuffix("."), hint=error.hint) from None
                 yield record
 
 
-def _record(line: Any, *, may_hold_tags: bool) -> Record:
+def line_record(line: Any, *, may_hold_tags: bool) -> Record:
     _check(line, _LINE, "a line", required=("collection", "value"))
     collection, key, value = line["collection"], line.get("key"), line["value"]
     if may_hold_tags:
@@ -202,6 +209,7 @@ FORMAT = FileFormat(
     recognises=_recognises,
     read=_read,
     write=_write,
+    splice=on_use(f"{__name__}_splicer", "splice"),
     suffixes=(".jsonl", ".ndjson"),
     keeps_keys=True,
 )

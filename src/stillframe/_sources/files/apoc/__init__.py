@@ -4,7 +4,7 @@ import re
 
 from stillframe._sources.files.apoc.reader import read
 from stillframe._sources.files.apoc.writer import OPTIONS, write
-from stillframe._sources.files.interface import FileFormat, InputFile
+from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import first_fields, head_text
 
 _starts_with_nodes = re.compile(r'\{\s*"(nodes|rels)"\s*:').match
@@ -30,4 +30,11 @@ def _recognises(file: InputFile) -> int:
     return int(bool(_find_node_line(head)))
 
 
-FORMAT = FileFormat(name="apoc", recognises=_recognises, read=read, write=write, options=OPTIONS)
+FORMAT = FileFormat(
+    name="apoc",
+    recognises=_recognises,
+    read=read,
+    write=write,
+    splice=on_use(f"{__name__}.splicer", "splice"),
+    options=OPTIONS,
+)

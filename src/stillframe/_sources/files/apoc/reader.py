@@ -14,7 +14,7 @@ from stillframe._records.record import Fields, Record, entity_record, relationsh
 from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.files.attributes import DISCRIMINATOR, DOCUMENT_ATTRIBUTES, graph_record
 from stillframe._sources.files.interface import InputFile, Reading
-from stillframe._sources.files.json_stream import JsonStream, first_fields, open_json
+from stillframe._sources.files.json_stream import ErrorSource, JsonStream, first_fields, open_json
 from stillframe._sources.files.unknown_records import unknown_record
 from stillframe._values.encoding import decode, encode
 
@@ -36,15 +36,20 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
         closing(SpillMap(max_held=_HELD_SIGNATURES)) as signatures,
         closing(SpillList(sort=False)) as copies,
     ):
-        export = _Export(reading, signatures, copies)
+        export = ApocRecordMaker(reading, signatures, copies)
         for file in files:
-            first = first_fields(file)
             with open_json(file) as stream:
-                if "type" not in first and first.keys() & {"nodes", "rels"}:
+                if is_one_object(file):
                     yield from export.document(stream)
                 else:
                     yield from export.lines(stream)
         yield from export.endpoints()
+
+
+def is_one_object(file: InputFile) -> bool:
+    """Return whether the export is one object with `nodes` and `rels`."""
+    first = first_fields(file)
+    return "type" not in first and bool(first.keys() & {"nodes", "rels"})
 
 
 def _signature(id: Any, labels: list[str], properties: Fields | None = None) -> str:
@@ -56,10 +61,15 @@ def _signature(id: Any, labels: list[str], properties: Fields | None = None) -> 
     return blake2b(data, digest_size=_DIGEST_BYTES).hexdigest()
 
 
-class _Export:
-    """`signatures` holds each way to copy a node, and each copy that waits in `copies`."""
+class ApocRecordMaker:
+    """`signatures` holds each way to copy a node, and each copy that waits in `copies`.
 
-    def __init__(self, reading: Reading, signatures: SpillMap, copies: SpillList) -> None:
+    Without those two, copies are passed over.
+    """
+
+    def __init__(
+        self, reading: Reading, signatures: SpillMap | None, copies: SpillList | None
+    ) -> None:
         self._reading = reading
         self._signatures = signatures
         self._copies = copies
@@ -67,7 +77,7 @@ class _Export:
     def lines(self, stream: JsonStream) -> Iterator[Record]:
         self._reading.layout["layout"] = ARRAY if stream.peek() == "[" else LINES
         for line in stream.objects(self._reading):
-            yield self._record(line, stream)
+            yield self.record(line, stream)
 
     def document(self, stream: JsonStream) -> Iterator[Record]:
         others: Fields = {}
@@ -90,6 +100,7 @@ class _Export:
         yield from graph_record(DOCUMENT_ATTRIBUTES, others)
 
     def endpoints(self) -> Iterator[Record]:
+        assert self._copies is not None and self._signatures is not None
         for signature, data in self._copies:
             if self._signatures.get(signature) != _OF_NODE:
                 id, labels, properties = decode(data)
@@ -102,9 +113,9 @@ class _Export:
         item.setdefault("type", "node" if section == "nodes" else "relationship")
         if id is not None:
             item.setdefault("id", id)
-        return self._record(item, stream)
+        return self.record(item, stream)
 
-    def _record(self, line: Fields, stream: JsonStream) -> Record:
+    def record(self, line: Fields, stream: ErrorSource) -> Record:
         kind = line.get("type")
         if kind != "node" and kind != "relationship":
             return unknown_record(line, self._reading)
@@ -112,18 +123,19 @@ class _Export:
         del line["type"]
         return self._node(line, stream) if kind == "node" else self._relationship(line, stream)
 
-    def _node(self, line: Fields, stream: JsonStream) -> Record:
+    def _node(self, line: Fields, stream: ErrorSource) -> Record:
         id, labels, properties = _take_node(line, "a node", stream)
-        self._signatures[_signature(id, labels)] = _OF_NODE
-        if properties:
-            self._signatures[_signature(id, labels, properties)] = _OF_NODE
+        if self._signatures is not None:
+            self._signatures[_signature(id, labels)] = _OF_NODE
+            if properties:
+                self._signatures[_signature(id, labels, properties)] = _OF_NODE
 
         name = properties.pop("name") if type(properties.get("name")) is str else None
         if line:
             _keep_others(line, properties, stream)
         return entity_record(id, labels=labels, name=name, properties=properties)
 
-    def _relationship(self, line: Fields, stream: JsonStream) -> Record:
+    def _relationship(self, line: Fields, stream: ErrorSource) -> Record:
         label = line.pop("label", None)
         if label is not None and type(label) is not str:
             raise stream.error("a relationship's `label` must be text")
@@ -137,7 +149,7 @@ class _Export:
             source, label, target, discriminator=discriminator, properties=properties, local_id=id
         )
 
-    def _end(self, line: Fields, side: str, stream: JsonStream) -> Any:
+    def _end(self, line: Fields, side: str, stream: ErrorSource) -> Any:
         """The id at one end. Fields that a copy should not have stay in the line."""
         copy = line.get(side)
         if type(copy) is not dict:
@@ -149,7 +161,7 @@ class _Export:
         if properties:
             self._reading.layout["copies_properties"] = True
 
-        if labels or properties:
+        if (labels or properties) and self._signatures is not None and self._copies is not None:
             signature = _signature(id, labels, properties)
             if self._signatures.get(signature) is None:
                 self._signatures[signature] = _OF_COPY
@@ -158,7 +170,7 @@ class _Export:
         return id
 
 
-def _take_node(fields: Fields, what: str, stream: JsonStream) -> tuple[Any, list[str], Fields]:
+def _take_node(fields: Fields, what: str, stream: ErrorSource) -> tuple[Any, list[str], Fields]:
     if "id" not in fields:
         raise stream.error(f"{what} has no `id`")
 
@@ -172,7 +184,7 @@ def _take_node(fields: Fields, what: str, stream: JsonStream) -> tuple[Any, list
     return id, labels, _take_properties(fields, stream) if fields else {}
 
 
-def _take_properties(fields: Fields, stream: JsonStream) -> Fields:
+def _take_properties(fields: Fields, stream: ErrorSource) -> Fields:
     properties = fields.pop("properties", None)
     if properties is None:
         return {}
@@ -181,7 +193,7 @@ def _take_properties(fields: Fields, stream: JsonStream) -> Fields:
     return properties
 
 
-def _keep_others(line: Fields, properties: Fields, stream: JsonStream) -> None:
+def _keep_others(line: Fields, properties: Fields, stream: ErrorSource) -> None:
     for name, value in line.items():
         if OTHER_FIELD + name in properties:
             raise stream.error(f"the field {name!r} clashes with the property {OTHER_FIELD + name}")

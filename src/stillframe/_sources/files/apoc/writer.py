@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from stillframe._errors import InvalidInput
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
-from stillframe._records.record import ENTITIES, Fields, labels_of
+from stillframe._records.record import ENTITIES, Fields, Record, labels_of
 from stillframe._records.spill import SpillMap
 from stillframe._sources.files.apoc.reader import (
     ARRAY,
@@ -67,20 +67,15 @@ def _write_members(text: IO[str], members: Iterable[Fields], *, by_id: bool) -> 
 
 def _nodes(content: Content, copies: SpillMap) -> Iterator[Fields]:
     """Also note in `copies` how a relationship repeats each node."""
+    copied = (
+        ("id", "labels", "properties")
+        if content.layout.get("copies_properties")
+        else ("id", "labels")
+    )
     for record in content.records(ENTITIES):
-        value = record.value
-        properties, others = _split(value["properties"], _NODE_FIELDS)
-        if "name" in value:
-            properties = {"name": value["name"]} | properties
-
-        node = {"id": id_of(record.key), "labels": labels_of(value)}
-        if not content.layout.get("copies_properties"):
-            copies[record.key] = encode(node)
-        if properties:
-            node["properties"] = properties
-        if content.layout.get("copies_properties"):
-            copies[record.key] = encode(node)
-        yield {"type": "node", **node, **others}
+        node = node_line(record)
+        copies[record.key] = encode({name: node[name] for name in copied if name in node})
+        yield node
 
     for record in content.records(ENDPOINTS):
         given = {name: value for name, value in record.value.items() if value}
@@ -96,18 +91,33 @@ def _relationships(content: Content, copies: SpillMap) -> Iterator[Fields]:
                 id, counter = str(counter), counter + 1
             used_ids[str(id)] = 1
 
-            value, line = record.value, {"id": id, "type": "relationship"}
-            properties, others = _split(value["properties"], _RELATIONSHIP_FIELDS)
-            if "type" in value:
-                line["label"] = value["type"]
-            if properties:
-                line["properties"] = properties
-            if "discriminator" in value:
-                line[DISCRIMINATOR] = value["discriminator"]
+            value = record.value
+            ends = {"start": _copy(value["source"], copies), "end": _copy(value["target"], copies)}
+            yield {"id": id, **relationship_line(value, ends)}
 
-            line["start"] = _copy(value["source"], copies)
-            line["end"] = _copy(value["target"], copies)
-            yield line | others
+
+def node_line(record: Record) -> Fields:
+    properties, others = _split(record.value["properties"], _NODE_FIELDS)
+    if "name" in record.value:
+        properties = {"name": record.value["name"]} | properties
+
+    node = {"type": "node", "id": id_of(record.key), "labels": labels_of(record.value)}
+    if properties:
+        node["properties"] = properties
+    return node | others
+
+
+def relationship_line(value: Fields, ends: Fields) -> Fields:
+    """Return a relationship's fields, without its id. `ends` holds its `start` and `end`."""
+    line: Fields = {"type": "relationship"}
+    properties, others = _split(value["properties"], _RELATIONSHIP_FIELDS)
+    if "type" in value:
+        line["label"] = value["type"]
+    if properties:
+        line["properties"] = properties
+    if "discriminator" in value:
+        line[DISCRIMINATOR] = value["discriminator"]
+    return line | ends | others
 
 
 def _copy(id: Any, copies: SpillMap) -> Fields:

@@ -40,5 +40,6 @@ FORMAT = FileFormat(
     recognises=_recognises,
     read=on_use(f"{__name__}.reader", "read"),
     write=on_use(f"{__name__}.writer", "write"),
+    splice=on_use(f"{__name__}.splicer", "splice"),
     suffixes=(".cyjs",),
 )

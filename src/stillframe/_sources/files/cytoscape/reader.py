@@ -17,7 +17,7 @@ from stillframe._sources.files.attributes import (
     graph_record,
 )
 from stillframe._sources.files.interface import InputFile, Reading
-from stillframe._sources.files.json_stream import JsonStream, open_json
+from stillframe._sources.files.json_stream import ErrorSource, JsonStream, open_json
 from stillframe._sources.files.node_link.reader import FLAGS, mentions
 
 GROUPS = ("nodes", "edges")
@@ -40,7 +40,7 @@ def convention(flags: Fields) -> Convention:
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     for file in files:
         others: Fields = {}
-        maker = _Maker(_flags(file), reading.layout)
+        maker = CytoscapeRecordMaker(_flags(file), reading.layout)
         with open_json(file) as stream:
             for group, element in _elements(stream, others, reading.layout):
                 yield maker.record(group, element, stream)
@@ -54,7 +54,7 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
 
 
 def _flags(file: InputFile) -> Fields:
-    """They give the elements their meaning, and may come after them."""
+    """Read the flags first, since they give the elements their meaning but may come after them."""
     others: Fields = {}
     if mentions(file, {*FLAGS}):
         with open_json(file) as stream:
@@ -112,13 +112,13 @@ def _as_map(data: Any) -> Fields | None:
     return data if type(data) is dict else None
 
 
-class _Maker:
+class CytoscapeRecordMaker:
     def __init__(self, flags: Fields, layout: Fields) -> None:
         self._flags = flags
         self._is_networkx = "multigraph" in flags
         self._attributes = AttributeReader(convention(flags), layout)
 
-    def record(self, group: Any, element: Any, stream: JsonStream) -> Record:
+    def record(self, group: Any, element: Any, stream: ErrorSource) -> Record:
         if type(element) is not dict or type(element.get("data")) is not dict:
             raise stream.error(f"an element is an object with `data`, and {element!r:.40} is not")
 
@@ -138,13 +138,13 @@ class _Maker:
         raise stream.error("a node needs an `id`, and an edge a `source` and a `target`")
 
     def _node(self, fields: Fields) -> Record:
-        id = self._id(fields.pop("id"))
+        id = self.id_for(fields.pop("id"))
         if self._is_networkx and "value" in fields and spelled_id(fields["value"]) == id:
             id = fields.pop("value")
         return self._attributes.entity(id, fields)
 
     def _edge(self, fields: Fields) -> Record:
-        source, target = self._id(fields.pop("source")), self._id(fields.pop("target"))
+        source, target = self.id_for(fields.pop("source")), self.id_for(fields.pop("target"))
         local = {"id": fields.pop("id")} if "id" in fields else {}
         if self._flags.get("multigraph") and (key := fields.get("key")) is not None:
             if type(key) is int:
@@ -157,10 +157,11 @@ class _Maker:
             directed = fields.pop("directed")
         return self._attributes.relationship(source, target, fields, directed, local or None)
 
-    def _id(self, id: Any) -> Any:
+    def id_for(self, id: Any) -> Any:
+        """Return the id that a value in the file stands for."""
         return str(id) if type(id) is int and not self._is_networkx else id
 
 
 def spelled_id(id: Any) -> str:
-    """As networkx spells it, to which a list was a tuple."""
+    """Return an id as networkx spells it. A list was a tuple there."""
     return str(tuple(id) if type(id) is list else id)

@@ -53,7 +53,7 @@ def _nodes(content: Content, attributes: AttributeWriter, flags: Fields) -> Iter
     for record in content.records(ENTITIES):
         id = id_of(record.key)
         ids = {"id": reader.spelled_id(id), "value": id} if "multigraph" in flags else {"id": id}
-        yield _element(ids, attributes.entity(record.value))
+        yield element_of(ids, attributes.entity(record.value))
 
 
 def _edges(content: Content, attributes: AttributeWriter, flags: Fields) -> Iterator[Fields]:
@@ -78,10 +78,10 @@ def _edges(content: Content, attributes: AttributeWriter, flags: Fields) -> Iter
                     while not claim(used, f"{pair} [{key_of(key)}"):
                         key += 1
                     data["key"] = key
-            yield _element(data, fields)
+            yield element_of(data, fields)
 
 
-def _element(data: Fields, fields: Fields) -> Fields:
+def element_of(data: Fields, fields: Fields) -> Fields:
     element = {"data": data}
     for name, value in fields.items():
         outer = name.removeprefix(reader.PREFIX)

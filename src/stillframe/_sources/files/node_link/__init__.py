@@ -23,6 +23,7 @@ FORMAT = FileFormat(
     recognises=_recognises,
     read=read,
     write=on_use(f"{__name__}.writer", "write"),
+    splice=on_use(f"{__name__}.splicer", "splice"),
     suffixes=(".json",),
     options=OPTIONS,
 )

@@ -4,7 +4,7 @@ A link's meaning depends on the nodes and on the flags `directed` and `multigrap
 those comes after the links, the links are read in a second pass.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -53,11 +53,11 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
 
     for file in files:
         with closing(Positions()) as positions, closing(SpillMap()) as names:
-            yield from _Document(file, reading, positions, names).records()
+            yield from _NodeLinkReader(file, reading, positions, names).records()
 
 
 def mentions(file: InputFile, flags: set[str]) -> bool:
-    """Whether any may be in the file. A search is far quicker than a second pass."""
+    """Return whether any of the flags may be in the file. This is far quicker than parsing it."""
     quoted, text = [f'"{flag}"'.encode() for flag in flags], b""
     with file.open() as stream:
         while flags and (chunk := stream.read(_SEARCH_BYTES)):
@@ -67,7 +67,29 @@ def mentions(file: InputFile, flags: set[str]) -> bool:
     return False
 
 
-class _Document:
+def link_record(
+    source: Any,
+    target: Any,
+    link: Fields,
+    attributes: AttributeReader,
+    flags: Mapping[str, bool],
+    keeps_keys: bool,
+) -> Record:
+    """Return the record of a link whose ends have been taken out."""
+    directed = flags.get("directed", True)
+    if "directed" in link and type(link["directed"]) is bool:
+        directed = link.pop("directed")
+
+    counter = None
+    if (key := link.get("key")) is not None and flags.get("multigraph"):
+        if type(key) is int and not keeps_keys:
+            counter = link.pop("key")
+        elif DISCRIMINATOR not in link:
+            link[DISCRIMINATOR] = link.pop("key")
+    return attributes.relationship(source, target, link, directed, counter)
+
+
+class _NodeLinkReader:
     """`names` counts how often each name has stood in for an id."""
 
     def __init__(
@@ -187,7 +209,6 @@ class _Document:
             raise stream.error(f"`{name}` is not a list")
 
         self._layout["links"] = name
-        usual_direction = self._flags.get("directed", True)
         has_keys = self._flags.get("multigraph", False)
         keeps_keys = "keys" in self._reading.options
         rule = convention(self._id_field, is_multigraph=has_keys)
@@ -195,17 +216,7 @@ class _Document:
 
         for link in stream.items():
             source, target = self._take_ends(link, stream)
-            directed = usual_direction
-            if "directed" in link and type(link["directed"]) is bool:
-                directed = link.pop("directed")
-
-            counter = None
-            if has_keys and (key := link.get("key")) is not None:
-                if type(key) is int and not keeps_keys:
-                    counter = link.pop("key")
-                elif DISCRIMINATOR not in link:
-                    link[DISCRIMINATOR] = link.pop("key")
-            yield attributes.relationship(source, target, link, directed, counter)
+            yield link_record(source, target, link, attributes, self._flags, keeps_keys)
 
     def _take_ends(self, link: Any, stream: JsonStream) -> tuple[Any, Any]:
         if type(link) is not dict:

@@ -25,7 +25,7 @@ def write(content: Content, output: Output) -> None:
         closing(SpillMap()) as positions,
         closing(SpillMap()) as used_keys,
     ):
-        document = _Document(content, output, positions, used_keys)
+        document = _NodeLinkWriter(content, output, positions, used_keys)
         text.write("{\n")
         for name, value in document.heading().items():
             text.write(f"  {to_json(name)}: {to_json(value)},\n")
@@ -50,7 +50,7 @@ def pair_of(value: Fields) -> str:
 
 
 def flags_for(content: Content) -> dict[str, bool]:
-    """A file keeps its own flags, or its lack of them, for as long as they hold."""
+    """Return the flags that the file had, changed only where the records contradict them."""
     directions, has_parallels = set[bool](), False
     with closing(SpillMap()) as pairs:
         for record in content.records(RELATIONSHIPS):
@@ -89,7 +89,7 @@ def claim(used: SpillMap, place: str) -> bool:
     return is_free
 
 
-class _Document:
+class _NodeLinkWriter:
     def __init__(
         self, content: Content, output: Output, positions: SpillMap, used_keys: SpillMap
     ) -> None:

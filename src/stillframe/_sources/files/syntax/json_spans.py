@@ -109,7 +109,7 @@ class JsonSpan:
         position = _after(_match_blanks(self.data, self.start + 1))
         while self.is_object and (found := _match_name(self.data, position)):
             value = JsonSpan(self.data, found.end())
-            if depth and value.is_object:
+            if depth > 1 and value.is_object:
                 value.list_members(depth=depth - 1)
             if depth and (value.is_object or value.is_array):
                 value._end = value.siblings.end + 1
@@ -131,11 +131,15 @@ class JsonSpan:
 
     def get(self, name: str) -> "JsonSpan | None":
         """Return the value of the member with this name, if there is one."""
+        member = self._by_name.get(name)
+        return member.value if member else None
+
+    def member(self, name: str) -> "JsonMember | None":
         return self._by_name.get(name)
 
     @cached_property
-    def _by_name(self) -> dict[str, "JsonSpan"]:
-        return {member.name: member.value for member in self.members}
+    def _by_name(self) -> dict[str, "JsonMember"]:
+        return {member.name: member for member in self.members}
 
     def _siblings(self, starts: "array[int]", ends: "array[int]") -> Siblings:
         closing = _after(_match_blanks(self.data, ends[-1] if ends else self.start + 1))

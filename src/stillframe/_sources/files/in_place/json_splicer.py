@@ -1,0 +1,336 @@
+"""The splicer for all formats that are JSON or JSON Lines.
+
+A format subclasses `JsonRecordFile`, to say which lists hold its records and how an item is read
+and written.
+"""
+
+import json
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from stillframe._errors import StillframeError
+from stillframe._records.keys import RELATIONSHIPS
+from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
+from stillframe._sources.files.attributes import DOCUMENT_ATTRIBUTES, GRAPH
+from stillframe._sources.files.in_place.finding import Item, RecordList, Spellings
+from stillframe._sources.files.in_place.planning import (
+    EarlierVersions,
+    ListPlan,
+    Rewrite,
+    plan_changes,
+)
+from stillframe._sources.files.in_place.respelling import ItemFields, differing_names, respelled
+from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
+from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle, is_reformatted
+from stillframe._sources.files.syntax.json_spans import JsonSpan, json_lines
+from stillframe._sources.files.syntax.siblings import NewItem
+from stillframe._sources.files.syntax.source_text import SourceText
+
+JsonPlans = Mapping["JsonList", ListPlan["JsonList"]]
+
+# A field in which `unpack` leaves notes for `pack`. It is neither read nor written.
+NOTES = "\0notes"
+REMOVED: Any = object()
+
+_GRAPH_PARTS = (ENTITIES, RELATIONSHIPS)
+_NO_RECORD = Record(GRAPH, "", {})
+_UNREADABLE = (ValueError, LookupError, RecursionError, StillframeError)
+
+
+class JsonList(RecordList):
+    """An array of items, an object whose values are items, or, with no `span`, the file's lines.
+
+    `collection` is what the list is for, or None if it may hold any record.
+    """
+
+    def __init__(
+        self, file: "JsonRecordFile", span: JsonSpan | None, collection: str | None = None
+    ) -> None:
+        text = file.text
+        siblings = span.siblings if span else json_lines(text.data, text.start)
+        super().__init__((file.source.name, collection), siblings)
+        self.file = file
+        self.span = span
+        self.collection = collection
+
+    def item(self, index: int) -> JsonSpan:
+        if self.span and self.span.is_object:
+            member = self.span.members[index].value
+            return JsonSpan(member.data, member.start, member.end)
+        return JsonSpan(self.siblings.data, self.siblings.starts[index], self.siblings.ends[index])
+
+    def fields(self, index: int) -> Fields:
+        """Parse an item. The result is the caller's to change."""
+        return self.file.unpack(self, index, self.item(index).value)
+
+    def record(self, index: int) -> Record | None:
+        try:
+            fields = self.fields(index)
+            fields.pop(NOTES, None)
+            return self.file.read(self, fields)
+        except _UNREADABLE:
+            return None
+
+    def may_hold(self, record: Record) -> bool:
+        return self.collection in (None, record.collection) or record.collection not in _GRAPH_PARTS
+
+    def spellings(self, id: Any) -> Spellings:
+        return self.file.spellings(self, id)
+
+
+class JsonRecordFile(ABC):
+    """One version of one file. A subclass sets `lists`, and `root` if the file is an object."""
+
+    # Collections whose records are not items, and that `prepare` deals with.
+    derived_collections: tuple[str, ...] = ()
+
+    def __init__(self, source: InputFile, request: SpliceRequest) -> None:
+        self.source = source
+        self.request = request
+        self.text = SourceText(source.path, json.detect_encoding(source.head))
+        self.first_value = JsonSpan.at(self.text.data, self.text.start)
+        self.root: JsonSpan | None = None
+        self.lists: list[JsonList] = []
+
+    @abstractmethod
+    def read(self, home: JsonList, fields: Fields) -> Record:
+        """Return the record of an item. It may change `fields`."""
+
+    @abstractmethod
+    def write(self, home: JsonList, record: Record, model: Fields) -> Fields:
+        """Return a record's fields, without its local id, under the names that `model` uses."""
+
+    def unpack(self, home: JsonList, index: int, value: Any) -> Fields:
+        """Return an item's fields, in a form that does not depend on its place in the file."""
+        if type(value) is not dict:
+            raise ValueError("an item is not an object")
+        return value
+
+    def pack(self, home: JsonList, fields: Fields, rewrite: Rewrite[JsonList]) -> Any:
+        """Return the value to write: undo `unpack`, and give a new item its local id."""
+        return fields
+
+    def prepare(self, plans: JsonPlans, earlier: Callable[[], Any]) -> "JsonRecordFile":
+        """Take note of the plans before anything is written. Return the file as it will be.
+
+        `earlier` returns the likeliest earlier version of this file, if there is one.
+        """
+        return self
+
+    def dependents(self, home: JsonList) -> Iterable[Rewrite[JsonList]]:
+        """Return the items that must be packed again, since they refer to others that change."""
+        return ()
+
+    def root_members(self, changes: Sequence[RecordChange], earlier: JsonSpan | None) -> Fields:
+        """Return the members of `root` that change. `REMOVED` is the value of one that goes."""
+        members: Fields = {}
+        for old, new in changes:
+            if (old or new or _NO_RECORD).key != DOCUMENT_ATTRIBUTES:
+                raise CannotSplice("the file has no place for the graph's attributes")
+            before, after = properties_of(old), properties_of(new)
+            members |= {name: after.get(name, REMOVED) for name in differing_names(before, after)}
+        return members
+
+    def spellings(self, home: JsonList, id: Any) -> Spellings:
+        if type(id) not in (str, int):
+            return ()
+        texts = (json.dumps(id, ensure_ascii=False), json.dumps(id))
+        return list(dict.fromkeys(text.encode() for text in texts))
+
+    def list_lines(self) -> None:
+        """Set `lists` for JSON Lines, which may have been gathered into one array."""
+        self.lists = [JsonList(self, self.first_value if self.first_value.is_array else None)]
+
+    def list_members(self, holder: JsonSpan, collections: Mapping[str, str]) -> None:
+        """Add to `lists` those members of an object that `collections` names."""
+        for member in holder.members:
+            if member.name in collections and (member.value.is_array or member.value.is_object):
+                self.lists.append(JsonList(self, member.value, collections[member.name]))
+
+    @cached_property
+    def style(self) -> JsonStyle:
+        """The style of the object that holds the lists."""
+        return JsonStyle().inner(self.root)
+
+
+def properties_of(record: Record | None) -> Fields:
+    properties: Fields = record.value["properties"] if record else {}
+    return properties
+
+
+def splice_json(
+    request: SpliceRequest, open_file: Callable[[InputFile, SpliceRequest], JsonRecordFile]
+) -> dict[str, list[TextEdit]]:
+    files = [open_file(source, request) for source in request.files]
+    earlier = EarlierVersions(request, lambda sources: [open_file(it, request) for it in sources])
+    lists = [home for file in files for home in file.lists]
+
+    def home_of(record: Record, was_in: JsonList | None) -> JsonList:
+        fitting = [home for home in lists if home.may_hold(record)]
+        if not fitting:
+            raise CannotSplice(f"the file has no list of {record.collection}")
+        return next(
+            (it for it in fitting if was_in is not None and it.name == was_in.name), fitting[-1]
+        )
+
+    by_collection: dict[str, list[RecordChange]] = defaultdict(list)
+    for change in request.changes:
+        by_collection[(change.old or change.new or _NO_RECORD).collection].append(change)
+    of_root = by_collection.pop(GRAPH, []) if files[0].root else []
+    for name in files[0].derived_collections:
+        by_collection.pop(name, None)
+
+    plans = plan_changes(
+        [change for changes in by_collection.values() for change in changes],
+        lists,
+        lambda: ([home for file in version for home in file.lists] for version in earlier),
+        home_of,
+    )
+
+    edits = {}
+    for file in files:
+        found = _file_edits(file, plans, of_root if file is files[0] else [], earlier)
+        if made := file.text.file_edits(found):
+            edits[file.source.name] = made
+    return edits
+
+
+def _file_edits(
+    file: JsonRecordFile,
+    plans: JsonPlans,
+    of_root: Sequence[RecordChange],
+    versions: EarlierVersions[list[JsonRecordFile]],
+) -> Iterator[TextEdit]:
+    def earlier_file() -> JsonRecordFile | None:
+        files = versions.first() or []
+        return next(
+            (it for it in files if len(files) == 1 or it.source.name == file.source.name), None
+        )
+
+    wanted = file.prepare(plans, earlier_file)
+    for home in file.lists:
+        yield from _ListEditor(home, wanted).edits(plans.get(home, ListPlan()))
+
+    if file.root and (of_root or wanted is not file):
+        earlier = then.root if (then := earlier_file()) else None
+        members = wanted.root_members(of_root, earlier)
+        values = {name: value for name, value in members.items() if value is not REMOVED}
+        editor = JsonEditor(is_reformatted=bool(earlier and is_reformatted(file.root, earlier)))
+        removed = members.keys() - values.keys()
+        yield from editor.member_edits(file.root, values, removed, earlier, JsonStyle())
+
+
+class _ListEditor:
+    """Makes the edits in one list. `wanted` is its file as it will be."""
+
+    def __init__(self, home: JsonList, wanted: JsonRecordFile) -> None:
+        self._home = home
+        self._wanted = wanted
+        self._style = home.file.style.inner(home.span) if home.span else JsonStyle()
+
+    def edits(self, plan: ListPlan[JsonList]) -> Iterator[TextEdit]:
+        home = self._home
+        for index, rewrite in plan.changed.items():
+            yield from self._item_edits(index, self._value(rewrite), rewrite)
+
+        for rewrite in self._wanted.dependents(home):
+            assert rewrite.present is not None
+            index = rewrite.present.index
+            if index not in plan.changed and index not in plan.removed:
+                value = self._wanted.pack(home, home.fields(index), rewrite)
+                yield from self._item_edits(index, value, rewrite)
+
+        inserted = {
+            gap: [self._new_item(rewrite, gap) for rewrite in rewrites]
+            for gap, rewrites in plan.inserted.items()
+        }
+        if home.span and inserted:
+            model = self._model(0, ENTITIES)
+            is_inline = b"\n" not in self._style.separator and len(home) < 2
+            home.siblings.usual_gap = (
+                JsonStyle().inner(model).separator if is_inline and model else self._style.separator
+            )
+            if not len(home):
+                texts = self._style.separator.join(item.text for item in inserted[0])
+                text = self._style.opening + texts + self._style.closing
+                yield TextEdit(home.siblings.start, home.siblings.end, text)
+                return
+        yield from home.siblings.edits(plan.removed, inserted)
+
+    def _item_edits(self, index: int, value: Any, rewrite: Rewrite[JsonList]) -> Iterator[TextEdit]:
+        span, earlier = self._home.item(index), _span_of(rewrite.earlier)
+        editor = (
+            JsonEditor.comparing(span, earlier, is_same_record=True) if earlier else JsonEditor()
+        )
+        return editor.edits(span, value, earlier, self._style)
+
+    def _value(self, rewrite: Rewrite[JsonList]) -> Any:
+        home, wanted = self._home, self._wanted
+
+        def item_fields(item: Item[JsonList] | None, file: JsonRecordFile) -> ItemFields | None:
+            if item is None:
+                return None
+            actual = item.home.fields(item.index)
+            return ItemFields(actual, file.write(home, item.record, actual))
+
+        def read(fields: Fields) -> Record | None:
+            try:
+                return wanted.read(home, _copied(fields))
+            except _UNREADABLE:
+                return None
+
+        earlier = rewrite.earlier
+        fields = respelled(
+            rewrite.new,
+            item_fields(rewrite.present, home.file),
+            item_fields(earlier, earlier.home.file if earlier else wanted),
+            write=lambda record, model: wanted.write(home, record, model),
+            read=read,
+        )
+        return wanted.pack(home, dict(fields), rewrite)
+
+    def _new_item(self, rewrite: Rewrite[JsonList], gap: int) -> NewItem:
+        home, earlier = self._home, _span_of(rewrite.earlier)
+        model, editor = self._model(gap, rewrite.new.collection), JsonEditor()
+        if rewrite.neighbours:
+            now, then = (item.home.item(item.index) for item in rewrite.neighbours)
+            editor = JsonEditor.comparing(now, then, is_same_record=True)
+        elif model and earlier:
+            editor = JsonEditor.comparing(model, earlier, is_same_record=False)
+
+        value = self._value(rewrite)
+        text = editor.text(value, earlier, model, self._style)
+        if home.span and home.span.is_object:
+            text = json.dumps(str(value.get("id"))).encode() + self._style.colon + text
+
+        if rewrite.earlier is None or editor.is_reformatted:
+            return NewItem(text)
+        source = rewrite.earlier.home
+        is_same_syntax = source.siblings.mark == home.siblings.mark
+        return NewItem(
+            text, source.siblings.gaps_around(rewrite.earlier.index) if is_same_syntax else None
+        )
+
+    def _model(self, gap: int, collection: str) -> JsonSpan | None:
+        """Return an item near a gap whose style a new one can follow, if possible of its kind."""
+        home = self._home
+        for index in (gap - 1, gap):
+            record = home.record(index) if 0 <= index < len(home) else None
+            if record and record.collection == collection:
+                return home.item(index)
+        return next((each.item(0) for each in (home, *home.file.lists) if len(each)), None)
+
+
+def _span_of(item: Item[JsonList] | None) -> JsonSpan | None:
+    return item.home.item(item.index) if item else None
+
+
+def _copied(value: Any) -> Any:
+    """Copy the objects in a value, without `NOTES`. Readers change those, but not arrays."""
+    if type(value) is not dict:
+        return value
+    return {name: _copied(item) for name, item in value.items() if name != NOTES}

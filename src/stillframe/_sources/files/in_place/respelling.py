@@ -1,0 +1,152 @@
+"""Which of an item's own fields must change for it to read as another record.
+
+Several items read as the same record: a name may be under `name` or `label`, and an undirected
+edge may have its ends in either order. So an item is never simply written anew. The old and the
+new record are both spelled as the writer would, and only the fields in which those two differ are
+changed in the item. Such a field is taken from the earlier item, if that had the wanted value.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from stillframe._records.keys import key_of
+from stillframe._records.record import Fields, Record
+from stillframe._sources.files.in_place.finding import identity_of
+from stillframe._sources.files.splicing import CannotSplice
+from stillframe._sources.files.syntax.source_text import Buffer
+from stillframe._values.encoding import encode
+
+_ABSENT: Any = object()
+_MAX_COUNTED_DIGITS = 18
+
+
+class ItemFields(NamedTuple):
+    """The fields that an item has, and those that the writer would give its record."""
+
+    actual: Fields
+    written: Fields
+
+
+def respelled(
+    new: Record,
+    present: ItemFields | None,
+    earlier: ItemFields | None,
+    *,
+    write: Callable[[Record, Fields], Fields],
+    read: Callable[[Fields], Record | None],
+) -> Fields:
+    """Return the fields that read as `new`, and that differ least from the present or earlier.
+
+    `write` spells a record under the names that the given fields use. `read` must not change the
+    fields that it is given.
+    """
+    start = present or earlier
+    if start is None:
+        candidates = [write(new, {})]
+    elif present is None and is_same_record(read(start.actual), new):
+        return start.actual
+    else:
+        models = [each.actual for each in (earlier, present) if each]
+        candidates = [patched(start, write(new, model), earlier) for model in models]
+        candidates.sort(key=lambda fields: _distance(start.actual, fields))
+
+    for fields in candidates:
+        if is_same_record(read(fields), new):
+            return fields
+    raise CannotSplice(f"the file cannot hold the new form of {new.key!r:.200}")
+
+
+def patched(present: ItemFields, wanted: Fields, earlier: ItemFields | None) -> Fields:
+    """Return the actual fields, changed wherever `wanted` differs from the written ones."""
+    fields = dict(present.actual)
+    for name in {**wanted, **present.written}:
+        value, written = wanted.get(name, _ABSENT), present.written.get(name, _ABSENT)
+        if is_same(value, written):
+            continue
+
+        if type(value) is type(written) is type(fields.get(name)) is dict:
+            value = patched(ItemFields(fields[name], written), value, _part(earlier, name))
+        elif earlier and is_same(value, earlier.written.get(name, _ABSENT)):
+            value = earlier.actual.get(name, _ABSENT)
+
+        if value is _ABSENT:
+            fields.pop(name, None)
+        else:
+            fields[name] = value
+    return fields
+
+
+def is_same(first: Any, second: Any) -> bool:
+    """Compare as a diff does: `1` is not `1.0` or `True`, and NaN is NaN."""
+    if type(first) is not type(second):
+        return False
+    if type(first) in (str, int, bool, object):
+        return bool(first == second)
+    return encode(first) == encode(second)
+
+
+def is_same_record(found: Record | None, wanted: Record) -> bool:
+    if found is None or identity_of(found) != identity_of(wanted):
+        return False
+    return is_same(found.value, wanted.value)
+
+
+def differing_names(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[str]:
+    for name in {**first, **second}:
+        if not is_same(first.get(name, _ABSENT), second.get(name, _ABSENT)):
+            yield name
+
+
+def ends_like(relationship: Fields, source: Any, target: Any) -> tuple[Any, Any]:
+    """Return a relationship's ends. Those of an undirected one go in the order of the given."""
+    ends = relationship["source"], relationship["target"]
+    if relationship.get("directed", True):
+        return ends
+
+    def agreement(pair: tuple[Any, Any]) -> int:
+        return (key_of(pair[0]) == key_of(source)) + (key_of(pair[1]) == key_of(target))
+
+    return max(ends, ends[::-1], key=agreement)
+
+
+class FreshIds:
+    """Makes ids that a text does not have. `pattern` finds ids, with `%b` for the id itself."""
+
+    def __init__(self, data: Buffer, pattern: bytes) -> None:
+        self._data = data
+        self._pattern = pattern
+        self._highest: dict[str, int] = {}
+        self._reserved: list[str] = []
+
+    def reserve(self, id: object) -> None:
+        """Note an id that is about to be written. Call this before the first `like`."""
+        self._reserved.append(str(id))
+
+    def like(self, model: str) -> str:
+        """Return an unused id that differs from `model` only in its last digits."""
+        prefix = model.rstrip("0123456789")
+        if prefix not in self._highest:
+            id = rb"%b(\d{1,%d})" % (re.escape(prefix.encode()), _MAX_COUNTED_DIGITS)
+            numbers = [
+                int(it[1]) for each in self._reserved if (it := re.fullmatch(id, each.encode()))
+            ]
+            in_text = (int(it[1]) for it in re.finditer(self._pattern % id, self._data))
+            self._highest[prefix] = max([*numbers, max(in_text, default=0)])
+
+        self._highest[prefix] += 1
+        return f"{prefix}{self._highest[prefix]}"
+
+
+def _part(fields: ItemFields | None, name: str) -> ItemFields | None:
+    if fields is None:
+        return None
+    actual, written = fields.actual.get(name, {}), fields.written.get(name, {})
+    return ItemFields(actual, written) if type(actual) is type(written) is dict else None
+
+
+def _distance(first: Any, second: Any) -> int:
+    if type(first) is type(second) is dict:
+        names = differing_names(first, second)
+        return sum(_distance(first.get(name), second.get(name)) for name in names)
+    return 1
