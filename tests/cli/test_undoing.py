@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 FIRST = (
-"id,type,code,elev,tenant\n1,airport,LGW,202,acme\n2,airport,ATL,1026,zed\n3,port,DOV,1,zed\n"
+    "id,type,code,elev,tenant\n1,airport,LGW,202,acme\n2,airport,ATL,1026,zed\n3,port,DOV,1,zed\n"
 )
 SPOILT = "id,type,code,elev,tenant\n1,airport,LGW,0,acme\n2,airport,ATX,0,zed\n3,port,DOV,0,zed\n"
 

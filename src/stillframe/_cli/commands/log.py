@@ -15,9 +15,7 @@ from stillframe._cli.formatting import local_time, short_id, version_changes
 from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import line, print_json, say, say_lines
 from stillframe._core.results import Version
-from stillframe._errors import NotFound
 from stillframe._records.record import ENTITIES
-from stillframe._records.suggestions import did_you_mean
 
 _PAGE = 30
 
@@ -82,7 +80,8 @@ def history(
         take = _PAGE if take is None else take
         entries = repo.history(key, at=at, take=take + 1, **filters)
         if not entries and not repo.history(key, at=at, take=1):
-            raise _never_there(repo, key, at)
+            # No version has it, so this raises, with the names that come closest.
+            repo.at(at).find(key)
         if not entries:
             say("None of this record's changes is among those chosen.")
 
@@ -97,16 +96,6 @@ def history(
                 say(("  Versions before this one have expired, and may have changed it.", "yellow"))
         if len(entries) > take:
             say((f"… and more. --take {take + _PAGE} shows further back.", "dim"))
-
-
-def _never_there(repo: Repository, key: str, at: str) -> NotFound:
-    """Return the error for a record that has no history, with the names that come closest."""
-    problem = f"No version of timeline {repo.timelines.current} has a record {key!r}."
-    try:
-        repo.at(at).find(key)
-    except NotFound as error:
-        return NotFound(f"{problem}{did_you_mean(error.candidates)}", hint=error.hint)
-    return NotFound(problem)
 
 
 def _snapshot_names(repo: Repository, version: Version) -> list[str]:
