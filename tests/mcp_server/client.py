@@ -1,5 +1,6 @@
 """The real MCP client, talking to `stillframe mcp` or to the reference server."""
 
+import os
 import sys
 from contextlib import contextmanager
 
@@ -56,7 +57,7 @@ class Agent:
 
 
 def ours(folder, *flags, memory_file=None, **options):
-    environment = {"STILLFRAME_AUTHOR": "ann"}
+    environment = {"STILLFRAME_AUTHOR": "ann", "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     if memory_file:
         environment["MEMORY_FILE_PATH"] = str(memory_file)
     return _connect([*COMMAND, *flags], environment, folder, **options)

@@ -8,7 +8,7 @@ import click
 from stillframe._api.hint_wording import reword_error
 from stillframe._cli.passwords import hide_passwords
 from stillframe._cli.terminal import hint, tell
-from stillframe._errors import Conflict, StillframeError
+from stillframe._errors import AmbiguousRef, Conflict, StillframeError
 
 _LISTS = ("losses", "conflicts", "candidates")
 _MAX_LISTED = 50
@@ -17,15 +17,17 @@ _MAX_LISTED = 50
 def report(error: Exception) -> None:
     if isinstance(error, StillframeError):
         message, advice = reword_error(error)
-        if isinstance(error, Conflict) and error.details:
-            # Its lines are the error's own, and the values in them have been escaped.
+        # Only these two have lines of their own. Elsewhere, a line break is the user's text.
+        has_conflicts = isinstance(error, Conflict) and bool(error.details)
+        if has_conflicts or isinstance(error, AmbiguousRef):
             _in_lines(_error, message)
-            _in_lines(hint, advice or "")
-            return
-
-        _error(message)
-        _list_details(error)
-        if advice:
+        else:
+            _error(message)
+        if not has_conflicts:
+            _list_details(error)
+        if advice and has_conflicts:
+            _in_lines(hint, advice)
+        elif advice:
             hint(advice)
     elif isinstance(error, click.ClickException):
         _error(" ".join(error.format_message().split()))

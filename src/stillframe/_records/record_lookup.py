@@ -134,9 +134,9 @@ def only_one(text: str, records: Iterable[NamedRecord]) -> list[RecordKey]:
 
     listed = sorted(found)[:_MAX_LISTED_CANDIDATES]
     lines = [f"{it} ({found[it]})" if found[it] else str(it) for it in listed]
-    more = f"; and {len(found) - len(listed):,} more" if len(found) > len(listed) else ""
+    lines += [f"and {len(found) - len(listed):,} more"] if len(found) > len(listed) else []
     error = AmbiguousRef(
-        f"{text!r} could mean several records: {'; '.join(lines)}{more}.",
+        "\n  - ".join([f"{text!r} could mean several records:", *lines]),
         candidates=[str(it) for it in listed],
     )
     error.hint = "Give one of these as COLLECTION:KEY."
