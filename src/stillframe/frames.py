@@ -33,7 +33,7 @@ __all__ = [
 def save(
     snapshot: FrameSnapshot, repo: Repository, name: str | None = None, *, tags: Iterable[str] = ()
 ) -> Snapshot:
-    """Make a frame's variables the repository's `variables`, and take a snapshot of that."""
+    """Store a frame's variables as the collection `variables`, and take a snapshot of that."""
     records = to_records(snapshot)
     with repo.edit(f"{snapshot.label}: {snapshot.function_name}") as tx:
         for key in set(tx.records.keys(COLLECTION)) - records.keys():

@@ -14,10 +14,10 @@ from typing import Any
 from stillframe._errors import InvalidInput, SnapshotNotFound, StillframeError
 from stillframe._frames.compare import diff
 from stillframe._frames.display import encodable, printable
-from stillframe._frames.reading.budget import MAX_BYTES, MAX_ITEMS, MAX_VALUES, Budget
+from stillframe._frames.reading.budget import Budget
 from stillframe._frames.reading.variables import copy_variables, function_name
 from stillframe._frames.reading.walker import Walker
-from stillframe._frames.snapshot import FrameSnapshot, check_label, new_snapshot
+from stillframe._frames.snapshot import FrameSnapshot, check_frame_label, new_snapshot
 from stillframe._frames.store import FrameStore, add_snapshot
 
 __all__ = ["Pdb", "set_trace"]
@@ -38,14 +38,14 @@ class Pdb(pdb.Pdb):
 
         Take a snapshot of the selected frame. DEPTH is 3 unless given.
         """
-        self._answer(self._snap, arg)
+        self._run_command(self._snap, arg)
 
     def do_snaps(self, arg: str) -> None:
         """snaps
 
         List the snapshots.
         """
-        self._answer(lambda _: "\n".join(map(_summary, _store.list())) or "No snapshots.", arg)
+        self._run_command(lambda _: "\n".join(map(_summary, _store.list())) or "No snapshots.", arg)
 
     def do_snapdiff(self, arg: str) -> None:
         """snapdiff [A [B]]
@@ -53,14 +53,14 @@ class Pdb(pdb.Pdb):
         Show what changed from snapshot A (by default the newest) to snapshot B (by default the
         selected frame as it is now). Give labels or ids; quote a label that has spaces.
         """
-        self._answer(self._diff, arg)
+        self._run_command(self._diff, arg)
 
     def do_snapdel(self, arg: str) -> None:
         """snapdel LABEL | ID | all
 
         Delete one snapshot, or all of them.
         """
-        self._answer(_delete, arg)
+        self._run_command(_delete, arg)
 
     def onecmd(self, line: str) -> bool:
         # The program may have a variable with the name of one of the commands.
@@ -70,7 +70,7 @@ class Pdb(pdb.Pdb):
         _store.clear()
         super().set_quit()
 
-    def _answer(self, command: Callable[[str], str], arg: str) -> None:
+    def _run_command(self, command: Callable[[str], str], arg: str) -> None:
         try:
             text = command(arg.strip())
         except StillframeError as error:
@@ -87,7 +87,7 @@ class Pdb(pdb.Pdb):
 
         rest = _DEPTH_OPTION.sub("", arg, count=1).strip()
         label = " ".join(_words(rest)) if rest else None
-        check_label(label)
+        check_frame_label(label)
 
         snapshot, warning = add_snapshot(
             _store, self._capture(label, depth), numbered=label is None
@@ -113,7 +113,7 @@ class Pdb(pdb.Pdb):
 
         # Before 3.13, reading `f_locals` again would undo assignments made at the prompt.
         namespace: Any = frame.f_locals if sys.version_info >= (3, 13) else self.curframe_locals
-        walker = Walker(Budget(MAX_ITEMS, MAX_VALUES, MAX_BYTES))
+        walker = Walker(Budget())
         return new_snapshot(
             copy_variables(frame.f_code, namespace, walker),
             label=label,
@@ -134,7 +134,7 @@ def set_trace(*, header: str | None = None) -> None:
 
 
 def _words(text: str) -> list[str]:
-    """Words, or phrases in quotes. An apostrophe within a word is part of it."""
+    """Split text into words and quoted phrases. An apostrophe inside a word is part of it."""
     return ["".join(groups) for groups in re.findall(r"""'([^']*)'|"([^"]*)"|(\S+)""", text)]
 
 

@@ -12,7 +12,7 @@ from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
 from stillframe._tree.builder import build
 from stillframe._tree.compare import compare
 from stillframe._tree.edit import apply_edits
-from stillframe._tree.node import Node, encode_node
+from stillframe._tree.node import TreeNode, encode_node
 
 TINY = Boundaries(leaves=range(2, 5), above=range(2, 5))
 KEYS = st.integers(0, 120).map(lambda number: f"{number:03}")
@@ -54,7 +54,7 @@ def plain_root(content, boundaries):
         nodes, start = [], 0
         while start < len(keys):
             end = boundaries.end_of_node(keys, start, level) or len(keys)
-            nodes.append(Node(level, keys[start:end], values[start:end]))
+            nodes.append(TreeNode(level, keys[start:end], values[start:end]))
             start = end
 
         keys, values = (
@@ -124,7 +124,7 @@ def test_one_key_in_many_trees_agrees_with_a_dict_for_each(batches, key):
 @given(st.data())
 def test_overwriting_is_not_misled_by_long_keys_or_by_values_that_look_like_entries(data):
     keys = [letter * length for letter in "aè🙂" for length in (1, 31, 32, 256, 16_384)]
-    look_alikes = [encode_node(Node(0, [key], [b"false"]))[4:] for key in keys]
+    look_alikes = [encode_node(TreeNode(0, [key], [b"false"]))[4:] for key in keys]
     entries = st.dictionaries(st.sampled_from(keys), st.sampled_from(look_alikes), min_size=1)
     content, edits = data.draw(entries), data.draw(entries)
     if data.draw(st.booleans()):

@@ -19,7 +19,7 @@ import zstandard
 import stillframe
 from stillframe import Proof, StillframeError
 from stillframe._debug.connection import _next_message
-from stillframe._masking.fields import parse_path
+from stillframe._masking.field_paths import parse_path
 from stillframe._operations.capture.members import unreadable_as_error
 from stillframe._records.stored import encode_record
 from stillframe._sources.files.interface import InputFile, Reading

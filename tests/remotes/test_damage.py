@@ -8,7 +8,7 @@ from stillframe._records.changes import Tally
 from stillframe._records.roots import Tree, load_state, put_state
 from stillframe._storage.rows import Holding
 from stillframe._storage.staging import Staging
-from stillframe._tree.node import Node, encode_node, node_of
+from stillframe._tree.node import TreeNode, encode_node, node_of
 from stillframe._values.encoding import encode
 from tests.remotes.scenes import everything
 from tests.support.graphs import entities, fill, put
@@ -171,12 +171,12 @@ def test_push_heals_another_repository(laptop, remote):
 
 
 def with_swapped_keys(leaf):
-    return Node(0, [leaf.keys[1], leaf.keys[0], *leaf.keys[2:]], leaf.values), 0
+    return TreeNode(0, [leaf.keys[1], leaf.keys[0], *leaf.keys[2:]], leaf.values), 0
 
 
 def with_a_value_that_is_no_record(leaf):
     filler = "x" * (len(leaf.values[0]) - len(encode(["x" * 40])) + 40)
-    return Node(0, leaf.keys, [encode([filler]), *leaf.values[1:]]), 0
+    return TreeNode(0, leaf.keys, [encode([filler]), *leaf.values[1:]]), 0
 
 
 def with_a_wrong_count(leaf):

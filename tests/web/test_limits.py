@@ -7,8 +7,8 @@ import pytest
 
 import stillframe
 from stillframe._api.server_support import active_logins, identity
-from stillframe._web.gate import MAX_JSON_BYTES
 from stillframe._web.logins import MAX_FAILURES, WINDOW_SECONDS, Logins, TooManyFailures
+from stillframe._web.middleware import MAX_JSON_BYTES
 from tests.web.served import MAX_UPLOAD_BYTES
 
 

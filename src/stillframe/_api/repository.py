@@ -201,7 +201,7 @@ class Repository:
             mask=mask,
             only_if_changed=True,
         )
-        return polling.Watch(
+        return polling.Watcher(
             context=polling.on_own_timeline(self._context, locations),
             locations=locations,
             how=how,

@@ -1,4 +1,4 @@
-"""The debug adapter's process or socket, and ending everything that it started."""
+"""Starting or connecting to a debug adapter, and stopping every process that it started."""
 
 import os
 import shutil
@@ -19,11 +19,11 @@ LOOPBACK = "127.0.0.1"
 _PORT_PLACEHOLDER = "{port}"
 _POLL_SECONDS = 0.05
 _KILL_WAIT_SECONDS = 3
-_COMPLAINT_BYTES = 2000
+_STDERR_TAIL_BYTES = 2000
 
 
 class Adapter:
-    """`reader` and `writer` carry the protocol. A connection takes them over and closes them."""
+    """A debug adapter's process or socket. A `Connection` takes over `reader` and `writer`."""
 
     reader: IO[bytes]
     writer: IO[bytes]
@@ -34,17 +34,17 @@ class Adapter:
         self._process: subprocess.Popen[bytes] | None = None
         self._socket: socket.socket | None = None
         self._errors: IO[bytes] | None = None
-        self._family: set[Any] = set()
-        self.complaint = ""
+        self._processes: set[Any] = set()
+        self.stderr_tail = ""
 
     def start(self, command: Sequence[str], timeout_seconds: float) -> None:
-        """Talk over the command's standard streams, or over TCP if it mentions `{port}`."""
+        """Run the adapter. Connect by TCP if the command contains `{port}`, or else by stdio."""
         port = _free_port() if any(_PORT_PLACEHOLDER in word for word in command) else None
         command = [word.replace(_PORT_PLACEHOLDER, str(port)) for word in command]
 
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `end`)
         try:
-            # Left to itself, Windows finds no `.cmd` script, which is what npm installs.
+            # Without `which`, Windows does not find a `.cmd` script, such as npm installs.
             self._process = process = subprocess.Popen(
                 [shutil.which(command[0]) or command[0], *command[1:]],
                 stdin=subprocess.DEVNULL if port else subprocess.PIPE,
@@ -53,10 +53,10 @@ class Adapter:
             )
         except (OSError, ValueError) as error:
             raise DebugError("LAUNCH_FAILED", f"Cannot run {command[0]!r}: {error}.") from error
-        self._family.add(self._psutil.Process(process.pid))
+        self._processes.add(self._psutil.Process(process.pid))
 
         if port:
-            self._await_port(process, port, timeout_seconds)
+            self._connect_when_listening(process, port, timeout_seconds)
         else:
             assert process.stdout and process.stdin
             self.reader, self.writer = process.stdout, process.stdin
@@ -72,34 +72,36 @@ class Adapter:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.reader, self.writer = self._socket.makefile("rb"), self._socket.makefile("wb")
 
-    def note_family(self) -> None:
-        """Remember the adapter's descendants, which cannot be traced to it once it has died."""
+    def track_descendants(self) -> None:
+        """Record the adapter's descendants now, since they cannot be found after it has died."""
         with self._lock:
             found: set[Any] = set()
-            for member in self._family:
-                if member not in found:
+            for process in self._processes:
+                if process not in found:
                     with suppress(self._psutil.Error):
-                        found.update(member.children(recursive=True))
-            self._family |= found
+                        found.update(process.children(recursive=True))
+            self._processes |= found
 
     def end(self) -> None:
-        """Kill the adapter and what it started, which excludes a program that it attached to."""
+        """Kill the adapter and its descendants. A program that it attached to keeps running."""
         with self._lock:
-            self.note_family()
-            for member in self._family:
+            self.track_descendants()
+            for process in self._processes:
                 with suppress(self._psutil.Error):
-                    member.kill()
+                    process.kill()
 
             if self._process:
                 self._process.wait()
-            self._await_deaths()
+            self._wait_for_exits()
 
             if self._socket:
                 with suppress(OSError), self._socket:
                     self._socket.shutdown(socket.SHUT_RDWR)
-            self._keep_complaint()
+            self._read_stderr_tail()
 
-    def _await_port(self, process: subprocess.Popen[bytes], port: int, seconds: float) -> None:
+    def _connect_when_listening(
+        self, process: subprocess.Popen[bytes], port: int, seconds: float
+    ) -> None:
         deadline = time.monotonic() + seconds
         while True:
             try:
@@ -111,21 +113,21 @@ class Adapter:
                     raise DebugError("TIMEOUT", "The debug adapter opened no port.") from None
             time.sleep(_POLL_SECONDS)
 
-    def _await_deaths(self) -> None:
+    def _wait_for_exits(self) -> None:
         deadline = time.monotonic() + _KILL_WAIT_SECONDS
-        for member in self._family:
+        for process in self._processes:
             with suppress(self._psutil.Error):
-                while member.is_running() and member.status() != self._psutil.STATUS_ZOMBIE:
+                while process.is_running() and process.status() != self._psutil.STATUS_ZOMBIE:
                     if time.monotonic() > deadline:
                         break
                     time.sleep(_POLL_SECONDS)
-        self._family.clear()
+        self._processes.clear()
 
-    def _keep_complaint(self) -> None:
+    def _read_stderr_tail(self) -> None:
         if self._errors and not self._errors.closed:
             with self._errors as errors:
-                errors.seek(max(0, errors.seek(0, os.SEEK_END) - _COMPLAINT_BYTES))
-                self.complaint = errors.read().decode(errors="replace").strip()
+                errors.seek(max(0, errors.seek(0, os.SEEK_END) - _STDERR_TAIL_BYTES))
+                self.stderr_tail = errors.read().decode(errors="replace").strip()
 
 
 def _free_port() -> int:

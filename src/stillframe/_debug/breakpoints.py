@@ -32,11 +32,11 @@ class Breakpoints:
         self._has_conditions = capabilities.get("supportsConditionalBreakpoints")
         self._lock = threading.Lock()
 
-        # For each file, by the line where the adapter put it: what was asked for.
+        # Maps each file, and the line that the adapter chose, to the requested breakpoint.
         self._files: dict[str, dict[int, Breakpoint]] = {}
 
     def set(self, wanted: Breakpoint) -> Body:
-        """Replaces any breakpoint on the same line. Returns what the adapter made of it."""
+        """Set a breakpoint, replacing any on its line, and return where the adapter put it."""
         if wanted.condition and not self._has_conditions:
             raise InvalidInput("This debug adapter has no conditional breakpoints.")
 
@@ -49,7 +49,7 @@ class Breakpoints:
         return result | ({"message": placed["message"]} if placed.get("message") else {})
 
     def remove(self, file: str, line: int) -> int:
-        """`line` is the one asked for or the one given. Returns how many remain in all files."""
+        """Remove a breakpoint by its requested or actual line, and return how many remain."""
         with self._lock:
             path = self._path(file)
             others = self._others(path, line)

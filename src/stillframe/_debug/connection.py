@@ -19,7 +19,7 @@ _MAX_HEADER_BYTES = 4096
 
 
 class Connection:
-    """One thread reads and one writes, so that a stuck adapter never blocks a caller.
+    """Talks to an adapter on a reading and a writing thread, so a stuck one blocks no caller.
 
     `on_event` runs on the reading thread. `on_lost` runs once, with the reason, when the adapter
     closes the stream, breaks the protocol or lets a request time out.
@@ -65,9 +65,10 @@ class Connection:
         try:
             return answer.result(self.timeout_seconds)
         except TimeoutError:
-            raise self.give_up(f"answer `{command}`") from None
+            raise self.close_on_timeout(f"answer `{command}`") from None
 
-    def give_up(self, doing: str) -> DebugError:
+    def close_on_timeout(self, doing: str) -> DebugError:
+        """Close the connection because the adapter took too long, and return the error to raise."""
         message = f"The debug adapter did not {doing} within {self.timeout_seconds:g} seconds."
         error = DebugError("TIMEOUT", message + " The session was ended.")
         self.close(error)
@@ -115,18 +116,18 @@ class Connection:
         elif message["type"] == "request":
             self._decline(message)
         else:
-            self._settle(message)
+            self._resolve(message)
 
     def _decline(self, request: Body) -> None:
         with self._lock:
             reply = {"request_seq": request["seq"], "command": request["command"]}
             self._post(seq=next(self._numbers), type="response", success=False, **reply)
 
-    def _settle(self, response: Body) -> None:
+    def _resolve(self, response: Body) -> None:
         body = response.get("body") or {}
         error = None
         if not response["success"]:
-            reason = _spelled_out(body.get("error") or {}) or response.get("message")
+            reason = _error_text(body.get("error") or {}) or response.get("message")
             error = DebugError("REQUEST_FAILED", f"`{response['command']}` failed: {reason}")
 
         with self._lock:
@@ -137,14 +138,14 @@ class Connection:
             answer.set_result(body)
 
 
-def _spelled_out(error: Body) -> str:
-    """The text meant for people. A response's own `message` may be a mere code."""
+def _error_text(error: Body) -> str:
+    """Return an error's text for people, since a response's `message` may be only a code."""
     values = error.get("variables") or {}
     return re.sub(r"\{(\w+)\}", lambda it: values.get(it[1], it[0]), error.get("format", ""))
 
 
 def _next_message(reader: IO[bytes]) -> Body | None:
-    """None at the end of the stream."""
+    """Read one message, or return None at the end of the stream."""
     length = -1
     while (line := reader.readline(_MAX_HEADER_BYTES)).strip():
         name, value = line.split(b":", 1)

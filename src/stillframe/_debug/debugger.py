@@ -1,4 +1,4 @@
-"""At most one debugging session, and the snapshots taken in it."""
+"""`Debugger`, which holds at most one debugging session and the snapshots taken in it."""
 
 import sys
 import threading
@@ -14,7 +14,7 @@ from stillframe._debug.native_frames import read_native_frame
 from stillframe._debug.python_frames import read_python_frame
 from stillframe._debug.session import Request, Session
 from stillframe._errors import import_extra
-from stillframe._frames.snapshot import FrameSnapshot, check_counts, check_label, new_snapshot
+from stillframe._frames.snapshot import FrameSnapshot, check_counts, check_frame_label, new_snapshot
 from stillframe._frames.store import FrameStore
 
 # The protocol's integers are 32 bits wide.
@@ -22,8 +22,8 @@ _MAX_FRAME_INDEX = 2**31 - 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Target:
-    """What to debug. The adapter is `command`, or else the one listening at `host` and `port`."""
+class DebugTarget:
+    """A program to debug, through the adapter `command` or the one at `host` and `port`."""
 
     request: Request
     arguments: Body
@@ -36,13 +36,13 @@ class Target:
 
 
 def debugpy_command() -> list[str]:
-    # Importing debugpy itself is cheap, and tells early that the extra is missing.
+    # Import debugpy only to report a missing extra before the adapter fails to start.
     import_extra("debugpy", extra="debug")
     return [sys.executable, "-m", "debugpy.adapter"]
 
 
 class Debugger:
-    """Safe to use from several threads: one may wait for a stop while another pauses."""
+    """Runs one session at a time. One thread may wait for a stop while another pauses."""
 
     def __init__(self) -> None:
         self._store = FrameStore()
@@ -60,13 +60,13 @@ class Debugger:
 
     @property
     def store(self) -> FrameStore:
-        """Outlasts the program, but not the connection to its debugger."""
+        """The session's snapshots. They outlast the program, but not the adapter's connection."""
         if self._session is None or self._session.state.failure:
             self._store.clear()
         return self._store
 
-    def start(self, target: Target) -> list[Body]:
-        """Returns what became of the breakpoints. A failure leaves no process behind."""
+    def start(self, target: DebugTarget) -> list[Body]:
+        """Start a session and return its breakpoints. A failure leaves no process behind."""
         with self._starting:
             if self._session and self._session.state.phase != "exited":
                 message = "A program is already being debugged."
@@ -80,13 +80,13 @@ class Debugger:
                 self.close()
                 adapter.end()
                 if isinstance(error, DebugError):
-                    raise _launch_failure(error, adapter.complaint) from error
+                    raise _launch_failure(error, adapter.stderr_tail) from error
                 raise
 
     def capture(
         self, label: str | None, *, thread_id: int | None, frame_index: int, depth: int
     ) -> FrameSnapshot:
-        check_label(label)
+        check_frame_label(label)
         check_counts(frame_index=frame_index, depth=depth)
 
         session = self.session
@@ -104,7 +104,7 @@ class Debugger:
             else:
                 root = read_native_frame(session.connection, frame_id, depth)
         finally:
-            # Values from before and after a resumption make a state that never was.
+            # Values read before and after the program resumed would not form a real state.
             if session.state.resumptions != resumptions and not session.state.failure:
                 message = "The program resumed or exited during the capture. Nothing was stored."
                 raise DebugError("NOT_PAUSED", message)
@@ -126,7 +126,7 @@ class Debugger:
             session.close()
         self._store.clear()
 
-    def _start(self, adapter: Adapter, target: Target) -> list[Body]:
+    def _start(self, adapter: Adapter, target: DebugTarget) -> list[Body]:
         if target.command:
             adapter.start(target.command, target.timeout_seconds)
         else:
@@ -136,6 +136,6 @@ class Debugger:
         return self._session.start(target.arguments, target.breakpoints, target.folder)
 
 
-def _launch_failure(error: DebugError, complaint: str) -> DebugError:
-    message = f"{error} It wrote: {complaint}" if complaint else str(error)
+def _launch_failure(error: DebugError, stderr_tail: str) -> DebugError:
+    message = f"{error} It wrote: {stderr_tail}" if stderr_tail else str(error)
     return DebugError("TIMEOUT" if error.code == "TIMEOUT" else "LAUNCH_FAILED", message)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from stillframe._debug.connection import Body, Connection
 from stillframe._debug.errors import DebugError
-from stillframe._frames.reading.budget import MAX_ITEMS, MAX_VALUES, Budget
-from stillframe._frames.reading.masking import MASK, looks_secret
+from stillframe._frames.reading.budget import Budget
 from stillframe._frames.reading.node import (
     ARRAY,
     OBJECT,
@@ -14,10 +13,11 @@ from stillframe._frames.reading.node import (
     Node,
     Step,
     add_tokens,
-    free_step,
+    unique_step,
 )
+from stillframe._frames.reading.secret_names import MASK, looks_secret
 
-# Every object costs a round trip, and an unset pointer can lead anywhere.
+# These limits are needed because each object costs a request, and a wild pointer leads anywhere.
 _LEVELS_BELOW_DEPTH = 3
 _MAX_REQUESTS = 2000
 _PAGE_ITEMS = 1000
@@ -41,14 +41,14 @@ class _Unexpanded(NamedTuple):
 
 
 def read_native_frame(connection: Connection, frame_id: int, depth: int) -> Node:
-    return _Reading(connection, depth).frame(frame_id)
+    return _FrameReader(connection, depth).frame(frame_id)
 
 
-class _Reading:
+class _FrameReader:
     def __init__(self, connection: Connection, depth: int) -> None:
         self._connection = connection
         self._max_level = depth + _LEVELS_BELOW_DEPTH
-        self._budget = Budget(MAX_ITEMS, MAX_VALUES, 0)
+        self._budget = Budget(max_bytes=0)
         self._requests = 0
         self._queue: list[_Unexpanded] = []
         self._shared: dict[object, Node] = {}
@@ -59,7 +59,7 @@ class _Reading:
 
         scopes = self._connection.request("scopes", {"frameId": frame_id})["scopes"]
         for scope in [it for it in scopes if _scope_name(it)] or scopes[:1]:
-            for row in self._rows(root, scope):
+            for row in self._children_of(root, scope):
                 step = self._add(root, row["name"], row, 0)
                 root.scopes[step] = "this" if step in _RECEIVERS else _scope_name(scope) or "local"
 
@@ -69,7 +69,7 @@ class _Reading:
         return root
 
     def _add(self, parent: Node, step: Step, row: Body, level: int) -> Step:
-        step = free_step(step, parent.children)
+        step = unique_step(step, parent.children)
         parent.children[step] = self._node(row, level)
         return step
 
@@ -79,13 +79,13 @@ class _Reading:
         if _INCOMPLETE.search(text):
             node.unseen = "the debugger did not give the whole value"
 
-        # Behind a `char *` there is only the first of the characters that its text shows.
+        # Expanding a `char *` would give only the first character of the text that it shows.
         is_pointer = _POINTER.match(text)
         is_string = is_pointer and text.endswith(('"', '"...'))
         if _NULL.match(text):
             return node
         if not row.get("variablesReference") or is_string:
-            _doubt_extent(node)
+            _mark_if_length_unknown(node)
             return node
 
         identity = (node.type, text) if is_pointer else row["variablesReference"]
@@ -101,23 +101,23 @@ class _Reading:
             return _leave_unread(node, f"one snapshot opens at most {_MAX_REQUESTS:,} objects")
 
         try:
-            rows = self._rows(node, row)
+            rows = self._children_of(node, row)
         except DebugError as error:
             if error.code != "REQUEST_FAILED":
                 raise
             return _leave_unread(node, str(error))
         if not rows:
-            return _doubt_extent(node)
+            return _mark_if_length_unknown(node)
 
-        # Any other text only sums up the children, which tell more exactly what changed.
+        # Keep only an address or a string. Other text repeats what the children say in full.
         if pointer := _POINTER.match(node.text):
             node.text = pointer[0]
         elif not node.text.startswith('"'):
             node.text = ""
 
-        # A pointer to a struct lists its fields. Any other lists `*name`, and is often an array.
+        # A pointer to a struct lists its fields. Other pointers list `*name`, and may be arrays.
         if rows[0]["name"].startswith("*"):
-            _doubt_extent(node)
+            _mark_if_length_unknown(node)
 
         steps = [_step(it["name"]) for it in rows]
         node.kind = ARRAY if 0 in steps else OBJECT
@@ -126,7 +126,7 @@ class _Reading:
             self._add(node, step, child, level + 1)
         return None
 
-    def _rows(self, node: Node, container: Body) -> list[Body]:
+    def _children_of(self, node: Node, container: Body) -> list[Body]:
         reference = container["variablesReference"]
         length = container.get("indexedVariables") or 0
         if length <= _PAGE_ITEMS:
@@ -157,7 +157,7 @@ class _Reading:
 
 
 def _scope_name(scope: Body) -> str | None:
-    """None for globals, registers and the like."""
+    """Return "argument" or "local" for a scope, or None for globals, registers and the like."""
     words = f"{scope.get('presentationHint', '')} {scope['name']}".lower()
     if "argument" in words or "parameter" in words:
         return "argument"
@@ -170,8 +170,8 @@ def _step(name: str) -> Step:
     return (name[1:-1],) if name.startswith("[") and name.endswith("]") else name
 
 
-def _doubt_extent(node: Node) -> None:
-    """Only a C string says where it ends."""
+def _mark_if_length_unknown(node: Node) -> None:
+    """Mark a pointer as partly read, since it may point to an array. C strings are exempt."""
     is_pointer = _POINTER.match(node.text) and "*" in node.type and "(" not in node.type
     if is_pointer and not _TEXT_POINTER.search(node.type):
         node.unseen = "how many elements are behind this pointer is not known"
@@ -180,6 +180,6 @@ def _doubt_extent(node: Node) -> None:
 def _leave_unread(node: Node, reason: str) -> None:
     node.kind, node.unseen = UNREAD, reason
 
-    # The adapter's summary of the fields is all that there is, and it cannot be masked in part.
+    # Only the adapter's summary of the fields is left, so one secret field masks all of it.
     if any(map(looks_secret, _LABEL.findall(node.text))):
         node.text = MASK

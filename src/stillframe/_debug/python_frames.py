@@ -16,9 +16,9 @@ _READING = "stillframe._frames.reading"
 
 # Each module comes after those that it imports.
 _MODULES = (
-    *(f"{_READING}.{name}" for name in ("node", "masking", "layout", "budget", "scalars")),
-    *(f"{_READING}.{name}" for name in ("containers", "arrays", "readers", "keys", "walker")),
-    f"{_READING}.variables",
+    *(f"{_READING}.{name}" for name in ("node", "secret_names", "class_layout", "budget")),
+    *(f"{_READING}.{name}" for name in ("scalars", "containers", "arrays", "readers")),
+    *(f"{_READING}.{name}" for name in ("keys", "walker", "variables")),
     "stillframe._debug.in_target",
 )
 
@@ -39,7 +39,7 @@ for name, source in SOURCES:
 
 
 def read_python_frame(connection: Connection, frame_id: int) -> tuple[str, Node]:
-    """The qualified function name and the variables."""
+    """Return the qualified name of a frame's function, and the root node of its variables."""
     run = f"exec(__import__('binascii').a2b_base64('{_program()}'), scope)"
     expression = f"(lambda scope: {run} or scope['module'].capture({frame_id:d}))({{}})"
 

@@ -1,4 +1,4 @@
-"""One program under one debug adapter: starting, running and ending it."""
+"""Starting, running and ending one program under one debug adapter."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ _CLIENT = {
 
 
 class Session:
-    """Once `state.failure` is set, the adapter and all that it started are gone."""
+    """A program being debugged. Once `state.failure` is set, the adapter has been stopped."""
 
     breakpoints: Breakpoints
 
@@ -45,7 +45,7 @@ class Session:
         )
 
     def start(self, arguments: Body, breakpoints: Sequence[Breakpoint], folder: Path) -> list[Body]:
-        """Go through the protocol's opening. Returns what became of the breakpoints."""
+        """Launch or attach, set the breakpoints, and return where the adapter put them."""
         connection, state = self.connection, self.state
         # An adapter that serves several debuggers chooses by the configuration's type.
         adapter_id = arguments.get("type", "stillframe")
@@ -61,7 +61,7 @@ class Session:
             return state.is_configurable or (started.done() and bool(started.exception()))
 
         if not state.wait_for(is_ready, connection.timeout_seconds):
-            raise connection.give_up(f"{self._request} the program")
+            raise connection.close_on_timeout(f"{self._request} the program")
         if started.done():
             started.result()
 
@@ -76,10 +76,10 @@ class Session:
         return placed
 
     def resume(self, command: str, thread_id: int | None) -> None:
-        """Send `continue` or one of the steps."""
+        """Send `continue` or a step command."""
         thread_id = self.paused_thread(thread_id)
 
-        # Marked first, since the next stop can be announced before the answer arrives.
+        # Update the state first, since the next stop can be announced before the answer arrives.
         self.state.resume()
         try:
             self.connection.request(command, {"threadId": thread_id})
@@ -93,21 +93,21 @@ class Session:
             self.connection.request("pause", {"threadId": threads[0]["id"] if threads else 0})
 
     def wait(self, seconds: float) -> None:
-        """Until the program stops or exits. It may run on past `seconds`; its adapter may not."""
+        """Wait up to `seconds` for a stop or an exit. Then check that the adapter still answers."""
         if not self.state.wait_for(lambda: self.state.phase != "running", seconds):
             try:
                 self.threads()
             except DebugError as error:
                 if error.code != "REQUEST_FAILED":
                     raise
-        self._adapter.note_family()
+        self._adapter.track_descendants()
 
     def threads(self) -> list[Body]:
         threads: list[Body] = self.connection.request("threads").get("threads") or []
         return threads
 
     def paused_thread(self, thread_id: int | None) -> int:
-        """The given thread, checked, or else the one that stopped."""
+        """Check and return the given thread's id, or else the id of the thread that stopped."""
         if self.state.phase == "exited":
             raise DebugError("NOT_PAUSED", "The program has exited.")
         if self.state.phase == "running":
@@ -132,18 +132,18 @@ class Session:
         return frames[:count] if self._pages_stacks else frames[start : start + count]
 
     def close(self) -> None:
-        """End a launched program; leave an attached one running."""
-        self._adapter.note_family()
+        """Disconnect. A launched program is ended, and an attached one keeps running."""
+        self._adapter.track_descendants()
         with suppress(DebugError, TimeoutError):
             arguments = {"terminateDebuggee": self._request == "launch"}
             self.connection.send("disconnect", arguments).result(_DISCONNECT_SECONDS)
 
         self.connection.close(DebugError("NO_SESSION", "The debugger was disconnected."))
-        self._adapter.end()  # Waits, should another thread have got there first.
+        self._adapter.end()  # If another thread is already ending it, this waits for that.
 
     def _on_event(self, event: str, body: Body) -> None:
         if event in ("initialized", "process"):
-            self._adapter.note_family()
+            self._adapter.track_descendants()
         self.state.on_event(event, body)
 
     def _on_lost(self, reason: DebugError) -> None:

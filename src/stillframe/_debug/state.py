@@ -1,4 +1,4 @@
-"""What the adapter's events say about the program."""
+"""The state of the debugged program, as the adapter's events report it."""
 
 import threading
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _MAX_OUTPUT_CHARACTERS = 1_000_000
 
 
 class ProgramState:
-    """Written by the connection's reading thread; read and waited on by any other."""
+    """The connection's reading thread updates this, and other threads read it or wait on it."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -25,7 +25,7 @@ class ProgramState:
         self.is_debugpy = False
         self.failure: DebugError | None = None
 
-        # Grows whenever the program leaves a stop, which makes everything read there stale.
+        # Counts how often the program has resumed, so that a reader can tell its values are stale.
         self.resumptions = 0
 
         self._output = ""
@@ -55,7 +55,7 @@ class ProgramState:
                 self.phase = phase
 
     def stay_paused(self) -> None:
-        """The adapter refused the request for which `resume` was called."""
+        """Undo `resume`, because the adapter refused the request to continue."""
         with self._changed:
             if self.phase == "running":
                 self.phase = "paused"
@@ -78,14 +78,14 @@ class ProgramState:
         return is_met
 
     def output(self, cursor: int, limit: int) -> tuple[str, int, int]:
-        """The text from `cursor` on, where it starts (later, if some was dropped), and the end."""
+        """Return the output from `cursor` on, its actual start, and the end of all the output."""
         with self._changed:
             offset = min(max(0, cursor - self._output_dropped), len(self._output))
             end = self._output_dropped + len(self._output)
             return self._output[offset : offset + limit], self._output_dropped + offset, end
 
     def _is_other_thread(self, body: Body) -> bool:
-        """Whether a thread has resumed alone, and left the stopped one where it is."""
+        """Return whether only another thread resumed, so that the stopped one is still paused."""
         is_alone = body.get("allThreadsContinued") is False
         return is_alone and self.stop.get("threadId") not in (None, body.get("threadId"))
 

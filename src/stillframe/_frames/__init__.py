@@ -1,1 +1,1 @@
-"""Snapshots of stack frames, and what changed between two."""
+"""Taking snapshots of stack frames, and comparing them."""

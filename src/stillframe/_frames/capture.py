@@ -11,11 +11,12 @@ from stillframe._errors import InvalidInput, NotFound
 from stillframe._frames.reading.budget import MAX_BYTES, MAX_ITEMS, MAX_VALUES, Budget
 from stillframe._frames.reading.variables import copy_variables, function_name
 from stillframe._frames.reading.walker import Walker
-from stillframe._frames.snapshot import FrameSnapshot, check_counts, check_label, new_snapshot
+from stillframe._frames.snapshot import FrameSnapshot, check_counts, check_frame_label, new_snapshot
 
-Source = FrameType | TracebackType | BaseException
+FrameSource = FrameType | TracebackType | BaseException
 
-# The frame's own reference, the caller's variable, a parameter, and `getrefcount`'s argument.
+# An `f_locals` dict that the program does not hold has four references: the frame's, our variable,
+# our parameter, and the argument of `getrefcount`.
 _UNSHARED_REFERENCES = 4
 
 
@@ -25,7 +26,7 @@ def capture(
     depth: int = 0,
     frame_index: int = 0,
     thread_id: int | None = None,
-    source: Source | None = None,
+    source: FrameSource | None = None,
     properties: bool = False,
     mask_secrets: bool = True,
     max_items: int = MAX_ITEMS,
@@ -41,7 +42,7 @@ def capture(
     whatever it is, within the three budgets. None of the program's code runs, except that
     `properties` calls property getters down to `depth`.
     """
-    check_label(label)
+    check_frame_label(label)
     check_counts(depth=depth, frame_index=frame_index)
     check_counts(max_items=max_items, max_values=max_values, max_bytes=max_bytes)
 
@@ -56,8 +57,8 @@ def capture(
 
     namespace = frame.f_locals
     root = copy_variables(frame.f_code, namespace, walker)
-    if sys.version_info < (3, 13) and _may_release(frame, caller):
-        _release(frame, namespace)
+    if sys.version_info < (3, 13) and _may_clear_locals(frame, caller):
+        _clear_locals(frame, namespace)
 
     return new_snapshot(
         root,
@@ -71,7 +72,7 @@ def capture(
 
 
 def _caller() -> FrameType:
-    """The nearest frame outside this package, since a store or a watch may have called us."""
+    """Return the nearest frame outside this package, skipping `FrameStore` and `watch`."""
     frame = sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
@@ -79,29 +80,29 @@ def _caller() -> FrameType:
 
 
 def _stack(
-    caller: FrameType, thread_id: int | None, source: Source | None
+    caller: FrameType, thread_id: int | None, source: FrameSource | None
 ) -> tuple[list[FrameType], int]:
-    """The frames to choose from, top first, and the thread that they belong to."""
+    """Return the frames that `frame_index` counts, innermost first, and the id of their thread."""
     here = threading.get_ident()
     if source is not None and thread_id is not None:
         raise InvalidInput("Give either thread_id or source, not both.")
 
     if source is not None:
         stack = _stack_of(source)
-        return stack, _owner(stack[-1]) or here
+        return stack, _thread_running(stack[-1]) or here
     if thread_id is None or thread_id == here:
-        return _outward(caller), here
+        return _frames_from(caller), here
 
     check_counts(thread_id=thread_id)
     top = sys._current_frames().get(thread_id)
     if top is None:
         raise NotFound(f"No running thread has the id {thread_id}.", hint="Use `Thread.ident`.")
-    return _outward(top), thread_id
+    return _frames_from(top), thread_id
 
 
-def _stack_of(source: Source) -> list[FrameType]:
+def _stack_of(source: FrameSource) -> list[FrameType]:
     if isinstance(source, FrameType):
-        return _outward(source)
+        return _frames_from(source)
 
     trace = source.__traceback__ if isinstance(source, BaseException) else source
     if not isinstance(trace, TracebackType):
@@ -109,7 +110,8 @@ def _stack_of(source: Source) -> list[FrameType]:
     return [frame for frame, _ in traceback.walk_tb(trace)][::-1]
 
 
-def _outward(top: FrameType | None) -> list[FrameType]:
+def _frames_from(top: FrameType | None) -> list[FrameType]:
+    """Return a frame and all of its callers, innermost first."""
     stack = []
     while top is not None:
         stack.append(top)
@@ -117,26 +119,26 @@ def _outward(top: FrameType | None) -> list[FrameType]:
     return stack
 
 
-def _owner(frame: FrameType) -> int | None:
-    """The thread that is running a frame. One that has finished belongs to none."""
+def _thread_running(frame: FrameType) -> int | None:
+    """Return the id of the thread that is running a frame, or None if the frame has finished."""
     tops = sys._current_frames()
-    del tops[threading.get_ident()]  # It would hold this very frame, and so form a cycle.
-    return next((thread for thread, top in tops.items() if frame in _outward(top)), None)
+    del tops[threading.get_ident()]  # Holding our own frame would make a reference cycle.
+    return next((thread for thread, top in tops.items() if frame in _frames_from(top)), None)
 
 
-def _may_release(frame: FrameType, caller: FrameType) -> bool:
-    """Whether no tracer can be about to write this frame's `f_locals` back to its variables."""
+def _may_clear_locals(frame: FrameType, caller: FrameType) -> bool:
+    """Return whether `f_locals` is a copy that no tracer is about to write back to the frame."""
     if not frame.f_code.co_flags & CO_OPTIMIZED:
         return False
     if frame is caller:
         return True
 
     is_traced = frame.f_trace or sys.gettrace() or sys.getprofile()
-    return not is_traced and frame in _outward(caller)
+    return not is_traced and frame in _frames_from(caller)
 
 
-def _release(frame: FrameType, namespace: dict[str, Any]) -> None:
-    """Empty the dict that `f_locals` leaves on a frame, which would outlive a later `del`."""
+def _clear_locals(frame: FrameType, namespace: dict[str, Any]) -> None:
+    """Empty the frame's cached `f_locals`, which would keep objects alive after a later `del`."""
     if sys.getrefcount(namespace) > _UNSHARED_REFERENCES:
         return  # The program holds it too, from `locals()`.
 

@@ -1,4 +1,4 @@
-"""The result of comparing two frame snapshots, and its text."""
+"""The result of comparing two frame snapshots, and how it is printed."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ _MAX_LINES = 100
 
 @dataclass(frozen=True, slots=True)
 class VariableChange:
-    """`old` and `new` are display values: None where the variable is absent.
+    """A variable, or a part of one, that was added, removed or modified.
 
-    `type` is the new type, or the old one of a removed variable. If the change lies below the
-    depth, `inside` has the first few of the exact places.
+    `old` and `new` are display text, or None on the side where it is absent. `type` is the new
+    type, or the old type if it was removed. If the change lies below the snapshots' depth, `inside`
+    lists the first few paths that changed.
     """
 
     name: str
@@ -29,7 +30,7 @@ class VariableChange:
 
 @dataclass(frozen=True, slots=True)
 class Unknown:
-    """A place that may or may not have changed."""
+    """A value that could not be read in full, and so may or may not have changed."""
 
     name: str
     path: str
@@ -39,7 +40,10 @@ class Unknown:
 
 @dataclass(frozen=True, slots=True)
 class FrameDiff:
-    """`unchanged` counts the top-level variables that were seen whole and are the same."""
+    """The differences between two frame snapshots.
+
+    `unchanged` counts the top-level variables that were read in full and are equal.
+    """
 
     snapshot_id_a: str
     snapshot_id_b: str

@@ -7,17 +7,17 @@ from stillframe._diff.walk import ABSENT, Part, Place, differences, trail
 from stillframe._errors import InvalidInput
 from stillframe._frames.changes import FrameDiff, Unknown, VariableChange
 from stillframe._frames.display import display, display_both, step_name, step_path
-from stillframe._frames.matching import ITSELF, doubt
-from stillframe._frames.reading.masking import MASK, holds_secret
+from stillframe._frames.graph_shape import GraphShape
+from stillframe._frames.matching import ITSELF, reason_unknown
 from stillframe._frames.reading.node import Node
-from stillframe._frames.shape import GraphShape
+from stillframe._frames.reading.secret_names import MASK, holds_secret
 from stillframe._frames.snapshot import FrameSnapshot
 
 _MAX_INSIDE = 5
 
 
 def diff(before: FrameSnapshot, after: FrameSnapshot) -> FrameDiff:
-    """What changed, named by the deepest path that both snapshots' depths allow."""
+    """Return what changed, naming each change by the deepest path that both depths allow."""
     if not isinstance(before, FrameSnapshot) or not isinstance(after, FrameSnapshot):
         raise InvalidInput("diff compares two results of `frames.capture`.")
 
@@ -28,7 +28,7 @@ def diff(before: FrameSnapshot, after: FrameSnapshot) -> FrameDiff:
     for variable in shape.variables:
         shape.start_variable()
         for place in differences(variable, shape, nearest_first=True):
-            report.note(place)
+            report.add(place)
 
     changes = report.changes()
     shared = before._root.children.keys() & after._root.children.keys()
@@ -50,16 +50,18 @@ def diff(before: FrameSnapshot, after: FrameSnapshot) -> FrameDiff:
 
 
 class _Position(NamedTuple):
-    """How a place is reported: as itself, or as an ancestor that hides it."""
+    """Where a difference is reported: at its own path, or at an ancestor that hides it."""
 
-    place: Place  # Held so that its id stays its own.
+    place: Place  # Kept alive, so that its `id` is not reused.
     level: int
-    listed: Place  # The nearest place within the depth.
-    shown: Place  # The nearest place that is not inside a secret.
+    listed: Place  # Itself or its nearest ancestor that is within the depth.
+    shown: Place  # Itself or its nearest ancestor that is not inside a secret.
     is_masked: bool
 
 
 class _Report:
+    """Groups the differences by the path under which each is listed."""
+
     def __init__(self, root: Node, depth: int, *, mask: bool) -> None:
         self._root = root
         self._depth = depth
@@ -68,12 +70,12 @@ class _Report:
         self._changed: dict[int, tuple[_Position, dict[int, _Position]]] = {}
         self.unknown: dict[int, Unknown] = {}
 
-    def note(self, place: Place) -> None:
+    def add(self, place: Place) -> None:
         position = self._position(place)
         listed = position.listed
         _, old, new = place[0]
 
-        if reason := doubt(old, new):
+        if reason := reason_unknown(old, new):
             if id(listed) not in self.unknown:
                 step, _, node = listed[0]
                 self.unknown[id(listed)] = Unknown(_name(step), _path(listed), node.type, reason)
@@ -93,7 +95,7 @@ class _Report:
         return changes
 
     def _position(self, place: Place) -> _Position:
-        """Worked out from the parent's, once, so that a deep chain of changes stays linear."""
+        """Derive a position from its parent's, and cache it so that deep chains stay linear."""
         missing = []
         ancestor: Place | None = place
         while ancestor is not None and id(ancestor) not in self._positions:
@@ -101,10 +103,10 @@ class _Report:
             ancestor = ancestor[1]
 
         for each in reversed(missing):
-            self._positions[id(each)] = self._below(each)
+            self._positions[id(each)] = self._position_from_parent(each)
         return self._positions[id(place)]
 
-    def _below(self, place: Place) -> _Position:
+    def _position_from_parent(self, place: Place) -> _Position:
         step = place[0][0]
         if place[1] is None:
             is_masked = self._mask and step is not ITSELF and holds_secret(self._root, step)

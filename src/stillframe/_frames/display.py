@@ -1,14 +1,14 @@
-"""Short text and paths for nodes. Nothing here is ever compared."""
+"""Short display text and paths for nodes. Comparison never uses this text."""
 
-from stillframe._frames.reading.masking import MASK, holds_secret
 from stillframe._frames.reading.node import ARRAY, LIST, OBJECT, SET, UNREAD, Node, Step
+from stillframe._frames.reading.secret_names import MASK, holds_secret
 from stillframe._values.paths import child_path
 
 WIDTH = 120
 _MAX_LEVELS = 3
 _CONTEXT_CHARACTERS = 30
 _BRACKETS = {LIST: ("[", "]"), ARRAY: ("[", "]"), OBJECT: ("(", ")")}
-_SELF_EVIDENT = ("list", "tuple", "dict", "set")
+_TYPES_WITH_LITERALS = ("list", "tuple", "dict", "set")
 
 
 def step_path(parent: str, step: Step) -> str:
@@ -20,14 +20,14 @@ def step_name(step: Step) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot move a terminal's cursor or break a line."""
+    """Escape the characters that could move a terminal's cursor or break a line."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def encodable(text: str, stream: object) -> str:
-    """Text that a legacy console can take, so that printing never fails the program."""
+    """Escape the characters that a stream's encoding lacks, so that printing cannot fail."""
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
@@ -37,7 +37,7 @@ def display(node: Node, *, mask: bool, width: int = WIDTH) -> str:
 
 
 def display_both(old: Node, new: Node, *, mask: bool) -> tuple[str, str]:
-    """Two long texts are shown from shortly before they part."""
+    """Return display text for two nodes. Long texts start shortly before their first difference."""
     if not old.children and not new.children and max(len(old.text), len(new.text)) > WIDTH:
         pairs = enumerate(zip(old.text + "\0", new.text + "\0", strict=False))
         start = next((index for index, (a, b) in pairs if a != b), 0) - _CONTEXT_CHARACTERS
@@ -52,7 +52,7 @@ def _cut(text: str, width: int) -> str:
 
 
 def _render(node: Node, mask: bool, width: int, levels: int) -> str:
-    # The text of a sequence is only the type of its elements.
+    # A sequence's `text` only names the type of its elements, so show the elements instead.
     if node.text and node.kind not in (LIST, ARRAY):
         return _cut(node.text, width)
     if node.kind == UNREAD or (node.unseen and not node.children):
@@ -97,6 +97,6 @@ def _enclose(node: Node, parts: list[str]) -> str:
     enclosed = opening + inside + closing
     if node.kind == OBJECT:
         return node.type + enclosed
-    if node.type in _SELF_EVIDENT or node.type.endswith("]"):
+    if node.type in _TYPES_WITH_LITERALS or node.type.endswith("]"):
         return enclosed
     return f"{node.type}({enclosed}, {node.text})" if node.text else f"{node.type}({enclosed})"

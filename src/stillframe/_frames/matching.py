@@ -1,11 +1,18 @@
-"""Which children of two nodes correspond."""
+"""Pairing the children of two nodes, so that each pair can be compared."""
 
 from operator import attrgetter
 
 from stillframe._diff.walk import ABSENT, Part, pair_fields, pair_items
-from stillframe._frames.reading.node import ARRAY, LIST, ORDERED_MAP, UNREAD, Node, plainly_same
+from stillframe._frames.reading.node import (
+    ARRAY,
+    LIST,
+    ORDERED_MAP,
+    UNREAD,
+    Node,
+    has_same_exact_token,
+)
 
-# The step of a part that is about the container itself.
+# The step of a difference that concerns the container itself, rather than one of its children.
 ITSELF = None
 
 _RESIZED: Part = (ITSELF, Node("length", "old"), Node("length", "new"))
@@ -17,8 +24,8 @@ def unread(reason: str) -> Node:
     return node
 
 
-def doubt(old: Node, new: Node) -> str:
-    """Why two nodes that `split` takes as wholes may yet be the same; empty if they differ."""
+def reason_unknown(old: Node, new: Node) -> str:
+    """Return why it is unknown whether two nodes differ, or "" if they certainly do."""
     if old is ABSENT or new is ABSENT or old.type != new.type:
         return ""
     if old.kind == new.kind == UNREAD and old.text and new.text and old.text != new.text:
@@ -28,8 +35,8 @@ def doubt(old: Node, new: Node) -> str:
     return new.unseen if new.kind == UNREAD else ""
 
 
-def split(old: Node, new: Node) -> list[Part] | None:
-    """The children that may differ, or None if the nodes cannot be compared part by part."""
+def pair_children(old: Node, new: Node) -> list[Part] | None:
+    """Return the pairs of children that may differ, or None if the nodes differ as wholes."""
     if (
         old.type != new.type
         or old.origin != new.origin
@@ -46,12 +53,12 @@ def split(old: Node, new: Node) -> list[Part] | None:
     if old.scopes or new.scopes:
         parts = [part for part in parts if not _is_uncalled_property(part, old, new)]
     if old.unseen or new.unseen:
-        parts = _within_what_was_seen(parts, old, new)
+        parts = _allow_for_unread_items(parts, old, new)
 
     return [
         (step, before, after)
         for step, before, after in parts
-        if before is ABSENT or after is ABSENT or not plainly_same(before, after)
+        if before is ABSENT or after is ABSENT or not has_same_exact_token(before, after)
     ]
 
 
@@ -65,7 +72,7 @@ def _reordered(old: Node, new: Node) -> bool:
 
 
 def _pair_sequence(old: Node, new: Node) -> list[Part]:
-    """A sequence can have attributes as well as items."""
+    """Pair the attributes of two sequences by name, and their items by content."""
     items, attributes = [], []
     for node in (old, new):
         items.append([child for step, child in node.children.items() if type(step) is int])
@@ -75,6 +82,7 @@ def _pair_sequence(old: Node, new: Node) -> list[Part]:
 
 
 def _likeness(old: Node, new: Node) -> int:
+    """Score how alike two list items are, by the number of children that they share."""
     if old.type != new.type:
         return 0
     shared = old.children.keys() & new.children.keys()
@@ -82,15 +90,15 @@ def _likeness(old: Node, new: Node) -> int:
 
 
 def _is_uncalled_property(part: Part, old: Node, new: Node) -> bool:
-    """Only one of the captures asked for this property, which is no change in the program."""
+    """Return whether this is a property that only one of the two captures called."""
     step, before, after = part
     if before is not ABSENT and after is not ABSENT:
         return False
     return (new if before is ABSENT else old).scope_of(step) == "property"
 
 
-def _within_what_was_seen(parts: list[Part], old: Node, new: Node) -> list[Part]:
-    """Drop what only seems added or removed because the other side was cut short."""
+def _allow_for_unread_items(parts: list[Part], old: Node, new: Node) -> list[Part]:
+    """Drop the items that only seem added or removed because the other side was cut short."""
 
     def is_doubtful(part: Part) -> bool:
         lacking = old if part[1] is ABSENT else new if part[2] is ABSENT else None

@@ -1,11 +1,10 @@
-"""Frame snapshots as records, so that a repository can compare one run with another."""
+"""Converting a frame snapshot to records, so that a repository can compare two runs."""
 
 import re
 from ast import literal_eval
 from typing import Any
 
 from stillframe._frames.display import display, step_name, step_path
-from stillframe._frames.reading.masking import holds_secret
 from stillframe._frames.reading.node import (
     ADDRESS,
     ARRAY,
@@ -15,8 +14,9 @@ from stillframe._frames.reading.node import (
     VALUE,
     Node,
     Step,
-    free_step,
+    unique_step,
 )
+from stillframe._frames.reading.secret_names import holds_secret
 from stillframe._frames.snapshot import FrameSnapshot
 
 COLLECTION = "variables"
@@ -29,9 +29,9 @@ _CONSTANTS = {"None": None, "True": True, "False": False}
 
 
 def to_records(snapshot: FrameSnapshot) -> dict[str, dict[str, Any]]:
-    """One record for each variable, with all that was read of it, whatever the depth."""
+    """Return one record for each variable, holding all that was read of it at any depth."""
     root = snapshot._root
-    writer = _Writer(mask=snapshot._mask, mark=snapshot.id[-_MARK_CHARACTERS:])
+    writer = _ValueWriter(mask=snapshot._mask, mark=snapshot.id[-_MARK_CHARACTERS:])
     records = {}
     for step, node in root.children.items():
         writer.start_variable()
@@ -40,8 +40,11 @@ def to_records(snapshot: FrameSnapshot) -> dict[str, dict[str, Any]]:
     return records
 
 
-class _Writer:
-    """What cannot be saved is marked with the capture's id, so no diff takes it for unchanged."""
+class _ValueWriter:
+    """Converts nodes to plain values.
+
+    A part that cannot be saved is marked with the capture's id, so no diff calls it unchanged.
+    """
 
     def __init__(self, *, mask: bool, mark: str) -> None:
         self._mask = mask
@@ -95,12 +98,12 @@ class _Writer:
                 fields.setdefault("(items)", []).append(value)
             else:
                 name = _text(step) if isinstance(step, str) else _portable(step_path("", step))
-                fields[free_step(name, fields)] = value
+                fields[unique_step(name, fields)] = value
         return {key[0] if isinstance(key, tuple) else key: it for key, it in fields.items()}
 
 
 def _leaf(node: Node) -> Any:
-    """A number, constant or empty container as itself, and anything else as its exact spelling."""
+    """Return a number, string, constant or empty container as itself, and other values as text."""
     if node.type in ("NoneType", "bool") and node.text in _CONSTANTS:
         return _CONSTANTS[node.text]
     if node.type == "int" and node.text.lstrip("-").isdecimal():
@@ -122,6 +125,7 @@ def _has_portable_digest(node: Node) -> bool:
 
 
 def _portable(path: str) -> str:
+    """Remove memory addresses from a path, since they differ from one run to the next."""
     return _text(_ADDRESS_IN_KEY.sub(">", path))
 
 

@@ -11,8 +11,8 @@ from typing import Literal, cast
 
 from stillframe._errors import InvalidInput, LimitExceeded, NotFound
 from stillframe._frames.display import display, step_name, step_path
-from stillframe._frames.reading.masking import MASK, holds_secret
 from stillframe._frames.reading.node import Node, Step
+from stillframe._frames.reading.secret_names import MASK, holds_secret
 from stillframe._limits import MAX_NAME_CHARACTERS
 
 Scope = Literal["local", "argument", "this", "field", "property", "element"]
@@ -22,7 +22,10 @@ _numbers = itertools.count(1)
 
 @dataclass(frozen=True)
 class Variable:
-    """`value` is for display. `unknown` says why some of the content was not read, if so."""
+    """A variable of a frame, or a part of one.
+
+    `value` is display text. If some of its content was not read, `unknown` says why.
+    """
 
     name: str
     path: str
@@ -36,7 +39,7 @@ class Variable:
 
     @cached_property
     def children(self) -> tuple[Variable, ...]:
-        """Empty at the snapshot's depth, and for a masked value."""
+        """Its fields or items. There are none at the snapshot's depth, or under a masked value."""
         if self._depth < 0:
             return ()
         return _variables(self._node, self.path, self._depth, self._mask)
@@ -61,7 +64,7 @@ class FrameSnapshot:
         return _variables(self._root, "", self.depth, self._mask)
 
     def variable(self, path: str) -> Variable:
-        """The variable at a path such as `order.customer.name`, within the snapshot's depth."""
+        """Return the variable at a path such as `order.customer.name`, within the depth."""
         candidates = list(self.variables)
         for candidate in candidates:
             if candidate.path == path:
@@ -94,11 +97,13 @@ def new_snapshot(
     )
 
 
-def check_label(label: object) -> None:
+def check_frame_label(label: object) -> None:
     if label is None:
         return
     if not isinstance(label, str) or not label.strip():
-        raise InvalidInput("A label is text that is not blank.", hint="Leave it out to get one.")
+        raise InvalidInput(
+            "A label must be text that is not blank.", hint="Leave it out to get a numbered label."
+        )
     if len(label) > MAX_NAME_CHARACTERS:
         raise LimitExceeded(f"A label has at most {MAX_NAME_CHARACTERS} characters.")
 

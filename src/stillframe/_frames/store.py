@@ -15,7 +15,7 @@ _WARN_FROM = 100
 
 
 class FrameStore:
-    """A collection of snapshots that any thread may use. It warns from the 100th on."""
+    """A thread-safe collection of frame snapshots. It warns once it holds 100 or more."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -42,7 +42,7 @@ class FrameStore:
             return self._snapshots.pop(self._find(id_or_label).id)
 
     def clear(self) -> int:
-        """Delete all, and say how many that was. Labels count from 1 again."""
+        """Delete every snapshot and return how many there were. Labels count from 1 again."""
         with self._lock:
             count = len(self._snapshots)
             self._snapshots.clear()
@@ -50,7 +50,7 @@ class FrameStore:
         return count
 
     def list(self) -> tuple[FrameSnapshot, ...]:
-        """Oldest first."""
+        """Return the snapshots, oldest first."""
         with self._lock:
             return tuple(self._snapshots.values())
 

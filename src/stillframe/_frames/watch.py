@@ -7,11 +7,11 @@ from stillframe._frames.capture import capture
 from stillframe._frames.changes import FrameDiff
 from stillframe._frames.compare import diff
 from stillframe._frames.display import encodable
-from stillframe._frames.snapshot import check_label
+from stillframe._frames.snapshot import check_frame_label
 
 
 class Watch:
-    """`diff` is set when the block ends, whether or not it raised."""
+    """The context manager that `watch` returns. It sets `diff` when the block ends or raises."""
 
     def __init__(self, label: str | None, file: TextIO | None, options: dict[str, Any]) -> None:
         self._prefix = "" if label is None else f"{label}: "
@@ -34,6 +34,6 @@ class Watch:
 def watch(
     label: str | None = None, *, depth: int = 3, file: TextIO | None = None, **options: Any
 ) -> Watch:
-    """A context manager that prints what its block changed. The options are those of `capture`."""
-    check_label(label)
+    """Return a context manager that prints what its block changed. Options are as in `capture`."""
+    check_frame_label(label)
     return Watch(label, file, {"depth": depth, **options})

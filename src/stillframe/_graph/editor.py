@@ -26,7 +26,7 @@ _OPTIONAL_MAP = (dict, type(None))
 
 
 class GraphEditor(GraphView):
-    """A graph inside an edit. `put_…` adds a record or replaces it whole; reads see the changes."""
+    """The graph of an edit. `put_…` adds or replaces a whole record, and reads see the changes."""
 
     def __init__(self, records: RecordEditor) -> None:
         super().__init__(records)
@@ -53,7 +53,9 @@ class GraphEditor(GraphView):
                 f"Entity {id!r} needs an id, text for its type and name, and a dict of properties."
             )
         if labels:
-            labels = _texts(labels, f"The labels of entity {id!r}")
+            labels = [labels] if isinstance(labels, str) else list(labels)
+            if not all(isinstance(label, str) for label in labels):
+                raise InvalidInput(f"The labels of entity {id!r} must be text.")
 
         key = key_of(id) if occurrence == 1 else _repeat_key(ENTITIES, key_of(id), occurrence)
         self._editor.put(ENTITIES, key, entity_value(type, labels, name, properties))
@@ -125,7 +127,7 @@ class GraphEditor(GraphView):
         evidence: Iterable[Any] = (),
         properties: dict[str, Any] | None = None,
     ) -> None:
-        """The object is the literal `object`, or the entity whose id is `object_entity`."""
+        """Add or replace a claim. Its object is the literal `object`, or the id `object_entity`."""
         well_typed = isinstance(predicate, str) and isinstance(properties, _OPTIONAL_MAP)
         if id is None or subject is None or not well_typed:
             raise InvalidInput(f"Claim {id!r} needs an id, a subject and text for its predicate.")
@@ -153,8 +155,8 @@ class GraphEditor(GraphView):
             raise NotFound(f"There is no claim {id!r}.")
 
     def from_networkx(self, graph: networkx.Graph[Any]) -> None:
-        """Make the entities and relationships exactly those of a networkx graph."""
-        from stillframe._graph.networkx_form import from_networkx
+        """Replace all entities and relationships with those of a networkx graph."""
+        from stillframe._graph.networkx_conversion import from_networkx
 
         stale = {name: set(self._editor.keys(name)) for name in (ENTITIES, RELATIONSHIPS)}
         for collection, key, value, _ in from_networkx(graph):
@@ -170,10 +172,3 @@ def _repeat_key(collection: str, key: str, occurrence: int) -> str:
     if type(occurrence) is not int or occurrence < 1:
         raise InvalidInput(f"`occurrence` must be a whole number from 1 up, not {occurrence!r}.")
     return repeat_key(collection, key, occurrence)
-
-
-def _texts(values: Iterable[str], what: str) -> list[str]:
-    texts = [values] if isinstance(values, str) else list(values)
-    if not all(isinstance(text, str) for text in texts):
-        raise InvalidInput(f"{what} must be text.")
-    return texts

@@ -9,7 +9,7 @@ from stillframe._records.record import Fields
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """`type` is set if there is exactly one label."""
+    """A node of the graph. `type` is set if it has exactly one label."""
 
     id: Any
     type: str | None
@@ -20,7 +20,7 @@ class Entity:
 
 @dataclass(frozen=True, slots=True)
 class Relationship:
-    """`key` identifies it in diffs and history. Undirected ends are in key order."""
+    """An edge, which diffs and history name by `key`. Undirected ends are in key order."""
 
     key: str
     source: Any
@@ -33,7 +33,7 @@ class Relationship:
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """The object is an entity if `object_entity` is set, and the literal `object` if not."""
+    """A statement whose object is the entity `object_entity` if set, or else the value `object`."""
 
     id: Any
     subject: Any

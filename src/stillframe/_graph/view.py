@@ -26,7 +26,7 @@ Direction = Literal["out", "in", "both"]
 
 
 class GraphView:
-    """Look-ups give None for what is absent. Scans stream in key order."""
+    """Reads a graph. A look-up returns None if nothing is found, and scans stream in key order."""
 
     def __init__(self, records: Records) -> None:
         self._records = records
@@ -37,14 +37,14 @@ class GraphView:
         return None if value is None else entity_of(key, value)
 
     def entities(self, *, type: str | None = None) -> Iterator[Entity]:
-        """All entities, or those that have `type` among their labels."""
+        """Yield all entities, or those that have `type` among their labels."""
         entities = starmap(entity_of, self._records.items(ENTITIES))
         return entities if type is None else (it for it in entities if type in it.labels)
 
     def relationship(
         self, source: Any, type: str | None, target: Any, *, discriminator: Any = None
     ) -> Relationship | None:
-        """The directed relationship, or else the undirected one between the two entities."""
+        """Return the directed relationship between two entities, or else the undirected one."""
         for directed in (True, False):
             key = relationship_record(
                 source, type, target, directed=directed, discriminator=discriminator
@@ -56,21 +56,21 @@ class GraphView:
     def relationships(
         self, entity: Any = None, *, direction: Direction = "both", type: str | None = None
     ) -> Iterator[Relationship]:
-        """All relationships, or those of one entity. An undirected one goes both ways."""
+        """Yield all relationships, or those of one entity. An undirected one goes both ways."""
         if direction not in ("out", "in", "both"):
-            raise InvalidInput(f'direction is "out", "in" or "both", not {direction!r}.')
+            raise InvalidInput(f'direction must be "out", "in" or "both", not {direction!r}.')
 
         found: Iterator[Relationship]
         if entity is None:
             found = starmap(relationship_of, self._records.items(RELATIONSHIPS))
         else:
-            found = self._around(key_of(entity), direction)
+            found = self._relationships_of(key_of(entity), direction)
         return found if type is None else (it for it in found if it.type == type)
 
     def neighbours(
         self, entity: Any, *, direction: Direction = "both", type: str | None = None
     ) -> Iterator[Entity]:
-        """Each entity at the other end of a relationship, once."""
+        """Yield each entity that shares a relationship with `entity`, once."""
         own_key = key_of(entity)
         seen = set()
         for relationship in self.relationships(entity, direction=direction, type=type):
@@ -92,13 +92,13 @@ class GraphView:
         return (claim for claim in claims if key_of(claim.subject) == key_of(subject))
 
     def to_networkx(self) -> networkx.MultiGraph[Any]:
-        """Entities and relationships as a MultiDiGraph, or a MultiGraph if none is directed."""
+        """Return the graph as a MultiDiGraph, or as a MultiGraph if no edge is directed."""
         import_extra("networkx", extra="networkx")
-        from stillframe._graph.networkx_form import to_networkx
+        from stillframe._graph.networkx_conversion import to_networkx
 
         return to_networkx(self.entities(), self.relationships())
 
-    def _around(self, key: str, direction: Direction) -> Iterator[Relationship]:
+    def _relationships_of(self, key: str, direction: Direction) -> Iterator[Relationship]:
         outgoing = (
             item
             for item in self._records.outgoing(key)

@@ -1,30 +1,30 @@
-"""Masking an atom, whose fields have fixed types and partly follow from its content."""
+"""Masking an atom. Its fields have fixed types, and some are derived from its content."""
 
 from stillframe._masking.keys import KeyMasker
 from stillframe._masking.values import Hidden, ValueMasker
 from stillframe._records.atoms import atom_value
 from stillframe._records.record import Fields
 
-# Each of these would confirm a guess at the content. None can hold text, so its placeholder goes
-# into the metadata.
+# These fields could confirm a guess at masked content. They cannot hold text, so they are removed
+# and their placeholders go into the metadata.
 _DERIVED = ("embedding", "sha256", "size_bytes")
 
 
 def masked_atom(atom: Fields, values: ValueMasker, keys: KeyMasker, hidden: Hidden) -> Fields:
     masked = {}
     for name, item in atom.items():
-        place = values.top.child(name)
+        matcher = values.top.child(name)
         if name in _DERIVED:
             masked[name] = item
         elif name == "tags":
             masked[name] = _tags(item, values, hidden)
-        elif name == "uri" and place.matched:
-            hidden.append((place.matched, item))
+        elif name == "uri" and matcher.matched:
+            hidden.append((matcher.matched, item))
             masked[name] = keys.hidden_iri(item)
         elif type(item) is dict:
-            masked[name] = values.fields(item, place, hidden)
+            masked[name] = values.fields(item, matcher, hidden)
         else:
-            masked[name] = values.value(item, place, hidden)
+            masked[name] = values.value(item, matcher, hidden)
 
     is_altered = any(masked.get(name) != atom.get(name) for name in ("content", "uri"))
     for name in _DERIVED:
@@ -40,9 +40,9 @@ def masked_atom(atom: Fields, values: ValueMasker, keys: KeyMasker, hidden: Hidd
 
 
 def _tags(tags: dict[str, float], values: ValueMasker, hidden: Hidden) -> dict[str, float]:
-    place = values.top.child("tags")
+    matcher = values.top.child("tags")
     masked = {
-        values.value(name, place if place.matched else place.child(name), hidden): weight
+        values.value(name, matcher if matcher.matched else matcher.child(name), hidden): weight
         for name, weight in tags.items()
     }
     return dict(sorted(masked.items()))

@@ -1,4 +1,4 @@
-"""What stands in for a masked value: a digest that only the key's holder can compute."""
+"""The placeholders for masked values: digests that only the holder of the key can compute."""
 
 import hmac
 import re
@@ -22,11 +22,11 @@ has_placeholder = _PLACEHOLDER.search
 
 
 def check_key(key: str | bytes) -> bytes:
-    """Space around a key that is text is no part of it, since files and shells add some."""
+    """Return a masking key as bytes. Text is stripped, since files and shells add whitespace."""
     secret = key.strip().encode(errors="surrogateescape") if isinstance(key, str) else key
     if not isinstance(secret, bytes) or len(secret) < MIN_KEY_BYTES:
         raise InvalidInput(
-            f"A masking key is text or bytes, at least {MIN_KEY_BYTES} long.",
+            f"A masking key must be text or bytes, at least {MIN_KEY_BYTES} bytes long.",
             hint="`secrets.token_hex()` makes one.",
         )
     return secret
@@ -38,7 +38,7 @@ class Digests:
 
     @property
     def fingerprint(self) -> str:
-        """Tells one key from another, and is safe to store."""
+        """A short hash that tells one key from another, and is safe to store."""
         return self.of("fingerprint", b"")[:_FINGERPRINT_BYTES].hex()
 
     def of(self, purpose: str, data: bytes) -> bytes:
@@ -49,16 +49,16 @@ class Digests:
         return f"masked_{kind}_{digest.translate(_CHARACTER_OF_BYTE).decode()}"
 
     def disguise(self, digits: str) -> str:
-        """Other hex digits for a hash. A prefix of the hash gives a prefix of the result."""
+        """Scramble an id's hex digits, so that a prefix of the id gives a prefix of the result."""
         shown = ""
         for digit in digits[:_PREFIX_DIGITS]:
             shown += self._flipped(digit, shown)
         return shown + self._flipped(digits[_PREFIX_DIGITS:], shown)
 
     def recognise(self, shown: str) -> str:
-        """The reverse of `disguise`."""
+        """Return the digits that `disguise` was given."""
         head, tail = shown[:_PREFIX_DIGITS], shown[_PREFIX_DIGITS:]
-        digits = (self._flipped(digit, head[:place]) for place, digit in enumerate(head))
+        digits = (self._flipped(digit, head[:index]) for index, digit in enumerate(head))
         return "".join(digits) + self._flipped(tail, head)
 
     def _flipped(self, digits: str, before: str) -> str:

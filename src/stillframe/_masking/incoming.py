@@ -76,11 +76,11 @@ def text_masker(record: str | None, key: Key, texts: Iterable[str]) -> Callable[
     if record is None:
         return None
 
-    from stillframe._masking.patterns import Patterns
+    from stillframe._masking.patterns import PatternMasker
     from stillframe._masking.rules import keyless
     from stillframe._masking.values import ValueMasker
 
-    without_findings = Patterns(keyless(record).patterns, lambda kind, text: "").replace
+    without_findings = PatternMasker(keyless(record).patterns, lambda kind, text: "").replace
     if all(without_findings(text) == text for text in texts):
         return None
     return ValueMasker(rules_of(record, key)).text

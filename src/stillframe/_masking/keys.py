@@ -15,7 +15,7 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_
 from stillframe._records.record import STANDARD_COLLECTIONS
 
 IRI_SCHEME = "masked:"
-# What a file says about its graph as a whole. Its format chooses the keys and the nesting.
+# The collection for a file's graph-level attributes. The format chooses its keys and nesting.
 GRAPH = "graph"
 
 # Where a record has no id, one is made from a plain hash of its content, which would confirm a
@@ -40,7 +40,7 @@ _UNESCAPED = {"(": "[", ")": "]"}
 
 
 class KeyMasker:
-    """With `hides_ids`, ids are masked whole. Otherwise they are searched like any value."""
+    """Masks ids whole if `hides_ids` is set. Otherwise it searches them for patterns."""
 
     def __init__(self, values: ValueMasker, *, hides_ids: bool, is_rdf: bool) -> None:
         self._values = values
@@ -68,7 +68,7 @@ class KeyMasker:
         return masked
 
     def key(self, collection: str, key: str) -> str:
-        """Any text is accepted, since a collection of one's own has keys of any form."""
+        """Return a masked key. Any text is accepted, since a custom collection may use any keys."""
         if not self.is_id(collection, key):
             return self._values.text(key)
         if collection != RELATIONSHIPS and not key.startswith("#"):
@@ -86,11 +86,11 @@ class KeyMasker:
         return str(self.id(key))
 
     def is_id(self, collection: str, key: str) -> bool:
-        """Whether a key comes from the data, and not from its format."""
+        """Return whether a key comes from the user's data, rather than from its file format."""
         return collection != GRAPH and not self._is_row_number(collection, key)
 
     def _is_row_number(self, collection: str, key: str) -> bool:
-        """A number in a format's own collection is no name, so only the path `id` hides it."""
+        """Return whether a key only numbers a row of a format's collection, and may stay clear."""
         is_number = collection not in STANDARD_COLLECTIONS and _ROW_NUMBER.fullmatch(key)
         return bool(is_number) and not self._values.top.child("id").matched
 
@@ -111,7 +111,7 @@ class KeyMasker:
 
 
 def end_keys(relationship_key: str) -> tuple[str, ...]:
-    """The keys of the entities that a relationship's key names."""
+    """Return the keys of the two entities that a relationship's key names."""
     parts = _RELATIONSHIP.fullmatch(relationship_key)
     return (_unescaped(parts["source"]), _unescaped(parts["target"])) if parts else ()
 

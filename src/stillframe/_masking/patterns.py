@@ -100,7 +100,7 @@ def _is_key(text: str) -> bool:
 
 
 class _Search(NamedTuple):
-    """`clue` is in all text that can match, and far quicker to rule out."""
+    """One regular expression for a pattern. `clue` is a cheap test that rules out most text."""
 
     pattern: str
     kind: str
@@ -121,11 +121,11 @@ _SEARCHES = (
 PATTERNS = ("email", "phone", "card", "api-key")
 
 
-class Patterns:
-    """`stand_in` is given the kind and the text of each finding, and says what replaces it."""
+class PatternMasker:
+    """Replaces each match of the named patterns with `replacement(kind, text)`."""
 
-    def __init__(self, names: Iterable[str], stand_in: Callable[[str, str], str]) -> None:
-        self._stand_in = stand_in
+    def __init__(self, names: Iterable[str], replacement: Callable[[str, str], str]) -> None:
+        self._replacement = replacement
         self._searches = [
             (re.compile(it.clue).search, re.compile(it.expression, re.VERBOSE), it)
             for it in _SEARCHES
@@ -144,9 +144,9 @@ class Patterns:
         while match := expression.search(text, position):
             start, position = match.span("secret")
             if search.confirms(match["secret"]):
-                pieces += text[copied:start], self._stand_in(search.kind, match["secret"])
+                pieces += text[copied:start], self._replacement(search.kind, match["secret"])
                 copied = position
             elif search.kind in ("card", "phone"):
-                # A number that is no secret may overlap the start of one that is.
+                # A rejected number may overlap the start of a real one, so search again inside it.
                 position = start + 1
         return "".join([*pieces, text[copied:]])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeGuard
 
 from stillframe._masking.atoms import masked_atom
-from stillframe._masking.giveaways import require_no_giveaway
+from stillframe._masking.id_leaks import require_no_id_leak
 from stillframe._masking.keys import GRAPH, KeyMasker
 from stillframe._masking.triples import masked_triples
 from stillframe._masking.values import Hidden, ValueMasker
@@ -31,12 +31,12 @@ _MAX_SOUGHT_TEXTS = 64
 
 
 def id_sources(keyed_by: str | None, options: Mapping[str, str]) -> str:
-    """The fields from which a source's ids are made, with commas between. It may be prose."""
+    """Return a comma-separated description of the fields from which a source's ids are made."""
     return ", ".join(filter(None, (keyed_by, *map(options.get, _ID_OPTIONS))))
 
 
 def identifying_paths(values: ValueMasker, sources: str) -> frozenset[str]:
-    """The paths that match a field from which ids are made. `id_sources` gives `sources`."""
+    """Return the masked paths that match a field in `sources`, a result of `id_sources`."""
     names = {*_IDENTIFYING, *re.findall(r"\w+", sources)}
     names.update(part.strip() for part in re.split("[,()]", sources) if part.strip())
     properties = values.top.child("properties")
@@ -50,7 +50,7 @@ class RecordMasker:
         self._is_rdf = is_rdf
 
     def record(self, record: Record, hidden: Hidden, *, is_rekeyed: bool) -> Record:
-        """Refuse a record whose id would give away what was masked in it.
+        """Return a masked record, or raise `IdLeak` if its id would reveal a masked value.
 
         The local id of a rekeyed entity starts with the id that it has in its file.
         """
@@ -65,7 +65,7 @@ class RecordMasker:
         if local_id is not None:
             sought = [text for _, item in hidden for text in _texts(item)]
             if self.keys.hides_ids and self._is_rdf:
-                sought.append(" ")  # In every note on a triple, which may name an id.
+                sought.append(" ")  # Matches every note on a triple, since any may name an id.
             if is_rekeyed and collection == ENTITIES:
                 local_id = [self.keys.id(local_id[0]), self._local_id(local_id[1], sought)]
                 ids.append(local_id[0])
@@ -73,7 +73,7 @@ class RecordMasker:
                 local_id = self._local_id(local_id, sought)
 
         if hidden and not self.keys.hides_ids and keys_are_ids:
-            require_no_giveaway(ids, hidden)
+            require_no_id_leak(ids, hidden)
         return Record(collection, key, masked, local_id)
 
     def value(self, collection: str, value: Fields, hidden: Hidden) -> Fields:
@@ -83,26 +83,29 @@ class RecordMasker:
 
         masked = {}
         for name, item in value.items():
-            place = values.top.child(name)
+            matcher = values.top.child(name)
             if name in _ID_FIELDS.get(collection, ()):
                 masked[name] = keys.id(item)
             elif name == "properties" and self._is_rdf and collection == ENTITIES:
                 masked[name] = masked_triples(item, values, keys, hidden)
             elif name == "properties" and type(item) is dict:
-                masked[name] = values.fields(item, place, hidden, keeps_maps=collection == GRAPH)
+                masked[name] = values.fields(item, matcher, hidden, keeps_maps=collection == GRAPH)
             elif collection not in _ID_FIELDS:
                 masked |= values.fields({name: item}, values.top, hidden)
             else:
-                masked[name] = item if name == "directed" else values.value(item, place, hidden)
+                masked[name] = item if name == "directed" else values.value(item, matcher, hidden)
 
         # A format's own collections repeat a record's id among its properties.
         properties = masked.get("properties")
         if keys.hides_ids and collection not in _ID_FIELDS and _has_text_id(properties):
             masked["properties"]["id"] = keys.id(properties["id"])
-        return _in_order(collection, masked)
+        return _resorted(collection, masked)
 
     def _local_id(self, local_id: Any, sought: list[str]) -> Any:
-        """A local id has no field paths, but it may copy what one of them hid."""
+        """Mask a local id.
+
+        It has no field paths, so it is searched for the `sought` hidden texts.
+        """
         if type(local_id) is list:
             return [self._local_id(item, sought) for item in local_id]
         if type(local_id) is dict:
@@ -121,8 +124,8 @@ def _has_text_id(properties: Any) -> TypeGuard[Fields]:
     return type(properties) is dict and type(properties.get("id")) is str
 
 
-def _in_order(collection: str, masked: Fields) -> Fields:
-    """What was sorted by its clear text is sorted again, so that the order tells nothing."""
+def _resorted(collection: str, masked: Fields) -> Fields:
+    """Sort again whatever was sorted by its clear text, so that the order reveals nothing."""
     if collection not in _ID_FIELDS:
         return dict(sorted(masked.items()))
 

@@ -1,4 +1,4 @@
-"""What to mask, and the form in which that is stored without its key."""
+"""The rules that say what to mask, and how they are stored without their key."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from stillframe._errors import InvalidInput, LimitExceeded
 from stillframe._limits import MAX_MASKED_FIELDS, MAX_NAME_CHARACTERS
 from stillframe._masking.digests import Digests, check_key
-from stillframe._masking.fields import parse_path
+from stillframe._masking.field_paths import parse_path
 from stillframe._masking.patterns import PATTERNS
 
 _KEY_HINT = "Give the key with `stillframe.open(mask_key=...)`."
-_SPELLINGS = {name.replace("-", ""): (name,) for name in PATTERNS} | {"all": PATTERNS}
+_PATTERNS_BY_NAME = {name.replace("-", ""): (name,) for name in PATTERNS} | {"all": PATTERNS}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,27 +51,29 @@ class Masking:
 
 
 def with_key(rules: Masking, fallback: str | bytes | None) -> Masking:
+    """Return the rules with a key: their own, or else `fallback`."""
     if not isinstance(rules, Masking):
-        raise InvalidInput("Masking rules are a stillframe.Masking.")
+        raise InvalidInput("Masking rules must be a stillframe.Masking.")
     return rules if rules.key else replace(rules, key=_required(fallback))
 
 
-def digests_of(rules: Masking) -> Digests:
+def keyed_digests(rules: Masking) -> Digests:
     return Digests(_required(rules.key))
 
 
 def recorded(rules: Masking) -> str:
-    """The rules and the key's fingerprint, as text that is equal for equal masking."""
-    return json.dumps([rules.fields, rules.patterns, digests_of(rules).fingerprint])
+    """Return the rules and their key's fingerprint as text. Equal maskings give equal text."""
+    return json.dumps([rules.fields, rules.patterns, keyed_digests(rules).fingerprint])
 
 
 def keyless(record: str) -> Masking:
+    """Return the rules in a text from `recorded`, without a key."""
     fields, patterns, _ = json.loads(record)
     return Masking(fields=fields, patterns=patterns)
 
 
 def unlocked(record: str, key: str | bytes | None, subject: str) -> Masking:
-    """Recorded rules with their key. `subject` says what is masked, for the error."""
+    """Return recorded rules with `key`, after checking it. An error names `subject` as masked."""
     if key is None:
         raise InvalidInput(
             f"{subject} is masked, and the masking key was not given.",
@@ -94,12 +96,12 @@ def _required(key: str | bytes | None) -> str | bytes:
 def _texts(given: Sequence[str]) -> list[str]:
     texts = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(text, str) for text in texts):
-        raise InvalidInput("The fields and the patterns of a masking are text.")
+        raise InvalidInput("The fields and the patterns of a masking must be text.")
     return [text.strip() for text in texts]
 
 
 def _patterns_named(text: str) -> Sequence[str]:
-    names = _SPELLINGS.get(re.sub("[ _-]", "", text.lower()))
+    names = _PATTERNS_BY_NAME.get(re.sub("[ _-]", "", text.lower()))
     if names is None:
         raise InvalidInput(
             f"There is no masking pattern {text!r}.",

@@ -1,4 +1,4 @@
-"""Masking the properties of an RDF subject: sorted lists of terms, in N-Triples spelling."""
+"""Masking the properties of an RDF subject, which are sorted lists of N-Triples terms."""
 
 import json
 import re
@@ -21,20 +21,26 @@ def masked_triples(
 ) -> Fields:
     top = values.top.child("properties")
     masked: Fields = {}
-    for predicate, tails in properties.items():
-        place = top if top.matched else top.child(predicate)
-        if type(tails) is not list or not all(type(it) is str and _TERM.search(it) for it in tails):
-            masked |= values.fields({predicate: tails}, top, hidden)
+    for predicate, objects in properties.items():
+        matcher = top if top.matched else top.child(predicate)
+        if type(objects) is not list or not all(
+            type(it) is str and _TERM.search(it) for it in objects
+        ):
+            masked |= values.fields({predicate: objects}, top, hidden)
             continue
 
-        if place.matched:
-            hidden.append((place.matched, tails))
-        terms = (_tail(it, values, keys, is_hidden=bool(place.matched)) for it in tails)
+        if matcher.matched:
+            hidden.append((matcher.matched, objects))
+        terms = (
+            _masked_object(it, values, keys, is_hidden=bool(matcher.matched)) for it in objects
+        )
         masked[values.text(predicate)] = sorted(terms)
     return dict(sorted(masked.items()))
 
 
-def _tail(tail: str, values: ValueMasker, keys: KeyMasker, *, is_hidden: bool) -> str:
+def _masked_object(
+    text_of_object: str, values: ValueMasker, keys: KeyMasker, *, is_hidden: bool
+) -> str:
     def term(match: re.Match[str]) -> str:
         if match["text"]:
             text, kind = json.loads(match["text"]), match["kind"] or ""
@@ -46,4 +52,4 @@ def _tail(tail: str, values: ValueMasker, keys: KeyMasker, *, is_hidden: bool) -
             return str(keys.id(match["blank"]))
         return f"<{keys.hidden_iri(match['iri']) if is_hidden else keys.id(match['iri'])}>"
 
-    return _TERM.sub(term, tail)
+    return _TERM.sub(term, text_of_object)

@@ -8,7 +8,7 @@ from pydantic import Field
 from stillframe._debug.adapter import LOOPBACK
 from stillframe._debug.breakpoints import Breakpoint
 from stillframe._debug.connection import Body
-from stillframe._debug.debugger import Debugger, Target, debugpy_command
+from stillframe._debug.debugger import Debugger, DebugTarget, debugpy_command
 from stillframe._debug.session import Session
 from stillframe._errors import InvalidInput
 from stillframe._mcp.debug_snapshots import Count
@@ -68,7 +68,7 @@ class ControlTools:
         if adapter is None:
             arguments |= _DEBUGPY | {"console": "internalConsole"}
 
-        target = Target(
+        target = DebugTarget(
             request="launch",
             arguments=arguments | (configuration or {}),
             command=adapter or debugpy_command(),
@@ -96,7 +96,7 @@ class ControlTools:
         if (port is None) == (adapter is None):
             raise InvalidInput("Give either a port or an adapter command.")
 
-        target = Target(
+        target = DebugTarget(
             request="attach",
             arguments=(_DEBUGPY if adapter is None else {}) | (configuration or {}),
             command=adapter or (),
@@ -171,7 +171,7 @@ class ControlTools:
             "skipped": max(0, start - cursor),
         }
 
-    def _start(self, target: Target, wait_seconds: float) -> Result:
+    def _start(self, target: DebugTarget, wait_seconds: float) -> Result:
         placed = self._debugger.start(target)
         return self._wait_for_stop(self._debugger.session, wait_seconds) | {"breakpoints": placed}
 

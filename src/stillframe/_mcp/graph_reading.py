@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from stillframe import View
-from stillframe._mcp.shapes import Graph, MemoryEntity, Relation
+from stillframe._mcp.schemas import Graph, MemoryEntity, Relation
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
 from stillframe._records.record import ENTITIES, Fields, Record, relationship_record
 from stillframe._sources.files.mcp_memory import position_of, server_name

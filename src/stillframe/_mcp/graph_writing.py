@@ -13,7 +13,7 @@ from stillframe._mcp.graph_reading import (
     relation_of,
     relation_record,
 )
-from stillframe._mcp.shapes import Added, Addition, Deletion, MemoryEntity, Relation
+from stillframe._mcp.schemas import Added, Addition, Deletion, MemoryEntity, Relation
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
 from stillframe._records.record import ENTITIES, Fields, Record, entity_record, with_ends
 from stillframe._sources.files.mcp_memory import FORMAT, NEXT_POSITION, position_of, server_name

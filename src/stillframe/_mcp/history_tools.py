@@ -10,7 +10,7 @@ from stillframe._api.json_forms import to_json
 from stillframe._mcp.graph_reading import relation_record
 from stillframe._mcp.memory_tools import for_caller
 from stillframe._mcp.pages import MAX_PAGE_ITEMS, bad_cursor, decode_cursor, page, shortened
-from stillframe._mcp.shapes import Relation
+from stillframe._mcp.schemas import Relation
 from stillframe._mcp.toolbox import Toolbox
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES

@@ -6,9 +6,9 @@ from functools import partial
 
 from stillframe import Repository
 from stillframe._limits import MAX_NAME_CHARACTERS
-from stillframe._mcp import graph_reading, shapes
+from stillframe._mcp import graph_reading, schemas
 from stillframe._mcp.graph_writing import GraphWriter, writing
-from stillframe._mcp.shapes import Addition, Deletion, Done, Graph, MemoryEntity, Relation
+from stillframe._mcp.schemas import Addition, Deletion, Done, Graph, MemoryEntity, Relation
 from stillframe._mcp.toolbox import Toolbox, client_name
 
 _MAX_NAMES_IN_MESSAGE = 3
@@ -22,9 +22,9 @@ class MemoryTools:
     def register(self, toolbox: Toolbox) -> None:
         add = partial(toolbox.add, is_lenient=True)
         for adds, field, result_type in (
-            (self.create_entities, "entities", shapes.Entities),
-            (self.create_relations, "relations", shapes.Relations),
-            (self.add_observations, "results", shapes.Additions),
+            (self.create_entities, "entities", schemas.Entities),
+            (self.create_relations, "relations", schemas.Relations),
+            (self.add_observations, "results", schemas.Additions),
         ):
             add(adds, "adds", text_field=field, result_type=result_type)
         for deletes in (self.delete_entities, self.delete_observations, self.delete_relations):
@@ -32,17 +32,17 @@ class MemoryTools:
         for reads in (self.read_graph, self.search_nodes, self.open_nodes):
             add(reads, "reads", result_type=Graph)
 
-    def create_entities(self, entities: list[MemoryEntity]) -> shapes.Entities:
+    def create_entities(self, entities: list[MemoryEntity]) -> schemas.Entities:
         """Remember new entities. One whose name is known already is skipped."""
         with self._writing("create_entities", (it["name"] for it in entities)) as graph:
             return {"entities": graph.create_entities(entities)}
 
-    def create_relations(self, relations: list[Relation]) -> shapes.Relations:
+    def create_relations(self, relations: list[Relation]) -> schemas.Relations:
         """Link entities. Word each type actively, as in `ann manages bob`."""
         with self._writing("create_relations", map(_phrase, relations)) as graph:
             return {"relations": graph.create_relations(relations)}
 
-    def add_observations(self, observations: list[Addition]) -> shapes.Additions:
+    def add_observations(self, observations: list[Addition]) -> schemas.Additions:
         """Remember more facts about entities that exist."""
         with self._writing("add_observations", (it["entityName"] for it in observations)) as graph:
             return {"results": graph.add_observations(observations)}

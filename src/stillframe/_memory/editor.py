@@ -21,7 +21,7 @@ _CONTENT_FIELDS = ("content", *REFERENCE_FIELDS)
 
 
 class AtomFields(TypedDict, total=False):
-    """What an atom has beside its id and content. A tag given without a weight weighs 1."""
+    """The optional fields of an atom. A tag that is given without a weight has the weight 1."""
 
     modality: str | None
     media_type: str | None
@@ -34,7 +34,7 @@ class AtomFields(TypedDict, total=False):
 
 
 class MemoryEditor(MemoryView):
-    """A memory inside an edit. Reads see the changes."""
+    """The memory of an edit. Reads see the changes."""
 
     def __init__(self, records: RecordEditor) -> None:
         super().__init__(records)
@@ -55,7 +55,7 @@ class MemoryEditor(MemoryView):
         """
         value = _checked(id, content_fields(content) | fields)
         key = self._derived_key(value) if id is None else key_of(id)
-        if not replace and self._is_other(key, value):
+        if not replace and self._has_different_atom(key, value):
             raise Conflict(
                 f"Another atom has the id {id!r}.",
                 conflicts=[key],
@@ -88,15 +88,15 @@ class MemoryEditor(MemoryView):
             raise _missing(id)
 
     def _derived_key(self, value: Fields) -> str:
-        """An atom that was added like this one and updated since keeps its id, so hash again."""
+        """Derive an id from an atom's hash. If an updated atom still has that id, hash again."""
         digest = encode_record(ATOMS, "without an id", value)
         while True:
             digest = sha256(digest).digest()
             key = _ID_PREFIX + digest[:_ID_BYTES].hex()
-            if not self._is_other(key, value):
+            if not self._has_different_atom(key, value):
                 return key
 
-    def _is_other(self, key: str, value: Fields) -> bool:
+    def _has_different_atom(self, key: str, value: Fields) -> bool:
         present = self._editor.get(ATOMS, key)
         return present is not None and encode(present) != encode(value)
 

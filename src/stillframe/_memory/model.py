@@ -22,7 +22,7 @@ class Reference:
 
 @dataclass(frozen=True, slots=True)
 class Atom:
-    """One memory. Its maps are the caller's own copies."""
+    """One item of memory. Its dicts are copies, so changing them stores nothing."""
 
     id: Any
     content: str | bytes | Reference

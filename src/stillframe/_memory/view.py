@@ -14,7 +14,7 @@ from stillframe._records.record import ATOMS, Fields
 
 
 class MemoryView:
-    """A look-up gives None for what is absent. Scans stream in key order."""
+    """Reads atoms. A look-up returns None if nothing is found, and scans stream in key order."""
 
     def __init__(self, records: Records) -> None:
         self._records = records
@@ -33,7 +33,7 @@ class MemoryView:
         text: str | None = None,
         modality: str | None = None,
     ) -> Iterator[Atom]:
-        """The atoms that meet every condition given.
+        """Yield the atoms that meet every condition given.
 
         They have each `tag`, with at least `min_weight`; lie in `namespace` or below it; and hold
         `text` in their text or URI, in any letter case.
@@ -51,7 +51,7 @@ class MemoryView:
             items = (it for it in items if modality_of(it[1]) == modality)
         if text is not None:
             part = _folded(text)
-            items = (it for it in items if _holds(it[1], part))
+            items = (it for it in items if _contains_text(it[1], part))
         return starmap(atom_of, items)
 
 
@@ -60,7 +60,7 @@ def _has_tags(atom: Fields, tags: list[str], min_weight: float | None) -> bool:
     return all(it in weights and (min_weight is None or weights[it] >= min_weight) for it in tags)
 
 
-def _holds(atom: Fields, part: str) -> bool:
+def _contains_text(atom: Fields, part: str) -> bool:
     text = atom.get("content", atom.get("uri"))
     return isinstance(text, str) and part in _folded(text)
 

@@ -7,7 +7,7 @@ from stillframe._records.roots import EMPTY
 from stillframe._storage.blocks import BlockSource
 from stillframe._storage.rows import Holding
 from stillframe._tree.node import is_leaf
-from stillframe._tree.offsets import Router, place_values
+from stillframe._tree.offsets import Router, locate_values
 
 
 def readers_of(blocks: BlockSource, holdings: Sequence[Holding]) -> list[StateReader]:
@@ -29,7 +29,7 @@ def lookup_in_each(
     for hash, block in zip(hashes, blocks.get_many(hashes), strict=True):
         if not is_leaf(block):
             children[hash] = router.child(block.data)
-        elif places := place_values(block.data, [key]):
+        elif places := locate_values(block.data, [key]):
             _, _, found[hash] = places[0]
 
     found.update(zip(children, lookup_in_each(blocks, [*children.values()], key), strict=True))

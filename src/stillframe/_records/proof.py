@@ -34,7 +34,7 @@ class Proof:
         Take `state` from somewhere you trust, never from whoever gave you the proof.
         """
         try:
-            reader = StateReader(_Shown(self.blocks), Holding(bytes.fromhex(state)))
+            reader = StateReader(_ProofBlocks(self.blocks), Holding(bytes.fromhex(state)))
             value = reader.get(self.collection, self.key)
         except (StillframeError, *_UNREADABLE):
             value = None
@@ -97,7 +97,7 @@ class _Witness:
         self._blocks.prefetch(hashes)
 
 
-class _Shown:
+class _ProofBlocks:
     """A `BlockSource` of a proof's blocks. Each is found only under the hash that it really has."""
 
     def __init__(self, blocks: Sequence[bytes]) -> None:

@@ -1,4 +1,4 @@
-"""Where nodes end: a matter of the keys and their positions alone, in integer arithmetic."""
+"""Deciding where a node ends. That depends only on its keys, and uses only integer arithmetic."""
 
 from zlib import crc32
 
@@ -9,13 +9,13 @@ _SPREAD = 0x9E3779B1
 
 
 class Boundaries:
-    """A node ends at its n-th key with a chance that rises as a cube over a range of sizes."""
+    """Ends a node at its n-th key with a chance that grows cubically over a range of sizes."""
 
     def __init__(self, *, leaves: range, above: range) -> None:
         self._leaves, self._above = _rule(leaves), _rule(above)
 
     def end_of_node(self, keys: list[str], start: int, level: int) -> int | None:
-        """The index after the node that begins at `start`, or None if the keys run out first."""
+        """Return the index just past the node at `start`, or None if the keys run out first."""
         least, thresholds = self._above if level else self._leaves
         index = start + least - 1
         for key, threshold in zip(keys[index : index + len(thresholds)], thresholds, strict=False):
@@ -26,6 +26,7 @@ class Boundaries:
 
 
 def _rule(sizes: range) -> tuple[int, list[int]]:
+    """Return the smallest size of a node, and the hash threshold for each size from there on."""
     span = len(sizes)
     return sizes.start, [(_WORD + 1) * step**3 // span**3 for step in range(1, span + 1)]
 

@@ -5,9 +5,9 @@ from itertools import islice
 
 from stillframe._storage.blocks import BlockSink
 from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
-from stillframe._tree.node import Node, encode_node
+from stillframe._tree.node import TreeNode, encode_node
 
-# Given a level and a key, the stored node that a new node there will resemble.
+# Given a level and a key, returns the hash of a stored node that a new node there resembles.
 FindSimilar = Callable[[int, str], bytes | None]
 
 _BATCH_ENTRIES = 4096
@@ -23,16 +23,16 @@ class Builder:
         self._sink = sink
         self._similar = similar
         self._boundaries = boundaries
-        self._levels: list[Node] = []
+        self._levels: list[TreeNode] = []
 
     def extend(self, level: int, keys: list[str], values: list[bytes]) -> None:
         pending = self.pending(level)
         pending.keys.extend(keys)
         pending.values.extend(values)
 
-    def pending(self, level: int) -> Node:
+    def pending(self, level: int) -> TreeNode:
         while len(self._levels) <= level:
-            self._levels.append(Node(len(self._levels), [], []))
+            self._levels.append(TreeNode(len(self._levels), [], []))
         return self._levels[level]
 
     def is_empty_below(self, level: int) -> bool:
@@ -42,21 +42,21 @@ class Builder:
         return True
 
     def cut(self, level: int) -> None:
-        """Make every node that the level's entries complete."""
+        """Store every complete node among a level's pending entries."""
         _, keys, values = self.pending(level)
         start = 0
         while end := self._boundaries.end_of_node(keys, start, level):
-            self._emit(Node(level, keys[start:end], values[start:end]))
+            self._emit(TreeNode(level, keys[start:end], values[start:end]))
             start = end
         del keys[:start], values[:start]
 
     def flush(self, level: int) -> None:
-        """Make one node of the level's entries, which are known to be exactly one."""
-        node, self._levels[level] = self._levels[level], Node(level, [], [])
+        """Store all of a level's pending entries as one node, without looking for a boundary."""
+        node, self._levels[level] = self._levels[level], TreeNode(level, [], [])
         self._emit(node)
 
     def finish(self) -> bytes | None:
-        """The root's hash, or None if there were no entries."""
+        """Store what is pending, and return the root's hash, or None if there were no entries."""
         level = 0
         while rest := [pending for pending in self._levels[level:] if pending.keys]:
             if len(rest) == 1 and rest[0].level > 0 and len(rest[0].keys) == 1:
@@ -68,7 +68,7 @@ class Builder:
             level += 1
         return None
 
-    def _emit(self, node: Node) -> None:
+    def _emit(self, node: TreeNode) -> None:
         level, keys, _ = node
         similar = self._similar(level, keys[len(keys) // 2])
         hash = self._sink.put(encode_node(node), similar, node if similar or level else None)
@@ -84,7 +84,7 @@ def build(
     similar: FindSimilar = lambda level, key: None,
     boundaries: Boundaries = FORMAT_BOUNDARIES,
 ) -> bytes | None:
-    """The root of the tree of `entries`, which are sorted and distinct. They are streamed."""
+    """Build a tree from a stream of sorted, distinct entries, and return its root."""
     stream = iter(entries)
     batches = iter(lambda: list(islice(stream, _BATCH_ENTRIES)), [])
     columns = (([key for key, _ in it], [value for _, value in it]) for it in batches)
@@ -98,7 +98,7 @@ def build_from_columns(
     similar: FindSimilar,
     boundaries: Boundaries = FORMAT_BOUNDARIES,
 ) -> bytes | None:
-    """As `build`, from batches of keys and their values."""
+    """Build a tree as `build` does, from batches of keys and their values."""
     builder = Builder(sink, similar, boundaries)
     for keys, values in columns:
         builder.extend(0, keys, values)

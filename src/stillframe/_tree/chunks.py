@@ -1,4 +1,4 @@
-"""Long byte strings as content-defined chunks, under lists of their hashes."""
+"""Storing long byte strings as content-defined chunks, under lists of the chunks' hashes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +20,7 @@ _MAX_LIST_LEVELS = 12
 
 
 def put_bytes(blocks: Blocks, content: bytes | IO[bytes], *, similar: bytes | None = None) -> bytes:
-    """Store content and return its root. `similar` is the root of an earlier form of it."""
+    """Store content and return its root. `similar` is the root of an earlier version of it."""
     old_levels: list[list[bytes]] = []
     if similar:
         with suppress(SnapshotCorrupted):
@@ -29,14 +29,14 @@ def put_bytes(blocks: Blocks, content: bytes | IO[bytes], *, similar: bytes | No
     def put_level(pieces: Iterable[bytes]) -> list[bytes]:
         return _put_aligned(blocks, pieces, old_levels.pop() if old_levels else [])
 
-    hashes = put_level(_cut(content))
+    hashes = put_level(_split_into_chunks(content))
     while len(hashes) > 1:
         hashes = put_level(_lists(hashes))
     return hashes[0]
 
 
 def read_bytes(blocks: BlockSource, root: bytes, size_bytes: int) -> Iterator[bytes]:
-    """The content, in pieces. Reading stops as soon as it disagrees with `size_bytes`."""
+    """Yield the content in pieces. Raise as soon as its size disagrees with `size_bytes`."""
     left, has_ended = size_bytes, False
     for piece in _pieces(blocks, [root], _MAX_LIST_LEVELS):
         left -= len(piece)
@@ -52,11 +52,11 @@ def read_bytes(blocks: BlockSource, root: bytes, size_bytes: int) -> Iterator[by
 
 
 def listed_hashes(list_block: bytes) -> list[bytes]:
-    places = range(len(LIST_HEADER), len(list_block), HASH_BYTES)
-    return [list_block[place : place + HASH_BYTES] for place in places]
+    positions = range(len(LIST_HEADER), len(list_block), HASH_BYTES)
+    return [list_block[position : position + HASH_BYTES] for position in positions]
 
 
-def _cut(content: bytes | IO[bytes]) -> Iterator[bytes]:
+def _split_into_chunks(content: bytes | IO[bytes]) -> Iterator[bytes]:
     if isinstance(content, bytes) and len(content) <= _MIN_CHUNK_BYTES:
         yield CHUNK_HEADER + content
         return
@@ -82,20 +82,20 @@ def _lists(hashes: list[bytes]) -> Iterator[bytes]:
 
 
 def _put_aligned(blocks: Blocks, pieces: Iterable[bytes], old: list[bytes]) -> list[bytes]:
-    """Offer each new piece the old one that follows the last piece they had in common."""
-    places = {hash: place for place, hash in enumerate(old)}
+    """Store pieces, each with the old piece at the matching position as its base for a patch."""
+    positions = {hash: position for position, hash in enumerate(old)}
     hashes = []
-    place = 0
+    position = 0
     for piece in pieces:
         if old:
-            place = places.get(sha256(piece).digest(), min(place, len(old) - 1))
-        hashes.append(blocks.put(piece, old[place] if old else None))
-        place += 1
+            position = positions.get(sha256(piece).digest(), min(position, len(old) - 1))
+        hashes.append(blocks.put(piece, old[position] if old else None))
+        position += 1
     return hashes
 
 
 def _levels(blocks: BlockSource, root: bytes) -> list[list[bytes]]:
-    """The hashes of each level, from the root down to the chunks."""
+    """Return the hashes at each level, from the root down to the chunks."""
     levels = [[root]]
     while blocks.get(levels[-1][0]).data.startswith(LIST_HEADER):
         lists = blocks.stream(levels[-1])

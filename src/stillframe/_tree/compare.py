@@ -1,11 +1,11 @@
-"""The entries in which two trees differ, found without reading the subtrees that they share."""
+"""Finding the entries in which two trees differ, without reading the subtrees that they share."""
 
 from collections.abc import Iterator
 from itertools import compress, count
 from operator import ne
 
 from stillframe._storage.blocks import BlockSource
-from stillframe._tree.node import Node, node_of
+from stillframe._tree.node import TreeNode, node_of
 
 # A key, its old value and its new one. None means absent.
 Difference = tuple[str, bytes | None, bytes | None]
@@ -14,15 +14,15 @@ Difference = tuple[str, bytes | None, bytes | None]
 _Item = tuple[int, str, bytes]
 
 _ABOVE_ANY_ROOT = 256
-# After this many nodes the caller evidently wants more than a first page, and batches pay.
+# After this many nodes the caller wants more than a first page, so blocks are read in batches.
 _LONG_COMPARISON = 100
-_NO_NODE = Node(-1, [], [])
+_NO_NODE = TreeNode(-1, [], [])
 
 
 def compare(
     blocks: BlockSource, old_root: bytes | None, new_root: bytes | None, *, start: str = ""
 ) -> Iterator[Difference]:
-    """Differences in key order, from the key `start` on."""
+    """Yield the differences in key order, beginning at the key `start`."""
     # Each stack holds what is left of one tree, with the lowest keys on top.
     old: list[_Item] = [(_ABOVE_ANY_ROOT, "", old_root)] if old_root else []
     new: list[_Item] = [(_ABOVE_ANY_ROOT, "", new_root)] if new_root else []
@@ -43,7 +43,7 @@ def compare(
             if start:
                 old_items = [item for item in old_items if item[1] >= start]
                 new_items = [item for item in new_items if item[1] >= start]
-            # Children of nodes that do not line up may yet turn out to be shared, and go unread.
+            # Read ahead only if the nodes line up. Otherwise their children may still be shared.
             lines_up = old_node.keys[-1:] == new_node.keys[-1:] and old_level == new_level
             if level > 1 and (lines_up or not (old or new)):
                 read_ahead = blocks.get_many if opened > _LONG_COMPARISON else blocks.prefetch
@@ -62,7 +62,8 @@ def compare(
             yield key, value, new.pop()[2]
 
 
-def _unshared(old: Node, new: Node) -> tuple[list[_Item], list[_Item]]:
+def _unshared(old: TreeNode, new: TreeNode) -> tuple[list[_Item], list[_Item]]:
+    """Return the entries of each node that the other node does not have."""
     level, keys, old_values = old
     if level == new.level and keys == new.keys:
         new_values = new.values
@@ -80,5 +81,5 @@ def _unshared(old: Node, new: Node) -> tuple[list[_Item], list[_Item]]:
     )
 
 
-def _items(node: Node) -> list[_Item]:
+def _items(node: TreeNode) -> list[_Item]:
     return [(node.level, key, value) for key, value in zip(node.keys, node.values, strict=True)]

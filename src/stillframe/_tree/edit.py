@@ -16,7 +16,7 @@ from typing import cast
 from stillframe._storage.blocks import Blocks
 from stillframe._tree.boundaries import FORMAT_BOUNDARIES, Boundaries
 from stillframe._tree.builder import Builder, build
-from stillframe._tree.node import Node, node_of, route
+from stillframe._tree.node import TreeNode, node_of, route
 from stillframe._tree.overwrite import overwrite
 
 
@@ -27,9 +27,9 @@ def apply_edits(
     *,
     boundaries: Boundaries = FORMAT_BOUNDARIES,
 ) -> tuple[bytes | None, dict[str, bytes]]:
-    """Set each key, or remove it for None. Return the root, and the values that those keys had.
+    """Set each key to its value, which is never empty, or remove it if the value is None.
 
-    No value is empty.
+    Return the new root, and the values that those keys had before.
     """
     if root is None:
         entries = filter(itemgetter(1), sorted(edits.items(), key=itemgetter(0)))
@@ -81,7 +81,7 @@ class _Rewrite:
         else:
             builder.cut(level)
 
-    def _visit_children(self, node: Node, low: int, high: int, is_last: bool) -> None:
+    def _visit_children(self, node: TreeNode, low: int, high: int, is_last: bool) -> None:
         level, keys, children = node
         last = len(keys) - 1
         edited = route(node, self._keys, low, high)
@@ -97,7 +97,7 @@ class _Rewrite:
                 self._visit(children[index], *edited[index], is_last=is_last and index == last)
             done = index + 1
 
-    def _merge_leaf(self, node: Node, low: int, high: int) -> None:
+    def _merge_leaf(self, node: TreeNode, low: int, high: int) -> None:
         _, old_keys, old_values = node
         _, keys, values = self._builder.pending(0)
         done = 0

@@ -18,36 +18,36 @@ _LEVEL_AT = len(NODE_HEADER)
 LEAF_HEADER = NODE_HEADER + b"\0"
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     level: int
     keys: list[str]
     values: list[bytes]
 
 
-def encode_node(node: Node) -> bytes:
+def encode_node(node: TreeNode) -> bytes:
     entries: list[Any] = [None] * (2 * len(node.keys))
     entries[::2] = node.keys
     entries[1::2] = node.values
     return NODE_HEADER + bytes([node.level]) + ormsgpack.packb(entries)
 
 
-def node_of(block: Block) -> Node:
-    node: Node | None = block.decoded
+def node_of(block: Block) -> TreeNode:
+    node: TreeNode | None = block.decoded
     if node is None:
         block.decoded = node = decode_node(block.data)
     return node
 
 
-def decode_node(data: bytes) -> Node:
+def decode_node(data: bytes) -> TreeNode:
     if not data.startswith(NODE_HEADER):
         raise SnapshotCorrupted("A block that should be a tree node is something else.")
 
     entries = ormsgpack.unpackb(data[_LEVEL_AT + 1 :])
-    return Node(data[_LEVEL_AT], entries[::2], entries[1::2])
+    return TreeNode(data[_LEVEL_AT], entries[::2], entries[1::2])
 
 
-def route(node: Node, keys: list[str], low: int, high: int) -> dict[int, tuple[int, int]]:
-    """Share the sorted `keys[low:high]` among a node's children: a range for each that gets any."""
+def route(node: TreeNode, keys: list[str], low: int, high: int) -> dict[int, tuple[int, int]]:
+    """Return, by child index, the range of the sorted `keys[low:high]` that belongs to it."""
     bounds = node.keys
     last = len(bounds) - 1
     ranges = {}

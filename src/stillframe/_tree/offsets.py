@@ -1,4 +1,4 @@
-"""Where things lie in a node's bytes, so that one entry is read or replaced without the rest."""
+"""Finding byte offsets in a node, to read or replace one entry without decoding the rest."""
 
 from bisect import bisect_left
 
@@ -17,51 +17,47 @@ _HASH_MARKER = _pack(bytes(HASH_BYTES))[:-HASH_BYTES]
 
 
 class Router:
-    """The way to one key through higher nodes, each of which may resemble the one before."""
+    """Follows one key down through many similar nodes, decoding as few of them as it can."""
 
     def __init__(self, key: str) -> None:
         self._key = key
-        self._lead = b""
+        self._prefix = b""
 
     def child(self, node: bytes) -> bytes:
-        """The hash of the child that holds the key, or would."""
-        # The bytes before that hash decide which it is, whatever comes after.
-        if not (self._lead and node.startswith(self._lead)):
+        """Return the hash of the child in which the key is or would be."""
+        # If this node starts with the same bytes as the last one, the hash is at the same offset.
+        if not (self._prefix and node.startswith(self._prefix)):
             _, keys, children = decode_node(node)
             index = bisect_left(keys, self._key, 0, len(keys) - 1)
-            self._lead = node[: _place_of_child(node, keys[index], children[index])]
-        return node[len(self._lead) : len(self._lead) + HASH_BYTES]
+            self._prefix = node[: _offset_of_child(node, keys[index], children[index])]
+        return node[len(self._prefix) : len(self._prefix) + HASH_BYTES]
 
 
 def splice_children(block: Block, children: dict[int, bytes]) -> list[Splice]:
-    """The splices that give some entries of a higher node, in order, new hashes."""
+    """Return the splices that give new hashes to some of a node's children, listed in order."""
     _, keys, old_children = node_of(block)
     splices, end = [], 0
     for index, child in children.items():
-        start = _place_of_child(block.data, keys[index], old_children[index], end)
+        start = _offset_of_child(block.data, keys[index], old_children[index], end)
         end = start + HASH_BYTES
         splices.append((start, end, child))
     return splices
 
 
-def encode_value(value: bytes) -> bytes:
-    return _pack(value)
+def locate_values(leaf: bytes, keys: list[str]) -> list[tuple[int, int, bytes]] | None:
+    """Return the start, end and value of each sorted key in a leaf, or None if one is absent.
 
-
-def place_values(leaf: bytes, keys: list[str]) -> list[tuple[int, int, bytes]] | None:
-    """For each of some sorted keys, the stretch of a leaf that encodes its value, and that value.
-
-    None if a key is absent. Stepping over the entries is several times quicker than decoding them.
+    Stepping over the entries is several times faster than decoding them.
     """
     at = len(LEAF_HEADER) + (_ARRAY16_BYTES if leaf[len(LEAF_HEADER)] == _ARRAY16 else 1)
-    places = []
+    spans = []
     for key in keys:
         try:
             wanted = _pack(key)
         except ormsgpack.MsgpackEncodeError:
-            return None  # It holds half of a surrogate pair, as no stored key does.
+            return None  # The key holds half of a surrogate pair, so it cannot be stored.
 
-        # Bytes that look like the key may lie inside a value, so only the steps say where it is.
+        # The key's bytes may also occur inside a value, so step over entries to confirm a match.
         found = leaf.find(wanted, at)
         while at != found:
             if found < 0:
@@ -71,18 +67,18 @@ def place_values(leaf: bytes, keys: list[str]) -> list[tuple[int, int, bytes]] |
                 found = leaf.find(wanted, at)
 
         start, at = at + len(wanted), _step_until(leaf, at, at + 1)
-        places.append((start, at, ormsgpack.unpackb(leaf[start:at])))
-    return places
+        spans.append((start, at, ormsgpack.unpackb(leaf[start:at])))
+    return spans
 
 
-def _place_of_child(node: bytes, key: str, child: bytes, start: int = 0) -> int:
-    # The marker of a hash is not valid UTF-8, so no key can spell out another's whole entry.
-    lead = _pack(key) + _HASH_MARKER
-    return node.index(lead + child, start) + len(lead)
+def _offset_of_child(node: bytes, key: str, child: bytes, start: int = 0) -> int:
+    # The marker before a hash is not valid UTF-8, so this cannot match inside another key.
+    prefix = _pack(key) + _HASH_MARKER
+    return node.index(prefix + child, start) + len(prefix)
 
 
 def _step_until(leaf: bytes, at: int, goal: int) -> int:
-    """From the start of an entry to that of the first which is not before `goal`."""
+    """Skip entries from the offset `at`, and return the first entry's offset at or past `goal`."""
     while at < goal:
         marker = leaf[at]
         at += 1 + marker - _FIXSTR if marker < _FIXSTR_END else _encoded_bytes(leaf, at)

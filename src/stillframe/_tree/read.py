@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from stillframe._storage.blocks import BlockSource
-from stillframe._tree.node import Node, node_of
+from stillframe._tree.node import TreeNode, node_of
 
 
 def lookup(blocks: BlockSource, root: bytes | None, key: str) -> bytes | None:
@@ -20,7 +20,7 @@ def lookup(blocks: BlockSource, root: bytes | None, key: str) -> bytes | None:
 
 
 def node_covering(blocks: BlockSource, root: bytes | None, level: int, key: str) -> bytes | None:
-    """The hash of the node of a level that holds a key, or would. That node is not read."""
+    """Return the hash of the node at `level` in which a key is or would be, without reading it."""
     if root is None:
         return None
 
@@ -37,8 +37,8 @@ def node_covering(blocks: BlockSource, root: bytes | None, level: int, key: str)
 
 def leaves(
     blocks: BlockSource, root: bytes | None, *, prefix: str = "", start: str = ""
-) -> Iterator[Node]:
-    """The entries whose keys have a prefix and are not before `start`, a leaf at a time."""
+) -> Iterator[TreeNode]:
+    """Yield the entries whose keys have `prefix` and are not before `start`, a leaf at a time."""
     if root is not None:
         yield from _leaves_below(blocks, node_of(blocks.get(root)), prefix, max(prefix, start))
 
@@ -50,7 +50,9 @@ def entries(
         yield from zip(leaf.keys, leaf.values, strict=True)
 
 
-def _leaves_below(blocks: BlockSource, node: Node, prefix: str, start: str) -> Iterator[Node]:
+def _leaves_below(
+    blocks: BlockSource, node: TreeNode, prefix: str, start: str
+) -> Iterator[TreeNode]:
     level, keys, values = node
     first = bisect_left(keys, start)
     end = len(keys)
@@ -59,7 +61,7 @@ def _leaves_below(blocks: BlockSource, node: Node, prefix: str, start: str) -> I
 
     if level == 0:
         if first < end:
-            yield Node(0, keys[first:end], values[first:end])
+            yield TreeNode(0, keys[first:end], values[first:end])
         return
 
     # The child after the last matching key may begin with matching keys.

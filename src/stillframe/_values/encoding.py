@@ -1,4 +1,4 @@
-"""Canonical bytes of a value: equal values, and only those, have equal bytes."""
+"""Encoding values as canonical bytes. Two values have the same bytes only if they are equal."""
 
 import math
 from typing import Any
@@ -32,15 +32,15 @@ _NAN, _NEGATIVE_NAN = b"\xcb\x7f", b"\xcb\xff"
 
 
 def encode(value: Any) -> bytes:
-    """Raise `UnsupportedValue`, with its path, for whatever `decode` would not give back."""
+    """Return a value's bytes. Raise `UnsupportedValue` if `decode` would not give it back."""
     try:
         data = ormsgpack.packb(value, default=_to_extension, option=_OPTIONS)
     except TypeError as error:
         _checked(value, [])
         raise UnsupportedValue(f"The value cannot be stored: {error}.") from error
 
-    # The library takes a bytearray for bytes and keeps a NaN's sign and payload. A search of
-    # the output rules both out far more quickly than a walk of the value.
+    # ormsgpack accepts a bytearray as bytes, and keeps a NaN's sign and payload. Searching the
+    # output for their markers rules out both far faster than walking the value would.
     may_hold_binary = _BIN8 in data or _BIN16 in data or _BIN32 in data
     may_hold_nan = (_FLOAT64_SIGNS[0] in data and _NAN in data) or (
         _FLOAT64_SIGNS[1] in data and _NEGATIVE_NAN in data
@@ -55,7 +55,7 @@ def decode(data: bytes) -> Any:
 
 
 def _holds_buffer(value: Any) -> bool:
-    """Quicker than `_checked`, for the many values in which a number only looks like a marker."""
+    """Return whether a value contains a bytearray or memoryview. This is faster than `_checked`."""
     waiting = [value]
     for item in waiting:
         kind = type(item)
@@ -77,12 +77,12 @@ def _to_extension(value: Any) -> ormsgpack.Ext:
 
 
 def _from_extension(code: int, payload: bytes) -> Any:
-    spelled = ormsgpack.unpackb(payload)
-    return Vector(*spelled) if code == _VECTOR_CODE else _BY_CODE[code].parse(spelled)
+    plain = ormsgpack.unpackb(payload)
+    return Vector(*plain) if code == _VECTOR_CODE else _BY_CODE[code].parse(plain)
 
 
 def _checked(value: Any, steps: list[Step]) -> Any:
-    """A copy with one kind of NaN; or an error for the first part that cannot be stored."""
+    """Return a copy whose NaNs are all the same, or raise for the first unsupported part."""
     kind = type(value)
     if kind is str:
         _check_text(value, steps)
@@ -106,7 +106,7 @@ def _checked_container(value: Any, steps: list[Step]) -> Any:
     for step, item in value.items() if is_map else enumerate(value):
         if is_map:
             if type(step) is not str:
-                raise _refusal(steps, f"a map's keys must be text, and {step!r} is not")
+                raise _unsupported(steps, f"a map's keys must be text, and {step!r} is not")
             _check_text(step, steps)
 
         steps.append(step)
@@ -120,21 +120,21 @@ def _check_text(text: str, steps: list[Step]) -> None:
         try:
             text.encode()
         except UnicodeEncodeError:
-            raise _refusal(steps, "the text holds half of a surrogate pair") from None
+            raise _unsupported(steps, "the text holds half of a surrogate pair") from None
 
 
 def _check_special(value: Any, steps: list[Step]) -> None:
     kind = type(value)
     if kind not in SPECIALS:
-        raise _refusal(steps, f"a value of type {kind.__name__} would not come back as one")
+        raise _unsupported(steps, f"a value of type {kind.__name__} would not come back as one")
 
     try:
         _to_extension(value)
     except TypeError as error:
-        raise _refusal(steps, str(error)) from None
+        raise _unsupported(steps, str(error)) from None
 
 
-def _refusal(steps: list[Step], reason: str) -> StillframeError:
+def _unsupported(steps: list[Step], reason: str) -> StillframeError:
     path = format_path(steps)
     return UnsupportedValue(
         f"{path or 'The value'}: {reason}.",

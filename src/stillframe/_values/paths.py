@@ -1,4 +1,4 @@
-"""The one syntax for a place inside a value: `order.customer.name`, `xs[3]`, `d['a.b']`."""
+"""Writing the path to a part of a value: `order.customer.name`, `xs[3]` or `d['a.b']`."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ Step = str | int
 
 
 def child_path(parent: str, step: Step) -> str:
-    """The path of a field (a str) or a position (an int) below `parent`, which may be empty."""
+    """Return the path of a field or list position below `parent`, which may be empty."""
     if isinstance(step, str) and step.isidentifier():
         return f"{parent}.{step}" if parent else step
     return f"{parent}[{step!r}]"

@@ -1,4 +1,4 @@
-"""The types that neither MessagePack nor JSON has, each spelled once for both."""
+"""The value types that MessagePack and JSON both lack, and the plain form that both store."""
 
 import base64
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from stillframe._values.types import Duration, Point, PreciseTime, Vector
 
-_Moment = TypeVar("_Moment", datetime, time)
+_Time = TypeVar("_Time", datetime, time)
 
 # Python refuses to convert far longer numbers to decimal, which takes quadratic time.
 _MAX_DECIMAL_BITS = 4096
@@ -20,7 +20,7 @@ _LATER = "[later]"
 
 @dataclass(frozen=True, slots=True)
 class Special:
-    """`spell` turns a value into text, or a list of text and integers; `parse` reverses it."""
+    """`spell` converts a value to text or a list of text and integers. `parse` reverses it."""
 
     code: int
     tag: str
@@ -28,14 +28,14 @@ class Special:
     parse: Callable[[Any], Any]
 
 
-def _spell_int(number: int) -> str:
+def _format_int(number: int) -> str:
     return str(number) if number.bit_length() <= _MAX_DECIMAL_BITS else hex(number)
 
 
-def _spell_moment(moment: datetime | time) -> str:
-    """ISO 8601, then `[Zone/Name]`, then `[later]` for the second of a repeated hour.
+def _format_time(moment: datetime | time) -> str:
+    """Return ISO 8601 text, followed by any `[Zone/Name]`, and by `[later]` if `fold` is set.
 
-    A named zone is spelled without its offset, so that no hash depends on the zone database.
+    A named zone is written without its offset, so that no hash depends on the zone database.
     """
     zone = moment.tzinfo
     if isinstance(zone, ZoneInfo) and zone.key:
@@ -48,7 +48,7 @@ def _spell_moment(moment: datetime | time) -> str:
     return text + _LATER if moment.fold else text
 
 
-def _parse_moment(kind: type[_Moment], text: str) -> _Moment:
+def _parse_time(kind: type[_Time], text: str) -> _Time:
     stamp, _, zone = text.removesuffix(_LATER).partition("[")
     moment = kind.fromisoformat(stamp).replace(fold=int(text.endswith(_LATER)))
     return moment.replace(tzinfo=ZoneInfo(zone.removesuffix("]"))) if zone else moment
@@ -57,17 +57,17 @@ def _parse_moment(kind: type[_Moment], text: str) -> _Moment:
 def _parse_precise(parts: list[Any]) -> PreciseTime:
     text, nanoseconds = parts
     has_date = "T" in text.partition("[")[0]
-    base = _parse_moment(datetime, text) if has_date else _parse_moment(time, text)
+    base = _parse_time(datetime, text) if has_date else _parse_time(time, text)
     return PreciseTime(base, nanoseconds)
 
 
 SPECIALS: dict[type, Special] = {
-    int: Special(1, "$int", _spell_int, lambda text: int(text, 0)),
+    int: Special(1, "$int", _format_int, lambda text: int(text, 0)),
     date: Special(2, "$date", date.isoformat, date.fromisoformat),
-    time: Special(3, "$time", _spell_moment, lambda text: _parse_moment(time, text)),
-    datetime: Special(4, "$datetime", _spell_moment, lambda text: _parse_moment(datetime, text)),
+    time: Special(3, "$time", _format_time, lambda text: _parse_time(time, text)),
+    datetime: Special(4, "$datetime", _format_time, lambda text: _parse_time(datetime, text)),
     PreciseTime: Special(
-        5, "$precise", lambda it: [_spell_moment(it.base), it.nanoseconds], _parse_precise
+        5, "$precise", lambda it: [_format_time(it.base), it.nanoseconds], _parse_precise
     ),
     timedelta: Special(
         6,

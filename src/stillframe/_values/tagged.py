@@ -1,4 +1,4 @@
-"""The JSON form of values. What JSON lacks is a one-key object such as `{"$date": "…"}`."""
+"""Converting values to and from JSON. A type that JSON lacks is tagged: `{"$date": "…"}`."""
 
 import base64
 import math
@@ -18,7 +18,7 @@ _PARSERS = {special.tag: special.parse for special in SPECIALS.values()} | {
 
 
 def to_tagged(value: Any) -> Any:
-    """Data that `json.dumps` writes as strict JSON, and `from_tagged` turns back exactly."""
+    """Return data that `json.dumps` writes as strict JSON, and `from_tagged` restores exactly."""
     kind = type(value)
     if kind is str or kind is bool or value is None:
         return value

@@ -1,4 +1,4 @@
-"""Times as the catalog counts them, and as people write them."""
+"""Converting times to the microseconds that are stored, and to and from text."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -24,7 +24,7 @@ def now() -> datetime:
 
 
 def to_micros(time: datetime) -> int:
-    """A time without a zone is local."""
+    """Return the microseconds since 1970. A time without a zone is taken as local."""
     return span_micros(time.astimezone(UTC) - _EPOCH)
 
 
@@ -41,7 +41,7 @@ def format_time(time: datetime) -> str:
 
 
 def parse_span(text: str) -> timedelta:
-    """`0`, or a number and one of s, m, h, d, w, y."""
+    """Parse a length of time: `0`, or a number followed by s, m, h, d, w or y."""
     if text.strip() == "0":
         return timedelta()
 
@@ -52,7 +52,7 @@ def parse_span(text: str) -> timedelta:
 
 
 def parse_time(text: str, present: datetime) -> datetime:
-    """ISO 8601 (local time if it has no offset), or a span before `present`."""
+    """Parse ISO 8601 (local time if it has no offset), or a length of time before `present`."""
     try:
         if _SPAN.fullmatch(text.strip()):
             return present - parse_span(text)

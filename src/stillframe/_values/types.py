@@ -41,7 +41,7 @@ class Duration:
     def __post_init__(self) -> None:
         parts = (self.months, self.days, self.seconds, self.nanoseconds)
         if any(type(part) is not int for part in parts):
-            raise UnsupportedValue("The parts of a Duration are integers.")
+            raise UnsupportedValue("The parts of a Duration must be integers.")
 
         carried, nanoseconds = divmod(self.nanoseconds, NANOSECONDS_PER_SECOND)
         object.__setattr__(self, "seconds", self.seconds + carried)
@@ -57,7 +57,7 @@ class Point:
 
     def __post_init__(self) -> None:
         if type(self.srid) is not int:
-            raise UnsupportedValue("The srid of a Point is an integer.")
+            raise UnsupportedValue("The srid of a Point must be an integer.")
         object.__setattr__(self, "coordinates", tuple(map(float, self.coordinates)))
 
 
@@ -89,5 +89,5 @@ class Vector:
 
 def _code(dtype: str) -> str:
     if dtype not in _STRUCT_CODES:
-        raise UnsupportedValue(f"A Vector's dtype is one of {', '.join(_STRUCT_CODES)}.")
+        raise UnsupportedValue(f"A Vector's dtype must be one of {', '.join(_STRUCT_CODES)}.")
     return _STRUCT_CODES[dtype]

@@ -9,16 +9,16 @@ from starlette.exceptions import HTTPException as StarletteException
 
 from stillframe._api.repository import Repository
 from stillframe._errors import StillframeError
-from stillframe._web import shapes
+from stillframe._web import schemas
 from stillframe._web.assets import MEDIA_TYPES, assets
-from stillframe._web.gate import API, HEALTH, Gate
 from stillframe._web.logins import Logins
+from stillframe._web.middleware import API, HEALTH, Gate
 from stillframe._web.replies import handle_error, refusal, reply
 from stillframe._web.routes import archives, reading, snapshots, undoing, upkeep, view
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": shapes.Refusal, "description": "Refused. Nothing was changed."},
-    "5XX": {"model": shapes.Refusal, "description": "The storage failed or is damaged."},
+    "4XX": {"model": schemas.Refusal, "description": "Refused. Nothing was changed."},
+    "5XX": {"model": schemas.Refusal, "description": "The storage failed or is damaged."},
 }
 
 
@@ -52,7 +52,7 @@ def _routes_without_login(repo: Repository) -> APIRouter:
     router = APIRouter()
 
     @router.get("/health", include_in_schema=False)
-    @router.get(HEALTH, response_model=shapes.Health, responses=_REFUSALS, tags=["upkeep"])
+    @router.get(HEALTH, response_model=schemas.Health, responses=_REFUSALS, tags=["upkeep"])
     def get_health() -> Response:
         """Report whether the storage answers."""
         try:

@@ -32,7 +32,7 @@ def cursor_after(collection: str, key: str) -> str:
     return base64.urlsafe_b64encode(position.encode()).decode()
 
 
-def decode_cursor(cursor: str | None) -> tuple[str, str] | None:
+def position_in_cursor(cursor: str | None) -> tuple[str, str] | None:
     """Return the collection and key in a cursor that `cursor_after` made."""
     if cursor is None:
         return None

@@ -1,17 +1,17 @@
-"""Readers for NumPy and pandas, which reach both libraries through the value's own base class."""
+"""Readers for NumPy and pandas values. They use the value's base class, and import neither."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from stillframe._frames.reading.budget import Budget
+from stillframe._frames.reading.class_layout import full_name
 from stillframe._frames.reading.containers import Items
-from stillframe._frames.reading.layout import full_name
-from stillframe._frames.reading.masking import ROW_LABELS
 from stillframe._frames.reading.node import ARRAY, ORDERED_MAP, UNREAD, Node
-from stillframe._frames.reading.scalars import digest_of
+from stillframe._frames.reading.scalars import sha256_hex
+from stillframe._frames.reading.secret_names import ROW_LABELS
 
-# A larger array of numbers is hashed: a change is found, but not its position.
+# A larger array of numbers is only hashed, so a diff finds a change but not its position.
 _MAX_LISTED_ELEMENTS = 10_000
 
 
@@ -19,12 +19,12 @@ def read_ndarray(node: Node, value: Any, base: Any, budget: Budget) -> Items:
     array = base.view(value, type=base)
 
     if array.size > _MAX_LISTED_ELEMENTS and not array.dtype.hasobject:
-        if budget.pay_bytes(node, array.nbytes):
+        if budget.spend_bytes(node, array.nbytes):
             node.text = f"<{array.dtype} array of shape {array.shape}>"
-            node.digest = digest_of(array.tobytes())
+            node.digest = sha256_hex(array.tobytes())
         return []
 
-    if not budget.pay_bytes(node, array.nbytes if array.ndim < 2 else 0):
+    if not budget.spend_bytes(node, array.nbytes if array.ndim < 2 else 0):
         return []
 
     node.kind = ARRAY
@@ -45,7 +45,7 @@ def read_index(node: Node, value: Any, base: Any, budget: Budget) -> Items:
 
 
 def _read_values(node: Node, value: Any, budget: Budget) -> Items:
-    """Those of a pandas Index or Series."""
+    """Read the values of a pandas Index or Series."""
     dtype = value.dtype
     package = full_name(type(dtype)).partition(".")[0]
     if package not in ("numpy", "pandas"):
@@ -75,14 +75,14 @@ def read_data_frame(node: Node, value: Any, base: Any, budget: Budget) -> Items:
     node.kind = ORDERED_MAP
 
     columns = budget.take(node, enumerate(table.columns), len(table.columns))
-    items = [(label, Column(table.iloc[:, position])) for position, label in columns]
+    items = [(label, DataFrameColumn(table.iloc[:, position])) for position, label in columns]
     if not items:
         items.append(("shape", table.shape))
     return items + _labels(table.index) + _names("column_names", table.columns) + _metadata(value)
 
 
-class Column:
-    """A Series without its row labels, which its table lists once."""
+class DataFrameColumn:
+    """Marks a Series as a column, so that the row labels are read only once for the table."""
 
     __slots__ = ("series",)
 
@@ -95,7 +95,7 @@ def read_column(node: Node, value: Any, base: Any, budget: Budget) -> Items:
 
 
 def _labels(index: Any) -> Items:
-    """The default labels 0, 1, 2… say nothing that positions do not."""
+    """Return the row labels as a child, unless they are the default 0, 1, 2…"""
     is_range = full_name(type(index)) == "pandas.RangeIndex"
     is_default = is_range and (index.start, index.step) == (0, 1) and index.name is None
     return [] if is_default else [(ROW_LABELS, index)]
@@ -107,7 +107,7 @@ def _names(step: str, index: Any) -> Items:
 
 
 def _metadata(value: Any) -> Items:
-    """`attrs`, and the public attributes that the program gave a Series or DataFrame."""
+    """Return `attrs`, and the public attributes that the program set on a Series or DataFrame."""
     attributes = dict(object.__getattribute__(value, "__dict__"))
     items: Items = [(name, it) for name, it in attributes.items() if not name.startswith("_")]
     return [*items, ("attrs", attributes["_attrs"])] if attributes.get("_attrs") else items

@@ -1,4 +1,4 @@
-"""How much one capture may read."""
+"""The limits on how much one capture may read."""
 
 from __future__ import annotations
 
@@ -16,15 +16,17 @@ _Item = TypeVar("_Item")
 
 
 class Budget:
-    """What is left to spend. A node that cannot be paid for is marked with the reason."""
+    """The values and bytes that may still be read. A node that is cut short gets the reason."""
 
-    def __init__(self, max_items: int, max_values: int, max_bytes: int) -> None:
+    def __init__(
+        self, max_items: int = MAX_ITEMS, max_values: int = MAX_VALUES, max_bytes: int = MAX_BYTES
+    ) -> None:
         self.max_items = max_items
         self.values = max_values
         self.bytes = max_bytes
 
     def take(self, node: Node, items: Iterable[_Item], length: int) -> list[_Item]:
-        """As many of a container's items as may be read."""
+        """Return as many of a container's items as the budget allows."""
         allowed = length
         if length > self.max_items or length > self.values:
             allowed = max(0, min(self.max_items, self.values))
@@ -36,7 +38,8 @@ class Budget:
         self.values -= allowed
         return list(islice(items, allowed))
 
-    def pay_bytes(self, node: Node, count: int) -> bool:
+    def spend_bytes(self, node: Node, count: int) -> bool:
+        """Return whether `count` more bytes may be read. If not, mark the node as unread."""
         if count > self.bytes:
             node.kind = UNREAD
             node.unseen = f"its {count:,} bytes were not read (max_bytes)"

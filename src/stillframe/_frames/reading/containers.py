@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from stillframe._frames.reading.budget import Budget
-from stillframe._frames.reading.layout import class_attribute
+from stillframe._frames.reading.class_layout import class_attribute
 from stillframe._frames.reading.node import (
     ADDRESS,
     ARRAY,
@@ -64,7 +64,7 @@ def read_dict(node: Node, value: Any, base: Any, budget: Budget) -> Items:
 
 
 def read_ordered_dict(node: Node, value: Any, base: Any, budget: Budget) -> Items:
-    # Following the order hashes every key, which for other types can be the program's code.
+    # Iterating in order hashes every key. For other key types, that could run the program's code.
     if all(type(key) is str or type(key) is int for key in dict.keys(value)):
         node.kind = ORDERED_MAP
         return budget.take(node, base.items(value), dict.__len__(value))
@@ -80,7 +80,7 @@ def read_set(node: Node, value: Any, base: Any, budget: Budget) -> Items:
 
 
 def read_view(node: Node, value: Any, base: Any, budget: Budget) -> Items:
-    """A mappingproxy or a view of a dict. Only the garbage collector tells what is behind it."""
+    """Read a mappingproxy or a dict view. Only the garbage collector can reach its mapping."""
     node.kind = OBJECT
     return [("mapping", mapping) for mapping in gc.get_referents(value)]
 
@@ -97,7 +97,7 @@ def read_exception(node: Node, value: Any, base: Any, budget: Budget) -> Items:
 
 
 def read_function(node: Node, value: Any, base: Any, budget: Budget) -> Items:
-    """The state of a function is its code, attributes and defaults, and what it closes over."""
+    """Read a function's code, attributes and defaults, and the variables that it closes over."""
     code = value.__code__
     node.kind = OBJECT
     node.text = f"<function {value.__qualname__}, line {code.co_firstlineno}>"

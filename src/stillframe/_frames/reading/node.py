@@ -1,11 +1,11 @@
-"""The copy of one value. Nodes form a graph with the sharing and cycles of the original."""
+"""`Node`, the copy of one value. Nodes keep the sharing and cycles of the original objects."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-# A name, a position or integer key, or the spelling of any other key in a tuple of one.
+# What leads from a node to a child: a name, an integer, or any other key's text in a 1-tuple.
 Step = str | int | tuple[str]
 
 VALUE = "value"  # No children.
@@ -17,7 +17,7 @@ LIST = "list"  # Items are matched by content, since they move.
 ARRAY = "array"  # Items are matched by position while the length stays the same.
 UNREAD = "unread"  # A limit was reached first. Only the type, and any text, is known.
 
-# Starts a digest that is an address, and so means nothing in another process.
+# The prefix of a digest that is a memory address, and so means nothing in another process.
 ADDRESS = "@"
 
 _NO_CHILDREN: dict[Step, Node] = {}
@@ -30,9 +30,9 @@ _CONTENT = ("type", "text", "kind", "origin", "digest", "unseen", "length")
 
 
 class Node:
-    """Never changed once its capture has returned.
+    """The copy of one value, which is never changed after its capture has returned.
 
-    Two nodes are the same when `kind`, `type`, `origin`, `text`, `digest` and all children are,
+    Two nodes are equal if `kind`, `type`, `origin`, `text`, `digest` and all children are equal,
     and neither has a reason in `unseen`.
     """
 
@@ -43,14 +43,14 @@ class Node:
         self.text = text
         self.kind = VALUE
         self.children = _NO_CHILDREN
-        self.origin = ""  # Tells apart classes of one name.
-        self.digest = ""  # Stands for content that `text` leaves out.
+        self.origin = ""  # The class's module and name, to tell apart classes of one name.
+        self.digest = ""  # A hash of the content that `text` leaves out.
         self.unseen = ""  # Why some of the content was not read.
         self.length: int | None = None  # Set only if a limit left items out.
-        self.scopes: dict[Step, str] | None = None  # Those that the kind does not imply.
+        self.scopes: dict[Step, str] | None = None  # Scopes that `kind` does not imply.
 
-        # The token guides the matching of list items. It is exact if `size`, the number of nodes
-        # that it stands for, is small. Give size 1 only with a repr that implies its type.
+        # The token summarises the content, for matching list items. It is exact if `size`, the
+        # number of nodes that it covers, is small. Pass size 1 only if `text` implies the type.
         self.token: Hashable = text
         self.size = size
 
@@ -60,13 +60,13 @@ class Node:
         return "field" if self.kind == OBJECT else "element"
 
 
-def plainly_same(old: Node, new: Node) -> bool:
-    """A quick proof for small, whole trees, which most values are. False proves nothing."""
+def has_same_exact_token(old: Node, new: Node) -> bool:
+    """Return True if two small, fully read trees are equal. False means that it is not known."""
     return old.size <= _MAX_EXACT_SIZE and new.size == old.size and old.token == new.token
 
 
-def free_step(step: Step, taken: dict[Step, Any]) -> Step:
-    """`step`, numbered if a sibling has it: two NaN keys, say, or a key and an attribute."""
+def unique_step(step: Step, taken: dict[Step, Any]) -> Step:
+    """Return `step`, with a number added if a sibling has it already, as with two NaN keys."""
     if step not in taken:
         return step
 
@@ -75,9 +75,9 @@ def free_step(step: Step, taken: dict[Step, Any]) -> Step:
 
 
 def add_tokens(nearest_first: Sequence[Node]) -> None:
-    """Summarise each node: a small, whole tree by all its content, and any other by a hash.
+    """Give each node its token: the whole content of a small, fully read tree, or else a hash.
 
-    A link back toward the root adds little, so cycles end.
+    A child that leads back toward the root has no full token yet, so a cycle causes no recursion.
     """
     for node in reversed(nearest_first):
         children = node.children
@@ -95,7 +95,7 @@ def add_tokens(nearest_first: Sequence[Node]) -> None:
 
 
 def to_rows(root: Node) -> list[dict[str, Any]]:
-    """The graph as flat JSON data, the root first."""
+    """Flatten a graph of nodes into JSON data, with the root first. `from_rows` reverses it."""
     blank = Node("")
     nodes = [root]
     numbers = {id(root): 0}

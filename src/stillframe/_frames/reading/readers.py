@@ -1,4 +1,4 @@
-"""Which reader serves which class. Classes are known by name, so none has to be imported."""
+"""Choosing the reader for a class. Classes are matched by name, so none has to be imported."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 
 from stillframe._frames.reading import arrays, containers, scalars
 from stillframe._frames.reading.budget import Budget
-from stillframe._frames.reading.layout import Layout, full_name
+from stillframe._frames.reading.class_layout import ClassLayout, full_name
 from stillframe._frames.reading.node import Node
 
 Read = Callable[[Node, Any, Any, Budget], Any]
 
 
 class Reader(NamedTuple):
-    """`read` is None for an ordinary object, which is nothing but its attributes."""
+    """How to read one class. `read` is None for an ordinary object, which has only attributes."""
 
-    layout: Layout
+    layout: ClassLayout
     read: Read | None
     base: type
     with_attributes: bool
 
 
-# These serve subclasses too, whose own attributes are then read as well.
+# These readers also apply to subclasses, whose own attributes are then read as well.
 _FOR_BASES: dict[str, Read] = {
     "builtins.int": scalars.read_int,
     "builtins.float": scalars.read_repr,
@@ -40,8 +40,8 @@ _FOR_BASES: dict[str, Read] = {
     "collections.deque": containers.read_deque,
     "collections.OrderedDict": containers.read_ordered_dict,
     "datetime.date": scalars.read_repr,
-    "datetime.datetime": scalars.read_moment,
-    "datetime.time": scalars.read_moment,
+    "datetime.datetime": scalars.read_time,
+    "datetime.time": scalars.read_time,
     "datetime.timedelta": scalars.read_repr,
     "decimal.Decimal": scalars.read_repr,
     "io.BytesIO": scalars.read_stream,
@@ -49,7 +49,7 @@ _FOR_BASES: dict[str, Read] = {
     "numpy.ndarray": arrays.read_ndarray,
 }
 
-# These serve subclasses too, and leave out attributes, which are caches or machinery.
+# These also apply to subclasses, but skip their attributes, which are caches or internals.
 _FOR_FAMILIES: dict[str, Read] = {
     "builtins.type": scalars.read_class,
     "builtins.module": scalars.read_module,
@@ -59,7 +59,7 @@ _FOR_FAMILIES: dict[str, Read] = {
     "pandas.Index": arrays.read_index,
 }
 
-_SPELLED_BY_REPR = (
+_READ_BY_REPR = (
     *("builtins.NoneType", "builtins.bool", "builtins.ellipsis", "builtins.range"),
     *("builtins.NotImplementedType", "datetime.timezone", "zoneinfo.ZoneInfo"),
     *("fractions.Fraction", "uuid.UUID", "ipaddress.IPv4Address", "ipaddress.IPv6Address"),
@@ -69,9 +69,9 @@ _SPELLED_BY_REPR = (
     *("pandas.NAType", "pandas.NaTType", "pandas.Period", "pandas.Timedelta"),
 )
 
-# These call methods that a subclass could override, so they serve the one class only.
+# These call methods that a subclass could override, so they apply only to the exact class.
 _FOR_CLASSES: dict[str, Read] = {
-    **dict.fromkeys(_SPELLED_BY_REPR, scalars.read_repr),
+    **dict.fromkeys(_READ_BY_REPR, scalars.read_repr),
     "builtins.object": scalars.read_sentinel,
     "builtins.generator": scalars.read_generator,
     "builtins.function": containers.read_function,
@@ -87,7 +87,7 @@ _FOR_CLASSES: dict[str, Read] = {
 
 _NUMPY_SCALARS = ("numpy.number", "numpy.bool", "numpy.bool_", "numpy.datetime64")
 
-# A snapshot that is kept in a variable is no part of the program's state.
+# A snapshot that the program keeps in a variable does not count as part of its state.
 _OWN_CLASSES = frozenset(
     f"stillframe.{name}" for name in ("FrameSnapshot", "FrameDiff", "FrameStore", "Watch")
 )
@@ -98,10 +98,10 @@ def is_own(cls: type) -> bool:
 
 
 def reader_for(cls: type) -> Reader:
-    layout = Layout(cls)
+    layout = ClassLayout(cls)
     name = full_name(cls)
 
-    if cls is arrays.Column:
+    if cls is arrays.DataFrameColumn:
         layout.name = "Series"
         return Reader(layout, arrays.read_column, cls, False)
     if name in _OWN_CLASSES:

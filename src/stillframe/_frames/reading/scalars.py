@@ -1,6 +1,6 @@
-"""Readers for values that are spelled as one piece of text.
+"""Readers for values that are copied as one piece of text.
 
-A reader fills in a node from a value, going only through `base`, a type that it knows.
+A reader fills in a node from a value. It calls only the methods of `base`, a type that it knows.
 """
 
 from __future__ import annotations
@@ -9,7 +9,12 @@ import hashlib
 from typing import Any
 
 from stillframe._frames.reading.budget import Budget
-from stillframe._frames.reading.layout import class_attribute, class_data, full_name, origin_of
+from stillframe._frames.reading.class_layout import (
+    class_attribute,
+    class_data,
+    full_name,
+    origin_of,
+)
 from stillframe._frames.reading.node import ADDRESS, Node
 
 # Longer text is kept as its start and a hash of the whole.
@@ -23,7 +28,7 @@ _TIME_FIELDS = ("hour", "minute", "second", "microsecond")
 _PLAIN_ZONES = ("builtins.NoneType", "datetime.timezone", "zoneinfo.ZoneInfo")
 
 
-def digest_of(data: bytes | memoryview) -> str:
+def sha256_hex(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
@@ -35,15 +40,15 @@ def read_int(node: Node, value: Any, base: Any, budget: Budget) -> None:
     bits = int.bit_length(value)
     if bits <= MAX_DECIMAL_BITS:
         node.text = int.__repr__(value)
-    elif budget.pay_bytes(node, bits // 8):
+    elif budget.spend_bytes(node, bits // 8):
         node.text = f"<{bits:,} bits>"
-        node.digest = digest_of(hex(int.__index__(value)).encode())
+        node.digest = sha256_hex(hex(int.__index__(value)).encode())
 
 
 def read_text(node: Node, value: Any, base: Any, budget: Budget) -> None:
-    """A str, bytes or bytearray."""
+    """Read a str, bytes or bytearray."""
     length = base.__len__(value)
-    if not budget.pay_bytes(node, length):
+    if not budget.spend_bytes(node, length):
         return
 
     whole = base.__getitem__(value, slice(None))
@@ -51,11 +56,11 @@ def read_text(node: Node, value: Any, base: Any, budget: Budget) -> None:
         node.text = repr(whole)
     else:
         node.text = f"{whole[:_PREVIEW_CHARACTERS]!r}… ({length:,} long)"
-        node.digest = digest_of(whole.encode(errors="surrogatepass") if base is str else whole)
+        node.digest = sha256_hex(whole.encode(errors="surrogatepass") if base is str else whole)
 
 
 def read_stream(node: Node, value: Any, base: Any, budget: Budget) -> None:
-    """A StringIO or BytesIO."""
+    """Read a StringIO or BytesIO."""
     if base.closed.__get__(value):
         node.text = "<closed>"
         return
@@ -65,8 +70,8 @@ def read_stream(node: Node, value: Any, base: Any, budget: Budget) -> None:
     node.text += f" at {base.tell(value)}"
 
 
-def read_moment(node: Node, value: Any, base: Any, budget: Budget) -> list[tuple[str, Any]]:
-    """A datetime or time. A zone of another class becomes a child: its methods are not ours."""
+def read_time(node: Node, value: Any, base: Any, budget: Budget) -> list[tuple[str, Any]]:
+    """Read a datetime or time. A custom time zone becomes a child, so that it is never called."""
     names = ("year", "month", "day", *_TIME_FIELDS) if hasattr(base, "year") else _TIME_FIELDS
     fields = [getattr(base, name).__get__(value) for name in names]
     zone = base.tzinfo.__get__(value)
@@ -78,7 +83,7 @@ def read_moment(node: Node, value: Any, base: Any, budget: Budget) -> list[tuple
 
 
 def read_timestamp(node: Node, value: Any, base: Any, budget: Budget) -> None:
-    """A pandas Timestamp, whose repr would call the methods of its zone."""
+    """Read a pandas Timestamp. Its repr is used only if that would call no custom time zone."""
     zone = value.tzinfo
     if full_name(type(zone)) in _PLAIN_ZONES:
         node.text = repr(value)
@@ -117,7 +122,7 @@ def read_module(node: Node, value: Any, base: Any, budget: Budget) -> None:
 
 
 def read_sentinel(node: Node, value: Any, base: Any, budget: Budget) -> None:
-    """A bare `object()`, which is nothing but its identity."""
+    """Read a bare `object()`, whose only state is its identity."""
     node.text = "<object>"
     node.digest = f"{ADDRESS}{id(value)}"
 

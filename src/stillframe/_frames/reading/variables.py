@@ -1,4 +1,4 @@
-"""From a frame's code and namespace to the root node of its variables."""
+"""Copying a frame's variables into a root node."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from stillframe._frames.reading.node import Node
 from stillframe._frames.reading.readers import is_own
 from stillframe._frames.reading.walker import Walker
 
-# Left in a frame by the interpreter, pdb, debugpy and pytest's assertion rewriting.
+# The interpreter, pdb, debugpy and pytest's assertion rewriting leave these names in a frame.
 _TOOL_PREFIXES = ("@py_", "__pdb_", "__pydevd_", "_pydev_", "__exception__")
 _MODULE_MACHINERY = frozenset(
     {"__builtins__", "__cached__", "__doc__", "__file__", "__loader__", "__name__"}
@@ -37,7 +37,7 @@ def copy_variables(code: CodeType, namespace: Any, walker: Walker) -> Node:
         and not is_own(type(value))
     ]
 
-    # A collection would scan the growing copy again and again, and run the program's finalizers.
+    # Garbage collection would scan the growing copy repeatedly, and run the program's finalizers.
     was_collecting = gc.isenabled()
     gc.disable()
     try:

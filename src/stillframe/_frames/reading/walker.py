@@ -1,4 +1,4 @@
-"""The walk over live objects: nearest first, each object once, and without recursion."""
+"""Walking over live objects breadth first, copying each once and without recursion."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from stillframe._frames.reading.budget import Budget
-from stillframe._frames.reading.keys import MAX_KEY_CHARACTERS, address_of, spell_key
-from stillframe._frames.reading.layout import class_attribute
+from stillframe._frames.reading.class_layout import class_attribute
+from stillframe._frames.reading.keys import MAX_KEY_CHARACTERS, address_of, key_text
 from stillframe._frames.reading.node import (
     ADDRESS,
     OBJECT,
@@ -17,7 +17,7 @@ from stillframe._frames.reading.node import (
     Node,
     Step,
     add_tokens,
-    free_step,
+    unique_step,
 )
 from stillframe._frames.reading.readers import Reader, reader_for
 from stillframe._frames.reading.scalars import MAX_DECIMAL_BITS
@@ -28,7 +28,7 @@ _BY_ADDRESS = " at 0x"
 
 
 class Walker:
-    """Copies what some named values reach. Properties are called down to `property_depth`."""
+    """Copies every object that some variables reach. It calls properties to `property_depth`."""
 
     def __init__(self, budget: Budget, *, property_depth: int = 0) -> None:
         self._budget = budget
@@ -40,7 +40,7 @@ class Walker:
         self._nodes: dict[int, Node] = {}
         self._scalars: dict[str | int, Node] = {}
 
-        # Holds every value until the walk ends, so that no id is used twice.
+        # The queue keeps every value alive until the walk ends, so that no id is reused.
         self._queue: list[tuple[Node, Any, Reader, int]] = []
 
     def copy(self, variables: Iterable[tuple[Any, Any]]) -> Node:
@@ -52,7 +52,7 @@ class Walker:
         for node, value, reader, level in self._queue:
             try:
                 self._read(node, value, reader, level)
-            except Exception as error:  # Half built, or changed by another thread meanwhile.
+            except Exception as error:  # The object is half built, or another thread changed it.
                 node.kind, node.children = UNREAD, {}
                 node.unseen = f"reading it raised {type(error).__name__}"
 
@@ -62,7 +62,7 @@ class Walker:
         return root
 
     def _add_children(self, parent: Node, items: Iterable[tuple[Any, Any]], level: int) -> None:
-        """The hot loop: plain keys and small scalars take no further call."""
+        """Add a node for each item. This is the hot loop, so simple keys and values are inlined."""
         children, scalars = parent.children, self._scalars
         is_set = parent.kind == SET
 
@@ -74,7 +74,7 @@ class Walker:
             ):
                 key = self._step(parent, key, level)
             if key in children:
-                key = free_step(key, children)
+                key = unique_step(key, children)
 
             kind = type(value)
             if (kind is str and len(value) <= MAX_KEY_CHARACTERS) or (
@@ -90,19 +90,19 @@ class Walker:
                 children[key] = self._nodes.get(id(value)) or self._enqueue(value, level)
 
     def _step(self, parent: Node, key: Any, level: int) -> Step:
-        """The step for a set's member, or for a key that is not plain."""
+        """Return the step for a set's member, or for a key that is not a short str or an int."""
         kind = type(key)
         if (kind is str and len(key) <= MAX_KEY_CHARACTERS) or (
             kind is int and key.bit_length() <= MAX_DECIMAL_BITS
         ):
             return (repr(key),)
 
-        spelling = self._spell(key)
-        if parent.kind != SET and _BY_ADDRESS in spelling:
+        text = self._describe_key(key)
+        if parent.kind != SET and _BY_ADDRESS in text:
             # An address says nothing of the key's content, so that becomes a child of its own.
-            step = free_step((f"key {spelling}",), parent.children)
+            step = unique_step((f"key {text}",), parent.children)
             parent.children[step] = self._nodes.get(id(key)) or self._enqueue(key, level)
-        return (spelling,)
+        return (text,)
 
     def _enqueue(self, value: Any, level: int) -> Node:
         cls = type(value)
@@ -154,18 +154,18 @@ class Walker:
         added: list[Step] = list(node.children)[before:]
         node.scopes = {**(node.scopes or {}), **dict.fromkeys(added, scope)}
 
-    def _spell(self, key: Any) -> str:
-        """A key is spelled by its content if that identifies it, and otherwise by its address."""
+    def _describe_key(self, key: Any) -> str:
+        """Return a key's content as text if that identifies the key, or else its address."""
         text = None
         if self._key_nesting < _MAX_KEY_NESTING:
-            # Keys within a key share its allowance, so that nesting cannot multiply it.
+            # Keys inside a key share its budget, so that nesting cannot multiply the work.
             budget = self._budget
             if not self._key_nesting:
                 budget = Budget(_MAX_KEY_VALUES, _MAX_KEY_VALUES, budget.bytes)
 
             walker = Walker(budget)
             walker._readers, walker._key_nesting = self._readers, self._key_nesting + 1
-            text = spell_key(walker.copy([(0, key)]).children[0])
+            text = key_text(walker.copy([(0, key)]).children[0])
             self._budget.bytes = budget.bytes
 
         return text or address_of(class_attribute(type(key), "__name__"), key)

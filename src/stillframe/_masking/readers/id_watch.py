@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted, StillframeError
-from stillframe._masking.giveaways import Giveaway
+from stillframe._masking.id_leaks import IdLeak
 from stillframe._masking.records import RecordMasker, id_sources
 from stillframe._masking.rules import recorded
 from stillframe._masking.settings import CHECKED, TOPIC
@@ -67,7 +67,7 @@ class IdWatch:
         }
 
     def check_new_versions(self) -> None:
-        """Raise `Giveaway` at the first."""
+        """Raise `IdLeak` at the first."""
         for seq, version in self._new_versions():
             try:
                 self._check(version.holding, self._base_of(version))
@@ -87,7 +87,7 @@ class IdWatch:
                 if wanted.state in self._unread:
                     self._check(wanted, EMPTY)
                     self._unread.remove(wanted.state)
-            except Giveaway as found:
+            except IdLeak as found:
                 self._giveaway = found.path
 
             if not self._giveaway and self._unsaved_records <= _MAX_UNSAVED_RECORDS:

@@ -18,7 +18,7 @@ from stillframe._operations.transfer.remote_addresses import Remote, reached, re
 from stillframe._operations.transfer.results import Transfer
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
 from stillframe._operations.transfer.snapshot_marks import Agreed, Rules
-from stillframe._operations.upkeep.lost_rows import require_no_losses
+from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.mending import mend_catalog
 from stillframe._storage.rows import SnapshotRow
@@ -129,7 +129,7 @@ class _Run:
             catalog_checks.require_sound_rows(plan.changes)
             if plan.deleted and isinstance(origin, RepositorySide):
                 # A snapshot that the origin has lost looks like one that it has purged.
-                require_no_losses(origin.context.store)
+                require_no_lost_rows(origin.context.store)
             allowance = None if rules.keeps_everything else origin.allowance
             block_copying.copy_content(feed, before, plan.changes, held, allowance)
         stored = held | block_copying.holdings_of(plan.changes)

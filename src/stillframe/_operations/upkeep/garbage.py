@@ -1,4 +1,4 @@
-"""`gc`: removing the blocks that nothing holds, and giving their space back."""
+"""`gc`, which removes the blocks that nothing refers to and frees their space."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,7 +7,7 @@ from stillframe._core.context import Context
 from stillframe._core.results import snapshot_id
 from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import SnapshotCorrupted, StorageError
-from stillframe._operations.upkeep.lost_rows import MENDING
+from stillframe._operations.upkeep.lost_rows import REPAIR_HINT
 from stillframe._operations.upkeep.retention import SAFETY_MICROS
 from stillframe._operations.upkeep.verification import catalog_damage
 from stillframe._operations.write_back.workspace import clear_leftovers
@@ -30,13 +30,13 @@ class GarbageCollection:
 
 
 def collect_garbage(context: Context, grace: timedelta) -> GarbageCollection:
-    """One transaction that excludes writers. Any damage to what is kept stops it."""
+    """Collect garbage in one write transaction. Any damage to live data stops it."""
     store = context.store
     bytes_before = store.database.size_bytes()
     with transaction(context) as work:
         # A row that has gone missing would make what it holds look like garbage.
         for problem in catalog_damage(store):
-            raise SnapshotCorrupted(f"{problem} Nothing was removed.", hint=MENDING)
+            raise SnapshotCorrupted(f"{problem} Nothing was removed.", hint=REPAIR_HINT)
 
         purged, holdings = _purge_snapshots(work, grace)
         live: set[bytes] = set()
@@ -63,7 +63,7 @@ def collect_garbage(context: Context, grace: timedelta) -> GarbageCollection:
 
 
 def _purge_snapshots(work: Transaction, grace: timedelta) -> tuple[int, list[Holding]]:
-    """Forget snapshots past their grace. Return their number, and all that is still held."""
+    """Purge deleted snapshots past their grace period. Return their count, and what stays live."""
     store, now = work.context.store, work.context.now()
 
     def is_due(row: SnapshotRow) -> bool:
@@ -98,10 +98,11 @@ def _purge_snapshots(work: Transaction, grace: timedelta) -> tuple[int, list[Hol
 
 
 def _remove_all_but(store: Store, live: set[bytes]) -> int:
+    """Remove every block that is not live, after rebasing the live patches that depend on one."""
     bases, blocks = dict(store.patches()), store.blocks.fresh()
     orphaned = [hash for hash, base in bases.items() if hash in live and base not in live]
     for hash, block in intact(blocks.attempt(orphaned)):
-        # The nearest block that stays, further down the same chain, is likely to be similar too.
+        # Use the nearest live block in the same chain as the new base, since it is likely similar.
         ancestor = bases.pop(hash)
         while ancestor not in live and ancestor in bases:
             ancestor = bases[ancestor]

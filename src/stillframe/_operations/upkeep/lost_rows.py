@@ -1,4 +1,4 @@
-"""Snapshots, takings and timelines that the audit log has, and the catalog has lost."""
+"""Reporting the catalog rows that the audit log mentions, but that are missing."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,12 +8,12 @@ from stillframe._errors import SnapshotCorrupted
 from stillframe._storage import ledger
 from stillframe._storage.store import Store
 
-MENDING = (
+REPAIR_HINT = (
     "`repo.verify()` names all that is hurt, and `repo.pull(heal=True)` mends it from a remote."
 )
 
 
-def losses(store: Store) -> Iterator[str]:
+def describe_lost_rows(store: Store) -> Iterator[str]:
     lost = ledger.lost_rows(store)
     versions = {}
     if lost.snapshots:
@@ -30,7 +30,7 @@ def losses(store: Store) -> Iterator[str]:
         yield f"Timeline {name} is gone from the catalog."
 
 
-def require_no_losses(store: Store) -> None:
-    """Call before acting on what the catalog lacks."""
-    for loss in losses(store):
-        raise SnapshotCorrupted(f"{loss} Nothing was changed.", hint=MENDING)
+def require_no_lost_rows(store: Store) -> None:
+    """Raise if a row was lost. Call this before acting on the absence of a row."""
+    for problem in describe_lost_rows(store):
+        raise SnapshotCorrupted(f"{problem} Nothing was changed.", hint=REPAIR_HINT)

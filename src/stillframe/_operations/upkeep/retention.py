@@ -1,4 +1,4 @@
-"""`prune`: deleting the snapshots, and expiring the versions, that no rule keeps."""
+"""`prune`, which deletes the snapshots and expires the versions that no rule keeps."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -11,7 +11,7 @@ from stillframe._core.policy import Retention
 from stillframe._core.results import Snapshot, snapshot_of
 from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import Conflict
-from stillframe._operations.upkeep.lost_rows import require_no_losses
+from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._values import times
 
@@ -26,7 +26,7 @@ class KeptSnapshot:
 
 @dataclass(frozen=True, slots=True)
 class Pruning:
-    """What was done or, if not `applied`, what would be."""
+    """What `prune` did or, if `applied` is false, what it would do."""
 
     deleted: tuple[Snapshot, ...] = ()
     kept: tuple[KeptSnapshot, ...] = ()
@@ -49,7 +49,7 @@ def prune(
 
     with transaction(context) as work:
         done = _prune(context, retention, work)
-        if plan and _goes_beyond(done, plan):
+        if plan and _exceeds_plan(done, plan):
             raise Conflict(
                 "More would go than the plan showed, as time passed or snapshots were taken."
                 " Nothing was changed.",
@@ -58,7 +58,7 @@ def prune(
         return done
 
 
-def _goes_beyond(done: Pruning, plan: Pruning) -> bool:
+def _exceeds_plan(done: Pruning, plan: Pruning) -> bool:
     unplanned = {it.id for it in done.deleted} - {it.id for it in plan.deleted}
     return bool(unplanned) or done.expired_versions > plan.expired_versions
 
@@ -69,18 +69,18 @@ def _prune(context: Context, retention: Retention, work: Transaction | None) -> 
     live = {row.hash: row for row in catalog.all() if row.deleted is None}
     takings = [taking for taking in catalog.all_takings() if taking.snapshot in live]
 
-    reasons = _reasons(context, retention, live, takings)
-    doomed = [row for hash, row in live.items() if hash not in reasons]
+    reasons = _reasons_to_keep(context, retention, live, takings)
+    unwanted = [row for hash, row in live.items() if hash not in reasons]
     kept_takings = [taking for taking in takings if taking.snapshot in reasons]
     expiring = _expiring(context, retention, kept_takings) if retention.expire_versions else []
 
     if work is None:
-        deleted = [snapshot_of(row) for row in doomed]
+        deleted = [snapshot_of(row) for row in unwanted]
     else:
-        if doomed or expiring:
-            # A lost row may have been what kept them.
-            require_no_losses(context.store)
-        deleted = [soft_delete(work, row, "prune") for row in doomed]
+        if unwanted or expiring:
+            # A lost row might have been the reason to keep them.
+            require_no_lost_rows(context.store)
+        deleted = [soft_delete(work, row, "prune") for row in unwanted]
         for version in expiring:
             context.store.versions.set_expired(version.hash, True)
         if expiring:
@@ -94,10 +94,10 @@ def _prune(context: Context, retention: Retention, work: Transaction | None) -> 
     return Pruning(tuple(deleted[::-1]), tuple(kept[::-1]), len(expiring), work is not None)
 
 
-def _reasons(
+def _reasons_to_keep(
     context: Context, retention: Retention, live: dict[bytes, SnapshotRow], takings: list[TakingRow]
 ) -> dict[bytes, dict[str, None]]:
-    """Why each snapshot that stays does so."""
+    """Return the reasons for keeping each snapshot. One that has no reason is left out."""
     now = context.now()
     reasons: defaultdict[bytes, dict[str, None]] = defaultdict(dict)
     by_source: defaultdict[Hashable, list[TakingRow]] = defaultdict(list)

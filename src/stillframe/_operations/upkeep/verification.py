@@ -1,4 +1,4 @@
-"""`verify`: rereading everything, and naming what is hurt. It never writes."""
+"""`verify`, which rereads the whole repository and names what is damaged. It never writes."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from stillframe._core.context import Context
 from stillframe._core.results import Snapshot, snapshot_id, snapshot_of
 from stillframe._core.transaction import transaction
 from stillframe._errors import SnapshotCorrupted, StillframeError
-from stillframe._operations.upkeep.lost_rows import losses
+from stillframe._operations.upkeep.lost_rows import describe_lost_rows
 from stillframe._records.walk import references, roots_of, walk
 from stillframe._storage.blocks import Block
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
@@ -21,7 +21,7 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True, slots=True)
 class Verification:
-    """`problems` holds the first hundred. The damaged snapshots and versions are all listed."""
+    """The result of `verify`: the first 100 problems, and every damaged snapshot and version."""
 
     problems: tuple[str, ...]
     damaged_snapshots: tuple[Snapshot, ...]
@@ -42,7 +42,7 @@ class _Catalog:
 
 
 def verify(context: Context, expect: refs.Ref | None) -> Verification:
-    """Writers are not held up, so it looks again if a gc may have made data seem lost."""
+    """Verify without blocking writers, and retry if a concurrent gc may explain a problem."""
     for _ in range(_ATTEMPTS - 1):
         gc_count = context.store.gc_count()
         result = _verify(context, expect)
@@ -62,7 +62,7 @@ def _verify(context: Context, expect: refs.Ref | None) -> Verification:
     catalog = _read_catalog(store)
     problems = catalog.problems
     if expect is not None:
-        problems += _unmet(context, expect)
+        problems += _check_expected(context, expect)
 
     kept = [version for version in catalog.versions.values() if not version.expired]
     roots = roots_of(row.holding for rows in (kept, catalog.snapshots) for row in rows)
@@ -74,18 +74,18 @@ def _verify(context: Context, expect: refs.Ref | None) -> Verification:
             if isinstance(outcome, SnapshotCorrupted):
                 damaged.add(hash)
                 problems.append(str(outcome))
-        hurt = _with_ancestors(store, roots, damaged) if damaged else damaged
+        affected = _with_ancestors(store, roots, damaged) if damaged else damaged
         problems += map(str, (*store.audit.damage(), *store.notes.damage()))
     except SnapshotCorrupted as error:
         problems.append(str(error))
-        hurt = set(roots)
+        affected = set(roots)
 
     return Verification(
         problems=tuple(problems[:_MAX_PROBLEMS]),
         damaged_snapshots=tuple(
-            snapshot_of(row) for row in catalog.snapshots if not hurt.isdisjoint(row.holding)
+            snapshot_of(row) for row in catalog.snapshots if not affected.isdisjoint(row.holding)
         ),
-        damaged_versions=tuple(it.hash.hex() for it in kept if not hurt.isdisjoint(it.holding)),
+        damaged_versions=tuple(it.hash.hex() for it in kept if not affected.isdisjoint(it.holding)),
         blocks_checked=len(seen),
         versions_checked=len(catalog.versions),
     )
@@ -103,22 +103,25 @@ def _every_block(
 
 
 def _with_ancestors(store: Store, roots: list[bytes], damaged: set[bytes]) -> set[bytes]:
-    """The damaged blocks, and every block that refers to one, however indirectly."""
+    """Return the damaged blocks, and every block that refers to one, directly or not."""
     parents: defaultdict[bytes, list[bytes]] = defaultdict(list)
     for hash, outcome in walk(store.blocks.fresh(), roots, set()):
         for child in references(outcome) if isinstance(outcome, Block) else ():
             parents[child].append(hash)
 
-    hurt, waiting = set(damaged), list(damaged)
+    affected, waiting = set(damaged), list(damaged)
     while waiting:
-        above = [parent for parent in parents[waiting.pop()] if parent not in hurt]
-        hurt.update(above)
+        above = [parent for parent in parents[waiting.pop()] if parent not in affected]
+        affected.update(above)
         waiting += above
-    return hurt
+    return affected
 
 
 def _read_catalog(store: Store) -> _Catalog:
-    """Rows are read before what they point to, so a writer at work cannot make one look lost."""
+    """Read and check the catalog.
+
+    Each row is read before the rows that it refers to, so a concurrent write cannot look like loss.
+    """
     catalog = _Catalog()
     try:
         catalog.problems += (f"The database is damaged: {it}" for it in store.database.check())
@@ -126,7 +129,7 @@ def _read_catalog(store: Store) -> _Catalog:
         _read_versions(store, catalog)
         catalog.problems += _missing_versions(catalog, taken)
         catalog.problems += _wrong_heads(store, catalog)
-        catalog.problems += losses(store)
+        catalog.problems += describe_lost_rows(store)
         misplaced = store.snapshots.misplaced_tags()
         catalog.problems += (f"The tag {it} may name the wrong snapshot." for it in misplaced)
     except SnapshotCorrupted as error:
@@ -189,8 +192,8 @@ def _wrong_heads(store: Store, catalog: _Catalog) -> Iterator[str]:
             yield f"The head of timeline {name} is not its newest version."
 
 
-def _unmet(context: Context, expect: refs.Ref) -> list[str]:
-    """A version that the user noted elsewhere must still be on the way to some head."""
+def _check_expected(context: Context, expect: refs.Ref) -> list[str]:
+    """Return a problem unless the expected version is in the history of some timeline."""
     versions = context.store.versions
     try:
         expected = refs.locate(context, expect).version

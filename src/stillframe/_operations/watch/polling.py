@@ -1,4 +1,4 @@
-"""`watch`: a snapshot after each settled change of a source."""
+"""`watch`, which takes a snapshot each time a source has changed and then stayed still."""
 
 import math
 import threading
@@ -34,7 +34,7 @@ _TICK_SECONDS = _TICK_MILLISECONDS / 1000
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """One look at the source. It found a change, a `problem` that may pass, or neither."""
+    """The result of one check of the source: a `capture`, a `problem` that may pass, or neither."""
 
     capture: Capture | None = None
     pruning: Pruning | None = None
@@ -42,7 +42,7 @@ class Look:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Watch:
+class Watcher:
     context: Context
     locations: Sequence[Location]
     how: ReadOptions
@@ -53,13 +53,13 @@ class Watch:
     stop: threading.Event
 
     def looks(self) -> Iterator[Look]:
-        """The first look, then each that found a change or a new problem."""
+        """Yield the first check of the source, then each that finds a change or a new problem."""
         if not (0 <= self.settle_seconds < math.inf and 0 < self.interval_seconds < math.inf):
             raise InvalidInput("The time to settle cannot be negative, nor the interval zero.")
 
         paths = self._paths()
         ticks = _file_ticks(paths, self.stop) if paths else _clock_ticks(self.stop)
-        # A database is looked at straight away; files may be in the middle of a write.
+        # Check a database at once, but let files settle first, since a write may be under way.
         due_at = time.monotonic() + (self.settle_seconds if paths else 0)
         last: Look | None = None
 
@@ -76,7 +76,7 @@ class Watch:
                 due_at = time.monotonic() + self.settle_seconds
                 continue
             except StillframeError as error:
-                # At the start, only a file's content is worth waiting for. The rest are mistakes.
+                # At the start, wait only for a bad file to be fixed. Other errors will not pass.
                 if last is None and not (paths and isinstance(error, SourceError)):
                     raise
                 look = Look(problem=error)
@@ -88,7 +88,7 @@ class Watch:
             last = look
 
     def _paths(self) -> list[Path]:
-        """Empty for a database."""
+        """Return the files and folders to watch. There are none for a database."""
         context = self.context
         locations: Sequence[Location] = self.locations
         if not locations:
@@ -120,13 +120,13 @@ class Watch:
 
 
 def on_own_timeline(context: Context, locations: Sequence[Location]) -> Context:
-    """Fix the timeline, so that retention spares the others and a new one does not divert it."""
+    """Pin the timeline, so that pruning spares the others and a new one does not take over."""
     timeline = context.timeline_for_new_content if locations else context.timeline
     return replace(context, chosen_timeline=timeline)
 
 
 def _require_content(paths: list[Path]) -> None:
-    """A file that was truncated to be rewritten reads, in some formats, as a valid empty graph."""
+    """Refuse an empty file. It may be mid-rewrite, yet some formats read it as an empty graph."""
     for path in paths:
         if path.is_file() and not path.stat().st_size:
             raise SourceError(f"{path.name} is empty.")
@@ -140,7 +140,7 @@ def _clock_ticks(stop: threading.Event) -> Iterator[bool]:
 
 
 def _file_ticks(paths: list[Path], stop: threading.Event) -> Iterator[bool]:
-    """Several times a second, whether the paths were touched since the last tick.
+    """Yield, several times a second, whether the paths have changed since the last time.
 
     Folders are watched, not files, since a rename puts a new file in the old one's place. When a
     folder itself is replaced, the watch starts again.
@@ -164,7 +164,7 @@ def _file_ticks(paths: list[Path], stop: threading.Event) -> Iterator[bool]:
                 yield_on_timeout=True,
                 stop_event=stop,
             ):
-                yield any(_concerns(Path(name), watched) for _, name in changes)
+                yield any(_is_watched(Path(name), watched) for _, name in changes)
                 if _folders_of(paths) != folders:
                     break
         yield True
@@ -172,7 +172,7 @@ def _file_ticks(paths: list[Path], stop: threading.Event) -> Iterator[bool]:
 
 
 def _folders_of(paths: list[Path]) -> dict[Path, int]:
-    """The folders to watch, each with its inode number."""
+    """Return the folders to watch, each with its inode number."""
     folders = {}
     for path in paths:
         real = path.resolve()
@@ -182,6 +182,6 @@ def _folders_of(paths: list[Path]) -> dict[Path, int]:
     return folders
 
 
-def _concerns(changed: Path, watched: set[Path]) -> bool:
-    """Hidden files, the repository among them, are no part of a folder's content."""
+def _is_watched(changed: Path, watched: set[Path]) -> bool:
+    """Return whether a change matters. Hidden files, such as the repository, do not."""
     return changed in watched or (changed.parent in watched and not changed.name.startswith("."))

@@ -11,8 +11,8 @@ from stillframe._core.results import Version
 from stillframe._errors import NotFound, SnapshotNotFound
 from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._values.tagged import to_tagged
-from stillframe._web import shapes
-from stillframe._web.paging import cursor_after, decode_cursor, page_of, take_bounded
+from stillframe._web import schemas
+from stillframe._web.paging import cursor_after, page_of, position_in_cursor, take_bounded
 from stillframe._web.parameters import MAX_TAKE, Body, Repo, Segment, Several, Take
 from stillframe._web.replies import reply, reply_data
 
@@ -24,7 +24,7 @@ class NewTimeline(Body):
     at: str = "head"
 
 
-@router.get("/diff", response_model=shapes.DiffPage)
+@router.get("/diff", response_model=schemas.DiffPage)
 def get_diff(
     repo: Repo,
     old: str,
@@ -42,13 +42,13 @@ def get_diff(
         return reply(diff)
 
     data = to_json(diff) if cursor is None else {}
-    changes = map(to_json, diff.changes(after=decode_cursor(cursor), change=change))
+    changes = map(to_json, diff.changes(after=position_in_cursor(cursor), change=change))
     page, following = take_bounded(changes, take)
     cursor = cursor_after(page[-1]["collection"], page[-1]["key"]) if following else None
     return reply_data(data | {"changes": page, "cursor": cursor})
 
 
-@router.get("/versions", response_model=shapes.LogSchema)
+@router.get("/versions", response_model=schemas.LogSchema)
 def list_versions(repo: Repo, at: str = "head", take: Take = 50) -> Response:
     """List the version `at` and those before it. The next page starts at the last one's parent."""
     return reply(page_of("versions", repo.log(at, take=take + 1), take))
@@ -61,7 +61,7 @@ def get_version(repo: Repo, ref: Segment) -> Response:
     raise SnapshotNotFound("The timeline has no version yet.")
 
 
-@router.get("/history", response_model=shapes.History)
+@router.get("/history", response_model=schemas.History)
 def get_history(
     repo: Repo, key: str, collection: str | None = None, at: str = "head", take: Take = 50
 ) -> Response:
@@ -70,7 +70,7 @@ def get_history(
     return reply(page_of("history", entries, take))
 
 
-@router.get("/records", response_model=shapes.RecordsSchema)
+@router.get("/records", response_model=schemas.RecordsSchema)
 def list_records(
     repo: Repo, collection: str, at: str = "head", start: str = "", take: Take = 100
 ) -> Response:
@@ -80,7 +80,7 @@ def list_records(
     return reply_data({"records": page, "next": following and following["key"]})
 
 
-@router.get("/record", response_model=shapes.RecordSchema)
+@router.get("/record", response_model=schemas.RecordSchema)
 def get_record(repo: Repo, collection: str, key: str, at: str = "head") -> Response:
     value = repo.at(at).records.get(collection, key)
     if value is None:
@@ -88,7 +88,7 @@ def get_record(repo: Repo, collection: str, key: str, at: str = "head") -> Respo
     return reply_data(_record(key, value))
 
 
-@router.get("/timelines", response_model=shapes.TimelinesSchema)
+@router.get("/timelines", response_model=schemas.TimelinesSchema)
 def list_timelines(repo: Repo) -> Response:
     return reply({"timelines": repo.timelines.list()})
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from stillframe._core.results import Snapshot, SnapshotPage
 from stillframe._errors import SnapshotNotFound
-from stillframe._web import shapes
+from stillframe._web import schemas
 from stillframe._web.paging import page_of
 from stillframe._web.parameters import Body, Repo, Segment, Skip, Take
 from stillframe._web.replies import reply, reply_snapshots
@@ -91,7 +91,7 @@ def unpin_snapshot(repo: Repo, ref: Segment) -> Response:
     return reply(repo.snapshots.unpin(ref))
 
 
-@router.get("/{ref}/lineage", response_model=shapes.Lineage)
+@router.get("/{ref}/lineage", response_model=schemas.Lineage)
 def get_lineage(repo: Repo, ref: Segment, skip: Skip = 0, take: Take = 50) -> Response:
     """List a snapshot and those taken before it on its timeline."""
     return reply(page_of("snapshots", repo.snapshots.lineage(ref)[skip:], take))

@@ -14,7 +14,7 @@ from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollecti
 from stillframe._operations.upkeep.retention import Pruning
 from stillframe._operations.upkeep.verification import Verification
 from stillframe._values import times
-from stillframe._web import shapes
+from stillframe._web import schemas
 from stillframe._web.paging import page_of
 from stillframe._web.parameters import Body, Repo, Segment, Skip, Take
 from stillframe._web.replies import reply
@@ -73,7 +73,7 @@ def verify(repo: Repo, body: VerifyOptions | None = None) -> Response:
     return reply(repo.verify(expect=body.expect if body else None))
 
 
-@router.get("/audit", response_model=shapes.Audit)
+@router.get("/audit", response_model=schemas.Audit)
 def read_audit(
     repo: Repo,
     actor: str | None = None,
@@ -101,7 +101,7 @@ def get_identity(repo: Repo) -> Response:
     return reply(identity(repo))
 
 
-@router.get("/tokens", response_model=shapes.TokensSchema)
+@router.get("/tokens", response_model=schemas.TokensSchema)
 def list_tokens(repo: Repo) -> Response:
     return reply({"tokens": repo.tokens.list()})
 

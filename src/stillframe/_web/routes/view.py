@@ -10,7 +10,7 @@ from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._web import timeline_entries
 from stillframe._web.cards import card_of, mentions, names_at
 from stillframe._web.comparison import counts_between, diff_between, sides_of
-from stillframe._web.paging import cursor_after, decode_cursor
+from stillframe._web.paging import cursor_after, position_in_cursor
 from stillframe._web.parameters import Repo, Several, Skip, Take
 from stillframe._web.picture import picture_of
 from stillframe._web.replies import reply, reply_data
@@ -60,7 +60,7 @@ def view_changes(
     cursor: str | None = None,
 ) -> Response:
     diff = diff_between(repo, old, new, only=only, ignore=ignore)
-    changes = diff.changes(after=decode_cursor(cursor), change=change)
+    changes = diff.changes(after=position_in_cursor(cursor), change=change)
 
     names = names_at(repo, new, old)
     cards, cursor = [], None

@@ -4,7 +4,7 @@ import { createSnapshot } from "./actions.js";
 import { forgetToken, get, keepToken, session, storedToken } from "./api.js";
 import { fill, h, icon, problem } from "./dom.js";
 import { comparisonPage, historyPage } from "./pages.js";
-import { go, href, place } from "./places.js";
+import { go, href, currentPage } from "./navigation.js";
 import { timeline } from "./timeline.js";
 
 const THEME = "stillframe-theme";
@@ -14,7 +14,7 @@ const root = document.getElementById("app");
 let showPage = null;
 
 async function navigate() {
-  const { token, timeline: named } = place();
+  const { token, timeline: named } = currentPage();
   if (token) {
     keepToken(token, { acrossTabs: true });
     history.replaceState(null, "", location.pathname);
@@ -85,7 +85,7 @@ function showFrame(me, timelines) {
   }
 
   showPage = async () => {
-    const asked = (latest = place());
+    const asked = (latest = currentPage());
     main.setAttribute("aria-busy", "true");
     const loading = "key" in asked ? historyPage(asked) : comparisonPage(asked, may, done);
     const page = await loading.catch((error) => ({ title: "Error", content: problem(error) }));

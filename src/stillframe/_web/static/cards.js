@@ -53,7 +53,7 @@ function fieldTable(card, labels) {
   );
 }
 
-/** Every second run is what differs. */
+/** Show one side of a field. `runs` alternates between unchanged and changed text. */
 function valueCell(runs, change, tag) {
   if (!runs) return h("td.absent", { "aria-label": "absent" });
   const text = runs.map((run, index) => (index % 2 && run ? h(tag, run) : run));

@@ -55,10 +55,10 @@ export function diffBody(sides, source) {
     const asked = { ...filter };
     const isNarrowed = asked.collection || asked.change || asked.search || asked.ignore.length;
     // The counts can spare a search through a million changes for a kind that is not there.
-    const isHopeless = asked.change && summary && !countsInView()[asked.change];
+    const hasNoMatch = asked.change && summary && !countsInView()[asked.change];
     return list.start(
       async (cursor) => {
-        const page = isHopeless ? { cards: [] } : await source.changes(asked, cursor);
+        const page = hasNoMatch ? { cards: [] } : await source.changes(asked, cursor);
         return {
           items: page.cards.map((card) => changeCard(card, labels, source.historyHref?.(card))),
           cursor: page.cursor,
@@ -111,7 +111,7 @@ export function diffBody(sides, source) {
     list.parts[0].scrollIntoView({ block: "nearest" });
   }
 
-  /** Counting is the slow part of a large diff, so it comes after what is quick. */
+  /** Load the changes and the picture first, since counting a large diff is slow. */
   async function load(ignore) {
     summary = null;
     const isCurrent = () => filter.ignore === ignore;

@@ -3,20 +3,20 @@
 /** `h("a.button", {href, onclick}, "text", child)`. What is null or false is left out. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
-  return furnish(document.createElement(tag), classes, rest);
+  return populate(document.createElement(tag), classes, rest);
 }
 
 export function svg(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
-  return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
+  return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...present(children));
+  element.replaceChildren(...withoutBlanks(children));
   return element;
 }
 
-function furnish(element, classes, rest) {
+function populate(element, classes, rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   if (classes.length) element.classList.add(...classes);
 
@@ -28,7 +28,7 @@ function furnish(element, classes, rest) {
   return fill(element, rest);
 }
 
-function present(children) {
+function withoutBlanks(children) {
   return children
     .flat(Infinity)
     .filter((child) => child != null && child !== false && child !== "");
@@ -66,7 +66,7 @@ export function problem(error) {
   );
 }
 
-/** Messages put commands between backticks. */
+/** Turn the parts of a message that are between backticks into code elements. */
 export const withCode = (text) =>
   text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 

@@ -1,4 +1,4 @@
-// Placing a small graph. The same graph always gets the same places.
+// Laying out a small graph. The same graph always gets the same layout.
 
 const ROUNDS = 120;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
@@ -34,7 +34,7 @@ function* pairs(points) {
   for (let a = 0; a < points.length; a++) for (let b = 0; b < a; b++) yield [a, b];
 }
 
-/** Move each pair toward its distance in hops, by less each round. Strangers just keep near. */
+/** Move each pair toward its distance in hops, less each round. Unconnected nodes stay near. */
 function relax(points, hops) {
   const strangers = { nearest: 1.1, furthest: 1 + Math.sqrt(points.length) * 0.7 };
   for (let round = 0; round < ROUNDS; round++) {

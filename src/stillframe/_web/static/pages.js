@@ -5,13 +5,13 @@ import { get } from "./api.js";
 import { changeCard } from "./cards.js";
 import { diffBody, diffHeading } from "./diff.js";
 import { h, icon, problem, withCode } from "./dom.js";
-import { go, href } from "./places.js";
+import { go, href } from "./navigation.js";
 import { counted, moment, number, shortId } from "./wording.js";
 
 const HISTORY_PAGE = 50;
 const MAX_HISTORY = 1000;
 
-/** `may(action)` says what the role allows, and `done(place)` follows a change. */
+/** `may(action)` says what the role allows, and `done(page)` is called after a change. */
 export async function comparisonPage(asked, may, done) {
   let sides;
   try {

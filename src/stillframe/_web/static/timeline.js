@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { afterTyping, fill, h, pagedList } from "./dom.js";
-import { href } from "./places.js";
+import { href } from "./navigation.js";
 import { KINDS, moment, signedCounts, sizeOf, total } from "./wording.js";
 
 const MAX_TAGS = 12;

@@ -1,4 +1,4 @@
-"""Noticing an id that would give away the value of a masked field."""
+"""Detecting an id that would reveal the value of a masked field."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _RDF_LITERAL = re.compile(r'"([^"]*)"')
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
-class Giveaway(InvalidInput):
+class IdLeak(InvalidInput):
     def __init__(self, path: str) -> None:
         super().__init__(
             f"A record's id repeats its masked field {path}, and would give it away."
@@ -28,19 +28,19 @@ class Giveaway(InvalidInput):
         self.path = path
 
 
-def require_no_giveaway(ids: Iterable[Any], hidden: Hidden) -> None:
-    """`ids` are those that one record shows after masking, and `hidden` what was masked in it."""
-    shown = [(id, _bare(id)) for id in _spellings(list(ids))]
+def require_no_id_leak(ids: Iterable[Any], hidden: Hidden) -> None:
+    """Raise `IdLeak` if one of a masked record's `ids` repeats a value that is `hidden` in it."""
+    shown = [(id, _normalised(id)) for id in _texts_in(list(ids))]
     for paths, value in hidden:
-        for text in _spellings(value):
-            bare = _bare(text)
-            is_repeated = any(_repeats(id, text) or _repeats(it, bare) for id, it in shown)
+        for text in _texts_in(value):
+            normalised = _normalised(text)
+            is_repeated = any(_repeats(id, text) or _repeats(it, normalised) for id, it in shown)
             if is_repeated and not has_placeholder(text):
-                raise Giveaway(min(paths))
+                raise IdLeak(min(paths))
 
 
-def _bare(text: str) -> str:
-    """Ids are often made from a value by changing its letter case and its punctuation."""
+def _normalised(text: str) -> str:
+    """Remove letter case and punctuation, which often change when an id is made from a value."""
     return _PUNCTUATION.sub("", text.casefold())
 
 
@@ -50,10 +50,10 @@ def _repeats(id: str, text: str) -> bool:
     return len(text) >= _MIN_EQUAL_CHARACTERS and text == id
 
 
-def _spellings(value: Any) -> Iterator[str]:
+def _texts_in(value: Any) -> Iterator[str]:
     if type(value) in (list, dict):
         for item in value.values() if type(value) is dict else value:
-            yield from _spellings(item)
+            yield from _texts_in(item)
     elif type(value) is str:
         literal = _RDF_LITERAL.match(value)
         yield literal[1] if literal else value

@@ -1,4 +1,4 @@
-"""Graphs as networkx has them.
+"""Converting a graph to and from networkx.
 
 An entity's type, labels and name, and a relationship's type, become attributes of those names.
 A property that would be mistaken for one of them gets an underscore in front, and loses it again
@@ -51,7 +51,7 @@ def to_networkx(
 def from_networkx(graph: networkx.Graph[Any]) -> Iterator[Record]:
     for node, attributes in graph.nodes(data=True):
         structure, properties = _split(attributes, _NODE_STRUCTURE)
-        yield entity_record(_listed(node), properties=properties, **structure)
+        yield entity_record(_tuples_to_lists(node), properties=properties, **structure)
 
     edges = []
     rows: Any = (
@@ -65,9 +65,9 @@ def from_networkx(graph: networkx.Graph[Any]) -> Iterator[Record]:
         defaults: Fields = {
             "type": None,
             "directed": graph.is_directed(),
-            "discriminator": None if type(edge_key) is int else _listed(edge_key),
+            "discriminator": None if type(edge_key) is int else _tuples_to_lists(edge_key),
         }
-        ends = {"source": _listed(source), "target": _listed(target)}
+        ends = {"source": _tuples_to_lists(source), "target": _tuples_to_lists(target)}
         edges.append(relationship_record(properties=properties, **ends, **defaults | structure))
 
     seen: Counter[str] = Counter()
@@ -83,7 +83,9 @@ def _attributes(structure: Fields, properties: Fields) -> Fields:
     attributes = {name: value for name, value in structure.items() if value is not None}
     for name, value in properties.items():
         is_escaped = name.startswith("_") and name.lstrip("_") in structure
-        would_clash = name in structure and (structure[name] is not None or _fits(name, value))
+        would_clash = name in structure and (
+            structure[name] is not None or _is_structural(name, value)
+        )
         attributes["_" + name if is_escaped or would_clash else name] = value
     return attributes
 
@@ -91,7 +93,7 @@ def _attributes(structure: Fields, properties: Fields) -> Fields:
 def _split(attributes: Fields, structural: tuple[str, ...]) -> tuple[Fields, Fields]:
     structure, properties = {}, {}
     for name, value in attributes.items():
-        if name in structural and _fits(name, value):
+        if name in structural and _is_structural(name, value):
             structure[name] = value
             continue
 
@@ -103,8 +105,8 @@ def _split(attributes: Fields, structural: tuple[str, ...]) -> tuple[Fields, Fie
     return structure, properties
 
 
-def _fits(name: str, value: Any) -> bool:
-    """Whether a value can be the part of the structure that has this name."""
+def _is_structural(name: str, value: Any) -> bool:
+    """Return whether an attribute's value is valid for the record field of that name."""
     if name == "labels":
         is_texts = type(value) is list and all(type(label) is str for label in value)
         return is_texts and len(value) > 1 and value == sorted(set(value))
@@ -119,5 +121,5 @@ def _hashable(id: Any) -> Any:
     return key_of(id) if type(id) is dict else id
 
 
-def _listed(node: Any) -> Any:
-    return list(map(_listed, node)) if type(node) is tuple else node
+def _tuples_to_lists(node: Any) -> Any:
+    return list(map(_tuples_to_lists, node)) if type(node) is tuple else node

@@ -21,13 +21,13 @@ _STEP = re.compile(
     re.VERBOSE,
 )
 _ANY_DEPTH = "**"
-# What stands before the last part of an IRI, or of a column such as `user.email`.
+# Matches all but the last part of an IRI, or of a column name such as `user.email`.
 _QUALIFIER = re.compile("^.*[/#:.]", re.DOTALL)
 _MAX_REMEMBERED_STEPS = 4096
 
 
-class _Wanted(NamedTuple):
-    """A name, which unless it was quoted may hold `*`; or a position, where None is any."""
+class _StepPattern(NamedTuple):
+    """Matches a name (with `*` as a wildcard unless it is exact) or a position (None for any)."""
 
     step: Step | None
     is_exact: bool = False
@@ -41,22 +41,24 @@ class _Wanted(NamedTuple):
         return fnmatchcase(name, self.step) or _QUALIFIER.sub("", name) == self.step
 
 
-# A path as it was written, and the steps of it that are still to come.
-_Progress = tuple[str, tuple[_Wanted, ...]]
+# A path as the user wrote it, and those of its steps that have not been matched yet.
+_PartialMatch = tuple[str, tuple[_StepPattern, ...]]
 
 
-def parse_path(path: str) -> tuple[_Wanted, ...]:
+def parse_path(path: str) -> tuple[_StepPattern, ...]:
     steps = []
     position = 0
     while match := _STEP.match(path, position):
         position = match.end()
         if match["name"]:
-            steps.append(_Wanted(match["name"].casefold().strip()))
+            steps.append(_StepPattern(match["name"].casefold().strip()))
         elif match["position"]:
-            steps.append(_Wanted(None if match["position"] == "*" else int(match["position"])))
+            steps.append(_StepPattern(None if match["position"] == "*" else int(match["position"])))
         else:
             try:
-                steps.append(_Wanted(ast.literal_eval(match["quoted"]).casefold().strip(), True))
+                steps.append(
+                    _StepPattern(ast.literal_eval(match["quoted"]).casefold().strip(), True)
+                )
             except (SyntaxError, ValueError):
                 raise _not_a_path(path) from None
 
@@ -65,24 +67,24 @@ def parse_path(path: str) -> tuple[_Wanted, ...]:
     return tuple(steps)
 
 
-class Place:
-    """Where a walk is. `matched` holds the paths that end here."""
+class PathMatcher:
+    """The state of matching at one point in a value. `matched` holds the paths that end there."""
 
-    def __init__(self, live: frozenset[_Progress], places: "_Places") -> None:
+    def __init__(self, live: frozenset[_PartialMatch], cache: "_MatcherCache") -> None:
         self._live = live
-        self._places = places
-        self._children: dict[Step, Place] = {}
+        self._cache = cache
+        self._children: dict[Step, PathMatcher] = {}
         self.matched = frozenset(path for path, rest in live if not rest)
 
-    def child(self, step: Step) -> "Place":
+    def child(self, step: Step) -> "PathMatcher":
         known = self._children.get(step)
         if known is None:
-            known = self._places.place(self._after(step))
+            known = self._cache.matcher(self._after(step))
             if len(self._children) < _MAX_REMEMBERED_STEPS:
                 self._children[step] = known
         return known
 
-    def _after(self, step: Step) -> set[_Progress]:
+    def _after(self, step: Step) -> set[_PartialMatch]:
         live = set()
         for path, rest in self._live:
             if not rest:
@@ -90,31 +92,36 @@ class Place:
             if rest[0].accepts(step):
                 live.add((path, rest[1:]))
             is_skipped = isinstance(step, int) and isinstance(rest[0].step, str)
-            if is_skipped or rest[0] == _Wanted(_ANY_DEPTH):
+            if is_skipped or rest[0] == _StepPattern(_ANY_DEPTH):
                 live.add((path, rest))
         return live
 
 
-class _Places:
-    def __init__(self, starts: set[_Progress]) -> None:
-        self._starts = starts
-        self._known: dict[frozenset[_Progress], Place] = {}
+class _MatcherCache:
+    """Makes one `PathMatcher` for each set of partial matches, like the states of an automaton."""
 
-    def place(self, reached: set[_Progress]) -> Place:
+    def __init__(self, starts: set[_PartialMatch]) -> None:
+        self._starts = starts
+        self._known: dict[frozenset[_PartialMatch], PathMatcher] = {}
+
+    def matcher(self, reached: set[_PartialMatch]) -> PathMatcher:
         live = reached | self._starts
         live |= {(path, rest[1:]) for path, rest in live if rest[1:] and rest[0].step == _ANY_DEPTH}
         frozen = frozenset(live)
-        return self._known.get(frozen) or self._known.setdefault(frozen, Place(frozen, self))
+        return self._known.get(frozen) or self._known.setdefault(frozen, PathMatcher(frozen, self))
 
 
-def top_place(paths: Sequence[str]) -> Place:
-    """A path also matches a field whose one name it is, as with a column `user.email` or an IRI."""
-    starts: set[_Progress] = {(path, parse_path(path)) for path in paths}
+def root_matcher(paths: Sequence[str]) -> PathMatcher:
+    """Return the matcher for the top of a record.
+
+    A whole path also matches a single field with that name, such as the column `user.email`.
+    """
+    starts: set[_PartialMatch] = {(path, parse_path(path)) for path in paths}
     for path in (it for it in paths if "[" not in it):
         name = path.removeprefix("properties.")
-        above = () if name == path else (_Wanted("properties"),)
-        starts.add((path, (*above, _Wanted(name.casefold()))))
-    return _Places(starts).place(set())
+        above = () if name == path else (_StepPattern("properties"),)
+        starts.add((path, (*above, _StepPattern(name.casefold()))))
+    return _MatcherCache(starts).matcher(set())
 
 
 def _not_a_path(path: str) -> InvalidInput:

@@ -1,4 +1,4 @@
-"""Where the instances of a class keep their state, found without consulting its metaclass."""
+"""Finding where the instances of a class keep their state, without running its metaclass."""
 
 from __future__ import annotations
 
@@ -15,19 +15,19 @@ _BOOKKEEPING = frozenset(
 _PYDANTIC_MAPS = ("__pydantic_extra__", "__pydantic_private__")
 _NOT_STATE = frozenset({"__pydantic_fields_set__", "__suppress_context__"})
 
-# By id, since hashing a class can run the code of its metaclass.
+# These hold ids, since hashing a class can run the code of its metaclass.
 _CONTAINERS = frozenset(map(id, (list, dict, set, deque, defaultdict, Counter, OrderedDict)))
 _CONSTANTS = frozenset(map(id, (int, float, bool, str, bytes, tuple, frozenset, type(None))))
 _CLASS_MACHINERY = frozenset({"_fields", "_field_defaults", "model_config"})
 
 
 def class_attribute(cls: type, name: str) -> Any:
-    """One of the attributes that `type` gives every class, such as `__mro__`."""
+    """Return one of the attributes that `type` gives every class, such as `__mro__`."""
     return type.__dict__[name].__get__(cls)
 
 
 def full_name(cls: type) -> str:
-    """The top package and the name. Libraries move classes between their inner modules."""
+    """Return `package.Name`, without inner modules, since libraries move classes between those."""
     package = _module_name(cls).partition(".")[0].lstrip("_")
     return f"{package}.{class_attribute(cls, '__qualname__')}"
 
@@ -37,7 +37,7 @@ def origin_of(cls: type) -> str:
 
 
 def class_data(cls: type) -> dict[str, Any]:
-    """The plain values that a class defines or inherits, outside the standard library."""
+    """Return the plain values that a class defines or inherits, outside the standard library."""
     members: dict[str, Any] = {}
     for base in reversed(class_attribute(cls, "__mro__")):
         if _module_name(base).partition(".")[0] not in sys.stdlib_module_names:
@@ -61,8 +61,8 @@ def _module_name(cls: type) -> str:
     return module if type(module) is str else "?"
 
 
-class Layout:
-    """What one capture knows about one class."""
+class ClassLayout:
+    """The bases, slots and members of a class, worked out once for each capture."""
 
     def __init__(self, cls: type) -> None:
         self._cls = cls
@@ -79,7 +79,7 @@ class Layout:
                     self.members.setdefault(name, member)
                     self._note_storage(base, name, member)
 
-        # An instance can change these in place, without having an attribute of its own.
+        # An instance can change its class's containers in place, so they count as its state.
         self._shared = [it for it in class_data(cls).items() if id(type(it[1])) in _CONTAINERS]
 
         self.hashed_by_identity = self.members["__hash__"] is object.__dict__["__hash__"]
@@ -87,7 +87,7 @@ class Layout:
         self.hides_state = self._has_unnamed_storage()
 
     def attributes(self, value: object) -> list[tuple[Any, Any]]:
-        """What is in an instance's `__dict__` and slots, and the containers of its class."""
+        """Return the contents of an instance's `__dict__` and slots, and its class's containers."""
         storage = self._instance_dict
         found = [] if storage is None else [*dict.items(storage.__get__(value))]
 
@@ -108,7 +108,7 @@ class Layout:
         return found
 
     def properties(self) -> list[tuple[str, property]]:
-        """Those of the program's own classes: pydantic's describe the model, not the instance."""
+        """Return the class's properties, except pydantic's own, which describe the model."""
         model = self.bases.get("pydantic.BaseModel")
         inherited = class_attribute(model, "__dict__") if model is not None else {}
         return [
@@ -129,7 +129,7 @@ class Layout:
             self.slots.append((name, member))
 
     def _has_unnamed_storage(self) -> bool:
-        """An instance that is larger than its slots explain keeps state in C."""
+        """Return whether an instance is larger than its slots explain, and so has state in C."""
         pointers = len(self.slots)
         pointers += class_attribute(self._cls, "__dictoffset__") > 0
         pointers += class_attribute(self._cls, "__weakrefoffset__") > 0

@@ -1,8 +1,8 @@
-// Where the user is. It is all in the address's fragment, so that any page can be linked to.
+// Navigation. The URL's fragment holds the whole state of a page, so any page can be linked to.
 
 import { queryOf, session } from "./api.js";
 
-export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+export const currentPage = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 export const href = (parameters) => `#${queryOf({ timeline: session.timeline, ...parameters })}`;
 
 /** Go to a page, and show it afresh even if it is the present one. */

@@ -1,4 +1,4 @@
-"""Which names look as if they hold a secret."""
+"""Deciding from its name whether a variable, field or key holds a secret."""
 
 import re
 from functools import lru_cache
@@ -8,7 +8,7 @@ from stillframe._frames.reading.node import SET, Node, Step
 MASK = "<masked>"
 ROW_LABELS = "index"
 
-# A header is kept as (name, value), or as (name, lowered name, value).
+# HTTP libraries keep a header as (name, value), or as (name, lower-case name, value).
 _PAIR_LENGTHS = {"tuple": (2, 3), "list": (2,)}
 _MAX_NAME_CHARACTERS = 100
 
@@ -30,7 +30,7 @@ def looks_secret(name: str) -> bool:
 
 
 def holds_secret(parent: Node, step: Step) -> bool:
-    """Whether a child is under a secret-looking name. The members of a set have no names."""
+    """Return whether a child's name looks secret. The members of a set have no names."""
     if parent.kind == SET:
         return False
     if not isinstance(step, int):
@@ -44,7 +44,7 @@ def holds_secret(parent: Node, step: Step) -> bool:
 
 
 def _name_of_position(parent: Node, position: int) -> Node | None:
-    """The label of a row, or the first half of a pair."""
+    """Return the node that names an item: its row label, or the first half of its pair."""
     children = parent.children
     if parent.type == "Series" and ROW_LABELS in children:
         return children[ROW_LABELS].children.get(position)
