@@ -28,7 +28,7 @@ from stillframe._mcp.pages import (
     page,
     shortened,
 )
-from stillframe._mcp.shapes import Relation
+from stillframe._mcp.schemas import Relation
 from stillframe._mcp.toolbox import Toolbox
 from stillframe._mcp.undo_tools import UndoTools
 from stillframe._records.keys import RELATIONSHIPS, key_of

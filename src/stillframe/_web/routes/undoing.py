@@ -8,7 +8,7 @@ from pydantic import Field
 from stillframe._api.json_forms import to_json
 from stillframe._api.repository import Repository
 from stillframe._api.server_support import undo_on_head
-from stillframe._web import shapes
+from stillframe._web import schemas
 from stillframe._web.paging import take_bounded
 from stillframe._web.parameters import MAX_TAKE, Body, Repo, Segment
 from stillframe._web.replies import reply_data
@@ -40,13 +40,13 @@ class RevertOptions(RestoreOptions):
     by: str | None = Field(default=None, description="Undo only the versions of this author.")
 
 
-@router.post("/snapshots/{ref}/restore", response_model=shapes.RestoreSchema)
+@router.post("/snapshots/{ref}/restore", response_model=schemas.RestoreSchema)
 def restore_snapshot(repo: Repo, ref: Segment, body: RestoreOptions | None = None) -> Response:
     """Append a version with an old state, or the chosen part of one. `ref` may be any REF."""
     return _undo(repo, "restore", ref, body or RestoreOptions())
 
 
-@router.post("/versions/{ref}/revert", response_model=shapes.RestoreSchema)
+@router.post("/versions/{ref}/revert", response_model=schemas.RestoreSchema)
 def revert_version(repo: Repo, ref: Segment, body: RevertOptions | None = None) -> Response:
     """Undo one version, or the range `A..B`, and keep later edits."""
     return _undo(repo, "revert", ref, body or RevertOptions())
