@@ -125,11 +125,6 @@ def test_conflicts_are_decided_by_policy_and_listed(shell, fixed, choice, elev):
     assert fixed.read_text() == FIRST.replace("202", str(elev))
 
 
-def test_a_script_gets_the_conflicts_as_json(shell, fixed):
-    (conflict,) = shell.json("revert", "bad", status=3)["conflicts"]
-    assert conflict["ours"] == "203"
-
-
 @pytest.mark.parametrize("content", [FIRST, '{"nodes": []}', '[{"id": 1}]'])
 def test_the_conflicts_never_replace_another_file(shell, fixed, tmp_path, content):
     (tmp_path / "mine").write_text(content)

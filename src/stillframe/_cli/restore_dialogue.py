@@ -69,8 +69,6 @@ class RestoreDialogue:
         except Conflict as error:
             if error.details:
                 error.hint = ways_forward(self._call, keywords.get("conflicts"))
-                if self._call.as_json:
-                    print_json({"applied": False, "conflicts": error.details})
             raise
         self._report(result)
 
