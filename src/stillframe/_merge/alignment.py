@@ -11,6 +11,8 @@ from itertools import chain, count, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
+from stillframe._diff.fields import same_value
+from stillframe._merge.blank_nodes.pairs import BlankPairs
 from stillframe._merge.groups import (
     StoredRecord,
     group_of,
@@ -25,7 +27,10 @@ from stillframe._merge.tool_ids import ToolIds
 from stillframe._records.changes import ADDED, MODIFIED, REMOVED
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
+from stillframe._records.record import Record
+from stillframe._records.stored import load_value
 from stillframe._tree.compare import Difference
+from stillframe._values.encoding import encode
 
 # What the keys of repeats start with, where the id is text. They lie far from the first member.
 _TEXT_REPEATS = '#"'
@@ -68,11 +73,17 @@ def aligned_changes(
 
     A record that was merely renumbered has not changed. An edited blank node is one removed and
     one added, unless `pairs_blank_nodes`, which reads all changes before it yields the first.
+    Old values then have the new labels, and a record that was merely relabelled has not changed.
     `new.blocks` must be able to read both states.
     """
     if old.root(collection) == new.root(collection):
         return iter(())
-    return _Aligner(old, new, collection).changes(start)
+    if not (pairs_blank_nodes and rules.statements):
+        return _Aligner(old, new, collection).changes(start)
+
+    blanks = BlankPairs(old, new, rules.statements())
+    changes = _with_blanks_paired(_Aligner(old, new, collection).changes(""), blanks, old)
+    return (change for change in changes if change.key >= start)
 
 
 def changes_in_group(
@@ -99,12 +110,38 @@ def follow(
     if state.root(collection) == other.root(collection):
         return key
 
+    if rules.statements and not other.stored(collection, key):
+        blanks = BlankPairs(state, other, rules.statements())
+        moved = blanks.relabelled(Record(collection, key, state.get(collection, key) or {}))
+        return moved.key if other.stored(collection, moved.key) else None
+
     aligner = _Aligner(state, other, collection)
     group = group_of(collection, key)
     for before, after in aligner.pairs(group, aligner.differences_of(group)):
         if before and before.key == key:
             return after.key if after else None
     return key
+
+
+def _with_blanks_paired(
+    changes: Iterable[AlignedChange], blanks: BlankPairs, old: StateReader
+) -> list[AlignedChange]:
+    """Each old value is given the new labels, so that only true edits show between the two."""
+    by_key = {change.key: change for change in changes}
+    paired: dict[str, AlignedChange] = {}
+    for change in by_key.values():
+        if change.old:
+            value = load_value(old.blocks, change.old)
+            _, key, value, _ = blanks.relabelled(Record(change.collection, change.key, value))
+            later = by_key.get(key)
+            if later and later.new:
+                new_value = load_value(old.blocks, later.new)
+                before = later.new if same_value(value, new_value) else encode(value)
+                paired[key] = later._replace(old=before, old_key=change.key)
+
+    gone = {change.old_key for change in paired.values()}
+    others = [it for key, it in by_key.items() if key not in paired and key not in gone]
+    return sorted([*others, *(it for it in paired.values() if it.old != it.new)], key=_key)
 
 
 class _Aligner:

@@ -103,7 +103,10 @@ class CollectionMerge:
 
         context, collection, key = self._context, self._collection, lineage.record.key
         base, ours, theirs = values = [it.value if it else ABSENT for it in lineage]
-        if all(lineage):
+        if self._is_swapped(lineage) and wanted is theirs:
+            self._edit(lineage._replace(theirs=None), ABSENT, is_brought)
+            lineage, value = Lineage(None, None, lineage.theirs), theirs
+        elif all(lineage):
             value = merge_record(context, collection, key, Versions(base, ours, wanted, theirs))
         elif content_of(lineage.base) == content_of(lineage.ours):
             value = wanted
@@ -111,6 +114,18 @@ class CollectionMerge:
             value = settle_record(context, collection, key, *values)
             self.contested.append(lineage)
         self._edit(lineage, value, is_brought)
+
+    def _is_swapped(self, lineage: Lineage) -> bool:
+        """Return whether their side put another relationship in the place of one that we left."""
+        base, ours, theirs = lineage
+        if not (base and ours and theirs) or base.content != ours.content:
+            return False
+        side = self.lineages.theirs
+        return (
+            side.is_replaced(base, theirs)
+            and base.tool_id == ours.tool_id
+            and not side.ids.has_changed_group(base.tool_id)
+        )
 
     def _settle_doubt(self, group: str, lineages: list[Lineage]) -> None:
         """Records that cannot be told apart stay as ours together, or become theirs together."""

@@ -183,8 +183,10 @@ def with_implied_entities(ours: StateReader, changes: list[RecordChange]) -> lis
         amended.append(RecordChange(old, new))
 
     loose = {end for old, _ in links if old for end in ends_of(old.value)}
-    for key in sorted((needed | loose) - made - edited):
-        value = ours.get(ENTITIES, key)
+    for key in sorted(
+        (needed | loose) - {new.key for _, new in amended if new and new.collection == ENTITIES}
+    ):
+        value = None if key in edited else ours.get(ENTITIES, key)
         if value is None and key in needed:
             amended.append(RecordChange(None, empty(key)))
         elif value == empty(key).value and not is_linked(key):

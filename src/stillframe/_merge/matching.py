@@ -36,6 +36,9 @@ class IdEvidence(Protocol):
     def are_lasting(self) -> bool:
         """Whether records keep their ids, so that another id means another record."""
 
+    def has_changed_group(self, id: Hashable) -> bool:
+        """Return whether an id is in both states, and under another key in each."""
+
 
 @dataclass
 class Matching:
@@ -86,6 +89,7 @@ class _Matcher:
                 matching.by_id.update(unchanged)
                 self._pair_by_id(namesakes)
                 if not shifted and self._all_left_have_ids() and ids.are_lasting:
+                    self._pair_renumbered(ids)
                     return matching
             elif self._left_old and self._left_new:
                 # Either the ids were renumbered, or one record was given what another had.
@@ -127,6 +131,20 @@ class _Matcher:
         matching.by_id.update(pairs.keys() - matching.unclear_old)
         self._pair(pairs)
 
+    def _pair_renumbered(self, ids: IdEvidence) -> None:
+        """Other ids mean other records, but alike ones may be the only two that were renumbered.
+
+        That is certain if a third record has one of their ids.
+        """
+        similar = self._similar_pairs()
+        self._pair(similar)
+        for old, new in similar.items():
+            if not any(
+                ids.has_changed_group(it.tool_id) for it in (self._old[old], self._new[new])
+            ):
+                self._matching.unclear_old.add(old)
+                self._matching.unclear_new.add(new)
+
     def _all_left_have_ids(self) -> bool:
         sides = ((self._old, self._left_old), (self._new, self._left_new))
         ids = [records[index].tool_id for records, left in sides for index in left]
@@ -139,12 +157,16 @@ class _Matcher:
         if not (self._left_old and self._left_new):
             return {}
         pairs = self._nearest_pairs() if self._are_few_left() else self._pairs_by_unique_values()
-        return {old: new for old, new in pairs if self._are_alike(old, new)}
+        return {
+            old: new
+            for old, new in pairs
+            if are_alike(self._old[old], self._new[new], is_strict=self._is_strict)
+        }
 
     def _nearest_pairs(self) -> Iterable[tuple[int, int]]:
         """Return the pairs in which each is nearer to the other than to any third record."""
         olds, news = list(self._left_old), list(self._left_new)
-        rows = [[self._compared(old, new)[1] for new in news] for old in olds]
+        rows = [[compared(self._old[old], self._new[new])[1] for new in news] for old in olds]
         nearest_rows = [_only_least(column) for column in zip(*rows, strict=True)]
         for place, row in enumerate(rows):
             column = _only_least(row)
@@ -162,15 +184,18 @@ class _Matcher:
         # Rounds that each settle only a few would take quadratic time.
         return pairs if 2 * len(pairs) >= min(len(self._left_old), len(self._left_new)) else []
 
-    def _are_alike(self, old: int, new: int) -> bool:
-        shared, differing = self._compared(old, new)
-        return differing <= 1 or shared >= (differing if self._is_strict else 1)
 
-    def _compared(self, old: int, new: int) -> tuple[int, int]:
-        """Return the numbers of fields in which two records agree, and in which they differ."""
-        before, after = self._old[old].features, self._new[new].features
-        shared = len(before.items() & after.items())
-        return shared, len(before.keys() | after.keys()) - shared
+def are_alike(old: Matchable, new: Matchable, *, is_strict: bool = False) -> bool:
+    """Return whether one record could well be the other, edited."""
+    shared, differing = compared(old, new)
+    return differing <= 1 or shared >= (differing if is_strict else 1)
+
+
+def compared(old: Matchable, new: Matchable) -> tuple[int, int]:
+    """Return the numbers of fields in which two records agree, and in which they differ."""
+    before, after = old.features, new.features
+    shared = len(before.items() & after.items())
+    return shared, len(before.keys() | after.keys()) - shared
 
 
 def _same_ids(old: Sequence[Matchable], new: Sequence[Matchable]) -> dict[int, int]:

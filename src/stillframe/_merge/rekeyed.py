@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from stillframe._merge.groups import StoredRecord, group_of, members_of
 from stillframe._merge.lineages import States
-from stillframe._merge.matching import match
+from stillframe._merge.matching import compared, match
 from stillframe._merge.rewriting import Rewritten, rewrite
 from stillframe._merge.tool_ids import ToolIds
 from stillframe._records.changes import changes_in
@@ -121,8 +121,8 @@ def _followed(base: StateReader, side: StateReader, guessed: set[str]) -> dict[s
 
 def _is_renamed(old: StoredRecord, new: StoredRecord, key_fields: int) -> bool:
     """Return whether two entities are too much alike for their id to have been reused."""
-    shared = len(old.features.items() & new.features.items())
-    return 2 * shared >= max(1, len(old.features.keys() | new.features.keys()) - key_fields)
+    shared, differing = compared(old, new)
+    return shared >= max(1, differing - key_fields)
 
 
 def _values_of(entity: Record, fields: list[str]) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 from stillframe._merge.groups import StoredRecord, members_of
 from stillframe._merge.lineages import Lineage, Lineages, States
 from stillframe._merge.local_ids import is_rekeyed, tool_id_of, without_tool_id
-from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.keys import key_of
 
 
 class ReturningIds:
@@ -27,27 +27,17 @@ class ReturningIds:
         self._file_ids: set[Hashable] = set()
 
     def local_id(self, lineage: Lineage) -> Any:
-        base, ours, theirs = lineage
-        if ours and not (base and theirs and self._is_replaced(base, ours, theirs)):
+        _, ours, theirs = lineage
+        if ours:
             return ours.local_id
         if theirs is None or self._theirs.extras.format != self._ours.extras.format:
             return None
         if not self._is_taken(theirs):
             return theirs.local_id
 
-        if ours:
-            return ours.local_id
         if is_rekeyed(self._ours, self._collection):
             return [self._fresh_file_id(theirs.local_id[0]), *theirs.local_id[1:]]
         return without_tool_id(theirs.local_id)
-
-    def _is_replaced(self, base: StoredRecord, ours: StoredRecord, theirs: StoredRecord) -> bool:
-        """Return whether their side put another relationship in the place of one that we left."""
-        if self._collection != RELATIONSHIPS or base.content != ours.content:
-            return False
-        ids = self._lineages.theirs.ids
-        is_other = base.tool_id == ours.tool_id and theirs.tool_id not in (None, base.tool_id)
-        return is_other and bool(ids) and ids.are_lasting
 
     def _is_taken(self, member: StoredRecord) -> bool:
         ids = self._lineages.ids_across

@@ -19,8 +19,6 @@ class Statement(NamedTuple):
 class StatementRules(Protocol):
     """A format whose records are only a way to store a set of statements, as in RDF."""
 
-    # What the key of a blank node starts with.
-    blank_prefix: str
     # The predicate that gives a subject's class, and the two that make a list.
     class_predicate: str
     first_predicate: str
@@ -35,7 +33,7 @@ class StatementRules(Protocol):
         """
 
     def records(
-        self, subject: str, statements: Mapping[Statement, Any], options: Mapping[str, str]
+        self, subject: str, statements: Mapping[Statement, Any], extras: Extras
     ) -> list[Record]:
         """Return what reading some statements of one subject gives. The entity comes last."""
 
@@ -56,8 +54,11 @@ class StatementRules(Protocol):
     def label(self, digest: str, copy: int, rank: int) -> str:
         """Return the label of a node, in the first, second… structure that has a digest."""
 
-    def label_parts(self, label: str) -> tuple[str, int, int]:
-        """Return what `label` was given."""
+    def label_parts(self, label: str) -> tuple[str, int, int] | None:
+        """Return what `label` was given, or None for a label that masking has hidden."""
+
+    def is_object(self, term: str) -> bool:
+        """Return whether a text is an object in the spelling that records use."""
 
     def value_of(self, term: str) -> str:
         """Return the text by which objects are put in order, for `max` and `min`."""

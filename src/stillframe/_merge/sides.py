@@ -1,11 +1,11 @@
 """What one side of a merge did to the records of the base, a group at a time."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
 from stillframe._merge.groups import StoredRecord, group_of, members_of
-from stillframe._merge.matching import Matching, match
+from stillframe._merge.matching import Matching, compared, match
 from stillframe._merge.rules import MergeRules
 from stillframe._merge.tool_ids import ToolIds
 from stillframe._records.keys import RELATIONSHIPS, key_of
@@ -50,6 +50,9 @@ class Side:
         """Return what became of a group. A relationship that left it is followed by its id."""
         members, matching = self._matched(group, in_base)
         partners = matching.partners
+        for index in matching.unclear_old & partners.keys():
+            if self._moved(in_base[index]) or self.origin_of(members[partners[index]]):
+                del partners[index]
         fates = [
             members[partners[index]] if index in partners else self._moved(member)
             for index, member in enumerate(in_base)
@@ -62,8 +65,10 @@ class Side:
             if index not in taken and not self.origin_of(member)
         }
         unclear_added = [it for index, it in added.items() if index in matching.unclear_new]
-        unclear, by_id = matching.unclear_old, matching.by_id
-        return GroupOutcome(fates, [*added.values()], unclear, unclear_added, by_id, len(members))
+        unclear = matching.unclear_old if partners.keys() & matching.unclear_old else set()
+        return GroupOutcome(
+            fates, [*added.values()], unclear, unclear_added, matching.by_id, len(members)
+        )
 
     def origin_of(self, member: StoredRecord) -> str | None:
         """Return the base's key of a relationship that has got another type or end."""
@@ -84,12 +89,12 @@ class Side:
         if len(in_base) > 1 or len(members) > 1:
             return members, match(in_base, members, self.ids if self._has_ids else None)
 
-        is_guess = group in self._guessed_keys or self._is_replaced(in_base[0], members[0])
+        is_guess = group in self._guessed_keys or self.is_replaced(in_base[0], members[0])
         unclear = {0} if is_guess and in_base[0].content != members[0].content else set()
         return members, Matching({0: 0}, unclear_old=unclear)
 
-    def _is_replaced(self, old: StoredRecord, new: StoredRecord) -> bool:
-        """Return whether the only relationship between two entities has another id than before."""
+    def is_replaced(self, old: StoredRecord, new: StoredRecord) -> bool:
+        """Return whether lasting ids say that two relationships with one key are not the same."""
         if not self._has_ids or self._collection != RELATIONSHIPS or old.content == new.content:
             return False
         ids = (old.tool_id, new.tool_id)
@@ -105,20 +110,20 @@ class Side:
         if not self.ids.are_unique or self.ids.are_renumbered:
             return {}
 
-        freed: dict[Hashable, str] = {}
-        given: dict[Hashable, str] = {}
-        for key, old_id, new_id in self.ids.changes():
-            freed[old_id], given[new_id] = key, key
-
-        keys = [(key, given[id]) for id, key in freed.items() if id is not None and id in given]
-        groups = [[group_of(RELATIONSHIPS, key) for key in pair] for pair in keys]
+        keys = self.ids.across_groups.values()
         gone: dict[str, StoredRecord] = {}
         come: dict[str, StoredRecord] = {}
-        for group in {it for pair in groups if pair[0] != pair[1] for it in pair}:
+        for group in {group_of(RELATIONSHIPS, key) for pair in keys for key in pair}:
             in_base = members_of(self._base, RELATIONSHIPS, group)
             members, matching = self._matched(group, in_base)
-            taken = set(matching.partners.values())
-            gone |= {it.key: it for at, it in enumerate(in_base) if at not in matching.partners}
+            # An id that is found elsewhere outweighs a guess.
+            sure = {
+                old: new
+                for old, new in matching.partners.items()
+                if old not in matching.unclear_old
+            }
+            taken = set(sure.values())
+            gone |= {it.key: it for at, it in enumerate(in_base) if at not in sure}
             come |= {it.key: it for at, it in enumerate(members) if at not in taken}
 
         pairs = ((gone[old], come[new]) for old, new in keys if old in gone and new in come)
@@ -134,5 +139,5 @@ def _is_moved(old: StoredRecord, new: StoredRecord) -> bool:
     if old_ends.isdisjoint(new_ends) or (is_retyped and old_ends != new_ends):
         return False
 
-    shared = len(old.features.items() & new.features.items())
-    return 2 * shared >= len(old.features.keys() | new.features.keys())
+    shared, differing = compared(old, new)
+    return shared >= differing

@@ -18,6 +18,7 @@ from stillframe._merge.lineages import States
 from stillframe._merge.rekeyed import under_canonical_keys, under_our_keys
 from stillframe._merge.rewriting import Rewritten, Trail, rewrite
 from stillframe._merge.rules import MergeRules
+from stillframe._merge.statements.merging import merge_statements
 from stillframe._records.changes import collections_of
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
@@ -83,6 +84,9 @@ def merge_states(
 def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[Rewritten]:
     ours = states.ours
     is_rekeyed = bool(ours.extras.key)
+    if not is_rekeyed and (changes := merge_statements(context, states)) is not None:
+        return [rewrite(blocks, ours, changes)]
+
     if is_rekeyed:
         common = under_our_keys(blocks, states)
         changes = _merge_records(context, *common)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stillframe._merge.groups import group_of, members_of
 from stillframe._merge.local_ids import tool_id_of
+from stillframe._merge.matching import are_alike
 from stillframe._records.reader import StateReader
 from stillframe._records.stored import load_value
 from stillframe._tree import read
@@ -73,20 +74,38 @@ class ToolIds:
         kept = {it.new for it in self._changes}
         return sum(it.old not in kept for it in self._changes if it.old) < old.counts[collection]
 
+    def has_changed_group(self, id: Hashable) -> bool:
+        return self.are_unique and id in self.across_groups
+
+    @cached_property
+    def across_groups(self) -> dict[Hashable, tuple[str, str]]:
+        """The old and the new key of each id that is in one group before and in another after."""
+        freed: dict[Hashable, str] = {}
+        given: dict[Hashable, str] = {}
+        for key, old, new in self.changes():
+            freed[old], given[new] = key, key
+
+        keys = {id: (key, given[id]) for id, key in freed.items() if id is not None and id in given}
+        return {
+            id: (old, new)
+            for id, (old, new) in keys.items()
+            if group_of(self._collection, old) != group_of(self._collection, new)
+        }
+
     @cached_property
     def _changes(self) -> list[IdChange]:
         return list(islice(self.changes(), _MAX_EXAMINED_CHANGES))
 
     @cached_property
     def _replaced(self) -> list[IdChange]:
-        """The records that are alone under their key, and have another id than they had."""
+        """The records that are alone under their key, much as they were, and have another id."""
 
-        def is_alone(key: str) -> bool:
-            states, collection = (self._old, self._new), self._collection
-            is_first = group_of(collection, key) == key
-            return is_first and all(len(members_of(it, collection, key)) == 1 for it in states)
+        def is_same_record(key: str) -> bool:
+            old, new = (members_of(it, self._collection, key) for it in (self._old, self._new))
+            return len(old) == len(new) == 1 and are_alike(old[0], new[0])
 
-        replaced = (it for it in self._changes if it.old and it.new and is_alone(it.key))
+        firsts = (it for it in self._changes if group_of(self._collection, it.key) == it.key)
+        replaced = (it for it in firsts if it.old and it.new and is_same_record(it.key))
         return list(islice(replaced, _MAX_SAMPLED_IDS))
 
     def _id_in(self, state: StateReader, stored: bytes | None) -> Hashable | None:

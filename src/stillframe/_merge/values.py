@@ -85,7 +85,10 @@ class ValueMerger:
         name = path[-1] if path else None
         lacks_one = ours is ABSENT or theirs is ABSENT
         lists: list[Any] = [[] if side is ABSENT else side for side in (base, ours, theirs)]
-        if name in self._rules.sets:
+        if self._rules.statements and all(type(it) is str for side in lists for it in side):
+            # Records that do not merge as statements, as under `key=`, still hold sorted sets.
+            merged = (objects := sequences.merge_sets(*lists)) and sorted(objects)
+        elif name in self._rules.sets:
             merged = sequences.merge_sets(*lists)
         elif name in self._rules.unrepeated:
             merged = sequences.merge_without_repeats(

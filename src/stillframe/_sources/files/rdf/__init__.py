@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from stillframe._merge.rules import MergeRules
 from stillframe._sources.files.interface import FileFormat, on_use
 from stillframe._sources.files.rdf.syntaxes import SYNTAXES
 
@@ -9,6 +10,7 @@ _OPTIONS = {
     "base": "the IRI that relative IRIs resolve against, and that plain names are put under",
     "links": "`relationships` reads triples between resources as relationships, not `properties`",
 }
+_MERGE_RULES = MergeRules(statements=on_use(f"{__name__}.merge_rules", "RdfRules"))
 
 FORMATS = tuple(
     FileFormat(
@@ -19,6 +21,7 @@ FORMATS = tuple(
         splice=partial(on_use(f"{__name__}.splice.splicer", "splice"), syntax),
         suffixes=syntax.suffixes,
         options=_OPTIONS,
+        merge_rules=_MERGE_RULES,
     )
     for syntax in SYNTAXES
 )

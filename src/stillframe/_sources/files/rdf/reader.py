@@ -33,7 +33,7 @@ def read(syntax: Syntax, files: Sequence[InputFile], reading: Reading) -> Iterat
                 rows.add((tail, "", "", ""), len(tail))
 
         for subject, group in groupby(rows, itemgetter(0)):
-            yield from _records(subject, group, has_edges=has_edges, notes_files=len(files) > 1)
+            yield from records_of(subject, group, has_edges=has_edges, notes_files=len(files) > 1)
 
 
 def _labelled_lines(
@@ -53,7 +53,7 @@ def _is_link(predicate: str, tail: str) -> bool:
     return predicate != RDF_TYPE and is_resource(tail) is not None
 
 
-def _records(
+def records_of(
     subject: str, rows: Iterable[Row], *, has_edges: bool, notes_files: bool
 ) -> Iterator[Record]:
     id = name_of(subject)

@@ -1,0 +1,1 @@
+"""Which blank node of one state is which of another."""

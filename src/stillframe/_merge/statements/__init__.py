@@ -1,0 +1,1 @@
+"""Merging states whose records store a set of statements, as RDF's do."""
