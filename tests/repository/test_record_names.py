@@ -102,7 +102,9 @@ def test_history_finds_a_record_that_is_gone_or_renamed(places):
     assert [it.change.change for it in places.history("LGW")] == ["removed", "modified", "added"]
     assert len(places.history("London Gatwick -[route]-> AF")) == 2
     assert places.validity("LGW", collection="entities") == []
-    with pytest.raises(stillframe.AmbiguousRef, match=r"2 \(country\); entities:3 \(continent\)"):
+    with pytest.raises(
+        stillframe.AmbiguousRef, match=r"2 \(country\)\n  - entities:3 \(continent\)"
+    ):
         places.history("AF")
 
 
