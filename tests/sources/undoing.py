@@ -104,7 +104,8 @@ def undone(folder, format, original, first, second=None, **options):
     wanted = _edited(original, second)
     present = _edited(_edited(original, first), second)
     assert present != wanted
-    assert spliced(folder, format, present, wanted, original, **options) == wanted
+    result = spliced(folder, format, present, wanted, original, **options)
+    assert result == wanted, _first_difference(result, wanted)
 
 
 def _edited(content, edit):
@@ -119,3 +120,12 @@ def _edited(content, edit):
 def without_local_ids(changes):
     """As the repository asks for a returning edge whose id has been given to another."""
     return [RecordChange(old, new if old else new._replace(local_id=None)) for old, new in changes]
+
+
+def _first_difference(result, wanted):
+    result, wanted = repr(result), repr(wanted)
+    differing = (
+        at for at, pair in enumerate(zip(result, wanted, strict=False)) if len({*pair}) > 1
+    )
+    start = max(next(differing, 0) - 100, 0)
+    return f"\n{result[start : start + 300]}\n{wanted[start : start + 300]}"

@@ -58,6 +58,7 @@ FORMAT = FileFormat(
     merge_rules=RULES,
     read=on_use(f"{__name__}.reader", "read"),
     write=on_use(f"{__name__}.writer", "write"),
+    splice=on_use(f"{__name__}.splicer", "splice"),
     suffixes=_SUFFIXES,
     shares_suffixes=True,
     options={

@@ -56,7 +56,7 @@ class Heading:
         self._has_ended = False
 
     def is_edge(self, line: str) -> bool:
-        """Give it each line in turn, stripped."""
+        """Return whether a line is an edge. Call this with each line in turn, stripped."""
         is_comment = line.startswith(COMMENT_MARKS)
         if self._has_ended or not line:
             return bool(line) and not is_comment
@@ -110,13 +110,20 @@ def usual_columns(count: int) -> list[str]:
     return [*ENDS, "weight", *(f"column{number}" for number in range(4, count + 1))][:count]
 
 
-def split(line: str, separator: str) -> tuple[list[str], str]:
-    """A line's words, and the text of its attributes."""
-    attributes = ""
+def without_attributes(line: str) -> tuple[str, str]:
+    """Return the text of a line's words, and that of its attributes. A comment is in neither."""
     if "{" in line and (found := _find_attributes(line)):
-        line, attributes = line[: found.start()], line[found.start() + 1 :]
-    elif "#" in line and (found := _find_comment(line)):
-        line = line[: found.start()]
+        return line[: found.start()], line[found.start() + 1 :]
+    if "#" in line and (found := _find_comment(line)):
+        return line[: found.start()], ""
+    return line, ""
+
+
+def split(line: str, separator: str) -> tuple[list[str], str]:
+    """Return a line's words, and the text of its attributes."""
+    attributes = ""
+    if "{" in line or "#" in line:
+        line, attributes = without_attributes(line)
 
     if line.startswith('"') or f'{separator}"' in line:
         return _quoted_words(line.rstrip(f" {separator}"), separator), attributes
@@ -181,7 +188,7 @@ def _quoted_words(line: str, separator: str) -> list[str]:
 
 
 def _separator(line: str) -> str:
-    """Words may hold spaces only where something else stands between them."""
+    """Return what stands between a line's words. A word may hold spaces unless that is a space."""
     found = _find_attributes(line)
     words = _without_quoted(line[: found.start()] if found else line)
     if "\t" in words:

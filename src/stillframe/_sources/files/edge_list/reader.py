@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from functools import partial
 
 from stillframe._errors import InvalidInput
@@ -30,7 +31,7 @@ _HINT = (
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     with closing(DistinctEnds()) as ends:
         for file in files:
-            for record in _File(file, reading).records():
+            for record in EdgeListReader(file, reading).records():
                 ends.add(record)
                 yield record
         for key in ends:
@@ -43,11 +44,13 @@ def chosen_direction(option: str | None) -> bool | None:
     return None if option is None else _DIRECTIONS[option.lower()]
 
 
-class _File:
+class EdgeListReader:
+    """Reads one file, or single lines of it once `heading` has seen the lines above them."""
+
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self._file = file
         self._reading = reading
-        self._heading = lines.Heading(lines.first_lines(head_text(file)))
+        self.heading = lines.Heading(lines.first_lines(head_text(file)))
         self._attributes = AttributeReader(CONVENTION, reading.layout)
         self._named = lines.named_columns(reading.options)
         self._directed = chosen_direction(reading.options.get("directed"))
@@ -56,12 +59,12 @@ class _File:
         self._has_attributes = False
 
     def records(self) -> Iterator[Record]:
-        file, heading = self._file, self._heading
+        file, heading = self._file, self.heading
         omissions = Omissions(self._reading, "Lines")
         for number, line in enumerate(self._lines(), 1):
             try:
                 if heading.is_edge(line):
-                    yield self._edge(line)
+                    yield self.edge(line)
             except ValueError as fault:
                 omissions.add(file.error(str(fault), line=number, hint=_HINT))
         omissions.report()
@@ -88,8 +91,26 @@ class _File:
         except UnicodeError:
             raise wrong_encoding(self._file, encoding) from None
 
-    def _edge(self, line: str) -> Record:
-        words, attributes = lines.split(line, self._heading.separator)
+    @property
+    def columns(self) -> list[str] | None:
+        """The names that an option or the header gives to the columns."""
+        return self._named or self.heading.columns
+
+    @property
+    def is_directed(self) -> bool:
+        return self.heading.directed if self._directed is None else self._directed
+
+    def start_again(self, columns: list[str] | None, separator: str) -> None:
+        """Read the next line as the first edge of a file with these columns and this separator."""
+        self.heading = copy(self.heading)
+        self._named, self.heading.separator, self._first_width = columns, separator, 0
+
+    def edge(self, line: str) -> Record:
+        return self._attributes.relationship(*self.parts(line), self.is_directed)
+
+    def parts(self, line: str) -> tuple[str, str, Fields]:
+        """Return a line's source, target and attributes."""
+        words, attributes = lines.split(line, self.heading.separator)
         if attributes and len(words) != len(lines.ENDS):
             raise ValueError(f"{len(words)} words come before the attributes, not 2")
 
@@ -104,11 +125,10 @@ class _File:
             fields = lines.parse_attributes(attributes)
         else:
             fields = {name: lines.value_of(word) for name, word in cells.items() if word}
-        directed = self._heading.directed if self._directed is None else self._directed
-        return self._attributes.relationship(source, target, fields, directed)
+        return source, target, fields
 
     def _columns(self, words: list[str]) -> list[str]:
-        names = self._named or self._heading.columns
+        names = self._named or self.heading.columns
         if names is None:
             names = lines.usual_columns(len(words))
             self._require_weights(words)
@@ -120,8 +140,8 @@ class _File:
         return names
 
     def _require_weights(self, words: list[str]) -> None:
-        """Anything else may be a name with a space in it, or a list of neighbours."""
-        if self._heading.separator == " " and not all(map(lines.is_number, words[2:])):
+        """Refuse further words that are not numbers. They may be part of a name, or targets."""
+        if self.heading.separator == " " and not all(map(lines.is_number, words[2:])):
             raise ValueError(f"{' '.join(words)!r:.80} is more than two names and their numbers")
 
         self._first_width = self._first_width or len(words)

@@ -31,12 +31,12 @@ def write(content: Content, output: Output) -> None:
             text.write(f"# {separator.join(columns)}\n")
 
         for record in content.records(RELATIONSHIPS):
-            ends = {name: _spelled(str(record.value[name]), separator) for name in lines.ENDS}
+            ends = {name: spelled_word(str(record.value[name]), separator) for name in lines.ENDS}
             words = _words(ends, attributes.relationship(record.value), columns)
             text.write(separator.join(words) + "\n")
 
 
-def _spelled(id: str, separator: str) -> str:
+def spelled_word(id: str, separator: str) -> str:
     is_plain = separator not in id and '"' not in id and not id.startswith(lines.COMMENT_MARKS)
     return id if is_plain else '"' + id.replace('"', '""') + '"'
 

@@ -29,14 +29,21 @@ _INDEX_MASK = (1 << _INDEX_BITS) - 1
 class RecordList(ABC):
     """One list of items in a file. The same list has the same `name` in every version."""
 
-    def __init__(self, name: Hashable, siblings: Siblings) -> None:
+    def __init__(self, name: Hashable) -> None:
         self.name = name
-        self.siblings = siblings
         self._searches = 0
         self._index: array[int] | None = None
 
     def __len__(self) -> int:
         return len(self.siblings)
+
+    @cached_property
+    def siblings(self) -> Siblings:
+        return self.list_items()
+
+    @abstractmethod
+    def list_items(self) -> Siblings:
+        """Find where the items are. This is not done for a list that no change concerns."""
 
     @abstractmethod
     def record(self, index: int) -> Record | None:

@@ -27,7 +27,7 @@ from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle, is_reformatted
 from stillframe._sources.files.syntax.json_spans import JsonSpan, json_lines
-from stillframe._sources.files.syntax.siblings import NewItem
+from stillframe._sources.files.syntax.siblings import NewItem, Siblings
 from stillframe._sources.files.syntax.source_text import SourceText
 
 JsonPlans = Mapping["JsonList", ListPlan["JsonList"]]
@@ -50,12 +50,14 @@ class JsonList(RecordList):
     def __init__(
         self, file: "JsonRecordFile", span: JsonSpan | None, collection: str | None = None
     ) -> None:
-        text = file.text
-        siblings = span.siblings if span else json_lines(text.data, text.start)
-        super().__init__((file.source.name, collection), siblings)
+        super().__init__((file.source.name, collection))
         self.file = file
         self.span = span
         self.collection = collection
+
+    def list_items(self) -> Siblings:
+        text = self.file.text
+        return self.span.siblings if self.span else json_lines(text.data, text.start)
 
     def item(self, index: int) -> JsonSpan:
         if self.span and self.span.is_object:

@@ -22,6 +22,7 @@ from stillframe._sources.files.in_place.finding import (
     identity_of,
     ids_of,
 )
+from stillframe._sources.files.in_place.pairing import with_edges_paired
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest
 from stillframe._values.encoding import encode
@@ -98,7 +99,9 @@ def plan_changes(
     list that it was in, and returns the present list for it, or None if it needs no item.
     """
     is_thorough = len(changes) * _SEARCHES_PER_CHANGE > MAX_SEARCHES
-    return _Planner(present, earlier, is_thorough=is_thorough).plan(changes, home_of)
+    return _Planner(present, earlier, is_thorough=is_thorough).plan(
+        with_edges_paired(changes), home_of
+    )
 
 
 def flips_direction(
@@ -261,13 +264,11 @@ class _Planner(Generic[ListT]):
         for earlier, new in sorted(pairs, key=lambda pair: pair[0].index):
             missing: list[Record | None] = []
             for index in range(earlier.index - 1, previous, -1):
-                record = earlier.home.record(index)
-                then = Item(earlier.home, index, record) if record else None
-                now = then and self._successor(then)
-                if then and now and now.home is home:
-                    gap, neighbours = now.index + 1, (now, then)
+                if found := self._now_and_then(earlier.home, index, home):
+                    gap, neighbours = found[0].index + 1, found
                     break
-                missing.append(record)
+                missing.append(earlier.home.record(index))
+            neighbours = neighbours or self._now_and_then(earlier.home, earlier.index + 1, home)
 
             # What seems to be gone may only have another key now, or may never have been a record.
             for record in reversed(missing):
@@ -276,6 +277,15 @@ class _Planner(Generic[ListT]):
 
             plan.inserted.setdefault(gap, []).append(Rewrite(new, None, earlier, neighbours))
             previous = earlier.index
+
+    def _now_and_then(
+        self, earlier: ListT, index: int, home: ListT
+    ) -> tuple[Item[ListT], Item[ListT]] | None:
+        """Return the present and the earlier item of a record that is still in `home`."""
+        record = earlier.record(index) if index < len(earlier) else None
+        then = Item(earlier, index, record) if record else None
+        now = then and self._successor(then)
+        return (now, then) if then and now and now.home is home else None
 
     def _successor(self, earlier: Item[ListT]) -> Item[ListT] | None:
         """Return the present item for an earlier one, if it has the same id or ends."""

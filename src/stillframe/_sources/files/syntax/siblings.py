@@ -126,8 +126,9 @@ class Siblings:
                 return head.before + self._with_own_gaps(items, separator) + tail.after
 
         texts = separator.join(item.text for item in items)
-        if head and not self._is_plain(head.before) and gap.startswith(head.before):
-            return head.before + texts + separator + gap[len(head.before) :]
+        comments = head.before.rstrip(b" \t") if head and not self._is_plain(head.before) else b""
+        if head and comments and gap.startswith(comments):
+            return head.before + texts + separator.rstrip(b" \t") + gap[len(comments) :]
         if is_first and is_last:
             return self._filled_when_empty(gap, texts)
         return gap + texts + separator if is_first else separator + texts + gap

@@ -93,6 +93,17 @@ def edited(
     return b"".join((*parts, data[start:end]))
 
 
+def as_one_edit(data: Buffer, edits: Iterable[TextEdit]) -> list[TextEdit]:
+    """Join edits that come in order. One long edit takes far less memory than very many."""
+    text, start, position = bytearray(), None, 0
+    for edit in edits:
+        if start is None:
+            start = position = edit.start
+        text += data[position : edit.start] + edit.text
+        position = edit.end
+    return [] if start is None else [TextEdit(start, position, bytes(text))]
+
+
 def newline_of(data: Buffer) -> bytes:
     """Return the text's first line ending, or a line feed if it has none."""
     position = data.find(b"\n")

@@ -9,7 +9,7 @@ from typing import Any
 
 from stillframe._sources.files.tables import notation
 from stillframe._sources.files.tables.numbers import parse_float, parse_integer
-from stillframe._sources.files.tables.table import Column
+from stillframe._sources.files.tables.table import TableColumn
 from stillframe._values.encoding import encode
 from stillframe._values.tagged import from_tagged, to_tagged
 from stillframe._values.types import Duration, Point, PreciseTime, Vector
@@ -161,7 +161,7 @@ def natural_kind(value: Any) -> str | None:
     return item_kind and item_kind + "[]"
 
 
-def cell_type(column: Column, array_separator: str, *, escapes: bool) -> CellType:
+def cell_type(column: TableColumn, array_separator: str, *, escapes: bool) -> CellType:
     if column.kind == "vector":
         return _vector_type(column.details, array_separator)
     if column.kind == "bytes":

@@ -6,7 +6,7 @@ from typing import Any
 
 from stillframe._sources.files.tables.cells import CellType, cell_type, join_items, split_items
 from stillframe._sources.files.tables.opening import character_option
-from stillframe._sources.files.tables.table import Column, Role, Table
+from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
 
 DIRECTION_WORDS = {"directed": True, "undirected": False, "mutual": False}
 DIRECTION_PAIRS = (
@@ -34,7 +34,7 @@ class Conventions(ABC):
         self._array_separator = character_option(options, "array-separator") or ";"
         self._types: dict[str, CellType] = {}
 
-    def cell_type(self, column: Column) -> CellType:
+    def cell_type(self, column: TableColumn) -> CellType:
         return cell_type(column, self._array_separator, escapes=self.escapes)
 
     def type_of_kind(self, kind: str) -> CellType:
@@ -44,7 +44,7 @@ class Conventions(ABC):
 
     def new_type(self, kind: str) -> CellType:
         """The type of a new column, for a kind that `kind_of` gave."""
-        return self.cell_type(Column("", kind=kind))
+        return self.cell_type(TableColumn("", kind=kind))
 
     def split_labels(self, text: str) -> list[str]:
         labels = split_items(text, self._array_separator, escapes=self.escapes)
@@ -59,6 +59,6 @@ class Conventions(ABC):
 
     @abstractmethod
     def columns_for(
-        self, table: Table, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
-    ) -> list[Column]:
+        self, table: TableLayout, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
+    ) -> list[TableColumn]:
         """The columns to add to a table, given the kinds of the values that have no place yet."""

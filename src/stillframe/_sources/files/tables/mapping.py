@@ -7,7 +7,7 @@ from stillframe._records.record import Record, entity_record, relationship_recor
 from stillframe._sources.files.tables.cells import PARSE_ERRORS, CellType
 from stillframe._sources.files.tables.conventions import DIRECTION_PAIRS, Conventions
 from stillframe._sources.files.tables.rows import RowError
-from stillframe._sources.files.tables.table import Column, Role, Table
+from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
 
 _DIRECTIONS = {word: word == pair[0] for pair in DIRECTION_PAIRS for word in pair}
 _ABSENT = object()
@@ -17,15 +17,15 @@ class RecordMaker:
     """A table's columns, arranged once so that each row costs little."""
 
     def __init__(
-        self, table: Table, conventions: Conventions, prefixes: set[str], *, notes_file: bool
+        self, table: TableLayout, conventions: Conventions, prefixes: set[str], *, notes_file: bool
     ) -> None:
         self._table = table
         self._conventions = conventions
         self._notes_file = notes_file
         self._labels = table.implied_labels
 
-        self._properties: list[tuple[int, str, Column, CellType | None]] = []
-        self._typed_structure: list[tuple[int, Column, CellType]] = []
+        self._properties: list[tuple[int, str, TableColumn, CellType | None]] = []
+        self._typed_structure: list[tuple[int, TableColumn, CellType]] = []
         self._prefixed: list[tuple[int, str, tuple[str, ...]]] = []
         self._places: dict[Role, list[int]] = {role: [] for role in Role}
 
@@ -142,7 +142,7 @@ class RecordMaker:
         )
 
 
-def _value(cell: str, column: Column, cell_type: CellType) -> Any:
+def _value(cell: str, column: TableColumn, cell_type: CellType) -> Any:
     try:
         return cell_type.parse(cell)
     except PARSE_ERRORS:

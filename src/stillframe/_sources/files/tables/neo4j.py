@@ -15,13 +15,14 @@ from stillframe._sources.files.interface import (
     Reading,
     plain_name,
 )
+from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._sources.files.tables import neo4j_header, opening
 from stillframe._sources.files.tables.cells import VECTOR_TYPES, CellType, is_long, natural_kind
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.merge_rules import RULES
 from stillframe._sources.files.tables.reader import TableFile, read_tables
 from stillframe._sources.files.tables.rows import RowError
-from stillframe._sources.files.tables.table import Column, Role, Table
+from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
 from stillframe._sources.files.tables.writer import write_tables
 from stillframe._values.types import PreciseTime, Vector
 
@@ -55,19 +56,19 @@ class _Neo4j(Conventions):
         return self.cell_type(neo4j_header.column_of_kind("any", kind))
 
     def columns_for(
-        self, table: Table, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
-    ) -> list[Column]:
+        self, table: TableLayout, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
+    ) -> list[TableColumn]:
         columns = []
         for role in sorted(roles, key=list(Role).index):
             if role is Role.ID and roles[role] == {"long"}:
-                columns.append(Column(":ID{id-type:long}", role, kind="long"))
+                columns.append(TableColumn(":ID{id-type:long}", role, kind="long"))
             elif role is Role.NAME and "name" not in properties:
-                columns.append(Column("name", role))
+                columns.append(TableColumn("name", role))
             elif role is Role.TYPE and not (table.holds_edges or Role.SOURCE in roles):
                 if Role.LABELS not in roles:
-                    columns.append(Column(":LABEL", Role.LABELS))
+                    columns.append(TableColumn(":LABEL", Role.LABELS))
             elif role in neo4j_header.HEADERS:
-                columns.append(Column(neo4j_header.HEADERS[role], role))
+                columns.append(TableColumn(neo4j_header.HEADERS[role], role))
 
         for name in sorted(properties):
             column = neo4j_header.column_of_kind(name, min(properties[name]))
@@ -106,15 +107,16 @@ def _is_header_of(header_name: str, name: str) -> bool:
 
 def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     conventions = _Neo4j(reading.options)
-    opened = {file.name: _open(file, reading.options) for file in files}
+    return read_tables(_open_tables(files, reading.options), conventions, reading)
+
+
+def _open_tables(files: Sequence[InputFile], options: Mapping[str, str]) -> list[TableFile]:
+    opened = {file.name: _open(file, options) for file in files}
     headers = [source for source, has_rows in opened.values() if source and not has_rows]
 
-    sources = [
-        opened[file.name][0] or _under_header(file, headers, reading.options) for file in files
-    ]
+    sources = [opened[file.name][0] or _under_header(file, headers, options) for file in files]
     used = {source.table.header_file for source in sources}
-    sources = [source for source in sources if source.file.name not in used]
-    return read_tables(_with_typed_ends(sources), conventions, reading)
+    return _with_typed_ends([source for source in sources if source.file.name not in used])
 
 
 def _open(file: InputFile, options: Mapping[str, str]) -> tuple[TableFile | None, bool]:
@@ -129,7 +131,7 @@ def _open(file: InputFile, options: Mapping[str, str]) -> tuple[TableFile | None
     except RowError as fault:
         raise file.error(str(fault), line=found.line_count, hint=fault.hint) from None
 
-    table = Table(file.name, tuple(columns), found.dialect, found.title)
+    table = TableLayout(file.name, tuple(columns), found.dialect, found.title)
     return TableFile(file, table, found.line_count), bool(found.sample)
 
 
@@ -148,7 +150,9 @@ def _under_header(
 
     header = max(fitting, key=lambda each: len(_stem(each.file.name))).table
     dialect = replace(header.dialect, encoding=opening.encoding_of(file, options))
-    table = Table(file.name, header.columns, dialect, has_header=False, header_file=header.name)
+    table = TableLayout(
+        file.name, header.columns, dialect, has_header=False, header_file=header.name
+    )
     return TableFile(file, table, 0)
 
 
@@ -160,7 +164,7 @@ def _with_typed_ends(sources: Sequence[TableFile]) -> list[TableFile]:
         if len(ids) == 1:
             kinds[ids[0].prefix] = ids[0].kind
 
-    def typed(column: Column) -> Column:
+    def typed(column: TableColumn) -> TableColumn:
         is_end = column.role in (Role.SOURCE, Role.TARGET)
         return replace(column, kind=kinds.get(column.prefix, "string")) if is_end else column
 
@@ -174,12 +178,24 @@ def _write(content: Content, output: Output) -> None:
     write_tables(content, output, _Neo4j(content.options))
 
 
+def _splice(request: SpliceRequest) -> Mapping[str, Sequence[TextEdit] | None]:
+    from stillframe._sources.files.tables.splicer import splice_tables
+
+    return splice_tables(
+        request,
+        _Neo4j(request.options),
+        lambda files: _open_tables(files, request.options),
+        lambda header, sample: neo4j_header.columns_of(header),
+    )
+
+
 FORMAT = FileFormat(
     name="neo4j-csv",
     recognises=_recognises,
     merge_rules=RULES,
     read=_read,
     write=_write,
+    splice=_splice,
     suffixes=opening.SUFFIXES,
     fills_folder=True,
     options=opening.OPTIONS,

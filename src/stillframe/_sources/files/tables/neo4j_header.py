@@ -7,7 +7,7 @@ from dataclasses import replace
 from stillframe._sources.files.tables.cells import INTEGER_KINDS, KINDS, VECTOR_TYPES
 from stillframe._sources.files.tables.notation import parse_settings
 from stillframe._sources.files.tables.rows import RowError
-from stillframe._sources.files.tables.table import Column, Role, unnamed
+from stillframe._sources.files.tables.table import Role, TableColumn, unnamed
 
 HEADERS = {
     Role.ID: ":ID",
@@ -39,7 +39,7 @@ def may_be_header(header: Sequence[str]) -> bool:
     return is_header(header) or any(cell.strip().lower().endswith(":id") for cell in header)
 
 
-def columns_of(header: Sequence[str]) -> list[Column]:
+def columns_of(header: Sequence[str]) -> list[TableColumn]:
     """Raise `RowError` for a header that neo4j-admin would not take either."""
     columns = [_column(cell, position) for position, cell in enumerate(header)]
     roles = [column.role for column in columns]
@@ -60,7 +60,7 @@ def columns_of(header: Sequence[str]) -> list[Column]:
     return columns
 
 
-def column_of_kind(name: str, kind: str) -> Column:
+def column_of_kind(name: str, kind: str) -> TableColumn:
     return _column(f"{name}:{kind}", 0)
 
 
@@ -70,19 +70,19 @@ def _tidied(cell: str) -> str:
     return re.sub(r"(?i)([:_]id)（([^（）]*+)）", r"\1(\2)", text)
 
 
-def _with_name_column(columns: list[Column]) -> list[Column]:
+def _with_name_column(columns: list[TableColumn]) -> list[TableColumn]:
     for index, column in enumerate(columns):
         if column.header.strip().lower() == "name":
-            columns[index] = Column(column.header, Role.NAME)
+            columns[index] = TableColumn(column.header, Role.NAME)
             break
     return columns
 
 
-def _column(cell: str, position: int) -> Column:
+def _column(cell: str, position: int) -> TableColumn:
     text = _tidied(cell)
     match = _FIELD.search(text)
     if not match:
-        return Column(cell, name=text or unnamed(position))
+        return TableColumn(cell, name=text or unnamed(position))
 
     name, kind, space = text[: match.start()].strip(), match[1].lower(), (match[2] or "").strip()
     details = parse_settings(match[3] or "{}")
@@ -91,9 +91,9 @@ def _column(cell: str, position: int) -> Column:
 
     name = name or unnamed(position)
     if kind in ("ignore", "action"):
-        return Column(cell, name=name)
+        return TableColumn(cell, name=name)
     if kind == "byte[]":
-        return Column(cell, name=name, kind="bytes")
+        return TableColumn(cell, name=name, kind="bytes")
     if kind == "vector":
         coordinates = details.get("coordinatetype", "").lower()
         if coordinates not in VECTOR_TYPES or "dimensions" not in details:
@@ -107,14 +107,16 @@ def _column(cell: str, position: int) -> Column:
     details.pop("label", None)
     if kind.removesuffix("[]") in ("time", "datetime"):
         details.setdefault("timezone", "Z")
-    return Column(cell, name=name, kind=kind, details=details)
+    return TableColumn(cell, name=name, kind=kind, details=details)
 
 
-def _structure(cell: str, name: str, role: Role, space: str, details: dict[str, str]) -> Column:
+def _structure(
+    cell: str, name: str, role: Role, space: str, details: dict[str, str]
+) -> TableColumn:
     if role in (Role.TYPE, Role.LABELS):
-        return Column(cell, role)
+        return TableColumn(cell, role)
 
-    column = Column(cell, role, prefix=space and f"{space}:")
+    column = TableColumn(cell, role, prefix=space and f"{space}:")
     if role is not Role.ID:
         return column
 

@@ -9,7 +9,7 @@ from itertools import islice
 
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._sources.files.interface import InputFile, plain_name
-from stillframe._sources.files.tables.rows import SEPARATORS, Cells, Dialect, RowError, Rows
+from stillframe._sources.files.tables.rows import SEPARATORS, Cells, Dialect, RowError, RowSplitter
 
 SUFFIXES = (".csv", ".tsv", ".tab")
 OPTIONS = {
@@ -134,7 +134,9 @@ def find_opening(
     best = min(candidates, key=_may_be_a_title)
     sample: list[Cells] = []
     with suppress(RowError):
-        sample.extend(islice(Rows(iter(lines[best.line_count :]), best.dialect), _SAMPLE_ROWS))
+        sample.extend(
+            islice(RowSplitter(iter(lines[best.line_count :]), best.dialect), _SAMPLE_ROWS)
+        )
     return replace(best, sample=sample)
 
 
@@ -157,7 +159,7 @@ def _header_line(options: Mapping[str, str]) -> int | None:
 
 
 def _opening_at(lines: list[str], start: int, dialect: Dialect) -> Opening | None:
-    rows = Rows(iter(lines[start:]), dialect, lines_before=start)
+    rows = RowSplitter(iter(lines[start:]), dialect, lines_before=start)
     try:
         cells = next(iter(rows), None)
     except RowError:

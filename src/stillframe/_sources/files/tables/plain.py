@@ -7,6 +7,7 @@ from typing import Any
 from stillframe._errors import InvalidInput, SourceError, verbatim
 from stillframe._records.record import Record
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
+from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._sources.files.tables import opening
 from stillframe._sources.files.tables.cells import is_formula, is_long, natural_kind
 from stillframe._sources.files.tables.conventions import Conventions
@@ -22,7 +23,7 @@ from stillframe._sources.files.tables.plain_header import (
     typed_header,
 )
 from stillframe._sources.files.tables.reader import TableFile, read_tables
-from stillframe._sources.files.tables.table import Column, Role, Table
+from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
 from stillframe._sources.files.tables.writer import write_tables
 
 _COLUMN_HINT = (
@@ -63,8 +64,8 @@ class _Plain(Conventions):
         return kind if cell_type.holds(value) and not is_formula(cell_type.spell(value)) else "json"
 
     def columns_for(
-        self, table: Table, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
-    ) -> list[Column]:
+        self, table: TableLayout, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
+    ) -> list[TableColumn]:
         is_edge = table.holds_edges or Role.SOURCE in roles
         options = EDGE_OPTIONS if is_edge else NODE_OPTIONS
         named = {role: self.options[name] for role, name in options.items() if name in self.options}
@@ -81,11 +82,11 @@ class _Plain(Conventions):
             else:
                 header = named.get(role) or _usual_header(role, table)
             suffix = "" if kinds[role] == "string" else f":{kinds[role]}"
-            columns.append(Column(header + suffix, role, kind=kinds[role]))
+            columns.append(TableColumn(header + suffix, role, kind=kinds[role]))
 
         for name in sorted(properties):
             kind = _one_kind(properties[name])
-            columns.append(Column(typed_header(name, kind), name=name, kind=kind))
+            columns.append(TableColumn(typed_header(name, kind), name=name, kind=kind))
         return columns
 
 
@@ -94,7 +95,7 @@ def _one_kind(kinds: set[str]) -> str:
     return "json" if len(widest) > 1 else next(iter(widest), "string")
 
 
-def _usual_header(role: Role, table: Table) -> str:
+def _usual_header(role: Role, table: TableLayout) -> str:
     if role is Role.DIRECTION:
         return "directed"
     is_taken = any(option_names(column, "type") for column in table.columns)
@@ -135,7 +136,7 @@ def _open(file: InputFile, options: Mapping[str, str]) -> TableFile:
         cause = "no header names an id column, or a source and a target column"
         raise opening.no_header(file, lines, cause=cause, hint=_COLUMN_HINT)
 
-    table = Table(file.name, tuple(columns), found.dialect, found.title)
+    table = TableLayout(file.name, tuple(columns), found.dialect, found.title)
     return TableFile(file, table, found.line_count)
 
 
@@ -152,10 +153,10 @@ def _open_without_header(
 
     # Nothing marks a title here, so every line is a row.
     dialect = replace(found.dialect, quotes_all=False)
-    return TableFile(file, Table(file.name, tuple(columns), dialect, has_header=False), 0)
+    return TableFile(file, TableLayout(file.name, tuple(columns), dialect, has_header=False), 0)
 
 
-def _check_named_columns(tables: Sequence[Table], options: Mapping[str, str]) -> None:
+def _check_named_columns(tables: Sequence[TableLayout], options: Mapping[str, str]) -> None:
     for role, option in (*NODE_OPTIONS.items(), *EDGE_OPTIONS.items()):
         holds_edges = option in EDGE_OPTIONS.values()
         relevant = [table for table in tables if table.holds_edges == holds_edges]
@@ -176,12 +177,25 @@ def _write(content: Content, output: Output) -> None:
     write_tables(content, output, _Plain(content.options))
 
 
+def _splice(request: SpliceRequest) -> Mapping[str, Sequence[TextEdit] | None]:
+    from stillframe._sources.files.tables.splicer import splice_tables
+
+    options = request.options
+    return splice_tables(
+        request,
+        _Plain(options),
+        lambda files: [_open(file, options) for file in files],
+        lambda header, sample: columns_of(header, options, sample),
+    )
+
+
 FORMAT = FileFormat(
     name="csv",
     recognises=_recognises,
     merge_rules=RULES,
     read=_read,
     write=_write,
+    splice=_splice,
     suffixes=opening.SUFFIXES,
     fills_folder=True,
     shares_suffixes=True,

@@ -11,7 +11,7 @@ from dataclasses import replace
 from stillframe._sources.files.tables.cells import KINDS
 from stillframe._sources.files.tables.conventions import DIRECTION_WORDS
 from stillframe._sources.files.tables.rows import Cells
-from stillframe._sources.files.tables.table import Column, Role, unnamed
+from stillframe._sources.files.tables.table import Role, TableColumn, unnamed
 
 NODE_OPTIONS = {Role.ID: "id", Role.TYPE: "node-type", Role.NAME: "name"}
 EDGE_OPTIONS = {Role.SOURCE: "source", Role.TARGET: "target", Role.TYPE: "type"}
@@ -72,13 +72,13 @@ def typed_header(name: str, kind: str) -> str:
     return _TO_ESCAPE.sub(r"\\\g<0>", name) + ":" + kind
 
 
-def is_marked(columns: Sequence[Column]) -> bool:
+def is_marked(columns: Sequence[TableColumn]) -> bool:
     return any(_marked_word(column) in ("~id", "~from") for column in columns)
 
 
 def columns_of(
     header: Sequence[str], options: Mapping[str, str], sample: Sequence[Cells] = ()
-) -> list[Column] | None:
+) -> list[TableColumn] | None:
     """The columns of a node table or an edge table, or None if the header is neither."""
     roles = _Roles(header, options)
     if is_marked(roles.columns):
@@ -96,7 +96,7 @@ def columns_of(
     return roles.columns
 
 
-def option_names(column: Column, wanted: str) -> bool:
+def option_names(column: TableColumn, wanted: str) -> bool:
     """Whether an option's value names this column, with or without its type."""
     header = column.header.strip().casefold()
     return wanted.strip().casefold() in (header, header.rpartition(":")[0] or header)
@@ -196,18 +196,18 @@ class _Roles:
         return next((i for i, each in enumerate(self.columns) if option_names(each, wanted)), None)
 
 
-def _property(cell: str, position: int) -> Column:
+def _property(cell: str, position: int) -> TableColumn:
     name, colon, suffix = cell.strip().rpartition(":")
     match = _TYPE.fullmatch(suffix.lower()) if colon else None
     is_escaped = (len(name) - len(name.rstrip("\\"))) % 2
     if not match or match[1] not in KINDS or is_escaped:
-        return Column(cell, name=cell.strip() or unnamed(position))
+        return TableColumn(cell, name=cell.strip() or unnamed(position))
 
     kind = match[1] + ("[]" if match[2] or match[3] else "")
-    return Column(cell, name=_ESCAPED.sub(r"\1", name), kind=kind)
+    return TableColumn(cell, name=_ESCAPED.sub(r"\1", name), kind=kind)
 
 
-def _marked_word(column: Column) -> str:
+def _marked_word(column: TableColumn) -> str:
     return column.header.strip().lower().partition(":")[0]
 
 

@@ -14,8 +14,8 @@ from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.mapping import RecordMaker
 from stillframe._sources.files.tables.opening import open_text, wrong_encoding
-from stillframe._sources.files.tables.rows import Cells, RowError, Rows
-from stillframe._sources.files.tables.table import Table, to_layout
+from stillframe._sources.files.tables.rows import Cells, RowError, RowSplitter
+from stillframe._sources.files.tables.table import TableLayout, to_layout
 
 _MAX_HELD_ENDS = 200_000
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -26,7 +26,7 @@ class TableFile:
     """A table, and the number of lines above its first row."""
 
     file: InputFile
-    table: Table
+    table: TableLayout
     lines_before: int
 
 
@@ -59,20 +59,14 @@ class DistinctEnds:
 def read_tables(
     sources: Sequence[TableFile], conventions: Conventions, reading: Reading
 ) -> Iterator[Record]:
-    """Beyond the first table of nodes and of edges, a local id is `[file name, id]`."""
+    """Yield the records of all tables. With no node table, the edges imply the nodes."""
     reading.layout["tables"] = [to_layout(source.table) for source in sources]
     is_edge_list = all(source.table.holds_edges for source in sources)
-    prefixes = {column.prefix for source in sources for column in source.table.columns}
+    makers = record_makers([source.table for source in sources], conventions)
 
-    kinds_seen = set()
     with closing(DistinctEnds()) as ends:
-        for source in sources:
+        for source, maker in zip(sources, makers, strict=True):
             holds_edges = source.table.holds_edges
-            maker = RecordMaker(
-                source.table, conventions, prefixes, notes_file=holds_edges in kinds_seen
-            )
-            kinds_seen.add(holds_edges)
-
             records = _read_table(source, maker.edge if holds_edges else maker.node, reading)
             if not is_edge_list:
                 yield from records
@@ -85,6 +79,15 @@ def read_tables(
             yield entity_record(id_of(key))
 
 
+def record_makers(tables: Sequence[TableLayout], conventions: Conventions) -> Iterator[RecordMaker]:
+    """Yield each table's maker. Past the first table of a kind, local ids are `[file name, id]`."""
+    prefixes = {column.prefix for table in tables for column in table.columns}
+    kinds_seen = set()
+    for table in tables:
+        yield RecordMaker(table, conventions, prefixes, notes_file=table.holds_edges in kinds_seen)
+        kinds_seen.add(table.holds_edges)
+
+
 def _read_table(
     source: TableFile, make: Callable[[Cells], Record], reading: Reading
 ) -> Iterator[Record]:
@@ -94,7 +97,7 @@ def _read_table(
 
     with open_text(file, table.dialect.encoding) as text:
         lines = iter(partial(text.readline, MAX_RECORD_BYTES + 1), "")
-        rows = Rows(
+        rows = RowSplitter(
             islice(lines, source.lines_before, None),
             table.dialect,
             lines_before=source.lines_before,
@@ -108,7 +111,7 @@ def _read_table(
                     if len(cells) != width:
                         if len(cells) < width:
                             first_short_line = first_short_line or rows.first_line
-                        cells = _fitted(cells, width, rows)
+                        cells = fitted(cells, width, rows)
                     yield (last := make(cells))
                 break
             except RowError as fault:
@@ -145,13 +148,13 @@ def _report_title(source: TableFile, reading: Reading) -> None:
 
 
 def _undecodable_line(source: TableFile) -> int | None:
-    """Decoding runs ahead of the rows, so the place has to be looked for."""
+    """Return the first line that cannot be decoded. The error itself does not say which."""
     with open_text(source.file, source.table.dialect.encoding, errors="replace") as text:
         lines = iter(partial(text.readline, MAX_RECORD_BYTES), "")
         return next((number for number, line in enumerate(lines, 1) if "\ufffd" in line), None)
 
 
-def _fitted(cells: Cells, width: int, rows: Rows) -> Cells:
+def fitted(cells: Cells, width: int, rows: RowSplitter) -> Cells:
     if any(cell and not cell.isspace() for cell in cells[width:]):
         raise RowError(
             f"the row has {len(cells)} cells and the header has {width}",

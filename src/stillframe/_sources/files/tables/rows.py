@@ -41,7 +41,7 @@ class RowError(ValueError):
         self.hint = hint
 
 
-class Rows:
+class RowSplitter:
     """The rows that are not blank. After a `RowError`, iterating again goes on with the next."""
 
     def __init__(self, lines: Iterator[str], dialect: Dialect, *, lines_before: int = 0) -> None:
@@ -143,7 +143,7 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
 
 
 class RowJoiner:
-    """Makes the line that `Rows` reads back as the same cells."""
+    """Makes the line that `RowSplitter` reads back as the same cells."""
 
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
@@ -152,21 +152,21 @@ class RowJoiner:
 
     def line(self, cells: Sequence[str | None]) -> str:
         if self._dialect.quotes_all and "" not in cells:
-            parts = [_quoted(cell or "") for cell in cells]
+            parts = [quoted(cell or "") for cell in cells]
         elif len(cells) == 1 and cells[0] and not set(SEPARATORS).isdisjoint(cells[0]):
             # A header of one column shows no separator, so any of them could split this row.
-            parts = [_quoted(cells[0])]
+            parts = [quoted(cells[0])]
         else:
             # Most cells are one word or number, which is quicker to see than what needs quotes.
-            parts = [cell if cell and cell.isalnum() else self._spelled(cell) for cell in cells]
+            parts = [cell if cell and cell.isalnum() else self.spelled(cell) for cell in cells]
         return self._gap.join(parts) + self._dialect.newline
 
-    def _spelled(self, cell: str | None) -> str:
+    def spelled(self, cell: str | None) -> str:
         if cell is None:
             return ""
         is_plain = cell and cell == cell.strip() and not self._has_special(cell)
-        return cell if is_plain else _quoted(cell)
+        return cell if is_plain else quoted(cell)
 
 
-def _quoted(cell: str) -> str:
+def quoted(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'

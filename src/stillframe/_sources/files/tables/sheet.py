@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from stillframe._records.record import Fields
+from stillframe._records.keys import RELATIONSHIPS, id_of
+from stillframe._records.record import Fields, Record
 from stillframe._sources.files.tables.cells import CellType, is_long, spell_json
 from stillframe._sources.files.tables.conventions import (
     DIRECTION_PAIRS,
@@ -12,18 +13,52 @@ from stillframe._sources.files.tables.conventions import (
     Conventions,
 )
 from stillframe._sources.files.tables.rows import Cells, RowJoiner
-from stillframe._sources.files.tables.table import Column, Role, Table
+from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
 
 Structure = dict[Role, Any]
 
 ENDS = (Role.SOURCE, Role.TARGET)
 _TYPE = Role.TYPE  # Python 3.11 is slow to look up a member, and this is needed for each cell.
+_NODE_FIELDS = (("type", Role.TYPE), ("name", Role.NAME))
+_EDGE_FIELDS = (
+    ("source", Role.SOURCE),
+    ("target", Role.TARGET),
+    ("type", Role.TYPE),
+    ("discriminator", Role.DISCRIMINATOR),
+)
+
+
+def structure_of(record: Record, conventions: Conventions) -> Structure:
+    """Return what a record has besides its properties, by the role of the column for it."""
+    value = record.value
+    if record.collection == RELATIONSHIPS:
+        structure = {role: value[field] for field, role in _EDGE_FIELDS if field in value}
+        if value.get("directed", True) != conventions.directed_by_default:
+            structure[Role.DIRECTION] = "unusual"
+        return structure
+
+    structure = {role: value[field] for field, role in _NODE_FIELDS if field in value}
+    structure[Role.ID] = id_of(record.key)
+    if "labels" in value:
+        structure[Role.LABELS] = conventions.join_labels(value["labels"])
+    return structure
+
+
+def id_spaces(structure: Structure, known: set[str]) -> dict[Role, str]:
+    """Return the prefix of each of a record's ids that is in one of the known ID spaces."""
+    prefixes = {}
+    for role in (Role.ID, *ENDS):
+        id = structure.get(role)
+        prefix = id[: id.find(":") + 1] if type(id) is str else ""
+        if prefix in known:
+            prefixes[role] = prefix
+    return prefixes
 
 
 class Sheet:
-    """The columns that a table had stay as they are. New ones go after them."""
+    """Turns records into rows. The table's columns stay as they are, and new ones follow them."""
 
-    def __init__(self, table: Table, conventions: Conventions, *, holds_edges: bool) -> None:
+    def __init__(self, table: TableLayout, conventions: Conventions, *, holds_edges: bool) -> None:
         self.holds_edges = holds_edges
         self._conventions = conventions
         self._adopt(table)
@@ -40,7 +75,7 @@ class Sheet:
 
     def accepts(self, prefixes: dict[Role, str], properties: Fields) -> bool:
         """Whether the record can go here. Once it has made room, the answer stays the same."""
-        if prefixes != self._prefixes:
+        if prefixes != self.prefixes:
             return False
         if self._conventions.mixes_types:
             return True
@@ -61,6 +96,11 @@ class Sheet:
             if name not in self._properties or self._place_of(name, value) is None:
                 self._new_properties[name].add(kind_of(value))
 
+    @property
+    def needs_room(self) -> bool:
+        """Whether `make_room` has found a value that no column can hold."""
+        return bool(self._new_roles or self._new_properties)
+
     def settle(self) -> None:
         """Add the columns that `make_room` found a need for."""
         added = self._conventions.columns_for(self.table, self._new_roles, self._new_properties)
@@ -70,12 +110,26 @@ class Sheet:
         cells = [column.header or None for column in self.table.columns]
         return self.table.title + self._joiner.line(cells)
 
+    def index_of(self, role: Role) -> int:
+        return self._roles[role][0]
+
+    def held(self, properties: Fields) -> Fields:
+        """Return those of the properties that a column can hold."""
+        return {
+            name: value
+            for name, value in properties.items()
+            if name in self._properties and self._place_of(name, value)
+        }
+
     def line(self, structure: Structure, properties: Fields) -> str:
+        return self._joiner.line(self.cells(structure, properties))
+
+    def cells(self, structure: Structure, properties: Fields) -> Cells:
         cells: Cells = [None] * len(self.table.columns)
         for role, value in structure.items():
             if role in self._roles:
                 index, cell_type = self._roles[role]
-                if (prefix := self._prefixes.get(role)) and type(value) is str:
+                if (prefix := self.prefixes.get(role)) and type(value) is str:
                     cells[index] = value.removeprefix(prefix)
                 else:
                     cells[index] = _spell(cell_type, value)
@@ -91,14 +145,14 @@ class Sheet:
             places = self._properties[name]
             index, cell_type = (places[1:] and self._place_of(name, value)) or places[0]
             cells[index] = _spell(cell_type, value)
-        return self._joiner.line(cells)
+        return cells
 
-    def _adopt(self, table: Table) -> None:
+    def _adopt(self, table: TableLayout) -> None:
         self.table = table
         self._joiner = RowJoiner(table.dialect)
         self._roles: dict[Role, tuple[int, CellType]] = {}
         self._properties: dict[str, list[tuple[int, CellType]]] = {}
-        self._prefixes: dict[Role, str] = {}
+        self.prefixes: dict[Role, str] = {}
 
         for index, column in enumerate(table.columns):
             place = (index, self._conventions.cell_type(column))
@@ -107,7 +161,7 @@ class Sheet:
             if column.role is not Role.PROPERTY:
                 self._roles.setdefault(column.role, place)
             if column.prefix:
-                self._prefixes.setdefault(column.role, column.prefix)
+                self.prefixes.setdefault(column.role, column.prefix)
 
         self.has_local_ids = Role.LOCAL_ID in self._roles
         direction = table.column(Role.DIRECTION)
@@ -139,7 +193,7 @@ def _spell(cell_type: CellType, value: Any) -> str:
     return str(value) if type(value) is str or is_long(value) else spell_json(value)
 
 
-def _direction_words(column: Column) -> list[str]:
+def _direction_words(column: TableColumn) -> list[str]:
     """The words for directed and undirected, in the style that the file had."""
     like = column.details.get("like", "true")
     pair = next((pair for pair in DIRECTION_PAIRS if like.lower() in pair), DIRECTION_PAIRS[0])

@@ -22,7 +22,7 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """`header` is as the file spells it. `name` is the property that the cells go into, if any.
 
     `kind` is the type of the cells. `details` are the header's `{name: value}` settings, and
@@ -38,11 +38,11 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableLayout:
     """`title` is the lines above the header. `header_file` is set if the header is elsewhere."""
 
     name: str
-    columns: tuple[Column, ...]
+    columns: tuple[TableColumn, ...]
     dialect: Dialect = field(default_factory=Dialect)
     title: str = ""
     has_header: bool = True
@@ -57,21 +57,21 @@ class Table:
         """The labels that the header gives to every node."""
         return [column.details["label"] for column in self.columns if "label" in column.details]
 
-    def column(self, role: Role) -> Column | None:
+    def column(self, role: Role) -> TableColumn | None:
         return next((column for column in self.columns if column.role is role), None)
 
 
-def to_layout(table: Table) -> dict[str, Any]:
+def to_layout(table: TableLayout) -> dict[str, Any]:
     columns = [asdict(column) | {"role": column.role.value} for column in table.columns]
     return asdict(table) | {"columns": columns}
 
 
-def from_layout(noted: Mapping[str, Any]) -> Table:
-    columns = tuple(Column(**each | {"role": Role(each["role"])}) for each in noted["columns"])
-    return Table(**{**noted, "columns": columns, "dialect": Dialect(**noted["dialect"])})
+def from_layout(noted: Mapping[str, Any]) -> TableLayout:
+    columns = tuple(TableColumn(**each | {"role": Role(each["role"])}) for each in noted["columns"])
+    return TableLayout(**{**noted, "columns": columns, "dialect": Dialect(**noted["dialect"])})
 
 
-def in_id_space(column: Column, prefix: str) -> Column:
+def in_id_space(column: TableColumn, prefix: str) -> TableColumn:
     """The same id column, for ids that start with `prefix`: an ID space's name and a colon."""
     space = prefix and f"({prefix.removesuffix(':')})"
     return replace(column, header=column.header + space, prefix=prefix)

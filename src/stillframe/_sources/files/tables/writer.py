@@ -9,26 +9,19 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from stillframe._errors import DataLoss
-from stillframe._records.keys import RELATIONSHIPS, id_of
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.files.interface import Content, Output
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.opening import default_dialect
 from stillframe._sources.files.tables.reader import DistinctEnds
-from stillframe._sources.files.tables.sheet import ENDS, Sheet, Structure
-from stillframe._sources.files.tables.table import Role, Table, from_layout, in_id_space
+from stillframe._sources.files.tables.sheet import ENDS, Sheet, Structure, id_spaces, structure_of
+from stillframe._sources.files.tables.table import Role, TableLayout, from_layout, in_id_space
 
 _CHUNK_CHARACTERS = 64 * 1024
 _MAX_NEW_TABLES = 100
 _MAX_COUNTED_DIGITS = 18
-_NODE_FIELDS = (("type", Role.TYPE), ("name", Role.NAME))
-_EDGE_FIELDS = (
-    ("source", Role.SOURCE),
-    ("target", Role.TARGET),
-    ("type", Role.TYPE),
-    ("discriminator", Role.DISCRIMINATOR),
-)
 
 
 def write_tables(content: Content, output: Output, conventions: Conventions) -> None:
@@ -47,7 +40,7 @@ def write_tables(content: Content, output: Output, conventions: Conventions) -> 
         _Sheets(tables, conventions, output, holds_edges=holds_edges).write(content)
 
 
-def _as_single_file(tables: list[Table], name: str, content: Content) -> list[Table]:
+def _as_single_file(tables: list[TableLayout], name: str, content: Content) -> list[TableLayout]:
     if len(tables) != 1:
         return []
 
@@ -76,7 +69,12 @@ class _Sheets:
     """The node tables or the edge tables, and which of them each record goes to."""
 
     def __init__(
-        self, tables: list[Table], conventions: Conventions, output: Output, *, holds_edges: bool
+        self,
+        tables: list[TableLayout],
+        conventions: Conventions,
+        output: Output,
+        *,
+        holds_edges: bool,
     ) -> None:
         self._conventions = conventions
         self._output = output
@@ -162,43 +160,20 @@ class _Sheets:
 
     def _place(self, record: Record) -> tuple[Sheet, Structure, str | None]:
         """The sheet that the record came from if that still suits it, else the first that does."""
-        structure, properties = self._structure(record), record.value["properties"]
+        structure, properties = structure_of(record, self._conventions), record.value["properties"]
         local_id: Any = record.local_id
         home = None
         if type(local_id) is list:
             home, local_id = self._sheets.get(local_id[0]), local_id[-1]
         local_id = local_id if type(local_id) is str else None
 
-        prefixes = self._id_spaces(structure) if self._prefixes else {}
+        prefixes = id_spaces(structure, self._prefixes) if self._prefixes else {}
         if home and home.accepts(prefixes, properties):
             return home, structure, local_id
         for sheet in self._sheets.values():
             if self._output.file_name or sheet.accepts(prefixes, properties):
                 return sheet, structure, local_id
         return self._add_sheet(prefixes), structure, local_id
-
-    def _id_spaces(self, structure: Structure) -> dict[Role, str]:
-        prefixes = {}
-        for role in self._id_roles:
-            id = structure[role]
-            prefix = id[: id.find(":") + 1] if type(id) is str else ""
-            if prefix in self._prefixes:
-                prefixes[role] = prefix
-        return prefixes
-
-    def _structure(self, record: Record) -> Structure:
-        value = record.value
-        if self._holds_edges:
-            structure = {role: value[field] for field, role in _EDGE_FIELDS if field in value}
-            if value.get("directed", True) != self._conventions.directed_by_default:
-                structure[Role.DIRECTION] = "unusual"
-            return structure
-
-        structure = {role: value[field] for field, role in _NODE_FIELDS if field in value}
-        structure[Role.ID] = id_of(record.key)
-        if "labels" in value:
-            structure[Role.LABELS] = self._conventions.join_labels(value["labels"])
-        return structure
 
     def _add_sheet(self, prefixes: dict[Role, str]) -> Sheet:
         self._new_count += 1
@@ -218,7 +193,7 @@ class _Sheets:
             name = next(names)
         self._taken.add(name)
 
-        table = Table(name, (), default_dialect(name, self._conventions.options))
+        table = TableLayout(name, (), default_dialect(name, self._conventions.options))
         if prefixes:
             ids = self._conventions.columns_for(table, {role: set() for role in self._id_roles}, {})
             columns = (in_id_space(column, prefixes.get(column.role, "")) for column in ids)
