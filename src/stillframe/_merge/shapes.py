@@ -41,6 +41,11 @@ _REQUIRED_FIELDS = {
     RELATIONSHIPS: ("source", "target"),
     CLAIMS: ("subject", "predicate"),
 }
+_OPTIONAL_FIELDS = {
+    ENTITIES: ("type", "labels", "name"),
+    RELATIONSHIPS: ("type", "directed", "discriminator"),
+    CLAIMS: ("object", "object_entity", "confidence", "evidence"),
+}
 _TEXT_FIELDS = ("type", "name", "predicate")
 
 
@@ -105,9 +110,10 @@ def canonical_value(collection: str, value: Any) -> Fields | None:
         return value
 
     labels = value.get("labels", [])
+    required = {"properties", *_REQUIRED_FIELDS[collection]}
     is_sound = (
         type(value.get("properties")) is dict
-        and all(name in value for name in _REQUIRED_FIELDS[collection])
+        and required <= value.keys() <= required.union(_OPTIONAL_FIELDS[collection])
         and all(type(value.get(name, "")) is str for name in _TEXT_FIELDS)
         and type(labels) is list
         and all(type(label) is str for label in labels)
