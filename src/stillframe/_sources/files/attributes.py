@@ -63,6 +63,11 @@ def graph_properties(content: Content) -> dict[str, Fields]:
     return {key: properties for key, properties in found if type(properties) is dict}
 
 
+def properties_of(record: Record | None) -> Fields:
+    properties: Fields = record.value["properties"] if record else {}
+    return properties
+
+
 class AttributeReader:
     """Makes records of attributes that hold no structure any more. It takes the maps over."""
 

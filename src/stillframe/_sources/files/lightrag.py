@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
 from stillframe._records.record import Record
-from stillframe._sources.files.graphml import read_graphml, write_graphml
+from stillframe._sources.files.graphml import read_graphml, splice_graphml, write_graphml
 from stillframe._sources.files.graphml.merge_rules import RULES
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
+from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 
 _GRAPH_NAME = "graph_chunk_entity_relation.graphml"
 _CHUNK_BYTES = 1024 * 1024
@@ -101,12 +103,24 @@ def _write(content: Content, output: Output) -> None:
         write_graphml(content, stream, layout=content.layout, report_loss=output.report_loss)
 
 
+def _splice(request: SpliceRequest) -> Mapping[str, Sequence[TextEdit] | None]:
+    def graphs(files: Sequence[InputFile]) -> list[InputFile]:
+        return [file for file in files if not _is_store(file)]
+
+    earlier = [graphs(files) for files in request.earlier]
+    edits: Mapping[str, Sequence[TextEdit]] = splice_graphml(
+        replace(request, files=graphs(request.files), earlier=earlier)
+    )
+    return edits
+
+
 FORMAT = FileFormat(
     name="lightrag",
     recognises=_recognises,
     members=_members,
     read=_read,
     write=_write,
+    splice=_splice,
     losses_of_edit=_losses_of_edit,
     merge_rules=RULES,
 )

@@ -5,12 +5,11 @@ from typing import Any
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files import mcp_memory
-from stillframe._sources.files.attributes import AttributeReader, AttributeWriter
+from stillframe._sources.files.attributes import AttributeReader, AttributeWriter, properties_of
 from stillframe._sources.files.in_place.json_splicer import (
     NOTES,
     JsonList,
     JsonRecordFile,
-    properties_of,
     splice_json,
 )
 from stillframe._sources.files.in_place.planning import Rewrite

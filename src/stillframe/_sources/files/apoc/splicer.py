@@ -8,6 +8,7 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, entity_record
 from stillframe._sources.files.apoc.reader import ENDPOINTS, ApocRecordMaker, is_one_object
 from stillframe._sources.files.apoc.writer import node_line, relationship_line
+from stillframe._sources.files.attributes import properties_of
 from stillframe._sources.files.in_place.finding import (
     MAX_SEARCHES,
     Item,
@@ -20,7 +21,6 @@ from stillframe._sources.files.in_place.json_splicer import (
     JsonList,
     JsonPlans,
     JsonRecordFile,
-    properties_of,
     splice_json,
 )
 from stillframe._sources.files.in_place.planning import Rewrite

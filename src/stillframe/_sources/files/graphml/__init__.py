@@ -6,7 +6,14 @@ from typing import IO, Any
 
 from stillframe._records.record import Record
 from stillframe._sources.files.graphml.merge_rules import RULES
-from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
+from stillframe._sources.files.interface import (
+    Content,
+    FileFormat,
+    InputFile,
+    Output,
+    Reading,
+    on_use,
+)
 
 _has_graphml_root = re.compile(
     rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?"
@@ -14,6 +21,7 @@ _has_graphml_root = re.compile(
     rb"<(?:[\w.-]+:)?graphml[\s>/]",
     re.DOTALL,
 ).match
+splice_graphml = on_use(f"{__name__}.splicer", "splice")
 
 
 def read_graphml(file: InputFile, reading: Reading) -> Iterator[Record]:
@@ -59,6 +67,7 @@ FORMAT = FileFormat(
     recognises=_recognises,
     read=_read,
     write=_write,
+    splice=splice_graphml,
     merge_rules=RULES,
     suffixes=(".graphml", ".xml"),
 )

@@ -58,7 +58,7 @@ def _is_list_of(kind: type, value: Any) -> bool:
 
 
 class ElementWriter:
-    """Keys keep the ids and types that the layout notes, because Gephi and yEd go by them."""
+    """Writes fields. Keys keep their noted ids and types, because Gephi and yEd go by those."""
 
     def __init__(self, layout: Mapping[str, Any], key_notes: Fields) -> None:
         self._declared: dict[tuple[str, str, str], dict[str, str]] = {}
@@ -99,6 +99,11 @@ class ElementWriter:
                 children += self._data(domain, name, value)
         return attributes, children + after
 
+    def children(self, fields: Fields, domain: str, name: str) -> str:
+        """Return the children that hold one of the fields."""
+        markup = self._structure(fields, domain, name) if name == words.REPEATED else None
+        return markup or self.parts({name: fields[name]}, domain)[1]
+
     def keys(self) -> Iterator[str]:
         """The <key> elements. Call this after everything else."""
         kinds = {(domain, name): kind for domain, name, kind in reversed(self._declared)}
@@ -111,7 +116,7 @@ class ElementWriter:
             if words.DEFAULT in notes:
                 kind, markup = _spell(notes[words.DEFAULT])
                 children += _element(words.DEFAULT, "", kind, markup)
-            noted[self._key(domain, name, kind, exact=True)["id"]] = (attributes, children)
+            noted[self.key(domain, name, kind, exact=True)["id"]] = (attributes, children)
 
         for declared in self._declared.values():
             attributes, children = noted.get(declared["id"], ("", ""))
@@ -127,7 +132,7 @@ class ElementWriter:
                 attributes, value = self.parts(extra, "data")[0], value[words.TEXT]
 
         kind, markup = _spell(value)
-        key = self._declared.get((domain, name, kind)) or self._key(domain, name, kind)
+        key = self._declared.get((domain, name, kind)) or self.key(domain, name, kind)
         if kind == "long" and value not in _INT_RANGE:
             key["attr.type"] = "long"
         return _element("data", f" key={quote(key['id'])}{attributes}", kind, markup)
@@ -164,7 +169,8 @@ class ElementWriter:
             return f" xmlns:ns{number}={quote(namespace)} ns{number}:{local}={quote(text)}"
         return f" {local}={quote(text)}"
 
-    def _key(self, domain: str, name: str, kind: str, *, exact: bool = False) -> dict[str, str]:
+    def key(self, domain: str, name: str, kind: str, *, exact: bool = False) -> dict[str, str]:
+        """Return the XML attributes of the key for a kind of value, which may be a new one."""
         kind = "string" if kind == "bare markup" else kind
         for place in (domain,) if exact else (domain, "all"):
             if (place, name, kind) in self._declared:

@@ -28,10 +28,7 @@ from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.salvage import Omissions, stop_at
 
 _CHUNK_BYTES = 32 * 1024
-_DIRECTIONS = {"true": True, "1": True, "false": False, "0": False}
 _EDGE_DEFAULTS = {"directed": True, "undirected": False}
-_SOURCE_PORT, _TARGET_PORT = words.ATTRIBUTE + "sourceport", words.ATTRIBUTE + "targetport"
-_OTHER_PORT = {_SOURCE_PORT: _TARGET_PORT, _TARGET_PORT: _SOURCE_PORT}
 
 
 @dataclass
@@ -233,11 +230,11 @@ class GraphmlReader:
         id, directed = given.pop("id", None), graph.directed
         fields = self._elements.fields(element, "edge", graph.depth)
         if given:
-            directed = self._direction(element, "directed", _DIRECTIONS, directed)
+            directed = self._direction(element, "directed", words.DIRECTIONS, directed)
             extra = self._elements.xml_attributes(element, words.EDGE_STRUCTURE)
             # The record has its ends in key order, and each port stays with its end.
             if not directed and key_of(target) < key_of(source):
-                extra = {_OTHER_PORT.get(name, name): text for name, text in extra.items()}
+                extra = words.with_ports_swapped(extra)
             fields |= extra
         if graph.number > 1:
             fields[words.GRAPH_NUMBER] = graph.number

@@ -1,5 +1,6 @@
 """The names under which records hold what GraphML has besides nodes, edges and data."""
 
+from stillframe._records.record import Fields
 from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES, Convention
 
 NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
@@ -29,8 +30,12 @@ JSON_MARK = "stillframe.type"
 KEY_STRUCTURE = ("id", "for", "attr.name", "attr.type", JSON_MARK)
 EDGE_STRUCTURE = ("id", "source", "target", "directed")
 
+DIRECTIONS = {"true": True, "1": True, "false": False, "0": False}
+
 MAX_ELEMENT_NESTING = 64
 
+_SOURCE_PORT, _TARGET_PORT = ATTRIBUTE + "sourceport", ATTRIBUTE + "targetport"
+_OTHER_PORT = {_SOURCE_PORT: _TARGET_PORT, _TARGET_PORT: _SOURCE_PORT}
 _KINDS = {
     "boolean": "boolean",
     "int": "long",
@@ -48,6 +53,11 @@ def kind_of_key(attributes: dict[str, str]) -> str:
     if "attr.list" in attributes:
         return "string"
     return _KINDS.get(attributes.get("attr.type", "").lower(), "string")
+
+
+def with_ports_swapped(fields: Fields) -> Fields:
+    """Return an edge's fields for its ends in the other order. Each port stays with its end."""
+    return {_OTHER_PORT.get(name, name): value for name, value in fields.items()}
 
 
 def graph_key(number: int) -> str:

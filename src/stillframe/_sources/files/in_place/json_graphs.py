@@ -9,14 +9,13 @@ from typing import Any, Self
 
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import Fields, Record, RecordChange
-from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES
+from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES, properties_of
 from stillframe._sources.files.in_place.finding import ids_of
 from stillframe._sources.files.in_place.json_splicer import (
     REMOVED,
     JsonList,
     JsonPlans,
     JsonRecordFile,
-    properties_of,
 )
 from stillframe._sources.files.in_place.planning import Rewrite, flips_direction
 from stillframe._sources.files.interface import InputFile

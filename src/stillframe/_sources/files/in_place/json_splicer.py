@@ -14,7 +14,7 @@ from typing import Any
 from stillframe._errors import StillframeError
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
-from stillframe._sources.files.attributes import DOCUMENT_ATTRIBUTES, GRAPH
+from stillframe._sources.files.attributes import DOCUMENT_ATTRIBUTES, GRAPH, properties_of
 from stillframe._sources.files.in_place.finding import Item, RecordList, Spellings
 from stillframe._sources.files.in_place.planning import (
     EarlierVersions,
@@ -157,11 +157,6 @@ class JsonRecordFile(ABC):
     def style(self) -> JsonStyle:
         """The style of the object that holds the lists."""
         return JsonStyle().inner(self.root)
-
-
-def properties_of(record: Record | None) -> Fields:
-    properties: Fields = record.value["properties"] if record else {}
-    return properties
 
 
 def splice_json(

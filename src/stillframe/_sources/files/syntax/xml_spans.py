@@ -197,6 +197,14 @@ class XmlSpan:
             return TextEdit(self.content_start, self.content_end, content)
         return TextEdit(self._attributes_end, self.end, b">%b</%b>" % (content, self.name.encode()))
 
+    def emptied_like(self, model: "XmlSpan") -> TextEdit:
+        """Remove the content, and close the element as an empty one does."""
+        if not model.is_self_closing:
+            return self.set_content(model.content if model.indentation == self.indentation else b"")
+        return TextEdit(
+            self._attributes_end, self.end, model.data[model._attributes_end : model.end]
+        )
+
     def set_attribute(self, name: str, value: bytes, *, after: str | None = None) -> TextEdit:
         """Give an attribute a value, in which `&` and `<` are already escaped.
 

@@ -1,0 +1,343 @@
+"""The splicer for GraphML."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
+from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
+from stillframe._sources.files.attributes import (
+    DOCUMENT_ATTRIBUTES,
+    GRAPH,
+    attributes_like,
+    properties_of,
+)
+from stillframe._sources.files.graphml import vocabulary as words
+from stillframe._sources.files.graphml.document import (
+    DIRECTED,
+    ID,
+    SOURCE,
+    TAGS,
+    TARGET,
+    DeclaredKey,
+    ElementList,
+    GraphmlDocument,
+    ParsedElement,
+)
+from stillframe._sources.files.graphml.edge_ids import EdgeIds
+from stillframe._sources.files.graphml.element_editing import ElementEditor
+from stillframe._sources.files.graphml.key_editing import KeyChooser, keys_out_of_use, same_key
+from stillframe._sources.files.graphml.markup import quote
+from stillframe._sources.files.in_place.finding import Item
+from stillframe._sources.files.in_place.planning import (
+    EarlierVersions,
+    ListPlan,
+    Rewrite,
+    flips_direction,
+    plan_changes,
+)
+from stillframe._sources.files.in_place.respelling import (
+    ItemFields,
+    differing_names,
+    ends_like,
+    is_same,
+    patched,
+    respelled,
+)
+from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
+from stillframe._sources.files.syntax.siblings import NewItem
+from stillframe._sources.files.syntax.source_text import edited, in_order
+from stillframe._sources.files.syntax.xml_spans import XmlSpan
+
+_Plans = Mapping[ElementList, ListPlan[ElementList]]
+
+
+def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
+    document = _open(request.files)
+    earlier = EarlierVersions(request, _open)
+    plans = _plan(request.changes, document, earlier)
+
+    splicer = _GraphmlSplicer(request, document, earlier, plans, retired=())
+    edits = splicer.edits()
+    if splicer.keys.taken_ids & {key.id for key in splicer.removed_keys}:
+        # A key that returns can have its own id after all, since the key that has it now goes.
+        edits = _GraphmlSplicer(request, document, earlier, plans, splicer.removed_keys).edits()
+    return {document.file.name: document.text.file_edits(edits)} if edits else {}
+
+
+def _open(files: Sequence[InputFile]) -> GraphmlDocument:
+    if len(files) != 1:
+        raise CannotSplice("there is not exactly one GraphML file")
+    return GraphmlDocument(files[0])
+
+
+def _plan(
+    changes: Sequence[RecordChange],
+    document: GraphmlDocument,
+    earlier: EarlierVersions[GraphmlDocument],
+) -> _Plans:
+    of_items: list[RecordChange] = []
+    for old, new in changes:
+        if old and new and old.collection in TAGS and _place_of(old) != _place_of(new):
+            of_items += (RecordChange(old, None), RecordChange(None, new))
+        elif not any(record and record.collection == GRAPH for record in (old, new)):
+            of_items.append(RecordChange(old, new))
+
+    coming = {
+        id_of(new.key)
+        for old, new in of_items
+        if new and not old and words.NESTED in properties_of(new)
+    }
+    by_name = {home.name: home for home in document.lists}
+    by_parent = {home.parent: home for home in document.lists}
+
+    def home_of(record: Record, was_in: ElementList | None) -> ElementList | None:
+        number, parent = _place_of(record)
+        if was_in is not None and was_in.parent in coming:
+            # It returns inside the node that holds it.
+            return None
+        if (
+            record.collection != ENTITIES
+            and was_in is not None
+            and was_in.name in by_name
+            and was_in.number == number
+        ):
+            return by_name[was_in.name]
+
+        home = by_name.get((number, None)) if parent is None else by_parent.get(parent)
+        if home is None or not home.may_hold(record):
+            raise CannotSplice(f"the document has no graph for {record.key!r:.200}")
+        return home
+
+    return plan_changes(of_items, document.lists, lambda: (it.lists for it in earlier), home_of)
+
+
+def _place_of(record: Record) -> tuple[int, str | None]:
+    """Return the number of the graph that a record is in, and the node that holds it, if any."""
+    properties = properties_of(record)
+    number, parent = properties.get(words.GRAPH_NUMBER), properties.get(words.PARENT)
+    is_nested = record.collection == ENTITIES and type(parent) is str
+    return number if type(number) is int else 1, parent if is_nested else None
+
+
+class _GraphmlSplicer:
+    """`retired` are keys that are known to go, so that their ids are free."""
+
+    def __init__(
+        self,
+        request: SpliceRequest,
+        document: GraphmlDocument,
+        earlier: EarlierVersions[GraphmlDocument],
+        plans: _Plans,
+        retired: Collection[DeclaredKey],
+    ) -> None:
+        self._request = request
+        self._document = document
+        self._earlier = earlier
+        self._plans = plans
+        self._ids = EdgeIds(document, plans)
+        self.keys = KeyChooser(document, retired)
+        self.removed_keys = set(retired)
+        self._editor = ElementEditor(document, self.keys)
+
+    def edits(self) -> list[TextEdit]:
+        for home, plan in self._plans.items():
+            if not self._is_removed(home):
+                self._edit_list(home, plan)
+
+        for old, new in self._request.changes:
+            record = old or new
+            if record and record.collection == GRAPH and record.key == words.KEYS:
+                self._edit_key_notes(properties_of(old), properties_of(new))
+            elif record and record.collection == GRAPH:
+                self._edit_heading(record.key, properties_of(old), properties_of(new))
+
+        self._edit_keys()
+        return self._editor.edits()
+
+    def _is_removed(self, home: ElementList) -> bool:
+        if home.holder is None:
+            return False
+        outer, index = home.holder
+        return (outer in self._plans and index in self._plans[outer].removed) or self._is_removed(
+            outer
+        )
+
+    def _edit_list(self, home: ElementList, plan: ListPlan[ElementList]) -> None:
+        directed = home.directed
+        nested = (it.graph for it in self._document.lists if it.holder and it.holder[0] is home)
+        if flips_direction([home], self._plans, directed=directed) and all(
+            "edgedefault" in graph.attributes for graph in nested
+        ):
+            directed = not directed
+            self._editor.add(
+                home.graph.set_attribute("edgedefault", b"directed" if directed else b"undirected")
+            )
+
+        for index, rewrite in plan.changed.items():
+            present, earlier = home.element(index), _element_of(rewrite.earlier)
+            self._editor.change(
+                present, self._fields(home, rewrite, present, earlier, directed), earlier
+            )
+
+        changes = self._editor.children_of(home.graph)
+        changes.removed.update(plan.removed)
+        for gap, rewrites in plan.inserted.items():
+            changes.inserted.setdefault(gap, []).extend(
+                self._new_item(home, it, directed) for it in rewrites
+            )
+
+    def _new_item(
+        self, home: ElementList, rewrite: Rewrite[ElementList], directed: bool
+    ) -> NewItem:
+        """Copy the earlier element, or start from an empty one, and give it the wanted fields."""
+        document, earlier = self._document, _element_of(rewrite.earlier)
+        fields = self._ids.with_id(self._fields(home, rewrite, None, earlier, directed), rewrite)
+        indentation = self._editor.inner_indentation(home.graph)
+
+        text, gaps = f"<{document.prefix}{TAGS[rewrite.new.collection]}/>".encode(), None
+        if earlier and rewrite.earlier:
+            text = self._editor.copy(earlier.span, earlier.document, "graph", indentation)
+            if document.is_formatted_like(earlier.document):
+                gaps = rewrite.earlier.home.siblings.gaps_around(rewrite.earlier.index)
+        if earlier and is_same(earlier.fields, fields):
+            return NewItem(text, gaps)
+
+        # The copy may use keys that the document does not have yet, so it is read as it was.
+        span = XmlSpan(indentation + text, len(indentation))
+        element = earlier.moved_to(span) if earlier else ParsedElement(document, span)
+        editor = ElementEditor(document, self.keys)
+        editor.change(element, fields, None)
+        return NewItem(edited(span.data, editor.edits(), span.start), gaps)
+
+    def _fields(
+        self,
+        home: ElementList,
+        rewrite: Rewrite[ElementList],
+        present: ParsedElement | None,
+        earlier: ParsedElement | None,
+        directed: bool,
+    ) -> Fields:
+        def of(item: Item[ElementList] | None, element: ParsedElement | None) -> ItemFields | None:
+            if not (item and element):
+                return None
+            written = self._written(item.record, element.fields, item.home.directed)
+            return ItemFields(element.fields, written)
+
+        return respelled(
+            rewrite.new,
+            of(rewrite.present, present),
+            of(rewrite.earlier, earlier),
+            write=lambda record, model: self._written(record, model, directed),
+            read=lambda fields: home.read(TAGS[rewrite.new.collection], fields, directed=directed),
+        )
+
+    def _written(self, record: Record, model: Fields, directed: bool) -> Fields:
+        """Return a record's fields in a graph with this default direction."""
+        fields = dict(properties_of(record))
+        if record.collection != words.HYPEREDGES:
+            fields = attributes_like(words.CONVENTION, self._request.layout, record, model)
+        fields.pop(words.GRAPH_NUMBER, None)
+
+        if record.collection == ENTITIES:
+            fields.pop(words.PARENT, None)
+            return {ID: id_of(record.key), **fields}
+        if record.collection != RELATIONSHIPS:
+            return fields
+
+        source, target = ends_like(record.value, model.get(SOURCE), model.get(TARGET))
+        if key_of(source) != key_of(record.value["source"]):
+            fields = words.with_ports_swapped(fields)
+        structure = {SOURCE: source, TARGET: target}
+        if record.value.get("directed", True) != directed:
+            structure[DIRECTED] = "false" if directed else "true"
+        return structure | fields
+
+    def _edit_heading(self, key: str, old: Fields, new: Fields) -> None:
+        """Edit the attributes of a graph, or of the document."""
+
+        def element_in(document: GraphmlDocument | None) -> ParsedElement | None:
+            if document is None:
+                return None
+            spans = {words.graph_key(number): it for number, it in enumerate(document.graphs, 1)}
+            span = document.root if key == DOCUMENT_ATTRIBUTES else spans.get(key)
+            return ParsedElement(document, span) if span else None
+
+        present, earlier = element_in(self._document), element_in(self._earlier.first())
+        if present is None:
+            raise CannotSplice("a whole <graph> cannot be added in place")
+
+        fields = patched(ItemFields(present.fields, old), new, None)
+        if earlier and earlier.fields.get(ID) == words.USUAL_GRAPH_ID and ID not in fields:
+            # The reader does not keep this id.
+            fields |= {ID: words.USUAL_GRAPH_ID} if ID in old else {}
+        self._editor.change(present, fields, earlier)
+
+    def _edit_key_notes(self, old: Fields, new: Fields) -> None:
+        """Take a key whose default or description changes from the earlier version."""
+        document, earlier = self._document, self._earlier.first()
+        for domain in differing_names(old, new):
+            wanted = new.get(domain, {})
+            for name in differing_names(old.get(domain, {}), wanted):
+                notes = earlier.reader.key_notes.get(domain, {}).get(name) if earlier else None
+                if earlier is None or not is_same(notes, wanted.get(name)):
+                    raise CannotSplice(f"the key of {name!r:.80} is not as it was earlier")
+
+                now, then = (
+                    [it for it in each.keys if it[1:3] == (domain, name)]
+                    for each in (document, earlier)
+                )
+                for key in then:
+                    if (present := same_key(key, document)) is None:
+                        self.keys.for_earlier(key, earlier, domain)
+                    else:
+                        span = document.root.children[present.position]
+                        self._editor.add(
+                            TextEdit(span.start, span.end, self._key_text(key, earlier, present.id))
+                        )
+                self.removed_keys |= {key for key in now if same_key(key, earlier) is None}
+
+    def _edit_keys(self) -> None:
+        document = self._document
+        for key in keys_out_of_use(document, in_order(self._editor.edits())):
+            earlier = self._earlier.first()
+            has_notes = key.name in document.reader.key_notes.get(key.domain, {})
+            if earlier and not has_notes and same_key(key, earlier) is None:
+                self.removed_keys.add(key)
+
+        changes = self._editor.children_of(document.root)
+        changes.removed.update(key.position for key in self.removed_keys)
+        first = (
+            document.keys[0].position
+            if document.keys
+            else document.root.children.index(document.graphs[0])
+        )
+        added = sorted(
+            self.keys.added.items(), key=lambda it: (it[1].document is None, it[1].key.position)
+        )
+        for id, (key, source, markup) in reversed(added):
+            gap, item = document.keys[-1].position + 1 if document.keys else first, NewItem(markup)
+            if source:
+                before = (
+                    same_key(it, document)
+                    for it in reversed(source.keys)
+                    if it.position < key.position
+                )
+                gap = next((it.position + 1 for it in before if it), first)
+                gaps = (
+                    source.root.siblings.gaps_around(key.position)
+                    if document.is_formatted_like(source)
+                    else None
+                )
+                item = NewItem(self._key_text(key, source, id), gaps)
+            changes.inserted.setdefault(gap, []).insert(0, item)
+
+    def _key_text(self, key: DeclaredKey, source: GraphmlDocument, id: str) -> bytes:
+        indentation = self._editor.inner_indentation(self._document.root)
+        text = self._editor.copy(source.root.children[key.position], source, "graphml", indentation)
+        if id == key.id:
+            return text
+        return edited(text, [XmlSpan(text, 0).set_attribute("id", quote(id)[1:-1].encode())])
+
+
+def _element_of(item: Item[ElementList] | None) -> ParsedElement | None:
+    return item.home.element(item.index) if item else None
