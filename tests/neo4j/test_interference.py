@@ -15,11 +15,11 @@ class Stop(BaseException):
 
 @pytest.fixture
 def limits(server, monkeypatch):
-    from stillframe._sources.live.neo4j import writing
+    from stillframe._sources.live.neo4j import transactions
 
     def set_limits(*, transaction, batch):
-        monkeypatch.setattr(writing, "TRANSACTION_STEPS", transaction)
-        monkeypatch.setattr(writing, "BATCH_STEPS", batch)
+        monkeypatch.setattr(transactions, "TRANSACTION_STEPS", transaction)
+        monkeypatch.setattr(transactions, "BATCH_STEPS", batch)
 
     return set_limits
 
@@ -154,9 +154,9 @@ def test_an_unrelated_write_between_batches_is_kept_and_mentioned(
 
 
 def test_a_value_that_was_not_kept_as_written_is_rolled_back(server, repo, damaged, monkeypatch):
-    from stillframe._sources.live.neo4j import steps
+    from stillframe._sources.live.neo4j import checked_writes
 
-    monkeypatch.setattr(steps, "to_wire", lambda properties: {"plain": {"n": 1.0}})
+    monkeypatch.setattr(checked_writes, "to_wire", lambda properties: {"plain": {"n": 1.0}})
     before = server.dump()
 
     with pytest.raises(stillframe.StorageError, match="did not keep a as it was written"):
@@ -169,20 +169,20 @@ def test_a_transaction_that_runs_out_of_memory_becomes_batches(
 ):
     from neo4j.exceptions import TransientError
 
-    from stillframe._sources.live.neo4j.steps import Stepper
+    from stillframe._sources.live.neo4j.checked_writes import CheckedWriter
 
     class OutOfMemory(TransientError):
         code = "Neo.TransientError.General.MemoryPoolOutOfMemoryError"
 
-    take, transactions, commits = Stepper.take, [], []
+    take, transactions, commits = CheckedWriter.write, [], []
 
-    def take_one_group_at_most(stepper, transaction, phase, steps):
+    def take_one_group_at_most(writer, transaction, phase, steps):
         if transaction in transactions:
             raise OutOfMemory
         transactions.append(transaction)
-        take(stepper, transaction, phase, steps)
+        take(writer, transaction, phase, steps)
 
-    monkeypatch.setattr(Stepper, "take", take_one_group_at_most)
+    monkeypatch.setattr(CheckedWriter, "write", take_one_group_at_most)
     restore_with(server, tmp_path, "before", lambda done, total: commits.append(done))
 
     assert commits == [2, 3, 4]

@@ -12,8 +12,8 @@ from stillframe._values.encoding import encode
 
 pytest.importorskip("neo4j")
 
-from stillframe._sources.live.neo4j.identity import Identity, is_derived
-from stillframe._sources.live.neo4j.keying import Keying, properties_of
+from stillframe._sources.live.neo4j.graph_records import GraphRecords, properties_of
+from stillframe._sources.live.neo4j.key_rule import KeyRule, is_derived
 from stillframe._sources.live.neo4j.schema import Uniqueness
 
 CONSTRAINTS = [Uniqueness("NODE", "A", ("x", "y")), Uniqueness("NODE", "B", ("x",))]
@@ -28,7 +28,7 @@ def keyed(nodes, links, *, seed=0, key=(), constraints=()):
     shuffler.shuffle(node_rows)
     shuffler.shuffle(link_rows)
 
-    records = list(Keying(Identity(key, constraints)).records(node_rows, link_rows))
+    records = list(GraphRecords(KeyRule(key, constraints)).records(node_rows, link_rows))
     key_at = {it.local_id: it.key for it in records if it.collection == "entities"}
     return records, [key_at[id] for id in ids]
 

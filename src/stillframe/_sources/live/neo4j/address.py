@@ -21,11 +21,15 @@ class Neo4jAddress:
 
     @property
     def location(self) -> str:
+        """The URL to store and show. It holds no login."""
         return f"{self.uri}/{quote(self.database)}" if self.database else self.uri
 
 
 def parse_address(location: str, credentials: Mapping[str, str]) -> Neo4jAddress:
-    """A database in the URL wins over `NEO4J_DATABASE`. No error repeats any part of the URL."""
+    """Parse a URL. A database that it names wins over `NEO4J_DATABASE`.
+
+    No error repeats any part of the URL, since it may hold a password.
+    """
     scheme, _, rest = location.strip().partition("://")
     # Split by hand, because people do not escape the `/`, `#` or `?` in a password.
     user_info, _, place = rest.rpartition("@")
@@ -52,7 +56,11 @@ def parse_address(location: str, credentials: Mapping[str, str]) -> Neo4jAddress
 
 
 def _login(user_info: str, credentials: Mapping[str, str]) -> tuple[str, str] | None:
-    """A login in the URL is not stored, so later commands could not use it. It must agree."""
+    """Return the user and password that the credentials give, or None if they give no password.
+
+    A login in the URL is never stored, so later commands could not use it. It is therefore accepted
+    only if it agrees with the credentials.
+    """
     auth_user, has_auth, auth_password = credentials.get("NEO4J_AUTH", "").partition("/")
     password = credentials.get("NEO4J_PASSWORD") or auth_password
     user = credentials.get("NEO4J_USERNAME") or credentials.get("NEO4J_USER")

@@ -15,6 +15,7 @@ DRIVER_ERRORS = (DriverError, Neo4jError)
 
 
 def connect(address: Neo4jAddress) -> neo4j.Driver:
+    """Return a driver for the server. Nothing is contacted until its first query."""
     return neo4j.GraphDatabase.driver(
         address.uri,
         auth=address.login,
@@ -25,13 +26,17 @@ def connect(address: Neo4jAddress) -> neo4j.Driver:
 
 
 def cause_of(error: BaseException) -> str:
-    """The first line of what the driver or the server said, without a full stop."""
+    """Return the first line of what the driver or the server said, without a full stop."""
     text = (error.message if isinstance(error, Neo4jError) else None) or str(error)
     return text.partition("\n")[0].rstrip(".:")
 
 
 def hint_for(error: BaseException) -> str | None:
-    """The driver itself retries only transaction functions, and we use none."""
+    """Return advice on an error, if there is any.
+
+    The user is asked to retry because the driver retries only transaction functions, and Stillframe
+    uses none.
+    """
     if isinstance(error, DRIVER_ERRORS) and error.is_retryable():
         return "This may pass. Run the same command again."
     if "Notification filtering" in str(error):
@@ -41,7 +46,7 @@ def hint_for(error: BaseException) -> str | None:
 
 @contextmanager
 def explained(address: Neo4jAddress) -> Iterator[None]:
-    """Turn the driver's errors into ours, around work that writes nothing."""
+    """Turn the driver's errors into Stillframe's, around work that writes nothing."""
     try:
         yield
     except AuthError:

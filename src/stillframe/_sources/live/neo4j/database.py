@@ -1,7 +1,8 @@
-"""A Neo4j database behind the `Database` protocol.
+"""A connection to one Neo4j database, which implements `LiveSource`.
 
-Neo4j has no snapshot isolation: a long read sees others' commits. Each bookmark names the newest
-commit, so equal bookmarks before and after a read show that there was none.
+Neo4j has no snapshot isolation: a long read sees other clients' commits. Each of the driver's
+bookmarks names the newest commit, so equal bookmarks before and after a read show that nothing was
+committed during it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,13 +26,13 @@ from stillframe._sources.live.neo4j.connection import (
     explained,
 )
 from stillframe._sources.live.neo4j.elements import NODE, RELATIONSHIP
-from stillframe._sources.live.neo4j.identity import Identity
-from stillframe._sources.live.neo4j.keying import Keying
-from stillframe._sources.live.neo4j.plan import Plan
+from stillframe._sources.live.neo4j.graph_records import GraphRecords
+from stillframe._sources.live.neo4j.key_rule import KeyRule
 from stillframe._sources.live.neo4j.refusals import find_refusals
-from stillframe._sources.live.neo4j.storable import Storable
-from stillframe._sources.live.neo4j.translation import Translator
-from stillframe._sources.live.neo4j.writing import Writing
+from stillframe._sources.live.neo4j.transactions import PlanRunner
+from stillframe._sources.live.neo4j.translation import ContentTranslator
+from stillframe._sources.live.neo4j.value_checks import ValueChecker
+from stillframe._sources.live.neo4j.write_plan import WritePlan
 
 # The first release that takes labels and types as parameters.
 _OLDEST_WRITABLE = (5, 26)
@@ -39,22 +40,27 @@ _MAX_REFUSALS = 100
 
 
 @dataclass(frozen=True)
-class _Capture:
-    """`bookmarks` is None if the database was written to while it was read."""
+class _FinishedRead:
+    """What a read found, which a following write starts from.
+
+    `bookmarks` is None if the database was written to while it was read.
+    """
 
     schema: list[Record]
-    keying: Keying
+    graph: GraphRecords
     bookmarks: frozenset[str] | None
 
 
 class Neo4jDatabase:
+    """One Neo4j database. `LiveSource` documents the public methods."""
+
     def __init__(self, address: Neo4jAddress) -> None:
         self._address = address
-        self._last_capture: _Capture | None = None
+        self._last_read: _FinishedRead | None = None
         self._location = self._address.location
 
     def read(self, reading: Reading, key: Sequence[str]) -> Iterator[Record]:
-        self._forget_capture()
+        self._forget_read()
         with explained(self._address), self._session() as session:
             at_start = _newest_commit(session)
 
@@ -63,28 +69,28 @@ class Neo4jDatabase:
                     raise ChangedWhileReading(f"{self._location} changed while it was being read.")
 
             definitions = schema.read_schema(session)
-            keying = Keying(Identity(key, schema.uniqueness_in(definitions)))
-            reading.keyed_by = keying.identity.description
+            graph = GraphRecords(KeyRule(key, schema.uniqueness_in(definitions)))
+            reading.keyed_by = graph.key_rule.description
 
             yield from definitions
-            yield from keying.records(
+            yield from graph.records(
                 elements.scan(session, NODE, stop_if_changed),
                 elements.scan(session, RELATIONSHIP, stop_if_changed),
             )
             is_one_moment = _newest_commit(session) == at_start
             stop_if_changed()
 
-        self._last_capture = _Capture(definitions, keying, at_start if is_one_moment else None)
-        self._report(reading, self._last_capture)
+        self._last_read = _FinishedRead(definitions, graph, at_start if is_one_moment else None)
+        self._report(reading, self._last_read)
 
     def translate(
         self, content: Content, notes: Translation, *, is_capture: bool
     ) -> Iterator[Record]:
-        capture = self._capture
+        last_read = self._finished_read
         with explained(self._address), self._session() as session:
-            translator = Translator(content, Storable(session), notes)
+            translator = ContentTranslator(content, ValueChecker(session), notes)
             yield from translator.records(
-                capture.keying.identity, capture.schema, is_capture=is_capture
+                last_read.graph.key_rule, last_read.schema, is_capture=is_capture
             )
 
     def refusals(self, changes: Iterable[RecordChange]) -> list[str]:
@@ -98,30 +104,30 @@ class Neo4jDatabase:
 
             found = find_refusals(
                 changes,
-                self._capture.keying.directory,
-                Storable(session),
+                self._finished_read.graph.nodes_by_key,
+                ValueChecker(session),
                 is_community=edition == "community",
             )
             return list(islice(found, _MAX_REFUSALS))
 
     def apply(self, changes: Iterable[RecordChange], progress: WriteProgress | None) -> list[str]:
-        capture = self._capture
+        last_read = self._finished_read
         with (
             explained(self._address),
             self._session() as session,
-            closing(Plan(changes, schema.uniqueness_in(capture.schema))) as plan,
+            closing(WritePlan(changes, schema.uniqueness_in(last_read.schema))) as plan,
         ):
-            if capture.bookmarks not in (None, _newest_commit(session)):
+            if last_read.bookmarks not in (None, _newest_commit(session)):
                 raise Conflict(
                     f"{self._location} was written to after it was read. Nothing was changed.",
                     hint="Run the same command again.",
                 )
 
-            Writing(session, plan, capture.keying.directory, progress).run()
+            PlanRunner(session, plan, last_read.graph.nodes_by_key, progress).run()
             return self._check_totals(session, plan)
 
     def close(self) -> None:
-        self._forget_capture()
+        self._forget_read()
         if driver := self.__dict__.pop("_driver", None):
             driver.close()
 
@@ -130,51 +136,52 @@ class Neo4jDatabase:
         return connect(self._address)
 
     @property
-    def _capture(self) -> _Capture:
-        assert self._last_capture, "changes start from a finished read"
-        return self._last_capture
+    def _finished_read(self) -> _FinishedRead:
+        assert self._last_read, "changes start from a finished read"
+        return self._last_read
 
     def _session(self) -> neo4j.Session:
         # The default is write access, which in a cluster reads from the leader: never stale.
         return self._driver.session(database=self._address.database)
 
-    def _forget_capture(self) -> None:
-        if self._last_capture:
-            self._last_capture.keying.directory.close()
-        self._last_capture = None
+    def _forget_read(self) -> None:
+        if self._last_read:
+            self._last_read.graph.nodes_by_key.close()
+        self._last_read = None
 
-    def _report(self, reading: Reading, capture: _Capture) -> None:
-        keying = capture.keying
-        reading.layout["point_in_time"] = capture.bookmarks is not None
-        if capture.bookmarks is None:
+    def _report(self, reading: Reading, last_read: _FinishedRead) -> None:
+        """Note whether the read saw one moment, and warn about missing or shared keys."""
+        graph = last_read.graph
+        reading.layout["point_in_time"] = last_read.bookmarks is not None
+        if last_read.bookmarks is None:
             reading.warn(
                 f"{self._location} was written to all the while it was read, so this capture "
                 "is not point-in-time."
             )
-        if keying.without_key:
+        if graph.without_key:
             reading.warn(
-                f"{keying.without_key} of {keying.node_count} nodes lack {reading.keyed_by}. "
+                f"{graph.without_key} of {graph.node_count} nodes lack {reading.keyed_by}. "
                 "They are identified by a constraint or by the default rule."
             )
-        if keying.repeated:
+        if graph.repeated:
             reading.warn(
-                f"Some nodes share a key, such as {keying.repeated[0]}. All are kept, and told "
+                f"Some nodes share a key, such as {graph.repeated[0]}. All are kept, and told "
                 "apart by their properties and relationships."
             )
 
-    def _check_totals(self, session: neo4j.Session, plan: Plan) -> list[str]:
-        """Each written element has been read back. This notices what others added or removed."""
-        keying = self._capture.keying
+    def _check_totals(self, session: neo4j.Session, plan: WritePlan) -> list[str]:
+        """Return a warning if the counts show that others added or removed elements meanwhile."""
+        graph = self._finished_read.graph
         expected = (
-            keying.node_count + plan.node_growth,
-            keying.relationship_count + plan.relationship_growth,
+            graph.node_count + plan.node_growth,
+            graph.relationship_count + plan.relationship_growth,
         )
         try:
             actual = elements.count(session, NODE), elements.count(session, RELATIONSHIP)
         except DRIVER_ERRORS as error:
             return [f"The changes are committed, but the final count failed: {cause_of(error)}."]
 
-        if actual == expected and self._capture.bookmarks is not None:
+        if actual == expected and self._finished_read.bookmarks is not None:
             return []
         return [
             with_hint(
@@ -185,11 +192,17 @@ class Neo4jDatabase:
 
 
 def can_write_to(version: str) -> bool:
-    """`version` is like `5.26.30`, `2025.01.0` or `5.27-aura`."""
+    """Return whether a server is new enough to be written to.
+
+    `version` looks like `5.26.30`, `2025.01.0` or `5.27-aura`.
+    """
     return tuple(map(int, version.partition("-")[0].split(".")[:2])) >= _OLDEST_WRITABLE
 
 
 def _newest_commit(session: neo4j.Session) -> frozenset[str]:
-    """The session's next query also waits until that commit is wholly visible."""
+    """Return the bookmarks of the newest commit.
+
+    The session's next query also waits until that commit is wholly visible.
+    """
     session.run("RETURN 1").consume()
     return session.last_bookmarks().raw_values

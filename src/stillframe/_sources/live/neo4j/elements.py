@@ -18,9 +18,9 @@ from neo4j.exceptions import BrokenRecordError, ClientError
 
 from stillframe._errors import UnsupportedValue
 from stillframe._sources.live.neo4j import times
-from stillframe._sources.live.neo4j.values import from_wire
+from stillframe._sources.live.neo4j.wire_values import from_wire
 
-Row = list[Any]
+ElementRow = list[Any]
 
 _IDS_PER_PAGE = 128
 _PAGES_PER_QUERY = 256
@@ -31,31 +31,41 @@ _DELETED_MEANWHILE = "Neo.ClientError.Statement.EntityNotFound"
 
 
 @dataclass(frozen=True)
-class Kind:
-    """Cypher that binds one kind of element to `e`, and the end of its row."""
+class ElementKind:
+    """The Cypher that differs between nodes and relationships.
+
+    `pattern` binds an element to `e`. `columns` are the parts of its row after the properties.
+    """
 
     pattern: str
     columns: str
 
     @property
     def match_ids(self) -> str:
+        """A clause that binds `e` to each element whose id is in `$ids`."""
         return f"MATCH {self.pattern} WHERE id(e) IN $ids"
 
     @property
     def spelled_row(self) -> str:
+        """An expression for the row of `e`, with its dates and times as text."""
         return f"[id(e), {_SPELLED_PROPERTIES}, {self.columns}]"
 
 
-NODE = Kind("(e)", "labels(e)")
-RELATIONSHIP = Kind("(start)-[e]->(finish)", "type(e), id(start), id(finish)")
+NODE = ElementKind("(e)", "labels(e)")
+RELATIONSHIP = ElementKind("(start)-[e]->(finish)", "type(e), id(start), id(finish)")
 
 
-def count(session: neo4j.Session, kind: Kind) -> int:
+def count(session: neo4j.Session, kind: ElementKind) -> int:
     return int(session.run(f"MATCH {kind.pattern} RETURN count(e)").value()[0])
 
 
-def scan(session: neo4j.Session, kind: Kind, after_query: Callable[[], None]) -> Iterator[Row]:
-    """Every element, in many short transactions, with a call of `after_query` after each."""
+def scan(
+    session: neo4j.Session, kind: ElementKind, after_query: Callable[[], None]
+) -> Iterator[ElementRow]:
+    """Yield every element's row, using many short transactions.
+
+    `after_query` is called after each transaction.
+    """
     pages = session.run(
         f"MATCH {kind.pattern} RETURN collect(DISTINCT id(e) / {_IDS_PER_PAGE})"
     ).value()[0]
@@ -73,7 +83,7 @@ def scan(session: neo4j.Session, kind: Kind, after_query: Callable[[], None]) ->
         try:
             result = session.run(query, pages=pages[done : done + _PAGES_PER_QUERY])
             for (rows,) in result:
-                yield from converted(rows, spells_times=spells_times)
+                yield from decoded_rows(rows, spells_times=spells_times)
                 done += 1
                 rereads = 0
         except (UnsupportedValue, BrokenRecordError):
@@ -88,17 +98,22 @@ def scan(session: neo4j.Session, kind: Kind, after_query: Callable[[], None]) ->
         after_query()
 
 
-def lock(transaction: neo4j.Transaction, kind: Kind, ids: Sequence[int]) -> dict[int, Row]:
-    """The rows of those that exist, by id. Nobody else can write them until the commit."""
+def lock(
+    transaction: neo4j.Transaction, kind: ElementKind, ids: Sequence[int]
+) -> dict[int, ElementRow]:
+    """Lock elements against other writers until the commit, and return their rows by id.
+
+    An id that does not exist is left out.
+    """
     # This takes the write lock, and leaves no trace.
     transaction.run(f"{kind.match_ids} SET e += {{}}", ids=ids).consume()
 
     query = f"{kind.match_ids} RETURN collect({kind.spelled_row})"
-    return {row[0]: row for row in converted(transaction.run(query, ids=ids).value()[0])}
+    return {row[0]: row for row in decoded_rows(transaction.run(query, ids=ids).value()[0])}
 
 
-def converted(rows: list[Row], *, spells_times: bool = True) -> list[Row]:
-    """The same rows, with our types in their properties."""
+def decoded_rows(rows: list[ElementRow], *, spells_times: bool = True) -> list[ElementRow]:
+    """Convert the rows' properties to Stillframe's types, in place, and return the rows."""
     for row in rows:
         if spells_times:
             # A null is a property that someone removed while it was being read.
@@ -107,7 +122,7 @@ def converted(rows: list[Row], *, spells_times: bool = True) -> list[Row]:
     return rows
 
 
-def _page_query(kind: Kind, spells_times: bool) -> str:
+def _page_query(kind: ElementKind, spells_times: bool) -> str:
     row = kind.spelled_row if spells_times else f"[id(e), properties(e), {kind.columns}]"
     return f"""
         UNWIND $pages AS page

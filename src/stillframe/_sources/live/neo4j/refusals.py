@@ -1,4 +1,4 @@
-"""What in a set of changes Neo4j cannot hold, found before anything is written."""
+"""Finding the changes that Neo4j cannot hold, before anything is written."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -7,17 +7,23 @@ from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange, labels_of
 from stillframe._records.spill import SpillList
 from stillframe._sources.live.neo4j import schema
-from stillframe._sources.live.neo4j.keying import Directory, properties_of
-from stillframe._sources.live.neo4j.storable import Storable, name_problem
+from stillframe._sources.live.neo4j.graph_records import properties_of
+from stillframe._sources.live.neo4j.nodes_by_key import NodesByKey
+from stillframe._sources.live.neo4j.value_checks import ValueChecker, name_problem
 from stillframe._values.paths import format_path
 
 
 def find_refusals(
-    changes: Iterable[RecordChange], present: Directory, storable: Storable, *, is_community: bool
+    changes: Iterable[RecordChange],
+    present: NodesByKey,
+    checker: ValueChecker,
+    *,
+    is_community: bool,
 ) -> Iterator[str]:
+    """Describe each change that cannot be written. `present` has the nodes that exist now."""
     with (
-        closing(Directory()) as added,
-        closing(Directory()) as removed,
+        closing(NodesByKey()) as added,
+        closing(NodesByKey()) as removed,
         closing(SpillList(sort=False)) as ends,
     ):
         for old, new in changes:
@@ -26,7 +32,7 @@ def find_refusals(
                     removed.put(old.key, 0, b"")
                 continue
 
-            for problem in _problems(new, storable, is_community):
+            for problem in _problems(new, checker, is_community):
                 yield f"{new.collection} {new.key}: {problem}"
 
             if old is None and new.collection == ENTITIES:
@@ -41,7 +47,7 @@ def find_refusals(
                     yield f"{RELATIONSHIPS} {key}: there is no node {node}"
 
 
-def _problems(record: Record, storable: Storable, is_community: bool) -> Iterator[str]:
+def _problems(record: Record, checker: ValueChecker, is_community: bool) -> Iterator[str]:
     value = record.value
     if record.collection in schema.COLLECTIONS:
         yield from schema.schema_problems(record, is_community=is_community)
@@ -49,12 +55,12 @@ def _problems(record: Record, storable: Storable, is_community: bool) -> Iterato
         if record.collection == RELATIONSHIPS and ("type" not in value or "directed" in value):
             yield "a relationship needs a type and a direction"
         yield from filter(None, map(name_problem, labels_of(value)))
-        yield from _property_problems(properties_of(value), storable)
+        yield from _property_problems(properties_of(value), checker)
     else:
         yield "Neo4j has no place for this collection"
 
 
-def _property_problems(properties: Fields, storable: Storable) -> Iterator[str]:
+def _property_problems(properties: Fields, checker: ValueChecker) -> Iterator[str]:
     for name, item in properties.items():
-        if problem := name_problem(name) or storable.problem(item):
+        if problem := name_problem(name) or checker.problem(item):
             yield f"{format_path(['properties', name]):.80}: {problem}"

@@ -14,7 +14,7 @@ import neo4j
 
 from stillframe._records.keys import id_of, key_of
 from stillframe._records.record import Fields, Record
-from stillframe._sources.live.neo4j.storable import name_problem
+from stillframe._sources.live.neo4j.value_checks import name_problem
 
 CONSTRAINTS = "constraints"
 INDEXES = "indexes"
@@ -31,12 +31,15 @@ _CONSTRAINT_KINDS = {"UNIQUENESS": "UNIQUE", "KEY": "KEY", "EXISTENCE": "NOT NUL
 
 
 class Uniqueness(NamedTuple):
+    """A uniqueness or key constraint. `on` is `NODE` or `RELATIONSHIP`."""
+
     on: str
     label: str
     fields: tuple[str, ...]
 
 
 def read_schema(session: neo4j.Session) -> list[Record]:
+    """Return a record for each of the database's constraints and indexes."""
     records = []
     for row in session.run("SHOW CONSTRAINTS YIELD *").data():
         kind = _CONSTRAINT_KINDS.get(row["type"].rpartition("_")[2], row["type"])
@@ -70,7 +73,7 @@ def _record(collection: str, kind: str, row: dict[str, Any]) -> Record:
 
 
 def uniqueness_in(schema: Iterable[Record]) -> list[Uniqueness]:
-    """The constraints that make values unique."""
+    """Return those constraints among the records that make values unique."""
     return [
         Uniqueness(value["on"], value["labels"][0], tuple(value["fields"]))
         for collection, _, value, _ in schema
@@ -79,7 +82,7 @@ def uniqueness_in(schema: Iterable[Record]) -> list[Uniqueness]:
 
 
 def schema_problems(record: Record, *, is_community: bool) -> Iterator[str]:
-    """Why `create` cannot be given the record, which may have come from any file."""
+    """Yield the reasons why `create` cannot be given a record, which may come from any file."""
     value = record.value
     kind, labels, fields = value.get("kind"), value.get("labels"), value.get("fields")
     is_constraint = record.collection == CONSTRAINTS
@@ -100,6 +103,7 @@ def schema_problems(record: Record, *, is_community: bool) -> Iterator[str]:
 
 
 def create(session: neo4j.Session, record: Record) -> None:
+    """Make the database hold a schema record. For `NO LOOKUP`, that means dropping an index."""
     value = record.value
     if value["kind"] == NO_LOOKUP:
         lookups = session.run(
@@ -117,6 +121,7 @@ def create(session: neo4j.Session, record: Record) -> None:
 
 
 def drop(session: neo4j.Session, record: Record) -> None:
+    """Remove a schema record. For `NO LOOKUP`, that means creating the default index again."""
     if record.value["kind"] == NO_LOOKUP:
         command = f"CREATE LOOKUP INDEX FOR {_LOOKUPS[record.value['on']]}"
     else:
@@ -149,9 +154,9 @@ def _fields(value: Fields) -> str:
 
 
 def _quoted(name: str) -> str:
-    """Schema commands take no parameter for a label or a property.
+    """Quote a label or a property name, since schema commands take no parameters for those.
 
-    The parser expands `\\uXXXX` once before anything else, even between backticks. Spelling each
-    backslash that way keeps a name from spelling a backtick.
+    The parser expands `\\uXXXX` once before anything else, even between backticks. Writing each
+    backslash that way keeps a name from producing a backtick.
     """
     return "`" + name.replace("\\", "\\u005C").replace("`", "``") + "`"

@@ -47,13 +47,14 @@ BUILD = """CASE
 
 
 def is_time(value: Any) -> bool:
+    """Return whether a value is a date or a time, including one that is kept as text."""
     if type(value) is dict:
         return value.keys() == {SPELLED} and type(value[SPELLED]) is str
     return type(value) in TIME_TYPES
 
 
 def parse_time(text: str) -> Any:
-    """The value that Neo4j's `toString` spelled as `text`."""
+    """Return the value that Neo4j's `toString` wrote as `text`."""
     parts = _TEXT.fullmatch(text)
     if parts is None:
         return {SPELLED: text}
@@ -86,6 +87,7 @@ def _parse_moment(text: str, *, has_date: bool, zone: str | None) -> datetime | 
 
 
 def is_skipped_by_clocks(moment: datetime) -> bool:
+    """Return whether a local time does not exist, because clocks went forward over it."""
     try:
         return moment.astimezone(UTC).astimezone(moment.tzinfo) != moment
     except OverflowError:
@@ -93,7 +95,7 @@ def is_skipped_by_clocks(moment: datetime) -> bool:
 
 
 def parts_of(value: Any) -> dict[str, str | None] | None:
-    """The date, clock, offset and zone of a value, or None if Neo4j has no way to say it."""
+    """Return the date, clock, offset and zone of a value, or None if Neo4j cannot express it."""
     parts = _TEXT.fullmatch(value[SPELLED] if type(value) is dict else _spell(value))
     if parts is None or not (parts["date"] or parts["clock"]):
         return None

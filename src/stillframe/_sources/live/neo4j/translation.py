@@ -1,7 +1,7 @@
-"""Records from anywhere, as a capture of a database that held them would give them.
+"""Adapting records from anywhere to what a capture of a database that held them would give.
 
-That makes them comparable with a capture, so that only the difference is written. It serves a
-graph from a file, and a capture of Neo4j that was keyed in another way than the present one.
+That makes them comparable with a capture, so that only the difference is written. It is needed for
+a graph from a file, and for a capture of Neo4j that was keyed by another rule.
 """
 
 import json
@@ -16,10 +16,10 @@ from stillframe._records.spill import SpillMap
 from stillframe._sources.files.interface import Content
 from stillframe._sources.live.interface import Translation
 from stillframe._sources.live.neo4j import schema
-from stillframe._sources.live.neo4j.elements import Row
-from stillframe._sources.live.neo4j.identity import Identity, is_derived
-from stillframe._sources.live.neo4j.keying import Keying, properties_of
-from stillframe._sources.live.neo4j.storable import Storable, name_problem
+from stillframe._sources.live.neo4j.elements import ElementRow
+from stillframe._sources.live.neo4j.graph_records import GraphRecords, properties_of
+from stillframe._sources.live.neo4j.key_rule import KeyRule, is_derived
+from stillframe._sources.live.neo4j.value_checks import ValueChecker, name_problem
 from stillframe._values.encoding import encode
 from stillframe._values.paths import format_path
 from stillframe._values.tagged import to_tagged
@@ -27,10 +27,12 @@ from stillframe._values.tagged import to_tagged
 _DEFAULT_TYPE = "RELATED_TO"
 
 
-class Translator:
-    def __init__(self, content: Content, storable: Storable, notes: Translation) -> None:
+class ContentTranslator:
+    """Translates one state, and reports in `notes` what it lost, refused or chose."""
+
+    def __init__(self, content: Content, checker: ValueChecker, notes: Translation) -> None:
         self._content = content
-        self._storable = storable
+        self._checker = checker
         self._notes = notes
         self._losses: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
@@ -38,9 +40,12 @@ class Translator:
         self._owners = SpillMap()
 
     def records(
-        self, identity: Identity, present_schema: Sequence[Record], *, is_capture: bool
+        self, key_rule: KeyRule, present_schema: Sequence[Record], *, is_capture: bool
     ) -> Iterator[Record]:
-        """Content that has no schema and is no capture leaves the database's schema as it is."""
+        """Yield the translated records.
+
+        Content from another format that has no schema leaves the database's schema as it is.
+        """
         wanted_schema = [*chain.from_iterable(map(self._content.records, schema.COLLECTIONS))]
         keeps_schema = not wanted_schema and not is_capture
         self._constraints = schema.uniqueness_in(present_schema) if keeps_schema else []
@@ -50,17 +55,17 @@ class Translator:
             if collection not in (ENTITIES, RELATIONSHIPS, *schema.COLLECTIONS):
                 self._notes.losses.append(f"{collection} ({number}): Neo4j has no place for them")
 
-        keying = Keying(identity)
-        with closing(SpillMap()) as numbers, closing(keying.directory), closing(self._owners):
+        graph = GraphRecords(key_rule)
+        with closing(SpillMap()) as numbers, closing(graph.nodes_by_key), closing(self._owners):
             id_field = None if is_capture else self._id_field()
-            yield from keying.records(self._nodes(numbers, id_field), self._relationships(numbers))
+            yield from graph.records(self._nodes(numbers, id_field), self._relationships(numbers))
 
         for loss, number in self._losses.items():
             others = f" and {number - 1} more" if number > 1 else ""
             self._notes.losses.append(f"{self._examples[loss]}{others}: {loss}")
 
     def _id_field(self) -> str | None:
-        """The property that is to keep the entities' ids, unless others already tell them."""
+        """Return the property in which to keep entities' ids, or None if none is needed."""
         is_needed = False
         taken = set()
         for record in self._content.records(ENTITIES):
@@ -76,7 +81,7 @@ class Translator:
         self._notes.remarks.append(f"Each entity's id is kept in the property {field!r}.")
         return field
 
-    def _nodes(self, numbers: SpillMap, id_field: str | None) -> Iterator[Row]:
+    def _nodes(self, numbers: SpillMap, id_field: str | None) -> Iterator[ElementRow]:
         for number, record in enumerate(self._content.records(ENTITIES)):
             numbers[record.key] = number
             value = record.value
@@ -91,7 +96,7 @@ class Translator:
             self._check_unique(record, "NODE", labels, properties)
             yield [number, properties, labels]
 
-    def _relationships(self, numbers: SpillMap) -> Iterator[Row]:
+    def _relationships(self, numbers: SpillMap) -> Iterator[ElementRow]:
         for number, record in enumerate(self._content.records(RELATIONSHIPS)):
             value = record.value
             start, end = numbers.get(key_of(value["source"])), numbers.get(key_of(value["target"]))
@@ -116,6 +121,7 @@ class Translator:
             yield [number, properties, kind, start, end]
 
     def _check_unique(self, record: Record, on: str, labels: list[str], properties: Fields) -> None:
+        """Note a refusal if an earlier record has the same values under a constraint."""
         for number, each in enumerate(self._constraints):
             values = [properties.get(name) for name in each.fields]
             if each.on != on or each.label not in labels or None in values:
@@ -131,12 +137,12 @@ class Translator:
             self._owners[claim] = record.key
 
     def _storable_part(self, record: Record, properties: Fields) -> Fields:
-        """Nulls are left out, and what else Neo4j cannot hold becomes JSON text."""
+        """Return the properties without nulls, and with other unstorable values as JSON text."""
         kept = {}
         for name, item in properties.items():
             if not self._allows_name(record, name):
                 continue
-            if problem := self._storable.problem(item):
+            if problem := self._checker.problem(item):
                 self._lose(record, f"{format_path(['properties', name])}: {problem}")
                 item = None if item is None else json.dumps(to_tagged(item), ensure_ascii=False)
             if item is not None:
@@ -158,4 +164,5 @@ class Translator:
 
 
 def _free_name(name: str, taken: Container[str]) -> str:
+    """Return the name, with as many underscores before it as it takes to be unused."""
     return next(free for length in count() if (free := "_" * length + name) not in taken)

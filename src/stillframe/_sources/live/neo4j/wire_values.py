@@ -1,16 +1,21 @@
-"""Property values, between our types and what goes over the wire."""
+"""Converting property values between Stillframe's types and the driver's."""
 
 from typing import Any
 from uuid import UUID
 
 import neo4j.spatial
 import neo4j.time
-import neo4j.vector
 
 from stillframe._errors import UnsupportedValue
 from stillframe._records.record import Fields
 from stillframe._sources.live.neo4j import times
 from stillframe._values.types import Duration, Point, Vector
+
+try:
+    from neo4j.vector import Vector as DriverVector
+except ModuleNotFoundError:
+    # Drivers before 6.0, which some tools require, cannot send or receive the type VECTOR.
+    DriverVector = None  # type: ignore[assignment, misc]
 
 _PLAIN = frozenset({str, int, float, bool, bytes, UUID})
 
@@ -22,7 +27,10 @@ SET_PROPERTIES = f"""
 
 
 def from_wire(properties: Fields) -> Fields:
-    """Raises `UnsupportedValue` for a date or time that the query did not spell out."""
+    """Return properties with Stillframe's types.
+
+    Raise `UnsupportedValue` for a date or time that the query did not turn into text.
+    """
     if _PLAIN.issuperset(map(type, properties.values())):
         return properties
     return {name: value_from_wire(value) for name, value in properties.items()}
@@ -36,13 +44,13 @@ def value_from_wire(value: Any) -> Any:
         # All items of a stored list have one type.
         is_plain = not value or type(value[0]) in _PLAIN
         return value if is_plain else [value_from_wire(item) for item in value]
-    if kind is dict:
+    if kind is dict and times.is_time(value):
         return times.parse_time(value[times.SPELLED])
     if kind is neo4j.time.Duration:
         return Duration(value.months, value.days, value.seconds, value.nanoseconds)
     if isinstance(value, neo4j.spatial.Point) and value.srid is not None:
         return Point(value.srid, tuple(value))
-    if kind is neo4j.vector.Vector:
+    if kind is DriverVector:
         return Vector(value.dtype.value, value.raw(byteorder="little"))
 
     raise UnsupportedValue(
@@ -52,7 +60,7 @@ def value_from_wire(value: Any) -> Any:
 
 
 def to_wire(properties: Fields) -> Fields:
-    """The parameters of `SET_PROPERTIES`, for values that Neo4j can hold."""
+    """Return the parameters of `SET_PROPERTIES`, for values that Neo4j can hold."""
     if _PLAIN.issuperset(map(type, properties.values())):
         return {"plain": properties}
 
@@ -83,6 +91,6 @@ def value_to_wire(value: Any) -> Any:
         point = neo4j.spatial.Point(value.coordinates)
         point.srid = value.srid
         return point
-    if kind is Vector:
-        return neo4j.vector.Vector.from_bytes(value.data, value.dtype, byteorder="little")
+    if kind is Vector and DriverVector is not None:
+        return DriverVector.from_bytes(value.data, value.dtype, byteorder="little")
     return value

@@ -1,4 +1,7 @@
-"""What identifies a node or a relationship. Neo4j's own ids cannot: it reuses them."""
+"""The rule that gives a node or a relationship its key.
+
+Neo4j's own ids cannot serve as keys, because it reuses those of deleted elements.
+"""
 
 import re
 from collections.abc import Sequence
@@ -25,19 +28,26 @@ def digest(data: bytes) -> bytes:
 
 
 def hash_mark(full_digest: bytes) -> str:
+    """Return a short form of a digest, to be put at the end of a key."""
     return "~" + full_digest[:_SHOWN_BYTES].hex()
 
 
 def node_content(labels: Sequence[str], properties: Fields) -> bytes:
+    """Return a node's labels and properties as bytes, which are equal for equal nodes."""
     return encode([sorted(labels), properties])
 
 
 def prefixed(labels: Sequence[str], key: str) -> str:
+    """Return a key with labels before it, as in `Person:42`."""
     return ":".join([*labels, key])
 
 
-class Identity:
-    """The first that applies to a node: `key`, a uniqueness constraint, then the default rule."""
+class KeyRule:
+    """Chooses keys for the elements of one graph.
+
+    A node's key comes from the first of these that applies: the user's `key` fields, a uniqueness
+    constraint, one of `NODE_FIELDS`, or a digest of the node's content.
+    """
 
     def __init__(self, key: Sequence[str], constraints: Sequence[Uniqueness]) -> None:
         self.key = tuple(key)
@@ -50,6 +60,7 @@ class Identity:
 
     @property
     def description(self) -> str:
+        """The rule in words. It is stored, and shows whether two captures are keyed alike."""
         if self.key:
             return ",".join(self.key)
         if not self._of_nodes:
@@ -59,10 +70,14 @@ class Identity:
         return f"uniqueness constraints on {', '.join(listed)}"
 
     def has_key(self, properties: Fields) -> bool:
+        """Return whether a node has all of the user's key fields."""
         return all(name in properties for name in self.key)
 
     def node_key(self, labels: Sequence[str], properties: Fields, content_digest: bytes) -> str:
-        """`labels` are sorted. Several nodes may get one key; `twins.py` tells them apart."""
+        """Return a node's key, given its sorted labels.
+
+        Several nodes may get the same key. `duplicate_keys.py` then tells them apart.
+        """
         if self.key and self.has_key(properties):
             return key_of(_values(self.key, properties))
 
@@ -80,7 +95,7 @@ class Identity:
         return key_of(prefixed(labels, hash_mark(content_digest)))
 
     def discriminator(self, relationship_type: str, properties: Fields) -> Any:
-        """What tells a relationship from those parallel to it, or None."""
+        """Return the value that tells a relationship from those parallel to it, or None."""
         fields = self._of_relationships.get(relationship_type)
         if fields and all(name in properties for name in fields):
             return _values(fields, properties)
@@ -94,7 +109,10 @@ class Identity:
 
 
 def is_derived(id: Any, labels: Sequence[str], properties: Fields) -> bool:
-    """Whether an id says nothing that the labels and properties do not, as is true of ours."""
+    """Return whether an id only repeats labels and properties, as those from `KeyRule` do.
+
+    Such an id need not be stored in the database.
+    """
     spellings = {key_of(value) for value in properties.values() if type(value) is not list}
     if type(id) is list:
         return all(key_of(part) in spellings for part in id)

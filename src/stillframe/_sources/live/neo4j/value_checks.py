@@ -1,4 +1,4 @@
-"""Which names and values a server would refuse, or give back as something else."""
+"""Finding the names and values that a server would refuse, or give back as something else."""
 
 import math
 from datetime import datetime
@@ -9,7 +9,7 @@ import neo4j
 from neo4j.exceptions import ClientError, ConfigurationError, DatabaseError
 
 from stillframe._sources.live.neo4j import times
-from stillframe._sources.live.neo4j.values import value_from_wire, value_to_wire
+from stillframe._sources.live.neo4j.wire_values import value_from_wire, value_to_wire
 from stillframe._values.encoding import encode
 from stillframe._values.types import Duration, Point, PreciseTime, Vector
 
@@ -23,20 +23,21 @@ _ECHO_TIME = f"WITH $t AS t WITH {{v: {times.BUILD}}} AS it WITH it.v AS v RETUR
 
 
 def name_problem(name: Any) -> str | None:
-    """What is wrong with a label, a relationship type or a property's name."""
+    """Return what is wrong with a label, a relationship type or a property name, or None."""
     if type(name) is not str or not name or "\0" in name:
         return f"Neo4j does not allow the name {name!r:.60}"
     return None
 
 
-class Storable:
-    """Judges values, and asks the server about what differs from one to the next."""
+class ValueChecker:
+    """Checks property values, and asks the server about those that depend on its release."""
 
     def __init__(self, session: neo4j.Session) -> None:
         self._session = session
         self._answers: dict[Any, bool] = {}
 
     def problem(self, value: Any) -> str | None:
+        """Return why Neo4j cannot hold a value, or None if it can."""
         if type(value) is not list:
             return self._item_problem(value)
 
@@ -61,7 +62,7 @@ class Storable:
             return None if _is_valid_duration(value) else "Neo4j cannot hold so long a duration"
         if times.is_time(value):
             return None if self._holds_time(value) else "Neo4j has no such time or time zone"
-        if kind in (Vector, UUID) and self._echoes(kind, value):
+        if kind in (Vector, UUID) and self._survives_round_trip(kind, value):
             return None
 
         name = {type(None): "null", dict: "a map"}.get(kind, f"a {kind.__name__}")
@@ -72,17 +73,22 @@ class Storable:
         if parts is None or (parts["zone"] and not (parts["offset"] and parts["date"])):
             return False
         if type(value) is dict:
-            return self._echoes(value[times.SPELLED], value)
+            return self._survives_round_trip(value[times.SPELLED], value)
 
         moment = value.base if type(value) is PreciseTime else value
         if parts["zone"] and isinstance(moment, datetime) and times.is_skipped_by_clocks(moment):
             return False
         if getattr(moment, "fold", 0) and moment.replace(fold=0).utcoffset() == moment.utcoffset():
             return False
-        return not parts["offset"] or self._echoes((parts["zone"], parts["offset"]), value)
+        return not parts["offset"] or self._survives_round_trip(
+            (parts["zone"], parts["offset"]), value
+        )
 
-    def _echoes(self, question: Any, example: Any) -> bool:
-        """Whether the server gives `example` back. One example answers each question."""
+    def _survives_round_trip(self, question: Any, example: Any) -> bool:
+        """Return whether the server gives `example` back unchanged.
+
+        The server is asked only once for each `question`, such as a type or a time zone.
+        """
         if question not in self._answers:
             is_time = times.is_time(example)
             sent = times.parts_of(example) if is_time else value_to_wire(example)
@@ -96,7 +102,7 @@ class Storable:
 
 
 def _kind_of(item: Any) -> Any:
-    """What all items of a stored list must share."""
+    """Return an item's type as Neo4j sees it, which all items of a stored list must share."""
     if type(item) is Point:
         return Point, item.srid
     if times.is_time(item) and (parts := times.parts_of(item)):

@@ -1,4 +1,4 @@
-"""An order for nodes that look alike, which depends on the graph's shape and not on their ids.
+"""An order for nodes that are alike, which depends on the graph's shape and not on their ids.
 
 Colour refinement (Hopcroft's way, so that a long chain takes n log n) splits nodes by what they
 are linked to. When no split is left, one node is singled out and refinement goes on. There is no
@@ -9,17 +9,21 @@ graph, two copies of the graph may get different orders. Either order still desc
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 
-# For each node: what each of its links looks like from its side, and the node at the other end.
-Links = Mapping[int, list[tuple[bytes, int]]]
+# For each node: the signature of each of its links, and the node at the other end.
+LinksByNode = Mapping[int, list[tuple[bytes, int]]]
 
 
-def canonical_order(looks: Mapping[int, bytes], links: Links) -> list[int]:
+def canonical_order(signatures: Mapping[int, bytes], links: LinksByNode) -> list[int]:
+    """Return the nodes in order. `signatures` holds a digest of each node's own content."""
     ordered = []
-    for component in _components(looks, links):
-        nodes = _Partition(component, looks, links).into_order()
+    for component in _components(signatures, links):
+        nodes = _Partition(component, signatures, links).into_order()
         position = {node: index for index, node in enumerate(nodes)}
         shape = [
-            (looks[node], sorted((look, position[other]) for look, other in links.get(node, ())))
+            (
+                signatures[node],
+                sorted((signature, position[other]) for signature, other in links.get(node, ())),
+            )
             for node in nodes
         ]
         ordered.append((shape, nodes))
@@ -27,9 +31,10 @@ def canonical_order(looks: Mapping[int, bytes], links: Links) -> list[int]:
     return [node for _, nodes in sorted(ordered) for node in nodes]
 
 
-def _components(looks: Mapping[int, bytes], links: Links) -> Iterator[list[int]]:
+def _components(signatures: Mapping[int, bytes], links: LinksByNode) -> Iterator[list[int]]:
+    """Yield the nodes of each connected component."""
     seen = set()
-    for first in looks:
+    for first in signatures:
         if first in seen:
             continue
 
@@ -44,21 +49,24 @@ def _components(looks: Mapping[int, bytes], links: Links) -> Iterator[list[int]]
 
 
 class _Partition:
-    """Cells of nodes that are not told apart yet. A cell's number never depends on an id."""
+    """Cells of nodes that are not yet told apart. A cell's number never depends on a node's id."""
 
-    def __init__(self, nodes: list[int], looks: Mapping[int, bytes], links: Links) -> None:
+    def __init__(
+        self, nodes: list[int], signatures: Mapping[int, bytes], links: LinksByNode
+    ) -> None:
         self._links = links
         self._cells: list[set[int]] = []
         self._cell_of: dict[int, int] = {}
         self._pending: deque[int] = deque()
 
-        by_look = defaultdict(set)
+        by_signature = defaultdict(set)
         for node in nodes:
-            by_look[looks[node]].add(node)
-        for look in sorted(by_look):
-            self._add_cell(by_look[look])
+            by_signature[signatures[node]].add(node)
+        for signature in sorted(by_signature):
+            self._add_cell(by_signature[signature])
 
     def into_order(self) -> list[int]:
+        """Split the cells until each holds one node, and return the nodes in order."""
         self._refine()
         number = 0
         while number < len(self._cells):
@@ -76,21 +84,27 @@ class _Partition:
         self._pending.append(number)
 
     def _refine(self) -> None:
+        """Split cells by their links to each pending cell, until none is pending."""
         while self._pending:
             arriving = defaultdict(list)
             for node in self._cells[self._pending.popleft()]:
-                for look, other in self._links.get(node, ()):
-                    arriving[other].append(look)
+                for signature, other in self._links.get(node, ()):
+                    arriving[other].append(signature)
 
             parts: dict[int, dict[tuple[bytes, ...], set[int]]] = defaultdict(dict)
-            for node, link_looks in arriving.items():
-                parts[self._cell_of[node]].setdefault(tuple(sorted(link_looks)), set()).add(node)
+            for node, link_signatures in arriving.items():
+                parts[self._cell_of[node]].setdefault(tuple(sorted(link_signatures)), set()).add(
+                    node
+                )
 
             for number, by_links in sorted(parts.items()):
                 self._split(number, [by_links[each] for each in sorted(by_links)])
 
     def _split(self, number: int, parts: list[set[int]]) -> None:
-        """The largest part keeps the number, so that a node is renumbered at most log n times."""
+        """Split a cell into parts.
+
+        The largest part keeps the number, so that a node is renumbered at most log n times.
+        """
         rest = self._cells[number]
         for part in parts:
             rest -= part

@@ -12,11 +12,23 @@ import neo4j
 
 from stillframe._errors import Conflict, StorageError
 from stillframe._records.record import Fields
-from stillframe._sources.live.neo4j.elements import NODE, RELATIONSHIP, Kind, Row, converted, lock
-from stillframe._sources.live.neo4j.identity import digest, node_content
-from stillframe._sources.live.neo4j.keying import Directory, Whereabouts
-from stillframe._sources.live.neo4j.plan import ElementContent, Phase, Step, common_part
-from stillframe._sources.live.neo4j.values import SET_PROPERTIES, to_wire
+from stillframe._sources.live.neo4j.elements import (
+    NODE,
+    RELATIONSHIP,
+    ElementKind,
+    ElementRow,
+    decoded_rows,
+    lock,
+)
+from stillframe._sources.live.neo4j.key_rule import digest, node_content
+from stillframe._sources.live.neo4j.nodes_by_key import NodesByKey, SeenNode
+from stillframe._sources.live.neo4j.wire_values import SET_PROPERTIES, to_wire
+from stillframe._sources.live.neo4j.write_plan import (
+    ElementContent,
+    WritePhase,
+    WriteStep,
+    common_part,
+)
 from stillframe._values.encoding import encode
 
 _CREATE_NODES = f"UNWIND $rows AS row CREATE (e:$(row.labels)) {SET_PROPERTIES}"
@@ -36,33 +48,46 @@ _UPDATE_RELATIONSHIPS = f"""
     {RELATIONSHIP.match_ids} WITH *, $rows[toString(id(e))] AS row
     SET e += row.cleared {SET_PROPERTIES}"""
 
-_NODE_PHASES = (Phase.DELETE_NODES, Phase.RELEASE_NODES, Phase.UPDATE_NODES, Phase.CREATE_NODES)
+_NODE_PHASES = (
+    WritePhase.DELETE_NODES,
+    WritePhase.RELEASE_NODES,
+    WritePhase.UPDATE_NODES,
+    WritePhase.CREATE_NODES,
+)
 
 
-class Stepper:
-    """Tracks the nodes that it writes, so it must not outlive a rolled back transaction."""
+class CheckedWriter:
+    """Writes steps, and checks each element before and after.
 
-    def __init__(self, captured: Directory) -> None:
+    It remembers the nodes that it has written, so it must not be used after a rollback.
+    """
+
+    def __init__(self, captured: NodesByKey) -> None:
         self._captured = captured
-        self._written = Directory()
+        self._written = NodesByKey()
 
     def close(self) -> None:
         self._written.close()
 
-    def take(self, transaction: neo4j.Transaction, phase: Phase, steps: Sequence[Step]) -> None:
+    def write(
+        self, transaction: neo4j.Transaction, phase: WritePhase, steps: Sequence[WriteStep]
+    ) -> None:
+        """Carry out steps of one phase."""
         kind = NODE if phase in _NODE_PHASES else RELATIONSHIP
-        if phase in (Phase.CREATE_NODES, Phase.CREATE_RELATIONSHIPS):
+        if phase in (WritePhase.CREATE_NODES, WritePhase.CREATE_RELATIONSHIPS):
             self._create(transaction, kind, steps)
-        elif phase in (Phase.DELETE_NODES, Phase.DELETE_RELATIONSHIPS):
+        elif phase in (WritePhase.DELETE_NODES, WritePhase.DELETE_RELATIONSHIPS):
             self._delete(transaction, kind, steps)
         else:
             self._update(transaction, kind, steps)
 
-    def _create(self, transaction: neo4j.Transaction, kind: Kind, steps: Sequence[Step]) -> None:
+    def _create(
+        self, transaction: neo4j.Transaction, kind: ElementKind, steps: Sequence[WriteStep]
+    ) -> None:
         ends = {key: self._node(key) for step in steps for key in step.ends}
         if ends:
             found = lock(transaction, NODE, [end.id for end in ends.values()])
-            _refuse_changed([key for key, end in ends.items() if not _is_at(found, end)])
+            _refuse_changed([key for key, end in ends.items() if not _is_unchanged(found, end)])
 
         rows = [
             {
@@ -76,13 +101,17 @@ class Stepper:
         query = _CREATE_NODES if kind is NODE else _CREATE_RELATIONSHIPS
         self._check(transaction.run(query + _read_back(kind), rows=rows), steps)
 
-    def _update(self, transaction: neo4j.Transaction, kind: Kind, steps: Sequence[Step]) -> None:
+    def _update(
+        self, transaction: neo4j.Transaction, kind: ElementKind, steps: Sequence[WriteStep]
+    ) -> None:
         ids = self._lock(transaction, kind, steps)
         rows = {str(ids[place]): _update_row(place, step) for place, step in enumerate(steps)}
         query = _UPDATE_NODES if kind is NODE else _UPDATE_RELATIONSHIPS
         self._check(transaction.run(query + _read_back(kind), ids=ids, rows=rows), steps)
 
-    def _delete(self, transaction: neo4j.Transaction, kind: Kind, steps: Sequence[Step]) -> None:
+    def _delete(
+        self, transaction: neo4j.Transaction, kind: ElementKind, steps: Sequence[WriteStep]
+    ) -> None:
         ids = self._lock(transaction, kind, steps)
         # Never DETACH: a relationship that someone has added since must stop the restore.
         counters = transaction.run(f"{kind.match_ids} DELETE e", ids=ids).consume().counters
@@ -90,7 +119,10 @@ class Stepper:
         if deleted != len(ids):
             raise StorageError(f"Neo4j deleted {deleted} elements instead of {len(ids)}.")
 
-    def _lock(self, transaction: neo4j.Transaction, kind: Kind, steps: Sequence[Step]) -> list[int]:
+    def _lock(
+        self, transaction: neo4j.Transaction, kind: ElementKind, steps: Sequence[WriteStep]
+    ) -> list[int]:
+        """Lock the steps' elements and return their ids. Raise `Conflict` if any has changed."""
         ids = [step.id if step.ends else self._node(step.key).id for step in steps]
         found = lock(transaction, kind, ids)
         _refuse_changed(
@@ -102,35 +134,37 @@ class Stepper:
         )
         return ids
 
-    def _check(self, result: neo4j.Result, steps: Sequence[Step]) -> None:
+    def _check(self, result: neo4j.Result, steps: Sequence[WriteStep]) -> None:
+        """Raise `StorageError` unless the rows that were read back hold what the steps wanted."""
         places, rows = result.values()[0]
-        written = dict(zip(places, converted(rows), strict=True))
+        written = dict(zip(places, decoded_rows(rows), strict=True))
         for place, step in enumerate(steps):
             if not self._holds(written.get(place), step, step.new):
                 raise StorageError(f"Neo4j did not keep {step.key} as it was written.")
             if not step.ends:
                 self._written.put(step.key, written[place][0], digest(node_content(*step.new)))
 
-    def _holds(self, row: Row | None, step: Step, holding: ElementContent) -> bool:
+    def _holds(self, row: ElementRow | None, step: WriteStep, content: ElementContent) -> bool:
+        """Return whether a row has this content and, for a relationship, the step's ends."""
         if row is None:
             return False
         if not step.ends:
-            return node_content(row[2], row[1]) == node_content(*holding)
+            return node_content(row[2], row[1]) == node_content(*content)
 
-        place = [*holding.labels, *(self._node(key).id for key in step.ends)]
-        return row[2:] == place and encode(row[1]) == encode(holding.properties)
+        place = [*content.labels, *(self._node(key).id for key in step.ends)]
+        return row[2:] == place and encode(row[1]) == encode(content.properties)
 
-    def _node(self, key: str) -> Whereabouts:
+    def _node(self, key: str) -> SeenNode:
         found = self._written.get(key) or self._captured.get(key)
         assert found, "refusals name every relationship whose node is missing"
         return found
 
 
-def _read_back(kind: Kind) -> str:
+def _read_back(kind: ElementKind) -> str:
     return f" RETURN collect(row.place), collect({kind.spelled_row})"
 
 
-def _is_at(found: dict[int, Row], node: Whereabouts) -> bool:
+def _is_unchanged(found: dict[int, ElementRow], node: SeenNode) -> bool:
     row = found.get(node.id)
     return row is not None and digest(node_content(row[2], row[1])) == node.content
 
@@ -141,7 +175,8 @@ def _refuse_changed(keys: list[str]) -> None:
         raise Conflict(message, conflicts=keys)
 
 
-def _update_row(place: int, step: Step) -> Fields:
+def _update_row(place: int, step: WriteStep) -> Fields:
+    """Return the query parameters for one update, which name only what differs."""
     old, new = step.old, step.new
     kept = common_part(old, new)
     return {

@@ -1,4 +1,4 @@
-"""Changes as steps, in an order in which each can be committed without breaking a constraint."""
+"""Ordering changes into steps, each of which can be committed without breaking a constraint."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, auto
@@ -7,13 +7,17 @@ from typing import NamedTuple
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange, labels_of
 from stillframe._records.spill import SpillList
-from stillframe._sources.live.neo4j.keying import properties_of
+from stillframe._sources.live.neo4j.graph_records import properties_of
 from stillframe._sources.live.neo4j.schema import Uniqueness
 from stillframe._values.encoding import decode, encode
 
 
-class Phase(IntEnum):
-    """Releasing takes unique values away, so that two elements can swap theirs."""
+class WritePhase(IntEnum):
+    """The phases of a write, in order.
+
+    A release phase removes the unique values that are about to change, so that two elements can
+    swap theirs.
+    """
 
     DELETE_RELATIONSHIPS = auto()
     DELETE_NODES = auto()
@@ -26,14 +30,18 @@ class Phase(IntEnum):
 
 
 class ElementContent(NamedTuple):
-    """What an element holds. A relationship's one label is its type."""
+    """An element's labels and properties. A relationship's one label is its type."""
 
     labels: list[str]
     properties: Fields
 
 
-class Step(NamedTuple):
-    """One element goes from `old` to `new`. A relationship has an `id`, and two keys as `ends`."""
+class WriteStep(NamedTuple):
+    """A change of one element from `old` to `new`.
+
+    For a relationship, `id` is its id in the database and `ends` holds the keys of its two nodes.
+    For a node, `ends` is empty.
+    """
 
     key: str
     id: int
@@ -45,8 +53,12 @@ class Step(NamedTuple):
 _NOTHING = ElementContent([], {})
 
 
-class Plan:
-    """`size` and `size_bytes` measure the steps. Schema changes are few, and are kept apart."""
+class WritePlan:
+    """The steps of a write, grouped by phase, and the schema records to drop and to create.
+
+    `size` counts the steps, and `size_bytes` measures them. The two growths say by how much the
+    numbers of nodes and relationships will change.
+    """
 
     def __init__(self, changes: Iterable[RecordChange], constraints: Sequence[Uniqueness]) -> None:
         self.size = 0
@@ -57,16 +69,19 @@ class Plan:
         self.to_create: list[Record] = []
 
         self._constraints = constraints
-        self._steps = {phase: SpillList(sort=False) for phase in Phase}
+        self._steps = {phase: SpillList(sort=False) for phase in WritePhase}
         for change in changes:
             self._add(change)
 
-    def groups(self, max_steps: int, max_bytes: int) -> Iterator[tuple[Phase, list[Step]]]:
+    def groups(
+        self, max_steps: int, max_bytes: int
+    ) -> Iterator[tuple[WritePhase, list[WriteStep]]]:
+        """Yield the steps in order, in groups of one phase that end when they reach a limit."""
         for phase, rows in self._steps.items():
             group, group_bytes = [], 0
             for (packed,) in rows:
                 key, id, ends, old, new = decode(packed)
-                group.append(Step(key, id, ends, ElementContent(*old), ElementContent(*new)))
+                group.append(WriteStep(key, id, ends, ElementContent(*old), ElementContent(*new)))
                 group_bytes += len(packed)
                 if len(group) >= max_steps or group_bytes >= max_bytes:
                     yield phase, group
@@ -93,37 +108,52 @@ class Plan:
         self.relationship_growth += 0 if is_node else growth
 
         ends = [] if is_node else [key_of(record.value[end]) for end in ("source", "target")]
-        for phase, before, after in self._moves(_holding(old), _holding(new), is_node):
+        for phase, before, after in self._transitions(_content_of(old), _content_of(new), is_node):
             packed = encode([record.key, record.local_id if old else 0, ends, [*before], [*after]])
             self._steps[phase].add((packed,), len(packed))
             self.size += 1
             self.size_bytes += len(packed)
 
-    def _moves(
+    def _transitions(
         self, old: ElementContent | None, new: ElementContent | None, is_node: bool
-    ) -> Iterator[tuple[Phase, ElementContent, ElementContent]]:
+    ) -> Iterator[tuple[WritePhase, ElementContent, ElementContent]]:
+        """Yield the phase, old content and new content of each step that one change needs."""
         if old is None:
             assert new
-            yield Phase.CREATE_NODES if is_node else Phase.CREATE_RELATIONSHIPS, _NOTHING, new
+            yield (
+                WritePhase.CREATE_NODES if is_node else WritePhase.CREATE_RELATIONSHIPS,
+                _NOTHING,
+                new,
+            )
         elif new is None:
-            yield Phase.DELETE_NODES if is_node else Phase.DELETE_RELATIONSHIPS, old, _NOTHING
+            yield (
+                WritePhase.DELETE_NODES if is_node else WritePhase.DELETE_RELATIONSHIPS,
+                old,
+                _NOTHING,
+            )
         else:
             kept = common_part(old, new)
-            if self._unique_values(kept, is_node) != self._unique_values(old, is_node):
-                yield Phase.RELEASE_NODES if is_node else Phase.RELEASE_RELATIONSHIPS, old, kept
+            if self._count_unique_values(kept, is_node) != self._count_unique_values(old, is_node):
+                yield (
+                    WritePhase.RELEASE_NODES if is_node else WritePhase.RELEASE_RELATIONSHIPS,
+                    old,
+                    kept,
+                )
                 old = kept
-            yield Phase.UPDATE_NODES if is_node else Phase.UPDATE_RELATIONSHIPS, old, new
+            yield WritePhase.UPDATE_NODES if is_node else WritePhase.UPDATE_RELATIONSHIPS, old, new
 
-    def _unique_values(self, holding: ElementContent, is_node: bool) -> int:
+    def _count_unique_values(self, content: ElementContent, is_node: bool) -> int:
+        """Count the uniqueness constraints that apply to an element with this content."""
         return sum(
             (on == "NODE") == is_node
-            and label in holding.labels
-            and all(name in holding.properties for name in fields)
+            and label in content.labels
+            and all(name in content.properties for name in fields)
             for on, label, fields in self._constraints
         )
 
 
 def common_part(old: ElementContent, new: ElementContent) -> ElementContent:
+    """Return the labels and properties that a change leaves as they are."""
     return ElementContent(
         [label for label in old.labels if label in new.labels],
         {
@@ -134,5 +164,5 @@ def common_part(old: ElementContent, new: ElementContent) -> ElementContent:
     )
 
 
-def _holding(record: Record | None) -> ElementContent | None:
+def _content_of(record: Record | None) -> ElementContent | None:
     return ElementContent(labels_of(record.value), properties_of(record.value)) if record else None

@@ -1,4 +1,4 @@
-"""Carrying out a plan: in one transaction if it fits, otherwise in batches.
+"""Committing a plan: in one transaction if it fits, otherwise in batches.
 
 No record of progress is kept, in the database or outside it. Whatever was committed is a valid
 graph, so the same restore finds what is left to do, and the safety snapshot undoes what was done.
@@ -14,10 +14,10 @@ from stillframe._records.keys import id_of
 from stillframe._records.record import Record
 from stillframe._sources.live.interface import PartlyWritten, WriteProgress
 from stillframe._sources.live.neo4j import schema
+from stillframe._sources.live.neo4j.checked_writes import CheckedWriter
 from stillframe._sources.live.neo4j.connection import DRIVER_ERRORS, cause_of, hint_for
-from stillframe._sources.live.neo4j.keying import Directory
-from stillframe._sources.live.neo4j.plan import Plan
-from stillframe._sources.live.neo4j.steps import Stepper
+from stillframe._sources.live.neo4j.nodes_by_key import NodesByKey
+from stillframe._sources.live.neo4j.write_plan import WritePlan
 
 TRANSACTION_STEPS = 50_000
 TRANSACTION_BYTES = 32 * 1024 * 1024
@@ -27,12 +27,14 @@ BATCH_BYTES = 4 * 1024 * 1024
 _INDEX_WAIT_SECONDS = 3600
 
 
-class Writing:
+class PlanRunner:
+    """Commits one plan, and reports progress after each commit."""
+
     def __init__(
         self,
         session: neo4j.Session,
-        plan: Plan,
-        captured: Directory,
+        plan: WritePlan,
+        captured: NodesByKey,
         progress: WriteProgress | None,
     ) -> None:
         self._session = session
@@ -43,50 +45,54 @@ class Writing:
         self._total = len(plan.to_drop) + plan.size + len(plan.to_create)
 
     def run(self) -> None:
-        """Schema commands come before and after, as no transaction may mix them with data."""
+        """Carry out the plan.
+
+        Schema commands come before and after the data, since no transaction may mix the two.
+        """
         try:
             for record in self._plan.to_drop:
                 schema.drop(self._session, record)
-                self._committed(1)
+                self._count_committed(1)
 
             if self._plan.size and not self._in_one_transaction():
                 self._in_batches()
 
             for record in self._plan.to_create:
                 schema.create(self._session, record)
-                self._committed(1)
+                self._count_committed(1)
             self._check_schema()
         except (*DRIVER_ERRORS, Conflict, StorageError) as error:
-            raise self._stopped_by(error) from error
+            raise self._explain_stop(error) from error
 
     def _in_one_transaction(self) -> bool:
-        """False, with nothing changed, if the plan is too large for that."""
+        """Commit all steps at once. Return False, with nothing changed, if they are too many."""
         if self._plan.size > TRANSACTION_STEPS or self._plan.size_bytes > TRANSACTION_BYTES:
             return False
 
         try:
             with (
-                closing(Stepper(self._captured)) as stepper,
+                closing(CheckedWriter(self._captured)) as writer,
                 self._session.begin_transaction() as transaction,
             ):
                 for phase, steps in self._plan.groups(BATCH_STEPS, BATCH_BYTES):
-                    stepper.take(transaction, phase, steps)
+                    writer.write(transaction, phase, steps)
         except TransientError as error:
             if "Memory" in (error.code or ""):
                 return False
             raise
 
-        self._committed(self._plan.size)
+        self._count_committed(self._plan.size)
         return True
 
     def _in_batches(self) -> None:
-        with closing(Stepper(self._captured)) as stepper:
+        with closing(CheckedWriter(self._captured)) as writer:
             for phase, steps in self._plan.groups(BATCH_STEPS, BATCH_BYTES):
                 with self._session.begin_transaction() as transaction:
-                    stepper.take(transaction, phase, steps)
-                self._committed(len(steps))
+                    writer.write(transaction, phase, steps)
+                self._count_committed(len(steps))
 
     def _check_schema(self) -> None:
+        """Check that the schema changed as planned, and wait until new indexes are filled."""
         if not (self._plan.to_drop or self._plan.to_create):
             return
 
@@ -105,12 +111,13 @@ class Writing:
             if unwanted[:2] in present:
                 raise StorageError(f"Neo4j did not drop {unwanted.key}.")
 
-    def _committed(self, steps: int) -> None:
+    def _count_committed(self, steps: int) -> None:
         self._done += steps
         if self._progress:
             self._progress(self._done, self._total)
 
-    def _stopped_by(self, error: Exception) -> StillframeError:
+    def _explain_stop(self, error: Exception) -> StillframeError:
+        """Return the error to raise, which says whether anything has been committed."""
         cause = cause_of(error)
         if self._done or isinstance(error, ServiceUnavailable | SessionExpired):
             return PartlyWritten(
@@ -127,7 +134,7 @@ class Writing:
 
 
 def _is_as_wanted(present: Record | None, wanted: Record) -> bool:
-    """Another release of Neo4j may add options of its own."""
+    """Return whether a schema record is as wanted, apart from options that the server added."""
     if present is None:
         return False
 
