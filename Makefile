@@ -4,7 +4,11 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
 
-.PHONY: demo test lint bench torture lock
+# The core's tests need no server and no extra.
+CORE := tests/engine tests/repository tests/diff tests/platforms \
+	$(foreach name,capture compare pdb saving,tests/frames/test_$(name).py)
+
+.PHONY: demo test core lint oldest peers bench torture lock
 
 demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
@@ -12,11 +16,22 @@ demo: $(VENV)/.base
 test: $(VENV)/.development
 	$(BIN)/python -m pytest $(ARGS)
 
+core: $(VENV)/.development
+	$(BIN)/python -m pytest -q $(CORE)
+
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The core, and a little of each extra, with every dependency at its lower bound.
+oldest: $(VENV)/.uv
+	$(BIN)/python -m tests.release.oldest $(CORE)
+
+# Whether Stillframe still resolves together with the newest release of each tool that it serves.
+peers: $(VENV)/.uv
+	$(BIN)/python -m tests.release.peers
 
 # These two start real servers on loopback, which they install on Debian if they are missing.
 bench: $(VENV)/.benchmarks
@@ -27,15 +42,18 @@ torture: $(VENV)/.development
 	bash -ec 'source .ci/environment.sh; start_services; \
 		STILLFRAME_TORTURE=1 $(BIN)/python -m pytest --timeout 0 $(or $(ARGS),tests/faults)'
 
-lock: $(VENV)/.pip
-	$(BIN)/python -m pip install --quiet uv
+lock: $(VENV)/.uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
-		--group test --group lint --group services --group bench --no-emit-package stillframe \
-		--no-header --no-annotate -o requirements.lock
+		--group test --group lint --group services --group bench --group packaging \
+		--no-emit-package stillframe --no-header --no-annotate -o requirements.lock
 
 $(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'pip>=25.1'
+	touch $@
+
+$(VENV)/.uv: $(VENV)/.pip requirements.lock
+	$(INSTALL) --group packaging
 	touch $@
 
 $(VENV)/.base: $(VENV)/.pip pyproject.toml requirements.lock
