@@ -7,7 +7,7 @@ from pathlib import Path
 from stillframe._core.results import snapshot_hash
 from stillframe._storage.allowance import Allowance
 from stillframe._storage.catalog import Catalog
-from stillframe._storage.remote.log import Log, start_remote
+from stillframe._storage.remote.log import RemoteLog, start_remote
 from stillframe._storage.remote.objects import FolderObjects
 from stillframe._storage.remote.packs import Packs
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
@@ -80,5 +80,5 @@ class RemoteForger(Forger):
 
         self.packs.write(list(self.blocks.items()))
         catalog = Catalog({hash: version._replace(hash=hash)}, {"main": hash})
-        Log(self._objects, "", self._allowance).append(catalog, self.packs.unlogged)
+        RemoteLog(self._objects, "", self._allowance).append(catalog, self.packs.unlogged)
         return self.folder

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 import pytest
 
 import stillframe
-from tests.support.backends import clock, new_postgres_database
+from tests.support.backends import clock, lasting_location, new_postgres_database
 from tests.support.outside import service
 
-__all__ = ["clock"]
+__all__ = ["clock", "lasting_location"]
 
 
 @pytest.fixture

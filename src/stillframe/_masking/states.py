@@ -24,9 +24,9 @@ def record_masker(
 
 
 def masked_extras(values: ValueMasker, extras: roots.Extras) -> roots.Extras:
-    """Without the warnings, which may quote anything."""
+    """Return masked extras, without warnings and unknown fields, which may quote anything."""
     layout = values.value(extras.layout, values.nowhere, [])
-    return replace(extras, layout=layout, warnings=[], masking=recorded(values.rules))
+    return replace(extras, layout=layout, warnings=[], unknown={}, masking=recorded(values.rules))
 
 
 class StateMasker:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.blocks import Block, BlockSink, BlockSource
-from stillframe._storage.rows import Holding
+from stillframe._storage.rows import Holding, unknown_fields
 from stillframe._storage.sealing import header
 from stillframe._values.encoding import decode, encode
 
@@ -52,7 +52,8 @@ class Extras:
 
     `incoming` is the root of the relationships' index by target, and `local_ids` has a root for
     each collection. `key` holds the chosen fields where the file's own ids were replaced.
-    `masking` is set if the records hold placeholders; see `Source`.
+    `masking` is set if the records hold placeholders; see `SourceRow`. `unknown` holds the fields
+    that a newer release wrote and this one does not know.
     """
 
     incoming: bytes | None = None
@@ -64,9 +65,11 @@ class Extras:
     keyed_by: str | None = None
     warnings: list[str] = field(default_factory=list)
     masking: str | None = None
+    unknown: dict[str, Any] = field(default_factory=dict)
 
 
 NO_EXTRAS = Extras()
+_EXTRAS_FIELDS = frozenset(vars(NO_EXTRAS)) - {"unknown"}
 _EMPTY_STATE_DATA = STATE_HEADER + encode({})
 EMPTY = Holding(sha256(_EMPTY_STATE_DATA).digest())
 
@@ -106,12 +109,15 @@ def originals_of(block: Block) -> Originals:
 
 def put_extras(sink: BlockSink, extras: Extras, similar: bytes | None = None) -> bytes | None:
     facts = {name: value for name, value in vars(extras).items() if value}
+    facts = facts.pop("unknown", {}) | facts
     return sink.put(EXTRAS_HEADER + encode(facts), similar, extras) if facts else None
 
 
 def extras_of(block: Block) -> Extras:
     if block.decoded is None:
-        block.decoded = Extras(**_facts(block, EXTRAS_HEADER))
+        facts = _facts(block, EXTRAS_HEADER)
+        known = {name: value for name, value in facts.items() if name in _EXTRAS_FIELDS}
+        block.decoded = Extras(**known, unknown=unknown_fields(facts, _EXTRAS_FIELDS) or {})
     extras: Extras = block.decoded
     return extras
 

@@ -17,9 +17,10 @@ class Catalog:
     heads: dict[str, bytes] = field(default_factory=dict)
     takings: dict[bytes, TakingRow] = field(default_factory=dict)
     snapshots: dict[bytes, SnapshotRow] = field(default_factory=dict)
+    features: set[str] = field(default_factory=set)
 
     def __bool__(self) -> bool:
-        return any((self.versions, self.heads, self.takings, self.snapshots))
+        return any((self.versions, self.heads, self.takings, self.snapshots, self.features))
 
     def __or__(self, changes: Catalog) -> Catalog:
         return Catalog(
@@ -27,6 +28,7 @@ class Catalog:
             self.heads | changes.heads,
             self.takings | changes.takings,
             self.snapshots | changes.snapshots,
+            self.features | changes.features,
         )
 
     def takings_by_snapshot(self) -> dict[bytes, list[TakingRow]]:
@@ -44,6 +46,7 @@ def read_catalog(store: Store) -> Catalog:
     versions = {version.hash: version for version in store.versions.all()}
 
     catalog = Catalog(versions, {name: head.hash for name, head in heads.items() if head}, takings)
+    catalog.features.update(store.features.read())
     # A timeline that grew meanwhile ends at its newest version.
     catalog.heads.update({it.timeline: it.hash for it in versions.values() if it.timeline})
 
@@ -60,6 +63,7 @@ def read_catalog(store: Store) -> Catalog:
 
 def write_changes(store: Store, before: Catalog, changes: Catalog) -> None:
     """Call inside the transaction in which `before` was read."""
+    store.features.add(changes.features)
     store.versions.add_many(
         it for it in changes.versions.values() if it.hash not in before.versions
     )

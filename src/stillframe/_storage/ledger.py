@@ -13,7 +13,7 @@ from stillframe._storage.store import Store
 _SHORT_HASH_BYTES = 8
 
 
-class Rows(NamedTuple):
+class RowIds(NamedTuple):
     """Snapshots and takings by their short hashes, and timelines by name."""
 
     snapshots: set[bytes]
@@ -42,7 +42,7 @@ def entry(
     return {name: rows for name, rows in lists.items() if rows}
 
 
-def lost_rows(store: Store) -> Rows:
+def lost_rows(store: Store) -> RowIds:
     """Without the write lock, a snapshot that a gc purges meanwhile is among them."""
     rows = _expected(store)
 
@@ -55,8 +55,8 @@ def lost_rows(store: Store) -> Rows:
     return rows
 
 
-def _expected(store: Store) -> Rows:
-    rows = Rows(set(), set(), set())
+def _expected(store: Store) -> RowIds:
+    rows = RowIds(set(), set(), set())
     for line in store.audit.checked():
         if isinstance(line, SnapshotCorrupted):
             # The damage is reported. What it hides may have been the purge of any snapshot so far.

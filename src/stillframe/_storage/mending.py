@@ -18,6 +18,7 @@ from stillframe._storage.versions import load_version
 
 def mend_catalog(store: Store, sound: Catalog) -> int:
     """Return how many rows were mended. What `sound` lacks stays. Call inside a transaction."""
+    store.features.add(sound.features)
     mended = _mend_takings(store, sound) + _mend_snapshots(store, sound)
     mended += _drop_misnamed_heads(store, sound)
 
@@ -57,7 +58,7 @@ def _mend_takings(store: Store, sound: Catalog) -> int:
     return mended
 
 
-def _return_takings(store: Store, sound: Catalog, lost: ledger.Rows) -> int:
+def _return_takings(store: Store, sound: Catalog, lost: ledger.RowIds) -> int:
     sql = "SELECT hash FROM snapshots EXCEPT SELECT snapshot FROM takings"
     untaken = {hash for (hash,) in store.database.query(sql)}
     takings = returning = [
@@ -77,7 +78,7 @@ def _return_takings(store: Store, sound: Catalog, lost: ledger.Rows) -> int:
     return len(returning)
 
 
-def _return_snapshots(store: Store, sound: Catalog, lost: ledger.Rows) -> int:
+def _return_snapshots(store: Store, sound: Catalog, lost: ledger.RowIds) -> int:
     """One whose name has since gone to another snapshot stays away until that is deleted."""
     returned = 0
     for hash, row in sound.snapshots.items():

@@ -17,6 +17,7 @@ import psycopg
 from stillframe._errors import NotFound, StillframeError, StorageError
 from stillframe._storage import schema
 from stillframe._storage.database import Packed, Row, already_writing
+from stillframe._storage.features import FORMAT_STAMP, RequiredFeatures
 from stillframe._storage.postgres_pool import (
     SCHEMA,
     SET_FOR_TRANSACTION,
@@ -70,11 +71,13 @@ class PostgresDatabase:
     def __init__(self, address: str, *, create: bool) -> None:
         self._connections = PostgresConnections(address)
         self._current = _ThreadTransaction()
+        self._features: RequiredFeatures | None = None
         # Threads that wait here leave the pool's connections to readers.
         self._writer = threading.Lock()
         try:
             self._create_if_new(create)
-            schema.check_format(self)
+            self._features = RequiredFeatures(self)
+            self._features.read()
         except BaseException:
             self.close()
             raise
@@ -164,10 +167,13 @@ class PostgresDatabase:
             connection.execute(SET_FOR_TRANSACTION)
             return connection.execute(_numbered(sql), parameters, binary=True)
 
-    def _script(self, statements: str) -> None:
-        """Run statements that have no parameters, in one round trip."""
+    def _script(self, statements: str) -> Row:
+        """Run statements without parameters in one round trip. Return the last one's first row."""
         with self._connection() as connection:
-            connection.execute(statements, prepare=False)
+            cursor = connection.execute(statements, prepare=False)
+            while cursor.nextset():
+                pass
+            return (cursor.description and cursor.fetchone()) or ()
 
     def _begin(self) -> tuple[str, ExitStack]:
         """Take the lock. Return the transaction's receipt, and what ends it."""
@@ -175,7 +181,11 @@ class PostgresDatabase:
         with ExitStack() as cleanup:
             cleanup.enter_context(self._bound(receipt))
             settings = SET_FOR_TRANSACTION if self._connections.is_behind_pooler else ""
-            self._script(_BEGIN.format(receipt=receipt, settings=settings))
+            begin = _BEGIN.format(receipt=receipt, settings=settings)
+            if self._features:
+                self._features.check(self._script(f"{begin}; SELECT {FORMAT_STAMP}"))
+            else:
+                self._script(begin)
             return receipt, cleanup.pop_all()
 
     @contextmanager

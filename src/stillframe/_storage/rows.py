@@ -1,4 +1,8 @@
-"""The facts that the catalog keeps. Times are microseconds since 1970, UTC."""
+"""The facts that the catalog keeps. Times are microseconds since 1970, UTC.
+
+A row's `unknown` holds the fields that a newer release wrote and this one does not know. They are
+written back with the row, so that its hash stays the same wherever it is copied.
+"""
 
 from __future__ import annotations
 
@@ -29,22 +33,33 @@ class SourceRow(NamedTuple):
     records_only: bool = False
     format_was_given: bool = False
     masking: str | None = None
+    unknown: tuple[Any, ...] = ()
 
     @property
     def keeps_originals(self) -> bool:
         return not (self.records_only or self.masking)
 
+    def flattened(self) -> list[Any]:
+        """Return the source as a version or a taking holds it."""
+        return [*self[:-1], *self.unknown]
+
     def facts(self) -> list[Any]:
-        kind, locations, format, key, options, *flags = self if self.masking else self[:-1]
+        """Return the source as an archive or a note holds it."""
+        fields = self.flattened()
+        kind, locations, format, key, options, *flags = (
+            fields if self.masking or self.unknown else fields[:-1]
+        )
         return [kind, list(locations), format, list(key), [list(it) for it in options], *flags]
 
     @classmethod
     def load(cls, facts: list[Any] | None) -> SourceRow | None:
         if facts is None:
             return None
-        kind, locations, format, key, options, *flags = facts
+        known = len(cls._fields) - 1
+        kind, locations, format, key, options, *flags = facts[:known]
         pairs = tuple((name, value) for name, value in options)
-        return cls(kind, tuple(locations), format, tuple(key), pairs, *flags)
+        row = cls(kind, tuple(locations), format, tuple(key), pairs, *flags)
+        return row._replace(unknown=tuple(facts[known:])) if facts[known:] else row
 
 
 class VersionRow(NamedTuple):
@@ -65,6 +80,7 @@ class VersionRow(NamedTuple):
     touched: bytes | None = None
     hash: bytes = b""
     expired: bool = False
+    unknown: dict[str, Any] | None = None
 
 
 class SnapshotRow(NamedTuple):
@@ -84,6 +100,7 @@ class SnapshotRow(NamedTuple):
     is_safety: bool = False
     pinned: bool = False
     deleted: int | None = None
+    unknown: dict[str, Any] | None = None
 
 
 class TakingRow(NamedTuple):
@@ -98,12 +115,23 @@ class TakingRow(NamedTuple):
     author: str | None
     previous: bytes | None
     hash: bytes = b""
+    unknown: dict[str, Any] | None = None
 
 
 def facts_of(row: NamedTuple, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
-    """A row as a map of plain values. None is left out, so later formats can add fields."""
-    return {
+    """Return a row as a map of plain values. None is left out, so that fields can be added."""
+    facts: dict[str, Any] = {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in zip(row._fields, row, strict=True)
         if value is not None and name not in without
     }
+    if source := getattr(row, "source", None):
+        facts["source"] = source.flattened()
+    unknown: dict[str, Any] | None = facts.pop("unknown", None)
+    return unknown | facts if unknown else facts
+
+
+def unknown_fields(facts: dict[str, Any], known: frozenset[str]) -> dict[str, Any] | None:
+    if known.issuperset(facts):
+        return None
+    return {name: value for name, value in facts.items() if name not in known}

@@ -1,9 +1,7 @@
 """The tables of a repository, in SQL that SQLite and PostgreSQL share."""
 
-from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._storage.database import Database
-
-FORMAT_VERSION = 1
+from stillframe._storage.features import PLAIN_FORMAT
 
 # A row's `body` holds its facts, and `hash` or `seal` is the SHA-256 of that. The other columns
 # are copies for searching.
@@ -47,20 +45,4 @@ def create_tables(database: Database, *, bytes_type: str, text_type: str, serial
     """Call inside a transaction. `text_type` must sort by code point."""
     for statement in _STATEMENTS:
         database.execute(statement.format(bytes=bytes_type, text=text_type, serial=serial_key))
-    database.execute("INSERT INTO format VALUES (?)", (FORMAT_VERSION,))
-
-
-def check_format(database: Database) -> None:
-    rows = database.query("SELECT version FROM format")
-    if len(rows) != 1:
-        raise SnapshotCorrupted("The repository does not say which format it has.", hint=None)
-    require_known_format(rows[0][0], "The repository")
-
-
-def require_known_format(version: object, what: str) -> None:
-    if version != FORMAT_VERSION:
-        raise StorageError(
-            f"{what} has format {version!r}, and this release knows only format {FORMAT_VERSION}."
-            " Nothing was changed.",
-            hint="Upgrade to a newer release of Stillframe.",
-        )
+    database.execute("INSERT INTO format VALUES (?)", (PLAIN_FORMAT,))

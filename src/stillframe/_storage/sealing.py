@@ -8,15 +8,16 @@ import ormsgpack
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.database import Database, Row
-from stillframe._storage.schema import FORMAT_VERSION
 
+# This number is part of every hash, so it stays the same when the repository's format grows.
+_BLOCK_FORMAT = 1
 _PAGE_ROWS = 1000
 _HEADER_BYTES = 2
 
 
 def header(kind: str) -> bytes:
-    """How every hashed object starts: a letter for its kind, then the format version."""
-    return kind.encode() + bytes([FORMAT_VERSION])
+    """Return the start of every hashed object: a letter for its kind, then the blocks' format."""
+    return kind.encode() + bytes([_BLOCK_FORMAT])
 
 
 def seal(kind: str, facts: Any) -> tuple[bytes, bytes]:

@@ -8,12 +8,21 @@ from typing import Any
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.database import Database, Row
 from stillframe._storage.notes import Notes
-from stillframe._storage.rows import Holding, SnapshotRow, SourceRow, TakingRow, facts_of
+from stillframe._storage.rows import (
+    Holding,
+    SnapshotRow,
+    SourceRow,
+    TakingRow,
+    facts_of,
+    unknown_fields,
+)
 from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
 
 SORT_COLUMNS = {"name": "folded_name", "created": "created", "size": "size"}
 
 _SNAPSHOT, _TAKING = "P", "T"
+SNAPSHOT_FIELDS = frozenset(SnapshotRow._fields) - {"unknown"}
+_TAKING_FIELDS = frozenset(TakingRow._fields) - {"hash", "unknown"}
 # A writer may move a tag between two queries.
 _ATTEMPTS = 20
 _SEARCH_COLUMNS = "hash, name, folded_name, created, size, deleted"
@@ -288,7 +297,11 @@ def snapshot_body(snapshot: SnapshotRow) -> tuple[bytes, bytes]:
 def load_snapshot(body: Any, body_seal: Any) -> SnapshotRow:
     facts = unseal(_SNAPSHOT, body, body_seal, "a snapshot's entry")
     row = SnapshotRow(*map(facts.get, SnapshotRow._fields))
-    return row._replace(holding=Holding(*facts["holding"]), tags=tuple(row.tags))
+    return row._replace(
+        holding=Holding(*facts["holding"]),
+        tags=tuple(row.tags),
+        unknown=unknown_fields(facts, SNAPSHOT_FIELDS),
+    )
 
 
 def taking_body(taking: TakingRow) -> tuple[bytes, bytes]:
@@ -298,7 +311,12 @@ def taking_body(taking: TakingRow) -> tuple[bytes, bytes]:
 def load_taking(body: Any, hash: Any) -> TakingRow:
     facts = unseal(_TAKING, body, hash, "the record of a taking")
     row = TakingRow(*map(facts.get, TakingRow._fields))
-    return row._replace(source=SourceRow.load(facts.get("source")), tags=tuple(row.tags), hash=hash)
+    return row._replace(
+        source=SourceRow.load(facts.get("source")),
+        tags=tuple(row.tags),
+        hash=hash,
+        unknown=unknown_fields(facts, _TAKING_FIELDS),
+    )
 
 
 def _search_columns(snapshot: SnapshotRow) -> Row:

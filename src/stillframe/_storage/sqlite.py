@@ -12,6 +12,7 @@ from typing import Any
 from stillframe._errors import SnapshotCorrupted, StillframeError, StorageError
 from stillframe._storage import schema
 from stillframe._storage.database import Packed, Row, already_writing
+from stillframe._storage.features import FORMAT_STAMP, RequiredFeatures
 from stillframe._storage.sqlite_connections import (
     CACHED_STATEMENTS,
     LOG_BYTES,
@@ -27,6 +28,7 @@ from stillframe._storage.sqlite_locks import held_too_long, wait_until
 # 3.24 has INSERT … ON CONFLICT, but gets it wrong on a table with two unique indexes.
 _OLDEST_SQLITE = (3, 26)
 _READ_ATTEMPTS = 100
+_SELECT_STAMP = f"SELECT {FORMAT_STAMP}"
 # SQLITE_ERROR is among them because our SQL is valid unless the stored schema is hurt.
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _FAILURES = (sqlite3.Error, UnicodeDecodeError, OSError)
@@ -45,6 +47,7 @@ class SqliteDatabase:
         self.folder = folder
         self._log = folder / f"{FILE_NAME}-wal" if folder else None
         self._writer = threading.RLock()
+        self._features: RequiredFeatures | None = None
         self._connections = SqliteConnections(folder)
         self._locks = self._connections.locks
         weakref.finalize(self, self._connections.close, wait=False)
@@ -53,7 +56,8 @@ class SqliteDatabase:
             with _translating_errors():
                 self._connections.open()
             self._create_if_new()
-            schema.check_format(self)
+            self._features = RequiredFeatures(self)
+            self._features.read()
         except BaseException:
             self.close()
             raise
@@ -72,6 +76,8 @@ class SqliteDatabase:
             try:
                 if not self._try_to_begin(slot):
                     wait_until(lambda: self._try_to_begin(slot))
+                if self._features:
+                    self._features.check(self.query(_SELECT_STAMP)[0])
                 yield
                 self.execute("COMMIT")
                 self._locks.release_write_lock()

@@ -7,6 +7,7 @@ from stillframe._errors import SnapshotCorrupted
 from stillframe._storage.audit import AuditLog
 from stillframe._storage.blocks import BlockReader
 from stillframe._storage.database import Database
+from stillframe._storage.features import RequiredFeatures
 from stillframe._storage.notes import Notes
 from stillframe._storage.sealing import wrong_row
 from stillframe._storage.snapshots import SnapshotCatalog
@@ -25,6 +26,7 @@ class Store:
         self.snapshots = SnapshotCatalog(database)
         self.audit = AuditLog(database)
         self.notes = Notes(database)
+        self.features = RequiredFeatures(database)
 
     @property
     def unmasked(self) -> "Store":

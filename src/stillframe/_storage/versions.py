@@ -6,13 +6,18 @@ from typing import Any
 
 from stillframe._errors import Conflict, SnapshotCorrupted
 from stillframe._storage.database import Database, Row
-from stillframe._storage.rows import Holding, SourceRow, VersionRow, facts_of
+from stillframe._storage.features import FORMAT_STAMP, RequiredFeatures
+from stillframe._storage.rows import Holding, SourceRow, VersionRow, facts_of, unknown_fields
 from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
 
 _KIND = "V"
+_FIELDS = frozenset(VersionRow._fields) - {"hash", "expired", "unknown"}
 _COLUMNS = "hash, body, expired"
 _INSERT = """INSERT INTO versions (hash, timeline, time, body, expired) VALUES (?, ?, ?, ?, ?)
     ON CONFLICT (hash) DO NOTHING"""
+_BY_HASH = f"SELECT {FORMAT_STAMP}, body, expired FROM versions WHERE hash = ?"
+_HEAD = f"""SELECT {FORMAT_STAMP}, head, seal, body, expired FROM timelines
+    LEFT JOIN versions ON hash = head WHERE name = ?"""
 _FIRST_PAGE_ROWS = 16
 _MAX_PAGE_ROWS = 1024
 
@@ -22,6 +27,8 @@ class Versions:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        # Whatever is read starts from a version, so a newer format is noticed here.
+        self._features = RequiredFeatures(database)
 
     def add(self, version: VersionRow) -> VersionRow:
         """Store a version unless it is there, and return it with its hash. No head moves."""
@@ -38,10 +45,8 @@ class Versions:
         self._database.execute("UPDATE versions SET expired = ? WHERE hash = ?", (mark, hash))
 
     def get(self, hash: bytes) -> VersionRow | None:
-        rows = self._database.query(
-            "SELECT ?, body, expired FROM versions WHERE hash = ?", (hash, hash)
-        )
-        return load_version(*rows[0]) if rows else None
+        rows = self._query_stamped(_BY_HASH, (hash,))
+        return load_version(hash, *rows[0]) if rows else None
 
     def require(self, hash: bytes) -> VersionRow:
         """A version that something in the catalog points to."""
@@ -53,8 +58,8 @@ class Versions:
         return version
 
     def with_prefix(self, hex_prefix: str, limit: int) -> list[VersionRow]:
-        sql = f"SELECT {_COLUMNS} FROM versions WHERE hash BETWEEN ? AND ? LIMIT ?"
-        rows = self._database.query(sql, (*hash_range(hex_prefix), limit))
+        sql = f"SELECT {FORMAT_STAMP}, {_COLUMNS} FROM versions WHERE hash BETWEEN ? AND ? LIMIT ?"
+        rows = self._query_stamped(sql, (*hash_range(hex_prefix), limit))
         return [load_version(*row) for row in rows]
 
     def ancestry(self, version: VersionRow) -> Iterator[VersionRow]:
@@ -96,11 +101,7 @@ class Versions:
         return (load_version(*row[1:]) for row in all_rows(self._database, "versions", _COLUMNS))
 
     def head(self, timeline: str) -> VersionRow | None:
-        rows = self._database.query(
-            "SELECT head, seal, body, expired FROM timelines"
-            " LEFT JOIN versions ON hash = head WHERE name = ?",
-            (timeline,),
-        )
+        rows = self._query_stamped(_HEAD, (timeline,))
         if not rows:
             self._confirm_absent(timeline)
             return None
@@ -142,6 +143,13 @@ class Versions:
             if (timeline, time) != (version.timeline, version.time):
                 yield wrong_row(f"version {version.hash.hex()}")
             yield version
+
+    def _query_stamped(self, sql: str, parameters: Row) -> list[Row]:
+        """Check the `FORMAT_STAMP` that a query selects first, and return the other columns."""
+        rows = self._database.query(sql, parameters)
+        if rows:
+            self._features.check(rows[0][:2])
+        return [row[2:] for row in rows]
 
     def _is_last_by(self, version: VersionRow, time: int) -> bool:
         """Whether its successor's own body says that it is later, whatever the columns say."""
@@ -188,6 +196,7 @@ def load_version(hash: Any, body: Any, expired: Any = None) -> VersionRow:
         facts.get("touched"),
         hash,
         expired is not None,
+        unknown_fields(facts, _FIELDS),
     )
 
 

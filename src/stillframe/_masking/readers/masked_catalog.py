@@ -183,4 +183,5 @@ def _source(lens: Lens, source: SourceRow | None) -> SourceRow | None:
     return source and source._replace(
         locations=tuple(sorted(map(text, source.locations))),
         options=tuple((name, text(value)) for name, value in source.options),
+        unknown=(),
     )

@@ -25,6 +25,7 @@ class ReaderStore(Store):
         self._clear = clear
         self.database = clear.database
         self.audit = clear.audit
+        self.features = clear.features
         self._key = key
         self._lenses = lenses
         self._current: tuple[Lens | None, dict[str, Any]] | None = None

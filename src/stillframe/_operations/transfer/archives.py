@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 import zstandard
 
@@ -24,7 +24,12 @@ from stillframe._core.context import Context
 from stillframe._core.results import Snapshot, snapshot_hash, snapshot_of
 from stillframe._core.staged_work import Staged
 from stillframe._errors import InvalidInput, SnapshotCorrupted, SnapshotNotFound
-from stillframe._operations.transfer.catalog_checks import MALFORMED, Unsound, require_sound_header
+from stillframe._operations.transfer.catalog_checks import (
+    MALFORMED,
+    Unsound,
+    require_plain,
+    require_sound_header,
+)
 from stillframe._records.changes import Tally
 from stillframe._records.forgery import declared_bytes, require_genuine
 from stillframe._records.reader import StateReader
@@ -32,8 +37,9 @@ from stillframe._records.walk import intact, references, roots_of, walk
 from stillframe._storage.allowance import Allowance
 from stillframe._storage.atomic_files import atomically_written
 from stillframe._storage.blocks import HASH_BYTES, Block
-from stillframe._storage.rows import Holding, SnapshotRow, SourceRow
-from stillframe._storage.schema import FORMAT_VERSION, require_known_format
+from stillframe._storage.features import FORMAT_WITH_FEATURES, format_number, require_readable
+from stillframe._storage.rows import Holding, SnapshotRow, SourceRow, unknown_fields
+from stillframe._storage.snapshots import SNAPSHOT_FIELDS
 from stillframe._values.encoding import decode, encode
 
 File = str | os.PathLike[str] | IO[bytes]
@@ -42,6 +48,16 @@ _MAGIC = b"stillframe archive "
 _MAX_FIRST_LINE_BYTES = 32
 _FRAME = struct.Struct(f">I{HASH_BYTES}s")
 _PIECE_BYTES = 256 * 1024
+
+
+class _ArchiveHeader(NamedTuple):
+    """`unknown` holds the snapshot's fields that a newer release wrote."""
+
+    holding: Holding
+    labels: Labels
+    source: SourceRow | None
+    features: list[str]
+    unknown: dict[str, Any] | None
 
 
 def download(context: Context, ref: refs.Ref, file: File, *, compress: bool) -> Snapshot:
@@ -82,7 +98,7 @@ def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
             file = cleanup.enter_context(Path(file).open("rb"))
         try:
             archive = _Input(file, unlimited=unlimited)
-            holding, labels, source = _read(context, staged, archive)
+            holding, labels, source, features, unknown = _read(context, staged, archive)
             require_sound_header(holding, source)
             with staged.minding_gc():
                 reader = StateReader(staged.blocks, holding)
@@ -94,6 +110,7 @@ def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
             raise _damaged(f"it cannot be decoded ({error})") from error
 
     with staged.committing(holding) as work:
+        context.store.features.add(features)
         version = work.commit(
             "upload",
             holding,
@@ -103,7 +120,10 @@ def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
             source=source,
             tally=Tally(),
         )
-        return take(work, version, labels, timeline=None, action="upload")
+        snapshot = take(work, version, labels, timeline=None, action="upload")
+        if unknown and (row := context.store.snapshots.get(snapshot_hash(holding, labels.name))):
+            context.store.snapshots.save(row._replace(unknown=unknown | (row.unknown or {})))
+        return snapshot
 
 
 def _require_no_other_file(path: Path) -> None:
@@ -130,8 +150,10 @@ def _frames(context: Context, row: SnapshotRow, source: SourceRow | None) -> Ite
         "tags": list(row.tags),
         "source": source.facts() if source else None,
     }
-    header = encode(facts)
-    yield b"%s%d\n" % (_MAGIC, FORMAT_VERSION)
+    features = sorted(context.store.features.read())
+    optional = {"features": features, "more": row.unknown}
+    header = encode(facts | {name: value for name, value in optional.items() if value})
+    yield b"%s%d\n" % (_MAGIC, format_number(features))
     yield _FRAME.pack(len(header), sha256(header).digest()) + header
 
     visits = walk(context.store.blocks.fresh(), roots_of([row.holding]), set())
@@ -151,16 +173,19 @@ def _compressed(pieces: Iterator[bytes]) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-def _read(
-    context: Context, staged: Staged, archive: "_Input"
-) -> tuple[Holding, Labels, SourceRow | None]:
+def _read(context: Context, staged: Staged, archive: "_Input") -> _ArchiveHeader:
     first_line = archive.stream.readline(_MAX_FIRST_LINE_BYTES)
     version = first_line.removeprefix(_MAGIC).strip()
     if not first_line.startswith(_MAGIC) or not version.isdigit():
         raise InvalidInput("This is not a Stillframe archive. Nothing was stored.")
-    require_known_format(int(version), "The archive")
+    # Only a format that is known can be counted on to have a header.
+    if int(version) != FORMAT_WITH_FEATURES or not archive.stream.peek(1):
+        require_readable("The archive", int(version))
 
     facts = decode(archive.frame()[1])
+    features = facts.get("features", [])
+    require_readable("The archive", int(version), features)
+
     holding = Holding(*facts["holding"])
     labels = Labels(facts["name"], facts["description"], facts["tags"]).checked()
     if snapshot_hash(holding, labels.name) != facts["hash"]:
@@ -181,7 +206,9 @@ def _read(
 
     if archive.stream.read(1):
         raise _damaged("it goes on after its last block")
-    return holding, labels, SourceRow.load(facts["source"])
+    unknown = unknown_fields(facts.get("more", {}), SNAPSHOT_FIELDS)
+    require_plain(unknown)
+    return _ArchiveHeader(holding, labels, SourceRow.load(facts["source"]), features, unknown)
 
 
 class _Input:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import ormsgpack
+
 from stillframe._core.bookmarks import Labels
 from stillframe._core.name_rules import check_name, check_tags, check_text
 from stillframe._core.results import snapshot_hash, snapshot_id, snapshot_of, version_of
@@ -68,9 +70,9 @@ def require_connected(catalog: Catalog) -> None:
 
 
 def require_sound_rows(changes: Catalog) -> None:
-    """Each row is one that this release could have written, and can show."""
+    """Check that each row can be stored under its own hash, and shown."""
     for version in changes.versions.values():
-        _require(version_body(version)[1] == version.hash, "a version has unknown fields")
+        _require(version_body(version)[1] == version.hash, "a version is wrongly encoded")
         _check_holding(version.holding)
         _check_occasion(version)
         _require(check_text(version.message, "message") is not None, "a version has no message")
@@ -78,7 +80,7 @@ def require_sound_rows(changes: Catalog) -> None:
         version_of(version)
 
     for taking in changes.takings.values():
-        _require(taking_body(taking)[1] == taking.hash, "a taking has unknown fields")
+        _require(taking_body(taking)[1] == taking.hash, "a taking is wrongly encoded")
         _require(_is_hash(taking.snapshot), "a taking names no snapshot")
         _require(taking.previous is None or _is_hash(taking.previous), "a taking is malformed")
         _check_occasion(taking)
@@ -100,6 +102,11 @@ def require_sound_header(holding: Holding, source: SourceRow | None) -> None:
         _check_source(source)
 
 
+def require_plain(value: object) -> None:
+    """Check that a value from an archive's header is one that a catalog row can hold."""
+    _require(ormsgpack.unpackb(ormsgpack.packb(value)) == value, "a field is malformed")
+
+
 def require_true_totals(row: SnapshotRow, state: State) -> None:
     counts = {name: tree.records for name, tree in state.items()}
     size_bytes = sum(tree.size_bytes for tree in state.values())
@@ -118,6 +125,7 @@ def _check_occasion(row: VersionRow | TakingRow) -> None:
 
 
 def _check_source(source: SourceRow) -> None:
+    require_plain(list(source.unknown))
     options = (text for option in source.options for text in option)
     texts = (source.kind, source.format, *source.locations, *source.key, *options)
     is_sound = source.locations and all(isinstance(text, str) for text in texts)

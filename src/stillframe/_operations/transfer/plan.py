@@ -11,7 +11,7 @@ from stillframe._storage.rows import SnapshotRow, TakingRow
 
 
 @dataclass(frozen=True)
-class Plan:
+class TransferPlan:
     """`arrived` became live at the destination, and `deleted` stopped being so.
 
     The rest is where the sides will still differ. `behind` names timelines on which the destination
@@ -31,12 +31,13 @@ class Plan:
         return f"{len(self.changes.versions)} versions, {len(self.arrived)} snapshots"
 
 
-def make_plan(origin: Catalog, destination: Catalog, rules: Rules) -> Plan:
+def make_plan(origin: Catalog, destination: Catalog, rules: Rules) -> TransferPlan:
     """Raise `Conflict` for history that has diverged, or a name that means two things."""
     if rules.timeline is not None:
         origin = _part(origin, destination, rules.timeline)
 
-    plan = Plan()
+    plan = TransferPlan()
+    plan.changes.features.update(origin.features - destination.features)
     _plan_heads(plan, origin, destination)
     _plan_snapshots(plan, origin, destination, rules)
     _require_free_names(plan, destination)
@@ -71,7 +72,8 @@ def _part(origin: Catalog, destination: Catalog, timeline: str) -> Catalog:
     for hash, row in snapshots.items():
         snapshots[hash] = row._replace(tags=tuple(it for it in row.tags if (hash, it) in tags))
     versions = {hash: row for hash, row in origin.versions.items() if hash in reached}
-    return Catalog(versions, {name: origin.heads[name] for name in names}, takings, snapshots)
+    heads = {name: origin.heads[name] for name in names}
+    return Catalog(versions, heads, takings, snapshots, origin.features)
 
 
 def _ancestors(catalog: Catalog, starts: Iterable[bytes]) -> set[bytes]:
@@ -85,7 +87,7 @@ def _ancestors(catalog: Catalog, starts: Iterable[bytes]) -> set[bytes]:
     return reached
 
 
-def _plan_heads(plan: Plan, origin: Catalog, destination: Catalog) -> None:
+def _plan_heads(plan: TransferPlan, origin: Catalog, destination: Catalog) -> None:
     diverged = {}
     for name, offered in sorted(origin.heads.items()):
         held = destination.heads.get(name)
@@ -109,7 +111,9 @@ def _plan_heads(plan: Plan, origin: Catalog, destination: Catalog) -> None:
         )
 
 
-def _plan_snapshots(plan: Plan, origin: Catalog, destination: Catalog, rules: Rules) -> None:
+def _plan_snapshots(
+    plan: TransferPlan, origin: Catalog, destination: Catalog, rules: Rules
+) -> None:
     new_takings = {
         hash: it for hash, it in origin.takings.items() if hash not in destination.takings
     }
@@ -138,7 +142,7 @@ def _plan_snapshots(plan: Plan, origin: Catalog, destination: Catalog, rules: Ru
             plan.declined.append(offered)
 
 
-def _require_free_names(plan: Plan, destination: Catalog) -> None:
+def _require_free_names(plan: TransferPlan, destination: Catalog) -> None:
     holders: dict[str, SnapshotRow] = {}
     clashes = {}
     for row in (destination.snapshots | plan.changes.snapshots).values():
@@ -159,7 +163,7 @@ def _require_free_names(plan: Plan, destination: Catalog) -> None:
         )
 
 
-def _plan_versions(plan: Plan, origin: Catalog, destination: Catalog, rules: Rules) -> None:
+def _plan_versions(plan: TransferPlan, origin: Catalog, destination: Catalog, rules: Rules) -> None:
     """Expiry never spreads to a side that has the data, nor is it undone without a need."""
     changes = plan.changes
     arrived = {row.hash for row in plan.arrived}

@@ -13,7 +13,7 @@ from stillframe._core.transaction import Overtaken, transaction
 from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
 from stillframe._operations.transfer import block_copying, catalog_checks
 from stillframe._operations.transfer.block_feed import Feed
-from stillframe._operations.transfer.plan import Plan, make_plan
+from stillframe._operations.transfer.plan import TransferPlan, make_plan
 from stillframe._operations.transfer.remote_addresses import Remote, reached, remote_name
 from stillframe._operations.transfer.results import Transfer
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
@@ -108,7 +108,7 @@ class _Run:
             warnings=tuple(self._warnings(plan, origin.name, destination.name)),
         )
 
-    def _copy(self, feed: Feed, origin: Side, destination: Side) -> Plan:
+    def _copy(self, feed: Feed, origin: Side, destination: Side) -> TransferPlan:
         offered = origin.catalog()
         with catalog_checks.distrusting(origin.name):
             catalog_checks.require_connected(offered)
@@ -134,7 +134,7 @@ class _Run:
             block_copying.copy_content(feed, before, plan.changes, held, allowance)
         stored = held | block_copying.holdings_of(plan.changes)
 
-        def plan_for(current: Catalog) -> Plan:
+        def plan_for(current: Catalog) -> TransferPlan:
             nonlocal before
             if current == before:
                 return plan
@@ -165,7 +165,7 @@ class _Run:
             self.unhealed = block_copying.heal_holdings(feed, destination.catalog())
         self.healed += feed.blocks_sent
 
-    def _warnings(self, plan: Plan, origin: str, destination: str) -> Iterator[str]:
+    def _warnings(self, plan: TransferPlan, origin: str, destination: str) -> Iterator[str]:
         for name in plan.behind:
             yield f"Timeline {name} has newer versions in {destination} than in {origin}."
         if plan.spared:

@@ -9,12 +9,12 @@ from stillframe._core.context import Context
 from stillframe._core.events import SnapshotCreated, SnapshotDeleted
 from stillframe._core.results import snapshot_id, snapshot_of
 from stillframe._core.transaction import Overtaken, transaction
-from stillframe._operations.transfer.plan import Plan
+from stillframe._operations.transfer.plan import TransferPlan
 from stillframe._storage import ledger
 from stillframe._storage.allowance import Allowance
 from stillframe._storage.blocks import Block
 from stillframe._storage.catalog import Catalog, read_catalog, write_changes
-from stillframe._storage.remote.log import Log
+from stillframe._storage.remote.log import RemoteLog
 from stillframe._storage.remote.objects import Objects
 from stillframe._storage.remote.packs import Packs
 from stillframe._storage.staging import Staging
@@ -71,7 +71,7 @@ class RepositorySide:
                     staging.put(*arrival)
                 staging.store(store.database)
 
-    def commit(self, plan_for: Callable[[Catalog], Plan]) -> Plan:
+    def commit(self, plan_for: Callable[[Catalog], TransferPlan]) -> TransferPlan:
         context = self.context
         with transaction(context) as work:
             self.require_no_gc()
@@ -109,7 +109,7 @@ class PackSide:
     def __init__(self, objects: Objects, name: str, *, unlimited: bool) -> None:
         self.allowance = Allowance(name, hint=_PAST_THE_LIMIT, unlimited=unlimited)
         self.name = name
-        self._log = Log(objects, name, self.allowance)
+        self._log = RemoteLog(objects, name, self.allowance)
         self.packs = Packs(objects, self._log.packs, self.allowance)
 
     def catalog(self) -> Catalog:
@@ -121,7 +121,7 @@ class PackSide:
     def write(self, blocks: Mapping[bytes, Arrival]) -> None:
         self.packs.write([(hash, arrival.data) for hash, arrival in blocks.items()])
 
-    def commit(self, plan_for: Callable[[Catalog], Plan]) -> Plan:
+    def commit(self, plan_for: Callable[[Catalog], TransferPlan]) -> TransferPlan:
         plan = plan_for(self.catalog())
         if not self._log.append(plan.changes, self.packs.unlogged):
             raise Overtaken(f"Someone else pushed to {self.name} meanwhile.", hint="Try again.")

@@ -80,7 +80,8 @@ def merged(
     pin_offered = bool(offered and offered.pinned)
     pinned = pin_offered if pin_offered != was_pinned else bool(held and held.pinned)
     tags = tuple(dict.fromkeys((*row.tags, *(offered.tags if offered else ()))))
-    row = row._replace(tags=tags, pinned=pinned)
+    unknown = ((offered and offered.unknown) or {}) | (row.unknown or {})
+    row = row._replace(tags=tags, pinned=pinned, unknown=unknown or None)
 
     if is_live(held):
         is_wanted = is_live(offered) or pinned or was_deleted or retaken_at_destination

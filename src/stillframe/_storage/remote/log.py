@@ -17,17 +17,16 @@ from stillframe._errors import InvalidInput, LimitExceeded, SnapshotCorrupted, S
 from stillframe._storage.allowance import Allowance, Overgrown
 from stillframe._storage.blocks import HASH_BYTES
 from stillframe._storage.catalog import Catalog
+from stillframe._storage.features import FORMAT_WITH_FEATURES, PLAIN_FORMAT, require_readable
 from stillframe._storage.remote.objects import Objects
 from stillframe._storage.remote.packs import Listing
-from stillframe._storage.schema import require_known_format
 from stillframe._storage.snapshots import load_snapshot, load_taking, snapshot_body, taking_body
 from stillframe._storage.versions import load_version, version_body
-
-LAYOUT_VERSION = 1
 
 _MARKER = "stillframe-remote"
 _MAGIC = b"stillframe remote "
 _FOLDER = "log"
+_FEATURES_FOLDER = "features"
 _NUMBER = re.compile("[0-9]{12}")
 _MAX_ENTRY_BYTES = 2 * 1024 * 1024 * 1024
 _MALFORMED = (zstandard.ZstdError, ValueError, TypeError, LookupError, AttributeError)
@@ -41,12 +40,16 @@ class _Entry(NamedTuple):
 
 
 def is_remote(objects: Objects, place: str) -> bool:
-    """False for an empty place. One that holds anything else is refused."""
-    is_empty = objects.is_empty()
-    marker = objects.get(_MARKER)
-    if marker is None and is_empty:
+    """Return False for an empty place, and refuse one that holds anything but a remote."""
+    if objects.is_empty() and objects.get(_MARKER) is None:
         return False
+    _required_features(objects, place)
+    return True
 
+
+def _required_features(objects: Objects, place: str) -> set[str]:
+    """Return the features that the remote requires, or raise if this release lacks one."""
+    marker = objects.get(_MARKER)
     version = (marker or b"").removeprefix(_MAGIC).strip()
     if marker is None or not marker.startswith(_MAGIC) or not version.isdigit():
         raise InvalidInput(
@@ -54,13 +57,19 @@ def is_remote(objects: Objects, place: str) -> bool:
             " Nothing was changed.",
             hint="Name a new or empty folder.",
         )
-    require_known_format(int(version), f"The remote {place}")
-    return True
+
+    features = set(objects.sizes(_FEATURES_FOLDER)) if int(version) != PLAIN_FORMAT else set()
+    require_readable(f"The remote {place}", int(version), features)
+    return features
+
+
+def _marker(format_number: int) -> bytes:
+    return b"%s%d\n" % (_MAGIC, format_number)
 
 
 def start_remote(objects: Objects, place: str) -> None:
     """Mark a place as a remote, and prove that it refuses to create one name twice."""
-    marker = b"%s%d\n" % (_MAGIC, LAYOUT_VERSION)
+    marker = _marker(PLAIN_FORMAT)
     if objects.create(_MARKER, marker) and objects.create(_MARKER, marker):
         raise StorageError(
             f"{place} ignores conditional writes, so one push could overwrite another."
@@ -69,7 +78,7 @@ def start_remote(objects: Objects, place: str) -> None:
         )
 
 
-class Log:
+class RemoteLog:
     def __init__(self, objects: Objects, place: str, allowance: Allowance) -> None:
         self._objects = objects
         self._allowance = allowance
@@ -78,6 +87,8 @@ class Log:
 
         numbers = (int(name) for name in objects.sizes(_FOLDER) if _NUMBER.fullmatch(name))
         self.newest = number = max(numbers, default=0)
+        # A feature is listed before the entry that uses it, so it is looked for afterwards.
+        features = _required_features(objects, place)
         expected = None
         while number:
             entry, expected = self._read(number, expected)
@@ -85,9 +96,15 @@ class Log:
             number = _followed(number)
 
         self.catalog, self.packs = _combined(self._entries)
+        self.catalog.features.update(features)
 
     def append(self, changes: Catalog, packs: Mapping[str, Listing]) -> bool:
         """False if someone else has appended since the log was read. Call it once."""
+        for feature in changes.features:
+            self._objects.put(f"{_FEATURES_FOLDER}/{feature}", b"required\n")
+        if changes.features:
+            self._objects.put(_MARKER, _marker(FORMAT_WITH_FEATURES))
+
         number = self.newest + 1
         earlier = [entry for entry in self._entries if entry.number <= _followed(number)]
         repeated = [*self._entries[len(earlier) :], _Entry(number, b"", changes, dict(packs))]
