@@ -73,6 +73,17 @@ def test_one_edit_among_parallel_edges_is_one_edit(repo, edges):
     assert not repo.diff("head~1", where="amount=20")
 
 
+def test_each_listed_key_leads_to_its_own_change_when_a_removal_gives_way(repo, edges):
+    edges("e1,1,u", "e2,2,v", "e3,3,w")
+    edges("e2,2.5,v", "e3,3,w")
+    changes = list(repo.diff("head~1"))
+
+    assert [it.change for it in changes] == ["modified", "removed"]
+    for change in changes:
+        assert list(repo.diff("head~1", only=change.key)) == [change]
+        assert repo.history(change.key)[0].change.old == change.old
+
+
 def test_four_rows_with_one_id_less_the_first_is_one_removal(repo, rows, tmp_path):
     rows("Ann,1", "Bob,2", "Cat,3", "Dan,4")
     (tmp_path / "nodes.csv").write_text("id,name,age\nx,Bob,2\nx,Cat,3\nx,Dan,4\n")
@@ -86,6 +97,18 @@ def test_four_rows_with_one_id_less_the_first_is_one_removal(repo, rows, tmp_pat
     restore = repo.restore("head~1")
     assert counts(restore.changes) == stored_counts(restore.version, "entities") == (1, 0, 0)
     assert repo.log()[0] == restore.version
+
+
+def test_a_restore_on_a_fork_is_counted_truly(tmp_path):
+    with stillframe.open(tmp_path / "repo") as repo:
+        for rows in ("x,1\nx,2\nx,3\n", "x,2\nx,3\n"):
+            (tmp_path / "nodes.csv").write_text(f"id,age\n{rows}")
+            repo.capture(tmp_path / "nodes.csv")
+        repo.timelines.fork("trial")
+
+    with stillframe.open(tmp_path / "repo", timeline="trial") as fork:
+        fork.restore("head~1")
+        assert [stored_counts(it, "entities") for it in fork.log(take=2)] == [(1, 0, 0), (0, 1, 0)]
 
 
 def test_many_renumbered_rows_are_counted_truly_for_a_masked_reader_too(repo, rows):

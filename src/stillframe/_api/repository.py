@@ -33,7 +33,7 @@ from stillframe._operations.capture.capture import Capture, Location, ReadOption
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.explain.history import HistoryEntry, history, history_of_key
 from stillframe._operations.explain.validity import Validity, intervals
-from stillframe._operations.explain.version_counts import counted_version
+from stillframe._operations.explain.version_counts import VersionCounter
 from stillframe._operations.transfer.results import Transfer
 from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollection, collect_garbage
 from stillframe._operations.upkeep.retention import Pruning, prune
@@ -129,7 +129,7 @@ class Repository:
         with performing(self._context, "read"):
             start = refs.locate(self._context, ref).version
             line = self._context.store.versions.ancestry(start) if start else ()
-            return [counted_version(self._context, row) for row in islice(line, take)]
+            return list(map(VersionCounter(self._context).version, islice(line, take)))
 
     def history(
         self,

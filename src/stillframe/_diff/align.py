@@ -37,7 +37,7 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable], likeness: Likeness) 
 
 
 def _equal_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[_Run]:
-    """The last run ends where both lists do, and may be empty."""
+    """Yield the runs of equal tokens. The last ends where both lists do, and may be empty."""
     shorter = min(len(old), len(new))
     head = tail = 0
     while head < shorter and old[head] == new[head]:
@@ -66,7 +66,7 @@ def _inner_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[_R
 
 
 def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[_Run]:
-    """A longest common subsequence, or nothing if finding it would take too long."""
+    """Return a longest common subsequence, or nothing if finding it would take too long."""
     if len(old) * len(new) > _MAX_EXACT_PAIRS or set(old).isdisjoint(new):
         return []
 
@@ -82,7 +82,7 @@ def _common(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[_Run]:
 
 
 def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
-    """The most tokens that occur once in each list and keep their order (patience sorting)."""
+    """Return the most tokens that occur once in each list and keep their order."""
     old_counts, new_counts = Counter(old), Counter(new)
     unique = {token: index for index, token in enumerate(old) if old_counts[token] == 1}
 
@@ -120,7 +120,7 @@ def _pair_gap(old: range, new: range, likeness: Likeness) -> list[Pair]:
 
 
 def _best_shifts(short: range, long: range, likeness: Likeness) -> tuple[int, ...]:
-    """For each item of `short`, how many spare items of `long` come before its partner."""
+    """Return how many spare items of `long` come before the partner of each item of `short`."""
     spare = len(long) - len(short)
     best: list[tuple[int, tuple[int, ...]]] = [(0, ())] * (spare + 1)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from stillframe._diff.walk import (
     ABSENT,
-    Change,
+    ChangeKind,
     Part,
     change_of,
     differences,
@@ -23,19 +23,19 @@ _EXACT_UNDER_EQUALS = frozenset({str, int, bool, bytes, type(None)})
 
 @dataclass(frozen=True, slots=True)
 class FieldChange:
-    """`old` is None for an added field, and `new` for a removed one.
+    """One changed field. `old` is None if it was added, and `new` is None if it was removed.
 
     A position in `path` counts in the new list; that of a removed item counts in the old one.
     """
 
     path: str
-    change: Change
+    change: ChangeKind
     old: Any
     new: Any
 
 
 def same_value(a: Any, b: Any) -> bool:
-    """Whether two values would be stored as the same bytes."""
+    """Return whether two values would be stored as the same bytes."""
     kind = type(a)
     if kind is not type(b):
         return False
@@ -45,7 +45,7 @@ def same_value(a: Any, b: Any) -> bool:
 
 
 def diff_fields(old: Any, new: Any) -> Iterator[FieldChange]:
-    """The deepest changed paths, by name and position. The whole value has the path ''."""
+    """Yield the deepest changed fields, by name and position. The whole value has the path ''."""
     for place in differences(("", old, new), _VALUES):
         parts = trail(place)
         _, before, after = parts[-1]
@@ -57,7 +57,7 @@ def diff_fields(old: Any, new: Any) -> Iterator[FieldChange]:
         )
 
 
-class _ValueShape:
+class _RecordValueSplitter:
     def split(self, old: Any, new: Any, /) -> Sequence[Part] | None:
         kind = type(old)
         if kind is not type(new):
@@ -80,4 +80,4 @@ def _shared_fields(old: Any, new: Any) -> int:
     return 1 + sum(same_value(value, new.get(name, ABSENT)) for name, value in old.items())
 
 
-_VALUES = _ValueShape()
+_VALUES = _RecordValueSplitter()

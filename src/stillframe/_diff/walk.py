@@ -1,4 +1,4 @@
-"""The one differ behind records and frames. A `Shape` tells it what their values look like."""
+"""The one differ behind records and frames. A `ValueSplitter` takes their values apart."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any, Final, Literal, Protocol
 
 from stillframe._diff.align import align
 
-Change = Literal["added", "removed", "modified"]
+ChangeKind = Literal["added", "removed", "modified"]
 
 
 class _Absence(Enum):
@@ -26,18 +26,22 @@ Part = tuple[Any, Any, Any]
 Place = tuple[Part, "Place | None"]
 
 
-class Shape(Protocol):
+class ValueSplitter(Protocol):
+    """Tells the differ how to take a pair of values apart."""
+
     def split(self, old: Any, new: Any, /) -> Sequence[Part] | None:
-        """The parts that may differ (none, if the values are the same).
+        """Return the parts that may differ. There are none if the values are the same.
 
         None says that the values differ as wholes.
         """
 
 
-def differences(root: Part, shape: Shape, *, nearest_first: bool = False) -> Iterator[Place]:
-    """The deepest places that differ, in reading order unless `nearest_first`."""
+def differences(
+    root: Part, splitter: ValueSplitter, *, nearest_first: bool = False
+) -> Iterator[Place]:
+    """Yield the deepest places that differ, in reading order unless `nearest_first`."""
     pending: deque[Place] = deque([(root, None)])
-    split = shape.split
+    split = splitter.split
 
     while pending:
         place = pending.popleft()
@@ -53,7 +57,7 @@ def differences(root: Part, shape: Shape, *, nearest_first: bool = False) -> Ite
 
 
 def trail(place: Place | None) -> list[Part]:
-    """The parts that lead from the root, inclusive, to a place."""
+    """Return the parts that lead from the root, inclusive, to a place."""
     parts = []
     while place is not None:
         part, place = place
@@ -61,14 +65,15 @@ def trail(place: Place | None) -> list[Part]:
     return parts[::-1]
 
 
-def change_of(old: Any, new: Any) -> Change:
+def change_of(old: Any, new: Any) -> ChangeKind:
+    """Return whether a value was added, removed or modified."""
     if old is ABSENT:
         return "added"
     return "removed" if new is ABSENT else "modified"
 
 
 def pair_fields(old: Mapping[Any, Any], new: Mapping[Any, Any]) -> list[Part]:
-    """Values matched by name: the old names in their order, then the added ones."""
+    """Pair values by name: the old names in their order, then the added ones."""
     parts = [(name, value, new.get(name, ABSENT)) for name, value in old.items()]
     if old.keys() != new.keys():
         parts += [(name, ABSENT, value) for name, value in new.items() if name not in old]
@@ -81,7 +86,7 @@ def pair_items(
     token: Callable[[Any], Hashable],
     likeness: Callable[[Any, Any], int],
 ) -> list[Part]:
-    """Items matched by content. A step is the new position, or the old one of a removed item.
+    """Pair items by content. A step is the new position, or the old one of a removed item.
 
     Tokens only guide the matching, so unequal items may share one.
     """

@@ -29,7 +29,7 @@ _has_scheme = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:").match
 
 
 def atom_value(fields: Mapping[str, Any]) -> Fields:
-    """The stored form of an atom, from fields as a person gives them. None means absent."""
+    """Return the stored form of an atom, given fields as a person writes them. None is absent."""
     value = {}
     for name, given in fields.items():
         if name not in _READERS:
@@ -51,15 +51,17 @@ def atom_value(fields: Mapping[str, Any]) -> Fields:
 
 
 def media_type_of(atom: Fields) -> str:
+    """Return an atom's media type, which follows from its content unless it is stored."""
     return atom.get("media_type") or _default_media_type(atom)
 
 
 def modality_of(atom: Fields) -> str:
+    """Return an atom's modality, which follows from its media type unless it is stored."""
     return atom.get("modality") or _default_modality(atom)
 
 
 def namespace_segments(given: Any, name: str = "namespace") -> list[str]:
-    """From `"users/ann"` or `("users", "ann")`. Only the second lets a segment hold a slash."""
+    """Return the segments of `"users/ann"`, or of a list, whose segments may hold a slash."""
     if isinstance(given, str):
         return [segment for segment in given.split("/") if segment]
     if isinstance(given, list | tuple) and all(type(it) is str and it for it in given):
@@ -68,7 +70,7 @@ def namespace_segments(given: Any, name: str = "namespace") -> list[str]:
 
 
 def exact_vector(given: Any, name: str = "embedding") -> Vector:
-    """Numbers in four bytes each where that loses nothing, and else in eight."""
+    """Return numbers as a vector: in four bytes each where that loses nothing, else in eight."""
     if isinstance(given, Vector):
         return given
 

@@ -11,6 +11,7 @@ from stillframe._tree.offsets import Router, locate_values
 
 
 def readers_of(blocks: BlockSource, holdings: Sequence[Holding]) -> list[StateReader]:
+    """Return a reader for each holding, fetching their states in one query."""
     blocks.get_many([it.state for it in holdings if it.state != EMPTY.state])
     return [StateReader(blocks, it) for it in holdings]
 
@@ -18,7 +19,7 @@ def readers_of(blocks: BlockSource, holdings: Sequence[Holding]) -> list[StateRe
 def lookup_in_each(
     blocks: BlockSource, roots: Sequence[bytes | None], key: str
 ) -> list[bytes | None]:
-    """As `lookup` in each tree. Give the oldest first, since a node is a patch on an older one."""
+    """Return a key's value in each tree. Give the oldest first: a node patches an older one."""
     hashes = list(dict.fromkeys(filter(None, roots)))
     if not hashes:
         return [None] * len(roots)

@@ -36,6 +36,8 @@ _first, _second, _third = itemgetter(0), itemgetter(1), itemgetter(2)
 
 @dataclass
 class Built:
+    """A state that was built, with its index by target, its local ids and any warnings."""
+
     state: State = field(default_factory=dict)
     incoming: bytes | None = None
     local_ids: dict[str, bytes] = field(default_factory=dict)
@@ -43,7 +45,7 @@ class Built:
 
 
 def build_state(blocks: Blocks, records: Iterable[Record], previous: StateReader | None) -> Built:
-    """Records that share a key are all kept, numbered in the order of their content.
+    """Store records as a state. Those that share a key are numbered in order of content.
 
     `previous` only supplies bases for patches, and may be damaged.
     """
@@ -79,7 +81,7 @@ class _Bulk:
         return self._built
 
     def _numbered(self, rows: SpillList) -> _Batches:
-        """The rows in order, with repeats under keys of their own."""
+        """Return the rows in order, with repeats under keys of their own."""
         repeats = self._side_list()
         found: dict[str, tuple[int, str]] = {}
         last, ordinal = None, 1
@@ -166,7 +168,7 @@ class _Bulk:
     def _stored(
         self, keys: list[str], values: list[bytes], old_root: bytes | None = None
     ) -> list[bytes]:
-        """The values as a leaf holds them."""
+        """Return the values as a leaf holds them."""
         if max(map(len, values)) <= MAX_INLINE_BYTES:
             return values
         return [
@@ -194,7 +196,7 @@ class _Bulk:
 
 
 def _by_collection(batches: _Batches) -> Iterator[tuple[str, list[Row]]]:
-    """The same rows, in batches that each hold one collection."""
+    """Yield the same rows, in batches that each hold one collection."""
     for batch in batches:
         start = 0
         while start < len(batch):
@@ -215,7 +217,7 @@ def _require_distinct(collection: str, before: str | None, keys: list[str]) -> N
 
 
 def _firsts(batches: _Batches) -> Iterator[list[Row]]:
-    """Only the first row with each key."""
+    """Yield only the first row with each key."""
     last = None
     for batch in batches:
         before = [last, *map(_first, batch)]

@@ -28,6 +28,8 @@ ADDED, REMOVED, MODIFIED = range(3)
 
 
 class StoredChange(NamedTuple):
+    """The stored values under one key in two states. None stands for no record."""
+
     collection: str
     key: str
     old: bytes | None
@@ -39,13 +41,13 @@ class StoredChange(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """What a version says about its own changes; see `VersionRow`."""
+    """A version's counts of added, removed and modified keys, and the digests of those keys."""
 
     changes: dict[str, list[int]] | None = None
     touched: bytes | None = None
 
     def undone(self) -> "Tally":
-        """The tally of the way back."""
+        """Return the tally of the step that takes these changes back."""
         if self.changes is None:
             return self
         back = {name: [it[REMOVED], it[ADDED], it[MODIFIED]] for name, it in self.changes.items()}
@@ -53,7 +55,7 @@ class Tally(NamedTuple):
 
 
 def collections_of(*readers: StateReader) -> list[str]:
-    """The standard collections in their usual order, then the others by name."""
+    """Return the standard collections in their usual order, then the others by name."""
     others = {name for reader in readers for name in reader.state}.difference(STANDARD_COLLECTIONS)
     return [*STANDARD_COLLECTIONS, *sorted(others)]
 
@@ -61,18 +63,20 @@ def collections_of(*readers: StateReader) -> list[str]:
 def changes_in(
     old: StateReader, new: StateReader, collection: str, *, start: str = ""
 ) -> Iterator[StoredChange]:
-    """`new.blocks` must be able to read both states."""
+    """Yield the keys of a collection that differ. `new.blocks` must be able to read both states."""
     if old.root(collection) != new.root(collection):
         for difference in new.differences(old, collection, start):
             yield StoredChange(collection, *difference)
 
 
 def changes_between(old: StateReader, new: StateReader) -> Iterator[StoredChange]:
+    """Yield the keys that differ in every collection. Repeated records are not aligned."""
     for collection in collections_of(old, new):
         yield from changes_in(old, new, collection)
 
 
 def tally_between(old: StateReader, new: StateReader) -> Tally:
+    """Count the keys in which two states differ. With too many, the tally is left empty."""
     if not old.state:
         return _tally_of_first(new)
 
@@ -83,6 +87,7 @@ def tally_between(old: StateReader, new: StateReader) -> Tally:
 
 
 def tally_of(changes: Iterable[StoredChange]) -> Tally:
+    """Count some changes by collection and kind."""
     counts: dict[str, list[int]] = {}
     keys: list[str] = []
     for change in changes:
@@ -93,7 +98,7 @@ def tally_of(changes: Iterable[StoredChange]) -> Tally:
 
 
 def key_digest(key: str) -> bytes:
-    """If this is not in a version's `touched`, the version did not change the key."""
+    """Return a key's digest. A version whose `touched` lacks it did not change that key."""
     return crc32(key.encode(errors="replace")).to_bytes(_DIGEST_BYTES)
 
 
@@ -104,7 +109,7 @@ def apply_changes(
     local_ids: Edits | None = None,
     extras: Extras | None = None,
 ) -> tuple[Holding, Tally]:
-    """The holding after some edits. A changed state has no originals.
+    """Return the holding after some edits, and their tally. A changed state has no originals.
 
     `extras` stands in for the base's own.
     """

@@ -39,7 +39,7 @@ class RecordEditor:
         self._extras: Extras | None = None
 
     def put(self, collection: str, key: str, value: Fields) -> None:
-        """The value is encoded at once, so later changes to it have no effect."""
+        """Add or replace a record. Changing the caller's value afterwards has no effect."""
         self.require_open()
         data = self._pending[collection][key] = encode_record(collection, key, value)
         if len(data) > MAX_INLINE_BYTES:
@@ -124,7 +124,7 @@ class RecordEditor:
     def _overlaid(
         self, collection: str, base: Iterator[tuple[str, Fields]], pending_keys: Iterable[str]
     ) -> Iterator[tuple[str, Fields]]:
-        """Records that the caller writes while it iterates are neither repeated nor skipped."""
+        """Yield the records as edited. One written meanwhile is neither repeated nor skipped."""
         own_keys = set(pending_keys)
         pending = self._pending[collection]
         candidates: Iterable[tuple[str, Fields | None]] = heapq.merge(

@@ -14,7 +14,7 @@ from stillframe._tree.chunks import read_bytes
 
 
 def declared_bytes(reader: StateReader) -> int:
-    """The size of the records and the originals, which shared blocks can make huge."""
+    """Return the size of the records and the originals, which shared blocks can make huge."""
     originals = reader.originals
     sizes = [tree.size_bytes for tree in reader.state.values()]
     sizes += (file.size_bytes for file in originals.files) if originals else ()
@@ -23,7 +23,7 @@ def declared_bytes(reader: StateReader) -> int:
 
 
 def require_genuine(reader: StateReader, *, max_id_bytes: int) -> None:
-    """The state, the originals and the extras are what a capture or an edit could have made."""
+    """Raise unless a capture or an edit could have made the state, originals and extras."""
     require_well_formed(reader)
     _check_originals(reader)
 
@@ -60,7 +60,7 @@ def require_sound_notes(extras: Extras) -> None:
 
 
 def _in_order(reader: StateReader, root: bytes | None) -> Iterator[tuple[str, bytes]]:
-    """A tree that reaches one leaf by many paths is refused at the second."""
+    """Yield a tree's entries. One that reaches a leaf by many paths is refused at the second."""
     last = None
     for key, stored in read.entries(reader.blocks, root):
         _require(last is None or last < key, "index")
@@ -69,7 +69,7 @@ def _in_order(reader: StateReader, root: bytes | None) -> Iterator[tuple[str, by
 
 
 def _digest(keys: Iterable[str]) -> int:
-    """The same for the same keys in any order."""
+    """Return a number that is the same for the same keys in any order."""
     return sum(int.from_bytes(sha256(key.encode()).digest()) for key in keys)
 
 

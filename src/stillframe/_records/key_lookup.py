@@ -8,7 +8,7 @@ from stillframe._records.record import STANDARD_COLLECTIONS
 
 
 def given_key(key: Any, collection: str) -> str:
-    """What cannot be a key in the collection, such as `7` or `"#general"`, is a record's id."""
+    """Return the key a caller means. What cannot be one, like `7` or `"#general"`, is an id."""
     if not isinstance(key, str):
         return key_of(key)
 

@@ -26,7 +26,7 @@ _first_json = json.JSONDecoder().raw_decode
 
 
 def key_of(id: Any) -> str:
-    """The key of an id, which may be any value."""
+    """Return the key of an id, which may be any value."""
     if type(id) is str and not id.startswith(_MARK):
         return id
 
@@ -35,7 +35,7 @@ def key_of(id: Any) -> str:
 
 
 def id_of(key: str) -> Any:
-    """The id that `key_of` or `repeat_key` was given."""
+    """Return the id that `key_of` or `repeat_key` was given."""
     if not key.startswith(_MARK):
         return key
 
@@ -48,7 +48,7 @@ def id_of(key: str) -> Any:
 def relationship_key(
     source: Any, type: str | None, target: Any, *, directed: bool, discriminator: Any = None
 ) -> str:
-    """For an undirected relationship, the caller has put the ends in key order."""
+    """Return a relationship's key. The caller puts the ends of an undirected one in key order."""
     label = "" if type is None else escape(type) or "\\"
     arrow = "]-> " if directed else "]- "
     key = f"{escape(key_of(source))} -[{label}{arrow}{escape(key_of(target))}"
@@ -56,7 +56,7 @@ def relationship_key(
 
 
 def repeat_key(collection: str, key: str, ordinal: int) -> str:
-    """The key of the second, third… record that a source gave under one key."""
+    """Return the key of the second, third… record that a source gave under one key."""
     if collection == RELATIONSHIPS:
         return f"{key} [{_MARK}{_MARK}{ordinal}]"
 
@@ -65,22 +65,23 @@ def repeat_key(collection: str, key: str, ordinal: int) -> str:
 
 
 def outgoing_prefix(entity_key: str) -> str:
-    """What the keys of all relationships from an entity start with."""
+    """Return what the keys of all relationships from an entity start with."""
     return f"{escape(entity_key)} -["
 
 
 def incoming_prefix(entity_key: str) -> str:
-    """What `incoming_key` starts with for all relationships to an entity."""
+    """Return what `incoming_key` starts with for all relationships to an entity."""
     return f"{escape(entity_key)} ["
 
 
 def incoming_key(relationship_key: str) -> str:
-    """A relationship's key in the index by target: the target, ` [`, then its own key."""
+    """Return a relationship's key in the index by target: the target, ` [`, then its own key."""
     after_arrow = relationship_key.partition("]-")[2].partition(" ")[2]
     return f"{after_arrow.partition(' [')[0]} [{relationship_key}"
 
 
 def escape(part: str) -> str:
+    """Return a part of a relationship's key, with its brackets and backslashes escaped."""
     if "[" in part or "]" in part or "\\" in part:
         return part.translate(_ESCAPES)
     return part

@@ -29,7 +29,7 @@ class Proof:
     blocks: tuple[bytes, ...] = field(repr=False)
 
     def check(self, state: str) -> dict[str, Any]:
-        """The record's value in the state with this hash, or `InvalidInput` if that is not proven.
+        """Return the record's value in the state with this hash, or raise `InvalidInput`.
 
         Take `state` from somewhere you trust, never from whoever gave you the proof.
         """
@@ -65,7 +65,7 @@ class Proof:
 
 
 def prove(reader: StateReader, collection: str, key: str) -> Proof:
-    """A proof is whatever an ordinary look-up reads, out-of-line fields included."""
+    """Return a proof of a record: the blocks that a look-up reads, with out-of-line fields."""
     key = given_key(key, collection)
     witness = _Witness(reader.blocks)
     if StateReader(witness, reader.holding).get(collection, key) is None:

@@ -31,18 +31,18 @@ class Records(Protocol):
     def get(self, collection: str, key: str) -> Fields | None: ...
 
     def items(self, collection: str, *, start: str = "") -> Iterator[tuple[str, Fields]]:
-        """Keys and values in key order, from the key `start` on."""
+        """Yield keys and values in key order, from the key `start` on."""
 
     def keys(self, collection: str, *, prefix: str = "") -> Iterator[str]: ...
 
     def outgoing(self, entity_key: str) -> Iterator[tuple[str, Fields]]:
-        """The relationships that have an entity as their stored source."""
+        """Yield the relationships that have an entity as their stored source."""
 
     def incoming(self, entity_key: str) -> Iterator[tuple[str, Fields]]: ...
 
 
 class StateReader:
-    """`Records` on a holding. Nothing is read until it is asked for."""
+    """Reads the records of one stored state. Nothing is read until it is asked for."""
 
     def __init__(self, blocks: BlockSource, holding: Holding) -> None:
         self.blocks = blocks
@@ -61,7 +61,7 @@ class StateReader:
 
     @property
     def counts(self) -> dict[str, int]:
-        """The standard collections, even if empty, then any others."""
+        """The number of records in each standard collection, even if empty, then in any others."""
         counts = dict.fromkeys(STANDARD_COLLECTIONS, 0)
         return counts | {name: tree.records for name, tree in self.state.items()}
 
@@ -74,7 +74,7 @@ class StateReader:
         return self.state.get(collection, EMPTY_TREE).root
 
     def stored(self, collection: str, key: str) -> bytes | None:
-        """A value as its leaf holds it. Equal values have equal stored forms."""
+        """Return a value as its leaf holds it. Equal values have equal stored forms."""
         return read.lookup(self.blocks, self.root(collection), key)
 
     def stored_local_id(self, collection: str, key: str) -> bytes | None:
@@ -109,7 +109,7 @@ class StateReader:
                 yield key, value
 
     def records(self, collection: str) -> Iterator[Record]:
-        """Records with their local ids, in key order."""
+        """Yield a collection's records with their local ids, in key order."""
         local_ids = self._items(self.extras.local_ids.get(collection))
         ahead = next(local_ids, None)
         for key, value in self.items(collection):
@@ -118,7 +118,7 @@ class StateReader:
             yield Record(collection, key, value, ahead[1][0] if ahead and ahead[0] == key else None)
 
     def differences(self, old: "StateReader", collection: str, start: str) -> Iterator[Difference]:
-        """From `old` to this state, in key order. This one's blocks must hold both."""
+        """Yield the keys that differ from `old`, in order. This reader's blocks must hold both."""
         return compare(self.blocks, old.root(collection), self.root(collection), start=start)
 
     def _items(

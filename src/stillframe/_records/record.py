@@ -23,7 +23,7 @@ Fields = dict[str, Any]
 
 
 class Record(NamedTuple):
-    """`local_id` is whatever a tool renumbers. It is kept outside the state's hash."""
+    """One record. `local_id` is whatever a tool renumbers, and is kept outside the state's hash."""
 
     collection: str
     key: str
@@ -47,13 +47,14 @@ def entity_record(
     properties: Fields | None = None,
     local_id: Any = None,
 ) -> Record:
+    """Return an entity in the shape in which it is stored."""
     return Record(ENTITIES, key_of(id), entity_value(type, labels, name, properties), local_id)
 
 
 def entity_value(
     type: str | None, labels: Iterable[str], name: str | None, properties: Fields | None
 ) -> Fields:
-    """One label is the same as a type; `labels` is stored only for two or more, sorted."""
+    """Return an entity's value. One label is stored as `type`, and several as sorted `labels`."""
     value: Fields = {"properties": {} if properties is None else properties}
     if labels:
         distinct = sorted({*labels} if type is None else {*labels, type})
@@ -68,6 +69,7 @@ def entity_value(
 
 
 def labels_of(entity: Fields) -> list[str]:
+    """Return an entity's labels, of which its type is the only one if it has a type."""
     return [entity["type"]] if "type" in entity else entity.get("labels", [])
 
 
@@ -81,7 +83,7 @@ def relationship_record(
     properties: Fields | None = None,
     local_id: Any = None,
 ) -> Record:
-    """Parallel relationships need no discriminator: capture numbers those that share a key."""
+    """Return a relationship as it is stored. A capture numbers those that share a key."""
     if not directed and key_of(target) < key_of(source):
         source, target = target, source
 
@@ -102,7 +104,7 @@ def relationship_record(
 
 
 def with_ends(relationship: Fields, source: Any, target: Any, local_id: Any = None) -> Record:
-    """The same relationship between other entity ids."""
+    """Return the same relationship between other entity ids."""
     return relationship_record(
         source,
         relationship.get("type"),
@@ -126,6 +128,7 @@ def claim_record(
     properties: Fields | None = None,
     local_id: Any = None,
 ) -> Record:
+    """Return a claim in the shape in which it is stored."""
     value: Fields = {
         "subject": subject,
         "predicate": predicate,

@@ -10,7 +10,7 @@ from stillframe._records.changes import collections_of
 from stillframe._records.key_lookup import given_key
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Fields, labels_of
-from stillframe._records.record_names import EntityValues, RecordName, record_name
+from stillframe._records.record_names import EntityValues, RecordName, entity_names, record_name
 from stillframe._records.suggestions import did_you_mean, nearest
 from stillframe._records.vocabulary import Vocabulary, local_name
 
@@ -94,9 +94,10 @@ class RecordFinder:
             yield from also
             records = self.records(RecordName(text, self.vocabulary).collections)
             for collection, key, value in islice(records, _MAX_SUGGESTED_FROM):
-                yield record_name(collection, key, value, self.entities)
-                if collection == ENTITIES and local_name(key) == key:
-                    yield key
+                if collection == ENTITIES:
+                    yield from entity_names(key, value)
+                else:
+                    yield record_name(collection, key, value, self.entities)
 
         return nearest(text, names())
 

@@ -67,7 +67,7 @@ class RecordName:
     def _is_entity(self, text: str, key: str, value: Fields) -> bool:
         if key in self._vocabulary.full_names(text):
             return True
-        return any(_is_printed_as(text, name) for name in _entity_names(key, value))
+        return any(_is_printed_as(text, name) for name in entity_names(key, value))
 
     def _is_typed_entity(self, key: str, value: Fields) -> bool:
         """Match a heading such as `Ada (Person)`."""
@@ -114,7 +114,8 @@ def _own_names(value: Fields) -> Iterator[str]:
     return (name for name in names if isinstance(name, str) and name.strip())
 
 
-def _entity_names(key: str, value: Fields) -> Iterator[str]:
+def entity_names(key: str, value: Fields) -> Iterator[str]:
+    """Yield each name of an entity: those in its fields, its id, and its RDF labels."""
     yield from _own_names(value)
     yield _id_as_name(key)
     for predicate, terms in value["properties"].items():

@@ -23,7 +23,7 @@ _RUN_BYTES = 24 * 1024 * 1024
 def rekeyed(
     records: Iterable[Record], fields: Sequence[str], warn: Callable[[str], None]
 ) -> Iterator[Record]:
-    """An entity's local id becomes the pair of the file's id and its former local id."""
+    """Yield records keyed by fields. An entity's local id becomes [file's id, former local id]."""
     with (
         closing(SpillList(sort=False, run_bytes=_RUN_BYTES)) as held,
         closing(SpillMap()) as uses,
@@ -110,6 +110,7 @@ class FileIds:
 
 
 def key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
+    """Return an entity's value for each key field, with None for one that it lacks."""
     structure = {"id": id_of(key), "name": entity.get("name"), "type": entity.get("type")}
     properties = entity["properties"]
     names = (name.removeprefix("properties.") for name in fields)
@@ -117,7 +118,7 @@ def key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
 
 
 def with_ids(record: Record, new_id: Callable[[Any], Any]) -> Record:
-    """The record with each entity id that it mentions replaced."""
+    """Return the record with each entity id that it mentions replaced."""
     value = record.value
     if record.collection == RELATIONSHIPS:
         return with_ends(value, new_id(value["source"]), new_id(value["target"]), record.local_id)

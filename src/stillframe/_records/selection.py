@@ -147,13 +147,6 @@ class BoundSelection:
         paths = self.paths(collection, old, new)
         return new if paths is None else with_fields_of(old, new, paths)
 
-    def changes(self, collection: str, *, start: str = "") -> Iterator[StoredChange]:
-        """Yield the chosen changes from the key `start` on. Records are paired by key alone."""
-        changes = self._candidates(collection, start)
-        if self.is_whole(collection) or (not self._filter and self.keys(collection) is not None):
-            return changes
-        return (it for it in changes if self.chooses(collection, it.key, *self._values(it)))
-
     def old_keys(self, collection: str) -> Iterator[str]:
         """Yield the keys of the chosen records of the old state, in order."""
         if self.is_whole(collection):
@@ -182,20 +175,19 @@ class BoundSelection:
             values = (state.get(collection, key) for key in keys for state in self._states)
             yield from ((collection, value) for value in values if value is not None)
         for collection in self.collections:
-            for change in self._candidates(collection, ""):
+            for change in self._candidates(collection):
                 yield from ((collection, it) for it in self._values(change) if it is not None)
         for collection, _, value in self._finder.records(self.collections):
             yield collection, value
 
-    def _candidates(self, collection: str, start: str) -> Iterator[StoredChange]:
+    def _candidates(self, collection: str) -> Iterator[StoredChange]:
         old, new, keys = self._old, self._new, self.keys(collection)
         if keys is None:
-            return changes_in(old, new, collection, start=start)
+            return changes_in(old, new, collection)
 
         changes = (
             StoredChange(collection, key, old.stored(collection, key), new.stored(collection, key))
             for key in keys
-            if key >= start
         )
         return (change for change in changes if change.old != change.new)
 

@@ -49,7 +49,7 @@ class SpillList:
         return chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[Row]]:
-        """The rows in short lists, none of them empty."""
+        """Return the rows in short lists, none of them empty."""
         runs = [*(self._read_run(*run) for run in self._runs), self._held_batches()]
         return merged(runs) if self._sort else chain.from_iterable(runs)
 
@@ -86,7 +86,7 @@ class SpillList:
 
 
 def merged(runs: Iterable[Iterator[list[Row]]]) -> Iterator[list[Row]]:
-    """Sorted runs of batches as one run.
+    """Merge sorted runs of batches into one run.
 
     No row up to the lowest of the batches' ends is still to come, so those can be sorted together.
     That is several times quicker than a heap, which takes a step of Python for each row.
@@ -129,7 +129,7 @@ class SpillMap:
             self._write_out()
 
     def get(self, key: str) -> Any:
-        """The value, or None."""
+        """Return a key's value, or None if it has none."""
         value = self._held.get(key)
         if value is None and self._database:
             row = self._database.execute("SELECT value FROM map WHERE key = ?", (key,)).fetchone()

@@ -24,7 +24,7 @@ _STUB = b"\x00"
 
 
 def encode_record(collection: str, key: str, value: Fields) -> bytes:
-    """The canonical bytes of a record that is within the limits."""
+    """Return the canonical bytes of a record, or raise if it is over a limit."""
     try:
         data = encode(value)
         if not key.isascii():
@@ -64,6 +64,7 @@ def to_stub(blocks: Blocks, data: bytes, previous: bytes | None) -> bytes:
 
 
 def load_value(blocks: BlockSource, stored: bytes) -> Any:
+    """Return the value that a leaf holds, reading any fields that are stored out of line."""
     if stored[0]:
         return decode(stored)
 
@@ -81,7 +82,7 @@ def load_value(blocks: BlockSource, stored: bytes) -> Any:
 
 
 def load_values(blocks: BlockSource, stored: list[bytes]) -> Iterable[Any]:
-    """The values of a leaf: in one call if all are inline, else one at a time."""
+    """Decode the values of a leaf: in one call if all are inline, else one at a time."""
     if _has_stub(stored):
         return (load_value(blocks, each) for each in stored)
 
@@ -91,7 +92,7 @@ def load_values(blocks: BlockSource, stored: list[bytes]) -> Iterable[Any]:
 
 
 def logical_size(records: Mapping[str, bytes]) -> int:
-    """The bytes of some keys, and of their values as if all were inline."""
+    """Return the bytes of some keys, and of their values as if all were inline."""
     size_bytes = sum(map(len, map(str.encode, records))) + sum(map(len, records.values()))
     if records and _has_stub(records.values()):
         stubs = (each for each in records.values() if not each[0])
@@ -100,7 +101,7 @@ def logical_size(records: Mapping[str, bytes]) -> int:
 
 
 def has_true_size(stored: bytes) -> bool:
-    """Whether loading a value would read no more than it declares, and than a record may have."""
+    """Return whether loading a value reads no more than it declares and a record may have."""
     if stored[0]:
         return True
     size_bytes, _, parts = decode(stored[1:])
@@ -109,7 +110,7 @@ def has_true_size(stored: bytes) -> bool:
 
 
 def roots_in(stored: list[bytes]) -> list[bytes]:
-    """The out-of-line content that a leaf's values refer to."""
+    """Return the roots of the out-of-line content that a leaf's values refer to."""
     return [root for each in stored for _, root, _ in _parts(each)] if _has_stub(stored) else []
 
 

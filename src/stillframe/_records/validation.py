@@ -65,12 +65,12 @@ class _Scratch:
 
 
 def require_well_formed(reader: StateReader) -> None:
-    """The trees must be those that their records build, with true totals and readable values."""
+    """Raise unless the trees are those their records build, with true totals and sound values."""
     _require_state(reader, {name: _rebuilt(reader, name) for name in reader.state})
 
 
 def require_well_formed_after(reader: StateReader, sound: StateReader) -> None:
-    """The same, at the cost of the changes since a state that is known to be well formed."""
+    """Check as `require_well_formed` does, reading only what differs from a sound state."""
     trees = {
         name: _replayed(reader, name, sound.state.get(name, EMPTY_TREE)) for name in reader.state
     }
@@ -78,6 +78,7 @@ def require_well_formed_after(reader: StateReader, sound: StateReader) -> None:
 
 
 def checked_value(blocks: BlockSource, stored: bytes) -> Any:
+    """Return a stored value, or raise if loading it would read more than it declares."""
     if not has_true_size(stored):
         raise SnapshotCorrupted("A record of the snapshot claims an impossible size.")
     return load_value(blocks, stored)
@@ -97,7 +98,7 @@ def _check_record(blocks: BlockSource, collection: str, key: str, stored: bytes)
 
 
 def _replayed(reader: StateReader, collection: str, old: Tree) -> Tree:
-    """The tree that `old` becomes by the changes that lead to the reader's."""
+    """Return the tree that `old` becomes by the changes that lead to the reader's."""
     blocks, root = reader.blocks, reader.root(collection)
     if old.root is None:
         return _rebuilt(reader, collection)
@@ -117,7 +118,7 @@ def _replayed(reader: StateReader, collection: str, old: Tree) -> Tree:
 
 
 def _require_within(records: dict[str, bytes], room_bytes: int) -> int:
-    """Their size, before any is read. One that claimed less than nothing would hide the others."""
+    """Return the size of records before any is read. A negative size would hide the others."""
     size_bytes = logical_size(records)
     if size_bytes > room_bytes or not all(map(has_true_size, records.values())):
         raise SnapshotCorrupted("The snapshot's records are larger than it declares.")

@@ -16,13 +16,13 @@ Visit = tuple[bytes, Block | SnapshotCorrupted]
 
 
 def roots_of(holdings: Iterable[Holding]) -> list[bytes]:
-    """The blocks that holdings name. The empty state is known without being stored."""
+    """Return the blocks that holdings name. The empty state is known without being stored."""
     hashes = (hash for holding in holdings for hash in holding)
     return [hash for hash in dict.fromkeys(hashes) if hash and hash != roots.EMPTY.state]
 
 
 def references(block: Block) -> list[bytes]:
-    """The blocks that one refers to. The list must not be changed."""
+    """Return the blocks that one refers to. The list must not be changed."""
     kind = block.data[: len(NODE_HEADER)]
     if kind == NODE_HEADER:
         node = node_of(block)
@@ -43,7 +43,7 @@ def references(block: Block) -> list[bytes]:
 
 
 def walk(blocks: BlockReader, start: list[bytes], seen: set[bytes]) -> Iterator[Visit]:
-    """Each block under `start` that is not yet in `seen`, after a block that refers to it."""
+    """Yield each block under `start` that is not yet in `seen`, after a block that refers to it."""
     level = _unseen(start, seen)
     while level:
         below: list[bytes] = []
@@ -57,7 +57,7 @@ def walk(blocks: BlockReader, start: list[bytes], seen: set[bytes]) -> Iterator[
 def walk_new(
     blocks: BlockReader, holding: Holding, known_blocks: BlockReader, known: Holding
 ) -> Iterator[Visit]:
-    """At least the blocks of `holding` that `known` lacks, found by descending both together."""
+    """Yield at least the blocks of `holding` that `known` lacks, by descending both together."""
     seen: set[bytes] = set()
     level, known_level = roots_of([holding]), roots_of([known])
     while level:
@@ -84,7 +84,7 @@ def walk_new(
 
 
 def intact(visits: Iterable[Visit]) -> Iterator[tuple[bytes, Block]]:
-    """The same visits, stopping with its error at the first damaged block."""
+    """Yield the same visits, and raise the error of the first damaged block."""
     for hash, outcome in visits:
         if isinstance(outcome, SnapshotCorrupted):
             raise outcome
@@ -92,6 +92,7 @@ def intact(visits: Iterable[Visit]) -> Iterator[tuple[bytes, Block]]:
 
 
 def require_intact(visits: Iterable[Visit]) -> None:
+    """Raise the error of the first damaged block among some visits, if there is one."""
     for _ in intact(visits):
         pass
 

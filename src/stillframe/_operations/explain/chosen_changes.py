@@ -1,11 +1,10 @@
 """The changes that a selection chooses, with repeated records paired as the merge pairs them."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile
+from collections.abc import Iterable
 from operator import attrgetter
 
-from stillframe._merge.alignment import AlignedChange, aligned_changes
-from stillframe._merge.groups import group_of, member_key, repeats_prefix
+from stillframe._merge.alignment import AlignedChange, changes_in_group
+from stillframe._merge.groups import group_of, member_key
 from stillframe._operations.explain.all_changes import all_changes, change_at
 from stillframe._records.reader import StateReader
 from stillframe._records.selection import BoundSelection
@@ -19,10 +18,9 @@ def chosen_changes(
     if chosen.is_whole(collection):
         return all_changes(old, new, collection, start)
 
-    def is_chosen(change: AlignedChange) -> bool:
+    def is_chosen(change: AlignedChange, key: str | None = None) -> bool:
         values = [load_value(new.blocks, it) if it else None for it in (change.old, change.new)]
-        keys = {change.key, change.old_key or change.key}
-        return any(chosen.chooses(collection, key, *values) for key in keys)
+        return chosen.chooses(collection, change.key if key is None else key, *values)
 
     keys = chosen.keys(collection)
     if keys is None:
@@ -31,29 +29,23 @@ def chosen_changes(
     changed = (key for key in keys if old.stored(collection, key) != new.stored(collection, key))
     groups = {group_of(collection, key) for key in changed}
     groups.update(group for key in keys if (group := group_of(collection, key)) != key)
-    changes = (it for group in groups for it in changes_in_group(old, new, collection, group))
-    return sorted(
-        (it for it in changes if it.key >= start and is_chosen(it)), key=attrgetter("key")
-    )
+    changes = [it for group in groups for it in _changes_under(old, new, collection, group)]
+
+    # A key means the change that is listed under it, or else that of the record which had it.
+    by_key = {it.old_key: it for it in changes} | {it.key: it for it in changes}
+    found = {by_key[key] for key in keys if key in by_key and is_chosen(by_key[key], key)}
+    return sorted((it for it in found if it.key >= start), key=attrgetter("key"))
 
 
-def changes_in_group(
+def _changes_under(
     old: StateReader, new: StateReader, collection: str, group: str
-) -> Iterator[AlignedChange]:
-    """Yield the changes to the records that a source gave under one key. Usually there is one."""
+) -> list[AlignedChange]:
+    """Return the changes to the records that a source gave under one key. Usually there is one."""
     if has_repeats(old, collection, group) or has_repeats(new, collection, group):
-        first = islice(aligned_changes(old, new, collection, start=group), 1)
-        yield from (change for change in first if change.key == group)
-
-        prefix = repeats_prefix(collection, group)
-        following = aligned_changes(old, new, collection, start=prefix)
-        repeats = takewhile(lambda change: change.key.startswith(prefix), following)
-        yield from (it for it in repeats if group_of(collection, it.key) == group != it.key)
-        return
+        return changes_in_group(old, new, collection, group)
 
     before, after = old.stored(collection, group), new.stored(collection, group)
-    if before != after:
-        yield change_at(collection, group, before, after)
+    return [] if before == after else [change_at(collection, group, before, after)]
 
 
 def has_repeats(state: StateReader, collection: str, group: str) -> bool:

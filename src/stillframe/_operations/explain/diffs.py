@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any
 
 from stillframe._core.results import ChangeCounts
 from stillframe._diff.fields import FieldChange, diff_fields
+from stillframe._diff.walk import ChangeKind as ChangeKind
 from stillframe._merge.alignment import AlignedChange
 from stillframe._operations.explain.chosen_changes import chosen_changes
 from stillframe._operations.explain.lazy_property import LazyProperty
@@ -22,7 +23,6 @@ from stillframe._records.stored import load_value
 from stillframe._storage.rows import Holding
 from stillframe._values.paths import child_path
 
-ChangeKind = Literal["added", "removed", "modified"]
 _KINDS: tuple[ChangeKind, ...] = ("added", "removed", "modified")
 
 # A collection with no more changes than this is compared only once, however often it is read.

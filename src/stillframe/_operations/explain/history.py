@@ -12,7 +12,7 @@ from stillframe._operations.explain.diffs import Change, load_change
 from stillframe._operations.explain.key_history import key_history
 from stillframe._operations.explain.past_names import records_once_named
 from stillframe._operations.explain.repeat_history import Sighting, follow_repeat
-from stillframe._operations.explain.version_counts import counted_version
+from stillframe._operations.explain.version_counts import VersionCounter
 from stillframe._records.record import Fields
 from stillframe._records.record_lookup import RecordFinder, key_spellings, only_one
 from stillframe._records.record_names import RecordName
@@ -55,6 +55,7 @@ def _entries(
     context: Context, head: VersionRow, sightings: Iterable[Sighting], chosen: BoundSelection
 ) -> Iterator[HistoryEntry]:
     state = context.reader(head.holding)
+    counter = VersionCounter(context)
     passed_over: list[tuple[str, Fields]] = []
     has_chosen = False
     for step, stored in sightings:
@@ -66,7 +67,7 @@ def _entries(
 
         has_chosen = has_chosen or change is not None
         if change or step.has_gap:
-            yield HistoryEntry(counted_version(context, step.later), change, step.has_gap)
+            yield HistoryEntry(counter.version(step.later), change, step.has_gap)
 
     if not has_chosen:
         chosen.require_known_names(passed_over)

@@ -9,7 +9,10 @@ _Value = TypeVar("_Value")
 
 
 class LazyProperty(cached_property[_Value]):
-    """Python 3.11's holds one lock for all instances, so a long diff would hold up every other."""
+    """A `cached_property` without the lock that Python 3.11 shares among all instances.
+
+    With that lock, one long diff would hold up every other.
+    """
 
     def __init__(self, compute: Callable[[Any], _Value]) -> None:
         super().__init__(compute)

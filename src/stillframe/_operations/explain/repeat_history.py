@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from stillframe._core.context import Context
-from stillframe._merge.alignment import AlignedChange, follow
+from stillframe._merge.alignment import AlignedChange, changes_in_group, follow
 from stillframe._merge.groups import group_of
-from stillframe._operations.explain.chosen_changes import changes_in_group, has_repeats
+from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.steps import HistoryStep, changed_collection, steps_back
 from stillframe._records.reader import StateReader
 from stillframe._storage.rows import VersionRow
@@ -24,6 +24,7 @@ def follow_repeat(
     """Yield the changes of a record, newest first.
 
     The record is the one that has the key in the version `seen_in`, or else that had it last.
+    If a diff listed a removed record under the key when it fell free, it is that record.
     """
     steps = steps_back(context, head, lambda version: changed_collection(version, collection))
     newer: list[HistoryStep] = []
@@ -34,8 +35,16 @@ def follow_repeat(
             break
         newer.append(step)
 
+    if newer and seen_in is None:
+        key = _key_before(context, newer[-1], collection, key)
     yield from reversed(list(_forwards(context, newer[::-1], collection, key)))
     yield from _backwards(context, steps, collection, key)
+
+
+def _key_before(context: Context, step: HistoryStep, collection: str, key: str) -> str:
+    """Return the old key of the record that the diff of a step lists under a key."""
+    changes = changes_in_group(*step.states(context), collection, group_of(collection, key))
+    return next((it.old_key for it in changes if it.key == key and it.old_key), key)
 
 
 def _is_at_or_before(context: Context, version: VersionRow, other: VersionRow) -> bool:

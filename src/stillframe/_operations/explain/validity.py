@@ -32,7 +32,7 @@ class Validity:
 
 
 def intervals(history: Sequence[HistoryEntry]) -> list[Validity]:
-    """Oldest first, from the whole history of a record in one collection."""
+    """Return the stretches in which a record was there, oldest first, given its whole history."""
     found: list[Validity] = []
     has_gap = False
     for entry in reversed(history):
@@ -49,6 +49,7 @@ def intervals(history: Sequence[HistoryEntry]) -> list[Validity]:
 
 
 def snapshots_containing(context: Context, collection: str, key: str) -> list[Snapshot]:
+    """Return the snapshots that hold a record and are not deleted, newest first."""
     key = given_key(key, collection)
     live = (row for row in context.store.snapshots.all() if row.deleted is None)
     holders = [row for row in live if context.reader(row.holding).stored(collection, key)]

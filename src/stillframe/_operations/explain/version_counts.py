@@ -19,19 +19,44 @@ from stillframe._storage.rows import VersionRow
 _MAX_ALWAYS_RECOUNTED = 256
 
 
-def counted_version(context: Context, row: VersionRow) -> Version:
-    """Return a version with true counts, or with its stored ones if its content cannot be read."""
-    counts = row.changes or {}
-    if row.expired or not row.parents or not any(map(_could_be_renumbering, counts.values())):
+class VersionCounter:
+    """Gives the versions of one listing their true counts."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._is_only_edited: dict[str | None, bool] = {}
+
+    def version(self, row: VersionRow) -> Version:
+        """Return a version with true counts, or with its stored ones if it cannot be read."""
+        counts = row.changes or {}
+        if row.parents and not row.expired and any(map(_could_be_renumbering, counts.values())):
+            with suppress(SnapshotCorrupted):
+                if row.source or not self._was_never_captured(row):
+                    row = row._replace(changes=self._recounted(row, counts))
         return version_of(row)
 
-    with suppress(SnapshotCorrupted):
+    def _was_never_captured(self, row: VersionRow) -> bool:
+        """Only a capture makes repeats, and the edits of a fork keep the format that it had."""
+        if row.timeline not in self._is_only_edited:
+            format = self._context.reader(row.holding).extras.format
+            self._is_only_edited[row.timeline] = format is None
+        return self._is_only_edited[row.timeline]
+
+    def _recounted(self, row: VersionRow, counts: dict[str, list[int]]) -> dict[str, list[int]]:
+        context = self._context
         parent = context.store.versions.require(row.parents[0])
-        if not parent.expired:
-            old, new = context.reader(parent.holding), context.reader(row.holding)
-            doubtful = doubtful_collections(old, new, counts, is_captured=row.source is not None)
-            counts = counts | {name: _count(old, new, name) for name in doubtful}
-    return version_of(row._replace(changes={name: it for name, it in counts.items() if any(it)}))
+        if parent.expired:
+            return counts
+
+        old, new = context.reader(parent.holding), context.reader(row.holding)
+        doubtful = doubtful_collections(old, new, counts, is_captured=row.source is not None)
+        counts = counts | {name: _count(old, new, name) for name in doubtful}
+        return {name: counted for name, counted in counts.items() if any(counted)}
+
+
+def counted_version(context: Context, row: VersionRow) -> Version:
+    """Return a single version with its true counts."""
+    return VersionCounter(context).version(row)
 
 
 def doubtful_collections(
