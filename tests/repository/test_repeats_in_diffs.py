@@ -75,7 +75,7 @@ def test_one_edit_among_parallel_edges_is_one_edit(repo, edges):
 
 def test_each_listed_key_leads_to_its_own_change_when_a_removal_gives_way(repo, edges):
     edges("e1,1,u", "e2,2,v", "e3,3,w")
-    edges("e2,2.5,v", "e3,3,w")
+    edges("e2,0,v", "e3,3,w")
     changes = list(repo.diff("head~1"))
 
     assert [it.change for it in changes] == ["modified", "removed"]
@@ -219,10 +219,15 @@ def test_the_quick_path_gives_the_changes_of_the_alignment(repo, tmp_path):
             assert list(all_changes(*sides)) == list(aligned_changes(*sides))
 
 
-def test_an_edited_blank_node_is_one_removed_and_one_added(repo, tmp_path):
+def test_an_edited_blank_node_is_replaced_in_a_diff_and_followed_in_history(repo, tmp_path):
     for dose in (5, 500):
         (tmp_path / "g.ttl").write_text(
             f'@prefix : <http://e.org/> . [] :dose {dose} ; :note "x" .'
         )
         repo.capture(tmp_path / "g.ttl")
     assert counts(repo.diff("head~1")) == (1, 1, 0)
+
+    for change in repo.diff("head~1"):
+        edit, addition = (entry.change for entry in repo.history(change.key))
+        assert [it.path for it in edit.fields] == ["properties['http://e.org/dose'][0]"]
+        assert addition.new == edit.old

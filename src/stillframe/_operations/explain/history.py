@@ -9,9 +9,9 @@ from stillframe._core.results import Version
 from stillframe._merge.groups import group_of
 from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.diffs import Change, load_change
+from stillframe._operations.explain.following import Sighting, follow_record
 from stillframe._operations.explain.key_history import key_history
 from stillframe._operations.explain.past_names import records_once_named
-from stillframe._operations.explain.repeat_history import Sighting, follow_repeat
 from stillframe._operations.explain.version_counts import VersionCounter
 from stillframe._records.record import Fields
 from stillframe._records.record_lookup import RecordFinder, key_spellings, only_one
@@ -97,7 +97,7 @@ def _sightings(
     for place in only_one(text, chosen.narrow_down([it.record for it in past.values()])):
         seen_in = past[place].version
         if has_repeats(context.reader(seen_in.holding), place.collection, group_of(*place)):
-            return follow_repeat(context, head, *place, seen_in)
+            return follow_record(context, head, *place, seen_in)
         return key_history(context, head, place.key, place.collection)
     return by_key
 

@@ -8,7 +8,7 @@ from stillframe._core.context import Context, holding_of
 from stillframe._merge.groups import group_of, member_key
 from stillframe._operations.explain.all_changes import change_at
 from stillframe._operations.explain.chosen_changes import has_repeats
-from stillframe._operations.explain.repeat_history import Sighting, follow_repeat
+from stillframe._operations.explain.following import Sighting, follow_record, is_blank
 from stillframe._operations.explain.steps import HistoryStep, steps_back
 from stillframe._records.batch_lookup import lookup_in_each, readers_of
 from stillframe._records.changes import collections_of, key_digest
@@ -32,6 +32,9 @@ def key_history(
     state = context.reader(head.holding)
     names = [collection] if collection else collections_of(state)
     repeated = [name for name in names if has_repeats(state, name, _group(name, key))]
+    # Masking hides the labels by which blank nodes are paired.
+    if not context.is_masked and is_blank(state, given_key(key, RELATIONSHIPS)):
+        repeated = [name for name in names if name in (ENTITIES, RELATIONSHIPS)]
     if not repeated:
         return _by_key(context, head, key, collection, frozenset())
     return _following(context, head, key, collection, repeated, frozenset())
@@ -45,8 +48,8 @@ def _following(
     repeated: list[str],
     followed: frozenset[str],
 ) -> Iterator[Sighting]:
-    """Go on from `head` by following the record in the collections where its key is repeated."""
-    lines = [follow_repeat(context, head, name, given_key(key, name)) for name in repeated]
+    """Go on from `head` by following the record in the collections where its key can change."""
+    lines = [follow_record(context, head, name, given_key(key, name)) for name in repeated]
     if collection is None:
         others = _by_key(context, head, key, None, followed.union(repeated))
         lines.append(sighting for sighting in others if sighting[1])

@@ -1,6 +1,6 @@
-"""Following one of several records that share a key, such as a parallel edge, through history.
+"""Following a record whose key changes, such as a parallel edge or a blank node, through history.
 
-Such a record's number changes when it or a neighbour is edited, so each step is aligned.
+Such a record's number or label changes when it or a neighbour is edited, so each step is aligned.
 """
 
 from collections.abc import Iterator
@@ -12,13 +12,16 @@ from stillframe._merge.groups import group_of
 from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.steps import HistoryStep, changed_collection, steps_back
 from stillframe._records.reader import StateReader
+from stillframe._sources.merge_rules import merge_rules_of
 from stillframe._storage.rows import VersionRow
+
+_BLANK_PREFIX = "_:"
 
 # A step, and what it did to the record. None stands for a gap in which nothing is to be seen.
 Sighting = tuple[HistoryStep, AlignedChange | None]
 
 
-def follow_repeat(
+def follow_record(
     context: Context, head: VersionRow, collection: str, key: str, seen_in: VersionRow | None = None
 ) -> Iterator[Sighting]:
     """Yield the changes of a record, newest first.
@@ -41,6 +44,11 @@ def follow_repeat(
     yield from _backwards(context, steps, collection, key)
 
 
+def is_blank(state: StateReader, key: str) -> bool:
+    """Return whether a key is that of an RDF blank node, or of a relationship at one."""
+    return _BLANK_PREFIX in key and merge_rules_of(state).statements is not None
+
+
 def _key_before(context: Context, step: HistoryStep, collection: str, key: str) -> str:
     """Return the old key of the record that the diff of a step lists under a key."""
     changes = changes_in_group(*step.states(context), collection, group_of(collection, key))
@@ -61,7 +69,7 @@ def _forwards(
         change = None
         if key is not None:
             old, new = step.states(context)
-            old_key, key = key, follow(old, new, collection, key)
+            old_key, key = key, follow(old, new, collection, key, merge_rules_of(old, new))
             change = _change(old, new, collection, old_key, key)
         if change or step.has_gap:
             yield step, change
@@ -78,7 +86,7 @@ def _backwards(
         if key is None:
             new_key, key = None, _removed_key(old, new, collection, group, value_when_added)
         else:
-            new_key, key = key, follow(new, old, collection, key)
+            new_key, key = key, follow(new, old, collection, key, merge_rules_of(old, new))
 
         change = _change(old, new, collection, key, new_key)
         if change and change.old is None:
