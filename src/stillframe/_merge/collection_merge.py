@@ -172,6 +172,8 @@ class CollectionMerge:
             self.edits.append(Edit(lineage, None if value is ABSENT else value, is_brought))
 
     def _group_of(self, lineage: Lineage, value: Fields) -> str:
+        if lineage.theirs and lineage.theirs.value is value:
+            return lineage.theirs.group
         if self._collection == RELATIONSHIPS:
             return with_ends(value, value["source"], value["target"]).key
         return lineage.record.group

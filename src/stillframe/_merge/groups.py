@@ -5,8 +5,8 @@ That number is part of a storage key, and never an identity. Most groups have on
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 from typing import Any
 
 from stillframe._errors import StillframeError
@@ -15,53 +15,81 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields, Record
 from stillframe._records.stored import load_value
+from stillframe._storage.blocks import BlockSource
 from stillframe._tree import read
+from stillframe._tree.node import node_of
 from stillframe._values.encoding import encode
 
 # The fields that a relationship's key is made of.
 RELATIONSHIP_KEY_FIELDS = ("source", "target", "type", "directed", "discriminator")
 
+_UNKNOWN = object()
 _split_relationship = re.compile(r"(.*) \[##([1-9][0-9]{0,17})\]", re.DOTALL).fullmatch
 _split_other = re.compile(r"(#.*)#([1-9][0-9]{0,17})", re.DOTALL).fullmatch
 
 
 class StoredRecord:
-    """A record of a state. Its value and local id are read when they are first asked for."""
+    """A record of a state. Its value and local id are read when they are first asked for.
+
+    There is one of these for each member of each changed group, so it is kept small and quick.
+    """
+
+    __slots__ = (
+        "_features",
+        "_tool_id",
+        "_value",
+        "collection",
+        "content",
+        "key",
+        "local_data",
+        "state",
+    )
 
     def __init__(self, state: StateReader, collection: str, key: str, stored: bytes) -> None:
         self.state = state
         self.collection = collection
         self.key = key
         self.content = stored
+        # The local id as it is stored, which is empty if there is none. None is not yet known.
+        self.local_data: bytes | None = None
+        self._value: Fields | None = None
+        self._tool_id: Hashable | None = _UNKNOWN
+        self._features: dict[Hashable, Hashable] | None = None
 
-    @cached_property
+    @property
     def value(self) -> Fields:
-        value: Fields = load_value(self.state.blocks, self.content)
-        return value
+        if self._value is None:
+            self._value = load_value(self.state.blocks, self.content)
+        return self._value
 
-    @cached_property
+    @property
     def local_id(self) -> Any:
-        return self.state.local_id(self.collection, self.key)
+        stored = self.stored_local_id()
+        return load_value(self.state.blocks, stored)[0] if stored else None
 
-    @cached_property
+    def stored_local_id(self) -> bytes:
+        if self.local_data is None:
+            self.local_data = self.state.stored_local_id(self.collection, self.key) or b""
+        return self.local_data
+
+    @property
     def tool_id(self) -> Hashable | None:
-        return tool_id_of(self.state, self.collection, self.local_id)
+        if self._tool_id is _UNKNOWN:
+            self._tool_id = tool_id_of(self.state, self.collection, self.local_id)
+        return self._tool_id
 
-    @cached_property
+    @property
     def features(self) -> Mapping[Hashable, Hashable]:
-        fields = dict(self.value)
-        if self.collection == RELATIONSHIPS:
-            fields = {
-                name: it for name, it in fields.items() if name not in RELATIONSHIP_KEY_FIELDS
-            }
-
-        features: dict[Hashable, Hashable] = {}
-        for name, value in fields.items():
-            if type(value) is dict:
-                features.update({(name, inner): encode(it) for inner, it in value.items()})
-            else:
-                features[name] = encode(value)
-        return features
+        if self._features is None:
+            features = self._features = {}
+            for name, value in self.value.items():
+                if self.collection == RELATIONSHIPS and name in RELATIONSHIP_KEY_FIELDS:
+                    continue
+                if type(value) is dict:
+                    features.update({(name, inner): encode(it) for inner, it in value.items()})
+                else:
+                    features[name] = encode(value)
+        return self._features
 
     @property
     def group(self) -> str:
@@ -103,14 +131,39 @@ def repeats_prefix(collection: str, group: str) -> str:
 
 def members_of(state: StateReader, collection: str, group: str) -> list[StoredRecord]:
     """Return a group's members, in the order of their numbers."""
-    root = state.root(collection)
-    first = read.lookup(state.blocks, root, group)
-    members = [StoredRecord(state, collection, group, first)] if first else []
+    blocks, root = state.blocks, state.root(collection)
+    keys, values = _from_key(blocks, root, group)
+    has_first = keys[:1] == [group]
+    members = [StoredRecord(state, collection, group, values[0])] if has_first else []
 
+    # The key that follows often shows that there is no repeat, without a second search.
     prefix = repeats_prefix(collection, group)
+    following = keys[has_first] if len(keys) > has_first else ""
+    if not group < prefix <= following:
+        following = next(iter(_from_key(blocks, root, prefix)[0]), "")
+    if not following.startswith(prefix):
+        return members
+
     repeats = [
         StoredRecord(state, collection, key, stored)
-        for key, stored in read.entries(state.blocks, root, prefix=prefix)
+        for key, stored in read.entries(blocks, root, prefix=prefix)
         if key != group and group_of(collection, key) == group
     ]
+    local_ids = dict(read.entries(blocks, state.extras.local_ids.get(collection), prefix=prefix))
+    for repeat in repeats:
+        repeat.local_data = local_ids.get(repeat.key, b"")
     return members + sorted(repeats, key=lambda it: (len(it.key), it.key))
+
+
+def _from_key(blocks: BlockSource, root: bytes | None, key: str) -> tuple[list[str], list[bytes]]:
+    """Return the first two keys of a tree that are not before `key`, and their values.
+
+    The second is left out if it is in another leaf.
+    """
+    while root is not None:
+        level, keys, values = node_of(blocks.get(root))
+        index = bisect_left(keys, key)
+        if level == 0 or index == len(keys):
+            return keys[index : index + 2], values[index : index + 2]
+        root = values[index]
+    return [], []

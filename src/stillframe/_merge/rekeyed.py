@@ -6,7 +6,7 @@ each changed entity gets the key that reading the file would give it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -49,21 +49,19 @@ def under_our_keys(blocks: Blocks, states: States) -> CommonKeys:
 
     aliases: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     new_base, new_theirs = _renamed(blocks, base, to_ours), _renamed(blocks, theirs, from_theirs)
-    for old, new in chain(new_base.moves, new_theirs.moves):
+    for old, new in chain(new_base.changes, new_theirs.changes):
         if old and new:
             aliases[new[:2]].add(old.key)
     guessed = {to_ours.get(key, key) for key in guessed}
     return CommonKeys(States(new_base.state, ours, new_theirs.state), aliases, guessed)
 
 
-def under_canonical_keys(
-    blocks: Blocks, state: StateReader, moves: Iterable[RecordChange]
-) -> Rewritten:
+def under_canonical_keys(blocks: Blocks, merged: Rewritten) -> Rewritten:
     """Give the entities that a merge has touched, and their namesakes, their proper keys."""
-    fields = state.extras.key
+    state, fields = merged.state, merged.state.extras.key
     new_keys: dict[str, str] = {}
     namesakes: defaultdict[str, set[str]] = defaultdict(set)
-    for old, new in moves:
+    for old, new in merged.changes:
         for record in filter(None, (old, new)):
             if record.collection == ENTITIES and record.local_id:
                 namesakes[key_of(_values_of(record, fields))].update([new.key] if new else [])

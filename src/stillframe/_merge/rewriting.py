@@ -1,15 +1,16 @@
 """Making changes to the records of a state, and numbering its repeats as a capture would."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 from stillframe._diff.fields import same_value
-from stillframe._merge.groups import group_of, member_key, members_of
+from stillframe._merge.groups import StoredRecord, group_of, member_key, members_of
 from stillframe._records.changes import apply_changes
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record, RecordChange
-from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
+from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, load_value, to_stub
 from stillframe._storage.blocks import Blocks
 from stillframe._values.encoding import encode
 
@@ -18,98 +19,129 @@ _Place = tuple[str, str]
 
 
 class Rewritten(NamedTuple):
-    """A new state. `moves` has each record that came, went, was edited or was renumbered."""
+    """A new state, and the records that came, went or were edited, each under its own key.
+
+    `renumbered` leads from the old place of each other record that has moved to its new key.
+    """
 
     state: StateReader
-    moves: list[RecordChange]
+    changes: list[RecordChange]
+    renumbered: dict[_Place, str]
 
 
 class _Member(NamedTuple):
-    """The first two fields put a group in order."""
+    """The first two fields put a group in order. `source` is a change, or a record that stays."""
 
     data: bytes
     local_data: bytes
-    old: Record | None
-    new: Record
+    source: tuple[Record | None, Record] | StoredRecord
 
 
 def rewrite(blocks: Blocks, state: StateReader, changes: Iterable[RecordChange]) -> Rewritten:
     """Make changes whose old records are the state's, and whose new ones have their group's key."""
-    leaving: defaultdict[_Place, set[str]] = defaultdict(set)
-    arriving: defaultdict[_Place, list[_Member]] = defaultdict(list)
-    moves = []
+    leaving: set[_Place] = set()
+    groups: defaultdict[_Place, list[_Member]] = defaultdict(list)
+    made = []
     for old, new in changes:
         if old:
-            leaving[old.collection, group_of(old.collection, old.key)].add(old.key)
+            leaving.add(old[:2])
+            groups.setdefault(_group_place(old), [])
         if new:
-            arriving[new.collection, new.key].append(_member(old, new))
+            local_data = b"" if new.local_id is None else encode([new.local_id])
+            groups[new[:2]].append(_Member(encode_record(*new[:3]), local_data, (old, new)))
         else:
-            moves.append(RecordChange(old, None))
+            made.append(RecordChange(old, None))
 
     edits: _Edits = defaultdict(dict)
     local_ids: _Edits = defaultdict(dict)
-    for place in sorted(leaving.keys() | arriving.keys()):
-        collection, group = place
+    renumbered = {}
+    for (collection, group), members in groups.items():
         present = {it.key: it for it in members_of(state, collection, group)}
-        gone = leaving.get(place, ())
-        staying = [_member(it.record, it.record) for it in present.values() if it.key not in gone]
+        members += (_staying(it) for it in present.values() if (collection, it.key) not in leaving)
+        members.sort(key=itemgetter(0, 1))
 
-        members = sorted([*staying, *arriving.get(place, ())], key=lambda it: it[:2])
         edits[collection].update(dict.fromkeys(present))
-        for ordinal, (data, local_data, old, new) in enumerate(members, 1):
+        for ordinal, (data, local_data, source) in enumerate(members, 1):
             key = member_key(collection, group, ordinal)
-            if old is new and old.key == key:
+            if not isinstance(source, StoredRecord):
+                made.append(RecordChange(source[0], source[1]._replace(key=key)))
+            elif source.key != key:
+                renumbered[collection, source.key] = key
+            else:
                 del edits[collection][key]
                 continue
+
             previous = present[key].content if key in present else None
             edits[collection][key] = _stored(blocks, data, previous)
             local_ids[collection][key] = _stored(blocks, local_data, None) or None
-            moves.append(RecordChange(old, new._replace(key=key)))
 
     result = StateReader(blocks, apply_changes(blocks, state, edits, local_ids)[0])
     changed = {name for name in edits if result.root(name) != state.root(name)}
-    return Rewritten(result, [it for it in moves if _collection_of(it) in changed])
+    return Rewritten(
+        result,
+        [change for change in made if _collection_of(change) in changed],
+        {place: key for place, key in renumbered.items() if place[0] in changed},
+    )
 
 
 class Trail:
     """What several rewritings of a state, one after another, have done to its records."""
 
     def __init__(self) -> None:
-        self._by_place: dict[_Place, RecordChange] = {}
+        # By its place now: each changed record, and the first key of each that has only moved.
+        self._changed: dict[_Place, tuple[Record | None, Record]] = {}
+        self._first_keys: dict[_Place, str] = {}
         self._removed: defaultdict[_Place, list[Record]] = defaultdict(list)
 
-    def extend(self, moves: Iterable[RecordChange]) -> None:
-        followed = [RecordChange(self._first_form(old), new) for old, new in moves]
+    def extend(self, rewritten: Rewritten) -> None:
+        followed = [(self._first_form(old), new) for old, new in rewritten.changes]
+        moved = [
+            (place, key, self._changed.pop(place, None), self._first_keys.pop(place, place[1]))
+            for place, key in rewritten.renumbered.items()
+        ]
+        for (collection, _), key, earlier, first_key in moved:
+            if earlier:
+                self._changed[collection, key] = earlier[0], earlier[1]._replace(key=key)
+            else:
+                self._first_keys[collection, key] = first_key
+
         for old, new in followed:
-            if new and not old and (gone := self._removed.get(_group_place(new))):
-                # A record that an earlier step removed has come back.
-                old = gone.pop() if len(gone) == 1 and gone[0].local_id == new.local_id else None
             if new:
-                self._by_place[new[:2]] = RecordChange(old, new)
+                self._changed[new[:2]] = old or self._removed_earlier(new), new
         for old, new in followed:
             if old and not new:
                 self._removed[_group_place(old)].append(old)
 
     def changes(self) -> list[RecordChange]:
         """Return the changes from the first state to the last. A mere renumbering is none."""
-        return sorted(self._changes(), key=lambda it: (it.new or it.old or ())[:2])
-
-    def _changes(self) -> Iterator[RecordChange]:
-        for records in self._removed.values():
-            yield from (RecordChange(record, None) for record in records)
-        for old, new in self._by_place.values():
-            is_in_place = old and new and _group_place(old) == _group_place(new)
-            if not (old and new and is_in_place and same_value(old.value, new.value)):
-                yield RecordChange(old, new)
+        changes = [RecordChange(it, None) for records in self._removed.values() for it in records]
+        for old, new in self._changed.values():
+            is_in_place = old is not None and _group_place(old) == _group_place(new)
+            if not (old and is_in_place and same_value(old.value, new.value)):
+                changes.append(RecordChange(old, new))
+        return sorted(changes, key=lambda it: (it.new or it.old or ())[:2])
 
     def _first_form(self, record: Record | None) -> Record | None:
-        earlier = self._by_place.pop(record[:2], None) if record else None
-        return earlier.old if earlier else record
+        if record is None:
+            return None
+        if earlier := self._changed.pop(record[:2], None):
+            return earlier[0]
+        first_key = self._first_keys.pop(record[:2], None)
+        return record if first_key is None else record._replace(key=first_key)
+
+    def _removed_earlier(self, record: Record) -> Record | None:
+        """Return the first form of a record that an earlier step removed, and that has returned."""
+        gone = self._removed.get(_group_place(record), [])
+        return gone.pop() if len(gone) == 1 and gone[0].local_id == record.local_id else None
 
 
-def _member(old: Record | None, new: Record) -> _Member:
-    local_data = b"" if new.local_id is None else encode([new.local_id])
-    return _Member(encode_record(*new[:3]), local_data, old, new)
+def _staying(record: StoredRecord) -> _Member:
+    """A large value is stored as a stub, but takes its place in a group by its whole content."""
+    stored = (record.content, record.stored_local_id())
+    data, local_data = (
+        it if not it or it[0] else encode(load_value(record.state.blocks, it)) for it in stored
+    )
+    return _Member(data, local_data, record)
 
 
 def _stored(blocks: Blocks, data: bytes, previous: bytes | None) -> bytes:

@@ -72,7 +72,7 @@ def merge_states(
         state = _of_the_same_source(blocks, state, theirs)
         for rewritten in _merge_step(blocks, context, States(base, state, theirs)):
             state = rewritten.state
-            trail.extend(rewritten.moves)
+            trail.extend(rewritten)
 
     context.referee.conclude(wording)
     report = (tuple(context.referee.decided), tuple(context.notes.warnings()))
@@ -96,7 +96,7 @@ def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[R
     if context.rules.implies_entities(ours.extras):
         changes = with_implied_entities(ours, changes)
     merged = rewrite(blocks, ours, changes)
-    return [merged, under_canonical_keys(blocks, *merged)] if is_rekeyed else [merged]
+    return [merged, under_canonical_keys(blocks, merged)] if is_rekeyed else [merged]
 
 
 def _merge_records(
