@@ -14,10 +14,12 @@ GIST_MERGES = (
 MERGES = [
     *(f"merges/gist-{commit}/{{}}.ttl" for commit in GIST_MERGES.split()),
     *(f"merges/brick-{commit}/{{}}.ttl" for commit in ("0510780", "0f17096", "65c7fbb")),
+    *(f"merges/obo-relations-{commit}/{{}}.owl" for commit in ("9cf5e01", "faaf1f8")),
 ]
 RELEASES = [
     ("schemaorg/28.1/schemaorg-current-https.nt", "schemaorg/29.0/schemaorg-current-https.nt"),
     ("renames-gist/v9.7.0.ttl", "renames-gist/v10.0.0.ttl"),
+    ("obo-ro/2024-04-24/ro.owl", "obo-ro/2025-06-24/ro.owl"),
 ]
 FILES = [
     "schemaorg/30.0/schemaorg-current-https.ttl",

@@ -154,6 +154,8 @@ class QuadSpeller:
             datatype = literal.datatype.value
             return text if datatype == _PLAIN_DATATYPE else f"{text}^^{self._iri(datatype)}"
 
+        if not language:
+            return text  # In RDF/XML, `xml:lang=""` takes back an inherited language.
         if not _is_language(language.lower()):
             raise self._file.error(f"{language!r:.80} is not a language tag")
         direction = "" if literal.direction is None else f"--{literal.direction.value}"

@@ -4,10 +4,11 @@ Any pairing gives the wanted graph, since the quads that differ under it are rem
 A good one only makes the change of text smaller.
 """
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import product
 
 from stillframe._sources.files.rdf.splice.quads import (
     FIRST,
@@ -15,8 +16,8 @@ from stillframe._sources.files.rdf.splice.quads import (
     REST,
     Quad,
     blanks_in,
+    is_anonymous,
     is_blank,
-    label_of,
 )
 
 # Nodes are alike if they share this much of what they hold.
@@ -74,6 +75,16 @@ class BlankGraph:
                     pending.append(quad.object)
         return found
 
+    def values(self, node: str) -> list[Quad]:
+        """Return a node's quads whose objects are not blank, without its label."""
+        return [it.masked for it in self.outgoing.get(node, ()) if not is_blank(it.object)]
+
+    def sole_holders(self) -> dict[Quad, str]:
+        """Return each value that only one node has, and that node."""
+        pairs = [(value, node) for node in self.nodes for value in self.values(node)]
+        counts = Counter(value for value, _ in pairs)
+        return {value: node for value, node in pairs if counts[value] == 1}
+
     def is_cell(self, node: str) -> bool:
         """Return whether the node is a cell of a list, and nothing else."""
         predicates = sorted(quad.predicate for quad in self.outgoing.get(node, ()))
@@ -104,21 +115,25 @@ class _BlankMatcher:
         self._hints = hints
         self._pairs: dict[str, str] = {}
         self._taken: set[str] = set()
+        self._votes: dict[tuple[str, str], float] = defaultdict(float)
         self._pending: deque[tuple[str, str]] = deque()
 
     def run(self) -> dict[str, str]:
         """Work downwards from the named subjects, then from the nodes that nothing points at."""
         old, new = self._old, self._new
+        labelled = [node for node in old.nodes if not is_anonymous(node)]
+        self._match_by_own_values([node for node in labelled if not old.is_cell(node)])
         self._pending.extend((it, it) for it in old.outgoing if not is_blank(it))
         self._descend()
 
         self._match_among(*([n for n in it.nodes if not it.incoming.get(n)] for it in (old, new)))
         self._descend()
 
-        # A cycle has no top, and a labelled node can be pointed at from another place now.
-        labelled = [node for node in old.nodes if label_of(node) is not None]
-        self._match_equal(labelled, list(new.nodes))
+        # What is left is shared, is in a cycle, or is pointed at from another place now.
+        self._match_by_votes()
+        self._match_among(labelled, list(new.nodes))
         self._descend()
+        self._match_by_votes()
         return self._pairs
 
     def _descend(self) -> None:
@@ -126,7 +141,50 @@ class _BlankMatcher:
             one, other = self._pending.popleft()
             wanted = _objects_by_slot(self._new, other)
             for slot, objects in _objects_by_slot(self._old, one).items():
-                self._match_among(objects, wanted.get(slot, []))
+                self._match_objects(objects, wanted.get(slot, []))
+
+    def _match_objects(self, old: list[str], new: list[str]) -> None:
+        """Pair the objects of one predicate. A shared node only gets a vote, as it has others."""
+        old = [node for node in old if node not in self._pairs]
+        new = [node for node in new if node not in self._taken]
+        old_shared = {node for node in old if len(self._old.incoming[node]) > 1}
+        new_shared = {node for node in new if len(self._new.incoming[node]) > 1}
+        if (old_shared or new_shared) and len(old) * len(new) <= _MAX_HOLDERS:
+            for one, other in product(old, new):
+                if one in old_shared or other in new_shared:
+                    self._votes[one, other] += 1 / len(new)
+        elif old_shared or new_shared:
+            old_shared, new_shared = set(), set()
+        self._match_among(
+            [it for it in old if it not in old_shared], [it for it in new if it not in new_shared]
+        )
+
+    def _match_by_votes(self) -> None:
+        def rank(pair: tuple[str, str]) -> tuple[bool, bool, float]:
+            one, other = pair
+            return self._hints.get(one) != other, is_anonymous(one), -votes[pair]
+
+        while votes := self._votes:
+            self._votes = defaultdict(float)
+            for one, other in sorted(votes, key=rank):
+                self._pair(one, other)
+            self._descend()
+
+    def _match_by_own_values(self, old: list[str]) -> None:
+        """Pair nodes, wherever they hang, if each is the only one on its side with some value."""
+        if not old:
+            return
+        holders = self._old.sole_holders(), self._new.sole_holders()
+        choices = set(old)
+        shared = Counter(
+            (one, holders[1][value])
+            for value, one in holders[0].items()
+            if one in choices and value in holders[1]
+        )
+        for (one, other), count in shared.most_common():
+            sizes = len(self._old.values(one)), len(self._new.values(other))
+            if count >= _MIN_LIKENESS * min(sizes):
+                self._pair(one, other)
 
     def _pair(self, one: str, other: str, *, is_cell: bool = False) -> None:
         if one in self._pairs or other in self._taken:
@@ -148,13 +206,20 @@ class _BlankMatcher:
         """Align two lists by their items, so that an item can come or go in the middle."""
         old_items = [self._old.hashes.get(quad.object, quad.object) for quad in old]
         new_items = [self._new.hashes.get(quad.object, quad.object) for quad in new]
+        items = []
         for _, start, end, new_start, new_end in SequenceMatcher(
             None, old_items, new_items
         ).get_opcodes():
             for one, other in zip(old[start:end], new[new_start:new_end], strict=False):
                 self._pair(one.subject, other.subject, is_cell=True)
                 if is_blank(one.object) and is_blank(other.object):
-                    self._pair(one.object, other.object)
+                    items.append((one.object, other.object))
+
+        for one_item, other_item in items:
+            if len(self._old.incoming[one_item]) == len(self._new.incoming[other_item]) == 1:
+                self._pair(one_item, other_item)
+            else:
+                self._votes[one_item, other_item] += 1
 
     def _match_among(self, old: list[str], new: list[str]) -> None:
         for match in (self._match_equal, self._match_alike, self._match_rest):

@@ -150,18 +150,19 @@ class _Composer:
             text = (
                 None if self._changes.is_gone(host) else document.write_value(like, position, value)
             )
-            if text is not None and host.kind is not PartKind.LIST and like.form != "attribute":
-                self._changes.insert(host, position, Insertion(text))
+            if text is not None and host.kind is not PartKind.LIST:
+                self._insert(host, position, text, quad)
                 return True
         return False
 
     def _place_properties(self, subject: str, graph: str, node: NewTerm) -> None:
         document = self._document
+        firsts = {it.predicate: it for it in self._graph.outgoing[subject] if it.graph == graph}
         if hosts := self._revision.hosts(document, PartKind.NODE, (subject, "", graph)):
             host = max(hosts, key=lambda it: len(it.children))
             for predicate, values in node.properties.items():
                 for text in document.write_property(host, predicate, values):
-                    self._changes.insert(host, len(host.children), Insertion(text))
+                    self._insert(host, len(host.children), text, firsts[predicate])
             return
 
         node.term = "" if subject in self._anonymous else self._labelled(subject)
@@ -170,6 +171,15 @@ class _Composer:
         position = self._block_position(host, subject, graph)
         name = "" if host is not document.root else self._labelled(graph)
         for text in document.write_block(host, position, node, name):
+            self._insert(host, position, text, next(iter(firsts.values())))
+
+    def _insert(self, host: TextPart, position: int, text: bytes, quad: Quad) -> None:
+        """Insert the text of a quad where it stood before, if that is known, or at `position`."""
+        place = self._revision.old_places.get(quad)
+        # Turtle is written with the prefixes that are in force at `position`.
+        if place and place.host is host and (host.parent or not self._document.has_line_comments):
+            self._changes.insert(host, place.position, Insertion(text, place.rank))
+        else:
             self._changes.insert(host, position, Insertion(text))
 
     def _block_position(self, host: TextPart, subject: str, graph: str) -> int:

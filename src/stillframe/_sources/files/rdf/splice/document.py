@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
+from operator import attrgetter
 from typing import ClassVar
 from urllib.parse import quote
 
@@ -25,7 +26,7 @@ from stillframe._sources.files.rdf.splice.parts import (
     PartKind,
     TextPart,
 )
-from stillframe._sources.files.rdf.splice.quads import Quad
+from stillframe._sources.files.rdf.splice.quads import Quad, is_iri
 from stillframe._sources.files.rdf.syntaxes import TURTLE, Syntax, oxigraph
 from stillframe._sources.files.rdf.terms import is_absolute_iri, spell_iri
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
@@ -65,6 +66,8 @@ class RdfDocument(ABC):
     marks: ClassVar[bytes] = b""
     has_line_comments: ClassVar[bool] = False
     has_unique_predicates: ClassVar[bool] = False
+    has_literal_items: ClassVar[bool] = True
+    has_reverse_properties: ClassVar[bool] = False
 
     def __init__(self, syntax: Syntax, file: InputFile, text: SourceText, base: str | None) -> None:
         self.syntax = syntax
@@ -72,6 +75,7 @@ class RdfDocument(ABC):
         self.text = text
         self.data = text.data
         self.base = base
+        self.changes = PartChanges()
         self.spell = QuadSpeller(file, Reading()).term
         self.by_quad: dict[Quad, list[TextPart]] = defaultdict(list)
         self.by_about: dict[tuple[str, str, str], list[TextPart]] = defaultdict(list)
@@ -134,7 +138,32 @@ class RdfDocument(ABC):
         part: TextPart | None = self.root
         while part and isinstance(part.children, LazyParts):
             part = part.children.at(position)
+            if part and not isinstance(part.children, LazyParts):
+                # In JSON-LD, a named graph is a member of a node.
+                graphs = (it for it in part.children if it.kind is PartKind.BLOCKS)
+                part = next((it for it in graphs if it.inside[0] <= position < it.end), part)
         return part
+
+    def is_removed(self, part: TextPart) -> bool:
+        return part in self.changes.removed
+
+    def still_has(
+        self, pattern: bytes, changes: PartChanges, besides: Sequence[TextPart] = ()
+    ) -> bool:
+        """Return whether a pattern matches anywhere after the changes, apart from some parts."""
+        search = re.compile(pattern).search
+        added = (it.text for row in changes.inserted.values() for at in row.values() for it in at)
+        if any(search(b" " + text) for text in (*added, *changes.replaced.values())):
+            return True
+
+        position = 0
+        for part in sorted(
+            (*changes.removed, *changes.replaced, *besides), key=attrgetter("start")
+        ):
+            if position < part.start and search(self.data, position, part.start):
+                return True
+            position = max(position, part.end)
+        return search(self.data, position) is not None
 
     def parse_all(self) -> None:
         for _ in self.root.walk():
@@ -151,6 +180,13 @@ class RdfDocument(ABC):
             suffixes = (ending[len(ending) - size :] for size in lengths if size <= len(ending))
             self._described[iri] = self._blocks(at for it in suffixes for at in index.positions(it))
         return self._described[iri]
+
+    def find(self, quad: Quad) -> None:
+        """Parse the blocks that may state a quad: its subject's, or else its object's."""
+        if is_iri(quad.subject):
+            self.describing(quad.subject)
+        if self.has_reverse_properties and is_iri(quad.object) and quad not in self.by_quad:
+            self.describing(quad.object)
 
     def mentioning(self, label: str) -> list[TextPart]:
         """Parse and return the blocks that may hold a blank node with this label."""

@@ -10,8 +10,11 @@ _SAMPLE_BYTES = 64 * 1024
 _MAX_INDENT_BYTES = 256
 # A minified file may still have a declaration on a line of its own, and a final line ending.
 _MINIFIED_LINES = 2
+# A step of indentation is ignored if another is this many times as frequent.
+_RARE_STEP = 10
 
 _find_indents = re.compile(rb"^([ \t]*+)\S[^\n]*+\n(?=\s*?^\1([ \t]++)\S)", re.MULTILINE).findall
+_attribute_line = re.compile(rb"\r?\n[ \t]*+(?=[\w:.-]++=)")
 _leading_blanks = re.compile(rb"[ \t]*+")
 
 
@@ -25,9 +28,10 @@ class LineLayout(NamedTuple):
     @classmethod
     def of(cls, data: Buffer, verbatim: re.Pattern[bytes]) -> "LineLayout":
         """`verbatim` matches the text, such as literals, whose line breaks are not layout."""
-        sample = verbatim.sub(b"x", data[:_SAMPLE_BYTES])
+        sample = _attribute_line.sub(b" ", verbatim.sub(b"x", data[:_SAMPLE_BYTES]))
         steps = Counter(step for _, step in _find_indents(sample))
-        step = steps.most_common(1)[0][0] if steps else b""
+        usual = (it for it in steps if steps[it] * _RARE_STEP >= max(steps.values()))
+        step = min(usual, key=len, default=b"")
         return cls(newline_of(sample if b"\n" in sample else data), step, sample.count(b"\n"))
 
     def is_minified_from(self, other: "LineLayout") -> bool:

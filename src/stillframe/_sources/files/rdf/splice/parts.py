@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from stillframe._sources.files.rdf.splice.quads import Quad
+from stillframe._sources.files.rdf.splice.quads import NIL, REST, Quad
 
 # The form of an object that is nested in a value, because annotations follow it.
 ANNOTATED = "annotated"
@@ -80,6 +80,17 @@ class TextPart:
     def within(self, container: "TextPart") -> "TextPart | None":
         """Return the child of `container` that this part is in, if it is in one."""
         return next((it for it in self.lineage() if it.parent is container and it.index >= 0), None)
+
+
+def link_cells(owner: TextPart, row: TextPart, items: list[TextPart]) -> str:
+    """Make `row` the collection of these items, nest it in `owner`, and return its first cell."""
+    firsts = [item.quads[0] for item in items if item.quads]
+    rests = [*(first.subject for first in firsts[1:]), NIL]
+    links = zip(firsts, rests, strict=True)
+    row.quads = tuple(Quad(first.subject, REST, rest, first.graph) for first, rest in links)
+    row.children, row.stays = items, True
+    owner.nested = (*owner.nested, row)
+    return firsts[0].subject
 
 
 class LazyParts:

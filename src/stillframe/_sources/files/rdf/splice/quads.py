@@ -1,5 +1,6 @@
 """Quads in the spelling that records use, and the quads that some record changes amount to."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from stillframe._sources.files.splicing import CannotSplice
 
 FIRST, REST, NIL, REIFIES = (f"<{RDF}{name}>" for name in ("first", "rest", "nil", "reifies"))
 
+_escape = re.compile(r"\\u([0-9A-F]{4})")
+_match_literal = re.compile(r'(".*")(?:@([a-z0-9-]+)|\^\^(<.*>))?').fullmatch
 _blank_or_other = re.compile(r'"(?:[^"\\]|\\.)*+"|<[^<>]*+>|(_:\S+)')
 
 
@@ -57,6 +60,28 @@ class Quad(NamedTuple):
 
 def is_blank(term: str) -> bool:
     return term.startswith("_:")
+
+
+def is_iri(term: str) -> bool:
+    return term.startswith("<") and not term.startswith("<<")
+
+
+def iri_of(term: str) -> str:
+    """Return the IRI that a term in angle brackets spells."""
+    return _escape.sub(lambda found: chr(int(found[1], 16)), term[1:-1])
+
+
+def split_literal(term: str) -> tuple[str, str, str]:
+    """Return a literal's text, language and datatype."""
+    found = _match_literal(term)
+    if found is None:
+        raise CannotSplice("this syntax cannot be given a triple term in place")
+    return json.loads(found[1]), found[2] or "", iri_of(found[3]) if found[3] else ""
+
+
+def is_anonymous(term: str) -> bool:
+    """Return whether a term is a blank node that has no label in the text."""
+    return is_blank(term) and label_of(term) is None
 
 
 def label_of(blank: str) -> str | None:

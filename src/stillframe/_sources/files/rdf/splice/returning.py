@@ -8,8 +8,13 @@ from stillframe._sources.files.rdf.splice.blank_matching import BlankGraph, matc
 from stillframe._sources.files.rdf.splice.counterparts import Counterparts
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
-from stillframe._sources.files.rdf.splice.quads import Quad, blanks_in, is_blank, label_of
-from stillframe._sources.files.rdf.splice.revision import GraphRevision
+from stillframe._sources.files.rdf.splice.quads import (
+    Quad,
+    blanks_in,
+    is_anonymous,
+    label_of,
+)
+from stillframe._sources.files.rdf.splice.revision import ChildPlace, GraphRevision
 from stillframe._sources.files.rdf.splice.text_edits import EditWriter
 from stillframe._sources.files.syntax.source_text import edited
 
@@ -51,16 +56,17 @@ class TextReturn:
                 self._insert(part)
 
     def _parse_source(self) -> None:
-        for subject in sorted({quad.subject for quad in self._returning}):
-            if not is_blank(subject):
-                self._source.describing(subject)
+        for quad in sorted(self._returning):
+            self._source.find(quad)
         if not any(quad.blanks for quad in self._returning):
             return
 
         wanted = sorted(self._revision.wanted_blank_quads)
         parse_around(self._source, wanted)
         old = BlankGraph(blank_quads(self._source))
-        self._terms = match_blank_nodes(old, BlankGraph(wanted), {})
+        labels = ((node, label_of(node)) for node in old.nodes)
+        namesakes = {node: self._document.blank_term(it) for node, it in labels if it is not None}
+        self._terms = match_blank_nodes(old, BlankGraph(wanted), namesakes)
         for quad in wanted:
             for blank in quad.blanks:
                 self._mentions[blank].add(quad)
@@ -118,6 +124,11 @@ class TextReturn:
             order = in_list.rank if in_list else top.start
             self._changes.insert(host, position, Insertion(text, order, top))
             self._positions[top] = host, position
+        else:
+            self._positions[top] = host, position
+            old_place = ChildPlace(host, position, top.start)
+            for quad in top.all_quads():
+                self._revision.old_places.setdefault(quad.relabelled(self._terms), old_place)
 
     def _fill_nested(self, part: TextPart) -> bool:
         """Bring back a value that has a fixed place, as the type in an XML tag has."""
@@ -143,8 +154,8 @@ class TextReturn:
             own = self._own_quads(top)
             if top.kind is PartKind.VALUE and own[0] in self._revision.list_places:
                 host, position, _ = self._revision.list_places[own[0]]
-                is_usable = self._document.owns(host) and not self._changes.is_gone(host)
-                return (top, host, position) if is_usable else None
+                is_item = top.parent is not None and top.parent.kind is PartKind.LIST
+                return (top, host, position) if is_item and self._document.owns(host) else None
 
             if top.parent and top.index >= 0 and (found := self._host(top.parent)):
                 left = top.parent.children[top.index - 1] if top.index else None
@@ -178,6 +189,15 @@ class TextReturn:
             for it in self._revision.hosts(self._document, part.kind, about)
             if it.form == part.form
         ]
+        if part.kind is PartKind.PREDICATE and part.parent.is_open:
+            # An element has one row of attributes, and a JSON object has one member of a name.
+            node = (
+                self._host(part.parent)
+                if part.stays or self._document.has_unique_predicates
+                else None
+            )
+            if own := next((it for it in hosts if node and it.parent is node), None):
+                return own
         if len(hosts) > 1:
             quads = (quad.relabelled(self._terms) for quad in part.all_quads())
             live = (it for quad in quads for it in self._revision.live_parts(self._document, quad))
@@ -185,10 +205,7 @@ class TextReturn:
             if shared := next((up for it in live for up in it.lineage() if up in choices), None):
                 return shared
 
-        is_only_place = (is_blank(about[0]) and label_of(about[0]) is None) or (
-            part.kind is PartKind.PREDICATE and (part.stays or self._document.has_unique_predicates)
-        )
-        if hosts and is_only_place:
+        if hosts and (is_anonymous(about[0]) or (part.stays and not part.parent.is_open)):
             return hosts[0]
 
         went_whole = all(it.relabelled(self._terms) in self._returning for it in part.all_quads())
@@ -197,10 +214,11 @@ class TextReturn:
         return hosts[0] if hosts else None
 
     def _took_place_of(self, host: TextPart) -> bool:
-        """Return whether all that `host` holds is removed now or was added since, some of each."""
+        """Return whether `host` is empty, or holds only what is removed now and what came since."""
         if host.kind is PartKind.BLOCKS:
-            return False
-        values = [part for part in host.walk() if part.quads]
+            return not len(host.children)
+        if not (values := [part for part in host.walk() if part.quads]):
+            return not host.stays
         staying = [part for part in values if not self._changes.is_gone(part)]
         is_new = not any(part.quads[0] in self._source.by_quad for part in staying)
         return is_new and 0 < len(staying) < len(values)

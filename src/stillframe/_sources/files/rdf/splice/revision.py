@@ -8,8 +8,9 @@ from typing import NamedTuple
 from stillframe._sources.files.rdf.splice.blank_lookup import stored_components
 from stillframe._sources.files.rdf.splice.blank_matching import BlankGraph, match_blank_nodes
 from stillframe._sources.files.rdf.splice.document import RdfDocument
-from stillframe._sources.files.rdf.splice.parts import ANNOTATED, PartChanges, PartKind, TextPart
+from stillframe._sources.files.rdf.splice.parts import ANNOTATED, PartKind, TextPart
 from stillframe._sources.files.rdf.splice.quads import (
+    FIRST,
     REIFIES,
     REST,
     Quad,
@@ -21,8 +22,8 @@ from stillframe._sources.files.rdf.splice.quads import (
 from stillframe._sources.files.splicing import CannotSplice
 
 
-class ListPlace(NamedTuple):
-    """Where a new item goes: before the child at `position`, as item number `rank` of the list."""
+class ChildPlace(NamedTuple):
+    """Where a new child goes: before the one at `position`, after new ones of a lower `rank`."""
 
     host: TextPart
     position: int
@@ -40,12 +41,15 @@ class GraphRevision:
 
     def __init__(self, documents: Sequence[RdfDocument], changes: QuadChanges) -> None:
         self.documents = documents
-        self.changes = {document: PartChanges() for document in documents}
+        self.changes = {document: document.changes for document in documents}
         self.homes = changes.homes
-        self.list_places: dict[Quad, ListPlace] = {}
+        self.list_places: dict[Quad, ChildPlace] = {}
+        # Where quads stood in an earlier version whose text could not be copied.
+        self.old_places: dict[Quad, ChildPlace] = {}
         # The labels that new blank nodes have been given, and the documents that they are in.
         self.labels: dict[str, str] = {}
         self.blank_homes: dict[str, RdfDocument] = {}
+        self._new_items: dict[TextPart, list[Quad]] = defaultdict(list)
         self._used_labels: set[str] = set()
         self._vacancies: dict[tuple[str, str, str], dict[TextPart, None]] = defaultdict(dict)
 
@@ -58,8 +62,11 @@ class GraphRevision:
         for quad in sorted(self._unwanted):
             for document, part in self._stating(quad):
                 self.remove(document, part)
-        for quad in sorted(self.missing):
-            self._make_room_for(quad)
+        checked: set[Quad] = set()
+        while unchecked := sorted(self.missing - checked):
+            checked.update(unchecked)
+            for quad in unchecked:
+                self._make_room_for(quad)
 
     def remove(self, document: RdfDocument, part: TextPart) -> None:
         """Remove a part, or the part that it is nested in, and note the wanted quads in it."""
@@ -70,6 +77,7 @@ class GraphRevision:
             return
 
         changes.removed[part] = None
+        self._forget_places_in(part)
         if part.kind is PartKind.VALUE:
             self._vacancies[part.about][part] = None
         for quad in part.all_quads():
@@ -78,6 +86,11 @@ class GraphRevision:
                 self.homes[quad] = [document.name]
                 if quad.blanks:
                     self.wanted_blank_quads.add(quad)
+
+    def _forget_places_in(self, part: TextPart) -> None:
+        for row in part.walk():
+            for quad in self._new_items.pop(row, ()):
+                del self.list_places[quad]
 
     def live_parts(self, document: RdfDocument, quad: Quad) -> list[TextPart]:
         """Return the parts that state a quad and are not removed."""
@@ -150,12 +163,11 @@ class GraphRevision:
         )
 
     def _find_subjects(self) -> None:
-        subjects = {quad.subject for quad in self._unwanted | self.missing}
+        quads = sorted(self._unwanted | self.missing)
         for document in self.documents:
             document.parse_graph_names()
-            for subject in sorted(subjects):
-                if not is_blank(subject):
-                    document.describing(subject)
+            for quad in quads:
+                document.find(quad)
 
         if not all(self._stating(quad) for quad in self._unwanted):
             for document in self.documents:
@@ -211,7 +223,8 @@ class GraphRevision:
             if first.subject in positions:
                 position = positions[first.subject] + 1
             else:
-                self.list_places[first] = ListPlace(part, position, rank)
+                self.list_places[first] = ChildPlace(part, position, rank)
+                self._new_items[part].append(first)
 
     def _follow_annotations(self) -> None:
         """Keep the annotations of an object that is replaced, if they go over to the new one."""
@@ -244,9 +257,13 @@ class GraphRevision:
                         self.remove(document, part)
 
     def _has_room(self, document: RdfDocument, quad: Quad) -> bool:
+        about = quad.subject, "", quad.graph
+        is_item = quad.predicate == FIRST and not self.hosts(document, PartKind.NODE, about)
+        if is_item and not document.has_literal_items and quad.object.startswith(('"', "<<")):
+            return False
         if not is_blank(quad.subject) or quad in self.list_places:
             return True
-        has_host = self.hosts(document, PartKind.NODE, (quad.subject, "", quad.graph))
+        has_host = self.hosts(document, PartKind.NODE, about)
         return bool(has_host or next(self.vacancies(document, quad), None))
 
     def _holding(self, document: RdfDocument, blank: str) -> Iterable[TextPart]:

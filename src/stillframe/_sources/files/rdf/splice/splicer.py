@@ -6,11 +6,13 @@ from stillframe._errors import SourceError
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.rdf.splice.composing import compose_missing
 from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.jsonld_document import JsonLdDocument
 from stillframe._sources.files.rdf.splice.quads import quad_changes
 from stillframe._sources.files.rdf.splice.returning import TextReturn
 from stillframe._sources.files.rdf.splice.revision import GraphRevision
-from stillframe._sources.files.rdf.splice.text_edits import EditWriter, remove_emptied
+from stillframe._sources.files.rdf.splice.text_edits import EditWriter
 from stillframe._sources.files.rdf.splice.turtle_document import TurtleDocument
+from stillframe._sources.files.rdf.splice.xml_document import RdfXmlDocument
 from stillframe._sources.files.rdf.syntaxes import JSON_LD, RDF_XML, Syntax
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 
@@ -49,15 +51,18 @@ def _splice(syntax: Syntax, request: SpliceRequest) -> Mapping[str, Sequence[Tex
     result = {}
     for document, changes in revision.changes.items():
         if changes.removed or changes.replaced or changes.inserted:
-            remove_emptied(changes)
+            writer = EditWriter(document, changes, earlier[document])
+            writer.remove_emptied()
             edits = document.declaration_edits(changes, earlier[document])
-            edits += EditWriter(document, changes, earlier[document]).edits()
+            edits += writer.edits()
             edits = document.finished(sorted(edits, key=lambda edit: (edit.start, edit.end)))
             result[document.name] = document.text.file_edits(edits)
     return result
 
 
 def _document(syntax: Syntax, file: InputFile, base: str | None) -> RdfDocument:
-    if syntax in (RDF_XML, JSON_LD):
-        raise CannotSplice("this syntax cannot be edited in place")
+    if syntax is RDF_XML:
+        return RdfXmlDocument(syntax, file, base)
+    if syntax is JSON_LD:
+        return JsonLdDocument(syntax, file, base)
     return TurtleDocument(syntax, file, base)

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from stillframe._sources.files.rdf.splice.counterparts import Counterparts
 from stillframe._sources.files.rdf.splice.document import RdfDocument, came_with_change
 from stillframe._sources.files.rdf.splice.gaps import GapRules, RowEnds, is_cut_from
 from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
+from stillframe._sources.files.rdf.splice.quads import Quad
 from stillframe._sources.files.splicing import TextEdit
 from stillframe._sources.files.syntax.source_text import in_order
 
@@ -33,26 +35,6 @@ def gap_span(host: TextPart, index: int) -> tuple[int, int]:
     return start, children[index].start if index < len(children) else host.inside[1]
 
 
-def remove_emptied(changes: PartChanges) -> None:
-    """Also remove each predicate, statement and graph that has nothing left in it."""
-    filled = {it for part in (*changes.inserted, *changes.replaced) for it in part.lineage()}
-    verdicts: dict[TextPart, bool] = dict.fromkeys(filled, True)
-
-    def has_content(part: TextPart) -> bool:
-        if part not in verdicts:
-            below = (it for parts in (part.nested, part.children) for it in parts)
-            is_stating = bool(part.quads) or any(map(has_content, below))
-            verdicts[part] = part not in changes.removed and is_stating
-        return verdicts[part]
-
-    for removed in list(changes.removed):
-        for part in removed.lineage():
-            if part not in changes.removed and has_content(part):
-                break
-            if part.index >= 0 and not part.stays:
-                changes.removed[part] = None
-
-
 class EditWriter:
     """Writes the edits of one document. `earlier` holds its other versions, the likeliest first."""
 
@@ -64,6 +46,57 @@ class EditWriter:
         self._earlier = earlier
         self._rules = GapRules(document)
         self._back = Counterparts(document, earlier[0]) if earlier else None
+
+    def remove_emptied(self) -> None:
+        """Also remove each predicate, statement and graph that has nothing left in it."""
+        changes = self._changes
+        filled = (it for part in (*changes.inserted, *changes.replaced) for it in part.lineage())
+        verdicts = dict.fromkeys(filled, True)
+
+        def has_content(part: TextPart) -> bool:
+            if part not in verdicts:
+                below = (it for parts in (part.nested, part.children) for it in parts)
+                is_stating = bool(part.quads) or any(map(has_content, below))
+                verdicts[part] = part not in changes.removed and is_stating
+            return verdicts[part]
+
+        emptied: dict[TextPart, None] = {}
+        undescribed: dict[TextPart, None] = {}
+        for removed in changes.removed:
+            for part in removed.lineage():
+                if has_content(part):
+                    if part.kind is PartKind.VALUE and not any(map(has_content, part.nested)):
+                        undescribed[part] = None
+                    break
+                if part.index >= 0 and not part.stays and part not in changes.removed:
+                    emptied[part] = None
+
+        for value in undescribed:
+            if not value.quads[0].blanks and not changes.is_gone(value):
+                self._restore(value, list(value.quads))
+        staying = {it for part in emptied if self._restore(part, []) for it in part.lineage()}
+        changes.removed.update((part, None) for part in emptied if part not in staying)
+
+    def _restore(self, part: TextPart, quads: list[Quad]) -> bool:
+        """Give an emptied part its earlier text, such as `[]`, if that stated just these quads."""
+        can_be_empty = part.kind is PartKind.BLOCKS or not self._document.has_line_comments
+        found = self._twin(part) if can_be_empty else None
+        if (
+            not found
+            or not part.parent
+            or list(islice(found[1].all_quads(), len(quads) + 1)) != quads
+        ):
+            return False
+
+        source, twin = found
+        # While it is marked as removed, its name is free for the text that replaces it.
+        self._changes.removed[part] = None
+        text = source.data[twin.start : twin.end]
+        if (carried := self._document.carried(text, source, twin, part.parent, part.index)) is None:
+            del self._changes.removed[part]
+            return False
+        self._changes.replace(part, carried)
+        return True
 
     def edits(self) -> list[TextEdit]:
         document, changes = self._document, self._changes

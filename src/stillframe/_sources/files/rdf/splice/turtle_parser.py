@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stillframe._sources.files.rdf.splice.document import RdfDocument
-from stillframe._sources.files.rdf.splice.parts import ANNOTATED, PartKind, TextPart
-from stillframe._sources.files.rdf.splice.quads import FIRST, NIL, REIFIES, REST, Quad
+from stillframe._sources.files.rdf.splice.parts import ANNOTATED, PartKind, TextPart, link_cells
+from stillframe._sources.files.rdf.splice.quads import FIRST, NIL, REIFIES, Quad
 from stillframe._sources.files.rdf.splice.turtle_tokens import COMMENT, find_tokens
 from stillframe._sources.files.rdf.syntaxes import TURTLE, oxigraph
 from stillframe._sources.files.rdf.terms import RDF_TYPE, spell_iri
@@ -220,12 +220,5 @@ class StatementParser:
             items.append(self._value(cell, FIRST))
         part.inside = start, self._position
         self._take()
-        if not items:
-            return NIL
-
-        cells = [item.about[0] for item in items]
-        links = zip(cells, [*cells[1:], NIL], strict=True)
-        part.quads = tuple(Quad(cell, REST, rest, self._graph) for cell, rest in links)
-        part.children, part.end, part.stays = items, self._end, True
-        owner.nested = (*owner.nested, part)
-        return cells[0]
+        part.end = self._end
+        return link_cells(owner, part, items) if items else NIL

@@ -82,19 +82,8 @@ class TurtlePrefixes:
         return not count_in(earlier[0]) and came_with_change(count_in, earlier)
 
     def _is_used(self, prefix: str, changes: PartChanges) -> bool:
-        document = self._document
-        use = re.compile(rb"(?<![\w\x80-\xff:-])%b:" % re.escape(prefix.encode()))
-        added = (it.text for row in changes.inserted.values() for at in row.values() for it in at)
-        if any(use.search(text) for text in (*added, *changes.replaced.values())):
-            return True
-
-        gone = (*changes.removed, *changes.replaced, *document.declarations(prefix))
-        position = 0
-        for part in sorted(gone, key=lambda part: part.start):
-            if position < part.start and use.search(document.data, position, part.start):
-                return True
-            position = max(position, part.end)
-        return use.search(document.data, position) is not None
+        use = rb"(?<![\w\x80-\xff:-])%b:" % re.escape(prefix.encode())
+        return self._document.still_has(use, changes, besides=self._document.declarations(prefix))
 
 
 def _names(text: bytes) -> Iterator[tuple[re.Match[bytes], str | None]]:
