@@ -65,6 +65,10 @@ def test_columns_return_and_go_with_their_header(tmp_path, original, present):
     assert spliced(tmp_path, "csv", present, original, original) == original
 
 
+def test_a_short_row_that_becomes_the_last_keeps_its_line_ending(tmp_path):
+    assert spliced(tmp_path, "csv", "id,x\na\nb,1", "id,x\na\n") == "id,x\na\n"
+
+
 def test_an_added_column_stays_while_a_later_row_uses_it(tmp_path):
     original, present = "id,x\na,1\n", "id,x,y\na,1,2\nb,3,4\n"
     wanted = "id,x,y\na,1,\nb,3,4\n"

@@ -1,6 +1,6 @@
 """Running a splicer with no repository."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 
 import pytest
 
@@ -28,7 +28,7 @@ def changes_between(present, wanted):
             value, local_id = record.value if by_value else None, record.local_id if by_id else None
             return record.collection, record.key, encode([value, local_id])
 
-        waiting = defaultdict(list)
+        waiting = defaultdict(deque)
         for record in olds:
             waiting[mark(record)].append(record)
 
@@ -37,7 +37,7 @@ def changes_between(present, wanted):
             if not waiting[mark(record)]:
                 unpaired.append(record)
                 continue
-            old = waiting[mark(record)].pop()
+            old = waiting[mark(record)].popleft()
             if not by_value:
                 changes.append(RecordChange(old, record))
         olds, news = [record for records in waiting.values() for record in records], unpaired

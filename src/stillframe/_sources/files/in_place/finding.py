@@ -18,7 +18,7 @@ from stillframe._values.encoding import encode
 Spellings = Sequence[bytes]
 
 # Reading every item costs about as much as this many searches.
-MAX_SEARCHES = 200
+MAX_SEARCHES = 600
 _MIN_SEARCHED_BYTES = 64 * 1024
 _SAMPLE_BYTES = 64 * 1024
 _MAX_SHORT_BYTES = 4

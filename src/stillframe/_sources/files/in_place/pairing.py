@@ -12,6 +12,8 @@ from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.in_place.finding import ids_of
 from stillframe._values.encoding import encode
 
+_MAX_COMPARISONS = 400
+
 
 def with_edges_paired(changes: Sequence[RecordChange]) -> list[RecordChange]:
     """Return the changes, with each edge that goes and comes under another key as one change."""
@@ -26,7 +28,7 @@ def with_edges_paired(changes: Sequence[RecordChange]) -> list[RecordChange]:
         else:
             paired.append(RecordChange(old, new))
 
-    for mark in (_ends_and_properties, _id_and_content) if olds and news else ():
+    for mark in (_ends_and_properties, _id_and_content, _ends) if olds and news else ():
         groups: dict[Hashable, tuple[list[Record], list[Record]]] = defaultdict(lambda: ([], []))
         for side, records in enumerate((olds, news)):
             for record in records:
@@ -35,9 +37,11 @@ def with_edges_paired(changes: Sequence[RecordChange]) -> list[RecordChange]:
         olds, news = [], []
         for shared, (going, coming) in groups.items():
             is_clear = len(going) == len(coming) and len({encode(it.value) for it in going}) == 1
-            if shared is not None and is_clear:
+            if is_clear and shared is not None and mark is not _ends:
                 paired += map(RecordChange, going, coming)
             else:
+                if mark is _ends and len(going) * len(coming) <= _MAX_COMPARISONS:
+                    paired += _with_shifted_values(going, coming)
                 olds += going
                 news += coming
     return (
@@ -45,9 +49,34 @@ def with_edges_paired(changes: Sequence[RecordChange]) -> list[RecordChange]:
     )
 
 
+def _with_shifted_values(going: list[Record], coming: list[Record]) -> list[RecordChange]:
+    """Take out the pairs of which one edge has all the other's values, under whatever names.
+
+    That is what happens when the column of types is dropped, and another comes to be read as such.
+    """
+    pairs = []
+    for old in list(going):
+        ours = _values(old)
+        fitting = [it for it in coming if ours <= _values(it) or _values(it) <= ours]
+        if fitting:
+            new = max(fitting, key=lambda edge: len(ours & _values(edge)))
+            going[:] = [it for it in going if it is not old]
+            coming[:] = [it for it in coming if it is not new]
+            pairs.append(RecordChange(old, new))
+    return pairs
+
+
+def _values(edge: Record) -> set[bytes]:
+    values = (edge.value.get("type"), *edge.value["properties"].values())
+    return {encode(value) for value in values if value is not None}
+
+
+def _ends(edge: Record) -> Hashable:
+    return frozenset(map(key_of, ids_of(edge))), encode(edge.local_id)
+
+
 def _ends_and_properties(edge: Record) -> Hashable:
-    ends = frozenset(map(key_of, ids_of(edge)))
-    return ends, encode([edge.local_id, edge.value["properties"]])
+    return _ends(edge), encode(edge.value["properties"])
 
 
 def _id_and_content(edge: Record) -> Hashable:

@@ -203,12 +203,9 @@ class _Planner(Generic[ListT]):
 
     def _present_item(self, old: Record, new: Record | None) -> Item[ListT]:
         """Return the item that holds `old`, and that no other change has taken."""
-        items = self._free(self._present.namesakes(old).like(old, value=True, local_id=True))
-        if not items:
+        if not (items := self._equal(old, self._present)):
             self._present.become_thorough()
-            namesakes = self._present.namesakes(old)
-            items = self._free(namesakes.like(old, value=True, local_id=True))
-            items = items or self._free(namesakes.like(old, value=True, local_id=False))
+            items = self._equal(old, self._present)
 
         if not items:
             raise CannotSplice(f"the text of {old.key!r:.200} was not found")
@@ -228,9 +225,7 @@ class _Planner(Generic[ListT]):
             if not finder.namesakes(new).items and not all(map(_is_plain_id, ids_of(new))):
                 finder.become_thorough()
 
-            namesakes = finder.namesakes(new)
-            items = self._free(namesakes.like(new, value=True, local_id=True))
-            items = items or self._free(namesakes.like(new, value=True, local_id=False))
+            items = self._equal(new, finder)
             if len(items) > 1:
                 others = [it for it in _copies(self._present, new) if it is not present]
                 return self._take(
@@ -239,6 +234,12 @@ class _Planner(Generic[ListT]):
             if items := items or self._changed_since(new, finder, self._present):
                 return self._take(items[0])
         return None
+
+    def _equal(self, record: Record, finder: RecordFinder[ListT]) -> list[Item[ListT]]:
+        """Return the free items with the record's value. Those with its local id, if any have."""
+        namesakes = finder.namesakes(record)
+        with_id = self._free(namesakes.like(record, value=True, local_id=True))
+        return with_id or self._free(namesakes.like(record, value=True, local_id=False))
 
     def _changed_since(
         self, record: Record, here: RecordFinder[ListT], there: RecordFinder[ListT]

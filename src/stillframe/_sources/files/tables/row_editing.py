@@ -93,8 +93,23 @@ class RowEditor:
             and (text := self._present_row(index)) != siblings.text(index)
         )
 
-        edits = merge(siblings.edits(plan.removed, inserted), rows, key=lambda edit: edit[:2])
+        between = [*siblings.edits(plan.removed, inserted), *self._final_line_ending()]
+        edits = merge(between, rows, key=lambda edit: edit[:2])
         return as_one_edit(siblings.data, edits) if self.changes_columns else list(edits)
+
+    def _final_line_ending(self) -> Iterator[TextEdit]:
+        """End a short row that becomes the last, since without a line ending it counts as torn."""
+        rows, siblings, count = self._rows, self._rows.siblings, len(self._rows)
+        kept = (index for index in reversed(range(count)) if index not in self._plan.removed)
+        last = next(kept, count - 1)
+        if (
+            last == count - 1
+            or siblings.gap(count)
+            or any(gap > last for gap in self._plan.inserted)
+        ):
+            return
+        if len(rows.written_cells(last)) < len(rows.table.columns):
+            yield TextEdit(siblings.end, siblings.end, siblings.usual_gap)
 
     def _present_row(self, index: int) -> bytes:
         if rewrite := self._plan.changed.get(index):
