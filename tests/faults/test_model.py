@@ -1,5 +1,7 @@
 """Any sequence of operations leaves the repository as it leaves a few dicts and lists."""
 
+import multiprocessing
+import os
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,9 +22,12 @@ from hypothesis.stateful import (
 
 import stillframe
 from stillframe import Conflict, Retention, SnapshotNotFound
+from tests.faults.bystanders import forked, read_every_file
+from tests.faults.children import in_child
 from tests.faults.operations import read
 from tests.faults.scale import runs
 from tests.support.backends import Clock, new_location
+from tests.support.graphs import entities, write_graph
 
 # Enough keys for several leaves, and one value that is stored as chunks.
 _KEYS = st.integers(0, 119).map("k{:03}".format)
@@ -37,6 +42,10 @@ class Version:
     expired: bool = False
 
 
+def _visit(location):
+    stillframe.open(location).close()
+
+
 class Machine(RuleBasedStateMachine):
     def __init__(self, backend):
         super().__init__()
@@ -49,6 +58,8 @@ class Machine(RuleBasedStateMachine):
         # Each snapshot's version by its name, oldest first.
         self.live, self.deleted = {}, {}
         self.taken = 0
+        # The pinned snapshots of the captured timeline, and the newest reading of its source.
+        self.pinned, self.reading = set(), None
 
     def teardown(self):
         with self.cleanup:
@@ -186,13 +197,73 @@ class Machine(RuleBasedStateMachine):
             self.repo.close()
         self.repo = self.cleanup.enter_context(stillframe.open(self.location, clock=self.clock))
 
+    @rule()
+    def read_every_file(self):
+        """Afterwards, another process opens and closes the repository."""
+        read_every_file(self.folder)
+        in_child(_visit, self.location)
+
+    @precondition(lambda self: hasattr(os, "fork"))
+    @rule(key=_KEYS)
+    def fork(self, key):
+        """The child commits through a handle of its own, after the parent has closed its."""
+        records = self.versions[-1].records | {key: {"text": f"child {len(self.versions)}"}}
+        parents_end, childs_end = multiprocessing.Pipe()
+
+        def commit():
+            with stillframe.open(self.location, clock=self.clock) as own:
+                childs_end.send("opened")
+                assert childs_end.poll(60)
+                with own.edit() as tx:
+                    tx.records.put("things", key, records[key])
+                childs_end.send(tx.version.id)
+                assert childs_end.recv() == "closed"
+
+        with forked(commit):
+            assert parents_end.poll(60) and parents_end.recv() == "opened"
+            self.reopen()
+            parents_end.send("closed")
+            assert parents_end.poll(60)
+            self.versions.append(Version(parents_end.recv(), records))
+
+    @rule()
+    def overlapping_capture(self):
+        """One capture has read the source when it changes, and another capture commits."""
+        source, step = self.folder / "graph.json", len(self.pinned)
+        options, overtaken = {"timeline": "file", "clock": self.clock}, []
+
+        def capture(repo, name):
+            repo.capture(source, name=name)
+            repo.snapshots.pin(name)
+            self.pinned.add(name)
+
+        def overtake(stage, done, total):
+            if stage == "Storing" and not overtaken:
+                overtaken.append(write_graph(source, newer={"step": step}))
+                with stillframe.open(self.location, **options) as fast:
+                    capture(fast, f"fast{step}")
+
+        write_graph(source, older={"step": step})
+        with stillframe.open(self.location, progress=overtake, **options) as slow:
+            capture(slow, f"slow{step}")
+        assert overtaken
+        self.reading = {"newer": {"step": step}}
+
+    @invariant()
+    def has_the_newest_reading_at_head(self):
+        if self.reading:
+            with stillframe.open(self.location, timeline="file") as captured:
+                assert entities(captured) == self.reading
+
     @invariant()
     def agrees_with_the_model(self):
         log = [(it.id, it.expired) for it in reversed(self.repo.log())]
         assert log == [(it.id, it.expired) for it in self.versions]
         for names, deleted in ((self.live, False), (self.deleted, True)):
             page = self.repo.snapshots.list(deleted=deleted, take=1000)
-            assert {it.name for it in page.snapshots} == set(names)
+            assert {it.name for it in page.snapshots} == set(names) | (
+                set() if deleted else self.pinned
+            )
 
         for version in self.versions:
             if not version.expired:

@@ -21,6 +21,7 @@ from tests.support.inside import block_holding, forget_cache, run_sql, store_of
 def test_writers_and_readers_race_gc_in_several_processes(lasting_location, tmp_path):
     place = operations.Edit(lasting_location, tmp_path)
     roles = (racers.editor, racers.capturer, racers.long_reader, racers.collector)
+    roles += (racers.indexer, racers.forker, racers.overlapper)
     outcomes = {role.__name__: Counter() for role in roles}
 
     with ExitStack() as cleanup:
@@ -38,6 +39,9 @@ def test_writers_and_readers_race_gc_in_several_processes(lasting_location, tmp_
         assert len(repo.log()) == 1 + outcomes["editor"]["done"]
         assert read(repo, "first") == content(0)
         assert not repo.audit(outcome="damaged")
+    for name in ("indexer", "forker"):
+        with stillframe.open(place.location, timeline=name) as repo:
+            assert len(dict(repo.at().records.items("rounds"))) == outcomes[name]["done"]
     report("rounds", outcomes)
 
 
