@@ -53,7 +53,7 @@ def counts_between(
 ) -> dict[str, Any]:
     """Return a diff's counts. For a single version, reuse the counts that were stored with it."""
     diff = diff_between(repo, old, new, ignore=ignore)
-    summary = None if old is None or ignore else _stored_summary(repo.at(old), repo.at(new))
+    summary = None if old is None or ignore else _stored_summary(repo, old, new)
     return {
         "summary": summary or diff.summary,
         "triples": diff.triples,
@@ -62,9 +62,10 @@ def counts_between(
     }
 
 
-def _stored_summary(old: View, new: View) -> dict[str, ChangeCounts] | None:
-    """Return the counts stored with `new`, or None if it has none or `old` is not its parent."""
-    before, after = old.version, new.version
+def _stored_summary(repo: Repository, old_ref: str, new_ref: str) -> dict[str, ChangeCounts] | None:
+    """Return the counts of the new version, or None if it has none or the old is not its parent."""
+    old, new = repo.at(old_ref), repo.at(new_ref)
+    before, after = old.version, next(iter(repo.log(new_ref, take=1)), None)
     if not before or not after or after.changes is None or after.parents[:1] != (before.id,):
         return None
 
