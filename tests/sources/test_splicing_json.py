@@ -8,7 +8,7 @@ import networkx as nx
 import pytest
 
 from stillframe._records.record import RecordChange, entity_record
-from stillframe._sources.files.in_place import json_splicer
+from stillframe._sources.files.in_place import json_files
 from stillframe._sources.files.splicing import CannotSplice
 from tests.sources.undoing import either_way, spliced, undone, without_local_ids  # noqa: F401
 
@@ -321,9 +321,7 @@ def test_a_record_that_is_not_in_the_file_is_refused(tmp_path):
 
 def test_few_items_of_a_large_file_are_parsed(tmp_path, monkeypatch):
     lines = [f'{{"type":"entity","name":"n{it}","observations":["{it}"]}}\n' for it in range(5000)]
-    parsed, fields = [], json_splicer.JsonList.fields
-    monkeypatch.setattr(
-        json_splicer.JsonList, "fields", lambda *it: parsed.append(1) or fields(*it)
-    )
+    parsed, fields = [], json_files.JsonList.fields
+    monkeypatch.setattr(json_files.JsonList, "fields", lambda *it: parsed.append(1) or fields(*it))
     undone(tmp_path, "mcp-memory", "".join(lines), {lines[70]: "", '["4000"]': "[]"})
     assert len(parsed) < 20

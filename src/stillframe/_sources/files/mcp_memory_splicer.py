@@ -6,12 +6,12 @@ from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files import mcp_memory
 from stillframe._sources.files.attributes import AttributeReader, AttributeWriter, properties_of
-from stillframe._sources.files.in_place.json_splicer import (
+from stillframe._sources.files.in_place.json_files import (
     NOTES,
     JsonList,
     JsonRecordFile,
-    splice_json,
 )
+from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import Rewrite
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import first_fields

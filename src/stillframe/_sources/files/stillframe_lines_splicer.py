@@ -5,7 +5,11 @@ from typing import Any
 from stillframe._records.keys import key_of
 from stillframe._records.record import Fields, Record
 from stillframe._sources.files.in_place.finding import Spellings, identity_of
-from stillframe._sources.files.in_place.json_splicer import JsonList, JsonRecordFile, splice_json
+from stillframe._sources.files.in_place.json_files import (
+    JsonList,
+    JsonRecordFile,
+)
+from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import Rewrite
 from stillframe._sources.files.in_place.respelling import ends_like
 from stillframe._sources.files.interface import InputFile

@@ -12,17 +12,17 @@ from stillframe._sources.files.attributes import properties_of
 from stillframe._sources.files.in_place.finding import (
     MAX_SEARCHES,
     Item,
-    RecordFinder,
+    ItemFinder,
     identity_of,
     ids_of,
 )
-from stillframe._sources.files.in_place.json_splicer import (
+from stillframe._sources.files.in_place.json_files import (
     NOTES,
     JsonList,
     JsonPlans,
     JsonRecordFile,
-    splice_json,
 )
+from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import Rewrite
 from stillframe._sources.files.in_place.respelling import FreshIds
 from stillframe._sources.files.interface import InputFile, Reading
@@ -70,12 +70,12 @@ class _ApocFile(JsonRecordFile):
 
         self._maker = ApocRecordMaker(Reading(), None, None)
         self._fresh_ids = FreshIds(self.text.data, rb'"id"\s*:\s*"?%b\b')
-        self._finder = RecordFinder(self.lists)
+        self._finder = ItemFinder(self.lists)
         # By the key of a node: what it becomes, and what its records in `endpoints` become.
         self._wanted_nodes: dict[str, _NodeCopy | None] = {}
         self._wanted_endpoints: dict[str, dict[bytes | None, _NodeCopy | None]] = defaultdict(dict)
         self._dependents: dict[JsonList, list[Item[JsonList]]] = {}
-        self._earlier_finder = RecordFinder[JsonList]([])
+        self._earlier_finder = ItemFinder[JsonList]([])
         self._kept_copies: set[tuple[str, bytes]] = set()
 
     def read(self, home: JsonList, fields: Fields) -> Record:
@@ -147,7 +147,7 @@ class _ApocFile(JsonRecordFile):
                 indexes = home.mentioning([[id_of(key)] for key in keys])
                 self._note_copies(home, (it for it in indexes if it not in removed), keys)
         if self._dependents and (then := earlier()):
-            self._earlier_finder = RecordFinder(then.lists)
+            self._earlier_finder = ItemFinder(then.lists)
         return self
 
     def dependents(self, home: JsonList) -> Iterator[Rewrite[JsonList]]:

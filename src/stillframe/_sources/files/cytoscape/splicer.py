@@ -14,8 +14,12 @@ from stillframe._sources.files.cytoscape.reader import (
 )
 from stillframe._sources.files.cytoscape.writer import element_of
 from stillframe._sources.files.in_place.finding import Spellings
+from stillframe._sources.files.in_place.json_files import (
+    JsonList,
+    JsonPlans,
+)
 from stillframe._sources.files.in_place.json_graphs import FlaggedJsonFile
-from stillframe._sources.files.in_place.json_splicer import JsonList, JsonPlans, splice_json
+from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import Rewrite
 from stillframe._sources.files.in_place.respelling import FreshIds, ends_like
 from stillframe._sources.files.interface import InputFile

@@ -14,7 +14,6 @@ from stillframe._sources.files.edge_list.line_editing import WrittenLine, attrib
 from stillframe._sources.files.edge_list.reader import CONVENTION, EdgeListReader
 from stillframe._sources.files.in_place.finding import Item, RecordList, Spellings
 from stillframe._sources.files.in_place.planning import (
-    EarlierVersions,
     ListPlan,
     Rewrite,
     plan_changes,
@@ -26,6 +25,7 @@ from stillframe._sources.files.in_place.respelling import (
     is_same_record,
     respelled,
 )
+from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.delimited import matching_lines

@@ -24,11 +24,10 @@ from stillframe._sources.files.graphml.document import (
 )
 from stillframe._sources.files.graphml.edge_ids import EdgeIds
 from stillframe._sources.files.graphml.element_editing import ElementEditor
-from stillframe._sources.files.graphml.key_editing import KeyChooser, keys_out_of_use, same_key
-from stillframe._sources.files.graphml.markup import quote
+from stillframe._sources.files.graphml.key_declarations import KeyDeclarations
+from stillframe._sources.files.graphml.key_editing import KeyChooser
 from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.planning import (
-    EarlierVersions,
     ListPlan,
     Rewrite,
     flips_direction,
@@ -36,16 +35,16 @@ from stillframe._sources.files.in_place.planning import (
 )
 from stillframe._sources.files.in_place.respelling import (
     ItemFields,
-    differing_names,
     ends_like,
     is_same,
     patched,
     respelled,
 )
+from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem
-from stillframe._sources.files.syntax.source_text import edited, in_order
+from stillframe._sources.files.syntax.source_text import edited
 from stillframe._sources.files.syntax.xml_spans import XmlSpan
 
 _Plans = Mapping[ElementList, ListPlan[ElementList]]
@@ -58,9 +57,11 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
 
     splicer = _GraphmlSplicer(request, document, earlier, plans, retired=())
     edits = splicer.edits()
-    if splicer.keys.taken_ids & {key.id for key in splicer.removed_keys}:
+    if splicer.keys.taken_ids & {key.id for key in splicer.declarations.removed}:
         # A key that returns can have its own id after all, since the key that has it now goes.
-        edits = _GraphmlSplicer(request, document, earlier, plans, splicer.removed_keys).edits()
+        edits = _GraphmlSplicer(
+            request, document, earlier, plans, splicer.declarations.removed
+        ).edits()
     return {document.file.name: document.text.file_edits(edits)} if edits else {}
 
 
@@ -136,8 +137,8 @@ class _GraphmlSplicer:
         self._plans = plans
         self._ids = EdgeIds(document, plans)
         self.keys = KeyChooser(document, retired)
-        self.removed_keys = set(retired)
         self._editor = ElementEditor(document, self.keys)
+        self.declarations = KeyDeclarations(document, earlier, self._editor, self.keys, retired)
 
     def edits(self) -> list[TextEdit]:
         for home, plan in self._plans.items():
@@ -147,11 +148,11 @@ class _GraphmlSplicer:
         for old, new in self._request.changes:
             record = old or new
             if record and record.collection == GRAPH and record.key == words.KEYS:
-                self._edit_key_notes(properties_of(old), properties_of(new))
+                self.declarations.edit_notes(properties_of(old), properties_of(new))
             elif record and record.collection == GRAPH:
                 self._edit_heading(record.key, properties_of(old), properties_of(new))
 
-        self._edit_keys()
+        self.declarations.finish()
         return self._editor.edits()
 
     def _is_removed(self, home: ElementList) -> bool:
@@ -271,72 +272,6 @@ class _GraphmlSplicer:
             # The reader does not keep this id.
             fields |= {ID: words.USUAL_GRAPH_ID} if ID in old else {}
         self._editor.change(present, fields, earlier)
-
-    def _edit_key_notes(self, old: Fields, new: Fields) -> None:
-        """Take a key whose default or description changes from the earlier version."""
-        document, earlier = self._document, self._earlier.first()
-        for domain in differing_names(old, new):
-            wanted = new.get(domain, {})
-            for name in differing_names(old.get(domain, {}), wanted):
-                notes = earlier.reader.key_notes.get(domain, {}).get(name) if earlier else None
-                if earlier is None or not is_same(notes, wanted.get(name)):
-                    raise CannotSplice(f"the key of {name!r:.80} is not as it was earlier")
-
-                now, then = (
-                    [it for it in each.keys if it[1:3] == (domain, name)]
-                    for each in (document, earlier)
-                )
-                for key in then:
-                    if (present := same_key(key, document)) is None:
-                        self.keys.for_earlier(key, earlier, domain)
-                    else:
-                        span = document.root.children[present.position]
-                        self._editor.add(
-                            TextEdit(span.start, span.end, self._key_text(key, earlier, present.id))
-                        )
-                self.removed_keys |= {key for key in now if same_key(key, earlier) is None}
-
-    def _edit_keys(self) -> None:
-        document = self._document
-        for key in keys_out_of_use(document, in_order(self._editor.edits())):
-            earlier = self._earlier.first()
-            has_notes = key.name in document.reader.key_notes.get(key.domain, {})
-            if earlier and not has_notes and same_key(key, earlier) is None:
-                self.removed_keys.add(key)
-
-        changes = self._editor.children_of(document.root)
-        changes.removed.update(key.position for key in self.removed_keys)
-        first = (
-            document.keys[0].position
-            if document.keys
-            else document.root.children.index(document.graphs[0])
-        )
-        added = sorted(
-            self.keys.added.items(), key=lambda it: (it[1].document is None, it[1].key.position)
-        )
-        for id, (key, source, markup) in reversed(added):
-            gap, item = document.keys[-1].position + 1 if document.keys else first, NewItem(markup)
-            if source:
-                before = (
-                    same_key(it, document)
-                    for it in reversed(source.keys)
-                    if it.position < key.position
-                )
-                gap = next((it.position + 1 for it in before if it), first)
-                gaps = (
-                    source.root.siblings.gaps_around(key.position)
-                    if document.is_formatted_like(source)
-                    else None
-                )
-                item = NewItem(self._key_text(key, source, id), gaps)
-            changes.inserted.setdefault(gap, []).insert(0, item)
-
-    def _key_text(self, key: DeclaredKey, source: GraphmlDocument, id: str) -> bytes:
-        indentation = self._editor.inner_indentation(self._document.root)
-        text = self._editor.copy(source.root.children[key.position], source, "graphml", indentation)
-        if id == key.id:
-            return text
-        return edited(text, [XmlSpan(text, 0).set_attribute("id", quote(id)[1:-1].encode())])
 
 
 def _element_of(item: Item[ElementList] | None) -> ParsedElement | None:

@@ -164,7 +164,7 @@ class Namesakes(Generic[ListT]):
         return [it for it in self.items if _group_of(it.record, value, local_id) == wanted]
 
 
-class RecordFinder(Generic[ListT]):
+class ItemFinder(Generic[ListT]):
     """The lists of one version of a source. With `is_thorough`, it reads instead of searching."""
 
     def __init__(self, lists: Sequence[ListT], *, is_thorough: bool = False) -> None:

@@ -11,7 +11,7 @@ from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import Fields, Record, RecordChange
 from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES, properties_of
 from stillframe._sources.files.in_place.finding import ids_of
-from stillframe._sources.files.in_place.json_splicer import (
+from stillframe._sources.files.in_place.json_files import (
     REMOVED,
     JsonList,
     JsonPlans,

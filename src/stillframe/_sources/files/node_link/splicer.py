@@ -8,8 +8,13 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files.attributes import DISCRIMINATOR, AttributeReader, attributes_like
 from stillframe._sources.files.in_place.finding import Item, Spellings
+from stillframe._sources.files.in_place.json_files import (
+    NOTES,
+    JsonList,
+    JsonPlans,
+)
 from stillframe._sources.files.in_place.json_graphs import FlaggedJsonFile
-from stillframe._sources.files.in_place.json_splicer import NOTES, JsonList, JsonPlans, splice_json
+from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite
 from stillframe._sources.files.in_place.respelling import ends_like
 from stillframe._sources.files.interface import InputFile

@@ -8,8 +8,9 @@ from dataclasses import replace
 from stillframe._records.keys import key_of
 from stillframe._records.record import ENTITIES, Record, RecordChange, entity_record
 from stillframe._sources.files.in_place.finding import ids_of
-from stillframe._sources.files.in_place.planning import EarlierVersions, ListPlan, plan_changes
+from stillframe._sources.files.in_place.planning import ListPlan, plan_changes
 from stillframe._sources.files.in_place.respelling import is_same, is_same_record
+from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.source_text import edited
