@@ -81,7 +81,7 @@ def put_state(sink: BlockSink, state: State) -> bytes:
 
 
 def load_state(blocks: BlockSource, hash: bytes) -> State:
-    """The result is shared, so it must not be changed. The empty state need not be stored."""
+    """Return a state, which is shared and must not be changed. An empty one needs no block."""
     return {} if hash == EMPTY.state else state_of(blocks.get(hash))
 
 

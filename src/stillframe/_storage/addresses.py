@@ -12,7 +12,7 @@ def is_postgres(location: object) -> bool:
 
 
 def libpq_address(address: str) -> str:
-    """The address as libpq wants it. One that it would split inside the password is refused."""
+    """Return the address in libpq's form. Refuse one that libpq would split in the password."""
     rest = _POSTGRES.sub("", address, count=1)
     credentials, _, _ = rest.rpartition("@")
     if "@" in credentials or "/" in credentials or "\0" in rest:
@@ -28,7 +28,7 @@ def malformed_address() -> InvalidInput:
 
 
 def without_secrets(location: object) -> str:
-    """A location to show or to audit: an address loses its user, password and parameters."""
+    """Return a location that is safe to show: an address without its login and parameters."""
     scheme, separator, rest = str(location).partition("://")
     if not separator:
         return scheme

@@ -7,11 +7,11 @@ from stillframe._errors import LimitExceeded
 
 
 class Overgrown(LimitExceeded):
-    """Unlike other input past a limit, this may be sound."""
+    """Input expands further than is allowed, though it may be sound."""
 
 
 class Allowance:
-    """It grows with `stored_bytes`, which the reader raises as it learns the origin's size."""
+    """A limit on expansion, in proportion to `stored_bytes`: the origin's size as read so far."""
 
     def __init__(self, origin: str, *, hint: str | None = None, unlimited: bool = False) -> None:
         self.stored_bytes = 0

@@ -56,7 +56,7 @@ class AuditLog:
         return (it for it in self.checked() if isinstance(it, SnapshotCorrupted))
 
     def checked(self) -> Iterator[AuditRow | SnapshotCorrupted]:
-        """Every line that can be read, oldest first, with each damage where it is found."""
+        """Yield every readable line, oldest first, and an error wherever the log is damaged."""
         # Read first, so that lines that a writer adds meanwhile can only come after it.
         awaited = self._newest()
         previous = None
@@ -77,7 +77,7 @@ class AuditLog:
             yield SnapshotCorrupted("The audit log has lost its newest lines.")
 
     def _newest(self) -> bytes | None:
-        """By the note, so that lines removed from the end leave a break when the next is added."""
+        """Return the newest line's hash from its note, so that removed lines break the chain."""
         with suppress(SnapshotCorrupted):
             if noted := self._notes.get(*_NEWEST):
                 return bytes(noted)

@@ -53,7 +53,7 @@ class BlockSource(Protocol):
         """As `get` for each, with few queries."""
 
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
-        """Blocks that are needed once, in order. They do not displace others from the cache."""
+        """Yield blocks that are needed only once, in order, without caching them."""
 
     def prefetch(self, hashes: Sequence[bytes]) -> None:
         """A hint that `get` will be called for these."""
@@ -94,7 +94,7 @@ class BlockCache:
         self._retired.clear()
 
     def retire(self, hash: bytes, block: Block) -> None:
-        """Call under the write lock."""
+        """Keep a replaced block for only a few more edits. Call under the write lock."""
         self._old.pop(hash, None)
         if self._young.pop(hash, None):
             self._young_bytes -= len(block.data) + _BLOCK_OVERHEAD_BYTES
@@ -123,7 +123,7 @@ class BlockReader:
         return cls(database.fetch_blocks, is_remote=database.is_remote)
 
     def fresh(self) -> BlockReader:
-        """A reader that knows nothing yet, so that what it returns is proved to be stored."""
+        """Return a reader with an empty cache, so that what it reads is proved to be stored."""
         return BlockReader(self.fetch, is_remote=self.is_remote)
 
     def get(self, hash: bytes) -> Block:
@@ -183,7 +183,7 @@ class BlockReader:
                     yield hash, error
 
     def _rows_with_bases(self, hashes: list[bytes]) -> dict[bytes, Packed]:
-        """A query for each step down the chains, not for each block."""
+        """Fetch blocks' rows and their bases, with one query for each level of patches."""
         rows: dict[bytes, Packed] = {}
         cached = self.cache.get
         while hashes:

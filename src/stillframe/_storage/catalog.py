@@ -39,7 +39,7 @@ class Catalog:
 
 
 def read_catalog(store: Store) -> Catalog:
-    """A consistent catalog, without holding up writers: rows are read before what they name."""
+    """Read a consistent catalog without a lock, by reading rows before those they refer to."""
     takings = {taking.hash: taking for taking in store.snapshots.all_takings()}
     snapshots = list(store.snapshots.all())
     heads = {name: store.versions.head(name) for name in store.versions.timelines()}
@@ -62,7 +62,7 @@ def read_catalog(store: Store) -> Catalog:
 
 
 def write_changes(store: Store, before: Catalog, changes: Catalog) -> None:
-    """Call inside the transaction in which `before` was read."""
+    """Store changes to a catalog. Call inside the transaction in which `before` was read."""
     store.features.add(changes.features)
     store.versions.add_many(
         it for it in changes.versions.values() if it.hash not in before.versions

@@ -48,10 +48,10 @@ class Database(Protocol):
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> int: ...
 
     def fetch_blocks(self, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
-        """The rows that exist for these hashes. Rows of their bases may come along."""
+        """Return the rows that exist for these hashes, and perhaps the rows of their bases."""
 
     def check(self) -> list[str]:
-        """What the database finds wrong with its own files."""
+        """Return what the database finds wrong with its own files."""
 
     def compact(self) -> None:
         """Give free space back to the system. Called outside a transaction."""

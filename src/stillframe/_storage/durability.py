@@ -53,7 +53,7 @@ def replace_file(new: Path, path: Path) -> None:
 
 
 def remove_file(path: Path) -> None:
-    """It need not exist."""
+    """Remove a file if it exists."""
     _take_away(path, lambda: path.unlink(missing_ok=True))
 
 

@@ -32,7 +32,7 @@ def entry(
     timelines: Iterable[str] = (),
     purged: Iterable[bytes] = (),
 ) -> dict[str, list[Any]]:
-    """What an audit line says about rows, given their hashes or names."""
+    """Return an audit line's list of added and purged rows, given their hashes or names."""
     lists: dict[str, list[Any]] = {
         "snapshots": list(map(short, snapshots)),
         "takings": list(map(short, takings)),
@@ -43,7 +43,7 @@ def entry(
 
 
 def lost_rows(store: Store) -> RowIds:
-    """Without the write lock, a snapshot that a gc purges meanwhile is among them."""
+    """Return the logged rows that are gone. Hold the write lock, or a purge may look lost."""
     rows = _expected(store)
 
     def present(sql: str) -> Iterable[bytes]:

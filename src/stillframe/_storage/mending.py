@@ -28,7 +28,7 @@ def mend_catalog(store: Store, sound: Catalog) -> int:
 
 
 def _mend_tags(store: Store) -> int:
-    """The index of tags follows from the takings and the snapshots."""
+    """Rebuild the index of tags from the takings and the snapshots, if it is wrong."""
     catalog = store.snapshots
     with suppress(SnapshotCorrupted):
         snapshots = {it.hash: it for it in catalog.all()}
@@ -79,7 +79,7 @@ def _return_takings(store: Store, sound: Catalog, lost: ledger.RowIds) -> int:
 
 
 def _return_snapshots(store: Store, sound: Catalog, lost: ledger.RowIds) -> int:
-    """One whose name has since gone to another snapshot stays away until that is deleted."""
+    """Put back lost snapshots, except any whose name another live snapshot now has."""
     returned = 0
     for hash, row in sound.snapshots.items():
         if ledger.short(hash) not in lost.snapshots:
@@ -171,7 +171,7 @@ def _known_heads(store: Store, sound: Catalog) -> dict[str, bytes]:
 
 
 def _drop_misnamed_heads(store: Store, sound: Catalog) -> int:
-    """A row whose name is hurt goes, if its head will be found under the right one."""
+    """Remove a timeline's row whose name is damaged, if its head is known by the right name."""
     known, dropped = _known_heads(store, sound), 0
     for name, head, seal in store.database.query("SELECT name, head, seal FROM timelines"):
         with suppress(SnapshotCorrupted):
@@ -196,7 +196,7 @@ def _mend_heads(store: Store, sound: Catalog) -> int:
 
 
 def _either(rows: dict[bytes, Any], hash: Any, body: Any) -> Any:
-    """The row that a damaged one stands for, known by whichever of hash and body is unhurt."""
+    """Find the sound copy of a damaged row, by whichever of its hash and body is intact."""
     return rows.get(hash) or (rows.get(sha256(body).digest()) if isinstance(body, bytes) else None)
 
 

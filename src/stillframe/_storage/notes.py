@@ -22,7 +22,7 @@ class Notes:
         return _load(topic, name, *rows[0]) if rows else None
 
     def get_many(self, places: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
-        """Those that exist, by topic and name, in one query."""
+        """Return the notes that exist among some topics and names, with one query."""
         wanted = " OR ".join(["(topic = ? AND name = ?)"] * len(places))
         sql = f"SELECT topic, name, body, seal FROM notes WHERE {wanted}"
         rows = self._database.query(sql, [part for place in places for part in place])

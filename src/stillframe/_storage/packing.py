@@ -49,7 +49,7 @@ _codecs = _Codecs()
 def pack(
     data: bytes, base: bytes | None, splices: list[Splice] | None = None
 ) -> tuple[bool, bytes]:
-    """Whether a patch on `base` was worth making, and the bytes to store.
+    """Return whether a patch on `base` was worth making, and the bytes to store.
 
     `splices`, if known, turn `base` into `data`.
     """

@@ -276,7 +276,7 @@ class _AnswerLost(Exception):
 
 
 def _retried(action: Callable[[], _Result]) -> _Result:
-    """For what is harmless to repeat. A pooled connection may have died while it was idle."""
+    """Run a repeatable action again if its connection is lost, as an idle one may have been."""
     for _ in range(_ATTEMPTS - 1):
         with suppress(ConnectionLost):
             return action()

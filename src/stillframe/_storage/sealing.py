@@ -21,7 +21,7 @@ def header(kind: str) -> bytes:
 
 
 def seal(kind: str, facts: Any) -> tuple[bytes, bytes]:
-    """The body and its hash."""
+    """Return the facts as a body, and that body's hash."""
     body = header(kind) + ormsgpack.packb(facts, option=ormsgpack.OPT_SORT_KEYS)
     return body, sha256(body).digest()
 
@@ -42,7 +42,7 @@ def wrong_row(what: str) -> SnapshotCorrupted:
 
 
 def all_rows(database: Database, table: str, columns: str) -> Iterator[Row]:
-    """A table's rows in the order they were added, a page at a time, with `seq` first."""
+    """Yield a table's rows in the order they were added, with `seq` as the first column."""
     sql = f"SELECT seq, {columns} FROM {table} WHERE seq > ? ORDER BY seq LIMIT {_PAGE_ROWS}"
     last = -(2**63)
     while rows := database.query(sql, (last,)):
@@ -53,7 +53,7 @@ def all_rows(database: Database, table: str, columns: str) -> Iterator[Row]:
 
 
 def hash_range(hex_prefix: str) -> tuple[bytes, bytes]:
-    """The lowest and highest hashes that start with some hex digits."""
+    """Return the lowest and the highest hash that start with some hex digits."""
     digits = 2 * sha256().digest_size
     return bytes.fromhex(hex_prefix.ljust(digits, "0")), bytes.fromhex(
         hex_prefix.ljust(digits, "f")

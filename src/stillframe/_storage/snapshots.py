@@ -89,7 +89,7 @@ class SnapshotCatalog:
         return found[0] if found else None
 
     def labelled(self, label: str) -> list[SnapshotRow]:
-        """The live snapshot of that name and the newest with that tag: none, one or two."""
+        """Return the live snapshot with that name and the newest with that tag, if they exist."""
         sql = f"""SELECT {_SEARCH_COLUMNS}, body, seal FROM snapshots
             WHERE name = ? AND deleted = 0 AND NOT EXISTS (SELECT 1 FROM tags WHERE tag = ?)"""
         for row in self._database.query(sql, (label, label)):
@@ -104,7 +104,7 @@ class SnapshotCatalog:
         return [each for each in found if each.name == name]
 
     def newest_tagged(self, tag: str) -> SnapshotRow | None:
-        """The index proposes one, and the sealed takings from its own on must agree."""
+        """Return the newest live snapshot with a tag, after checking the index by the takings."""
         sql = f"""SELECT taking, {_SEARCH_COLUMNS}, body, seal FROM snapshots
             JOIN tags ON snapshot = hash WHERE tag = ? AND deleted = 0
             ORDER BY time DESC, taking DESC LIMIT 1"""
@@ -149,7 +149,7 @@ class SnapshotCatalog:
         skip: int,
         take: int,
     ) -> tuple[list[SnapshotRow], int]:
-        """One page of the matching snapshots, and how many match."""
+        """Return one page of the matching snapshots, and how many match in all."""
         # Without `+ 0`, SQLite walks every snapshot in order instead of looking up the matches.
         where = "WHERE deleted = ?" if tag is None and version is None else "WHERE deleted + 0 = ?"
         values: list[Any] = [int(deleted)]
@@ -210,7 +210,7 @@ class SnapshotCatalog:
         return next(iter(self._takings("WHERE seal = ?", hash)), None)
 
     def takings_of(self, snapshot: bytes) -> list[TakingRow]:
-        """Newest first."""
+        """Return the occasions on which a snapshot was taken, newest first."""
         found = self._takings("WHERE snapshot = ? ORDER BY seq DESC", snapshot)
         if not found or any(each.snapshot != snapshot for each in found):
             raise wrong_row(f"the takings of snapshot {snapshot.hex()}")
@@ -221,11 +221,11 @@ class SnapshotCatalog:
         return found[0] if found else None
 
     def all_takings(self) -> Iterator[TakingRow]:
-        """Oldest first."""
+        """Yield every taking, oldest first."""
         return (load_taking(*row[1:]) for row in all_rows(self._database, "takings", "body, seal"))
 
     def checked(self) -> Iterator[SnapshotRow | TakingRow | SnapshotCorrupted]:
-        """Every snapshot, then every taking, with damage in place of a row that is not sound."""
+        """Yield every snapshot, then every taking, with an error in place of a damaged row."""
         tags = set(self._database.query("SELECT tag, snapshot FROM tags"))
         for row in all_rows(self._database, "snapshots", f"{_SEARCH_COLUMNS}, body, seal"):
             try:
@@ -266,7 +266,7 @@ class SnapshotCatalog:
         return int(self._database.query(f"SELECT count(*) FROM snapshots {where}", values)[0][0])
 
     def misplaced_tags(self) -> list[str]:
-        """Tags whose place in the order of takings is wrong, so that they may name another."""
+        """Return the tags whose index entry is wrong, and so may lead to the wrong snapshot."""
         sql = """SELECT tag, tags.snapshot, time, body, seal FROM tags
             LEFT JOIN takings ON seq = taking"""
         misplaced = set()
@@ -277,7 +277,7 @@ class SnapshotCatalog:
         return sorted(misplaced)
 
     def _has_tags(self, snapshot: SnapshotRow) -> bool:
-        """Asked afresh, in case the snapshot was tagged while the catalog was being checked."""
+        """Look up a snapshot's tags again, in case it was tagged during the check."""
         sql = "SELECT 1 FROM tags WHERE tag = ? AND snapshot = ?"
         return all(self._database.query(sql, (tag, snapshot.hash)) for tag in snapshot.tags)
 

@@ -44,7 +44,7 @@ class Spool:
         return ((hash, *self[hash]) for hash in hashes)
 
     def fetch(self, fetch_others: Fetch, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
-        """The rows that are here, and the rest from elsewhere."""
+        """Return the rows that are in the spool, and fetch the rest from elsewhere."""
         if (batch := self._batch) and not batch.blocks.keys().isdisjoint(hashes):
             self._finish_batch()
 
@@ -56,7 +56,7 @@ class Spool:
         return fetch_others(others) | own if others else own
 
     def fetch_as_fallback(self, fetch_first: Fetch, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
-        """The rows that are elsewhere, and the rest from here."""
+        """Fetch rows from elsewhere, and take those that are missing from the spool."""
         found = fetch_first(hashes)
         lacking = [hash for hash in hashes if hash not in found and hash in self]
         return found | self.fetch(fetch_first, lacking) if lacking else found

@@ -102,7 +102,7 @@ class Staging:
         self._reader.prefetch(hashes)
 
     def reader(self) -> BlockReader:
-        """A reader of the repository and of all that has been put so far."""
+        """Return a reader of the repository's blocks and of those staged so far."""
         self._pack_waiting()
         return self._reader
 
@@ -120,7 +120,7 @@ class Staging:
         self._stored_rows = len(self._rows)
 
     def require_bases(self) -> None:
-        """After a gc, and before `store`: each new patch must still have something to stand on."""
+        """Raise if a gc has removed the base of a staged patch. Call before `store`."""
         self._pack_waiting()
         unstored = islice(self._rows, self._stored_rows, None)
         bases = [base for hash in unstored if (base := self._rows[hash][0])]
@@ -186,7 +186,7 @@ class Staging:
         base: Block,
         splices: list[Splice] | None,
     ) -> Packed | None:
-        """The row of a block that resembles another; or None if that one's chain is full."""
+        """Pack a block against a similar one. Return None if that one's chain is too long."""
         if base.depth >= min(_MIN_CHAIN + len(block.data) // _BYTES_PER_LINK, _MAX_CHAIN):
             return None
 

@@ -34,19 +34,19 @@ class Store:
         return self
 
     def gc_count(self) -> int:
-        """How often gc has removed anything. While it stays the same, what was stored still is."""
+        """Return how often gc has removed anything. While that is unchanged, no block is gone."""
         try:
             return int(self.notes.get("gc", "count") or 0)
         except SnapshotCorrupted:
             return UNKNOWN_COUNT
 
     def count_gc(self) -> None:
-        """A count that was damaged goes on from a number that nobody can have read."""
+        """Raise the count. A damaged one restarts at a number that nobody can have read."""
         count = self.gc_count()
         self.notes.set("gc", "count", time.time_ns() if count == UNKNOWN_COUNT else count + 1)
 
     def block_pages(self) -> Iterator[list[bytes]]:
-        """The hash of every stored block, a page at a time."""
+        """Yield the hash of every stored block, a page at a time."""
         sql = f"SELECT hash FROM blocks WHERE hash > ? ORDER BY hash LIMIT {_PAGE_ROWS}"
         last = b""
         while page := [hash for (hash,) in self.database.query(sql, (last,))]:
@@ -56,7 +56,7 @@ class Store:
             last = page[-1]
 
     def patches(self) -> list[tuple[bytes, bytes]]:
-        """Each block that is a patch, and its base."""
+        """Return the hash of each block that is stored as a patch, with the hash of its base."""
         return self.database.query("SELECT hash, base FROM blocks WHERE base IS NOT NULL")
 
     def remove_blocks(self, hashes: list[bytes]) -> None:

@@ -37,7 +37,7 @@ class Versions:
         return version._replace(hash=values[0])
 
     def add_many(self, versions: Iterable[VersionRow]) -> None:
-        """Parents first."""
+        """Store the versions that are not there yet. Parents must come before their children."""
         self._database.execute_many(_INSERT, map(_values, versions))
 
     def set_expired(self, hash: bytes, expired: bool) -> None:
@@ -49,7 +49,7 @@ class Versions:
         return load_version(hash, *rows[0]) if rows else None
 
     def require(self, hash: bytes) -> VersionRow:
-        """A version that something in the catalog points to."""
+        """Return a version that the catalog refers to. Its absence is reported as damage."""
         version = self.get(hash)
         if version is None:
             raise SnapshotCorrupted(
@@ -63,7 +63,7 @@ class Versions:
         return [load_version(*row) for row in rows]
 
     def ancestry(self, version: VersionRow) -> Iterator[VersionRow]:
-        """A version, its first parent, and so on. Pages are read ahead, but links decide."""
+        """Yield a version, its first parent, and so on. Rows are read ahead in pages."""
         yield version
         ahead: dict[bytes, Row] = {}
         page_rows = _FIRST_PAGE_ROWS
@@ -76,7 +76,7 @@ class Versions:
             yield version
 
     def at_time(self, head: VersionRow, time: int) -> VersionRow | None:
-        """The latest version at or before a time, among `head` and its ancestors."""
+        """Return the latest version at or before a time, among `head` and its ancestors."""
         latest = f"""SELECT {_COLUMNS} FROM versions WHERE timeline = ? AND time <= ?
             ORDER BY time DESC, seq DESC LIMIT 1"""
         earliest = f"SELECT {_COLUMNS} FROM versions WHERE timeline = ? ORDER BY time, seq LIMIT 1"
@@ -97,7 +97,7 @@ class Versions:
         return head
 
     def all(self) -> Iterator[VersionRow]:
-        """Every version, parents first."""
+        """Yield every version, parents first."""
         return (load_version(*row[1:]) for row in all_rows(self._database, "versions", _COLUMNS))
 
     def head(self, timeline: str) -> VersionRow | None:
@@ -118,7 +118,7 @@ class Versions:
         return names
 
     def move_head_if(self, timeline: str, expected: bytes | None, head: bytes) -> None:
-        """Compare and set. With `expected` None, the timeline is created."""
+        """Move a head if it is still `expected`, or raise `Conflict`. None creates a timeline."""
         values = (head, _head_seal(timeline, head), timeline)
         if expected is None:
             sql = "INSERT INTO timelines (head, seal, name) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
@@ -131,7 +131,7 @@ class Versions:
             raise Conflict(f"Timeline {timeline} was moved by someone else. Nothing was stored.")
 
     def checked(self) -> Iterator[VersionRow | SnapshotCorrupted]:
-        """Every version whose row is sound, and the damage of each that is not."""
+        """Yield every version whose row is sound, and an error for each row that is not."""
         columns = f"timeline, time, {_COLUMNS}"
         for _, timeline, time, *row in all_rows(self._database, "versions", columns):
             try:
@@ -174,7 +174,7 @@ class Versions:
 
 
 def version_body(version: VersionRow) -> tuple[bytes, bytes]:
-    """The hashed bytes of a version, and its hash."""
+    """Return the hashed bytes of a version, and its hash."""
     return seal(_KIND, facts_of(version, without=("hash", "expired")))
 
 
@@ -206,7 +206,7 @@ def _values(version: VersionRow) -> Row:
 
 
 def _mark(hash: bytes) -> bytes:
-    """Expiry lets gc remove data, so it is a mark that no flipped bit can make."""
+    """Return the mark of an expired version. It is a hash, so no flipped bit can expire one."""
     return sha256(b"expired" + hash).digest()
 
 

@@ -79,7 +79,7 @@ def audit_download(context: Context, snapshot: Snapshot, *, done: str) -> None:
 def open_archive(
     context: Context, ref: refs.Ref, *, compress: bool
 ) -> tuple[Snapshot, Iterator[bytes]]:
-    """The snapshot, and its archive in pieces. A version gets an unnamed snapshot on the way."""
+    """Return a snapshot and its archive in pieces. A version becomes an unnamed snapshot."""
     target = refs.resolve(context, ref)
     if target.version is None:
         raise SnapshotNotFound("The timeline has no version to download.")
@@ -97,7 +97,7 @@ def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
                 raise InvalidInput(f"{file}: there is no such file.")
             file = cleanup.enter_context(Path(file).open("rb"))
         try:
-            archive = _Input(file, unlimited=unlimited)
+            archive = _ArchiveReader(file, unlimited=unlimited)
             holding, labels, source, features, unknown = _read(context, staged, archive)
             require_sound_header(holding, source)
             with staged.minding_gc():
@@ -127,14 +127,14 @@ def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
 
 
 def _require_no_other_file(path: Path) -> None:
-    """An archive replaces another archive, and nothing else."""
+    """Refuse to write over anything but an empty file or another archive."""
     if path.is_dir():
         raise InvalidInput(f"{path} is a folder.", hint="Name the archive's file.")
     if not path.is_file() or not path.stat().st_size:
         return
     with path.open("rb") as stream:
         try:
-            is_archive = _Input(stream).read(len(_MAGIC)) == _MAGIC
+            is_archive = _ArchiveReader(stream).read(len(_MAGIC)) == _MAGIC
         except (zstandard.ZstdError, SnapshotCorrupted):
             is_archive = False
     if not is_archive:
@@ -173,7 +173,7 @@ def _compressed(pieces: Iterator[bytes]) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-def _read(context: Context, staged: Staged, archive: "_Input") -> _ArchiveHeader:
+def _read(context: Context, staged: Staged, archive: "_ArchiveReader") -> _ArchiveHeader:
     first_line = archive.stream.readline(_MAX_FIRST_LINE_BYTES)
     version = first_line.removeprefix(_MAGIC).strip()
     if not first_line.startswith(_MAGIC) or not version.isdigit():
@@ -211,13 +211,13 @@ def _read(context: Context, staged: Staged, archive: "_Input") -> _ArchiveHeader
     return _ArchiveHeader(holding, labels, SourceRow.load(facts["source"]), features, unknown)
 
 
-class _Input:
+class _ArchiveReader:
     """An archive's plain bytes, refused if they expand without bound."""
 
     def __init__(self, file: IO[bytes], *, unlimited: bool = False) -> None:
         hint = "Nothing was stored. If you trust it, use `repo.snapshots.upload(unlimited=True)`."
         self.allowance = Allowance("The archive", hint=hint, unlimited=unlimited)
-        self.stream: io.BufferedReader = io.BufferedReader(_Counted(file, self.allowance))
+        self.stream: io.BufferedReader = io.BufferedReader(_CountingStream(file, self.allowance))
         if self.stream.peek(len(zstandard.FRAME_HEADER)).startswith(zstandard.FRAME_HEADER):
             plain = zstandard.ZstdDecompressor().stream_reader(self.stream, closefd=False)
             self.stream = io.BufferedReader(cast(Any, plain))
@@ -242,7 +242,7 @@ class _Input:
         return expected, data
 
 
-class _Counted(io.RawIOBase):
+class _CountingStream(io.RawIOBase):
     def __init__(self, file: IO[bytes], allowance: Allowance) -> None:
         self._file = file
         self._allowance = allowance

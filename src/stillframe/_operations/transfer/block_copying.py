@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from stillframe._errors import SnapshotCorrupted
-from stillframe._operations.transfer.block_feed import Feed, missing_block
+from stillframe._operations.transfer.block_feed import BlockFeed, missing_block
 from stillframe._operations.transfer.catalog_checks import Unsound, require_true_totals
 from stillframe._operations.transfer.missing_blocks import Descent
 from stillframe._records.forgery import declared_bytes, require_sound_notes
@@ -21,13 +21,17 @@ _HOLDINGS_TOGETHER = 64
 
 
 def holdings_of(catalog: Catalog) -> set[Holding]:
-    """All whose blocks a side keeps."""
+    """Return the holdings whose blocks a side keeps."""
     kept = {version.holding for version in catalog.versions.values() if not version.expired}
     return kept.union(row.holding for row in catalog.snapshots.values())
 
 
 def copy_content(
-    feed: Feed, before: Catalog, changes: Catalog, held: set[Holding], allowance: Allowance | None
+    feed: BlockFeed,
+    before: Catalog,
+    changes: Catalog,
+    held: set[Holding],
+    allowance: Allowance | None,
 ) -> None:
     """`held` is what the destination can be counted on to have.
 
@@ -48,7 +52,7 @@ def copy_content(
     feed.flush()
 
 
-def heal_holdings(feed: Feed, catalog: Catalog) -> int:
+def heal_holdings(feed: BlockFeed, catalog: Catalog) -> int:
     """Read all that a repository holds. Return how many blocks neither side has intact."""
     pairs = ((holding, EMPTY) for holding in holdings_of(catalog))
     beyond_help = sum(1 for _ in Descent(feed, ()).run(pairs))
@@ -56,7 +60,7 @@ def heal_holdings(feed: Feed, catalog: Catalog) -> int:
     return beyond_help
 
 
-def heal_blocks(feed: Feed, lost: list[bytes]) -> int:
+def heal_blocks(feed: BlockFeed, lost: list[bytes]) -> int:
     """Send these again. Return how many the origin lacks too."""
     batches = (lost[first : first + BATCH_BLOCKS] for first in range(0, len(lost), BATCH_BLOCKS))
     found = sum(len(feed.load(dict.fromkeys(batch))) for batch in batches)
@@ -76,7 +80,7 @@ def _check(new: StateReader, sound: StateReader, allowance: Allowance) -> None:
 def _with_predecessors(
     before: Catalog, changes: Catalog, held: set[Holding]
 ) -> Iterator[tuple[Holding, Holding]]:
-    """Each holding to copy, and one like it that the destination will have by then."""
+    """Yield each holding to copy, with a similar one that the destination will have by then."""
     versions = before.versions | changes.versions
     there = {EMPTY, *held}
     latest: dict[str | None, Holding] = {

@@ -9,7 +9,7 @@ from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockCache
 from stillframe._storage.remote import packs
 
 
-class Feed:
+class BlockFeed:
     """A `BlockSource`. What the destination lacks comes from the origin, and goes on in packs."""
 
     def __init__(self, origin: Side, destination: Side, progress: Progress) -> None:
@@ -23,7 +23,7 @@ class Feed:
         self._pack_bytes = 0
 
     def load(self, wanted: Mapping[bytes, bytes | None]) -> dict[bytes, Block]:
-        """Those of the blocks that can be had. Each is given with one that it resembles."""
+        """Return the blocks that either side has. `wanted` maps each to a similar block."""
         found = {hash: block for hash in wanted if (block := self._at_hand(hash))}
         destination = self._destination
         if not isinstance(destination, PackSide):

@@ -22,7 +22,7 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 
 class Unsound(Exception):
-    """Says what is wrong with the origin."""
+    """What the origin sent is malformed. The message says how."""
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def distrusting(origin: str) -> Iterator[None]:
 
 
 def require_connected(catalog: Catalog) -> None:
-    """Nothing names a missing version, and each timeline is one line that ends at its head."""
+    """Check that no version is missing, and that each timeline is a line ending at its head."""
     seen: set[bytes] = set()
     newest: dict[str, VersionRow] = {}
     for version in catalog.versions.values():
@@ -96,7 +96,7 @@ def require_sound_rows(changes: Catalog) -> None:
 
 
 def require_sound_header(holding: Holding, source: SourceRow | None) -> None:
-    """The same for what an archive says about its snapshot."""
+    """Check that the roots and the source in an archive's header are well formed."""
     _check_holding(holding)
     if source:
         _check_source(source)

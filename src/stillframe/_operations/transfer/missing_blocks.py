@@ -8,7 +8,7 @@ that the destination's catalog holds.
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from stillframe._operations.transfer.block_feed import Feed
+from stillframe._operations.transfer.block_feed import BlockFeed
 from stillframe._records.roots import EMPTY
 from stillframe._records.walk import references
 from stillframe._storage.blocks import BATCH_BLOCKS
@@ -19,7 +19,7 @@ _Level = dict[bytes, bytes | None]
 
 
 class Descent:
-    def __init__(self, feed: Feed, held: Iterable[Holding]) -> None:
+    def __init__(self, feed: BlockFeed, held: Iterable[Holding]) -> None:
         self._feed = feed
         self._whole = {EMPTY.state, *(hash for holding in held for hash in holding if hash)}
         self._queued: set[bytes] = set()
@@ -70,7 +70,7 @@ class Descent:
 
 
 def _aligned(new: list[bytes], old: list[bytes]) -> Iterator[tuple[bytes, bytes | None]]:
-    """Each new hash, and the old one that follows the last hash they had in common."""
+    """Pair each new hash with the old one that follows the last hash the lists share."""
     places = {hash: place for place, hash in enumerate(old)}
     place = 0
     for hash in new:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from stillframe._core.results import short_version_id, snapshot_id
 from stillframe._errors import Conflict, NotFound
-from stillframe._operations.transfer.snapshot_marks import Rules, is_live, merged
+from stillframe._operations.transfer.snapshot_marks import TransferRules, is_live, merged
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.rows import SnapshotRow, TakingRow
 
@@ -31,7 +31,7 @@ class TransferPlan:
         return f"{len(self.changes.versions)} versions, {len(self.arrived)} snapshots"
 
 
-def make_plan(origin: Catalog, destination: Catalog, rules: Rules) -> TransferPlan:
+def make_plan(origin: Catalog, destination: Catalog, rules: TransferRules) -> TransferPlan:
     """Raise `Conflict` for history that has diverged, or a name that means two things."""
     if rules.timeline is not None:
         origin = _part(origin, destination, rules.timeline)
@@ -46,7 +46,7 @@ def make_plan(origin: Catalog, destination: Catalog, rules: Rules) -> TransferPl
 
 
 def _part(origin: Catalog, destination: Catalog, timeline: str) -> Catalog:
-    """One timeline, and the others that it needs and the destination lacks."""
+    """Narrow a catalog to one timeline, and those that it needs and the destination lacks."""
     if timeline not in origin.heads:
         raise NotFound(f"There is no timeline {timeline} to copy. Nothing was changed.")
 
@@ -112,7 +112,7 @@ def _plan_heads(plan: TransferPlan, origin: Catalog, destination: Catalog) -> No
 
 
 def _plan_snapshots(
-    plan: TransferPlan, origin: Catalog, destination: Catalog, rules: Rules
+    plan: TransferPlan, origin: Catalog, destination: Catalog, rules: TransferRules
 ) -> None:
     new_takings = {
         hash: it for hash, it in origin.takings.items() if hash not in destination.takings
@@ -163,8 +163,10 @@ def _require_free_names(plan: TransferPlan, destination: Catalog) -> None:
         )
 
 
-def _plan_versions(plan: TransferPlan, origin: Catalog, destination: Catalog, rules: Rules) -> None:
-    """Expiry never spreads to a side that has the data, nor is it undone without a need."""
+def _plan_versions(
+    plan: TransferPlan, origin: Catalog, destination: Catalog, rules: TransferRules
+) -> None:
+    """Plan the versions to copy. One that expired at the destination returns only if needed."""
     changes = plan.changes
     arrived = {row.hash for row in plan.arrived}
     needed = set(changes.heads.values())

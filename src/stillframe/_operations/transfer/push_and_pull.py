@@ -12,12 +12,12 @@ from stillframe._core.results import snapshot_label, snapshot_of
 from stillframe._core.transaction import Overtaken, transaction
 from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
 from stillframe._operations.transfer import block_copying, catalog_checks
-from stillframe._operations.transfer.block_feed import Feed
+from stillframe._operations.transfer.block_feed import BlockFeed
 from stillframe._operations.transfer.plan import TransferPlan, make_plan
-from stillframe._operations.transfer.remote_addresses import Remote, reached, remote_name
+from stillframe._operations.transfer.remote_addresses import Remote, open_remote, remote_name
 from stillframe._operations.transfer.results import Transfer
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
-from stillframe._operations.transfer.snapshot_marks import Agreed, Rules
+from stillframe._operations.transfer.snapshot_marks import AgreedMarks, TransferRules
 from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.mending import mend_catalog
@@ -45,9 +45,9 @@ def transfer(
         require(context, "undelete", name)
 
     pushing = action == "push"
-    reaching = reached(context, remote, pushing=pushing, unlimited=unlimited or pushing)
+    reaching = open_remote(context, remote, pushing=pushing, unlimited=unlimited or pushing)
     with performing(context, action, name), reaching as look:
-        run = _Run(context, name, deletions=deletions, revive=revive, heal=heal)
+        run = _TransferRun(context, name, deletions=deletions, revive=revive, heal=heal)
         attempts_left = _ATTEMPTS
         while True:
             attempts_left -= 1
@@ -64,8 +64,8 @@ def transfer(
 
 
 @dataclass
-class _Run:
-    """The counts outlast an attempt, as the blocks that it copied do."""
+class _TransferRun:
+    """One push or pull. Its counts add up over all attempts, since copied blocks stay."""
 
     context: Context
     remote: str
@@ -78,7 +78,7 @@ class _Run:
     unhealed: int = 0
 
     def copy(self, origin: Side, destination: Side) -> Transfer:
-        feed = Feed(origin, destination, self.context.progress)
+        feed = BlockFeed(origin, destination, self.context.progress)
         try:
             plan = self._copy(feed, origin, destination)
         except SnapshotCorrupted:
@@ -108,19 +108,19 @@ class _Run:
             warnings=tuple(self._warnings(plan, origin.name, destination.name)),
         )
 
-    def _copy(self, feed: Feed, origin: Side, destination: Side) -> TransferPlan:
+    def _copy(self, feed: BlockFeed, origin: Side, destination: Side) -> TransferPlan:
         offered = origin.catalog()
         with catalog_checks.distrusting(origin.name):
             catalog_checks.require_connected(offered)
             self._heal(feed, offered, destination)
 
         before = _sound_catalog(destination)
-        rules = Rules(
+        rules = TransferRules(
             timeline=self.context.chosen_timeline,
             deletions=self.deletions,
             revive=self.revive,
             keeps_everything=isinstance(destination, PackSide),
-            agreed=Agreed.load(self.context, owned_name(self.remote)),
+            agreed=AgreedMarks.load(self.context, owned_name(self.remote)),
             now=self.context.now(),
         )
         held = set() if self.unhealed else block_copying.holdings_of(before)
@@ -149,8 +149,8 @@ class _Run:
         rules.agreed.update(self.context, owned_name(self.remote), offered, before | plan.changes)
         return plan
 
-    def _heal(self, feed: Feed, offered: Catalog, destination: Side) -> None:
-        """A pack that is plainly gone is replaced unasked. Finding other damage means reading."""
+    def _heal(self, feed: BlockFeed, offered: Catalog, destination: Side) -> None:
+        """Replace missing packs. With `heal`, also read everything and mend what is damaged."""
         if isinstance(destination, PackSide):
             if self.heal:
                 destination.packs.check()

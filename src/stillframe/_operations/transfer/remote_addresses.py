@@ -21,7 +21,7 @@ Remote = str | os.PathLike[str]
 
 
 def remote_name(remote: Remote) -> str:
-    """The same from any working directory, and free of passwords."""
+    """Return a name for a remote that has no password and is the same from any directory."""
     location = os.fspath(remote)
     if not location.strip() or location == MEMORY or "\0" in location:
         raise _unknown_kind()
@@ -31,10 +31,10 @@ def remote_name(remote: Remote) -> str:
 
 
 @contextmanager
-def reached(
+def open_remote(
     context: Context, remote: Remote, *, pushing: bool, unlimited: bool
 ) -> Iterator[Callable[[], Side]]:
-    """What gives a fresh look at the remote, for each attempt. Only a push creates one."""
+    """Open a remote, and give a function that reads it afresh. Only a push creates a remote."""
     location, name = os.fspath(remote), remote_name(remote)
     repository = location if is_postgres(location) else _repository_folder(location)
     if repository:

@@ -32,7 +32,7 @@ class Arrival(NamedTuple):
 
 
 class RepositorySide:
-    """Others may write to it, and collect its garbage, while a transfer runs."""
+    """A repository as one side of a transfer. Others may write to it or run gc meanwhile."""
 
     def __init__(
         self, context: Context, name: str, *, action: str, partner: str, unlimited: bool
@@ -52,7 +52,7 @@ class RepositorySide:
         return read_catalog(self.context.store)
 
     def read(self, hashes: Sequence[bytes]) -> dict[bytes, Block]:
-        """Those of the blocks that are stored intact."""
+        """Return those of the blocks that are stored intact."""
         found = {}
         for hash, outcome in self._blocks.attempt(hashes):
             if isinstance(outcome, Block):
@@ -61,7 +61,7 @@ class RepositorySide:
         return found
 
     def write(self, blocks: Mapping[bytes, Arrival]) -> None:
-        """One transaction. Nothing holds the blocks yet, but a later attempt finds them there."""
+        """Store blocks in one transaction, so that a later attempt need not copy them again."""
         store = self.context.store
         with transaction(self.context):
             self.require_no_gc()
@@ -104,7 +104,7 @@ class RepositorySide:
 
 
 class PackSide:
-    """A folder or a bucket. Nothing is ever removed from it."""
+    """A folder or a bucket as one side of a transfer. Nothing is ever removed from it."""
 
     def __init__(self, objects: Objects, name: str, *, unlimited: bool) -> None:
         self.allowance = Allowance(name, hint=_PAST_THE_LIMIT, unlimited=unlimited)
@@ -128,10 +128,10 @@ class PackSide:
         return plan
 
     def audit(self, detail: str, *, outcome: str = "done") -> None:
-        """It has no audit log."""
+        """Do nothing, since a store of packs has no audit log."""
 
     def require_no_gc(self) -> None:
-        """It has no gc."""
+        """Do nothing, since a store of packs has no gc."""
 
     def close(self) -> None:
         self.packs.close()
@@ -141,7 +141,7 @@ Side = RepositorySide | PackSide
 
 
 def _generations(blocks: Mapping[bytes, Arrival]) -> list[list[Arrival]]:
-    """Groups in which each block follows the group of its like, since a base must be stored."""
+    """Order blocks into batches, so that a patch's base is stored before the patch."""
     numbers: dict[bytes | None, int] = {}
     groups = defaultdict(list)
     for hash, arrival in blocks.items():

@@ -18,15 +18,15 @@ from stillframe._storage.rows import SnapshotRow
 _TOPIC = "remotes"
 
 
-class Agreed(NamedTuple):
+class AgreedMarks(NamedTuple):
     """The snapshots that were pinned, and deleted, on both sides when they last agreed."""
 
     pinned: frozenset[bytes] = frozenset()
     deleted: frozenset[bytes] = frozenset()
 
     @classmethod
-    def load(cls, context: Context, remote: str) -> Agreed:
-        """A damaged note is dropped, as if the sides had not met: it must not stop a backup."""
+    def load(cls, context: Context, remote: str) -> AgreedMarks:
+        """Read the note for a remote. A damaged one is dropped, so that it cannot stop a backup."""
         try:
             return cls(*map(frozenset, context.store.notes.get(_TOPIC, remote) or ()))
         except SnapshotCorrupted:
@@ -35,27 +35,27 @@ class Agreed(NamedTuple):
             return cls()
 
     def update(self, context: Context, remote: str, one: Catalog, other: Catalog) -> None:
-        """A repository that is read-only goes without, and then carries fewer changes."""
+        """Note what the two sides now agree on, unless this repository cannot be written."""
         pinned, deleted = set(self.pinned), set(self.deleted)
         for hash in one.takings_by_snapshot().keys() & other.takings_by_snapshot().keys():
             rows = (one.snapshots.get(hash), other.snapshots.get(hash))
             _note(pinned, hash, [bool(row and row.pinned) for row in rows])
             _note(deleted, hash, [not is_live(row) for row in rows])
 
-        if Agreed(frozenset(pinned), frozenset(deleted)) != self:
+        if AgreedMarks(frozenset(pinned), frozenset(deleted)) != self:
             with suppress(StorageError), transaction(context):
                 context.store.notes.set(_TOPIC, remote, [sorted(pinned), sorted(deleted)])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
+class TransferRules:
     """`deletions` lets the origin's deletions apply. `revive` overrides the destination's."""
 
     timeline: str | None
     deletions: bool
     revive: bool
     keeps_everything: bool
-    agreed: Agreed
+    agreed: AgreedMarks
     now: int
 
 
@@ -66,12 +66,12 @@ def is_live(row: SnapshotRow | None) -> bool:
 def merged(
     offered: SnapshotRow | None,
     held: SnapshotRow | None,
-    rules: Rules,
+    rules: TransferRules,
     *,
     retaken_at_origin: bool,
     retaken_at_destination: bool,
 ) -> SnapshotRow | None:
-    """The destination's row for a snapshot that both sides know. None is a purged one."""
+    """Return the destination's new row for a snapshot that both sides know, or None if purged."""
     row = held or offered
     if row is None:
         return None

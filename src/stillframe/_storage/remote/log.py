@@ -32,7 +32,7 @@ _MAX_ENTRY_BYTES = 2 * 1024 * 1024 * 1024
 _MALFORMED = (zstandard.ZstdError, ValueError, TypeError, LookupError, AttributeError)
 
 
-class _Entry(NamedTuple):
+class _LogEntry(NamedTuple):
     number: int
     hash: bytes
     changes: Catalog
@@ -83,7 +83,7 @@ class RemoteLog:
         self._objects = objects
         self._allowance = allowance
         self._place = place
-        self._entries: list[_Entry] = []
+        self._entries: list[_LogEntry] = []
 
         numbers = (int(name) for name in objects.sizes(_FOLDER) if _NUMBER.fullmatch(name))
         self.newest = number = max(numbers, default=0)
@@ -99,7 +99,7 @@ class RemoteLog:
         self.catalog.features.update(features)
 
     def append(self, changes: Catalog, packs: Mapping[str, Listing]) -> bool:
-        """False if someone else has appended since the log was read. Call it once."""
+        """Add one entry. Return False if someone else has added one since the log was read."""
         for feature in changes.features:
             self._objects.put(f"{_FEATURES_FOLDER}/{feature}", b"required\n")
         if changes.features:
@@ -107,7 +107,7 @@ class RemoteLog:
 
         number = self.newest + 1
         earlier = [entry for entry in self._entries if entry.number <= _followed(number)]
-        repeated = [*self._entries[len(earlier) :], _Entry(number, b"", changes, dict(packs))]
+        repeated = [*self._entries[len(earlier) :], _LogEntry(number, b"", changes, dict(packs))]
         changes, packs = _combined(repeated)
 
         facts = {
@@ -126,8 +126,8 @@ class RemoteLog:
         frame = zstandard.compress(plain)
         return self._objects.create(_name(number), sha256(frame).digest() + frame)
 
-    def _read(self, number: int, expected: bytes | None) -> tuple[_Entry, bytes | None]:
-        """An entry, and the hash of the one that it follows."""
+    def _read(self, number: int, expected: bytes | None) -> tuple[_LogEntry, bytes | None]:
+        """Return an entry, and the hash of the entry that it follows."""
         data = self._objects.get(_name(number))
         if data is None:
             raise self._damaged(number, "is missing")
@@ -146,7 +146,7 @@ class RemoteLog:
             if facts["number"] != number:
                 raise ValueError("another entry's number")
             packs = {name: _listing(*listing) for name, listing in facts["packs"].items()}
-            return _Entry(number, hash, _catalog(facts), packs), facts["follows"]
+            return _LogEntry(number, hash, _catalog(facts), packs), facts["follows"]
         except Overgrown:
             raise
         except (SnapshotCorrupted, *_MALFORMED) as error:
@@ -167,7 +167,7 @@ def _followed(number: int) -> int:
     return number & (number - 1)
 
 
-def _combined(entries: list[_Entry]) -> tuple[Catalog, dict[str, Listing]]:
+def _combined(entries: list[_LogEntry]) -> tuple[Catalog, dict[str, Listing]]:
     catalog = Catalog()
     packs: dict[str, Listing] = {}
     for entry in entries:

@@ -70,7 +70,7 @@ class Packs:
         return any(name in self._sound for name in self._homes.get(hash, ()))
 
     def lost(self) -> list[bytes]:
-        """The blocks that the log counts on, and that are in no sound pack."""
+        """Return the blocks that the log lists and that are in no sound pack."""
         gone = (listing for name, listing in self._logged.items() if name not in self._sound)
         return list({hash: None for it in gone for hash in it.blocks() if hash not in self})
 
@@ -82,7 +82,7 @@ class Packs:
                 self.unlogged.pop(name, None)
 
     def read(self, hashes: Iterable[bytes]) -> dict[bytes, bytes]:
-        """Those of the blocks that are there and match their hashes."""
+        """Return those of the blocks that are stored and match their hashes."""
         wanted = defaultdict(list)
         for hash in filter(self._homes.__contains__, hashes):
             # So that packs which would expand too far are refused before any of them has.
@@ -123,7 +123,7 @@ class Packs:
             self._homes[hash].append(name)
 
     def _adopt(self, name: str, size_bytes: int) -> None:
-        """No log vouches for this pack, so it counts only if all of it is there."""
+        """Use a pack that the log does not list, if it matches its hash."""
         pack = self._objects.get(f"{_FOLDER}/{name}") or b""
         if sha256(pack).hexdigest() == name:
             hashes = b"".join(hash for hash, _ in _parts(pack).entries)
@@ -146,25 +146,29 @@ class Packs:
         return self._downloads
 
 
-class _Parts(NamedTuple):
+class _PackParts(NamedTuple):
     entries: Sequence[tuple[bytes, int]] = ()
     frame: bytes = b""
     plain_bytes: int = 0
 
 
-def _parts(pack: bytes) -> _Parts:
-    """A pack that cannot be read has none."""
+def _parts(pack: bytes) -> _PackParts:
+    """Split a pack into its parts, which are empty if it cannot be read."""
     try:
         end = _COUNT.size + _COUNT.unpack_from(pack)[0] * _ENTRY.size
         entries, frame = list(_ENTRY.iter_unpack(pack[_COUNT.size : end])), pack[end:]
         plain_bytes = zstandard.frame_content_size(frame)
     except (struct.error, zstandard.ZstdError):
-        return _Parts()
-    return _Parts(entries, frame, plain_bytes) if 0 <= plain_bytes <= _MAX_PLAIN_BYTES else _Parts()
+        return _PackParts()
+    return (
+        _PackParts(entries, frame, plain_bytes)
+        if 0 <= plain_bytes <= _MAX_PLAIN_BYTES
+        else _PackParts()
+    )
 
 
 def _unpack(pack: bytes) -> dict[bytes, memoryview]:
-    """The blocks, not yet checked."""
+    """Return a pack's blocks, without checking their hashes."""
     entries, frame, _ = _parts(pack)
     try:
         plain = memoryview(zstandard.decompress(frame))
