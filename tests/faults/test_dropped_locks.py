@@ -174,6 +174,11 @@ def test_a_program_that_never_closes_leaves_everything_in_the_database(folder):
     assert not list(folder.glob("*-wal"))
 
 
+def test_a_handle_that_is_dropped_is_closed(folder):
+    put(stillframe.open(folder), a={})
+    assert not list(folder.glob("*-wal"))
+
+
 def test_closing_gives_back_every_descriptor(folder):
     before = len(os.listdir("/dev/fd"))  # noqa: PTH208
     commit_each(folder, ["one"])

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -88,6 +89,36 @@ def test_workers_that_multiprocessing_forks_commit_beside_their_parent(lasting_l
             repo.close()
             done.get(120)
     assert len(_stored(lasting_location)) == 32
+
+
+def test_forks_beside_a_thread_that_keeps_committing_lose_nothing(tmp_path):
+    stop, acknowledged = threading.Event(), set()
+
+    def keep_committing():
+        while not stop.wait(0.001):
+            put(repo, **{(name := f"thread{len(acknowledged)}"): {}})
+            acknowledged.add(name)
+
+    def work(name):
+        try:
+            commit_each(tmp_path / "repository", [name])
+        except StorageError as error:
+            assert "forked" in str(error)
+        else:
+            (tmp_path / name).touch()
+
+    with stillframe.open(tmp_path / "repository") as repo, ThreadPoolExecutor() as threads:
+        writer = threads.submit(keep_committing)
+        try:
+            for number in range(10):
+                with forked(work, f"child{number}"):
+                    pass
+        finally:
+            stop.set()
+        writer.result()
+
+    children = {it.name for it in tmp_path.glob("child*")}
+    assert children and _stored(tmp_path / "repository") == acknowledged | children
 
 
 _FORK_INSIDE_AN_EDIT = """

@@ -7,6 +7,7 @@ failover, the server may give the same id to another transaction.
 
 import secrets
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
@@ -76,7 +77,8 @@ class PostgresDatabase:
         self._writer = threading.Lock()
         try:
             self._create_if_new(create)
-            self._features = RequiredFeatures(self)
+            # Without a cycle, a handle that its program drops is closed at once.
+            self._features = RequiredFeatures(weakref.proxy(self))
             self._features.read()
         except BaseException:
             self.close()

@@ -56,7 +56,8 @@ class SqliteDatabase:
             with _translating_errors():
                 self._connections.open()
             self._create_if_new()
-            self._features = RequiredFeatures(self)
+            # Without a cycle, a handle that its program drops is closed at once.
+            self._features = RequiredFeatures(weakref.proxy(self))
             self._features.read()
         except BaseException:
             self.close()
