@@ -5,8 +5,7 @@ from contextlib import suppress
 from stillframe._errors import InvalidInput
 from stillframe._merge.rules import DEFAULT_RULES, MergeRules
 from stillframe._records.reader import StateReader
-from stillframe._sources.live.neo4j.merge_rules import RULES as NEO4J_RULES
-from stillframe._sources.registry import format_named
+from stillframe._sources.registry import format_named, live_format_named
 
 
 def merge_rules_of(*states: StateReader) -> MergeRules:
@@ -16,9 +15,7 @@ def merge_rules_of(*states: StateReader) -> MergeRules:
 
 
 def _rules_of_format(name: str | None) -> MergeRules:
-    if name == "neo4j":
-        return NEO4J_RULES
-    if name is not None:
+    for named in (format_named, live_format_named) if name else ():
         with suppress(InvalidInput):
-            return format_named(name).merge_rules
+            return named(name or "").merge_rules
     return DEFAULT_RULES

@@ -7,7 +7,6 @@ from typing import Any
 
 from stillframe._api.repository import Repository
 from stillframe._api.server_support import diff_from_nothing, may
-from stillframe._api.views import View
 from stillframe._core.results import ChangeCounts
 from stillframe._errors import SnapshotNotFound
 from stillframe._operations.explain.diffs import Diff

@@ -1,6 +1,6 @@
 """Reading a database as edits to an earlier state, before a restore writes to it.
 
-That is quicker than building the state anew; the Neo4j benchmark shows by how much.
+That is quicker than building the state anew; a benchmark of undoing shows by how much.
 Every record is still read and compared byte for byte, and the state is the one that a plain
 capture gives. Local ids are held in memory instead of being stored: only this restore needs them.
 """

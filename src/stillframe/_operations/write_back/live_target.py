@@ -165,7 +165,7 @@ def _refuse_losses(job: Job, database: LiveSource, changes: "_Changes", notes: T
         raise DataLoss(
             "The database cannot carry everything. Nothing was written.",
             losses=notes.losses,
-            hint="`lossy=True` accepts the loss, and stores such values as JSON text.",
+            hint="`lossy=True` accepts the loss, and stores the nearest that it can hold.",
         )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from stillframe._errors import Conflict, StorageError
+from stillframe._merge.rules import DEFAULT_RULES, MergeRules
 from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 
@@ -90,7 +91,7 @@ class LiveFormat:
     `credential_prefixes` begin the names of the environment variables that it needs. The two
     functions get those credentials and no others.
 
-    `options` maps each accepted option to its help.
+    `options` maps each accepted option to its help. `merge_rules` says what its values are.
     """
 
     name: str
@@ -99,3 +100,4 @@ class LiveFormat:
     open: Callable[[str, Mapping[str, str], Mapping[str, str]], LiveSource]
     credential_prefixes: tuple[str, ...] = ()
     options: Mapping[str, str] = field(default_factory=dict)
+    merge_rules: MergeRules = DEFAULT_RULES

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from stillframe._errors import import_extra
 from stillframe._sources.live.interface import LiveFormat, LiveSource
 from stillframe._sources.live.neo4j.address import parse_address
+from stillframe._sources.live.neo4j.merge_rules import RULES
 
 
 def _locate(address: str, credentials: Mapping[str, str]) -> str:
@@ -22,6 +23,7 @@ def _open(location: str, credentials: Mapping[str, str], options: Mapping[str, s
 
 FORMAT = LiveFormat(
     name="neo4j",
+    merge_rules=RULES,
     schemes=("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc"),
     locate=_locate,
     open=_open,
