@@ -21,7 +21,7 @@ _CACHE_BYTES = 96 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
+class Caller:
     """The caller's name and role, the actions open to them, and their current timeline."""
 
     name: str | None
@@ -30,10 +30,10 @@ class Identity:
     timeline: str
 
 
-def identity(repo: Repository) -> Identity:
+def identity(repo: Repository) -> Caller:
     context = repo._context
     actions = tuple(action for action in roles.RULES if may(repo, action))
-    return Identity(context.author, context.role, actions, context.timeline)
+    return Caller(context.author, context.role, actions, context.timeline)
 
 
 def may(repo: Repository, action: str) -> bool:

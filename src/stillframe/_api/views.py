@@ -8,7 +8,7 @@ from typing import Any
 
 from stillframe._core.access import performing, require
 from stillframe._core.context import Context, holding_of
-from stillframe._core.name_rules import check_name, check_text, several
+from stillframe._core.name_rules import check_name, check_text
 from stillframe._core.results import Version, version_of
 from stillframe._core.transaction import require_kind, transaction
 from stillframe._errors import InvalidInput, NotFound
@@ -105,10 +105,7 @@ class View:
         A local id is a small value, such as a row number, that is kept beside a record. It is not
         part of the state, so no diff shows it. Records that have none are left out.
         """
-        if keys is None:
-            return self._reader.local_ids(collection)
-        found = ((key, self._reader.local_id(collection, key)) for key in several(keys))
-        return {key: local_id for key, local_id in found if local_id is not None}
+        return self._reader.local_ids(collection, [keys] if isinstance(keys, str) else keys)
 
     def layout(self) -> dict[str, Any]:
         """Return what is kept for the writer of this state's file format. See `set_layout`."""

@@ -5,7 +5,7 @@ and vectors in `metadata`. Its creation and update times are the atom's local id
 part of the state.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -55,11 +55,13 @@ def namespaces(view: View) -> set[tuple[str, ...]]:
     return {tuple(map(unquote, path.split("/"))) for path in found}
 
 
-def item_arguments(view: View, item: StoredItem) -> dict[str, Any]:
-    """Return the arguments for LangGraph's `Item`. A time that is not known is given as 1970."""
-    created, updated = map(from_micros, _times(view, item.id) or (0, 0))
-    address = {"namespace": item.namespace, "key": item.key}
-    return {**address, "value": item.value, "created_at": created, "updated_at": updated}
+def item_arguments(view: View, items: Sequence[StoredItem]) -> Iterator[dict[str, Any]]:
+    """Yield the arguments of LangGraph's `Item` for each item. An unknown time is 1970."""
+    times = view.local_ids(ATOMS, [item.id for item in items])
+    for id, namespace, key, value, _ in items:
+        created, updated = map(from_micros, times.get(id) or (0, 0))
+        address = {"namespace": namespace, "key": key}
+        yield {**address, "value": value, "created_at": created, "updated_at": updated}
 
 
 def write(edit: Edit, op: PutOp, vectors: dict[str, Vector]) -> None:
@@ -75,13 +77,8 @@ def write(edit: Edit, op: PutOp, vectors: dict[str, Vector]) -> None:
 
     if encode(edit.records.get(ATOMS, id)) != encode(edit.before.records.get(ATOMS, id)):
         now = to_micros(edit.started_at)
-        created, _ = _times(edit.before, id) or (now, now)
+        created, _ = edit.before.local_ids(ATOMS, [id]).get(id) or (now, now)
         edit.set_local_id(ATOMS, id, [created, now])
-
-
-def _times(view: View, id: str) -> list[int] | None:
-    """Return when an item was created and last updated, in microseconds."""
-    return view.local_ids(ATOMS, [id]).get(id)
 
 
 def _item_of(id: str, atom: Fields) -> StoredItem | None:

@@ -126,7 +126,7 @@ def _read(view: View, op: Op, queries: _Embedded) -> Result:
         return None
     if isinstance(op, GetOp):
         item = items.get(view, items.item_id(op.namespace, op.key))
-        return Item(**items.item_arguments(view, item)) if item else None
+        return Item(**next(items.item_arguments(view, [item]))) if item else None
 
     if op.offset < 0 or op.limit < 0:
         raise InvalidInput("limit and offset cannot be negative.")
@@ -142,7 +142,9 @@ def _search(view: View, op: SearchOp, queries: _Embedded) -> list[SearchItem]:
         ranked = vectors.most_similar(found, queries[op.query], end)[op.offset :]
     else:
         ranked = [(None, item) for item in islice(found, op.offset, end)]
-    return [SearchItem(**items.item_arguments(view, item), score=score) for score, item in ranked]
+
+    arguments = items.item_arguments(view, [item for _, item in ranked])
+    return [SearchItem(**it, score=score) for it, (score, _) in zip(arguments, ranked, strict=True)]
 
 
 def _namespaces(view: View, op: ListNamespacesOp) -> list[tuple[str, ...]]:

@@ -3,7 +3,7 @@
 A record's position in that order is its local id. Records without a position come first.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from stillframe import View
@@ -12,29 +12,31 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
 from stillframe._records.record import ENTITIES, Fields, Record, relationship_record
 from stillframe._sources.files.mcp_memory import position_of, server_name
 
-# About this many relations are scanned in the time it takes to look up those of one entity.
+# About this many records can be scanned in the time that one look-up takes.
 _SCANNED_PER_LOOKUP = 10
+_FEW_KEYS = 32
 
 
 def read_graph(view: View) -> Graph:
-    return _graph(_all_records(view, ENTITIES), _all_records(view, RELATIONSHIPS))
+    entities = _with_positions(view, ENTITIES, dict(view.records.items(ENTITIES)))
+    relations = {key: relation_of(it) for key, it in view.records.items(RELATIONSHIPS)}
+    return _graph(view, entities, relations)
 
 
 def search_nodes(view: View, query: str) -> Graph:
     part = query.lower()
 
-    def matches(record: Record) -> bool:
-        entity = _entity(record)
+    def matches(entity: MemoryEntity) -> bool:
         texts = (entity["name"], entity["entityType"], *entity["observations"])
         return any(part in text.lower() for text in texts)
 
-    found = [record for record in _all_records(view, ENTITIES) if matches(record)]
-    return _graph(found, _relations_of(view, found))
+    found = {key: it for key, it in view.records.items(ENTITIES) if matches(_entity(key, it))}
+    return _graph(view, _with_positions(view, ENTITIES, found), _relations_of(view, found))
 
 
 def open_nodes(view: View, names: Iterable[str]) -> Graph:
     found = [record for name in set(names) for record in entities_named(view, name)]
-    return _graph(found, _relations_of(view, found))
+    return _graph(view, found, _relations_of(view, (record.key for record in found)))
 
 
 def entities_named(view: View, name: str) -> list[Record]:
@@ -44,17 +46,25 @@ def entities_named(view: View, name: str) -> list[Record]:
     """
     key = key_of(name)
     repeat_prefix = repeat_key(ENTITIES, key, 0).removesuffix("0")
-    found = dict(_with_repeats(view, ENTITIES, key, repeat_prefix))
+    records = view.records
+    candidates = (key, *records.keys(ENTITIES, prefix=repeat_prefix))
+    found = {it: value for it in candidates if (value := records.get(ENTITIES, it))}
     return sorted(_with_positions(view, ENTITIES, found), key=position_of) if found else []
 
 
 def keys_of_relation(view: View, relation: Relation) -> Iterator[str]:
     """Yield the key of every relationship that the server shows as this relation."""
+    records = view.records
     for directed in (True, False):
         first = relation_record(relation, directed=directed).key
-        for key, value in _with_repeats(view, RELATIONSHIPS, first, f"{first} ["):
-            if value["source"] == relation["from"]:
-                yield key
+        parallel_prefix = f"{first} ["
+        for key in records.keys(RELATIONSHIPS, prefix=first):
+            if key == first or key.startswith(parallel_prefix):
+                value = records.get(RELATIONSHIPS, key)
+                if value and value["source"] == relation["from"]:
+                    yield key
+            elif key > parallel_prefix:
+                break  # The rest lead to other entities, whose names start with this one's.
 
 
 def relation_record(relation: Relation, *, directed: bool = True) -> Record:
@@ -70,65 +80,56 @@ def observations_of(entity: Fields) -> list[Any]:
     return [] if observations is None else [observations]
 
 
-def relation_of(record: Record) -> Relation:
-    value = record.value
-    return {
-        "from": server_name(value["source"]),
-        "to": server_name(value["target"]),
-        "relationType": value.get("type", ""),
-    }
+def relation_of(value: Fields) -> Relation:
+    return _relation(value["source"], value.get("type"), value["target"])
 
 
-def _all_records(view: View, collection: str) -> Iterator[Record]:
-    positions = view.local_ids(collection)
-    for key, value in view.records.items(collection):
-        yield Record(collection, key, value, positions.get(key))
+def _relation(source: Any, type: str | None, target: Any) -> Relation:
+    return {"from": server_name(source), "to": server_name(target), "relationType": type or ""}
+
+
+def _positions(view: View, collection: str, keys: Collection[str]) -> dict[str, Any]:
+    """Return the local ids of some records, by look-ups if they are few, or else by a scan."""
+    is_few = len(keys) <= _FEW_KEYS or len(keys) * _SCANNED_PER_LOOKUP <= view.counts[collection]
+    return view.local_ids(collection, keys if is_few else None)
 
 
 def _with_positions(view: View, collection: str, values: dict[str, Fields]) -> list[Record]:
-    positions = view.local_ids(collection, values)
+    positions = _positions(view, collection, values)
     return [Record(collection, key, value, positions.get(key)) for key, value in values.items()]
 
 
-def _with_repeats(
-    view: View, collection: str, key: str, repeat_prefix: str
-) -> Iterator[tuple[str, Fields]]:
-    """Yield the key and value of one record, and of the records that repeat it."""
-    records = view.records
-    for each in (key, *records.keys(collection, prefix=repeat_prefix)):
-        if value := records.get(collection, each):
-            yield each, value
-
-
-def _relations_of(view: View, entities: list[Record]) -> Iterable[Record]:
-    """Return the relationships that have one of the entities at either end."""
-    keys = {key_of(id_of(entity.key)) for entity in entities}
+def _relations_of(view: View, entity_keys: Iterable[str]) -> dict[str, Relation]:
+    """Return the relations that have one of the entities at either end, in key order."""
+    keys = {key_of(id_of(key)) for key in entity_keys}
     # The id None cannot be looked up: `relationships(None)` means all of them.
     if len(keys) * _SCANNED_PER_LOOKUP > view.counts[RELATIONSHIPS] or key_of(None) in keys:
-        return (
-            record
-            for record in _all_records(view, RELATIONSHIPS)
-            if key_of(record.value["source"]) in keys or key_of(record.value["target"]) in keys
-        )
+        return {
+            key: relation_of(value)
+            for key, value in view.records.items(RELATIONSHIPS)
+            if key_of(value["source"]) in keys or key_of(value["target"]) in keys
+        }
 
     found = {
-        it.key: {"source": it.source, "target": it.target, "type": it.type or ""}
+        it.key: _relation(it.source, it.type, it.target)
         for key in keys
         for it in view.graph.relationships(id_of(key))
     }
-    return _with_positions(view, RELATIONSHIPS, dict(sorted(found.items())))
+    return dict(sorted(found.items()))
 
 
-def _graph(entities: Iterable[Record], relations: Iterable[Record]) -> Graph:
+def _graph(view: View, entities: list[Record], relations: dict[str, Relation]) -> Graph:
+    positions = _positions(view, RELATIONSHIPS, relations)
+    keys = sorted(relations, key=lambda key: it if type(it := positions.get(key)) is int else -1)
     return {
-        "entities": [_entity(it) for it in sorted(entities, key=position_of)],
-        "relations": [relation_of(it) for it in sorted(relations, key=position_of)],
+        "entities": [_entity(it.key, it.value) for it in sorted(entities, key=position_of)],
+        "relations": [relations[key] for key in keys],
     }
 
 
-def _entity(record: Record) -> MemoryEntity:
+def _entity(key: str, value: Fields) -> MemoryEntity:
     return {
-        "name": server_name(id_of(record.key)),
-        "entityType": record.value.get("type", ""),
-        "observations": [server_name(it) for it in observations_of(record.value)],
+        "name": server_name(id_of(key)),
+        "entityType": value.get("type", ""),
+        "observations": [server_name(it) for it in observations_of(value)],
     }

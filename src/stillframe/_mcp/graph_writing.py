@@ -104,7 +104,7 @@ class GraphWriter:
                     entities.append(self._with_next_position(record))
             elif record.collection != RELATIONSHIPS:
                 self._add(record)
-            elif not self._has(relation_of(record)):
+            elif not self._has(relation_of(record.value)):
                 # An end cannot be None, so it gets the name that the server shows for it.
                 ends = (record.value["source"], record.value["target"])
                 source, target = (server_name(it) if it is None else it for it in ends)

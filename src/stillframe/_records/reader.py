@@ -1,6 +1,6 @@
 """Reading the records of one state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Protocol
 
@@ -76,8 +76,16 @@ class StateReader:
         stored = self.stored_local_id(collection, key)
         return load_value(self.blocks, stored)[0] if stored else None
 
-    def local_ids(self, collection: str) -> dict[str, Any]:
-        return {key: it[0] for key, it in self._items(self.extras.local_ids.get(collection))}
+    def local_ids(self, collection: str, keys: Iterable[str] | None) -> dict[str, Any]:
+        """Return local ids by key, for the records with `keys` or else for all that have one."""
+        blocks, root = self.blocks, self.extras.local_ids.get(collection)
+        if keys is None:
+            return {key: it[0] for key, it in self._items(root)}
+        return {
+            key: load_value(blocks, stored)[0]
+            for key in keys
+            if (stored := read.lookup(blocks, root, key))
+        }
 
     def get(self, collection: str, key: str) -> Fields | None:
         stored = self.stored(collection, key)

@@ -8,6 +8,7 @@ from stillframe._api.timelines import Timeline
 from stillframe._api.tokens import Token
 from stillframe._core.audit import AuditEntry
 from stillframe._core.results import ChangeCounts, Snapshot, Version
+from stillframe._core.roles import Role
 from stillframe._diff.fields import FieldChange
 from stillframe._operations.explain.diffs import ChangeKind, FileChange
 
@@ -33,6 +34,15 @@ class Refusal(_Schema):
 
 class Health(_Schema):
     status: Literal["ok"]
+
+
+class IdentitySchema(_Schema):
+    """The caller's name and role, the actions open to them, and their current timeline."""
+
+    name: str | None
+    role: Role
+    actions: list[str]
+    timeline: str
 
 
 class ChangeSchema(_Schema):

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from stillframe._api.server_support import Identity, identity
+from stillframe._api.server_support import identity
 from stillframe._api.tokens import Token
 from stillframe._core.policy import Retention
 from stillframe._core.roles import Role
@@ -96,7 +96,7 @@ def read_audit(
     return reply(page_of("entries", entries, take))
 
 
-@router.get("/me", response_model=Identity)
+@router.get("/me", response_model=schemas.IdentitySchema)
 def get_identity(repo: Repo) -> Response:
     return reply(identity(repo))
 
