@@ -178,6 +178,6 @@ def test_ten_killed_snaps_and_gcs_leave_nothing_behind(tmp_path):
         repo.gc(grace=timedelta())
         assert block_hashes(repo) == kept
 
-    (database,) = killed.iterdir()
+    (database,) = set(killed.iterdir()) - {killed / ".gitignore"}
     assert database.stat().st_size < 1.15 * (fresh / database.name).stat().st_size
     assert [it.name for it in (tmp_path / "source").iterdir()] == ["graph.json"]
