@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from stillframe._records.record import Record
+from stillframe._records.record import Fields, Record
 from stillframe._records.roots import Extras
 
 
@@ -71,7 +71,9 @@ class MergeRules:
     `sets` names the properties whose lists are sets, and `unrepeated` those whose lists keep their
     order and gain no repeat. A text that holds `separator` is a set of the parts between them.
 
-    `moves_relationships` says that a relationship can get another type or end and keep its id.
+    `moves_records` says that a record can get another key, as when a relationship gets another
+    type or end, and stay the same record. `content_mark` returns what an entity's key ends with if
+    that key is made from its content.
     `implies_entities` says whether a state's entities are there only as the ends of relationships.
     `statements` loads the rules of a format that holds statements.
     """
@@ -79,7 +81,8 @@ class MergeRules:
     sets: tuple[str, ...] = ("labels", "tags")
     unrepeated: tuple[str, ...] = ()
     separator: str | None = None
-    moves_relationships: bool = True
+    moves_records: bool = True
+    content_mark: Callable[[Fields], str] | None = None
     implies_entities: Callable[[Extras], bool] = lambda extras: False
     statements: Callable[[], StatementRules] | None = None
 

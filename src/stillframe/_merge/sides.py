@@ -44,7 +44,7 @@ class Side:
         self._is_base = base.holding == state.holding
         self.ids = ToolIds(base, state, collection)
         self._has_ids = bool(self.ids)
-        self._may_move = self._has_ids and collection == RELATIONSHIPS and rules.moves_relationships
+        self._may_move = self._has_ids and collection == RELATIONSHIPS and rules.moves_records
 
     def outcome(self, group: str, in_base: list[StoredRecord]) -> GroupOutcome:
         """Return what became of a group. A relationship that left it is followed by its id."""

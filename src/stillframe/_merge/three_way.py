@@ -5,17 +5,20 @@ has the reverted version as its base, and that version's parent as theirs. A par
 ours as its base too, and a selection of the changes towards an older state.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from stillframe._errors import Conflict
 from stillframe._merge.collection_merge import CollectionMerge
 from stillframe._merge.conflicts import DecidedConflict, Wording
+from stillframe._merge.content_keys import ContentKeys
 from stillframe._merge.context import MergeContext
 from stillframe._merge.dangling import EndKeeper, entity_turnover, with_implied_entities
 from stillframe._merge.decisions import Decisions, Referee
+from stillframe._merge.groups import group_of
 from stillframe._merge.lineages import States
-from stillframe._merge.rekeyed import under_canonical_keys, under_our_keys
+from stillframe._merge.rekeyed import FieldKeys
+from stillframe._merge.renaming import CommonKeys, EntityKeys, renamed, under_our_keys
 from stillframe._merge.rewriting import Rewritten, Trail, rewrite
 from stillframe._merge.rules import MergeRules
 from stillframe._merge.statements.merging import merge_statements
@@ -78,25 +81,40 @@ def merge_states(
     report = (tuple(context.referee.decided), tuple(context.notes.warnings()))
     if state.holding.state == ours.holding.state:
         return Merged(ours.holding, [], *report)
-    return Merged(state.holding, trail.changes(), *report)
+    changes = trail.changes() if rules.moves_records else list(_without_moves(trail.changes()))
+    return Merged(state.holding, changes, *report)
 
 
 def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[Rewritten]:
     ours = states.ours
-    is_rekeyed = bool(ours.extras.key)
-    if not is_rekeyed and (changes := merge_statements(context, states)) is not None:
+    keys = _entity_keys(context.rules, ours)
+    if keys is None and (changes := merge_statements(context, states)) is not None:
         return [rewrite(blocks, ours, changes)]
 
-    if is_rekeyed:
-        common = under_our_keys(blocks, states)
-        changes = _merge_records(context, *common)
-    else:
-        changes = _merge_records(context, states, {}, ())
-
+    common = under_our_keys(blocks, states, keys) if keys else CommonKeys(states, {}, set())
+    changes = _merge_records(context, *common)
     if context.rules.implies_entities(ours.extras):
         changes = with_implied_entities(ours, changes)
+
     merged = rewrite(blocks, ours, changes)
-    return [merged, under_canonical_keys(blocks, merged)] if is_rekeyed else [merged]
+    if keys is None:
+        return [merged]
+    return [merged, renamed(blocks, merged.state, keys.proper_keys(merged, states))]
+
+
+def _entity_keys(rules: MergeRules, state: StateReader) -> EntityKeys | None:
+    if state.extras.key:
+        return FieldKeys()
+    return ContentKeys(rules.content_mark) if rules.content_mark else None
+
+
+def _without_moves(changes: list[RecordChange]) -> Iterator[RecordChange]:
+    """Yield the changes. A record that gets another key is one that goes and one that comes."""
+    for old, new in changes:
+        if old and new and group_of(*old[:2]) != group_of(*new[:2]):
+            yield from (RecordChange(old, None), RecordChange(None, new))
+        else:
+            yield RecordChange(old, new)
 
 
 def _merge_records(

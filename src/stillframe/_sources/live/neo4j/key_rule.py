@@ -6,13 +6,15 @@ Neo4j's own ids cannot serve as keys, because it reuses those of deleted element
 import re
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stillframe._errors import StillframeError
 from stillframe._records.keys import id_of, key_of
 from stillframe._records.record import Fields
-from stillframe._sources.live.neo4j.schema import Uniqueness
 from stillframe._values.encoding import encode
+
+if TYPE_CHECKING:
+    from stillframe._sources.live.neo4j.schema import Uniqueness
 
 NODE_FIELDS = ("uuid", "id", "entity_id", "name", "title")
 RELATIONSHIP_FIELDS = ("uuid", "id")
@@ -49,7 +51,7 @@ class KeyRule:
     constraint, one of `NODE_FIELDS`, or a digest of the node's content.
     """
 
-    def __init__(self, key: Sequence[str], constraints: Sequence[Uniqueness]) -> None:
+    def __init__(self, key: Sequence[str], constraints: Sequence["Uniqueness"]) -> None:
         self.key = tuple(key)
         constraints = sorted(constraints, key=lambda each: (len(each.fields), each))
         self._of_nodes = [each for each in constraints if each.on == "NODE"]

@@ -1,7 +1,15 @@
 """How the records of a Neo4j database merge."""
 
 from stillframe._merge.rules import MergeRules
+from stillframe._records.record import Fields, labels_of
+from stillframe._sources.live.neo4j.key_rule import digest, hash_mark, node_content
+
+
+def _content_mark(entity: Fields) -> str:
+    properties = entity["properties"] | ({"name": entity["name"]} if "name" in entity else {})
+    return hash_mark(digest(node_content(labels_of(entity), properties)))
+
 
 # Neo4j cannot change a relationship's type or ends, and gives a deleted one's id to the next.
 # LightRAG keeps its graph here too, with the same joined fields as in its files.
-RULES = MergeRules(separator="<SEP>", moves_relationships=False)
+RULES = MergeRules(separator="<SEP>", moves_records=False, content_mark=_content_mark)
