@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from langgraph.store.base import PutOp
 
 from stillframe import Edit, Vector, View
+from stillframe._merge.embeddings import STALE_VECTORS
 from stillframe._records.record import ATOMS, Fields
 from stillframe._values.encoding import encode
 from stillframe._values.times import from_micros, to_micros
@@ -22,11 +23,14 @@ _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
 
 
 class StoredItem(NamedTuple):
+    """`stale_paths` are indexed paths whose text a merge made, so that no vector is stored."""
+
     id: str
     namespace: tuple[str, ...]
     key: str
     value: dict[str, Any]
     vectors: dict[str, Vector]
+    stale_paths: list[str]
 
 
 def item_id(namespace: tuple[str, ...], key: str) -> str:
@@ -88,4 +92,5 @@ def _item_of(id: str, atom: Fields) -> StoredItem | None:
         return None
 
     *namespace, key = map(unquote, id.split("/"))
-    return StoredItem(id, tuple(namespace), key, metadata["value"], metadata.get("vectors", {}))
+    vectors, stale_paths = metadata.get("vectors", {}), metadata.get(STALE_VECTORS, [])
+    return StoredItem(id, tuple(namespace), key, metadata["value"], vectors, stale_paths)

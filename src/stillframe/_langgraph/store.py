@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Self
 
@@ -27,6 +27,9 @@ from stillframe._core.name_rules import check_name
 from stillframe._langgraph import filters, items, vectors
 
 _Embedded = Mapping[str, Sequence[float]]
+_Ranked = list[tuple[float | None, items.StoredItem]]
+# Given items, a query and a count, it returns the best ones with their scores.
+_Rank = Callable[[Iterable[items.StoredItem], str, int], _Ranked]
 
 _TIMELINE = "langgraph"
 _MAX_SHOWN_CHARACTERS = 200
@@ -49,6 +52,7 @@ class StillframeStore(BaseStore):
     ) -> None:
         self._embeddings = ensure_embeddings(index.get("embed")) if index else None
         self._paths = (index and index.get("fields")) or [vectors.WHOLE_VALUE]
+        self._merged_vectors: dict[str, Vector] = {}
         if timeline is not None:
             check_name(timeline, "timeline's name")
 
@@ -79,7 +83,9 @@ class StillframeStore(BaseStore):
             if texts := self._texts_to_embed(ops):
                 documents = dict(zip(texts, embeddings.embed_documents(texts), strict=True))
             queries = {text: embeddings.embed_query(text) for text in _queries(ops)}
-        return self._run(ops, documents, queries)
+        return self._run(
+            ops, documents, queries, embeddings.embed_documents if embeddings else None
+        )
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)
@@ -90,17 +96,33 @@ class StillframeStore(BaseStore):
             texts = _queries(ops)
             answers = await asyncio.gather(*map(embeddings.aembed_query, texts))
             queries = dict(zip(texts, answers, strict=True))
-        return await asyncio.to_thread(self._run, ops, documents, queries)
+        loop = asyncio.get_running_loop()
+
+        def embed(texts: list[str]) -> list[list[float]]:
+            assert embeddings is not None
+            return asyncio.run_coroutine_threadsafe(
+                embeddings.aembed_documents(texts), loop
+            ).result()
+
+        return await asyncio.to_thread(self._run, ops, documents, queries, embed)
 
     def _texts_to_embed(self, ops: list[Op]) -> list[str]:
         named = (vectors.texts_to_embed(op, self._paths) for op in _last_puts(ops))
         return list(dict.fromkeys(text for texts in named for text in texts.values()))
 
-    def _run(self, ops: list[Op], documents: _Embedded, queries: _Embedded) -> list[Result]:
+    def _run(
+        self, ops: list[Op], documents: _Embedded, queries: _Embedded, embed: vectors.Embed | None
+    ) -> list[Result]:
+        def rank(found: Iterable[items.StoredItem], query: str, count: int) -> _Ranked:
+            if embed is None or query not in queries:
+                return [(None, item) for item in islice(found, count)]
+            found = vectors.with_fresh_vectors(found, embed, self._merged_vectors)
+            return vectors.most_similar(found, queries[query], count)
+
         results: list[Result] = [None] * len(ops)
         if not all(isinstance(op, PutOp) for op in ops):
             view = self.repository.at()
-            results = [_read(view, op, queries) for op in ops]
+            results = [_read(view, op, rank) for op in ops]
 
         if puts := _last_puts(ops):
             with self.repository.edit(_message(puts)) as edit:
@@ -121,7 +143,7 @@ def _queries(ops: list[Op]) -> list[str]:
     return list({op.query for op in ops if isinstance(op, SearchOp) and op.query})
 
 
-def _read(view: View, op: Op, queries: _Embedded) -> Result:
+def _read(view: View, op: Op, rank: _Rank) -> Result:
     if isinstance(op, PutOp):
         return None
     if isinstance(op, GetOp):
@@ -130,18 +152,13 @@ def _read(view: View, op: Op, queries: _Embedded) -> Result:
 
     if op.offset < 0 or op.limit < 0:
         raise InvalidInput("limit and offset cannot be negative.")
-    return _search(view, op, queries) if isinstance(op, SearchOp) else _namespaces(view, op)
+    return _search(view, op, rank) if isinstance(op, SearchOp) else _namespaces(view, op)
 
 
-def _search(view: View, op: SearchOp, queries: _Embedded) -> list[SearchItem]:
+def _search(view: View, op: SearchOp, rank: _Rank) -> list[SearchItem]:
     candidates = items.in_namespace(view, op.namespace_prefix)
     found = (item for item in candidates if filters.matches_filter(item.value, op.filter))
-    end = op.offset + op.limit
-
-    if op.query and op.query in queries:
-        ranked = vectors.most_similar(found, queries[op.query], end)[op.offset :]
-    else:
-        ranked = [(None, item) for item in islice(found, op.offset, end)]
+    ranked = rank(found, op.query or "", op.offset + op.limit)[op.offset :]
 
     arguments = items.item_arguments(view, [item for _, item in ranked])
     return [SearchItem(**it, score=score) for it, (score, _) in zip(arguments, ranked, strict=True)]

@@ -1,15 +1,17 @@
 """Choosing the texts of an item to embed, and ranking items against a query."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy
 from langgraph.store.base import PutOp, get_text_at_path
 
-from stillframe import InvalidInput
+from stillframe import InvalidInput, Vector
 from stillframe._langgraph.items import StoredItem
 
 WHOLE_VALUE = "$"
+
+Embed = Callable[[list[str]], Sequence[Sequence[float]]]
 
 # The numpy type of the bytes in a `Vector` of f32.
 _FLOAT32 = "<f4"
@@ -25,6 +27,24 @@ def texts_to_embed(op: PutOp, default_paths: Sequence[str]) -> dict[str, str]:
         for path in (default_paths if op.index is None else op.index)
         for number, text in enumerate(get_text_at_path(dict(op.value), path))
     }
+
+
+def with_fresh_vectors(
+    items: Iterable[StoredItem], embed: Embed, known: dict[str, Vector]
+) -> Iterator[StoredItem]:
+    """Yield the items, with vectors for the texts that a merge made. `known` remembers those."""
+    stale = []
+    for item in items:
+        if item.stale_paths:
+            put = PutOp(item.namespace, item.key, item.value)
+            stale.append((item, texts_to_embed(put, item.stale_paths)))
+        else:
+            yield item
+
+    if missing := list({text for _, texts in stale for text in texts.values()} - known.keys()):
+        known.update(zip(missing, map(Vector.of, embed(missing)), strict=True))
+    for item, texts in stale:
+        yield item._replace(vectors=item.vectors | {name: known[it] for name, it in texts.items()})
 
 
 def most_similar(
