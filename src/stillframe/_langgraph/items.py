@@ -62,7 +62,7 @@ def namespaces(view: View) -> set[tuple[str, ...]]:
 def item_arguments(view: View, items: Sequence[StoredItem]) -> Iterator[dict[str, Any]]:
     """Yield the arguments of LangGraph's `Item` for each item. An unknown time is 1970."""
     times = view.local_ids(ATOMS, [item.id for item in items])
-    for id, namespace, key, value, _ in items:
+    for id, namespace, key, value, *_ in items:
         created, updated = map(from_micros, times.get(id) or (0, 0))
         address = {"namespace": namespace, "key": key}
         yield {**address, "value": value, "created_at": created, "updated_at": updated}
