@@ -281,7 +281,7 @@ def test_on_a_phone_the_old_value_is_above_the_new_and_nothing_scrolls_sideways(
 def test_a_command_in_a_hint_is_set_as_code(view, site, expect):
     view.goto(f"{site.url}/#old=unheard-of")
 
-    expect(view.get_by_role("alert").locator("code").first).to_have_text("GET /snapshots")
+    expect(view.get_by_role("alert").locator("code").first).to_have_text("stillframe list")
 
 
 def test_an_edge_gives_up_its_words_where_they_would_cover_others(site, page, expect):

@@ -30,19 +30,13 @@ _ERRORS = (
     (errors.InvalidInput, 400, "invalid_input"),
     (errors.SnapshotCorrupted, 500, "corrupted"),
 )
-# What the HTTP API offers in place of the Python code in a hint.
+# What the HTTP API offers in place of the arguments in a hint. A call is shown as a command, not as
+# a route, since people read these hints in the web view too.
 OWN_TERMS = {
     "on_conflict='keep'": '`"on_conflict": "keep"`',
     "on_conflict='take'": '`"on_conflict": "take"`',
     "resolve=...": "the field `resolve`",
     "only=...": "the field `only`",
-    "repo.log()": "`GET /versions`",
-    "repo.snapshots.list()": "`GET /snapshots`",
-    "repo.snapshots.list(deleted=True)": "`GET /snapshots?deleted=true`",
-    "repo.snapshots.undelete()": "`POST /snapshots/{ref}/undelete`",
-    "repo.timelines.fork(NAME)": "`POST /timelines`",
-    "repo.tokens.list()": "`GET /tokens`",
-    "repo.verify()": "`POST /verify`",
     "stillframe.open(timeline=...)": "the parameter `timeline`",
 }
 _MAX_DETAILS = 100
