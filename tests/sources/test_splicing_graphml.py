@@ -99,6 +99,14 @@ def test_only_the_reverted_text_changes(tmp_path, first):
     undone(tmp_path, "graphml", DOCUMENT, first, {"007": "008"})
 
 
+@pytest.mark.parametrize("cut", ['<edge id="e3" sou', "</graph>\n</gr", '<endpoint node="a"/>'])
+def test_the_end_of_a_file_that_was_cut_short_stays(tmp_path, cut):
+    def torn(text):
+        return text[: text.rindex(cut) + len(cut)]
+
+    undone(tmp_path, "graphml", DOCUMENT, {"1e400": "2", "&co;": "x"}, torn, salvage=True)
+
+
 def test_a_key_that_a_later_edit_uses_stays(tmp_path):
     wanted = DOCUMENT.replace('  <graph id="G"', NEW_KEY).replace(
         "1e400</data>", '1e400</data><data key="new">2</data>'

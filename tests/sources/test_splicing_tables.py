@@ -109,6 +109,13 @@ def test_among_equal_rows_the_edited_one_is_found_by_its_place(tmp_path, row):
         assert spliced(tmp_path, "csv", present, original, original) == original
 
 
+def test_a_row_does_not_follow_an_edge_that_is_only_parallel_to_its_old_neighbour(tmp_path):
+    original = "from,to,w,s\na,b,1,x\nc,d,1,y\na,b,1,z\ne,f,1,y\n"
+    present = "from,to,w,s\na,b,2,x\nc,d,1,y\n"
+    wanted = present + "e,f,1,y\n"
+    assert spliced(tmp_path, "csv", present, wanted, original) == wanted
+
+
 FOLDER = {
     "people-header.csv": "id:ID(P),name,age:int,:LABEL\n",
     "people-1.csv": "1,Ann,030,B;A\n",

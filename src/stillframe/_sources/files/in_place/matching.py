@@ -131,7 +131,12 @@ class ItemMatcher(Generic[ListT]):
         if items := items or namesakes.like(record, value=True, local_id=False):
             return _best_placed(items[:_MAX_COMPARED], like=[earlier], unlike=[])
 
-        return next(iter(self._changed_since(record, self._present, finder)), None)
+        # Among parallel edges, each of the two must be the other's closest match.
+        for item in self._changed_since(record, self._present, finder)[:1]:
+            origins = self._changed_since(item.record, finder, self._present)
+            if origins and origins[0].place == earlier.place:
+                return item
+        return None
 
     def stands_for(self, now: Record | None, then: Record | None, earlier: ListT) -> bool:
         """Return whether a present item seems to be an earlier one under another key."""

@@ -57,7 +57,8 @@ def _with_shifted_values(going: list[Record], coming: list[Record]) -> list[Reco
     pairs = []
     for old in list(going):
         ours = _values(old)
-        fitting = [it for it in coming if ours <= _values(it) or _values(it) <= ours]
+        retyped = (it for it in coming if it.value.get("type") != old.value.get("type"))
+        fitting = [it for it in retyped if ours <= _values(it) or _values(it) <= ours]
         if fitting:
             new = max(fitting, key=lambda edge: len(ours & _values(edge)))
             going[:] = [it for it in going if it is not old]

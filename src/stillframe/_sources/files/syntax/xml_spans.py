@@ -83,7 +83,7 @@ class XmlSpan:
     @property
     def end(self) -> int:
         if self._end is None:
-            self._end = self.data.find(b">", self.siblings.end) + 1
+            self._end = self.data.find(b">", self.siblings.end) + 1 or len(self.data)
         return self._end
 
     @property
@@ -122,6 +122,9 @@ class XmlSpan:
     @cached_property
     def siblings(self) -> Siblings:
         """The child elements. Text and comments are in the gaps. To edit them, see `edits`."""
+        return self._find_siblings(may_be_cut=False)
+
+    def _find_siblings(self, *, may_be_cut: bool) -> Siblings:
         data, starts, ends = self.data, array("q"), array("q")
         position = self.content_start
         while not self.is_self_closing:
@@ -134,8 +137,15 @@ class XmlSpan:
             position = _gap_end(data, position)
             if data[position : position + 2] == b"</":
                 break
+
+            end = _element_end(data, position)
+            if end is None and not may_be_cut:
+                raise CannotSplice("the XML is damaged")
+            if end is None:
+                self._end = len(data)
+                break
             starts.append(position)
-            ends.append(position := _element_end(data, position))
+            ends.append(position := end)
         return Siblings(data, self.content_start, position, starts, ends)
 
     @cached_property
@@ -146,16 +156,18 @@ class XmlSpan:
     def list_children(self) -> list["XmlSpan"]:
         """Return `children`, and find the `siblings` of each on the way.
 
-        That saves a second pass over a large document whose root has few, long children.
+        That saves a second pass over a large document whose root has few, long children. The
+        document may be cut short, and then the unfinished grandchild is left out.
         """
         children: list[XmlSpan] = []
         position = self.content_start
         while not self.is_self_closing:
             position = _gap_end(self.data, position)
-            if self.data[position : position + 2] == b"</":
+            if self.data[position : position + 2] in (b"</", b"<", b""):
                 break
-            children.append(XmlSpan(self.data, position))
-            position = children[-1].end
+            children.append(child := XmlSpan(self.data, position))
+            child.siblings = child._find_siblings(may_be_cut=True)
+            position = child.end
 
         starts, ends = [child.start for child in children], [child.end for child in children]
         self.siblings = Siblings(self.data, self.content_start, position, starts, ends)
@@ -255,11 +267,11 @@ def _gap_end(data: Buffer, position: int) -> int:
     return found.end()
 
 
-def _element_end(data: Buffer, start: int) -> int:
+def _element_end(data: Buffer, start: int) -> int | None:
     depth = 0
     for tag in _find_tags(data, start):
         if tag[1] is not None:
             depth += -1 if tag[1] else not tag[0].endswith(b"/>")
             if depth == 0:
                 return tag.end()
-    raise CannotSplice("the XML is damaged")
+    return None
