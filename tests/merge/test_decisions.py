@@ -171,3 +171,12 @@ def test_a_given_record_is_checked_and_made_canonical():
     for value in (7, {"n": 1}, {"properties": {}, "name": 7}, {"properties": {}, "n": 1}):
         with pytest.raises(InvalidInput, match="cannot be resolved with that value"):
             reverted(*merging, resolve=[entry | {"value": value}])
+
+
+def test_an_edge_that_cannot_move_back_keeps_the_entity_that_it_was_moved_to():
+    c = node("c")
+    before, after, now = states(
+        [A, B, edge("e1")], [A, B, c, edge("e1", "ac")], [A, c, edge("e1", "ac")]
+    )
+    assert reverted(before, after, now, "keep").state == now.holding.state
+    assert reverted(before, after, now, "take").state == before.holding.state

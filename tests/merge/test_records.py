@@ -256,3 +256,16 @@ def test_a_masked_blank_node_gets_its_old_label_back(tmp_path):
     texts = [f'<a:a> <a:p> [ <a:mail> "{it}@x.org"; <a:q> [] ]; <a:n> {n} .' for it, n in versions]
     found, result = masked_revert(tmp_path, "g.ttl", texts)
     assert result == found[3]
+
+
+def test_under_a_key_a_relationship_that_returns_alone_names_its_end_by_its_id():
+    whole, dangling, neither = keyed(
+        [airport("1", "LGW"), edge("e1", "1h")], [edge("e1", "1h")], []
+    )
+    assert_holds(restored(whole, neither, only="relationships"), dangling)
+
+
+def test_under_a_key_a_namesake_with_another_id_is_another_entity():
+    first, second, third = (airport(id, "LGW") for id in "123")
+    before, after = keyed([first, second], [airport("1", "XXX"), second, third])
+    assert_holds(reverted(before, after, after), before)

@@ -7,9 +7,10 @@ import pytest
 
 from stillframe import Conflict
 from stillframe._merge.alignment import aligned_changes, follow
+from stillframe._sources.files.rdf.merge_rules import RdfRules
 from stillframe._sources.merge_rules import merge_rules_of
 from stillframe._values.encoding import decode
-from tests.merge.states import Blocks, rdf_state, restored, reverted
+from tests.merge.states import Blocks, all_records, rdf_state, restored, reverted
 
 PREFIXES = "@prefix : <http://e/> . @prefix owl: <http://www.w3.org/2002/07/owl#> .\n"
 
@@ -186,3 +187,31 @@ def test_edits_to_different_fields_of_nested_blank_nodes_never_conflict(read, se
     versions = (first, first | bad, first | bad | later, first | later)
     before, after, now, wanted = (read(text(it)) for it in versions)
     assert reverted(before, after, now).state == wanted.holding.state
+
+
+def random_triples(rng, count):
+    subjects = [":a", ":b", *(f"_:n{number}" for number in range(5))]
+    objects = [*subjects, "1", "2", "3"]
+    predicates = [":p", ":q", "a"]
+    return {
+        f"{rng.choice(subjects)} {rng.choice(predicates)} {rng.choice(objects)}"
+        for _ in range(count)
+    }
+
+
+def test_any_graph_merges_to_what_reading_its_triples_gives(read):
+    for seed in range(60):
+        rng = random.Random(seed)
+        base = random_triples(rng, 7)
+        sides = [
+            set(rng.sample(sorted(base), len(base) - 1)) | random_triples(rng, 1) for _ in "ab"
+        ]
+        before, now, after = (read(". ".join(sorted(it))) for it in (*sides, base))
+        assert reverted(before, after, after).state == before.holding.state, seed
+
+        for choice in ("keep", "take"):
+            result = reverted(before, after, now, choice)
+            triples = (
+                it for each in all_records(result.reader) for it in RdfRules().statements(each)
+            )
+            assert result.state == read(". ".join(map(" ".join, triples))).holding.state, seed

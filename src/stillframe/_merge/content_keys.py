@@ -29,23 +29,13 @@ class ContentKeys:
         self._mark_of = mark_of
 
     def followed(self, states: States) -> Followed:
-        """An entity is followed only where one side alone would not decide what becomes of it."""
+        """Where ours is as in the base, their change can stay one removal and one addition."""
         base, ours, theirs = states
         their_pairs, their_guesses = self._pairs(base, theirs)
         our_pairs, our_guesses = self._pairs(base, ours)
 
-        # Where neither side's entity is clearly the base's, a conflict is better than two of them.
-        guessed = (our_guesses | their_guesses) & our_pairs.keys() & their_pairs.keys()
-        guessed = {key for key in guessed if our_pairs[key] != their_pairs[key]}
-        to_ours = {
-            old: new for old, new in our_pairs.items() if old in guessed or old not in our_guesses
-        }
-        to_theirs = {
-            old: new
-            for old, new in their_pairs.items()
-            if (old in guessed or old not in their_guesses) and not ours.stored(ENTITIES, old)
-        }
-        return Followed(to_ours, to_theirs, guessed)
+        to_theirs = {old: new for old, new in their_pairs.items() if not ours.stored(ENTITIES, old)}
+        return Followed(our_pairs, to_theirs, our_guesses | their_guesses)
 
     def proper_keys(self, merged: Rewritten, states: States) -> dict[str, str]:
         keys: dict[str, str] = {}

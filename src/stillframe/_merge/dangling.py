@@ -53,8 +53,8 @@ class EndKeeper:
         self._added_by_us: dict[str, set[str]] = {}
 
     def run(self) -> None:
-        self._check_going_entities()
         self._check_coming_relationships()
+        self._check_going_entities()
 
     def _check_going_entities(self) -> None:
         edits, notes = self._relationships.edits, self._context.notes
@@ -106,6 +106,8 @@ class EndKeeper:
             if needed is not None:
                 edits.append(edit)
                 returning.update(dict.fromkeys(needed))
+            elif edit.lineage.ours:
+                self._kept.add(edit.lineage.ours.key)
 
         self._relationships.edits = edits
         for key in returning:

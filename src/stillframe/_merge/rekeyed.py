@@ -16,7 +16,7 @@ from stillframe._merge.renaming import Followed
 from stillframe._merge.rewriting import Rewritten
 from stillframe._merge.tool_ids import ToolIds
 from stillframe._records.changes import changes_in
-from stillframe._records.keys import id_of, key_of
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.rekey import key_values
@@ -34,19 +34,11 @@ class FieldKeys:
     def proper_keys(self, merged: Rewritten, states: States) -> dict[str, str]:
         """Return the keys of the entities that a merge has touched, and of their namesakes."""
         state, fields = merged.state, merged.state.extras.key
-        new_keys: dict[str, str] = {}
         namesakes: defaultdict[str, set[str]] = defaultdict(set)
         for old, new in merged.changes:
             for record in filter(None, (old, new)):
                 if record.collection == ENTITIES and record.local_id:
                     namesakes[key_of(_values_of(record, fields))].update([new.key] if new else [])
-
-            # An end that is no entity goes by the file's id.
-            lone = None if old and new else old or new
-            if lone and lone.collection == ENTITIES and lone.local_id:
-                loose = key_of([*[None] * len(fields), lone.local_id[0]])
-                if new or not state.stored(ENTITIES, lone.key):
-                    new_keys.update({loose: lone.key} if new else {lone.key: loose})
 
         proper: dict[str, str] = {}
         for values_key, keys in namesakes.items():
@@ -64,7 +56,42 @@ class FieldKeys:
                     parts[0] if len(parts) == 1 else parts
                 )
 
-        return {old: proper.get(new, new) for old, new in new_keys.items()} | proper
+        ends = _keys_of_ends(merged, states)
+        return {old: proper.get(new, new) for old, new in ends.items()} | proper
+
+
+def _keys_of_ends(merged: Rewritten, states: States) -> dict[str, str]:
+    """Return the new keys of the ends that stop or start being entities.
+
+    An end that is no entity has no value for any key field, and goes by the file's id.
+    """
+    state = merged.state
+
+    def loose_key(file_id: Any) -> str:
+        return key_of([*[None] * len(state.extras.key), file_id])
+
+    keys: dict[str, str] = {}
+    absent: dict[str, Any] = {}
+    for old, new in merged.changes:
+        if new and new.collection == RELATIONSHIPS:
+            for end in (key_of(new.value[name]) for name in ("source", "target")):
+                if not state.stored(ENTITIES, end) and (
+                    id := states.theirs.local_id(ENTITIES, end)
+                ):
+                    absent.setdefault(end, id[0])
+        elif new and not old and new.collection == ENTITIES and new.local_id:
+            keys[loose_key(new.local_id[0])] = new.key
+        elif old and not new and old.collection == ENTITIES and old.local_id:
+            absent[old.key] = old.local_id[0]
+
+    absent = {
+        key: id
+        for key, id in absent.items()
+        if not state.stored(ENTITIES, key) and any(chain(state.outgoing(key), state.incoming(key)))
+    }
+    entities = state.records(ENTITIES) if absent else ()
+    taken = {key_of(it.local_id[0]) for it in entities if it.local_id}
+    return keys | {key: loose_key(key if key_of(id) in taken else id) for key, id in absent.items()}
 
 
 def _followed(base: StateReader, side: StateReader, guessed: set[str]) -> dict[str, str]:
@@ -72,26 +99,31 @@ def _followed(base: StateReader, side: StateReader, guessed: set[str]) -> dict[s
     fields = base.extras.key
     gone: defaultdict[str, list[StoredRecord]] = defaultdict(list)
     come: defaultdict[str, list[StoredRecord]] = defaultdict(list)
-    for _, key, old, new in changes_in(base, side, ENTITIES):
-        if not (old and new) and group_of(ENTITIES, key) == key:
-            member = StoredRecord(base if old else side, ENTITIES, key, old or new or b"")
+    for _, key, was, is_now in changes_in(base, side, ENTITIES):
+        if not (was and is_now) and group_of(ENTITIES, key) == key:
+            member = StoredRecord(base if was else side, ENTITIES, key, was or is_now or b"")
             if member.local_id:
-                (gone if old else come)[key_of(_values_of(member.record, fields))].append(member)
+                (gone if was else come)[key_of(_values_of(member.record, fields))].append(member)
 
     ids = ToolIds(base, side, ENTITIES)
     followed: dict[str, str] = {}
-    for values_key in gone.keys() & come.keys():
-        before, after = gone[values_key], come[values_key]
-        matching = match(before, after, ids)
-        followed |= {before[old].key: after[new].key for old, new in matching.partners.items()}
-        guessed.update(before[index].key for index in matching.unclear_old)
-
-    taken = set(followed.values())
-    by_id = {it.tool_id: it for members in come.values() for it in members if it.key not in taken}
+    by_id = {it.tool_id: it for members in come.values() for it in members}
     for member in chain.from_iterable(gone.values()):
-        other = None if member.key in followed else by_id.pop(member.tool_id, None)
+        other = by_id.pop(member.tool_id, None)
         if other and ids.are_lasting and _is_renamed(member, other, len(fields)):
             followed[member.key] = other.key
+
+    taken = set(followed.values())
+    for values_key in gone.keys() & come.keys():
+        before = [it for it in gone[values_key] if it.key not in followed]
+        after = [it for it in come[values_key] if it.key not in taken]
+        matching = match(before, after, ids)
+        for index, partner in matching.partners.items():
+            old, new = before[index], after[partner]
+            followed[old.key] = new.key
+            is_other = old.tool_id != new.tool_id and old.content != new.content
+            if index in matching.unclear_old or (is_other and ids.are_lasting):
+                guessed.add(old.key)
     return followed
 
 

@@ -31,7 +31,10 @@ class CommonKeys(NamedTuple):
 
 
 class Followed(NamedTuple):
-    """The key on each side of each entity of the base that is there under another."""
+    """The key on each side of each entity of the base that is there under another.
+
+    `guessed` has the keys in the base for which either is not certain.
+    """
 
     to_ours: dict[str, str]
     to_theirs: dict[str, str]
@@ -53,6 +56,11 @@ class EntityKeys(Protocol):
 def under_our_keys(blocks: Blocks, states: States, keys: EntityKeys) -> CommonKeys:
     base, ours, theirs = states
     to_ours, to_theirs, guessed = keys.followed(states)
+    # A guess is followed only to make a conflict of what would else become two entities.
+    unneeded = guessed - (to_ours.keys() & to_theirs.keys())
+    to_ours, to_theirs = (
+        {old: new for old, new in it.items() if old not in unneeded} for it in (to_ours, to_theirs)
+    )
     # A key that their side gave to another entity cannot stand for this one too.
     to_ours = {
         old: new
@@ -66,7 +74,7 @@ def under_our_keys(blocks: Blocks, states: States, keys: EntityKeys) -> CommonKe
     for old, new in chain(new_base.changes, new_theirs.changes):
         if old and new:
             aliases[new[:2]].add(old.key)
-    guessed = {to_ours.get(key, key) for key in guessed}
+    guessed = {to_ours.get(key, key) for key in guessed - unneeded}
     return CommonKeys(States(new_base.state, ours, new_theirs.state), aliases, guessed)
 
 
