@@ -20,7 +20,7 @@ from pathlib import Path
 import stillframe
 from benchmarks.measure import Row, check, timed
 from benchmarks.workload import Workload
-from stillframe._core.bookmarks import Labels, unsaved_snapshot
+from stillframe._core.snapshot_writes import Labels, unsaved_snapshot
 from stillframe._storage.rows import TakingRow
 from tests.support.backends import new_location
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from stillframe._diff import line_merge
-from stillframe._diff.line_merge import differing_lines, merge_lines
+from stillframe._diff.line_merge import differing_lines, merge_by_line
 
 
 @pytest.fixture(autouse=True, params=["aligned", "cut at anchors"])
@@ -23,7 +23,7 @@ def applied(text, hunks, other):
 
 
 def merged(base, ours, theirs):
-    hunks = merge_lines(base, ours, theirs)
+    hunks = merge_by_line(base, ours, theirs)
     return None if hunks is None else applied(ours, hunks, theirs)
 
 

@@ -12,7 +12,7 @@ import stillframe
 from stillframe._records import bulk, spill
 from stillframe._records.keys import repeat_key
 from stillframe._records.record import Record
-from stillframe._records.spill import merged
+from stillframe._records.spill import merge_runs
 from stillframe._storage.staging import Staging
 from stillframe._tree import read
 from stillframe._values.encoding import encode
@@ -33,7 +33,7 @@ def test_merged_runs_are_sorted_and_whole(runs, step):
     runs = [[(it,) for it in sorted(run)] for run in runs]
     batched = [iter([run[at : at + step] for at in range(0, len(run), step)]) for run in runs]
 
-    batches = list(merged(batched))
+    batches = list(merge_runs(batched))
     assert all(batches)
     assert [row for batch in batches for row in batch] == sorted(row for run in runs for row in run)
 

@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._sources.files.tables import reader, rows
+from stillframe._sources.files import implied_entities
+from stillframe._sources.files.tables import rows
 from stillframe._sources.registry import format_of_files
 from tests.sources.files import inputs, read, save, save_file
 
@@ -65,7 +66,7 @@ def test_only_a_bare_edge_list_implies_nodes(table, tmp_path):
 
 
 def test_implied_nodes_come_once_when_they_do_not_fit_in_memory(table, monkeypatch):
-    monkeypatch.setattr(reader, "_MAX_HELD_ENDS", 3)
+    monkeypatch.setattr(implied_entities, "_MAX_HELD_ENDS", 3)
     graph = table("from,to\n" + "".join(f"{n % 7},#{n % 5}\n" for n in range(35)))
 
     assert graph.counts == {"entities": 12, "relationships": 35}

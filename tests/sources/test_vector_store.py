@@ -121,7 +121,9 @@ def test_writing_tables_alone_needs_lossy_and_leaves_the_store(repo, output):
 def test_a_stored_name_cannot_lead_out_of_the_store(repo, output, tmp_path, monkeypatch, name):
     with monkeypatch.context() as patch:
         file = InputFile("lancedb/x", output / next(iter(FIRST)))
-        found = members.members(repo._context, repo._context.store.versions.head("main").source)
+        found = members.member_files(
+            repo._context, repo._context.store.versions.head("main").source
+        )
         patch.setattr(members, "existing_members", lambda *_: found | {name: file})
         forged = repo.capture([output]).snapshot
 

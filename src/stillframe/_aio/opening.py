@@ -6,16 +6,16 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, ParamSpec
 
-from stillframe._aio.forms import never_awaited
 from stillframe._aio.repository import AsyncRepository
 from stillframe._aio.threads import Threads
+from stillframe._aio.wrappers import refusing_async
 from stillframe._api import opening
 from stillframe._api.repository import Repository
 
 _P = ParamSpec("_P")
 
 
-class _Opening:
+class _PendingRepository:
     """Either await this, or use it in `async with`."""
 
     def __init__(self, open_blocking: Callable[[], Repository]) -> None:
@@ -45,12 +45,12 @@ def _close_unwanted(opened: Future[Repository]) -> None:
         opened.result().close()
 
 
-def _opener(blocking: Callable[_P, Repository]) -> Callable[_P, _Opening]:
-    def open(*arguments: _P.args, **options: _P.kwargs) -> _Opening:
+def _opener(blocking: Callable[_P, Repository]) -> Callable[_P, _PendingRepository]:
+    def open(*arguments: _P.args, **options: _P.kwargs) -> _PendingRepository:
         """As `stillframe.open`. Await it, or use it in `async with`."""
         if options.get("progress"):
-            options["progress"] = never_awaited(options["progress"], "progress")
-        return _Opening(functools.partial(blocking, *arguments, **options))
+            options["progress"] = refusing_async(options["progress"], "progress")
+        return _PendingRepository(functools.partial(blocking, *arguments, **options))
 
     functools.update_wrapper(open, blocking, assigned=())
     return open

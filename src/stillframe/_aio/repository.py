@@ -8,8 +8,14 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Self
 
-from stillframe._aio.forms import AsyncForm, call, call_for, follow, never_awaited
 from stillframe._aio.views import AsyncDiff, AsyncEdit, AsyncView, async_restore
+from stillframe._aio.wrappers import (
+    AsyncWrapper,
+    call,
+    call_for,
+    refusing_async,
+    stream_until_stopped,
+)
 from stillframe._api.masking_settings import MaskingSettings
 from stillframe._api.repository import Repository
 from stillframe._api.snapshots import Snapshots
@@ -18,7 +24,7 @@ from stillframe._api.tokens import Tokens
 from stillframe._core.events import Event
 
 
-class AsyncSnapshots(AsyncForm[Snapshots]):
+class AsyncSnapshots(AsyncWrapper[Snapshots]):
     create = call(Snapshots.create)
     get = call(Snapshots.get)
     list = call(Snapshots.list)
@@ -33,7 +39,7 @@ class AsyncSnapshots(AsyncForm[Snapshots]):
     upload = call(Snapshots.upload)
 
 
-class AsyncTimelines(AsyncForm[Timelines]):
+class AsyncTimelines(AsyncWrapper[Timelines]):
     list = call(Timelines.list)
     fork = call(Timelines.fork)
 
@@ -45,13 +51,13 @@ class AsyncTimelines(AsyncForm[Timelines]):
         return await self._run(lambda: self._blocking.current)
 
 
-class AsyncMasking(AsyncForm[MaskingSettings]):
+class AsyncMasking(AsyncWrapper[MaskingSettings]):
     set_for_readers = call(MaskingSettings.set_for_readers)
     for_readers = call(MaskingSettings.for_readers)
     at_capture = call(MaskingSettings.at_capture)
 
 
-class AsyncTokens(AsyncForm[Tokens]):
+class AsyncTokens(AsyncWrapper[Tokens]):
     create = call(Tokens.create)
     list = call(Tokens.list)
     revoke = call(Tokens.revoke)
@@ -61,7 +67,7 @@ class AsyncTokens(AsyncForm[Tokens]):
         return AsyncRepository(repository, self._threads)
 
 
-class AsyncRepository(AsyncForm[Repository]):
+class AsyncRepository(AsyncWrapper[Repository]):
     """Made by `stillframe.aio.open`. A cancelled call happens whole or not at all."""
 
     at = call_for(AsyncView, Repository.at)
@@ -74,7 +80,7 @@ class AsyncRepository(AsyncForm[Repository]):
     history = call(Repository.history)
     validity = call(Repository.validity)
     capture = call(Repository.capture)
-    watch = follow(Repository.watch)
+    watch = stream_until_stopped(Repository.watch)
     push = call(Repository.push)
     pull = call(Repository.pull)
     interrupted_restores = call(Repository.interrupted_restores)
@@ -120,7 +126,7 @@ class AsyncRepository(AsyncForm[Repository]):
     async def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
         """The callback is called on the running loop. Return the function that unsubscribes."""
         loop = asyncio.get_running_loop()
-        on_loop = partial(loop.call_soon_threadsafe, never_awaited(callback, "callback"))
+        on_loop = partial(loop.call_soon_threadsafe, refusing_async(callback, "callback"))
         return await self._run(lambda: self._blocking.subscribe(on_loop))
 
     async def close(self) -> None:

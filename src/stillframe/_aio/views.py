@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from stillframe._aio.forms import AsyncForm, call, stream
 from stillframe._aio.threads import Threads
+from stillframe._aio.wrappers import AsyncWrapper, call, stream
 from stillframe._api.views import Edit, RecordsEditor, RecordsView, View
 from stillframe._core.results import ChangeCounts, Version
 from stillframe._graph.editor import GraphEditor
@@ -17,7 +17,7 @@ from stillframe._operations.explain.diffs import Change, Diff, FileChange
 from stillframe._operations.write_back.job import Restore
 
 
-class AsyncGraphView(AsyncForm[GraphView]):
+class AsyncGraphView(AsyncWrapper[GraphView]):
     entity = call(GraphView.entity)
     entities = stream(GraphView.entities)
     relationship = call(GraphView.relationship)
@@ -40,7 +40,7 @@ class AsyncGraphEditor(AsyncGraphView):
     from_networkx = call(GraphEditor.from_networkx)
 
 
-class AsyncMemoryView(AsyncForm[MemoryView]):
+class AsyncMemoryView(AsyncWrapper[MemoryView]):
     atom = call(MemoryView.atom)
     atoms = stream(MemoryView.atoms)
 
@@ -53,7 +53,7 @@ class AsyncMemoryEditor(AsyncMemoryView):
     remove = call(MemoryEditor.remove)
 
 
-class AsyncRecordsView(AsyncForm[RecordsView]):
+class AsyncRecordsView(AsyncWrapper[RecordsView]):
     get = call(RecordsView.get)
     keys = stream(RecordsView.keys)
     items = stream(RecordsView.items)
@@ -66,7 +66,7 @@ class AsyncRecordsEditor(AsyncRecordsView):
     delete = call(RecordsEditor.delete)
 
 
-class AsyncView(AsyncForm[View]):
+class AsyncView(AsyncWrapper[View]):
     find = call(View.find)
     prove = call(View.prove)
     local_ids = call(View.local_ids)
@@ -97,7 +97,7 @@ class AsyncView(AsyncForm[View]):
         return self._blocking.version
 
 
-class AsyncEdit(AsyncForm[Edit]):
+class AsyncEdit(AsyncWrapper[Edit]):
     _is_part_of_edit = True
 
     set_local_id = call(Edit.set_local_id)
@@ -130,7 +130,7 @@ class AsyncEdit(AsyncForm[Edit]):
         return self._blocking.version
 
 
-class AsyncDiff(AsyncForm[Diff]):
+class AsyncDiff(AsyncWrapper[Diff]):
     """`async for` gives the changes. What a `Diff` works out on demand is awaited here."""
 
     changes = stream(Diff.changes)

@@ -16,17 +16,17 @@ from stillframe._api.snapshots import Snapshots
 from stillframe._api.timelines import Timelines
 from stillframe._api.tokens import Tokens
 from stillframe._api.views import Edit, View, editing
-from stillframe._core import refs, restore_journal
+from stillframe._api.write_back_methods import WriteBackMethods
+from stillframe._core import refs
 from stillframe._core.access import lasting_reader, performing, require
 from stillframe._core.audit import AuditEntry, read_audit
-from stillframe._core.bookmarks import Labels
 from stillframe._core.context import Context, own_source
 from stillframe._core.events import Event
 from stillframe._core.name_rules import check_name, several
 from stillframe._core.policy import Retention
 from stillframe._core.refs import HEAD, Ref
-from stillframe._core.restore_journal import InterruptedRestore
 from stillframe._core.results import Version
+from stillframe._core.snapshot_writes import Labels
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture import capture
 from stillframe._operations.capture.capture import Capture, Location, ReadOptions
@@ -39,9 +39,6 @@ from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollecti
 from stillframe._operations.upkeep.retention import Pruning, prune
 from stillframe._operations.upkeep.verification import Verification, verify
 from stillframe._operations.watch import polling
-from stillframe._operations.write_back import requests
-from stillframe._operations.write_back.conflict_files import Resolutions
-from stillframe._operations.write_back.job import Request, Restore
 from stillframe._records.record import ATOMS
 from stillframe._records.selection import Names, Selection, Where
 
@@ -51,7 +48,7 @@ if TYPE_CHECKING:
 _MICROS_PER_SECOND = 1e6
 
 
-class Repository:
+class Repository(WriteBackMethods):
     """Made by `stillframe.open`. Threads may share one; processes each open their own."""
 
     def __init__(self, context: Context) -> None:
@@ -183,10 +180,9 @@ class Repository:
         """
         context, locations = self._context, _locations(source)
         labels = Labels(name, description, several(tags)).checked()
-        key = _key_fields(key)
         how = ReadOptions(
             format=format,
-            key=key,
+            key=_key_fields(key),
             options=options,
             records_only=records_only,
             mask=mask,
@@ -221,10 +217,10 @@ class Repository:
 
         It yields its first look at the source, then each that finds a change or a new problem.
         """
-        locations, key = _locations(source), _key_fields(key)
+        locations = _locations(source)
         how = ReadOptions(
             format=format,
-            key=key,
+            key=_key_fields(key),
             options=options,
             records_only=records_only,
             mask=mask,
@@ -255,128 +251,6 @@ class Repository:
         selection = Selection.of(only=only, type=type, field=field, where=where)
         with performing(self._context, "status"):
             return capture.status(self._context, _locations(source), several(ignore), selection)
-
-    def restore(
-        self,
-        ref: Ref,
-        *,
-        to: Location | None = None,
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-        on_conflict: Names = "stop",
-        conflicts: Location | None = None,
-        resolve: Resolutions | None = None,
-        message: str | None = None,
-        dry_run: bool = False,
-        lossy: bool = False,
-        head_only: bool = False,
-        allow_masked: bool = False,
-        safety_file: Location | None = None,
-        confirm: Callable[[Restore], bool] | None = None,
-    ) -> Restore:
-        """Append a version with an old state, and write it to the timeline's source if it has one.
-
-        With `only`, `type`, `field` or `where`, just the chosen records go back, as in `revert`.
-
-        `to` writes elsewhere and leaves head alone; `head_only` does the reverse. `confirm` is
-        shown the plan, and stops the restore by returning False. Writing a masked state over
-        real data needs `allow_masked`, and a new `safety_file` for a copy of that data.
-        """
-        request = Request(
-            action="restore",
-            ref=ref,
-            to=to,
-            selection=Selection.of(only=only, type=type, field=field, where=where),
-            on_conflict=several(on_conflict),
-            conflicts=conflicts,
-            resolve=resolve,
-            message=message,
-            dry_run=dry_run,
-            lossy=lossy,
-            head_only=head_only,
-            allow_masked=allow_masked,
-            safety_file=safety_file,
-            confirm=confirm,
-        )
-        return requests.run(self._context, request)
-
-    def revert(
-        self,
-        ref: Ref,
-        *,
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-        by: str | None = None,
-        on_conflict: Names = "stop",
-        conflicts: Location | None = None,
-        resolve: Resolutions | None = None,
-        message: str | None = None,
-        dry_run: bool = False,
-        lossy: bool = False,
-        head_only: bool = False,
-        allow_masked: bool = False,
-        safety_file: Location | None = None,
-        confirm: Callable[[Restore], bool] | None = None,
-    ) -> Restore:
-        """Undo one version, or the range `A..B`, and keep all later edits.
-
-        `only`, `type`, `field` and `where` choose the changes, and `by` the author whose versions
-        are undone. Where a later edit is in the way, `on_conflict` decides: "stop" raises
-        `Conflict`, "keep" leaves that edit, "take" overwrites it, and "FIELD=keep", "take",
-        "union", "max" or "min" decides for one field. `conflicts` names a file to list them in as
-        JSON. `resolve` takes that file or list back, with a "choice" or a "value" for each.
-        """
-        request = Request(
-            action="revert",
-            ref=ref,
-            by=by,
-            selection=Selection.of(only=only, type=type, field=field, where=where),
-            on_conflict=several(on_conflict),
-            conflicts=conflicts,
-            resolve=resolve,
-            message=message,
-            dry_run=dry_run,
-            lossy=lossy,
-            head_only=head_only,
-            allow_masked=allow_masked,
-            safety_file=safety_file,
-            confirm=confirm,
-        )
-        return requests.run(self._context, request)
-
-    def export(
-        self,
-        ref: Ref,
-        target: Location,
-        *,
-        format: str | None = None,
-        options: Mapping[str, str] | None = None,
-        mask: Masking | None = None,
-        lossy: bool = False,
-        dry_run: bool = False,
-        allow_masked: bool = False,
-        safety_file: Location | None = None,
-        confirm: Callable[[Restore], bool] | None = None,
-    ) -> Restore:
-        """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
-        request = Request(
-            action="export",
-            ref=ref,
-            to=target,
-            format=format,
-            options=options,
-            mask=mask,
-            dry_run=dry_run,
-            lossy=lossy,
-            allow_masked=allow_masked,
-            safety_file=safety_file,
-            confirm=confirm,
-        )
-        return requests.run(self._context, request)
 
     def push(
         self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False
@@ -416,10 +290,6 @@ class Repository:
             heal=heal,
             unlimited=unlimited,
         )
-
-    def interrupted_restores(self) -> list[InterruptedRestore]:
-        with performing(self._context, "read"):
-            return restore_journal.interrupted(self._context)
 
     def prune(
         self,

@@ -9,15 +9,16 @@ from typing import IO, Literal
 
 from stillframe._core import refs
 from stillframe._core.access import performing
-from stillframe._core.bookmarks import Labels, require_free_name, save, soft_delete, take
 from stillframe._core.context import Context
 from stillframe._core.name_rules import is_plain, several
 from stillframe._core.refs import Ref
-from stillframe._core.results import (
-    Snapshot,
-    SnapshotPage,
-    snapshot_label,
-    snapshot_of,
+from stillframe._core.results import Snapshot, SnapshotPage, snapshot_label, snapshot_of
+from stillframe._core.snapshot_writes import (
+    Labels,
+    require_free_name,
+    save_snapshot,
+    soft_delete,
+    take_snapshot,
 )
 from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
@@ -57,7 +58,7 @@ class Snapshots:
             )
             timeline = context.timeline if at == refs.HEAD else version.timeline
             labels = labels.masked(context, version.source)
-            return take(work, version, labels, timeline=timeline, holding=target.holding)
+            return take_snapshot(work, version, labels, timeline=timeline, holding=target.holding)
 
     def get(self, ref: Ref) -> Snapshot | None:
         """The live snapshot with an id, a name or a tag."""
@@ -146,7 +147,7 @@ class Snapshots:
                     hint="`repo.snapshots.list(deleted=True)` shows them.",
                 )
             require_free_name(context, row.name, row.hash)
-            return save(work, row._replace(deleted=None), "undelete")
+            return save_snapshot(work, row._replace(deleted=None), "undelete")
 
     def pin(self, ref: Ref) -> Snapshot:
         """Keep a snapshot from `delete` and `prune`."""
@@ -180,4 +181,4 @@ class Snapshots:
         context = self._context
         with performing(context, action, refs.ref_text(ref)), transaction(context) as work:
             row = refs.require_snapshot(context, ref)
-            return save(work, row._replace(pinned=action == "pin"), action)
+            return save_snapshot(work, row._replace(pinned=action == "pin"), action)

@@ -121,15 +121,15 @@ class Tokens:
 
     def _login_for_requests(self, tokens: Iterable[str]) -> dict[str, Repository]:
         """Log in each active token, with one query for all of them and the readers' masking."""
-        context, rules_place = self._context, outgoing.RULES_NOTE
-        places = {token: (_TOPIC, _digest(token)) for token in tokens}
-        notes = context.store.notes.get_many([rules_place, *places.values()])
+        context, rules_note = self._context, outgoing.RULES_NOTE
+        note_names = {token: (_TOPIC, _digest(token)) for token in tokens}
+        notes = context.store.notes.get_many([rules_note, *note_names.values()])
 
         logins = {}
-        for token, place in places.items():
-            if place in notes and (known := self._describe(notes[place])).status == "active":
+        for token, name in note_names.items():
+            if name in notes and (known := self._describe(notes[name])).status == "active":
                 acting = replace(context, author=known.name, role=known.role)
-                outgoing.fix_rules(acting.store, notes.get(rules_place))
+                outgoing.fix_rules(acting.store, notes.get(rules_note))
                 logins[token] = self._repository_of(acting)
         return logins
 

@@ -61,7 +61,7 @@ def shown(context: Context, source: SourceRow) -> tuple[str, ...]:
     return tuple(str(path_of(context, location)) for location in source.locations)
 
 
-def remember(context: Context, locations: Iterable[str]) -> None:
+def mark_named(context: Context, locations: Iterable[str]) -> None:
     """Note that the user has named these. Call inside a transaction."""
     for location in locations:
         if not is_named(context, location):

@@ -109,9 +109,7 @@ def find_snapshot(context: Context, ref: Ref, *, deleted: bool = False) -> Snaps
     catalog = context.store.snapshots
     found = catalog.deleted_named(text) if deleted else catalog.labelled(text)
     found = found or [it for it in _by_id(context, text) if (it.deleted is not None) == deleted]
-    return (
-        _only(text, [ResolvedRef(None, snapshot) for snapshot in found]).snapshot if found else None
-    )
+    return _only(text, [ResolvedRef(None, it) for it in found]).snapshot if found else None
 
 
 def require_snapshot(context: Context, ref: Ref) -> SnapshotRow:

@@ -46,13 +46,8 @@ def interrupted(context: Context) -> list[InterruptedRestore]:
         source = SourceRow.load(entry["source"])
         if source and name == _name(source):
             undo = tuple(entry["undo"]) if entry["undo"] else None
-            found.append(
-                InterruptedRestore(
-                    recorded_locations.shown(context, source),
-                    (*map(system_name, entry["finish"]),),
-                    undo,
-                )
-            )
+            target = recorded_locations.shown(context, source)
+            found.append(InterruptedRestore(target, tuple(map(system_name, entry["finish"])), undo))
     return found
 
 

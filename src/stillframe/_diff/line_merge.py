@@ -21,7 +21,7 @@ _ANCHOR_BYTES = 256
 _ANCHOR_PLACES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)
 
 
-class Hunk(NamedTuple):
+class LineHunk(NamedTuple):
     """Whole lines of one text, from `start` up to `end`, that are other lines in a second text."""
 
     start: int
@@ -30,7 +30,7 @@ class Hunk(NamedTuple):
     new_end: int
 
 
-def merge_lines(base: Text, ours: Text, theirs: Text) -> list[Hunk] | None:
+def merge_by_line(base: Text, ours: Text, theirs: Text) -> list[LineHunk] | None:
     """Return the hunks that bring into `ours` what `theirs` changed, or None if the two clash.
 
     Each hunk replaces bytes of `ours` with bytes of `theirs`. A change that both made is left out.
@@ -53,9 +53,9 @@ def merge_lines(base: Text, ours: Text, theirs: Text) -> list[Hunk] | None:
     return merged
 
 
-def differing_lines(old: Text, new: Text) -> Iterator[Hunk]:
+def differing_lines(old: Text, new: Text) -> Iterator[LineHunk]:
     """Yield the hunks that lead from `old` to `new`, in order."""
-    waiting = [Hunk(0, len(old), 0, len(new))]
+    waiting = [LineHunk(0, len(old), 0, len(new))]
     while waiting:
         start, end, new_start, new_end = hunk = _trimmed(old, new, waiting.pop())
         if start == end or new_start == new_end:
@@ -64,13 +64,13 @@ def differing_lines(old: Text, new: Text) -> Iterator[Hunk]:
         elif max(end - start, new_end - new_start) <= _MAX_ALIGNED_BYTES:
             yield from _aligned(old, new, hunk)
         elif anchor := _anchor(old, new, hunk):
-            waiting.append(Hunk(anchor.end, end, anchor.new_end, new_end))
-            waiting.append(Hunk(start, anchor.start, new_start, anchor.new_start))
+            waiting.append(LineHunk(anchor.end, end, anchor.new_end, new_end))
+            waiting.append(LineHunk(start, anchor.start, new_start, anchor.new_start))
         else:
             yield hunk
 
 
-def _trimmed(old: Text, new: Text, hunk: Hunk) -> Hunk:
+def _trimmed(old: Text, new: Text, hunk: LineHunk) -> LineHunk:
     """Return a hunk without the equal lines at its two ends."""
     start, end, new_start, new_end = hunk
     shorter = min(end - start, new_end - new_start)
@@ -83,7 +83,7 @@ def _trimmed(old: Text, new: Text, hunk: Hunk) -> Hunk:
     if not (_starts_line(old, end - tail) and _starts_line(new, new_end - tail)):
         newline = old.find(b"\n", end - tail, end)
         tail = 0 if newline < 0 else end - newline - 1
-    return Hunk(start, end - tail, new_start, new_end - tail)
+    return LineHunk(start, end - tail, new_start, new_end - tail)
 
 
 def _equal_bytes(old: Text, new: Text, at: int, new_at: int, limit: int, *, direction: int) -> int:
@@ -103,7 +103,7 @@ def _starts_line(text: Text, position: int) -> bool:
     return position == 0 or text[position - 1 : position] == b"\n"
 
 
-def _anchor(old: Text, new: Text, hunk: Hunk) -> Hunk | None:
+def _anchor(old: Text, new: Text, hunk: LineHunk) -> LineHunk | None:
     """Return some whole lines that each side of a hunk has exactly once."""
     start, end, new_start, new_end = hunk
     for fraction in _ANCHOR_PLACES:
@@ -116,7 +116,7 @@ def _anchor(old: Text, new: Text, hunk: Hunk) -> Hunk | None:
         lines = old[first : last + 1]
         found = _only_place(new, lines, new_start, new_end)
         if found is not None and _only_place(old, lines, start, end) is not None:
-            return Hunk(first + 1, last + 1, found + 1, found + len(lines))
+            return LineHunk(first + 1, last + 1, found + 1, found + len(lines))
     return None
 
 
@@ -125,7 +125,7 @@ def _only_place(text: Text, part: bytes, start: int, end: int) -> int | None:
     return found if found >= 0 and text.find(part, found + 1, end) < 0 else None
 
 
-def _aligned(old: Text, new: Text, hunk: Hunk) -> Iterator[Hunk]:
+def _aligned(old: Text, new: Text, hunk: LineHunk) -> Iterator[LineHunk]:
     old_lines, old_starts = _lines(old, hunk.start, hunk.end)
     new_lines, new_starts = _lines(new, hunk.new_start, hunk.new_end)
 
@@ -139,7 +139,7 @@ def _aligned(old: Text, new: Text, hunk: Hunk) -> Iterator[Hunk]:
         old_end = old_at + len(old_side) - old_side.count(None)
         new_end = new_at + len(new_side) - new_side.count(None)
         if not are_equal:
-            yield Hunk(
+            yield LineHunk(
                 old_starts[old_at], old_starts[old_end], new_starts[new_at], new_starts[new_end]
             )
         old_at, new_at = old_end, new_end

@@ -44,7 +44,7 @@ def follow_rules(store: Store) -> bool:
 def fix_rules(store: Store, record: str | None) -> None:
     """Give a store for readers the rules that it is to keep, for a login of one request."""
     if store is not store.unmasked:
-        cast("ReaderStore", store).keep_to(record)
+        cast("ReaderStore", store).fix_rules(record)
 
 
 def state_reader(store: Store, blocks: BlockSource, holding: Holding) -> StateReader:
@@ -63,13 +63,13 @@ def notes_for_rules(
     if rules is None:
         return {(TOPIC, CHECKED): None, RULES_NOTE: None}, ()
 
-    from stillframe._masking.readers.id_watch import IdWatch
+    from stillframe._masking.readers.id_leak_check import IdLeakCheck
     from stillframe._masking.rules import recorded, with_key
     from stillframe._masking.states import StateMasker
     from stillframe._masking.values import ValueMasker
 
     rules = with_key(rules, key)
-    watch, masker = IdWatch(store, ValueMasker(rules)), StateMasker(rules)
+    watch, masker = IdLeakCheck(store, ValueMasker(rules)), StateMasker(rules)
     if rules.fields:
         heads = map(store.versions.head, store.versions.timelines())
         for holding in {head.holding if head else EMPTY for head in heads}:

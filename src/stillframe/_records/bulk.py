@@ -12,11 +12,11 @@ from operator import eq, itemgetter
 
 from stillframe._errors import SnapshotCorrupted, SourceError
 from stillframe._records.changes import INDEX_VALUE
-from stillframe._records.keys import RELATIONSHIPS, escape, incoming_key, repeat_key
+from stillframe._records.keys import RELATIONSHIPS, escape_key_part, incoming_key, repeat_key
 from stillframe._records.reader import REPEATS_WARNING, StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.roots import NO_EXTRAS, State, Tree
-from stillframe._records.spill import Row, SpillList, SpillMap, merged
+from stillframe._records.spill import Row, SpillList, SpillMap, merge_runs
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
 from stillframe._storage.blocks import Blocks
 from stillframe._tree import read
@@ -104,7 +104,7 @@ class _Bulk:
         for collection, (count, example) in found.items():
             start = REPEATS_WARNING.format(collection=collection)
             self._built.warnings.append(f"{start} {count:,}, such as {example}. All are kept.")
-        return merged([_firsts(rows.batches()), repeats.batches()]) if found else rows.batches()
+        return merge_runs([_firsts(rows.batches()), repeats.batches()]) if found else rows.batches()
 
     def _add_collection(self, collection: str, batches: _Batches) -> None:
         previous = self._previous
@@ -126,7 +126,7 @@ class _Bulk:
                 size_bytes += key_bytes + sum(map(len, values))
                 self._note_local_ids(local_ids, keys, list(map(_third, batch)))
                 if collection == ENTITIES and self._has_relationships:
-                    self._entity_keys.add_keys(map(escape, keys))
+                    self._entity_keys.add_keys(map(escape_key_part, keys))
                 elif collection == RELATIONSHIPS:
                     index.extend([(incoming_key(key), INDEX_VALUE) for key in keys], 2 * key_bytes)
                 yield keys, self._stored(keys, values, old_root)

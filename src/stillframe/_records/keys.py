@@ -49,10 +49,10 @@ def relationship_key(
     source: Any, type: str | None, target: Any, *, directed: bool, discriminator: Any = None
 ) -> str:
     """Return a relationship's key. The caller puts the ends of an undirected one in key order."""
-    label = "" if type is None else escape(type) or "\\"
+    label = "" if type is None else escape_key_part(type) or "\\"
     arrow = "]-> " if directed else "]- "
-    key = f"{escape(key_of(source))} -[{label}{arrow}{escape(key_of(target))}"
-    return key if discriminator is None else f"{key} [{escape(key_of(discriminator))}]"
+    key = f"{escape_key_part(key_of(source))} -[{label}{arrow}{escape_key_part(key_of(target))}"
+    return key if discriminator is None else f"{key} [{escape_key_part(key_of(discriminator))}]"
 
 
 def repeat_key(collection: str, key: str, ordinal: int) -> str:
@@ -66,12 +66,12 @@ def repeat_key(collection: str, key: str, ordinal: int) -> str:
 
 def outgoing_prefix(entity_key: str) -> str:
     """Return what the keys of all relationships from an entity start with."""
-    return f"{escape(entity_key)} -["
+    return f"{escape_key_part(entity_key)} -["
 
 
 def incoming_prefix(entity_key: str) -> str:
     """Return what `incoming_key` starts with for all relationships to an entity."""
-    return f"{escape(entity_key)} ["
+    return f"{escape_key_part(entity_key)} ["
 
 
 def incoming_key(relationship_key: str) -> str:
@@ -80,7 +80,7 @@ def incoming_key(relationship_key: str) -> str:
     return f"{after_arrow.partition(' [')[0]} [{relationship_key}"
 
 
-def escape(part: str) -> str:
+def escape_key_part(part: str) -> str:
     """Return a part of a relationship's key, with its brackets and backslashes escaped."""
     if "[" in part or "]" in part or "\\" in part:
         return part.translate(_ESCAPES)

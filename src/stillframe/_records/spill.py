@@ -51,7 +51,7 @@ class SpillList:
     def batches(self) -> Iterator[list[Row]]:
         """Return the rows in short lists, none of them empty."""
         runs = [*(self._read_run(*run) for run in self._runs), self._held_batches()]
-        return merged(runs) if self._sort else chain.from_iterable(runs)
+        return merge_runs(runs) if self._sort else chain.from_iterable(runs)
 
     def close(self) -> None:
         self._rows = []
@@ -85,7 +85,7 @@ class SpillList:
             yield list(map(tuple, ormsgpack.unpackb(self._file.read(length))))
 
 
-def merged(runs: Iterable[Iterator[list[Row]]]) -> Iterator[list[Row]]:
+def merge_runs(runs: Iterable[Iterator[list[Row]]]) -> Iterator[list[Row]]:
     """Merge sorted runs of batches into one run.
 
     No row up to the lowest of the batches' ends is still to come, so those can be sorted together.
@@ -121,6 +121,12 @@ class SpillMap:
         self._held[key] = value
         if len(self._held) > self._max_held:
             self._write_out()
+
+    def claim(self, key: str) -> bool:
+        """Add a key, and return whether it is new."""
+        is_new = self.get(key) is None
+        self[key] = 1
+        return is_new
 
     def add_keys(self, keys: Iterable[str]) -> None:
         """Give each of a few keys the value 1."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from stillframe._errors import SnapshotCorrupted
-from stillframe._masking.readers.id_watch import IdWatch
+from stillframe._masking.readers.id_leak_check import IdLeakCheck
 from stillframe._masking.readers.key_index import KeyIndex
 from stillframe._masking.readers.masked_state import MaskedReader
 from stillframe._masking.records import RecordMasker, id_sources
@@ -25,7 +25,7 @@ _ID = re.compile(r"(?<![0-9A-Za-z])[0-9a-f]{16,64}(?![0-9A-Za-z])")
 _OWN_MESSAGE = re.compile("|Empty|Uploaded|Restored from (snapshot|version): .*")
 
 
-class _Shown(Holding):
+class _MaskedHolding(Holding):
     """Keyed digests in place of the hashes, which would confirm a guess at the content."""
 
     clear: Holding
@@ -38,19 +38,21 @@ class Lens:
         self.gc_count = store.gc_count
         self.disguise = lru_cache(_REMEMBERED_IDS)(self._disguise)
         self._maskers: dict[tuple[str | None, str, bool], tuple[RecordMasker, KeyIndex]] = {}
-        self._watch = IdWatch(store, self.values)
-        self._watch.load()
+        self._id_check = IdLeakCheck(store, self.values)
+        self._id_check.load()
 
     def reader(self, blocks: BlockSource, shown: Holding) -> StateReader:
         """No holding can be read but those that `holding` gave."""
-        assert isinstance(shown, _Shown) or shown == EMPTY
-        clear = shown.clear if isinstance(shown, _Shown) else EMPTY
-        state = StateReader(_Discreet(blocks), clear)
+        assert isinstance(shown, _MaskedHolding) or shown == EMPTY
+        clear = shown.clear if isinstance(shown, _MaskedHolding) else EMPTY
+        state = StateReader(_HashHidingBlocks(blocks), clear)
         return MaskedReader(self, shown, state, *self._masker_for(state))
 
     def _masker_for(self, clear: StateReader) -> tuple[RecordMasker, KeyIndex]:
         try:
-            hides_ids = bool(self.values.rules.fields) and self._watch.must_hide_ids(clear.holding)
+            hides_ids = bool(self.values.rules.fields) and self._id_check.must_hide_ids(
+                clear.holding
+            )
         except SnapshotCorrupted:
             raise nameless_damage() from None
 
@@ -62,7 +64,9 @@ class Lens:
         return self._maskers[kind]
 
     def holding(self, clear: Holding) -> Holding:
-        shown = _Shown(self.values.digests.of("block", clear.state), self.digest(clear.originals))
+        shown = _MaskedHolding(
+            self.values.digests.of("block", clear.state), self.digest(clear.originals)
+        )
         shown.clear = clear
         return shown
 
@@ -92,7 +96,7 @@ class Lens:
         return bytes.fromhex(self.values.digests.disguise(hash.hex()))
 
 
-class _Discreet:
+class _HashHidingBlocks:
     """Blocks whose damage is reported without their hashes."""
 
     def __init__(self, blocks: BlockSource) -> None:

@@ -44,7 +44,7 @@ class ReaderStore(Store):
     def lens(self) -> Lens | None:
         return (self._current or self.refresh())[0]
 
-    def keep_to(self, record: str | None) -> None:
+    def fix_rules(self, record: str | None) -> None:
         """Stop reading the rules for each action. For a login that lasts one request."""
         self._rules = lambda: record
 

@@ -8,15 +8,15 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
 from stillframe._core import recorded_locations, refs, restore_journal
-from stillframe._core.bookmarks import Labels, take
 from stillframe._core.context import Context, holding_of
 from stillframe._core.results import Snapshot, Version
+from stillframe._core.snapshot_writes import Labels, take_snapshot
 from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken, require_kind
 from stillframe._errors import InvalidInput, SourceError, with_hint
 from stillframe._masking import incoming
 from stillframe._operations.capture import members, permissions
-from stillframe._operations.capture.advancing import Position, advance, is_head
+from stillframe._operations.capture.head_commit import TimelinePosition, commit_reading, is_head
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.explain.version_counts import counted_version
@@ -134,11 +134,11 @@ def choose_source(
         records_only=usual.records_only if how.records_only is None else how.records_only,
         masking=incoming.chosen_record(how.mask, context.mask_key, last),
     )
-    check_options(source)
+    check_source_options(source)
     return source
 
 
-def check_options(source: SourceRow) -> None:
+def check_source_options(source: SourceRow) -> None:
     registry.check_options(source.format, dict(source.options))
 
 
@@ -147,7 +147,7 @@ def database_source(context: Context, address: str) -> SourceRow:
     return SourceRow("database", (location,), format)
 
 
-def open_database(context: Context, source: SourceRow) -> LiveSource:
+def open_live_source(context: Context, source: SourceRow) -> LiveSource:
     options = dict(source.options)
     return registry.open_live(source.format, source.locations[0], context.credentials, options)
 
@@ -161,7 +161,7 @@ def _capture(
     context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
     timeline = context.timeline_for_new_content if locations else context.timeline
-    start = Position.of(context, timeline)
+    start = TimelinePosition.of(context, timeline)
     head = start.head
     require_kind(timeline, head, captured=True)
     last = head.source if head else None
@@ -179,13 +179,13 @@ def _capture(
     staged.warnings += permissions.protect(context, source, modes)
     with staged.committing(holding) as work:
         message = labels.description or f"Captured {', '.join(source.locations)}"
-        version, is_new = advance(
+        version, is_new = commit_reading(
             work, start, holding, source, message, changes_masking=how.mask is not None
         )
-        snapshot = take(work, version, labels, timeline=timeline)
-        recorded_locations.remember(context, source.locations)
+        snapshot = take_snapshot(work, version, labels, timeline=timeline)
+        recorded_locations.mark_named(context, source.locations)
         recorded_locations.remember_masking(context, source)
-        permissions.remember(context, source, modes)
+        permissions.remember_modes(context, source, modes)
 
     warnings = [*staged.warnings, *extras.warnings, *incoming.change_warnings(source, last)]
     if last and not recorded_locations.is_same_place(context, last, source):
@@ -212,18 +212,18 @@ def _read(reader: SourceReader, *, salvage: bool) -> tuple[Holding, dict[str, in
     """Return what the source holds, and the modes of its files."""
     context, source = reader.context, reader.source
     if source.kind == "database":
-        with closing(open_database(context, source)) as database:
+        with closing(open_live_source(context, source)) as database:
             return reader.database(database), {}
 
     former = reader.former_members()
-    strangers = members.strangers(context, source)
-    if strangers and not former and not members.members(context, source):
+    unrecognised = members.unrecognised_files(context, source)
+    if unrecognised and not former and not members.member_files(context, source):
         # With nothing else there, these are what was meant, and the reader says what they lack.
-        files = strangers
+        files = unrecognised
     else:
         files = former | members.existing_members(context, source)
 
-    if left_out := ", ".join(name for name in strangers if name not in files):
+    if left_out := ", ".join(name for name in unrecognised if name not in files):
         reader.staged.warnings.append(
             with_hint(
                 f"Left out, as no header there names an id, or a source and a target: {left_out}.",
@@ -244,12 +244,12 @@ def _named_source(
 
     recorded = tuple(sorted({recorded_locations.record_path(context, it) for it in locations}))
     if format or last is None or last.locations != recorded:
-        source = members.locate(context, locations, format)
+        source = members.source_at(context, locations, format)
         return source._replace(format_was_given=format is not None)
 
     # The last format stands if the user chose it, or if damage hides what a file is.
     if not last.format_was_given:
         with suppress(SourceError):
-            return members.locate(context, locations, None)
-    source = members.locate(context, locations, last.format)
+            return members.source_at(context, locations, None)
+    source = members.source_at(context, locations, last.format)
     return source._replace(format_was_given=last.format_was_given)

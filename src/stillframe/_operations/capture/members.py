@@ -19,7 +19,7 @@ from stillframe._storage.rows import SourceRow
 Members = dict[str, InputFile]
 
 
-def locate(
+def source_at(
     context: Context, paths: Sequence[str | os.PathLike[str]], format: str | None
 ) -> SourceRow:
     """The source that some paths make. Several paths, with their folders' members, are one."""
@@ -31,9 +31,8 @@ def locate(
     with unreadable_as_error():
         if len(paths) == 1 and Path(paths[0]).is_dir():
             chosen = chosen or registry.format_of_folder(str(paths[0]), files_in(Path(paths[0])))
-            return SourceRow(
-                "folder", (recorded_locations.record_path(context, paths[0]),), chosen.name
-            )
+            location = recorded_locations.record_path(context, paths[0])
+            return SourceRow("folder", (location,), chosen.name)
 
         files: list[InputFile] = []
         for path in map(Path, paths):
@@ -49,7 +48,7 @@ def locate(
     return SourceRow("file" if len(locations) == 1 else "files", tuple(locations), chosen.name)
 
 
-def members(context: Context, source: SourceRow) -> Members:
+def member_files(context: Context, source: SourceRow) -> Members:
     """The files that a source names, there or not; for a folder, those that belong to it now."""
     paths = [recorded_locations.path_of(context, location) for location in source.locations]
     if source.kind == "file":
@@ -69,7 +68,7 @@ def members(context: Context, source: SourceRow) -> Members:
     return {name: InputFile(name, path) for name, path in zip(names, paths, strict=True)}
 
 
-def strangers(context: Context, source: SourceRow) -> Members:
+def unrecognised_files(context: Context, source: SourceRow) -> Members:
     """A folder's files that are no members, though their names suggest a graph."""
     if source.kind != "folder" or source.options or registry.format_named(source.format).members:
         return {}
@@ -81,7 +80,7 @@ def strangers(context: Context, source: SourceRow) -> Members:
 
 
 def existing_members(context: Context, source: SourceRow) -> Members:
-    found = members(context, source)
+    found = member_files(context, source)
     if not found:
         raise SourceError(
             f"{source.locations[0]}: it holds no {source.format} files.",

@@ -52,19 +52,19 @@ def protect(context: Context, source: SourceRow, modes: Mapping[str, int]) -> li
     return [] if is_new else [f"{private}, so {folder} has been closed to other users too."]
 
 
-def remember(context: Context, source: SourceRow, modes: Mapping[str, int]) -> None:
+def remember_modes(context: Context, source: SourceRow, modes: Mapping[str, int]) -> None:
     """Note the modes of a source's members. Call inside a transaction.
 
     A member that has gone keeps its entry, unless it was in a subfolder, where files never return
     under the same name and would fill the note.
     """
-    known = remembered(context, source)
+    known = remembered_modes(context, source)
     merged = {name: mode for name, mode in known.items() if "/" not in name} | dict(modes)
     if merged != known:
         context.store.notes.set(_TOPIC, _note_name(source), merged)
 
 
-def remembered(context: Context, source: SourceRow | None) -> dict[str, int]:
+def remembered_modes(context: Context, source: SourceRow | None) -> dict[str, int]:
     """Return the modes that a source's members last had. Damage must not stop a restore."""
     with suppress(SnapshotCorrupted):
         return (source and context.store.notes.get(_TOPIC, _note_name(source))) or {}
@@ -75,11 +75,11 @@ def mode_for_new_file(
     context: Context, target: SourceRow, member: str, origin: SourceRow | None
 ) -> int | None:
     """Return the mode that a member had, or else one as private as the files it comes from."""
-    own = remembered(context, target)
+    own = remembered_modes(context, target)
     if member in own:
         return own[member]
 
-    denied = _denied(own) | _denied(remembered(context, origin))
+    denied = _denied(own) | _denied(remembered_modes(context, origin))
     return 0o644 & ~denied if denied else None
 
 

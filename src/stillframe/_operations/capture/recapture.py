@@ -34,7 +34,7 @@ _RECORDS_PER_EDIT = 10
 _Edits = dict[str, dict[str, bytes | None]]
 
 
-class _Held:
+class _HeldRecords:
     """Encoded records and their local ids, by collection and key."""
 
     def __init__(self) -> None:
@@ -92,7 +92,7 @@ class Recapture(SourceReader):
         if previous is None or previous.extras.format != self.source.format:
             return super()._records(records, reading, key)
 
-        held, remaining = _Held(), self._counted(records)
+        held, remaining = _HeldRecords(), self._counted(records)
         if held.take_all(remaining):
             held.number_repeats()
             with suppress(SnapshotCorrupted):
@@ -102,7 +102,7 @@ class Recapture(SourceReader):
                     return holding
         return super()._records(chain(held.records(), remaining), reading, key)
 
-    def _edits(self, previous: StateReader, held: _Held) -> _Edits | None:
+    def _edits(self, previous: StateReader, held: _HeldRecords) -> _Edits | None:
         """None if there are too many. Every block that the result shares is read from storage."""
         stored = self.context.store.blocks.fresh()
         allowed = sum(map(len, held.data.values())) // _RECORDS_PER_EDIT

@@ -51,7 +51,7 @@ class SourceReader(NamedTuple):
         source = self.source
         file_format = registry.format_named(source.format)
         reading = Reading(options=dict(source.options), salvage=salvage)
-        with unreadable_as_error(files.values()), _admitting_defeat(source, reading):
+        with unreadable_as_error(files.values()), _explaining_failed_salvage(source, reading):
             records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
             records = self._masked(records, reading)
             if source.key:
@@ -92,8 +92,7 @@ class SourceReader(NamedTuple):
 
     def _database(self, database: LiveSource, *, salvage: bool) -> Holding:
         reading = Reading(options=dict(self.source.options), salvage=salvage)
-        records = database.read(reading, self.source.key)
-        records = self._masked(records, reading)
+        records = self._masked(database.read(reading, self.source.key), reading)
         return self._records(records, reading, [])
 
     def _masked(self, records: Iterator[Record], reading: Reading) -> Iterator[Record]:
@@ -133,7 +132,7 @@ class SourceReader(NamedTuple):
         kept = []
         for name, file in files.items():
             with file.path.open("rb") as stream:
-                seen = _Hashed(stream)
+                seen = _HashingStream(stream)
                 content = cast(IO[bytes], seen)
                 root = put_bytes(self.staged.blocks, content, similar=similar.get(name))
             if seen.digest.digest() != digests[name]:
@@ -172,7 +171,7 @@ class SourceReader(NamedTuple):
         return self.staged.reader(self.previous.holding)
 
 
-class _Hashed:
+class _HashingStream:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self.digest = hashlib.sha256()
@@ -186,7 +185,7 @@ class _Hashed:
 
 
 @contextmanager
-def _admitting_defeat(source: SourceRow, reading: Reading) -> Iterator[None]:
+def _explaining_failed_salvage(source: SourceRow, reading: Reading) -> Iterator[None]:
     """Say so when salvage was asked for and did not help."""
     try:
         yield

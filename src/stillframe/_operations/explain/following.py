@@ -44,7 +44,7 @@ def follow_record(
     yield from _backwards(context, steps, collection, key)
 
 
-def is_blank(state: StateReader, key: str) -> bool:
+def is_blank_entity(state: StateReader, key: str) -> bool:
     """Return whether a key is that of an RDF blank node, or of a relationship at one."""
     return _BLANK_PREFIX in key and merge_rules_of(state).statements is not None
 

@@ -8,7 +8,7 @@ from stillframe._core.context import Context, holding_of
 from stillframe._merge.groups import group_of, member_key
 from stillframe._operations.explain.all_changes import change_at
 from stillframe._operations.explain.chosen_changes import has_repeats
-from stillframe._operations.explain.following import Sighting, follow_record, is_blank
+from stillframe._operations.explain.following import Sighting, follow_record, is_blank_entity
 from stillframe._operations.explain.steps import HistoryStep, steps_back
 from stillframe._records.batch_lookup import lookup_in_each, readers_of
 from stillframe._records.changes import collections_of, key_digest
@@ -33,7 +33,7 @@ def key_history(
     names = [collection] if collection else collections_of(state)
     repeated = [name for name in names if has_repeats(state, name, _group(name, key))]
     # Masking hides the labels by which blank nodes are paired.
-    if not context.is_masked and is_blank(state, given_key(key, RELATIONSHIPS)):
+    if not context.is_masked and is_blank_entity(state, given_key(key, RELATIONSHIPS)):
         repeated = [name for name in names if name in (ENTITIES, RELATIONSHIPS)]
     if not repeated:
         return _by_key(context, head, key, collection, frozenset())

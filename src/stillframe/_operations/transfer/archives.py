@@ -19,9 +19,9 @@ import zstandard
 from stillframe import _limits
 from stillframe._core import refs
 from stillframe._core.audit import audit_alone
-from stillframe._core.bookmarks import Labels, take, unsaved_snapshot
 from stillframe._core.context import Context
 from stillframe._core.results import Snapshot, snapshot_hash, snapshot_of
+from stillframe._core.snapshot_writes import Labels, take_snapshot, unsaved_snapshot
 from stillframe._core.staged_work import Staged
 from stillframe._errors import InvalidInput, SnapshotCorrupted, SnapshotNotFound
 from stillframe._operations.transfer.catalog_checks import (
@@ -120,7 +120,7 @@ def upload(context: Context, file: File, *, unlimited: bool) -> Snapshot:
             source=source,
             tally=Tally(),
         )
-        snapshot = take(work, version, labels, timeline=None, action="upload")
+        snapshot = take_snapshot(work, version, labels, timeline=None, action="upload")
         if unknown and (row := context.store.snapshots.get(snapshot_hash(holding, labels.name))):
             context.store.snapshots.save(row._replace(unknown=unknown | (row.unknown or {})))
         return snapshot

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import ormsgpack
 
-from stillframe._core.bookmarks import Labels
 from stillframe._core.name_rules import check_name, check_tags, check_text
 from stillframe._core.results import snapshot_hash, snapshot_id, snapshot_of, version_of
+from stillframe._core.snapshot_writes import Labels
 from stillframe._errors import InvalidInput, SnapshotCorrupted, StillframeError
 from stillframe._records.roots import State
 from stillframe._storage.allowance import Overgrown

@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from stillframe._core.bookmarks import soft_delete
 from stillframe._core.context import Context
 from stillframe._core.policy import Retention
 from stillframe._core.results import Snapshot, snapshot_of
+from stillframe._core.snapshot_writes import soft_delete
 from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import Conflict
 from stillframe._operations.upkeep.lost_rows import require_no_lost_rows

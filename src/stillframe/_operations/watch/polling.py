@@ -10,9 +10,9 @@ from pathlib import Path
 
 from stillframe._core import recorded_locations
 from stillframe._core.access import performing
-from stillframe._core.bookmarks import Labels
 from stillframe._core.context import Context, own_source
 from stillframe._core.policy import Retention
+from stillframe._core.snapshot_writes import Labels
 from stillframe._core.transaction import Overtaken
 from stillframe._errors import InvalidInput, SourceError, StillframeError, import_extra
 from stillframe._operations.capture.capture import (

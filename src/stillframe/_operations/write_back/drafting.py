@@ -20,13 +20,13 @@ from stillframe._errors import InvalidInput
 from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.write_back import reading_back, text_edits
+from stillframe._operations.write_back.draft_files import Draft, is_gzipped
 from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.rebuilding import untouched_members
 from stillframe._operations.write_back.stored_files import PlainCopies
 from stillframe._operations.write_back.workspace import Workspace
-from stillframe._operations.write_back.writing import Draft, is_gzipped
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import OriginalFile
 from stillframe._sources.files.splicing import CannotSplice

@@ -30,7 +30,7 @@ class ExistingFiles:
         self.warnings: list[str] = []
 
         if job.replaces_members:
-            found = self._reader.former_members() | members.members(job.context, job.source)
+            found = self._reader.former_members() | members.member_files(job.context, job.source)
             self.look_at({name: file.path for name, file in found.items()})
         self.parsed = self._parse()
         self._parsed_names = set(self.files)
@@ -64,7 +64,7 @@ class ExistingFiles:
         expected = dict(self.digests)
         if self._job.replaces_members:
             # A member that has appeared since must not be there, like any other that was absent.
-            for name in members.members(self._job.context, self._job.source):
+            for name in members.member_files(self._job.context, self._job.source):
                 expected.setdefault(name, None)
 
         for name, digest in expected.items():

@@ -9,14 +9,13 @@ from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import safety_file
-from stillframe._operations.write_back.applying import Application, needs_safety_file
 from stillframe._operations.write_back.drafting import Drafted, Drafter
 from stillframe._operations.write_back.existing_files import ExistingFiles
+from stillframe._operations.write_back.file_replacer import FileReplacer, needs_safety_file
 from stillframe._operations.write_back.job import Job, Restore
 from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._records.roots import EMPTY
-from stillframe._storage.rows import Holding
 
 
 def write_files(job: Job) -> Restore:
@@ -38,33 +37,29 @@ def write_files(job: Job) -> Restore:
             plan = safety_file.checked_plan(job, plan, wanted)
         if not job.request.goes_ahead(plan):
             return plan
-        return Application(job, workspace, present, drafted).run(plan)
+        return FileReplacer(job, workspace, present, drafted).run(plan)
 
 
 def _plan(
     job: Job, workspace: Workspace, present: ExistingFiles, drafted: Drafted, merged: Merged | None
 ) -> Restore:
-    originals = job.staged.reader(drafted.result).originals
-    is_known = not job.is_export and (present.parsed is not None or not present.files)
-    is_known = is_known and not (originals and originals.format is None)
+    new = job.staged.reader(drafted.result)
+    old_has_records = present.parsed is not None or not present.files
+    new_has_records = not (new.originals and new.originals.format is None)
+    changes = None
+    if old_has_records and new_has_records and not job.is_export:
+        old = job.staged.reader(present.parsed or EMPTY)
+        changes = Diff(old, new, file_name=file_name(job.source))
+
     return job.plan(
         merged,
-        changes=_diff(job, present.parsed or EMPTY, drafted.result) if is_known else None,
+        changes=changes,
         target=recorded_locations.shown(job.context, job.source),
         written=tuple(map(str, workspace.replacement.temporaries)),
         removed=tuple(map(str, drafted.removals)),
         losses=tuple(drafted.draft.losses),
-        warnings=(
-            *present.warnings,
-            *drafted.draft.warnings,
-            *workspace.replacement.warnings(),
-        ),
+        warnings=(*present.warnings, *drafted.draft.warnings, *workspace.replacement.warnings()),
     )
-
-
-def _diff(job: Job, old: Holding, new: Holding) -> Diff:
-    reader = job.staged.reader
-    return Diff(reader(old), reader(new), file_name=file_name(job.source))
 
 
 def _files_left_out(job: Job, drafted: Drafted) -> Iterator[str]:
@@ -76,7 +71,7 @@ def _files_left_out(job: Job, drafted: Drafted) -> Iterator[str]:
         )
 
     if source.kind == "folder" and not job.replaces_members:
-        others = members.members(job.context, source).keys() - drafted.draft.paths.keys()
+        others = members.member_files(job.context, source).keys() - drafted.draft.paths.keys()
         if others:
             yield (
                 f"{source.locations[0]} holds other {source.format} files, which are left alone"

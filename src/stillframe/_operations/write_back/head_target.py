@@ -8,8 +8,8 @@ from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.write_back.commits import conclude, require_stored, timeline_flag
 from stillframe._operations.write_back.job import Job, Restore
-from stillframe._operations.write_back.recording import conclude, require_stored, timeline_flag
 from stillframe._records.reader import StateReader
 from stillframe._storage.rows import Holding, VersionRow
 from stillframe._storage.staging import Staging

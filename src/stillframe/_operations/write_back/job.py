@@ -11,7 +11,7 @@ from stillframe._core.refs import Ref, ResolvedRef
 from stillframe._core.results import Snapshot, Version
 from stillframe._core.staged_work import Staged
 from stillframe._merge.conflicts import DecidedConflict
-from stillframe._operations.capture.advancing import Position
+from stillframe._operations.capture.head_commit import TimelinePosition
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back.conflict_files import Resolutions
@@ -101,7 +101,7 @@ class Job:
     """
 
     source: SourceRow
-    start: Position | None = None
+    start: TimelinePosition | None = None
     merge: Callable[[Blocks, StateReader], Merged] | None = None
     # The one change that a revert takes back in full, with whatever text it changed.
     whole_step: Step | None = None

@@ -11,18 +11,18 @@ from stillframe._core.access import require
 from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, DataLoss, StillframeError
 from stillframe._masking import incoming
-from stillframe._operations.capture.capture import open_database
+from stillframe._operations.capture.capture import open_live_source
 from stillframe._operations.capture.recapture import Recapture
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import safety_file
-from stillframe._operations.write_back.job import Job, Restore
-from stillframe._operations.write_back.merging import Merged
-from stillframe._operations.write_back.recording import (
+from stillframe._operations.write_back.commits import (
     conclude,
     require_stored,
     require_unchanged_masking,
     take_safety,
 )
+from stillframe._operations.write_back.job import Job, Restore
+from stillframe._operations.write_back.merging import Merged
 from stillframe._records import roots
 from stillframe._records.bulk import build_state
 from stillframe._records.changes import changes_between
@@ -35,7 +35,7 @@ from stillframe._storage.rows import Holding
 
 
 def write_database(job: Job) -> Restore:
-    with closing(open_database(job.context, job.source)) as database:
+    with closing(open_live_source(job.context, job.source)) as database:
         return _write(job, database)
 
 
@@ -80,11 +80,11 @@ def _write(job: Job, database: LiveSource) -> Restore:
         staged = job.staged = staged.only(wanted)
 
     was_interrupted = restore_journal.is_interrupted(context, source)
-    plan = _keep_safe(job, plan, present.holding, wanted)
+    plan = _commit_safety(job, plan, present.holding, wanted)
     try:
         warnings = database.apply(changes, partial(context.progress, "Writing"))
     except StillframeError as error:
-        _settle(job, error, plan, was_interrupted=was_interrupted)
+        _handle_failed_write(job, error, plan, was_interrupted=was_interrupted)
         raise
 
     plan = replace(plan, warnings=(*plan.warnings, *warnings))
@@ -169,7 +169,7 @@ def _refuse_losses(job: Job, database: LiveSource, changes: "_Changes", notes: T
         )
 
 
-def _keep_safe(job: Job, plan: Restore, present: Holding, wanted: Holding) -> Restore:
+def _commit_safety(job: Job, plan: Restore, present: Holding, wanted: Holding) -> Restore:
     """Commit all that it takes to undo or finish the write."""
     context, source = job.context, job.source
     with job.staged.committing(roots.EMPTY if source.masking else present, wanted) as work:
@@ -180,11 +180,13 @@ def _keep_safe(job: Job, plan: Restore, present: Holding, wanted: Holding) -> Re
         if not source.masking:
             plan = take_safety(work, job, plan, source, present, is_parsed=True)
         restore_journal.begin(context, source, job.command, plan.undo)
-        recorded_locations.remember(context, source.locations)
+        recorded_locations.mark_named(context, source.locations)
     return plan
 
 
-def _settle(job: Job, error: StillframeError, plan: Restore, *, was_interrupted: bool) -> None:
+def _handle_failed_write(
+    job: Job, error: StillframeError, plan: Restore, *, was_interrupted: bool
+) -> None:
     """Say how to go on from a half-done restore, or forget one that did nothing."""
     if isinstance(error, PartlyWritten):
         # The journal has the first attempt's safety snapshot, if this is not the first.

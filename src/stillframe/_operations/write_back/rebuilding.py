@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import IO
 
 from stillframe._operations.capture.members import Members, digest_of
+from stillframe._operations.write_back.draft_files import Draft
 from stillframe._operations.write_back.job import Job
-from stillframe._operations.write_back.writing import Draft
 from stillframe._records.reader import StateReader
 from stillframe._sources.files.interface import InputFile
 from stillframe._storage.atomic_files import Replacement

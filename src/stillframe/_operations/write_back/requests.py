@@ -13,12 +13,12 @@ from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
 from stillframe._masking import incoming, outgoing
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict
 from stillframe._merge.decisions import Decisions
-from stillframe._operations.capture.advancing import Position
+from stillframe._operations.capture.head_commit import TimelinePosition
 from stillframe._operations.write_back import conflict_files
+from stillframe._operations.write_back.commits import masking_of_target, timeline_flag
 from stillframe._operations.write_back.head_target import move_head
 from stillframe._operations.write_back.job import Job, Request, Restore
 from stillframe._operations.write_back.merging import Merged, restore_part, revert_changes
-from stillframe._operations.write_back.recording import masking_of_target, timeline_flag
 from stillframe._operations.write_back.request_text import describe, flags_of
 from stillframe._operations.write_back.steps import steps_to_revert
 from stillframe._operations.write_back.targets import named_target
@@ -201,7 +201,7 @@ def _on_timeline(job: Job, timeline: str, source: SourceRow | None) -> Restore:
 
     recorded_locations.require_named(job.context, source, _NAME_THE_TARGET)
     job.command += timeline_flag(timeline)
-    job.start = Position.of(job.context, timeline)
+    job.start = TimelinePosition.of(job.context, timeline)
     return _write(job, source)
 
 

@@ -17,8 +17,8 @@ from stillframe._core import recorded_locations
 from stillframe._core.access import require
 from stillframe._core.context import Context
 from stillframe._errors import InvalidInput, with_hint
+from stillframe._operations.write_back.draft_files import Draft
 from stillframe._operations.write_back.job import Job, Restore
-from stillframe._operations.write_back.writing import Draft
 from stillframe._records.reader import StateReader
 from stillframe._storage.atomic_files import Replacement
 from stillframe._storage.durability import sync_file, sync_folder
@@ -74,11 +74,11 @@ def keep_records(job: Job, plan: Restore, present: StateReader) -> Restore:
     with _safety_file(job) as copy:
         location = recorded_locations.record_path(job.context, job.request.safety_file or "")
         source = SourceRow("file", (location,), _LOSSLESS_FORMAT)
-        Draft(job, source, _Into(copy)).write_records(present)
+        Draft(job, source, _DirectWrite(copy)).write_records(present)
     return _saved(job, plan, "To undo this, snap it in another repository and export it back.")
 
 
-class _Into(Replacement):
+class _DirectWrite(Replacement):
     """Writes straight to the safety file, so that no temporary file holds clear values."""
 
     def __init__(self, file: IO[bytes]) -> None:

@@ -10,7 +10,7 @@ from stillframe._core.context import Context
 from stillframe._core.refs import ResolvedRef
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._operations.capture import members
-from stillframe._operations.capture.capture import check_options, database_source, file_name
+from stillframe._operations.capture.capture import check_source_options, database_source, file_name
 from stillframe._sources import registry
 from stillframe._sources.files.interface import InputFile, plain_name
 from stillframe._storage.rows import SourceRow
@@ -34,17 +34,28 @@ def named_target(
     own = origin.version.source if origin.version else None
     if isinstance(to, str) and "://" in to:
         source = database_source(context, to)
-        usual = own.options if own and own.format == source.format else ()
-        source = source._replace(
-            key=own.key if own else (),
-            options=usual if options is None else tuple(sorted(options.items())),
-        )
-        check_options(source)
-        return source
+        source = source._replace(key=own.key if own else ())
+    else:
+        source = _file_target(context, origin, to, format, converts=converts)
 
+    usual = own.options if own and own.format == source.format else ()
+    source = source._replace(options=usual if options is None else tuple(sorted(options.items())))
+    check_source_options(source)
+    return source
+
+
+def _file_target(
+    context: Context,
+    origin: ResolvedRef,
+    to: str | os.PathLike[str],
+    format: str | None,
+    *,
+    converts: bool,
+) -> SourceRow:
     if to == "-":
         raise InvalidInput("A state cannot be written to standard output.", hint="Name a file.")
 
+    own = origin.version.source if origin.version else None
     reader = context.reader(origin.holding)
     own_format = own.format if own and own.kind != "database" else None
     path = Path(to)
@@ -69,16 +80,12 @@ def named_target(
         elif not chosen.fills_folder and chosen.suffixes:
             path, is_folder = path / f"graph{chosen.suffixes[0]}", False
 
-    usual = own.options if own and chosen.name == own_format else ()
-    source = SourceRow(
+    return SourceRow(
         "folder" if is_folder else "file",
         (recorded_locations.record_path(context, path),),
         chosen.name,
         key=tuple(reader.extras.key),
-        options=usual if options is None else tuple(sorted(options.items())),
     )
-    check_options(source)
-    return source
 
 
 def _format_for(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from stillframe._diff.line_merge import merge_lines
+from stillframe._diff.line_merge import merge_by_line
 from stillframe._operations.capture.members import Members, digest_of
 from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.merging import Merged
@@ -32,7 +32,7 @@ def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | Non
         base, ours, theirs = sides
         if base and ours and theirs:
             with mapped(base) as base_text, mapped(ours) as our_text, mapped(theirs) as their_text:
-                hunks = merge_lines(base_text, our_text, their_text)
+                hunks = merge_by_line(base_text, our_text, their_text)
                 if hunks is None:
                     return None
                 if hunks:

@@ -63,7 +63,7 @@ def graph_properties(content: Content) -> dict[str, Fields]:
     return {key: properties for key, properties in found if type(properties) is dict}
 
 
-def properties_of(record: Record | None) -> Fields:
+def record_properties(record: Record | None) -> Fields:
     properties: Fields = record.value["properties"] if record else {}
     return properties
 

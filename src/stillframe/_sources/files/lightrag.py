@@ -99,8 +99,7 @@ def _write(content: Content, output: Output) -> None:
     for loss in _losses_of_edit(content.layout):
         output.report_loss(loss)
 
-    with output.create(output.file_name or content.layout.get("graph_file", _GRAPH_NAME)) as stream:
-        write_graphml(content, stream, layout=content.layout, report_loss=output.report_loss)
+    write_graphml(content, output, content.layout.get("graph_file", _GRAPH_NAME))
 
 
 def _splice(request: SpliceRequest) -> Mapping[str, Sequence[TextEdit] | None]:

@@ -5,7 +5,7 @@ from typing import Any
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files import mcp_memory
-from stillframe._sources.files.attributes import AttributeReader, AttributeWriter, properties_of
+from stillframe._sources.files.attributes import AttributeReader, AttributeWriter, record_properties
 from stillframe._sources.files.in_place.json_files import (
     NOTES,
     JsonList,
@@ -53,7 +53,7 @@ class _MemoryFile(JsonRecordFile):
             return mcp_memory.entity_line(record, self._writer)
         if record.collection == RELATIONSHIPS:
             return mcp_memory.relation_line(record, self._writer)
-        return dict(properties_of(record))
+        return dict(record_properties(record))
 
     def unpack(self, home: JsonList, index: int, value: Any) -> Fields:
         fields = super().unpack(home, index, value)

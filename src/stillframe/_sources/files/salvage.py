@@ -16,18 +16,18 @@ class Omissions:
         self._reading = reading
         self._parts = parts
         self._first: SourceError | None = None
-        self._count = 0
+        self.count = 0
 
     def add(self, error: SourceError) -> None:
         if not self._reading.salvage:
             raise error from None
         self._first = self._first or error
-        self._count += 1
+        self.count += 1
 
     def report(self) -> None:
         if self._first:
             self._reading.warn(
-                f"{self._parts} left out: {self._count:,}. The first is {self._first}"
+                f"{self._parts} left out: {self.count:,}. The first is {self._first}"
             )
 
 

@@ -8,7 +8,7 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, entity_record
 from stillframe._sources.files.apoc.reader import ENDPOINTS, ApocRecordMaker, is_one_object
 from stillframe._sources.files.apoc.writer import node_line, relationship_line
-from stillframe._sources.files.attributes import properties_of
+from stillframe._sources.files.attributes import record_properties
 from stillframe._sources.files.in_place.finding import (
     MAX_SEARCHES,
     Item,
@@ -86,7 +86,7 @@ class _ApocFile(JsonRecordFile):
             ends = zip(_SIDES, ids_of(record), strict=True)
             return relationship_line(record.value, {side: {"id": id} for side, id in ends})
         if record.collection != ENTITIES:
-            return dict(properties_of(record))
+            return dict(record_properties(record))
 
         node = node_line(record)
         order = {label: rank for rank, label in enumerate(model.get("labels") or [])}

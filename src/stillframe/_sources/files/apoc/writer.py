@@ -87,9 +87,8 @@ def _relationships(content: Content, copies: SpillMap) -> Iterator[Fields]:
         counter = 0
         for record in content.records(RELATIONSHIPS):
             id = record.local_id
-            while id is None or used_ids.get(str(id)):
+            while id is None or not used_ids.claim(str(id)):
                 id, counter = str(counter), counter + 1
-            used_ids[str(id)] = 1
 
             value = record.value
             ends = {"start": _copy(value["source"], copies), "end": _copy(value["target"], copies)}

@@ -18,7 +18,7 @@ from stillframe._sources.files.attributes import (
 )
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import ErrorSource, JsonStream, open_json
-from stillframe._sources.files.node_link.reader import FLAGS, mentions
+from stillframe._sources.files.networkx_json import FLAGS, may_have_flags
 
 GROUPS = ("nodes", "edges")
 # Followed by the name of what an element has beside its data, such as `position`.
@@ -56,7 +56,7 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
 def _flags(file: InputFile) -> Fields:
     """Read the flags first, since they give the elements their meaning but may come after them."""
     others: Fields = {}
-    if mentions(file, {*FLAGS}):
+    if may_have_flags(file, {*FLAGS}):
         with open_json(file) as stream:
             for _ in _elements(stream, others, {}):
                 if others.keys() >= {*FLAGS}:

@@ -10,14 +10,15 @@ from stillframe._records.spill import SpillMap
 from stillframe._sources.files.attributes import DISCRIMINATOR, AttributeWriter
 from stillframe._sources.files.cytoscape import reader
 from stillframe._sources.files.interface import Content, Output
-from stillframe._sources.files.node_link.writer import (
-    claim,
+from stillframe._sources.files.networkx_json import (
+    claim_edge_key,
     flags_for,
     heading_for,
     pair_of,
+    write_heading,
     write_list,
 )
-from stillframe._sources.files.text_output import create_text, to_json
+from stillframe._sources.files.text_output import create_text
 
 
 def write(content: Content, output: Output) -> None:
@@ -34,9 +35,7 @@ def write(content: Content, output: Output) -> None:
             text.write("\n")
             return
 
-        text.write("{\n")
-        for name, value in heading.items():
-            text.write(f"  {to_json(name)}: {to_json(value)},\n")
+        write_heading(text, heading)
         if shape in (reader.LIST, reader.BARE_LIST):
             write_list(text, "elements", listed)
         else:
@@ -62,20 +61,19 @@ def _edges(content: Content, attributes: AttributeWriter, flags: Fields) -> Iter
         for number, record in enumerate(content.records(RELATIONSHIPS)):
             value, local = record.value, record.local_id or {}
             fields = attributes.relationship(value)
-            data = (
-                {"id": local["id"]} if "id" in local and claim(used, key_of([local["id"]])) else {}
-            )
+            keeps_id = "id" in local and used.claim(key_of([local["id"]]))
+            data = {"id": local["id"]} if keeps_id else {}
             data |= {"source": value["source"], "target": value["target"]}
             if value.get("directed", True) != flags.get("directed", True):
                 data["directed"] = False
 
             if flags.get("multigraph"):
                 pair, name = pair_of(value), fields.get(DISCRIMINATOR)
-                if type(name) is str and claim(used, f"{pair} [{key_of(name)}"):
+                if type(name) is str and claim_edge_key(used, pair, name):
                     data["key"] = fields.pop(DISCRIMINATOR)
                 else:
                     key = local.get("key", number)
-                    while not claim(used, f"{pair} [{key_of(key)}"):
+                    while not claim_edge_key(used, pair, key):
                         key += 1
                     data["key"] = key
             yield element_of(data, fields)

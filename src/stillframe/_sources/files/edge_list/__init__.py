@@ -5,8 +5,8 @@ from contextlib import suppress
 from stillframe._sources.files.edge_list.lines import (
     COMMENT_MARKS,
     Heading,
-    first_lines,
     is_number,
+    lines_of_head,
     split,
 )
 from stillframe._sources.files.edge_list.merge_rules import RULES
@@ -34,7 +34,7 @@ def _recognises(file: InputFile) -> int:
 
 def _score(head: str, *, is_text: bool) -> int:
     """Pairs of words may be anything. Numbers, attributes or a header make them a graph."""
-    lines = first_lines(head)
+    lines = lines_of_head(head)
     heading = Heading(lines)
     rows = [split(line, heading.separator) for line in lines if heading.is_edge(line)]
     # The last line may be cut short, by the end of the head or by damage.

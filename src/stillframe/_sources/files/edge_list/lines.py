@@ -79,7 +79,7 @@ class Heading:
         return self._has_ended
 
 
-def first_lines(head: str) -> list[str]:
+def lines_of_head(head: str) -> list[str]:
     return [line.strip() for line in head.splitlines()[:_SAMPLE_LINES]]
 
 

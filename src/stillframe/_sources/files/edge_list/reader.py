@@ -1,21 +1,20 @@
 """An edge list as records. Its nodes are those that its edges mention."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from copy import copy
 from functools import partial
+from itertools import chain
 
 from stillframe._errors import InvalidInput
 from stillframe._limits import MAX_RECORD_BYTES
-from stillframe._records.keys import id_of
-from stillframe._records.record import Fields, Record, entity_record
+from stillframe._records.record import Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, Convention
 from stillframe._sources.files.edge_list import lines
+from stillframe._sources.files.implied_entities import with_implied_entities
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import head_text
 from stillframe._sources.files.salvage import Omissions
 from stillframe._sources.files.tables.opening import encoding_of, open_text, wrong_encoding
-from stillframe._sources.files.tables.reader import DistinctEnds
 
 CONVENTION = Convention()
 
@@ -29,13 +28,8 @@ _HINT = (
 
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
-    with closing(DistinctEnds()) as ends:
-        for file in files:
-            for record in EdgeListReader(file, reading).records():
-                ends.add(record)
-                yield record
-        for key in ends:
-            yield entity_record(id_of(key))
+    edges = chain.from_iterable(EdgeListReader(file, reading).records() for file in files)
+    return with_implied_entities(edges)
 
 
 def chosen_direction(option: str | None) -> bool | None:
@@ -50,7 +44,7 @@ class EdgeListReader:
     def __init__(self, file: InputFile, reading: Reading) -> None:
         self._file = file
         self._reading = reading
-        self.heading = lines.Heading(lines.first_lines(head_text(file)))
+        self.heading = lines.Heading(lines.lines_of_head(head_text(file)))
         self._attributes = AttributeReader(CONVENTION, reading.layout)
         self._named = lines.named_columns(reading.options)
         self._directed = chosen_direction(reading.options.get("directed"))

@@ -1,8 +1,7 @@
 """GraphML. lxml is imported only when a file is read or written."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, Any
+from collections.abc import Iterator, Sequence
 
 from stillframe._records.record import Record
 from stillframe._sources.files.graphml.merge_rules import RULES
@@ -31,17 +30,12 @@ def read_graphml(file: InputFile, reading: Reading) -> Iterator[Record]:
     return GraphmlReader(file, reading).records()
 
 
-def write_graphml(
-    content: Content,
-    stream: IO[bytes],
-    *,
-    layout: Mapping[str, Any],
-    report_loss: Callable[[str], None],
-) -> None:
-    """Write one document, and leave the stream open."""
+def write_graphml(content: Content, output: Output, default_name: str = "graph.graphml") -> None:
+    """Write one document. In a folder, it gets `default_name`."""
     from stillframe._sources.files.graphml.writer import GraphmlWriter
 
-    GraphmlWriter(content, layout, report_loss).write(stream)
+    with output.create(output.file_name or default_name) as stream:
+        GraphmlWriter(content, output.report_loss).write(stream)
 
 
 def _recognises(file: InputFile) -> int:
@@ -57,16 +51,11 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
         yield from read_graphml(file, reading)
 
 
-def _write(content: Content, output: Output) -> None:
-    with output.create(output.file_name or "graph.graphml") as stream:
-        write_graphml(content, stream, layout=content.layout, report_loss=output.report_loss)
-
-
 FORMAT = FileFormat(
     name="graphml",
     recognises=_recognises,
     read=_read,
-    write=_write,
+    write=write_graphml,
     splice=splice_graphml,
     merge_rules=RULES,
     suffixes=(".graphml", ".xml"),

@@ -32,7 +32,7 @@ _EDGE_DEFAULTS = {"directed": True, "undirected": False}
 
 
 @dataclass
-class _Graph:
+class _OpenGraph:
     """A <graph> that is being read, the node that it is in, and its own attributes so far."""
 
     element: Any
@@ -53,7 +53,7 @@ class GraphmlReader:
         self._omissions = Omissions(reading, "Elements")
         self._root: Any = None
         self._document: Fields = {}
-        self._graph: _Graph | None = None
+        self._graph: _OpenGraph | None = None
         self._graph_count = 0
         self._held_bytes = 0
         self._has_records = False
@@ -156,12 +156,12 @@ class GraphmlReader:
             if graph.fields or graph.number > 1:
                 yield Record(GRAPH, words.graph_key(graph.number), {"properties": graph.fields})
 
-    def _open_graph(self, element: Any, number: int, *, directed: bool) -> _Graph:
+    def _open_graph(self, element: Any, number: int, *, directed: bool) -> _OpenGraph:
         directed = self._direction(element, "edgedefault", _EDGE_DEFAULTS, directed)
         fields = self._elements.xml_attributes(element, ("edgedefault",))
-        return _Graph(element, number, directed, fields)
+        return _OpenGraph(element, number, directed, fields)
 
-    def _read_children(self, graph: _Graph, children: list[Any], records: list[Record]) -> None:
+    def _read_children(self, graph: _OpenGraph, children: list[Any], records: list[Record]) -> None:
         namespace = graph.element.tag.removesuffix("graph")
         node_tag, edge_tag = namespace + "node", namespace + "edge"
         # One search of the whole batch is far quicker than one in each node.
@@ -186,7 +186,7 @@ class GraphmlReader:
                 self._elements.add_text(graph.fields, text)
 
     def _read_node(
-        self, element: Any, graph: _Graph, records: list[Record], may_nest: bool
+        self, element: Any, graph: _OpenGraph, records: list[Record], may_nest: bool
     ) -> None:
         id = element.get("id")
         if id is None:
@@ -208,7 +208,9 @@ class GraphmlReader:
             fields[words.GRAPH_NUMBER] = graph.number
         records.append(self._attributes.entity(id, fields))
 
-    def _read_nested(self, element: Any, id: str, outer: _Graph, records: list[Record]) -> Fields:
+    def _read_nested(
+        self, element: Any, id: str, outer: _OpenGraph, records: list[Record]
+    ) -> Fields:
         if outer.depth >= words.MAX_ELEMENT_NESTING:
             cause = f"graphs are nested over {words.MAX_ELEMENT_NESTING} deep"
             raise self._elements.error(element, cause)
@@ -220,7 +222,7 @@ class GraphmlReader:
         self._elements.add_text(graph.fields, element.tail)
         return graph.fields
 
-    def _edge(self, element: Any, graph: _Graph) -> Record:
+    def _edge(self, element: Any, graph: _OpenGraph) -> Record:
         given = dict(element.items())
         try:
             source, target = given.pop("source"), given.pop("target")
@@ -240,7 +242,7 @@ class GraphmlReader:
             fields[words.GRAPH_NUMBER] = graph.number
         return self._attributes.relationship(source, target, fields, directed, id)
 
-    def _hyperedge(self, element: Any, graph: _Graph) -> Record:
+    def _hyperedge(self, element: Any, graph: _OpenGraph) -> Record:
         fields = self._elements.xml_attributes(element, ("id",))
         fields |= self._elements.fields(element, "hyperedge", graph.depth)
         if graph.number > 1:

@@ -8,7 +8,7 @@ from stillframe._sources.files.attributes import (
     DOCUMENT_ATTRIBUTES,
     GRAPH,
     attributes_like,
-    properties_of,
+    record_properties,
 )
 from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.document import (
@@ -86,7 +86,7 @@ def _plan(
     coming = {
         id_of(new.key)
         for old, new in of_items
-        if new and not old and words.NESTED in properties_of(new)
+        if new and not old and words.NESTED in record_properties(new)
     }
     by_name = {home.name: home for home in document.lists}
     by_parent = {home.parent: home for home in document.lists}
@@ -114,7 +114,7 @@ def _plan(
 
 def _place_of(record: Record) -> tuple[int, str | None]:
     """Return the number of the graph that a record is in, and the node that holds it, if any."""
-    properties = properties_of(record)
+    properties = record_properties(record)
     number, parent = properties.get(words.GRAPH_NUMBER), properties.get(words.PARENT)
     is_nested = record.collection == ENTITIES and type(parent) is str
     return number if type(number) is int else 1, parent if is_nested else None
@@ -148,9 +148,9 @@ class _GraphmlSplicer:
         for old, new in self._request.changes:
             record = old or new
             if record and record.collection == GRAPH and record.key == words.KEYS:
-                self.declarations.edit_notes(properties_of(old), properties_of(new))
+                self.declarations.edit_notes(record_properties(old), record_properties(new))
             elif record and record.collection == GRAPH:
-                self._edit_heading(record.key, properties_of(old), properties_of(new))
+                self._edit_heading(record.key, record_properties(old), record_properties(new))
 
         self.declarations.finish()
         return self._editor.edits()
@@ -234,7 +234,7 @@ class _GraphmlSplicer:
 
     def _written(self, record: Record, model: Fields, directed: bool) -> Fields:
         """Return a record's fields in a graph with this default direction."""
-        fields = dict(properties_of(record))
+        fields = dict(record_properties(record))
         if record.collection != words.HYPEREDGES:
             fields = attributes_like(words.CONVENTION, self._request.layout, record, model)
         fields.pop(words.GRAPH_NUMBER, None)

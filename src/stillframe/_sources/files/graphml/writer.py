@@ -4,7 +4,7 @@ Keys come first in the file but are known last, and a nested node goes inside it
 element is set aside as a row that sorts into its place: graph, section, path of ids, markup.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import IO, Any
 
@@ -31,11 +31,9 @@ def _id_text(id: Any) -> str:
 
 
 class GraphmlWriter:
-    def __init__(
-        self, content: Content, layout: Mapping[str, Any], report_loss: Callable[[str], None]
-    ) -> None:
+    def __init__(self, content: Content, report_loss: Callable[[str], None]) -> None:
         self._content = content
-        self._layout = layout
+        self._layout = layout = content.layout
         self._whole = graph_properties(content)
         self._attributes = AttributeWriter(words.CONVENTION, layout, report_loss)
         self._elements = ElementWriter(layout, self._whole.get(words.KEYS, {}))
@@ -108,8 +106,7 @@ class GraphmlWriter:
                 # networkx repeats ids across a file, and merges edges that share ends and id.
                 if type(record.local_id) is str:
                     with_id = f" id={quote(record.local_id)}{opening}"
-                    if not used_ids.get(with_id):
-                        used_ids[with_id] = 1
+                    if used_ids.claim(with_id):
                         opening, section = with_id, _EDGES
 
                 number, directed = self._graph_number(fields), value.get("directed", True)

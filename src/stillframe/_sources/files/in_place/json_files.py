@@ -13,7 +13,7 @@ from typing import Any
 from stillframe._errors import StillframeError
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
-from stillframe._sources.files.attributes import DOCUMENT_ATTRIBUTES, properties_of
+from stillframe._sources.files.attributes import DOCUMENT_ATTRIBUTES, record_properties
 from stillframe._sources.files.in_place.finding import RecordList, Spellings
 from stillframe._sources.files.in_place.planning import (
     ListPlan,
@@ -129,7 +129,7 @@ class JsonRecordFile(ABC):
         for old, new in changes:
             if any(record and record.key != DOCUMENT_ATTRIBUTES for record in (old, new)):
                 raise CannotSplice("the file has no place for the graph's attributes")
-            before, after = properties_of(old), properties_of(new)
+            before, after = record_properties(old), record_properties(new)
             members |= {name: after.get(name, REMOVED) for name in differing_names(before, after)}
         return members
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import Fields, Record, RecordChange
-from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES, properties_of
+from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES, record_properties
 from stillframe._sources.files.in_place.finding import ids_of
 from stillframe._sources.files.in_place.json_files import (
     REMOVED,
@@ -72,7 +72,9 @@ class FlaggedJsonFile(JsonRecordFile):
         members, others = dict(self._flag_edits), []
         for change in changes:
             if all(record is None or record.key == GRAPH_ATTRIBUTES for record in change):
-                members[self.graph_member] = self._graph_value(properties_of(change.new), earlier)
+                members[self.graph_member] = self._graph_value(
+                    record_properties(change.new), earlier
+                )
             else:
                 others.append(change)
         return members | super().root_members(others, earlier)

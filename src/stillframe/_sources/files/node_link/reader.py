@@ -23,6 +23,7 @@ from stillframe._sources.files.attributes import (
 )
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import JsonStream, open_json
+from stillframe._sources.files.networkx_json import FLAGS, may_have_flags
 from stillframe._sources.files.node_link.positions import Positions
 
 OPTIONS = {
@@ -31,11 +32,8 @@ OPTIONS = {
     "keys": "With `keep`, a multigraph's whole-number keys are data, not counters.",
 }
 LINKS = ("links", "edges")
-FLAGS = ("directed", "multigraph")
 
 _CHOICES = {"endpoints": ("id", "position"), "keys": ("keep",)}
-_SEARCH_BYTES = 256 * 1024
-_OVERLAP_BYTES = 64
 
 
 def convention(id_field: str, *, is_multigraph: bool = True) -> Convention:
@@ -54,17 +52,6 @@ def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     for file in files:
         with closing(Positions()) as positions, closing(SpillMap()) as names:
             yield from _NodeLinkReader(file, reading, positions, names).records()
-
-
-def mentions(file: InputFile, flags: set[str]) -> bool:
-    """Return whether any of the flags may be in the file. This is far quicker than parsing it."""
-    quoted, text = [f'"{flag}"'.encode() for flag in flags], b""
-    with file.open() as stream:
-        while flags and (chunk := stream.read(_SEARCH_BYTES)):
-            text = text[-_OVERLAP_BYTES:] + chunk.replace(b"\0", b"")
-            if any(each in text for each in quoted):
-                return True
-    return False
 
 
 def link_record(
@@ -121,7 +108,7 @@ class _NodeLinkReader:
                     yield from self._nodes(stream)
                 elif name not in LINKS:
                     self._note(name, stream, others)
-                elif "nodes" in seen and not mentions(self._file, {*FLAGS} - seen):
+                elif "nodes" in seen and not may_have_flags(self._file, {*FLAGS} - seen):
                     yield from self._links(name, stream)
                 else:
                     postponed.add(name)

@@ -1,22 +1,24 @@
 """Records as a node-link document, one node or link to a line."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from typing import IO, Any
+from typing import Any
 
-from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._records.spill import SpillMap
-from stillframe._sources.files.attributes import (
-    DISCRIMINATOR,
-    DOCUMENT_ATTRIBUTES,
-    GRAPH_ATTRIBUTES,
-    AttributeWriter,
-    graph_properties,
-)
+from stillframe._sources.files.attributes import DISCRIMINATOR, AttributeWriter
 from stillframe._sources.files.interface import Content, Output
-from stillframe._sources.files.node_link.reader import FLAGS, LINKS, convention
-from stillframe._sources.files.text_output import create_text, to_json
+from stillframe._sources.files.networkx_json import (
+    claim_edge_key,
+    flags_for,
+    heading_for,
+    pair_of,
+    write_heading,
+    write_list,
+)
+from stillframe._sources.files.node_link.reader import LINKS, convention
+from stillframe._sources.files.text_output import create_text
 
 
 def write(content: Content, output: Output) -> None:
@@ -26,67 +28,11 @@ def write(content: Content, output: Output) -> None:
         closing(SpillMap()) as used_keys,
     ):
         document = _NodeLinkWriter(content, output, positions, used_keys)
-        text.write("{\n")
-        for name, value in document.heading().items():
-            text.write(f"  {to_json(name)}: {to_json(value)},\n")
-
+        write_heading(text, document.heading())
         write_list(text, "nodes", document.nodes())
         text.write(",\n")
         write_list(text, content.layout.get("links", "edges"), document.links())
         text.write("\n}\n")
-
-
-def write_list(text: IO[str], name: str | None, items: Iterable[Fields]) -> None:
-    text.write(f'  "{name}": [' if name else "[")
-    separator = "\n"
-    for item in items:
-        text.write(f"{separator}    {to_json(item)}")
-        separator = ",\n"
-    text.write("\n  ]")
-
-
-def pair_of(value: Fields) -> str:
-    return relationship_key(value["source"], None, value["target"], directed=True)
-
-
-def flags_for(content: Content) -> dict[str, bool]:
-    """Return the flags that the file had, changed only where the records contradict them."""
-    directions, has_parallels = set[bool](), False
-    with closing(SpillMap()) as pairs:
-        for record in content.records(RELATIONSHIPS):
-            directions.add(record.value.get("directed", True))
-            if not has_parallels:
-                pair = pair_of(record.value)
-                has_parallels = bool(pairs.get(pair)) or "discriminator" in record.value
-                pairs[pair] = 1
-
-    flags = dict(content.layout.get("flags", {"directed": True, "multigraph": False}))
-    if directions and any(directions) != flags.get("directed", True):
-        flags["directed"] = any(directions)
-    if has_parallels and "multigraph" in flags:
-        flags["multigraph"] = True
-    return flags
-
-
-def heading_for(
-    content: Content, flags: Fields, graph_field: str, *, lists: Container[str]
-) -> Fields:
-    """What comes before the lists: the flags, the graph's attributes and the document's own."""
-    whole, fields = graph_properties(content), dict(flags)
-    if GRAPH_ATTRIBUTES in whole or content.layout.get(f"has_{graph_field}", not content.layout):
-        fields[graph_field] = whole.get(GRAPH_ATTRIBUTES, {})
-
-    for name, value in whole.get(DOCUMENT_ATTRIBUTES, {}).items():
-        if name not in lists and name not in FLAGS and not fields.get(name):
-            fields[name] = value
-    return fields
-
-
-def claim(used: SpillMap, place: str) -> bool:
-    """Take a place, and return whether it was free."""
-    is_free = used.get(place) is None
-    used[place] = 1
-    return is_free
 
 
 class _NodeLinkWriter:
@@ -138,21 +84,20 @@ class _NodeLinkWriter:
         """Give each link between two nodes a key of its own, or networkx would merge them."""
         pair, key = pair_of(record.value), fields.get(DISCRIMINATOR)
         is_data = type(key) is str or (key is not None and self._keeps_keys)
-        if is_data and self._claim(pair, key):
+        if is_data and claim_edge_key(self._used_keys, pair, key):
             fields["key"] = fields.pop(DISCRIMINATOR)
         elif self._keeps_keys:
             return
-        elif type(record.local_id) is int and self._claim(pair, record.local_id):
+        elif type(record.local_id) is int and claim_edge_key(
+            self._used_keys, pair, record.local_id
+        ):
             fields["key"] = record.local_id
         else:
             counter = self._used_keys.get(pair) or 0
-            while not self._claim(pair, counter):
+            while not claim_edge_key(self._used_keys, pair, counter):
                 counter += 1
             self._used_keys[pair] = counter + 1
             fields["key"] = counter
-
-    def _claim(self, pair: str, key: Any) -> bool:
-        return claim(self._used_keys, f"{pair} [{key_of(key)}")
 
     def _end(self, id: Any) -> Any:
         position = self._positions.get(key_of(id)) if self._by_position else None

@@ -158,7 +158,7 @@ class _XmlCopier:
             self._copy.seek(self._whole_bytes)
             self._copy.truncate()
             self._copy.write(f"</{self._root}>".encode())
-        except _Refusal as refusal:
+        except _RefusedInput as refusal:
             raise self._file.error(str(refusal), line=self._parser.CurrentLineNumber) from None
         except (LookupError, ValueError) as error:
             raise self._file.error(
@@ -167,12 +167,12 @@ class _XmlCopier:
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         if not self._depth and (name, attributes.get("xmlns")) == _OWL_XML_ROOT:
-            raise _Refusal("this is OWL/XML, which is not RDF; save it as RDF/XML or Turtle")
+            raise _RefusedInput("this is OWL/XML, which is not RDF; save it as RDF/XML or Turtle")
 
         self._root = self._root or name
         self._depth += 1
         if self._depth > _MAX_XML_DEPTH:
-            raise _Refusal(f"elements are nested more than {_MAX_XML_DEPTH} deep")
+            raise _RefusedInput(f"elements are nested more than {_MAX_XML_DEPTH} deep")
 
         spelled = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
         self._copy.write(f"<{name}{spelled}>".encode())
@@ -187,8 +187,8 @@ class _XmlCopier:
         self._copy.write(escape(text, {"\r": "&#13;"}).encode())
 
     def _refuse_outside_content(self, *_: str | None) -> NoReturn:
-        raise _Refusal("it needs an external entity or DTD, and those are never fetched")
+        raise _RefusedInput("it needs an external entity or DTD, and those are never fetched")
 
 
-class _Refusal(Exception):
+class _RefusedInput(Exception):
     """Why a well-formed XML document is not read."""

@@ -1,23 +1,21 @@
 """Table files to records."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, islice
 
 from stillframe._limits import MAX_RECORD_BYTES
-from stillframe._records.keys import id_of, key_of
-from stillframe._records.record import Record, entity_record
-from stillframe._records.spill import SpillList
+from stillframe._records.record import Record
+from stillframe._sources.files.implied_entities import with_implied_entities
 from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.salvage import Omissions
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.mapping import RecordMaker
 from stillframe._sources.files.tables.opening import open_text, wrong_encoding
 from stillframe._sources.files.tables.rows import Cells, RowError, RowSplitter
 from stillframe._sources.files.tables.table import TableLayout, to_layout
 
-_MAX_HELD_ENDS = 200_000
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -30,32 +28,6 @@ class TableFile:
     lines_before: int
 
 
-class DistinctEnds:
-    """The keys of the entities that relationships mention, each once, in bounded memory."""
-
-    def __init__(self) -> None:
-        self._held: set[str] = set()
-        self._spilled = SpillList(sort=True)
-
-    def add(self, relationship: Record) -> None:
-        self._held.add(key_of(relationship.value["source"]))
-        self._held.add(key_of(relationship.value["target"]))
-        if len(self._held) > _MAX_HELD_ENDS:
-            self._spill()
-
-    def __iter__(self) -> Iterator[str]:
-        self._spill()
-        return (key for (key,), _ in groupby(self._spilled))
-
-    def close(self) -> None:
-        self._spilled.close()
-
-    def _spill(self) -> None:
-        for key in self._held:
-            self._spilled.add((key,), len(key))
-        self._held.clear()
-
-
 def read_tables(
     sources: Sequence[TableFile], conventions: Conventions, reading: Reading
 ) -> Iterator[Record]:
@@ -64,19 +36,11 @@ def read_tables(
     is_edge_list = all(source.table.holds_edges for source in sources)
     makers = record_makers([source.table for source in sources], conventions)
 
-    with closing(DistinctEnds()) as ends:
-        for source, maker in zip(sources, makers, strict=True):
-            holds_edges = source.table.holds_edges
-            records = _read_table(source, maker.edge if holds_edges else maker.node, reading)
-            if not is_edge_list:
-                yield from records
-                continue
-            for record in records:
-                ends.add(record)
-                yield record
-
-        for key in ends:
-            yield entity_record(id_of(key))
+    records = chain.from_iterable(
+        _read_table(source, maker.edge if source.table.holds_edges else maker.node, reading)
+        for source, maker in zip(sources, makers, strict=True)
+    )
+    yield from with_implied_entities(records) if is_edge_list else records
 
 
 def record_makers(tables: Sequence[TableLayout], conventions: Conventions) -> Iterator[RecordMaker]:
@@ -102,8 +66,8 @@ def _read_table(
             table.dialect,
             lines_before=source.lines_before,
         )
-        first_fault, fault_count, first_short_line = None, 0, None
-        last = None
+        omissions = Omissions(reading, "Rows")
+        first_short_line = last = None
 
         while True:
             try:
@@ -115,16 +79,12 @@ def _read_table(
                     yield (last := make(cells))
                 break
             except RowError as fault:
-                error = file.error(str(fault), line=rows.first_line, hint=fault.hint)
-                if not reading.salvage:
-                    raise error from None
-                first_fault, fault_count = first_fault or error, fault_count + 1
+                omissions.add(file.error(str(fault), line=rows.first_line, hint=fault.hint))
             except UnicodeDecodeError as fault:
                 raise wrong_encoding(file, fault.encoding, line=_undecodable_line(source)) from None
 
-    if first_fault:
-        reading.warn(f"Rows left out: {fault_count:,}. The first is {first_fault}")
-    elif first_short_line:
+    omissions.report()
+    if first_short_line and not omissions.count:
         reading.warn(
             f"{file.name}, line {first_short_line}: the row is shorter than the header. "
             "In such rows the last columns are taken as absent."

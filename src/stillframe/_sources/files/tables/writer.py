@@ -12,10 +12,10 @@ from stillframe._errors import DataLoss
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.spill import SpillList, SpillMap
+from stillframe._sources.files.implied_entities import DistinctEnds
 from stillframe._sources.files.interface import Content, Output
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.opening import default_dialect
-from stillframe._sources.files.tables.reader import DistinctEnds
 from stillframe._sources.files.tables.sheet import ENDS, Sheet, Structure, id_spaces, structure_of
 from stillframe._sources.files.tables.table import Role, TableLayout, from_layout, in_id_space
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import cache, lru_cache
 from typing import Any
 
-from stillframe._records.keys import RELATIONSHIPS, escape, id_of, relationship_key
+from stillframe._records.keys import RELATIONSHIPS, escape_key_part, id_of, relationship_key
 from stillframe._records.record import Fields, Record, entity_record, relationship_record
 from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.live.neo4j.duplicate_keys import DuplicateNode, LinkDigest, distinct_keys
@@ -120,7 +120,7 @@ class GraphRecords:
     def _end(self, id: int) -> tuple[Any, str] | None:
         """Return a node's entity id and its escaped key, or None if it has no key yet."""
         key = self._keys.get(str(id))
-        return None if key is None else (id_of(key), escape(key))
+        return None if key is None else (id_of(key), escape_key_part(key))
 
     def _postpone(self, row: ElementRow, waiting: SpillList) -> None:
         """Add a relationship to `waiting`, unless one of its nodes was never read.

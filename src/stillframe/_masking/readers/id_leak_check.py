@@ -34,7 +34,7 @@ _BEFORE_ALL = (-(2**63), b"")
 _MAX_UNSAVED_RECORDS = 10_000
 
 
-class IdWatch:
+class IdLeakCheck:
     """Reads each version once, and of each only the records that changed.
 
     A note keeps how far it got, for other processes. It also keeps what was found.

@@ -9,7 +9,7 @@ from stillframe._records.changes import Tally, tally_between
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 
-class Position(NamedTuple):
+class TimelinePosition(NamedTuple):
     """Where a timeline stood before its source was read.
 
     Head alone would not tell: a capture that finds the source as head has it leaves head where it
@@ -21,14 +21,14 @@ class Position(NamedTuple):
     last_taking: bytes | None
 
     @classmethod
-    def of(cls, context: Context, timeline: str) -> "Position":
+    def of(cls, context: Context, timeline: str) -> "TimelinePosition":
         taking = context.store.snapshots.last_taking(timeline)
         return cls(timeline, context.store.versions.head(timeline), taking.hash if taking else None)
 
 
-def advance(
+def commit_reading(
     work: Transaction,
-    start: Position,
+    start: TimelinePosition,
     holding: Holding,
     source: SourceRow,
     message: str,
@@ -36,7 +36,7 @@ def advance(
     changes_masking: bool = False,
 ) -> tuple[VersionRow, bool]:
     """Commit what was read after `start`, unless head holds it. Return head, and if it is new."""
-    timeline, head, _ = now = Position.of(work.context, start.timeline)
+    timeline, head, _ = now = TimelinePosition.of(work.context, start.timeline)
     require_kind(timeline, head, captured=True)
     if head and is_head(head, timeline, holding, source):
         return head, False

@@ -13,15 +13,15 @@ from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, StillframeError, StorageError
 from stillframe._operations.capture import permissions
 from stillframe._operations.write_back import safety_file
-from stillframe._operations.write_back.drafting import Drafted
-from stillframe._operations.write_back.existing_files import ExistingFiles
-from stillframe._operations.write_back.job import Job, Restore
-from stillframe._operations.write_back.recording import (
+from stillframe._operations.write_back.commits import (
     conclude,
     require_stored,
     require_unchanged_masking,
     take_safety,
 )
+from stillframe._operations.write_back.drafting import Drafted
+from stillframe._operations.write_back.existing_files import ExistingFiles
+from stillframe._operations.write_back.job import Job, Restore
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._records.roots import EMPTY
 from stillframe._storage.rows import SourceRow
@@ -31,7 +31,7 @@ def needs_safety_file(job: Job, present: ExistingFiles, plan: Restore) -> bool:
     return bool(job.source.masking and present.files and (plan.written or plan.removed))
 
 
-class Application:
+class FileReplacer:
     def __init__(
         self, job: Job, workspace: Workspace, present: ExistingFiles, drafted: Drafted
     ) -> None:
@@ -55,7 +55,7 @@ class Application:
             return replace(plan, applied=True, warnings=(*plan.warnings, *warnings))
 
         try:
-            plan = self._secure(plan)
+            plan = self._commit_safety(plan)
             return self._replace(plan)
         except (StorageError, OSError) as error:
             if not self._is_replacing:
@@ -71,7 +71,7 @@ class Application:
                 with suppress(StillframeError), transaction(job.context):
                     restore_journal.end(job.context, self._source)
 
-    def _secure(self, plan: Restore) -> Restore:
+    def _commit_safety(self, plan: Restore) -> Restore:
         """Commit all that it takes to undo or finish the write."""
         job, present, source = self._job, self._present, self._source
         context, result = job.context, self._drafted.result
@@ -93,12 +93,12 @@ class Application:
                 head = context.store.versions.head(job.timeline)
                 require_stored(context, self._drafted.unread, head)
             if kept:
-                permissions.remember(context, source, modes)
+                permissions.remember_modes(context, source, modes)
                 plan = take_safety(work, job, plan, source, kept, is_parsed=present.is_all_parsed)
             if steps > 1:
                 self._opened_journal = not restore_journal.is_interrupted(context, source)
                 restore_journal.begin(context, source, job.command, plan.undo)
-            recorded_locations.remember(context, source.locations)
+            recorded_locations.mark_named(context, source.locations)
         return plan
 
     def _replace(self, plan: Restore) -> Restore:

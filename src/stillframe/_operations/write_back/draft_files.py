@@ -61,7 +61,7 @@ class Draft:
                 raise InvalidInput(f"{name!r} cannot be the name of a file in {folder}.")
             return folder / system_name(name)
 
-        named = members.members(self._context, source)
+        named = members.member_files(self._context, source)
         if source.kind == "file":
             return named[""].path
         if name not in named:
@@ -86,7 +86,7 @@ class Draft:
             file_ids = None
             if reader.extras.key and not file_format.keeps_keys:
                 file_ids = self._streams.enter_context(closing(FileIds(reader)))
-            file_format.write(_Content(self._context, reader, self._source, file_ids), self)
+            file_format.write(_StateContent(self._context, reader, self._source, file_ids), self)
 
     def write_original(self, reader: StateReader, file: OriginalFile, member: str) -> None:
         digest = hashlib.sha256()
@@ -148,7 +148,7 @@ class Draft:
         return self._streams.enter_context(io.BufferedWriter(cast(Any, zipped), _BUFFER_BYTES))
 
 
-class _Content:
+class _StateContent:
     def __init__(
         self, context: Context, reader: StateReader, source: SourceRow, file_ids: FileIds | None
     ) -> None:

@@ -5,12 +5,12 @@ from hashlib import sha256
 
 from stillframe._core import recorded_locations
 from stillframe._core.access import require
-from stillframe._core.bookmarks import Labels, take
 from stillframe._core.context import MAIN, Context, holding_of
 from stillframe._core.events import SnapshotRestored
 from stillframe._core.results import snapshot_of
+from stillframe._core.snapshot_writes import Labels, take_snapshot
 from stillframe._core.transaction import Overtaken, Transaction
-from stillframe._operations.capture.advancing import advance, tally_from
+from stillframe._operations.capture.head_commit import commit_reading, tally_from
 from stillframe._operations.explain.diffs import note_counts
 from stillframe._operations.explain.version_counts import counted_version
 from stillframe._operations.write_back.job import Job, Restore
@@ -62,7 +62,7 @@ def take_safety(
     require(job.context, "create")
     message = f"Found in {', '.join(source.locations)} before it was overwritten"
     if job.start and is_parsed:
-        version, _ = advance(work, job.start, present, source, message)
+        version, _ = commit_reading(work, job.start, present, source, message)
     else:
         version = work.commit(
             "create",
@@ -77,7 +77,7 @@ def take_safety(
     stamp = times.from_micros(job.context.now()).strftime("%Y%m%d-%H%M%S")
     digest = sha256(version.hash).hexdigest()[:_SAFETY_DIGEST_CHARACTERS]
     labels = Labels(f"{_SAFETY_TAG}-{stamp}-{digest}", message, (_SAFETY_TAG,))
-    safety = take(work, version, labels, timeline=None, is_safety=True)
+    safety = take_snapshot(work, version, labels, timeline=None, is_safety=True)
     return replace(plan, safety=safety, undo=("restore", safety.name or safety.id))
 
 

@@ -33,7 +33,7 @@ class Labels(NamedTuple):
         return masked.checked()
 
 
-def take(
+def take_snapshot(
     work: Transaction,
     version: VersionRow,
     labels: Labels,
@@ -87,14 +87,14 @@ def take(
     return result
 
 
-def save(work: Transaction, row: SnapshotRow, action: str) -> Snapshot:
+def save_snapshot(work: Transaction, row: SnapshotRow, action: str) -> Snapshot:
     work.context.store.snapshots.save(row)
     work.audit(action, snapshot_id(row.hash), row.name)
     return snapshot_of(row)
 
 
 def soft_delete(work: Transaction, row: SnapshotRow, action: str) -> Snapshot:
-    snapshot = save(work, row._replace(deleted=work.context.now()), action)
+    snapshot = save_snapshot(work, row._replace(deleted=work.context.now()), action)
     work.events.append(SnapshotDeleted(snapshot))
     return snapshot
 

@@ -23,7 +23,7 @@ Awaited = Coroutine[Any, Any, T]
 _BATCH_ITEMS = 128
 
 
-class AsyncForm(Generic[S]):
+class AsyncWrapper(Generic[S]):
     """A blocking object, with the members that a subclass declares and no others."""
 
     _is_part_of_edit: ClassVar[bool] = False
@@ -43,53 +43,57 @@ class AsyncForm(Generic[S]):
 
 
 def call(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[Any, P], Awaited[T]]:
-    async def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> T:
+    async def wrapper(self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs) -> T:
         if options.get("confirm"):
-            options["confirm"] = never_awaited(options["confirm"], "confirm")
+            options["confirm"] = refusing_async(options["confirm"], "confirm")
         return await self._run(lambda: method(self._blocking, *arguments, **options))
 
-    functools.update_wrapper(form, method)
-    return form
+    functools.update_wrapper(wrapper, method)
+    return wrapper
 
 
 def call_for(
-    async_form: Callable[[R, Threads], T], method: Callable[Concatenate[S, P], R]
+    wrap_result: Callable[[R, Threads], T], method: Callable[Concatenate[S, P], R]
 ) -> Callable[Concatenate[Any, P], Awaited[T]]:
     """As `call`, for a method whose result reads lazily, and so needs an async form too."""
     awaited = call(method)
 
-    async def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> T:
-        return async_form(await awaited(self, *arguments, **options), self._threads)
+    async def wrapper(self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs) -> T:
+        return wrap_result(await awaited(self, *arguments, **options), self._threads)
 
-    functools.update_wrapper(form, method)
-    return form
+    functools.update_wrapper(wrapper, method)
+    return wrapper
 
 
 def stream(
     method: Callable[Concatenate[S, P], Iterator[T]],
 ) -> Callable[Concatenate[Any, P], AsyncIterator[T]]:
-    def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> AsyncIterator[T]:
+    def wrapper(
+        self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs
+    ) -> AsyncIterator[T]:
         return self._stream(lambda: method(self._blocking, *arguments, **options))
 
-    functools.update_wrapper(form, method)
-    return form
+    functools.update_wrapper(wrapper, method)
+    return wrapper
 
 
-def follow(
+def stream_until_stopped(
     method: Callable[Concatenate[S, P], Iterator[T]],
 ) -> Callable[Concatenate[Any, P], AsyncIterator[T]]:
     """As `stream`, for a method that waits between items until its `stop` event is set."""
 
-    def form(self: AsyncForm[S], /, *arguments: P.args, **options: P.kwargs) -> AsyncIterator[T]:
+    def wrapper(
+        self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs
+    ) -> AsyncIterator[T]:
         stop: Any = options.get("stop") or threading.Event()
         options["stop"] = stop
         return self._threads.follow(lambda: method(self._blocking, *arguments, **options), stop)
 
-    functools.update_wrapper(form, method)
-    return form
+    functools.update_wrapper(wrapper, method)
+    return wrapper
 
 
-def never_awaited(callback: Any, name: str) -> Callable[..., Any]:
+def refusing_async(callback: Any, name: str) -> Callable[..., Any]:
     """Refuse an async callback. It would never run, and as an answer its coroutine means yes."""
     refusal = InvalidInput(f"`{name}` must be a plain function, not an async one.")
     if inspect.iscoroutinefunction(callback):

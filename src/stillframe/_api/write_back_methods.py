@@ -1,0 +1,151 @@
+"""The methods of `Repository` that write a stored state to head, a file or a database."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from stillframe._core import restore_journal
+from stillframe._core.access import performing
+from stillframe._core.context import Context
+from stillframe._core.name_rules import several
+from stillframe._core.refs import Ref
+from stillframe._core.restore_journal import InterruptedRestore
+from stillframe._operations.capture.capture import Location
+from stillframe._operations.write_back import requests
+from stillframe._operations.write_back.conflict_files import Resolutions
+from stillframe._operations.write_back.job import Request, Restore
+from stillframe._records.selection import Names, Selection, Where
+
+if TYPE_CHECKING:
+    from stillframe._masking.rules import Masking
+
+
+class WriteBackMethods:
+    _context: Context
+
+    def restore(
+        self,
+        ref: Ref,
+        *,
+        to: Location | None = None,
+        only: Names = (),
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
+        on_conflict: Names = "stop",
+        conflicts: Location | None = None,
+        resolve: Resolutions | None = None,
+        message: str | None = None,
+        dry_run: bool = False,
+        lossy: bool = False,
+        head_only: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Append a version with an old state, and write it to the timeline's source if it has one.
+
+        With `only`, `type`, `field` or `where`, just the chosen records go back, as in `revert`.
+
+        `to` writes elsewhere and leaves head alone; `head_only` does the reverse. `confirm` is
+        shown the plan, and stops the restore by returning False. Writing a masked state over
+        real data needs `allow_masked`, and a new `safety_file` for a copy of that data.
+        """
+        request = Request(
+            action="restore",
+            ref=ref,
+            to=to,
+            selection=Selection.of(only=only, type=type, field=field, where=where),
+            on_conflict=several(on_conflict),
+            conflicts=conflicts,
+            resolve=resolve,
+            message=message,
+            dry_run=dry_run,
+            lossy=lossy,
+            head_only=head_only,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
+            confirm=confirm,
+        )
+        return requests.run(self._context, request)
+
+    def revert(
+        self,
+        ref: Ref,
+        *,
+        only: Names = (),
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
+        by: str | None = None,
+        on_conflict: Names = "stop",
+        conflicts: Location | None = None,
+        resolve: Resolutions | None = None,
+        message: str | None = None,
+        dry_run: bool = False,
+        lossy: bool = False,
+        head_only: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Undo one version, or the range `A..B`, and keep all later edits.
+
+        `only`, `type`, `field` and `where` choose the changes, and `by` the author whose versions
+        are undone. Where a later edit is in the way, `on_conflict` decides: "stop" raises
+        `Conflict`, "keep" leaves that edit, "take" overwrites it, and "FIELD=keep", "take",
+        "union", "max" or "min" decides for one field. `conflicts` names a file to list them in as
+        JSON. `resolve` takes that file or list back, with a "choice" or a "value" for each.
+        """
+        request = Request(
+            action="revert",
+            ref=ref,
+            by=by,
+            selection=Selection.of(only=only, type=type, field=field, where=where),
+            on_conflict=several(on_conflict),
+            conflicts=conflicts,
+            resolve=resolve,
+            message=message,
+            dry_run=dry_run,
+            lossy=lossy,
+            head_only=head_only,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
+            confirm=confirm,
+        )
+        return requests.run(self._context, request)
+
+    def export(
+        self,
+        ref: Ref,
+        target: Location,
+        *,
+        format: str | None = None,
+        options: Mapping[str, str] | None = None,
+        mask: Masking | None = None,
+        lossy: bool = False,
+        dry_run: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
+        request = Request(
+            action="export",
+            ref=ref,
+            to=target,
+            format=format,
+            options=options,
+            mask=mask,
+            dry_run=dry_run,
+            lossy=lossy,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
+            confirm=confirm,
+        )
+        return requests.run(self._context, request)
+
+    def interrupted_restores(self) -> list[InterruptedRestore]:
+        with performing(self._context, "read"):
+            return restore_journal.interrupted(self._context)
