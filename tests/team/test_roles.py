@@ -45,6 +45,7 @@ CALLS = {
     "pull": ("admin", True, lambda repo, folder: repo.pull(folder / "remote")),
     "restore": ("admin", True, lambda repo, folder: repo.restore("v1")),
     "revert": ("admin", True, lambda repo, folder: repo.revert("v2")),
+    "merge": ("admin", True, lambda repo, folder: repo.merge("v1")),
     "prune": ("admin", False, lambda repo, folder: repo.prune(Retention(keep_last=1))),
     "gc": ("admin", False, lambda repo, folder: repo.gc(grace=timedelta())),
     "audit": ("admin", False, lambda repo, folder: repo.audit()),

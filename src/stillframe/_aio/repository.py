@@ -75,6 +75,7 @@ class AsyncRepository(AsyncWrapper[Repository]):
     status = call_for(AsyncDiff, Repository.status)
     restore = call_for(async_restore, Repository.restore)
     revert = call_for(async_restore, Repository.revert)
+    merge = call_for(async_restore, Repository.merge)
     export = call_for(async_restore, Repository.export)
     log = call(Repository.log)
     history = call(Repository.history)

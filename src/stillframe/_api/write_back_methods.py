@@ -116,6 +116,50 @@ class WriteBackMethods:
         )
         return requests.run(self._context, request)
 
+    def merge(
+        self,
+        ref: Ref,
+        *,
+        only: Names = (),
+        type: Names = (),
+        field: Names = (),
+        where: Where = (),
+        on_conflict: Names = "stop",
+        conflicts: Location | None = None,
+        resolve: Resolutions | None = None,
+        message: str | None = None,
+        dry_run: bool = False,
+        lossy: bool = False,
+        head_only: bool = False,
+        allow_masked: bool = False,
+        safety_file: Location | None = None,
+        confirm: Callable[[Restore], bool] | None = None,
+    ) -> Restore:
+        """Join a timeline, or any other REF, into this timeline as a version with two parents.
+
+        The source is written, if there is one. Merging again brings only what is new. With `only`,
+        `type`, `field` or `where`, just the chosen changes come, and the rest stays unmerged.
+
+        Conflicts are decided as in `revert`: "keep" leaves this side's value, and "take" lets the
+        other side's win.
+        """
+        request = Request(
+            action="merge",
+            ref=ref,
+            selection=Selection.of(only=only, type=type, field=field, where=where),
+            on_conflict=several(on_conflict),
+            conflicts=conflicts,
+            resolve=resolve,
+            message=message,
+            dry_run=dry_run,
+            lossy=lossy,
+            head_only=head_only,
+            allow_masked=allow_masked,
+            safety_file=safety_file,
+            confirm=confirm,
+        )
+        return requests.run(self._context, request)
+
     def export(
         self,
         ref: Ref,

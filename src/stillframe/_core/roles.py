@@ -42,6 +42,7 @@ RULES = {
     "unpin": Rule("admin", uses_snapshots=True),
     "restore": Rule("admin", uses_snapshots=True),
     "revert": Rule("admin", uses_snapshots=True),
+    "merge": Rule("admin", uses_snapshots=True),
     "delete": Rule("admin", uses_snapshots=True),
     "undelete": Rule("admin", uses_snapshots=True),
     "prune": Rule("admin"),

@@ -18,6 +18,7 @@ from stillframe._errors import Conflict, StillframeError
 from stillframe._records.changes import Tally
 from stillframe._records.roots import EMPTY
 from stillframe._storage.audit import AuditRow
+from stillframe._storage.features import MERGES
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 _log = logging.getLogger("stillframe")
@@ -67,6 +68,8 @@ class Transaction:
 
         if parents is None:
             parents = [expected_head] if expected_head else []
+        if len(parents) > 1:
+            context.store.features.add([MERGES])
         hashes = tuple(parent.hash for parent in parents)
         time = max([context.now(), *(parent.time for parent in parents)])
         row = VersionRow(holding, hashes, timeline, time, context.author, message, source, *tally)

@@ -14,7 +14,9 @@ from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._storage.database import Database, Row
 from stillframe._storage.notes import Notes
 
-KNOWN_FEATURES: frozenset[str] = frozenset()
+# Some version has more than one parent.
+MERGES = "merges"
+KNOWN_FEATURES: frozenset[str] = frozenset({MERGES})
 
 PLAIN_FORMAT = 1
 FORMAT_WITH_FEATURES = 2

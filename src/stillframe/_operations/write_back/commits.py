@@ -98,15 +98,18 @@ def conclude(
             # A live source is written without the lock, so masking may have begun meanwhile.
             source = source._replace(masking=head.source.masking)
 
-        tally = _tally(context, head, holding, job.origin.version)
+        parents = [it for it in (head, job.second_parent) if it]
+        first = parents[0] if parents else None
+        tally = _tally(context, first, holding, job.origin.version)
         if plan.changes is not None:
-            note_counts(plan.changes, holding_of(head), holding, tally)
+            note_counts(plan.changes, holding_of(first), holding, tally)
         row = work.commit(
             action,
             holding,
             job.message,
             timeline=timeline,
             expected_head=head,
+            parents=parents,
             source=source,
             tally=tally,
         )

@@ -79,7 +79,9 @@ class Drafter:
             if not merged.changes:
                 if by_line is None and job.whole_step and self._changed_bytes_only():
                     draft.warnings.append(
-                        "That version changed no record, and its text has been changed since."
+                        "The other side changed no record, and its text clashes with this side's."
+                        if job.second_parent
+                        else "That version changed no record, and its text has been changed since."
                     )
                 return self._finished(present.holding, files)
 

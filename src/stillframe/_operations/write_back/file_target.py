@@ -29,7 +29,7 @@ def write_files(job: Job) -> Restore:
         drafted = drafter.in_place(now, merged) if merged else drafter.whole(wanted)
 
         plan = _plan(job, workspace, present, drafted, merged)
-        if merged and not (plan.written or plan.removed):
+        if merged and not (plan.written or plan.removed or job.second_parent):
             return job.nothing_to_do(plan)
 
         plan = replace(plan, warnings=(*plan.warnings, *_files_left_out(job, drafted)))

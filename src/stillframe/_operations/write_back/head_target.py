@@ -1,4 +1,4 @@
-"""A restore or a revert that moves a timeline's head and touches nothing outside."""
+"""A restore, a revert or a merge that moves a timeline's head and touches nothing outside."""
 
 from dataclasses import replace
 
@@ -43,7 +43,8 @@ def move_head(job: Job, timeline: str) -> Restore:
         if head:
             undo = ("restore", short_version_id(head.hash), *timeline_flag(timeline))
             plan = replace(plan, undo=(*undo, "--head-only") if source else undo)
-        if unwritten := source or (head and head.source):
+        is_changed = job.second_parent is None or wanted != holding_of(head)
+        if is_changed and (unwritten := source or (head and head.source)):
             warning = with_hint(
                 f"Only head moved. {', '.join(unwritten.locations)} was not written.",
                 "`repo.restore('head', to=TARGET)` writes the state out.",
@@ -69,7 +70,7 @@ def _plan(
         # A restore is the way out of a damaged head.
         changes = None
     plan = job.plan(merged, changes=changes)
-    if merged and not merged.changes:
+    if merged and not (merged.changes or job.second_parent):
         return job.nothing_to_do(plan), None
     return plan, wanted
 

@@ -1,4 +1,4 @@
-"""A restore, a revert or an export: what was asked, the work on it, and what came of it."""
+"""A restore, revert, merge or export: what was asked, the work on it, and what came of it."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -27,12 +27,12 @@ from stillframe._storage.rows import Holding, SourceRow, VersionRow
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
 
-_NOTHING_TO_DO = "There is nothing to do: "
+NOTHING_TO_DO = "There is nothing to do: "
 
 
 @dataclass(frozen=True, kw_only=True)
 class Restore:
-    """What a restore, a revert or an export did or, if not `applied`, would do.
+    """What a restore, a revert, a merge or an export did or, if not `applied`, would do.
 
     `changes` leads from what was there to what is there now; it is None if the target was not
     read as records. `version` is the new head, if head moved. `undo` holds the arguments of the
@@ -56,7 +56,7 @@ class Restore:
 def is_nothing_to_do(result: Restore) -> bool:
     """Return whether a merge found everything already as it was wanted."""
     is_empty = not (result.applied or result.written or result.removed or result.changes)
-    return is_empty and result.message.startswith(_NOTHING_TO_DO)
+    return is_empty and result.message.startswith(NOTHING_TO_DO)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ class Request:
     `if_head` is the id of the version that head must be, where nothing but head is written.
     """
 
-    action: Literal["restore", "revert", "export"]
+    action: Literal["restore", "revert", "merge", "export"]
     ref: Ref
     to: str | os.PathLike[str] | None = None
     selection: Selection = EVERYTHING
@@ -103,8 +103,11 @@ class Job:
     source: SourceRow
     start: TimelinePosition | None = None
     merge: Callable[[Blocks, StateReader], Merged] | None = None
-    # The one change that a revert takes back in full, with whatever text it changed.
+    # The one change that a revert takes back in full, with whatever text it changed. To merge is
+    # to take back the step from the other side to the merge base.
     whole_step: Step | None = None
+    # The version whose history a merge joins. That is worth a version even if no record changes.
+    second_parent: VersionRow | None = None
     # The states in whose files a record that returns can be found, the likeliest first.
     earlier: Sequence[Holding] = ()
 
@@ -170,7 +173,7 @@ class Job:
         else:
             place = f" in {', '.join(plan.target)}" if plan.target else ""
             reason = f"the chosen records{place} are already as they were"
-        return replace(plan, message=f"{_NOTHING_TO_DO}{reason}")
+        return replace(plan, message=f"{NOTHING_TO_DO}{reason}")
 
     def source_reader(self, source: SourceRow, staged: Staged) -> SourceReader:
         return SourceReader(self.context, staged, source, self.head or self.origin.version)

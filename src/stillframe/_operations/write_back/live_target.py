@@ -65,7 +65,8 @@ def _write(job: Job, database: LiveSource) -> Restore:
         losses=tuple(notes.losses),
         warnings=(*present.extras.warnings, *notes.remarks),
     )
-    if merged and not merged.changes and not restore_journal.is_interrupted(context, source):
+    is_idle = merged and not (merged.changes or job.second_parent)
+    if is_idle and not restore_journal.is_interrupted(context, source):
         return job.nothing_to_do(replace(plan, changes=Diff(present, present)))
 
     needs_safety_file = source.masking and present.state

@@ -1,4 +1,4 @@
-"""Partial restore and revert: the present content, with some changes made to it."""
+"""Partial restore, revert and merge: the present content, with some changes made to it."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,24 @@ from stillframe._sources.merge_rules import merge_rules_of
 from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
 
-__all__ = ["Merged", "restore_part", "revert_changes"]
+__all__ = ["Merged", "merge_sides", "restore_part", "revert_changes"]
+
+_MERGE_WORDING = Wording(
+    "The two sides conflict", "on this side", "it was", "this side has", "the other side has"
+)
+
+
+def merge_sides(
+    blocks: Blocks,
+    present: StateReader,
+    base: Holding,
+    theirs: Holding,
+    *,
+    selection: Selection = EVERYTHING,
+    decisions: Decisions = STOP_ON_CONFLICT,
+) -> Merged:
+    """Make the changes that led from `base` to `theirs`."""
+    return _merged(blocks, present, [(base, theirs)], selection, decisions, _MERGE_WORDING)
 
 
 def revert_changes(

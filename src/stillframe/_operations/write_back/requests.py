@@ -1,4 +1,4 @@
-"""`restore`, `revert` and `export`: deciding what is wanted, and where it goes."""
+"""`restore`, `revert`, `merge` and `export`: deciding what is wanted, and where it goes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -18,22 +18,37 @@ from stillframe._operations.write_back import conflict_files
 from stillframe._operations.write_back.commits import masking_of_target, timeline_flag
 from stillframe._operations.write_back.head_target import move_head
 from stillframe._operations.write_back.job import Job, Request, Restore
+from stillframe._operations.write_back.merge_job import MergeJob
 from stillframe._operations.write_back.merging import Merged, restore_part, revert_changes
 from stillframe._operations.write_back.request_text import describe, flags_of
 from stillframe._operations.write_back.steps import steps_to_revert
 from stillframe._operations.write_back.targets import named_target
 from stillframe._records.reader import StateReader
 from stillframe._storage.blocks import Blocks
-from stillframe._storage.rows import SourceRow
+from stillframe._storage.rows import SourceRow, VersionRow
 
 _NAME_THE_TARGET = "Name the target with `to=...`."
 
 
 def run(context: Context, request: Request) -> Restore:
     check_text(request.message, "message")
-    carry_out = {"restore": _restore, "revert": _revert, "export": _export}[request.action]
+    verbs = {"restore": _restore, "revert": _revert, "merge": _merge, "export": _export}
     with performing(context, request.action, refs.ref_text(request.ref)):
-        return carry_out(context, request)
+        return verbs[request.action](context, request)
+
+
+def merge_version(
+    context: Context, timeline: str, theirs: VersionRow, name: str, request: Request
+) -> Restore:
+    """Merge a stored version into a timeline's head, and write no source.
+
+    Messages call the version `name`. `request` has the action "merge", and its `ref` is not used.
+    Call this outside a transaction.
+    """
+    check_text(request.message, "message")
+    with performing(context, "merge", name):
+        origin = _existing(context, theirs.hash.hex())
+        return _join(context, replace(request, head_only=True), origin, name, timeline)
 
 
 def _restore(context: Context, request: Request) -> Restore:
@@ -95,6 +110,26 @@ def _revert(context: Context, request: Request) -> Restore:
     job.merge = _deciding(request, partial(revert_changes, steps=steps))
 
     timeline, _ = _provenance(context, origin)
+    return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
+
+
+def _merge(context: Context, request: Request) -> Restore:
+    text = refs.ref_text(request.ref)
+    origin = _existing(context, text)
+    name = text if text in context.store.versions.timelines() else origin.label
+    # This raises if there are several timelines, and it is not clear which one is meant.
+    refs.head_of(context)
+    return _join(context, request, origin, name, context.timeline)
+
+
+def _join(
+    context: Context, request: Request, origin: ResolvedRef, name: str, timeline: str
+) -> Restore:
+    _require_records(context, origin)
+    job = MergeJob(context, request, origin, name, timeline)
+    job.merge = _deciding(request, job.merged)
+    if request.if_head is None and job.brings_nothing():
+        return job.nothing_to_do(job.plan(None))
     return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
 
 
