@@ -1,1 +1,1 @@
-"""What stands behind `stillframe.aio`."""
+"""The implementation of `stillframe.aio`, which runs the blocking API on threads."""

@@ -1,4 +1,4 @@
-"""`stillframe.aio.open`."""
+"""Opening a repository, as `stillframe.aio.open`."""
 
 import asyncio
 import functools
@@ -16,7 +16,7 @@ _P = ParamSpec("_P")
 
 
 class _PendingRepository:
-    """Either await this, or use it in `async with`."""
+    """The result of `open`, which can be awaited or used in `async with`."""
 
     def __init__(self, open_blocking: Callable[[], Repository]) -> None:
         self._open_blocking = open_blocking
@@ -47,7 +47,7 @@ def _close_unwanted(opened: Future[Repository]) -> None:
 
 def _opener(blocking: Callable[_P, Repository]) -> Callable[_P, _PendingRepository]:
     def open(*arguments: _P.args, **options: _P.kwargs) -> _PendingRepository:
-        """As `stillframe.open`. Await it, or use it in `async with`."""
+        """Open a repository as `stillframe.open` does. Await it, or use it in `async with`."""
         if options.get("progress"):
             options["progress"] = refusing_async(options["progress"], "progress")
         return _PendingRepository(functools.partial(blocking, *arguments, **options))

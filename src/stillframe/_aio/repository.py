@@ -1,4 +1,4 @@
-"""The async forms of the repository and of its catalogs."""
+"""The async wrappers of the repository, its snapshots, timelines, masking and tokens."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ class AsyncTokens(AsyncWrapper[Tokens]):
 
 
 class AsyncRepository(AsyncWrapper[Repository]):
-    """Made by `stillframe.aio.open`. A cancelled call happens whole or not at all."""
+    """A repository from `stillframe.aio.open`. A cancelled call happens whole or not at all."""
 
     at = call_for(AsyncView, Repository.at)
     diff = call_for(AsyncDiff, Repository.diff)
@@ -119,18 +119,21 @@ class AsyncRepository(AsyncWrapper[Repository]):
     async def edit(
         self, message: str | None = None, *, author: str | None = None
     ) -> AsyncIterator[AsyncEdit]:
-        """One atomic, durable version. An exception or cancellation in the block stores nothing."""
+        """Start an `async with` block whose changes become one version.
+
+        An exception or a cancellation in the block stores nothing.
+        """
         async with self._threads.holding(self._blocking.edit(message, author=author)) as edit:
             yield AsyncEdit(edit, self._threads)
 
     async def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
-        """The callback is called on the running loop. Return the function that unsubscribes."""
+        """Call `callback` on the running loop for each event. Return a function to unsubscribe."""
         loop = asyncio.get_running_loop()
         on_loop = partial(loop.call_soon_threadsafe, refusing_async(callback, "callback"))
         return await self._run(lambda: self._blocking.subscribe(on_loop))
 
     async def close(self) -> None:
-        """Waits for calls that are under way, cancelled ones included."""
+        """Wait for running calls, including cancelled ones, and close the repository."""
         await self._threads.close(self._blocking.close)
 
     async def __aenter__(self) -> Self:

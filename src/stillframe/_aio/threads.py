@@ -19,9 +19,10 @@ _edits: contextvars.ContextVar[tuple[object, ...]] = contextvars.ContextVar("edi
 
 
 class Threads:
-    """An edit holds the write lock on one thread, so that thread serves all of its block.
+    """A pool for ordinary calls, and one thread for edits.
 
-    Calls made there from any other thread could wait for that lock for ever.
+    An edit holds the write lock on its thread, so every call inside its block runs on that thread
+    too. On any other, it could wait for the lock for ever.
     """
 
     def __init__(self) -> None:
@@ -33,22 +34,23 @@ class Threads:
         self._is_closed = False
 
     async def run(self, work: Callable[[], T], *, in_edit: bool = False) -> T:
-        """If cancelled, work that has not begun never does, and work that has runs to its end.
+        """Run `work` on a thread. Cancelling drops it if it is waiting, but not once it has begun.
 
-        `in_edit` marks work on an edit itself, which any task may have been handed.
+        `in_edit` marks a method of the edit itself, which uses the edit's thread from any task.
         """
         is_editing = in_edit or self._is_editing
         return await self._start(self._editing_thread if is_editing else self._pool, work)
 
     @asynccontextmanager
     async def holding(self, edit: AbstractContextManager[T]) -> AsyncIterator[T]:
+        """Enter `edit` on the editing thread, and leave it there when the block ends."""
         self._require_outside_edit()
         async with self._turn_to_edit:
             stack = ExitStack()
             try:
                 entered = await self._start(self._editing_thread, lambda: stack.enter_context(edit))
             except asyncio.CancelledError as error:
-                # The thread may get the lock yet. It then lets go before it does anything else.
+                # The thread may still get the lock, so its next job is to release it.
                 self._editing_thread.submit(_leave, stack, error)
                 raise
 
@@ -69,7 +71,7 @@ class Threads:
     async def follow(
         self, start: Callable[[], Iterator[T]], stop: threading.Event
     ) -> AsyncIterator[T]:
-        """Items that may be long in coming, on a thread of their own, until `stop` is set."""
+        """Yield the items of a slow iterator, which gets its own thread, until `stop` is set."""
         thread = ThreadPoolExecutor(1, thread_name_prefix="stillframe-watch")
         self._followed[thread] = stop
         try:
@@ -82,7 +84,7 @@ class Threads:
             del self._followed[thread]
 
     async def close(self, last: Callable[[], object]) -> None:
-        """Let the work in hand finish, then do one last thing."""
+        """Wait for all running work to finish, and then call `last`."""
 
         def finish() -> None:
             for thread, stop in self._followed.copy().items():
@@ -115,7 +117,7 @@ class Threads:
 
 
 def _leave(stack: ExitStack, error: BaseException | None) -> None:
-    """Commit, or after an error roll back. The error itself stays with its own task."""
+    """Commit the edit, or roll it back after an error. The caller raises the error itself."""
     if error is None:
         stack.close()
     else:

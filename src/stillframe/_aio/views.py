@@ -1,4 +1,4 @@
-"""The async forms of views, edits and diffs, all of which read lazily."""
+"""The async wrappers of views, edits and diffs, all of which read lazily."""
 
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
@@ -131,7 +131,7 @@ class AsyncEdit(AsyncWrapper[Edit]):
 
 
 class AsyncDiff(AsyncWrapper[Diff]):
-    """`async for` gives the changes. What a `Diff` works out on demand is awaited here."""
+    """A diff whose changes are read with `async for`, and whose lazy properties are awaited."""
 
     changes = stream(Diff.changes)
     common = stream(Diff.common)

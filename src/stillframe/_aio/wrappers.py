@@ -1,4 +1,4 @@
-"""Declaring the async form of a blocking method."""
+"""Turning blocking methods into async ones."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ T = TypeVar("T")
 
 Awaited = Coroutine[Any, Any, T]
 
-# Items fetched for each change of thread.
+# An iterator is read this many items at a time, since each switch of thread has a cost.
 _BATCH_ITEMS = 128
 
 
 class AsyncWrapper(Generic[S]):
-    """A blocking object, with the members that a subclass declares and no others."""
+    """Wraps a blocking object. Each subclass declares the members that it exposes."""
 
     _is_part_of_edit: ClassVar[bool] = False
 
@@ -43,6 +43,8 @@ class AsyncWrapper(Generic[S]):
 
 
 def call(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[Any, P], Awaited[T]]:
+    """Return an async method that runs `method` on a thread."""
+
     async def wrapper(self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs) -> T:
         if options.get("confirm"):
             options["confirm"] = refusing_async(options["confirm"], "confirm")
@@ -55,7 +57,7 @@ def call(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[Any, P]
 def call_for(
     wrap_result: Callable[[R, Threads], T], method: Callable[Concatenate[S, P], R]
 ) -> Callable[Concatenate[Any, P], Awaited[T]]:
-    """As `call`, for a method whose result reads lazily, and so needs an async form too."""
+    """Return an async method whose result, which reads lazily, is wrapped with `wrap_result`."""
     awaited = call(method)
 
     async def wrapper(self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs) -> T:
@@ -68,6 +70,8 @@ def call_for(
 def stream(
     method: Callable[Concatenate[S, P], Iterator[T]],
 ) -> Callable[Concatenate[Any, P], AsyncIterator[T]]:
+    """Return a method that iterates asynchronously over what `method` yields."""
+
     def wrapper(
         self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs
     ) -> AsyncIterator[T]:
@@ -80,7 +84,7 @@ def stream(
 def stream_until_stopped(
     method: Callable[Concatenate[S, P], Iterator[T]],
 ) -> Callable[Concatenate[Any, P], AsyncIterator[T]]:
-    """As `stream`, for a method that waits between items until its `stop` event is set."""
+    """Do as `stream` does, for a method that waits between items until its `stop` event is set."""
 
     def wrapper(
         self: AsyncWrapper[S], /, *arguments: P.args, **options: P.kwargs
@@ -94,7 +98,10 @@ def stream_until_stopped(
 
 
 def refusing_async(callback: Any, name: str) -> Callable[..., Any]:
-    """Refuse an async callback. It would never run, and as an answer its coroutine means yes."""
+    """Return a callback that raises `InvalidInput` if `callback` turns out to be async.
+
+    Nothing would await it, and its coroutine would count as a yes from `confirm`.
+    """
     refusal = InvalidInput(f"`{name}` must be a plain function, not an async one.")
     if inspect.iscoroutinefunction(callback):
         raise refusal

@@ -9,7 +9,7 @@ from stillframe._errors import HintedText, StillframeError
 
 _CODE = re.compile(r"`((?:repo\.|stillframe\.|secrets\.|\w+=)[^`]*)`")
 
-# These have no counterpart that follows from their names.
+# The command-line forms that cannot be derived from the Python code.
 _IRREGULAR = {
     "secrets.token_hex()": "`stillframe mask new-key`",
     "stillframe.open(create=True)": "`stillframe snap SOURCE`",
@@ -27,7 +27,7 @@ _COMMAND_WORDS = {
 def reword_error(
     error: StillframeError, own_terms: Mapping[str, str] | None = None
 ) -> tuple[str, str | None]:
-    """Return an error's message and hint, as `reword` words them."""
+    """Return an error's message and hint, both reworded."""
     message = error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
     return reword(message, own_terms), error.hint and reword_hint(error.hint, own_terms)
 

@@ -1,4 +1,4 @@
-"""`repo.masking`."""
+"""Reading and setting masking rules, as `repo.masking`."""
 
 from __future__ import annotations
 
@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 
 
 class MaskingSettings:
-    """The rules that are given back have no key."""
+    """A repository's masking rules. The rules that it returns never include their key."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def set_for_readers(self, rules: Masking | None) -> tuple[str, ...]:
-        """Mask all that readers are shown, in every process, from their next call. None ends it.
+        """Mask everything that readers see, in every process, from their next call on.
 
-        Fields are first tried on every version, and refused if an id repeats one. The warnings
-        name those that match nothing in any timeline's head.
+        None turns masking off. Every version is checked first, and a field is refused if an id
+        repeats its value. Return a warning for each field that matches nothing in any head.
         """
         context = self._context
         with performing(context, "mask", "readers"):
@@ -41,11 +41,12 @@ class MaskingSettings:
         return warnings
 
     def for_readers(self) -> Masking | None:
+        """Return the rules that apply to readers, or None if there are none."""
         with performing(self._context, "read"):
             return incoming.keyless_rules(self._context.store.notes.get(*outgoing.RULES_NOTE))
 
     def at_capture(self) -> Masking | None:
-        """The rules that the timeline's next capture will apply."""
+        """Return the rules that the timeline's next capture will apply."""
         context = self._context
         with performing(context, "read"):
             head = context.store.versions.head(context.timeline)
@@ -53,7 +54,7 @@ class MaskingSettings:
 
 
 def problem_for_readers(settings: MaskingSettings) -> PermissionDenied | None:
-    """Why readers would be shown nothing, which a server should say when it starts."""
+    """Return the error that every reader would get, if any, for a server to report at start-up."""
     try:
         replace(settings._context, role="reader").store.versions.timelines()
     except PermissionDenied as error:

@@ -1,4 +1,4 @@
-"""`stillframe.open`."""
+"""Opening a repository, as `stillframe.open`."""
 
 import os
 from collections.abc import Callable, Mapping

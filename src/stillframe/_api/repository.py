@@ -1,4 +1,4 @@
-"""The facade. Each method checks access and calls the module that does the work."""
+"""The `Repository` facade. Each method checks access and calls the module that does the work."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ _MICROS_PER_SECOND = 1e6
 
 
 class Repository(WriteBackMethods):
-    """Made by `stillframe.open`. Threads may share one; processes each open their own."""
+    """An open repository, from `stillframe.open`. Threads may share one, but processes may not."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -82,10 +82,11 @@ class Repository(WriteBackMethods):
     def edit(
         self, message: str | None = None, *, author: str | None = None
     ) -> AbstractContextManager[Edit]:
-        """One atomic, durable version. An exception in the block stores nothing."""
+        """Start a `with` block whose changes become one version. An exception stores nothing."""
         return editing(self._context.as_author(author), message)
 
     def at(self, ref: Ref = HEAD) -> View:
+        """Return a read-only view of the state at `ref`."""
         with performing(self._context, "read"):
             target = refs.resolve(self._context, ref)
         return View(self._context, lasting_reader(self._context, target.holding), target.version)
@@ -153,7 +154,7 @@ class Repository(WriteBackMethods):
             return list(islice(entries, take))
 
     def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[Validity]:
-        """Return the stretches of history in which a record was there, oldest first."""
+        """Return the periods during which a record existed, oldest first."""
         with performing(self._context, "read"):
             start = refs.resolve(self._context, at).version
             entries = history_of_key(self._context, start, key, collection) if start else ()
@@ -173,10 +174,10 @@ class Repository(WriteBackMethods):
         mask: Masking | Literal[False] | None = None,
         salvage: bool = False,
     ) -> Capture:
-        """Snapshot files, a folder or a database: by default the timeline's last source.
+        """Snapshot files, a folder or a database. The default is the timeline's last source.
 
-        On a timeline that has no source, that bookmarks head. `mask` applies to this capture and
-        the timeline's later ones, until False ends it.
+        If the timeline has no source, this takes a snapshot of head. `mask` applies to this capture
+        and to the timeline's later ones, until `mask=False` ends it.
         """
         context, locations = self._context, _locations(source)
         labels = Labels(name, description, several(tags)).checked()
@@ -213,9 +214,10 @@ class Repository(WriteBackMethods):
         interval_seconds: float = polling.INTERVAL_SECONDS,
         stop: threading.Event | None = None,
     ) -> Iterator[polling.Look]:
-        """While iterated, `capture` each settled change and prune, until `stop` is set.
+        """Capture a source whenever it has changed and settled, and prune, until `stop` is set.
 
-        It yields its first look at the source, then each that finds a change or a new problem.
+        Nothing happens unless the result is iterated. It yields the first check of the source, and
+        then each check that finds a change or a new problem.
         """
         locations = _locations(source)
         how = ReadOptions(
@@ -247,7 +249,7 @@ class Repository(WriteBackMethods):
         field: Names = (),
         where: Where = (),
     ) -> Diff:
-        """Compare head with a source as it is now, choosing as `diff` does. Nothing is stored."""
+        """Compare head with a source as it is now, and store nothing. Filters are as in `diff`."""
         selection = Selection.of(only=only, type=type, field=field, where=where)
         with performing(self._context, "status"):
             return capture.status(self._context, _locations(source), several(ignore), selection)
@@ -255,7 +257,7 @@ class Repository(WriteBackMethods):
     def push(
         self, remote: Location, *, deletions: bool = False, revive: bool = False, heal: bool = False
     ) -> Transfer:
-        """Copy the history that another repository, a folder or an `s3://` address lacks.
+        """Copy missing history to another repository, a folder or an `s3://` address.
 
         `deletions` deletes there what was deleted here. `revive` sends what was deleted or has
         expired there. `heal` rereads all that is there, and replaces what is damaged.
@@ -275,9 +277,10 @@ class Repository(WriteBackMethods):
         heal: bool = False,
         unlimited: bool = False,
     ) -> Transfer:
-        """The reverse of `push`. Heads move, but no source is written.
+        """Copy missing history from a remote. Heads move, but no source is written.
 
-        `unlimited` lifts the limits on how far the remote may expand.
+        The options are those of `push`. `unlimited` lifts the limits on how far the remote's data
+        may expand.
         """
         from stillframe._operations.transfer.push_and_pull import transfer
 
@@ -298,9 +301,10 @@ class Repository(WriteBackMethods):
         dry_run: bool = False,
         confirm: Callable[[Pruning], bool] | None = None,
     ) -> Pruning:
-        """Apply retention rules, by default the policy's. A chosen timeline is pruned alone.
+        """Apply retention rules, which by default are the policy's.
 
-        `confirm` is shown the plan, and stops the pruning by returning False.
+        If a timeline was chosen, only that one is pruned. `confirm` is shown the plan, and cancels
+        it by returning False.
         """
         retention = retention or self._context.policy.retention
         with performing(self._context, "prune"):
@@ -309,12 +313,12 @@ class Repository(WriteBackMethods):
             return prune(self._context, retention, dry_run=dry_run, confirm=confirm)
 
     def gc(self, *, grace: timedelta = DEFAULT_GRACE) -> GarbageCollection:
-        """Purge snapshots deleted at least `grace` ago, and free what nothing holds."""
+        """Purge snapshots that were deleted at least `grace` ago, and free unused blocks."""
         with performing(self._context, "gc"):
             return collect_garbage(self._context, grace)
 
     def verify(self, *, expect: Ref | None = None) -> Verification:
-        """Reread everything. `expect` is a version, noted elsewhere, that must be in history."""
+        """Check all stored data for damage. `expect` names a version that must be in history."""
         require(self._context, "verify")
         return verify(self._context, expect)
 
@@ -329,7 +333,7 @@ class Repository(WriteBackMethods):
         skip: int = 0,
         take: int = 50,
     ) -> list[AuditEntry]:
-        """Who did what, newest first."""
+        """Return the lines of the audit log that match, newest first."""
         with performing(self._context, "audit"):
             return read_audit(
                 self._context,
@@ -343,7 +347,7 @@ class Repository(WriteBackMethods):
             )
 
     def subscribe(self, callback: Callable[[Event], object]) -> Callable[[], None]:
-        """Hear of this object's commits, after each. Return the function that unsubscribes."""
+        """Call `callback` with each event of this object. Return a function that unsubscribes."""
         require(self._context, "subscribe")
         return self._context.subscribers.add(callback)
 

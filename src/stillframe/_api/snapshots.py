@@ -1,4 +1,4 @@
-"""`repo.snapshots`."""
+"""Creating, finding and deleting snapshots, as `repo.snapshots`."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Snapshots:
         at: Ref = refs.HEAD,
         author: str | None = None,
     ) -> Snapshot:
-        """Bookmark head, or the version `at`. Taking the same snapshot again returns the first."""
+        """Take a snapshot of head, or of `at`. If it exists already, return the existing one."""
         context = self._context.as_author(author)
         labels = Labels(name, description, several(tags)).checked()
         with performing(context, "create", name), transaction(context) as work:
@@ -61,7 +61,7 @@ class Snapshots:
             return take_snapshot(work, version, labels, timeline=timeline, holding=target.holding)
 
     def get(self, ref: Ref) -> Snapshot | None:
-        """The live snapshot with an id, a name or a tag."""
+        """Return the snapshot with this id, name or tag, or None if it is missing or deleted."""
         with performing(self._context, "list"):
             row = refs.find_snapshot(self._context, ref)
             return snapshot_of(row) if row else None
@@ -78,7 +78,7 @@ class Snapshots:
         skip: int = 0,
         take: int = 50,
     ) -> SnapshotPage:
-        """`name` matches any part of a name, in any case. `deleted` lists only deleted ones."""
+        """Return a page of snapshots, or of deleted ones. `name` matches any part, in any case."""
         if sort not in SORT_COLUMNS:
             raise InvalidInput(f"Snapshots sort by {', '.join(SORT_COLUMNS)}, not by {sort!r}.")
         if skip < 0 or take < 0:
@@ -102,18 +102,18 @@ class Snapshots:
         return SnapshotPage(tuple(map(snapshot_of, rows)), total, skip + len(rows) < total)
 
     def for_version(self, version: Ref) -> builtins.list[Snapshot]:
-        """All live snapshots of one version, newest first."""
+        """Return the snapshots of one version, newest first."""
         return [*self.list(version=version, take=EVERY_ROW).snapshots]
 
     def containing(self, key: str, *, collection: str = ATOMS) -> builtins.list[Snapshot]:
-        """All live snapshots that hold a record, newest first."""
+        """Return the snapshots that hold a record, newest first."""
         with performing(self._context, "list"):
             return snapshots_containing(self._context, collection, key)
 
     def lineage(self, ref: Ref) -> builtins.list[Snapshot]:
-        """A snapshot, then those taken before it on its timeline, newest first.
+        """Return a snapshot and those taken before it on its timeline, newest first.
 
-        It starts from the latest taking, so a snapshot that was rolled back to appears twice.
+        A snapshot that was taken again after a rollback appears twice.
         """
         catalog = self._context.store.snapshots
         with performing(self._context, "list"):
@@ -150,7 +150,7 @@ class Snapshots:
             return save_snapshot(work, row._replace(deleted=None), "undelete")
 
     def pin(self, ref: Ref) -> Snapshot:
-        """Keep a snapshot from `delete` and `prune`."""
+        """Protect a snapshot from `delete` and `prune`."""
         return self._set_pinned(ref, "pin")
 
     def unpin(self, ref: Ref) -> Snapshot:

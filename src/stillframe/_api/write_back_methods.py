@@ -130,7 +130,7 @@ class WriteBackMethods:
         safety_file: Location | None = None,
         confirm: Callable[[Restore], bool] | None = None,
     ) -> Restore:
-        """Write a state in any format. `DataLoss` says what that cannot carry, unless `lossy`."""
+        """Write a state in any format. Unless `lossy`, raise `DataLoss` if anything is lost."""
         request = Request(
             action="export",
             ref=ref,
@@ -147,5 +147,6 @@ class WriteBackMethods:
         return requests.run(self._context, request)
 
     def interrupted_restores(self) -> list[InterruptedRestore]:
+        """Return the restores that began to write their target and did not finish."""
         with performing(self._context, "read"):
             return restore_journal.interrupted(self._context)

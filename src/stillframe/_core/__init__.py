@@ -1,1 +1,1 @@
-"""What every operation stands on: the context, REFs, roles, the audit log and the one commit."""
+"""What every operation needs: its context, REFs, roles, the audit log and transactions."""

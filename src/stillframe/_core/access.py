@@ -1,4 +1,4 @@
-"""Letting an action begin, and auditing the refusal or the damage that stops it."""
+"""Checking that an action is allowed, and auditing a refusal or damage that stops it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,10 @@ from stillframe._storage.rows import Holding
 
 @contextmanager
 def performing(context: Context, action: str, subject: str | None = None) -> Iterator[None]:
-    """Run a block as one of the actions in `roles.RULES`, if the context is allowed that."""
+    """Check that the caller may do `action`, a key of `roles.RULES`, and then run the block.
+
+    Damage that the block finds is audited, and an `OSError` becomes a `StorageError`.
+    """
     require(context, action, subject)
     try:
         yield
@@ -36,7 +39,7 @@ def performing(context: Context, action: str, subject: str | None = None) -> Ite
 
 
 def require(context: Context, action: str, subject: str | None = None) -> None:
-    """Raise, and audit the refusal, unless the context is allowed an action."""
+    """Raise an error, and audit the refusal, unless the caller may do `action`."""
     detail = None
     try:
         roles.check(context.role, context.policy, action)
@@ -53,7 +56,7 @@ def require(context: Context, action: str, subject: str | None = None) -> None:
 
 
 def lasting_reader(context: Context, holding: Holding) -> StateReader:
-    """Return a reader that audits damage itself, since it is read after its action has ended."""
+    """Return a reader for use after `performing` has ended. It audits any damage itself."""
     shared = context.store.unmasked.blocks
     blocks = BlockReader(shared.fetch, is_remote=shared.is_remote, cache=shared.cache)
     blocks.on_damage = lambda error: _audit_damage(context, "read", None, error)

@@ -1,4 +1,4 @@
-"""Reading the audit log, and auditing what writes nothing else to the repository."""
+"""Reading the audit log, and adding the lines that are not part of a commit."""
 
 import logging
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _log = logging.getLogger("stillframe")
 
 @dataclass(frozen=True, slots=True)
 class AuditEntry:
-    """`outcome` is "done", "refused" or "damaged"."""
+    """One line of the audit log. Its `outcome` is "done", "refused" or "damaged"."""
 
     time: datetime
     actor: str | None
@@ -63,10 +63,10 @@ def read_audit(
 def audit_alone(
     context: Context, action: str, subject: str | None, detail: str | None = None, *, done: str
 ) -> tuple[str, ...]:
-    """Write the line for an action such as an export, or raise an error that opens with `done`.
+    """Audit an action that stores nothing else, such as an export, and return any warnings.
 
-    A read-only repository can hold no line and must still give its data out, so that is only a
-    warning, which is logged and returned.
+    If the line cannot be written, the error starts with `done`, which says what did happen. A
+    read-only repository must still allow exports, so it gives a warning instead.
     """
     try:
         write_line(context, audit_line(context, action, subject, detail))
@@ -91,5 +91,5 @@ def audit_failure(
     *,
     outcome: str,
 ) -> None:
-    """Write the line for an action that `error` stops. A failure to do so is noted on `error`."""
+    """Audit an action that `error` stopped. If that fails too, add a note to `error`."""
     write_line_beside(error, context, audit_line(context, action, subject, detail, outcome))

@@ -22,13 +22,16 @@ MAIN = "main"
 
 # Called with what is being done, how much of it is done, and the total if that is known.
 Progress = Callable[[str, int, int | None], object]
-# Records between two such calls.
+# The number of records between two calls of `Progress`.
 PROGRESS_RECORDS = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """With the role reader, `store` is replaced by one that masks all that it shows."""
+    """The store, the caller and their settings.
+
+    For the role `reader`, `store` is wrapped so that it masks everything that it returns.
+    """
 
     store: Store
     chosen_timeline: str | None = None
@@ -60,12 +63,12 @@ class Context:
         names = self.store.versions.timelines()
         if len(names) != 1 or names[0] == MAIN:
             return MAIN
-        # This raises if `main` has lost its head, so that another's is not read in its place.
+        # `head` raises if `main` is damaged, so that no other timeline is read in its place.
         return MAIN if self.store.versions.head(MAIN) else names[0]
 
     @property
     def timeline_for_new_content(self) -> str:
-        """Edits and captures never drift onto a timeline merely because it is the only one."""
+        """The timeline for edits and captures: the chosen one, or else always `main`."""
         return self.chosen_timeline or MAIN
 
     def as_author(self, author: str | None) -> Context:

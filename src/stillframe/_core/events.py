@@ -1,4 +1,4 @@
-"""What subscribers hear after a commit."""
+"""The events that subscribers receive after a commit."""
 
 import logging
 from collections.abc import Callable
@@ -16,7 +16,10 @@ class SnapshotCreated:
 
 @dataclass(frozen=True, slots=True)
 class SnapshotRestored:
-    """`snapshot` is None if the REF was a version, and `version` is None if head did not move."""
+    """A restore has finished.
+
+    `snapshot` is None if a version was restored. `version` is None if head did not move.
+    """
 
     snapshot: Snapshot | None
     version: Version | None

@@ -1,4 +1,4 @@
-"""Telling data that a gc has rightly removed from under a reader, from data that is lost."""
+"""Telling a block that gc removed during a read from a block that is really lost."""
 
 from contextlib import suppress
 
@@ -11,7 +11,7 @@ _ATTEMPTS = 8
 
 
 def raise_if_collected(store: Store, error: SnapshotCorrupted) -> None:
-    """Raise `SnapshotNotFound` for a missing block, if all that is still kept is whole."""
+    """Raise `SnapshotNotFound` if a block is missing only because gc has removed it."""
     with suppress(SnapshotCorrupted):
         if isinstance(error, MissingBlock) and store.gc_count() and _is_whole(store):
             raise SnapshotNotFound(
@@ -21,7 +21,7 @@ def raise_if_collected(store: Store, error: SnapshotCorrupted) -> None:
 
 
 def _is_whole(store: Store) -> bool:
-    """Another gc may run during the check, which then starts again."""
+    """Return whether all kept versions and snapshots are intact. Retry if a gc interferes."""
     for _ in range(_ATTEMPTS):
         gc_count = store.gc_count()
         holdings = [it.holding for it in store.versions.all() if not it.expired]

@@ -1,4 +1,4 @@
-"""What names, tags and messages may be."""
+"""Validating names, tags and messages."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _UNPRINTABLE = ("Cc", "Cs")
 
 
 def is_plain(text: str) -> bool:
-    """Whether text is free of control characters and lone surrogates."""
+    """Return whether text is free of control characters and lone surrogates."""
     return text.isprintable() or not any(unicodedata.category(it) in _UNPRINTABLE for it in text)
 
 
@@ -27,7 +27,7 @@ def check_name(name: str, what: str) -> str:
 
 
 def check_label(label: str, what: str) -> str:
-    """A snapshot's name or tag, which must also be usable as a REF."""
+    """Return a snapshot's name or tag, after checking that it can be used as a REF."""
     if _OTHER_REF.fullmatch(check_name(label, what)):
         raise InvalidInput(
             f"The {what} {label!r} would be read as another kind of REF.",
@@ -51,5 +51,5 @@ def check_text(text: str | None, what: str) -> str | None:
 
 
 def several(texts: Iterable[str]) -> tuple[str, ...]:
-    """One string stands for itself, not for its characters."""
+    """Return a tuple of strings. A lone string is one item."""
     return (texts,) if isinstance(texts, str) else tuple(texts)

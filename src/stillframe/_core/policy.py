@@ -13,9 +13,11 @@ from stillframe._errors import InvalidInput
 
 @dataclass(frozen=True, kw_only=True)
 class Retention:
-    """A snapshot stays if any rule keeps it. Rules count separately for each source.
+    """The rules for which snapshots `prune` keeps.
 
-    `keep_daily=7` keeps the newest snapshot of each of the last seven days (UTC) that have one.
+    A snapshot stays if any rule keeps it, and each source is counted separately. `keep_daily=7`
+    keeps the newest snapshot of each of the last seven days (UTC) that have one.
+
     With `expire_versions`, versions that no kept snapshot holds expire too: those older than
     `max_age` or, without that, those older than their timeline's newest snapshot.
     """
@@ -42,7 +44,10 @@ class Retention:
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    """`retention` is what `prune` applies when it is given none. The default expires nothing."""
+    """Whether an application allows snapshots, and how long it keeps them.
+
+    `prune` applies `retention` when it is given no rules. By default nothing expires.
+    """
 
     TEAMS: ClassVar[Policy]
     ENTERPRISE: ClassVar[Policy]

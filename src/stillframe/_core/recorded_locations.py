@@ -1,4 +1,4 @@
-"""Locations: how they are recorded, and whether this user has named them.
+"""How the paths and addresses of sources are stored, and which of them this user has named.
 
 A location that arrived in an archive, from a remote or from a teammate is never read, written or
 contacted on its own authority.
@@ -20,9 +20,9 @@ _MASKED_TOPIC = "masked places"
 
 
 def record_path(context: Context, path: str | os.PathLike[str]) -> str:
-    """Return a path as it is recorded: relative to the repository's project, if it is inside.
+    """Return a path as it is stored: relative to the project folder, if it is inside that.
 
-    Links stay in it, so that one which is pointed elsewhere is followed there.
+    Symbolic links are not resolved, so a link that is later retargeted leads to its new target.
     """
     parts = Path(path).absolute().parts
     # Only the system knows where `..` leads after a link.
@@ -49,20 +49,20 @@ def path_of(context: Context, location: str) -> Path:
 
 
 def is_same_place(context: Context, one: SourceRow, other: SourceRow) -> bool:
-    """Return whether two sources name the same files, be it through different links."""
+    """Return whether two sources name the same files, even through different links."""
     first, second = ({_real(context, it) for it in side.locations} for side in (one, other))
     return first == second
 
 
 def shown(context: Context, source: SourceRow) -> tuple[str, ...]:
-    """Locations that mean the same from any working directory."""
+    """Return a source's locations for display, as absolute paths or addresses."""
     if source.kind == "database":
         return source.locations
     return tuple(str(path_of(context, location)) for location in source.locations)
 
 
 def mark_named(context: Context, locations: Iterable[str]) -> None:
-    """Note that the user has named these. Call inside a transaction."""
+    """Record that the user has named these locations. Call this inside a transaction."""
     for location in locations:
         if not is_named(context, location):
             context.store.notes.set(_TOPIC, owned_name(location), True)
@@ -83,7 +83,7 @@ def require_named(context: Context, source: SourceRow, hint: str) -> None:
 
 
 def remember_masking(context: Context, source: SourceRow) -> None:
-    """Note which locations hold what must not be stored. Call inside a transaction."""
+    """Record the masking that a source is captured with. Call this inside a transaction."""
     for location in source.locations:
         if source.masking:
             context.store.notes.set(_MASKED_TOPIC, owned_name(location), [location, source.masking])
@@ -108,7 +108,11 @@ def _real(context: Context, location: str) -> PurePosixPath:
 
 
 def owned_name(location: str) -> str:
-    """A path inside the project travels with it. Any other is one user's, on one machine."""
+    """Return the name under which notes about a location are stored.
+
+    A path inside the project has the same name on every machine. The name of any other location
+    includes the machine and the user.
+    """
     if "://" not in location and not Path(location).is_absolute():
         return f"project {location}"
     user = os.getuid() if hasattr(os, "getuid") else Path.home().name

@@ -1,4 +1,4 @@
-"""Finding what a REF names."""
+"""Resolving a REF, such as `head~2`, a name or an id, to a version or a snapshot."""
 
 import re
 from itertools import islice
@@ -32,7 +32,10 @@ _MIN_LIKENESS_PERCENT = 80
 
 
 class ResolvedRef(NamedTuple):
-    """What a REF names. Only the head of an empty timeline has no version."""
+    """The version that a REF names, and its snapshot if it names one.
+
+    `version` is None only for the head of an empty timeline.
+    """
 
     version: VersionRow | None
     snapshot: SnapshotRow | None = None
@@ -64,7 +67,10 @@ def ref_text(ref: Ref) -> str:
 
 
 def head_of(context: Context) -> VersionRow | None:
-    """None if the timeline is new. An absent `main` is not taken for empty beside other ones."""
+    """Return the current timeline's head, or None if the timeline is new.
+
+    If no timeline was chosen and `main` is missing among several others, this raises an error.
+    """
     versions = context.store.versions
     head = versions.head(context.timeline)
     if head is None and not context.chosen_timeline and (names := versions.timelines()):
@@ -76,7 +82,7 @@ def head_of(context: Context) -> VersionRow | None:
 
 
 def resolve(context: Context, ref: Ref) -> ResolvedRef:
-    """A target whose content is still kept."""
+    """Return what a REF names. Raise `SnapshotNotFound` if its content has expired."""
     target = locate(context, ref)
     if target.version and target.version.expired and not target.snapshot:
         raise SnapshotNotFound(f"Version {target.label} has expired, and its content is gone.")
@@ -84,7 +90,7 @@ def resolve(context: Context, ref: Ref) -> ResolvedRef:
 
 
 def locate(context: Context, ref: Ref) -> ResolvedRef:
-    """A target that may be an expired version."""
+    """Return what a REF names, even if that is an expired version."""
     text, steps = ref_text(ref), None
     while match := _STEPS_BACK.fullmatch(text):
         text, steps = match[1], (steps or 0) + int(match[2] or 1)
@@ -101,7 +107,7 @@ def locate(context: Context, ref: Ref) -> ResolvedRef:
 
 
 def find_snapshot(context: Context, ref: Ref, *, deleted: bool = False) -> SnapshotRow | None:
-    """The live snapshot, or the deleted one, that has an id, a name or a tag."""
+    """Return the snapshot with this id, name or tag. `deleted` searches the deleted ones."""
     text = ref_text(ref)
     if not is_plain(text):
         return None

@@ -1,4 +1,4 @@
-"""Notes on writes to the outside that have begun and not finished."""
+"""The journal of writes to files or databases that have begun and not yet finished."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ _INTERRUPTED = "interrupted"
 
 @dataclass(frozen=True, slots=True)
 class InterruptedRestore:
-    """A target that may be partly restored, and the arguments of the commands that settle it."""
+    """A target that may be partly restored, with the commands that finish or undo the restore."""
 
     target: tuple[str, ...]
     finish: tuple[str, ...]
@@ -22,7 +22,10 @@ class InterruptedRestore:
 def begin(
     context: Context, source: SourceRow, finish: tuple[str, ...], undo: tuple[str, ...] | None
 ) -> None:
-    """Commit this before the first of several writes. A second attempt keeps the first's undo."""
+    """Record that a write is starting. Commit this before the target is touched.
+
+    If an earlier attempt was interrupted, its `undo` is kept, since that leads to the original.
+    """
     earlier = context.store.notes.get(_INTERRUPTED, _name(source))
     entry = {
         "source": source.facts(),

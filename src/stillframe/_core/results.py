@@ -1,4 +1,4 @@
-"""What the repository tells callers about its catalog."""
+"""The public `Version` and `Snapshot` types, and how they are made from stored rows."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class ChangeCounts:
-    """`unchanged` is None in a version's own counts, which do not keep it."""
+    """The numbers of changed records. In a `Version`, `unchanged` is None."""
 
     added: int = 0
     removed: int = 0
@@ -60,7 +60,7 @@ class Version:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """A bookmark on a version. `existed` tells the one who takes it that it was there already."""
+    """A bookmark on a version. `existed` is true if creating it found that it was there already."""
 
     id: str
     name: str | None

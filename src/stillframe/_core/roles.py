@@ -1,4 +1,4 @@
-"""Which role each action needs. `access.py` enforces it, and every commit does so again."""
+"""Which role each action needs. `access.py` enforces this, and so does every commit."""
 
 from typing import Literal, NamedTuple
 
@@ -10,11 +10,11 @@ ROLES: tuple[Role, ...] = ("reader", "writer", "admin")
 
 
 class Rule(NamedTuple):
-    """`uses_snapshots` marks the actions that a policy can switch off.
+    """What an action requires.
 
-    `unmaskable` marks those that would show or confirm clear values, which a masked reader is
-    therefore refused. `is_audited` is false where the version that an action commits is its only
-    record, since a second row would slow the commonest write.
+    A policy can switch off the actions that have `uses_snapshots`. An `unmaskable` action would
+    show or confirm unmasked values, so masked readers may not do it. `is_audited` is false for an
+    action whose version is its only record, because an audit line would slow it down.
     """
 
     least_role: Role

@@ -1,4 +1,4 @@
-"""Taking and changing snapshots, inside a transaction that the caller holds."""
+"""Creating, changing and deleting snapshots, inside the caller's transaction."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from stillframe._storage.rows import Holding, SnapshotRow, SourceRow, TakingRow,
 
 
 class Labels(NamedTuple):
+    """The name, description and tags that a user gives to a snapshot."""
+
     name: str | None = None
     description: str | None = None
     tags: tuple[str, ...] = ()
@@ -23,7 +25,7 @@ class Labels(NamedTuple):
         return Labels(name, check_text(self.description, "description"), check_tags(self.tags))
 
     def masked(self, context: Context, source: SourceRow | None) -> "Labels":
-        """Return the labels as they may be stored beside a source that is captured with masking."""
+        """Return the labels with the source's masking applied, if it has any."""
         name, description, tags = self
         texts = filter(None, (name, description, *tags))
         mask = incoming.text_masker(source.masking if source else None, context.mask_key, texts)
@@ -43,14 +45,18 @@ def take_snapshot(
     is_safety: bool = False,
     action: str = "create",
 ) -> Snapshot:
-    """Bookmark a version. The same content under the same name is the same snapshot, revived."""
+    """Create a snapshot of a version, and return it.
+
+    If a snapshot has the same content and name already, that one is returned. It gains the new
+    tags, and is undeleted if need be.
+    """
     context = work.context
     catalog = context.store.snapshots
     holding = holding or version.holding
     hash = snapshot_hash(holding, labels.name)
     require_free_name(context, labels.name, hash)
 
-    # Safety snapshots stand aside from a timeline's lineage.
+    # A safety snapshot is not part of any timeline's lineage.
     timeline = None if is_safety else timeline
     previous = catalog.last_taking(timeline) if timeline else None
     now = context.now()

@@ -13,26 +13,29 @@ from stillframe._storage.staging import Staging
 
 
 class Staged:
-    """New blocks, which count on stored ones that a gc could remove before the commit."""
+    """New blocks that are waiting to be committed.
+
+    They refer to stored blocks, which a gc could remove in the meantime, so the commit checks that.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._gc_count = context.store.gc_count()
         self.blocks = Staging(context.store.blocks, locked=False)
-        # What reading a source had to say, and that must not be stored with its state.
+        # Warnings for the user that must not be stored with the state.
         self.warnings: list[str] = []
 
     def reader(self, holding: Holding) -> StateReader:
         return StateReader(self.blocks, holding)
 
     def scratch(self) -> "Staged":
-        """Room for blocks that are never stored, from which these can be read too."""
+        """Return a staging area that can read these blocks, and whose own are never stored."""
         scratch = Staged(self._context)
         scratch.blocks = Staging(self.blocks.reader(), locked=False)
         return scratch
 
     def only(self, holding: Holding) -> "Staged":
-        """Return a staging of one holding, without the blocks that were staged beside it."""
+        """Return a copy that has only the blocks of `holding`."""
         kept = Staged(self._context)
         for _, block in intact(walk(self.blocks.reader(), roots_of([holding]), set())):
             kept.blocks.put(block.data)
@@ -40,7 +43,7 @@ class Staged:
 
     @contextmanager
     def committing(self, *holdings: Holding) -> Iterator[Transaction]:
-        """A transaction in which the blocks are stored, and all of `holdings` is known to be."""
+        """Open a transaction, store the blocks, and make sure that `holdings` are complete."""
         store = self._context.store
         with transaction(self._context) as work:
             if store.gc_count() == self._gc_count:
@@ -58,7 +61,7 @@ class Staged:
 
     @contextmanager
     def minding_gc(self) -> Iterator[None]:
-        """What looks like damage after a gc may be data that nothing held any longer."""
+        """Raise `Overtaken` in place of `SnapshotCorrupted` if a gc has run, as it may be why."""
         try:
             yield
         except SnapshotCorrupted as error:

@@ -24,7 +24,7 @@ _log = logging.getLogger("stillframe")
 
 
 class Overtaken(Conflict):
-    """Something changed underneath work that holds no lock. Starting again may well succeed."""
+    """Another writer changed something that this operation relied on. A retry may succeed."""
 
 
 class Transaction:
@@ -55,10 +55,10 @@ class Transaction:
     ) -> VersionRow:
         """Add a version, and move `timeline` to it from `expected_head`.
 
-        The only parent is that head, unless `parents` are given. A version with no timeline just
-        carries a snapshot. The role must allow `action`, and the audit log gets a line for it,
-        unless the caller writes a fuller one. A timeline keeps its masking, unless the caller has
-        been asked to change that.
+        That head is the only parent, unless `parents` are given. A version with no timeline exists
+        only to hold a snapshot. The role must allow `action`, which is audited here unless the
+        caller audits it with more detail. The timeline's masking may change only with
+        `changes_masking`.
         """
         context = self.context
         roles.check(context.role, context.policy, action)
@@ -147,7 +147,7 @@ def write_line(context: Context, line: AuditRow) -> None:
 
 
 def write_line_beside(error: BaseException, context: Context, line: AuditRow) -> None:
-    """Write an audit line while `error` is on its way up. A second failure must not hide it."""
+    """Write an audit line while `error` is being raised. A failure becomes a note on `error`."""
     try:
         write_line(context, line)
     except StillframeError as failure:
@@ -157,7 +157,7 @@ def write_line_beside(error: BaseException, context: Context, line: AuditRow) ->
 
 
 def require_same_masking(head: VersionRow | None, source: SourceRow) -> None:
-    """Refuse to follow a head with a reading that was not masked as that head's source is."""
+    """Raise `Overtaken` if head is masked and `source` was read with other masking, or none."""
     if head and head.source and head.source.masking not in (None, source.masking):
         raise Overtaken(
             "The timeline's masking was changed meanwhile. Nothing was changed.", hint="Try again."
@@ -165,7 +165,10 @@ def require_same_masking(head: VersionRow | None, source: SourceRow) -> None:
 
 
 def require_kind(timeline: str, head: VersionRow | None, *, captured: bool) -> None:
-    """A timeline is either captured or edited. A new fork or an empty start may become either."""
+    """Raise `Conflict` for a capture onto an edited timeline, or an edit of a captured one.
+
+    A new fork, or a timeline that has only an empty first version, may still become either.
+    """
     if head is None or head.timeline != timeline or (head.source is not None) == captured:
         return
     if captured and head.holding == EMPTY and not head.parents:

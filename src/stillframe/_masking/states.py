@@ -30,7 +30,7 @@ def masked_extras(values: ValueMasker, extras: roots.Extras) -> roots.Extras:
 
 
 class StateMasker:
-    """Masks states, and notes which paths match nothing in them. The rules have their key."""
+    """Masks states, and tracks which masked fields match nothing. `rules` must have their key."""
 
     def __init__(self, rules: Masking) -> None:
         self._values = ValueMasker(rules)
@@ -39,10 +39,13 @@ class StateMasker:
     def from_source(
         self, records: Iterable[Record], reading: Reading, format: str, unstored: list[str]
     ) -> Iterator[Record]:
-        """At the end, the layout is masked too, and the source's warnings move to `unstored`."""
+        """Yield a source's records, masked.
+
+        After the last one, the layout is masked too, and the source's warnings move to `unstored`.
+        """
         masker = None
         for record in records:
-            # A source has said how it is keyed by the time that it gives a record.
+            # `reading.keyed_by` is known only once the first record has been read.
             masker = masker or self._masker(format, id_sources(reading.keyed_by, reading.options))
             yield self._masked(masker, record, is_rekeyed=False)
 
@@ -55,7 +58,7 @@ class StateMasker:
         return [f"The masked field {path} matched nothing." for path in sorted(self._unmatched)]
 
     def holding(self, blocks: Blocks, clear: StateReader) -> Holding:
-        """A new holding, which has no originals."""
+        """Build a masked copy of a state, without its original files, and return its holding."""
         extras = masked_extras(self._values, clear.extras)
         return holding_of_records(blocks, self.records(clear), extras)
 

@@ -1,7 +1,7 @@
-"""Finding out whether an id, in any version, repeats a field that is masked for readers.
+"""Checking whether an id, in any version, repeats a field that is masked for readers.
 
-An id outlives the version that gives it away: it is in earlier and later ones, and in the
-relationships and claims that name it. So the answer is one for the whole repository.
+The same id appears in other versions, and in the relationships and claims that refer to it. So if
+one version leaks, ids are masked in the whole repository.
 """
 
 import threading
@@ -35,9 +35,9 @@ _MAX_UNSAVED_RECORDS = 10_000
 
 
 class IdLeakCheck:
-    """Reads each version once, and of each only the records that changed.
+    """Checks each version once, reading only the records that changed.
 
-    A note keeps how far it got, for other processes. It also keeps what was found.
+    Its progress and its finding are stored in a note, which other processes start from.
     """
 
     def __init__(self, store: Store, values: ValueMasker) -> None:
@@ -67,7 +67,7 @@ class IdLeakCheck:
         }
 
     def check_new_versions(self) -> None:
-        """Raise `IdLeak` at the first."""
+        """Check the versions added since the last call. Raise `IdLeak` for the first leak."""
         for seq, version in self._new_versions():
             try:
                 self._check(version.holding, self._base_of(version))
@@ -77,7 +77,7 @@ class IdLeakCheck:
             self._last = seq, version.hash
 
     def must_hide_ids(self, wanted: Holding) -> bool:
-        """Call before a stored holding is shown. Once true, it stays so."""
+        """Return whether ids must be masked before `wanted` is shown. Once true, it stays true."""
         with self._lock:
             if self._giveaway:
                 return True
@@ -94,12 +94,12 @@ class IdLeakCheck:
                 return False
             note, self._unsaved_records = self.note(), 0
 
-        # Other readers must not wait with this one for a writer to finish.
+        # Saving may wait for a writer, so it happens outside the lock that other readers need.
         self._save_if_possible(note)
         return bool(note["giveaway"])
 
     def _save_if_possible(self, note: dict[str, Any]) -> None:
-        """A read-only repository goes without, and each process finds the same for itself."""
+        """Store the note. If the repository is read-only, each process repeats the check."""
         store = self._store
         with suppress(StillframeError), store.database.transaction():
             stored = store.notes.get(TOPIC, CHECKED)
@@ -119,7 +119,7 @@ class IdLeakCheck:
             if rows and rows[0][:2] == self._last:
                 del rows[0]
             elif self._last != _BEFORE_ALL:
-                # Mending has numbered the versions anew.
+                # A repair has renumbered the versions, so start again.
                 self._last = _BEFORE_ALL
                 continue
 
@@ -128,7 +128,7 @@ class IdLeakCheck:
                 return
 
     def _base_of(self, version: VersionRow) -> Holding:
-        """A holding that has been checked, and is likely to share most records with a version."""
+        """Return a checked holding that is likely to share most of its records with `version`."""
         if known := self._checked_on.get(version.timeline):
             return known
         parent = self._store.versions.get(version.parents[0]) if version.parents else None
@@ -154,7 +154,7 @@ class IdLeakCheck:
         except SnapshotCorrupted:
             if base == EMPTY:
                 raise
-            # It may be the base that is gone.
+            # The damage may be in the base, so try without it.
             self._check(holding, EMPTY)
 
     def _masker_of(self, reader: StateReader) -> RecordMasker:

@@ -1,4 +1,4 @@
-"""From a masked key back to the clear one, and keys in their masked order."""
+"""An index that maps masked keys back to clear ones, and lists keys in their masked order."""
 
 import sqlite3
 import threading
@@ -15,10 +15,7 @@ _PAGE_ROWS = 512
 
 
 class KeyIndex:
-    """The keys of all states that were looked at, so a key in it may be absent from any one.
-
-    `cover` reads all of a collection's keys once. After that it reads only those that changed.
-    """
+    """The keys of every state that has been read. Any one state may lack some of them."""
 
     def __init__(self, keys: KeyMasker) -> None:
         self._keys = keys
@@ -36,7 +33,7 @@ class KeyIndex:
         )
 
     def note(self, collection: str, pairs: Iterable[tuple[str, str]]) -> None:
-        """Remember masked and clear keys, so that looking up what was shown needs no `cover`."""
+        """Add pairs of masked and clear keys, so that they can be found without `cover`."""
         rows = [(collection, _raw(masked), clear) for masked, clear in pairs]
         if collection == RELATIONSHIPS:
             altered = (clear for _, masked, clear in rows if masked != _raw(clear))
@@ -48,6 +45,7 @@ class KeyIndex:
             self._database.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", rows)
 
     def cover(self, clear: StateReader, collection: str, gc_count: int) -> None:
+        """Index all keys of a collection. Later calls read only the keys that changed."""
         root = clear.root(collection)
         if root is None or (collection, root) in self._covered:
             return
@@ -68,12 +66,13 @@ class KeyIndex:
             self._covered.add((collection, root))
 
     def find(self, collection: str, masked: str) -> list[str]:
+        """Return the clear keys that are shown as `masked`."""
         sql = "SELECT clear FROM keys WHERE collection = ? AND masked = ?"
         with self._lock:
             return [clear for (clear,) in self._database.execute(sql, (collection, _raw(masked)))]
 
     def scan(self, collection: str, start: str) -> Iterator[tuple[str, str]]:
-        """Masked and clear keys, from the masked key `start` on."""
+        """Yield pairs of masked and clear keys in order, beginning at the masked key `start`."""
         sql = f"""SELECT masked, clear FROM keys WHERE collection = ? AND (masked, clear) > (?, ?)
             ORDER BY masked, clear LIMIT {_PAGE_ROWS}"""
         # A number sorts before all text.
@@ -88,5 +87,5 @@ class KeyIndex:
 
 
 def _raw(key: str) -> bytes:
-    """What a reader asks for need not be valid text."""
+    """Encode a key. One that a reader supplies may contain lone surrogates."""
     return key.encode(errors="surrogatepass")

@@ -1,4 +1,4 @@
-"""One set of readers' rules, with what it has learned of the repository's keys."""
+"""Applying the readers' masking rules to states, hashes, sizes and text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,12 +26,14 @@ _OWN_MESSAGE = re.compile("|Empty|Uploaded|Restored from (snapshot|version): .*"
 
 
 class _MaskedHolding(Holding):
-    """Keyed digests in place of the hashes, which would confirm a guess at the content."""
+    """A holding with keyed digests in place of its hashes, which could confirm a guessed value."""
 
     clear: Holding
 
 
 class Lens:
+    """One set of masking rules, with the key indexes that have been built for it."""
+
     def __init__(self, store: Store, rules: Masking) -> None:
         self.values = ValueMasker(rules)
         self.no_blocks = BlockReader(lambda hashes: {}, is_remote=False)
@@ -42,7 +44,7 @@ class Lens:
         self._id_check.load()
 
     def reader(self, blocks: BlockSource, shown: Holding) -> StateReader:
-        """No holding can be read but those that `holding` gave."""
+        """Return a masked reader. `shown` must be empty, or have come from `holding`."""
         assert isinstance(shown, _MaskedHolding) or shown == EMPTY
         clear = shown.clear if isinstance(shown, _MaskedHolding) else EMPTY
         state = StateReader(_HashHidingBlocks(blocks), clear)
@@ -74,17 +76,22 @@ class Lens:
         return hash and self.values.digests.of("block", hash)
 
     def size(self, size_bytes: int) -> int:
-        """Rounded up, since an exact size would give the length of a masked value."""
+        """Return a size rounded up, since an exact one would reveal a masked value's length."""
         return -(-size_bytes // _SIZE_STEP_BYTES) * _SIZE_STEP_BYTES
 
     def recognise(self, shown: bytes) -> bytes:
+        """Return the real hash of a version or snapshot. This reverses `disguise`."""
         return bytes.fromhex(self.values.digests.recognise(shown.hex()))
 
     def label(self, text: str | None) -> str | None:
         return text and self.values.text(text)
 
     def prose(self, text: str, source: SourceRow | None = None) -> str:
-        """A field's value cannot be recognised in prose, so with any field all of it is hidden."""
+        """Return a masked message or description.
+
+        A field's value cannot be recognised in free text. So if any field is masked, the whole text
+        is hidden, unless Stillframe wrote it.
+        """
         is_own = _OWN_MESSAGE.fullmatch(text) or (
             source and text == f"Captured {', '.join(source.locations)}"
         )
@@ -97,7 +104,7 @@ class Lens:
 
 
 class _HashHidingBlocks:
-    """Blocks whose damage is reported without their hashes."""
+    """A block source whose errors about damage do not reveal hashes."""
 
     def __init__(self, blocks: BlockSource) -> None:
         self._blocks = blocks

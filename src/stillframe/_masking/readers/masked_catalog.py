@@ -1,6 +1,6 @@
-"""Versions and snapshots as a masked reader sees them, and finds them.
+"""The catalogs of versions and snapshots, as a masked reader sees them.
 
-These have only the methods that read. Each takes and gives ids and labels as they are shown.
+They have only the methods that read. Ids and labels are masked in both arguments and results.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -50,7 +50,7 @@ class MaskedVersions:
         return self._clear.require(self._lens.recognise(shown))
 
     def _shown(self, row: VersionRow) -> VersionRow:
-        """`touched` is left out, since it would answer for clear keys."""
+        """Return a masked row. It lacks `touched`, which could be used to test for clear keys."""
         lens = self._lens
         return VersionRow(
             holding=lens.holding(row.holding),
@@ -172,7 +172,7 @@ class MaskedSnapshots:
 
 
 def _clear_label(lens: Lens, shown: str, labels: Callable[[], Iterable[str]]) -> str | None:
-    """The label that is shown so, if there can be one."""
+    """Return the clear label that is masked to `shown`, or None if there can be none."""
     if has_placeholder(shown):
         return next((label for label in labels() if lens.values.text(label) == shown), None)
     return shown if lens.values.text(shown) == shown else None

@@ -1,8 +1,8 @@
 """A state as a masked reader sees it.
 
-It behaves as a state that holds the masked records and nothing else: in the order of the masked
-keys, and with nothing under a clear one. Views, diffs, scopes and cursors are built on it, so
-none of them can tell more than it does.
+It behaves as if it held only the masked records: they come in the order of their masked keys, and a
+clear key finds nothing. Views, diffs, scopes and cursors are built on it, so they cannot reveal
+more than it does.
 """
 
 from __future__ import annotations
@@ -57,7 +57,7 @@ class MaskedReader(StateReader):
 
     @property
     def originals(self) -> Originals | None:
-        """Enough to tell that a file changed, and no way to its bytes."""
+        """The files' masked names and digests, which show a change but give no access to bytes."""
         lens, originals = self._lens, self._clear.originals
         if originals is None:
             return None
@@ -92,13 +92,13 @@ class MaskedReader(StateReader):
         return self._around(entity_key, "target")
 
     def records(self, collection: str) -> Iterator[Record]:
-        """In the clear order, so only for building a state, which sorts them."""
+        """Yield masked records in the order of the clear keys. Use this only to build a state."""
         is_rekeyed = bool(self._clear.extras.key)
         for record in self._clear.records(collection):
             yield self._masker.record(record, [], is_rekeyed=is_rekeyed)
 
     def differences(self, old: StateReader, collection: str, start: str) -> Iterator[Difference]:
-        """Only the records that changed are read, and only those asked for are masked."""
+        """Yield the changed records in masked order. Each is masked only when it is reached."""
         assert isinstance(old, MaskedReader)
         if not old.root(collection):
             added = self._scan(collection, start)
@@ -126,7 +126,7 @@ class MaskedReader(StateReader):
                     yield masked, self._masked(collection, old), self._masked(collection, new)
 
     def _scan(self, collection: str, start: str) -> Iterator[tuple[str, bytes]]:
-        """Masked keys in order, each with its clear value."""
+        """Yield the masked keys in order, each with its clear value."""
         clear = self._clear
         if clear.counts.get(collection, 0) <= _MAX_SORTED_UNINDEXED:
             every = [(self._masker.keys.key(collection, it), it) for it in clear.keys(collection)]
@@ -140,7 +140,10 @@ class MaskedReader(StateReader):
                 yield masked, stored
 
     def _around(self, entity_key: str, end: str) -> Iterator[tuple[str, Fields]]:
-        """Masking may swap the ends of an undirected relationship, so both ways are read."""
+        """Yield the relationships that have an entity at `end`.
+
+        Masking may swap the ends of an undirected relationship, so both directions are read.
+        """
         clear = self._clear
         found: dict[str, Fields] = {}
         for key in self._clear_keys(ENTITIES, entity_key, RELATIONSHIPS):
@@ -157,7 +160,7 @@ class MaskedReader(StateReader):
         return iter(sorted(wanted, key=itemgetter(0)))
 
     def _clear_keys(self, collection: str, key: str, *also_named_in: str) -> list[str]:
-        """The keys that are shown as `key`. A clear key that gets masked is not one of them."""
+        """Return the clear keys that are shown as `key`."""
         itself = [key] if self._masker.keys.key(collection, key) == key else []
         if not has_placeholder(key) or (itself and self._clear.stored(collection, key)):
             return itself

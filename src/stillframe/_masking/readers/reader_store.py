@@ -1,7 +1,7 @@
-"""The store of every context whose role is reader: the one place where readers are masked.
+"""The store that the role `reader` gets. This is the one place where readers are masked.
 
-While an admin has set rules, it has masked catalogs and no blocks. So whatever is built on a
-context is either masked or finds nothing, without having to know of masking.
+While an admin has set rules, its catalogs are masked and it has no blocks. So code that knows
+nothing of masking either gets masked data or finds nothing.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _GUARDED = ("blocks", "versions", "snapshots", "notes")
 
 
 class ReaderStore(Store):
-    """`lenses` is shared by all logins, so that what one has indexed serves the next."""
+    """A store that follows the readers' rules. All logins share `lenses`, and so their indexes."""
 
     def __init__(self, clear: Store, key: str | bytes | None, lenses: dict[str, Any]) -> None:
         self._clear = clear
@@ -45,11 +45,11 @@ class ReaderStore(Store):
         return (self._current or self.refresh())[0]
 
     def fix_rules(self, record: str | None) -> None:
-        """Stop reading the rules for each action. For a login that lasts one request."""
+        """Use these rules instead of rereading them for each action. This is for one request."""
         self._rules = lambda: record
 
     def refresh(self) -> tuple[Lens | None, dict[str, Any]]:
-        """Follow the rules as they are now. Without their key, nothing can be read."""
+        """Load the current rules. Raise `PermissionDenied` if their key is not available."""
         clear = self._clear
         self._current = None
         record = self._rules()
@@ -82,7 +82,7 @@ class ReaderStore(Store):
 
 
 class _UnlistedNotes(Notes):
-    """Notes quote paths, names and keys."""
+    """Notes that cannot be listed, since they contain paths, names and keys."""
 
     def all(self, topic: str) -> dict[str, Any]:
         return {}

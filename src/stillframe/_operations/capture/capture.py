@@ -1,4 +1,4 @@
-"""`snap` and `status`: reading a source, and making it head or comparing it with head."""
+"""`capture` and `status`: reading a source, and committing it or comparing it with head."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,10 @@ _ATTEMPTS = 5
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """`version` is None if nothing had changed. `keyed_by` says what identifies the entities."""
+    """The result of a capture.
+
+    `version` is None if nothing had changed. `keyed_by` says what identifies the entities.
+    """
 
     snapshot: Snapshot
     version: Version | None
@@ -46,7 +49,7 @@ class Capture:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """What is None stays as it was the last time that the timeline read the same place."""
+    """How to read a source. None keeps the setting from the last capture of the same location."""
 
     format: str | None = None
     key: Sequence[str] | None = None
@@ -58,7 +61,7 @@ class ReadOptions:
 
 
 class Unchanged(Exception):
-    """Under `only_if_changed`, the source is as head has it. Nothing was stored."""
+    """Raised with `only_if_changed` when the source matches head. Nothing was stored."""
 
 
 def capture(
@@ -94,7 +97,7 @@ def status(
 
 
 def unread_warnings(context: Context) -> tuple[str, ...]:
-    """For a `snap` that bookmarks head, where the user may expect a source to be read."""
+    """Return warnings for a snapshot of head, where the user may expect a source to be read."""
     head = refs.head_of(context)
     if head is None:
         return ("No source was named and the timeline is new, so the snapshot is empty.",)
@@ -109,7 +112,7 @@ def unread_warnings(context: Context) -> tuple[str, ...]:
 def choose_source(
     context: Context, locations: Sequence[Location], how: ReadOptions, last: SourceRow | None
 ) -> SourceRow:
-    """The named source, or else the timeline's last one."""
+    """Return the source at `locations`, or else the timeline's last one, with `how` applied."""
     if locations:
         source = _named_source(context, locations, how.format, last)
     elif last:
@@ -153,7 +156,7 @@ def open_live_source(context: Context, source: SourceRow) -> LiveSource:
 
 
 def file_name(source: SourceRow | None) -> str:
-    """What to call the nameless original of a source that is one file."""
+    """Return the name of a single-file source, whose original is stored without a name."""
     return PurePosixPath(source.locations[0]).name if source else ""
 
 
@@ -218,7 +221,7 @@ def _read(reader: SourceReader, *, salvage: bool) -> tuple[Holding, dict[str, in
     former = reader.former_members()
     unrecognised = members.unrecognised_files(context, source)
     if unrecognised and not former and not members.member_files(context, source):
-        # With nothing else there, these are what was meant, and the reader says what they lack.
+        # The user must have meant these, so let the reader explain what is wrong with them.
         files = unrecognised
     else:
         files = former | members.existing_members(context, source)
@@ -247,7 +250,7 @@ def _named_source(
         source = members.source_at(context, locations, format)
         return source._replace(format_was_given=format is not None)
 
-    # The last format stands if the user chose it, or if damage hides what a file is.
+    # Keep the last format if the user chose it, or if the file is too damaged to recognise.
     if not last.format_was_given:
         with suppress(SourceError):
             return members.source_at(context, locations, None)

@@ -1,4 +1,4 @@
-"""Making a reading of a source a timeline's head, unless a newer reading got there first."""
+"""Committing what was read from a source as head, unless a newer capture got there first."""
 
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 
 class TimelinePosition(NamedTuple):
-    """Where a timeline stood before its source was read.
+    """A timeline's head and latest snapshot, noted before its source is read.
 
-    Head alone would not tell: a capture that finds the source as head has it leaves head where it
-    is, and only takes a snapshot. That reading is still newer than one that began before it.
+    Head alone is not enough. A capture that finds no change only takes a snapshot, yet it is newer
+    than any capture that began before it.
     """
 
     timeline: str
@@ -35,7 +35,7 @@ def commit_reading(
     *,
     changes_masking: bool = False,
 ) -> tuple[VersionRow, bool]:
-    """Commit what was read after `start`, unless head holds it. Return head, and if it is new."""
+    """Commit what was read, unless head has it already. Return head, and whether it is new."""
     timeline, head, _ = now = TimelinePosition.of(work.context, start.timeline)
     require_kind(timeline, head, captured=True)
     if head and is_head(head, timeline, holding, source):
@@ -67,7 +67,7 @@ def is_head(head: VersionRow | None, timeline: str, holding: Holding, source: So
 
 
 def tally_from(context: Context, head: VersionRow | None, holding: Holding) -> Tally:
-    """Count the changes since head. A damaged head must not stand in the way of a good version."""
+    """Count the changes since head. If head is damaged, return no counts instead of failing."""
     try:
         return tally_between(context.reader(holding_of(head)), context.reader(holding))
     except SnapshotCorrupted:

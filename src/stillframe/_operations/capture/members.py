@@ -1,4 +1,4 @@
-"""Which files make up a source."""
+"""Finding the files that make up a source, which are called its members."""
 
 import hashlib
 import os
@@ -15,14 +15,14 @@ from stillframe._sources.files.interface import InputFile
 from stillframe._storage.file_names import stored_name
 from stillframe._storage.rows import SourceRow
 
-# Files by the names that originals keep them under.
+# Files, by the names under which their originals are stored.
 Members = dict[str, InputFile]
 
 
 def source_at(
     context: Context, paths: Sequence[str | os.PathLike[str]], format: str | None
 ) -> SourceRow:
-    """The source that some paths make. Several paths, with their folders' members, are one."""
+    """Return the source at some paths. Among several, a folder stands for its present members."""
     for path in paths:
         if not (Path(path).is_file() or Path(path).is_dir()):
             raise _absent(path)
@@ -49,7 +49,7 @@ def source_at(
 
 
 def member_files(context: Context, source: SourceRow) -> Members:
-    """The files that a source names, there or not; for a folder, those that belong to it now."""
+    """Return a folder's present members, or else the source's files, even missing ones."""
     paths = [recorded_locations.path_of(context, location) for location in source.locations]
     if source.kind == "file":
         return {"": InputFile(paths[0].name, paths[0])}
@@ -69,7 +69,7 @@ def member_files(context: Context, source: SourceRow) -> Members:
 
 
 def unrecognised_files(context: Context, source: SourceRow) -> Members:
-    """A folder's files that are no members, though their names suggest a graph."""
+    """Return a folder's files that are not members, although their names suggest a graph."""
     if source.kind != "folder" or source.options or registry.format_named(source.format).members:
         return {}
 
@@ -93,13 +93,13 @@ def existing_members(context: Context, source: SourceRow) -> Members:
 
 
 def files_in(folder: Path) -> list[InputFile]:
-    """The visible files directly in a folder."""
+    """Return the files directly in a folder, except hidden ones."""
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     return [InputFile(path.name, path) for path in paths if path.is_file()]
 
 
 def files_below(folder: Path, subfolder: str | None) -> list[InputFile]:
-    """The visible files at any depth of a subfolder. Links to folders in it are not followed."""
+    """Return the files at any depth of a subfolder, skipping hidden ones and linked folders."""
     found = []
     waiting = [folder / subfolder] if subfolder and (folder / subfolder).is_dir() else []
     for place in waiting:
@@ -112,7 +112,7 @@ def files_below(folder: Path, subfolder: str | None) -> list[InputFile]:
 
 
 def digest_of(path: Path) -> bytes | None:
-    """None if there is no such file."""
+    """Return a file's SHA-256, or None if it does not exist."""
     try:
         with path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").digest()
@@ -126,7 +126,7 @@ def digests_of(files: Members) -> dict[str, bytes | None]:
 
 @contextmanager
 def unreadable_as_error(files: Iterable[InputFile] = ()) -> Iterator[None]:
-    """`files` are those being read, among which the damaged one is looked for."""
+    """Turn a failure to read into a `SourceError`. A damaged gzip is looked for in `files`."""
     try:
         yield
     except GZIP_ERRORS as error:

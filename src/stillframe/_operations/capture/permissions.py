@@ -1,7 +1,7 @@
-"""Keeping what was private, private: in the repository, and in the files that come out of it.
+"""Keeping a private file's data private, in the repository and in files written from it.
 
-A file's mode is no part of a snapshot, whose id must not depend on a machine. It is kept in a
-note, which stays with this repository.
+A file's mode is not part of a snapshot, whose id must be the same on every machine. It is kept in a
+note, which stays in this repository.
 """
 
 import os
@@ -22,16 +22,16 @@ _PERMISSION_BITS = 0o777
 
 
 def modes_of(files: Mapping[str, InputFile]) -> dict[str, int]:
-    """Return the mode of each member. Windows has none to speak of."""
+    """Return the permission bits of each member, or nothing on Windows."""
     if os.name != "posix":
         return {}
     return {name: file.path.stat().st_mode & _PERMISSION_BITS for name, file in files.items()}
 
 
 def protect(context: Context, source: SourceRow, modes: Mapping[str, int]) -> list[str]:
-    """Close the repository to those who may not read the source. Call before storing any of it.
+    """Close the repository to users who may not read the source. Call this before storing it.
 
-    Return a warning if that fails, or if it shuts anyone out of history that is there already.
+    Return a warning if that fails, or if it shuts anyone out of existing history.
     """
     folder, denied = context.store.database.folder, _denied(modes)
     if folder is None or not (folder / FILE_NAME).stat().st_mode & denied:
@@ -53,10 +53,10 @@ def protect(context: Context, source: SourceRow, modes: Mapping[str, int]) -> li
 
 
 def remember_modes(context: Context, source: SourceRow, modes: Mapping[str, int]) -> None:
-    """Note the modes of a source's members. Call inside a transaction.
+    """Record the modes of a source's members. Call this inside a transaction.
 
-    A member that has gone keeps its entry, unless it was in a subfolder, where files never return
-    under the same name and would fill the note.
+    A member that is gone keeps its entry, unless it was in a subfolder. Names there are never used
+    again, so their entries would pile up.
     """
     known = remembered_modes(context, source)
     merged = {name: mode for name, mode in known.items() if "/" not in name} | dict(modes)

@@ -43,7 +43,7 @@ class _HeldRecords:
         self._repeats: dict[tuple[str, str], list[tuple[bytes, Any]]] = defaultdict(list)
 
     def take_all(self, records: Iterator[Record]) -> bool:
-        """False if memory ran short, with the rest still in `records`."""
+        """Read all records into memory. If they do not fit, stop early and return False."""
         room = _MAX_HELD_BYTES
         for collection, key, value, local_id in records:
             data, held = encode_record(collection, key, value), self.data[collection]
@@ -59,7 +59,7 @@ class _HeldRecords:
         return True
 
     def number_repeats(self) -> None:
-        """In the order of their content, as `build_state` does."""
+        """Number the records that share a key, in the order of content, as `build_state` does."""
         while self._repeats:
             (collection, key), others = self._repeats.popitem()
             data, local_ids = self.data[collection], self.local_ids[collection]
@@ -78,7 +78,11 @@ class _HeldRecords:
 
 
 class Recapture(SourceReader):
-    """Builds the state the plain way if the previous one is unlike it, damaged, or too large."""
+    """Builds a state by editing the previous one.
+
+    It falls back to a full build if the previous state is damaged or too different, or if the
+    records do not fit in memory.
+    """
 
     _held_ids: dict[str, dict[str, Any]] | None = None
 
@@ -103,7 +107,10 @@ class Recapture(SourceReader):
         return super()._records(chain(held.records(), remaining), reading, key)
 
     def _edits(self, previous: StateReader, held: _HeldRecords) -> _Edits | None:
-        """None if there are too many. Every block that the result shares is read from storage."""
+        """Return the edits to `previous`, or None if there are too many.
+
+        Every block that the result will reuse is read from storage, and so verified.
+        """
         stored = self.context.store.blocks.fresh()
         allowed = sum(map(len, held.data.values())) // _RECORDS_PER_EDIT
         edits: _Edits = {}

@@ -34,7 +34,11 @@ _DATABASE_ATTEMPTS = 3
 
 
 class SourceReader(NamedTuple):
-    """`previous` is a version like the source: it supplies patch bases, and may save parsing."""
+    """Reads one source.
+
+    `previous` is a similar version. New blocks may be stored as patches of its blocks, and files
+    that it has already are not parsed again.
+    """
 
     context: Context
     staged: Staged
@@ -44,7 +48,7 @@ class SourceReader(NamedTuple):
     def files(
         self, files: Members, digests: dict[str, bytes | None], *, salvage: bool = False
     ) -> Holding:
-        """Records and originals, of exactly the content that `digests` describes."""
+        """Stage records and originals. Raise `Overtaken` if the files differ from `digests`."""
         if self.previous and self._is_unchanged(digests):
             return self.previous.holding
 
@@ -65,7 +69,7 @@ class SourceReader(NamedTuple):
         return holding
 
     def former_members(self) -> Members:
-        """The files that this folder had last time. Damage must not make one a stranger."""
+        """Return the files that were members last time, even if now too damaged to recognise."""
         source, last = self.source, self.previous.source if self.previous else None
         if source.kind != "folder" or last is None or last[:3] != source[:3]:
             return {}
@@ -81,10 +85,14 @@ class SourceReader(NamedTuple):
         return {file.name: file for file in former}
 
     def bytes_alone(self, files: Members, digests: dict[str, bytes | None]) -> Holding:
+        """Stage the files as originals, without parsing them."""
         return roots.EMPTY._replace(originals=self._originals(files, digests, None))
 
     def database(self, database: LiveSource) -> Holding:
-        """The last attempt accepts a database that is being written to, with a warning."""
+        """Stage a database's records, starting again if it is written to meanwhile.
+
+        The last attempt accepts such writes, with a warning.
+        """
         for _ in range(_DATABASE_ATTEMPTS - 1):
             with suppress(ChangedWhileReading):
                 return self._database(database, salvage=False)
@@ -141,7 +149,7 @@ class SourceReader(NamedTuple):
         return roots.put_originals(self.staged.blocks, roots.Originals(format, tuple(kept)))
 
     def _is_unchanged(self, digests: dict[str, bytes | None]) -> bool:
-        """Whether the previous version has these bytes, read the same way, and is still whole."""
+        """Return whether the previous version is intact, and read these bytes in the same way."""
         previous, source = self._previous_reader(), self.source
         if previous is None or previous.originals is None or not source.keeps_originals:
             return False
@@ -160,7 +168,7 @@ class SourceReader(NamedTuple):
         return True
 
     def _previous_reader(self) -> StateReader | None:
-        """None if there is none or its top is damaged, since capturing must be able to heal it."""
+        """Return a reader of the previous version, or None if it is missing or has a bad root."""
         if self.previous is None:
             return None
         try:
@@ -186,7 +194,7 @@ class _HashingStream:
 
 @contextmanager
 def _explaining_failed_salvage(source: SourceRow, reading: Reading) -> Iterator[None]:
-    """Say so when salvage was asked for and did not help."""
+    """Add a hint to a `SourceError` that `salvage=True` could not avoid."""
     try:
         yield
     except SourceError as error:

@@ -40,7 +40,10 @@ def masking_of_target(job: Job, source: SourceRow, head: VersionRow | None) -> s
 
 
 def require_unchanged_masking(job: Job) -> None:
-    """Call under the write lock, before anything that was read from the target is kept."""
+    """Raise `Overtaken` if the target's masking has changed since the job began.
+
+    Call this under the write lock, before storing anything that was read from the target.
+    """
     head = job.context.store.versions.head(job.timeline) if job.timeline else None
     if masking_of_target(job, job.source, head) != job.source.masking:
         raise Overtaken(
@@ -58,7 +61,10 @@ def take_safety(
     *,
     is_parsed: bool,
 ) -> Restore:
-    """Keep what `source` holds now, and add that to the plan. Unparsed bytes never become head."""
+    """Take a safety snapshot of what the target holds now, and add it to the plan.
+
+    It also becomes the timeline's head, unless it could not be parsed.
+    """
     require(job.context, "create")
     message = f"Found in {', '.join(source.locations)} before it was overwritten"
     if job.start and is_parsed:
@@ -90,7 +96,7 @@ def conclude(
     holding: Holding,
     source: SourceRow | None,
 ) -> Restore:
-    """Record that the job was done, inside its last transaction."""
+    """Commit the new head, audit the action and return the result, in the last transaction."""
     context, action, version = job.context, job.request.action, None
     if timeline:
         head = context.store.versions.head(timeline)
@@ -126,7 +132,7 @@ def timeline_flag(timeline: str) -> tuple[str, ...]:
 def _tally(
     context: Context, head: VersionRow | None, holding: Holding, origin: VersionRow | None
 ) -> Tally:
-    """Count the changes. A step back to head's parent was counted already, when head was made."""
+    """Count the changes. A step back to head's parent reuses head's own counts, reversed."""
     is_origin = origin is not None and origin.holding.state == holding.state
     if head and origin and is_origin and head.parents[:1] == (origin.hash,):
         return Tally(head.changes, head.touched).undone()

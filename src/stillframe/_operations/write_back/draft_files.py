@@ -1,4 +1,4 @@
-"""Putting a state into temporary files: its originals, or what a format's writer makes of it."""
+"""Writing a state into temporary files, from its originals or through a format's writer."""
 
 import gzip
 import hashlib
@@ -34,7 +34,7 @@ _BUFFER_BYTES = 256 * 1024
 
 
 class Draft:
-    """The files that a destination is about to get. It is also a writer's `Output`."""
+    """The temporary files that will replace a target's. It is also a format writer's `Output`."""
 
     def __init__(self, job: Job, source: SourceRow, replacement: Replacement) -> None:
         self._origin = job.origin.version.source if job.origin.version else None
@@ -128,7 +128,7 @@ class Draft:
         return self._digests.get(member) or members.digest_of(file.path)
 
     def files(self) -> Members:
-        """The new files, under the names that they will have."""
+        """Return the temporary files, under the names that they will have."""
         temporaries = self._replacement.temporaries
         return {
             name: InputFile(name or path.name, temporaries[path])
@@ -149,6 +149,8 @@ class Draft:
 
 
 class _StateContent:
+    """A stored state as a writer's `Content`, without another format's layout or local ids."""
+
     def __init__(
         self, context: Context, reader: StateReader, source: SourceRow, file_ids: FileIds | None
     ) -> None:

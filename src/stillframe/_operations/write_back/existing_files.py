@@ -16,9 +16,10 @@ _MEND_FIRST = "This merges into what is there now, so mend that first. A whole r
 
 
 class ExistingFiles:
-    """`digests` has each name that was looked at, with None where there was no file.
+    """The target's files as they are before the write.
 
-    `parsed` is what the members held, or None if there were none or they did not parse.
+    `digests` has an entry for each name that was checked, which is None if there was no file.
+    `parsed` holds the members' records, or is None if there are no members or they do not parse.
     """
 
     def __init__(self, job: Job) -> None:
@@ -37,10 +38,11 @@ class ExistingFiles:
 
     @property
     def is_all_parsed(self) -> bool:
-        """Not so if a file that was no recognisable member is to be overwritten too."""
+        """Whether `parsed` covers every file that will be overwritten."""
         return self.parsed is not None and self._parsed_names == set(self.files)
 
     def look_at(self, paths: dict[str, Path]) -> None:
+        """Add paths that will be written, and note their present digests."""
         for name, path in paths.items():
             if path.exists() and not path.is_file():
                 raise InvalidInput(f"{path} is not an ordinary file. Nothing was changed.")
@@ -54,16 +56,16 @@ class ExistingFiles:
                 alike.append(path)
 
     def holding(self) -> Holding:
-        """What the safety snapshot keeps."""
+        """Return the content for the safety snapshot."""
         if self.parsed and self.is_all_parsed:
             return self.parsed
         return self._reader.bytes_alone(self.files, self._file_digests())
 
     def require_untouched(self, path_for: Callable[[str], Path]) -> None:
-        """Each name still has the digest that it had when it was looked at."""
+        """Raise `Conflict` if any file has changed, appeared or gone since it was checked."""
         expected = dict(self.digests)
         if self._job.replaces_members:
-            # A member that has appeared since must not be there, like any other that was absent.
+            # A member that has appeared in the meantime counts as a change too.
             for name in members.member_files(self._job.context, self._job.source):
                 expected.setdefault(name, None)
 
@@ -79,7 +81,7 @@ class ExistingFiles:
         return {name: self.digests[name] for name in self.files}
 
     def _parse(self) -> Holding | None:
-        """A merge cannot do without the records."""
+        """Parse the files. A failure is an error for a merge, and otherwise only a warning."""
         merges = self._job.merge is not None
         if merges:
             members.existing_members(self._job.context, self._job.source)

@@ -1,4 +1,4 @@
-"""Putting drafted files in place.
+"""Replacing a target's files with the drafted ones.
 
 The order is what keeps data safe: commit the safety snapshot and the journal; then, under the
 write lock, make sure that the target is as it was, rename the files, and commit the new head.
@@ -72,7 +72,7 @@ class FileReplacer:
                     restore_journal.end(job.context, self._source)
 
     def _commit_safety(self, plan: Restore) -> Restore:
-        """Commit all that it takes to undo or finish the write."""
+        """Commit the safety snapshot and the journal, so the write can be undone or finished."""
         job, present, source = self._job, self._present, self._source
         context, result = job.context, self._drafted.result
 
@@ -117,7 +117,7 @@ class FileReplacer:
             return conclude(work, job, plan, timeline=timeline, holding=result, source=source)
 
     def _remove_emptied_folders(self) -> None:
-        """To the program that owns a subfolder, an empty folder in it may be a broken table."""
+        """Remove folders that are now empty, which a vector store could take for broken tables."""
         if self._source.kind != "folder":
             return
 
@@ -136,7 +136,7 @@ class FileReplacer:
             )
 
     def _overwritten(self) -> SourceRow:
-        """What the safety snapshot stands for, so that restoring it removes no other file."""
+        """Return the safety snapshot's source, such that restoring it removes no other file."""
         job = self._job
         if job.source.kind != "folder" or job.replaces_members:
             return job.source

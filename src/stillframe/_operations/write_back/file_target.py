@@ -1,4 +1,4 @@
-"""Writing a state over files: look at what is there, draft, show the plan, apply."""
+"""Writing a state to files: read what is there, draft new files, show the plan, and replace."""
 
 from collections.abc import Iterator
 from contextlib import closing

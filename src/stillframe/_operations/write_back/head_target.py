@@ -1,4 +1,4 @@
-"""A restore or a revert that moves a timeline's head and touches nothing outside."""
+"""A restore or revert that only moves a timeline's head, and writes no file or database."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def move_head(job: Job, timeline: str) -> Restore:
         if wanted is None or not request.goes_ahead(plan):
             return plan
         if request.action == "restore":
-            # It would undo a commit that the plan did not show. A revert keeps later edits.
+            # A restore would undo any commit made since the plan. A revert keeps those.
             if_head = _id_of(head)
 
     with transaction(context) as work:
@@ -66,7 +66,7 @@ def _plan(
         old = StateReader(staging, holding_of(head))
         changes = Diff(old, new, file_name=file_name(head.source if head else None))
     except SnapshotCorrupted:
-        # A restore is the way out of a damaged head.
+        # A restore must work on a damaged head, even though no diff can be shown.
         changes = None
     plan = job.plan(merged, changes=changes)
     if merged and not merged.changes:

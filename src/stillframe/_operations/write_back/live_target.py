@@ -41,7 +41,7 @@ def write_database(job: Job) -> Restore:
 
 def _write(job: Job, database: LiveSource) -> Restore:
     context, source, staged = job.context, job.source, job.staged
-    # What is there is read in the clear, to be compared. Under masking it is never stored.
+    # The database is read unmasked, for comparison. With masking, that is never stored.
     previous = None if source.masking else job.head or job.origin.version
     reader = Recapture(context, staged, source._replace(masking=None), previous)
     present = staged.reader(reader.database(database))
@@ -126,7 +126,7 @@ def _is_keyed_alike(job: Job, present: StateReader) -> bool:
 def _require_same_keys(
     job: Job, database: LiveSource, present: StateReader, merged: StateReader
 ) -> None:
-    """A merge goes by key. A changed rule does no harm if it gives the same keys."""
+    """Raise `Conflict` if the database would now give the origin's entities other keys."""
     keeps_graph = all(merged.root(it) == present.root(it) for it in (ENTITIES, RELATIONSHIPS))
     if keeps_graph and job.request.action == "restore":
         return
@@ -157,7 +157,10 @@ def _translated(
 
 
 def _refuse_losses(job: Job, database: LiveSource, changes: "_Changes", notes: Translation) -> None:
-    """This reads, and so verifies, every block that will be written."""
+    """Raise `DataLoss` if the database cannot hold the changes.
+
+    This also reads, and so verifies, every block that will be written.
+    """
     if refusals := notes.refusals or database.refusals(changes):
         raise DataLoss("The database cannot hold this. Nothing was written.", losses=refusals)
 
@@ -170,7 +173,7 @@ def _refuse_losses(job: Job, database: LiveSource, changes: "_Changes", notes: T
 
 
 def _commit_safety(job: Job, plan: Restore, present: Holding, wanted: Holding) -> Restore:
-    """Commit all that it takes to undo or finish the write."""
+    """Commit the safety snapshot and the journal, so the write can be undone or finished."""
     context, source = job.context, job.source
     with job.staged.committing(roots.EMPTY if source.masking else present, wanted) as work:
         require(context, "create")
@@ -187,7 +190,7 @@ def _commit_safety(job: Job, plan: Restore, present: Holding, wanted: Holding) -
 def _handle_failed_write(
     job: Job, error: StillframeError, plan: Restore, *, was_interrupted: bool
 ) -> None:
-    """Say how to go on from a half-done restore, or forget one that did nothing."""
+    """Add a hint to the error of a partial write, or clear the journal if nothing was written."""
     if isinstance(error, PartlyWritten):
         # The journal has the first attempt's safety snapshot, if this is not the first.
         (entry,) = (

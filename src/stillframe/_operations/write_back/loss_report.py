@@ -1,4 +1,4 @@
-"""What a format cannot carry, found by comparing what was read back with what was meant."""
+"""Describing what a format cannot hold, from the diff of what was wanted and what was read back."""
 
 from collections import Counter
 from itertools import islice

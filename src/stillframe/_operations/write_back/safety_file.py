@@ -1,7 +1,7 @@
-"""Writing over real data where masking is involved.
+"""Overwriting real data when masking is in use.
 
-Two things differ from any other restore. Placeholders may replace real values, which the user
-must allow. And the repository may not keep the safety copy, so it goes to a file that they name.
+Two things differ from any other restore. Placeholders may replace real values, which the user must
+allow. And the repository must not hold the safety copy, so it goes to a file that they name.
 """
 
 import os
@@ -29,7 +29,10 @@ _LOSSLESS_FORMAT = "stillframe"
 
 
 def checked_plan(job: Job, plan: Restore, wanted: StateReader) -> Restore:
-    """Refuse unless the user has given all that it takes. A dry run only says what that is."""
+    """Return the plan with a warning, after checking `allow_masked` and `safety_file`.
+
+    If one is missing, this raises an error. A dry run only names it in the warning.
+    """
     context, request, source = job.context, job.request, job.source
     require(context, "create")
     is_masked = wanted.extras.masking is not None
@@ -54,7 +57,7 @@ def checked_plan(job: Job, plan: Restore, wanted: StateReader) -> Restore:
 
 
 def keep_files(job: Job, plan: Restore, files: Sequence[tuple[str, Path]]) -> Restore:
-    """One file is copied as it is, and several go into a zip archive."""
+    """Save the target's files in the safety file: a plain copy of one, or a zip of several."""
     with _safety_file(job) as copy:
         if len(files) == 1:
             with files[0][1].open("rb") as original:
@@ -71,6 +74,7 @@ def keep_files(job: Job, plan: Restore, files: Sequence[tuple[str, Path]]) -> Re
 
 
 def keep_records(job: Job, plan: Restore, present: StateReader) -> Restore:
+    """Save a database's records in the safety file, in Stillframe's own format."""
     with _safety_file(job) as copy:
         location = recorded_locations.record_path(job.context, job.request.safety_file or "")
         source = SourceRow("file", (location,), _LOSSLESS_FORMAT)
@@ -103,7 +107,7 @@ def _require_usable(context: Context, path: Path, source: SourceRow) -> None:
 
 @contextmanager
 def _safety_file(job: Job) -> Iterator[IO[bytes]]:
-    """A new file that only its owner can read. It ends up whole and durable, or not at all."""
+    """Yield a new file that only its owner can read. Sync it, or remove it after an error."""
     assert job.request.safety_file is not None
     path = Path(job.request.safety_file)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:

@@ -1,4 +1,4 @@
-"""What a target that the user names is: a file, a folder or a database, and in which format."""
+"""Working out whether a named target is a file, a folder or a database, and its format."""
 
 import os
 from collections.abc import Mapping
@@ -27,9 +27,9 @@ def named_target(
     *,
     converts: bool = False,
 ) -> SourceRow:
-    """The target is read the way that the origin was, as far as its format allows.
+    """Return the target `to`, with the origin's key and, in the same format, its options.
 
-    Where the user `converts`, a suffix that names no format is a mistake. Otherwise it is a copy's.
+    If the name suggests no format, the origin's is used. With `converts`, that is an error instead.
     """
     own = origin.version.source if origin.version else None
     if isinstance(to, str) and "://" in to:
@@ -91,7 +91,7 @@ def _file_target(
 def _format_for(
     path: Path, is_folder: bool, own: SourceRow | None, own_format: str | None, *, converts: bool
 ) -> str:
-    """The origin's format where the name allows it; else the one that the name suggests."""
+    """Return the origin's format if the name fits it, or else the one that the target suggests."""
     suffix = plain_name(path.name).suffix
     if own and own_format:
         own_suffixes = {plain_name(location).suffix for location in own.locations}

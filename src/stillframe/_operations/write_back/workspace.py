@@ -16,7 +16,7 @@ _TOPIC = "temporaries"
 
 
 class Workspace:
-    """Closing it removes whatever it made that did not become part of the target."""
+    """The temporary files and new folders of one write. Closing it removes the unused ones."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -25,7 +25,7 @@ class Workspace:
         self.replacement = Replacement()
 
     def prepare(self, folders: Collection[Path]) -> None:
-        """Call before the first file is made in any of them."""
+        """Create and record the folders. Call this before making a file in any of them."""
         for folder in folders:
             for missing in reversed([it for it in (folder, *folder.parents) if not it.exists()]):
                 missing.mkdir()
@@ -45,7 +45,7 @@ class Workspace:
             sync_folder(parent)
 
     def forget(self) -> None:
-        """Call in a transaction, once no temporary file is left."""
+        """Remove the note for gc. Call this in a transaction, once no temporary file is left."""
         self._context.store.notes.remove(_TOPIC, self.replacement.token)
 
     def close(self) -> None:
@@ -61,7 +61,10 @@ class Workspace:
 
 
 def clear_leftovers(context: Context) -> None:
-    """Call under the write lock. A write that is still running then fails before it replaces."""
+    """Remove the temporary files of crashed writes. Call this under the write lock.
+
+    A write that is still running loses its files too, and fails before it replaces anything.
+    """
     for token, entry in context.store.notes.all(_TOPIC).items():
         if all(name == recorded_locations.owned_name(folder) for name, folder in entry.items()):
             remove_temporaries((Path(system_name(it)) for it in entry.values()), token)
