@@ -73,14 +73,14 @@ def version(text, first, second):
     return re.sub("‹(.*?)¦(.*?)›", lambda found: found[1 + second], text, flags=re.DOTALL)
 
 
-def assert_exact_undo(folder, suffix, text, *, encode=str.encode, sides=(0, 1)):
+def assert_exact_undo(folder, suffix, text, *, encode=str.encode, sides=(0, 1), originals=2):
     """Taking back the first edit leaves only the second. So does taking back its opposite."""
     for before in sides:
         a, b, c, expected = (
             encode(version(text, *sides))
             for sides in ((before, 0), (1 - before, 0), (1 - before, 1), (before, 1))
         )
-        result = spliced(folder, suffix, c, expected, [a, b])
+        result = spliced(folder, suffix, c, expected, [a, b][:originals])
         assert result == expected, _difference(expected, result)
 
 

@@ -87,7 +87,7 @@ def check_edits(folder, name, seed, kinds_per_file):
 
     assert marked
     for each in marked[:kinds_per_file]:
-        assert_exact_undo(folder, suffix, each, sides=(0,))
+        assert_exact_undo(folder, suffix, each, sides=(0,), originals=1)
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -69,6 +69,14 @@ def test_a_namespace_comes_and_goes_with_its_only_use(tmp_path):
     assert_exact_undo(tmp_path, "rdf", text)
 
 
+def test_a_list_of_hundreds_of_nested_items_is_edited_in_place(tmp_path):
+    items = [*map(str, range(300)), "«a¦b»", "last"]
+    opening = "".join(f"<rdf:Description><rdf:first>{it}</rdf:first><rdf:rest>" for it in items)
+    closing = "</rdf:rest></rdf:Description>" * len(items)
+    text = DOCUMENT % node(f"<e:p>{opening}<e:End/>{closing}</e:p>")
+    assert_exact_undo(tmp_path, "rdf", text, sides=(0,))
+
+
 def test_a_document_that_is_one_node_is_undone_exactly(tmp_path):
     assert_exact_undo(tmp_path, "rdf", f'<e:T {RDF} xmlns:e="urn:e:">«<e:p>1</e:p>¦»{LATER}</e:T>')
 

@@ -32,6 +32,7 @@ TURTLE = {
     "renamed subject": ":x :p ‹1¦2› .\n\n«# a\n:a¦# b\n:b» :p 1 ;\n  :q 2 .\n\n:y :p 1 .\n",
     "several places": ":a :p 1 .\n:b :p ‹1¦2› .\n«:a :q 2 .\n¦»:a :r 3 .\n",
     "stated twice": ":a :q 0« ; :p 1¦» .\n:b :p ‹1¦2› .\n«:a :p 1 .\n¦»",
+    "objects on lines": ":a\n\t:p« 1 ¦\n\t\t1 ,\n\t\t2\n\t\t»;\n\t:q ‹1¦2› ;\n\t.\n",
     "later comment": ":a :p 1 .\n‹¦# later\n›:c :p 1 .\n«:b :p 1 .\n¦»:d :p 1 .\n",
     "in brackets": ":a :p [ :v «1¦2» ; :w [ :x ‹1¦2› ] ], [ :v 3 ] .\n",
     "predicate in brackets": ":a :p [\n  :v ‹1¦2› ;\n«  :w 2 ;\n¦»] .\n",
@@ -114,6 +115,16 @@ def test_returning_text_takes_the_prefixes_and_indentation_of_a_reformatted_file
 
     block = "e:a e:p 1.\r\n\r\n# b\r\ne:b e:p 'x' ;\r\n\te:q [\r\n\t\te:v 01 ] .\r\n"
     assert result.decode() == head + block
+
+
+def test_a_triple_that_was_stated_twice_is_so_again(tmp_path):
+    text = HEAD + ":a :p 1 ; :q ‹1¦2› .\n:b :p 1 .\n:a :p «01, 1¦01, 2» ; :r 1 .\n"
+    assert_exact_undo(tmp_path, "ttl", text, sides=(0,))
+
+
+def test_with_one_original_a_comment_goes_only_if_it_is_about_what_goes(tmp_path):
+    text = HEAD + ":a :p 1 .\n\n‹¦# Later section\n\n›«¦# b\n:b :p 1 . # one\n\n»:c :p 1 .\n"
+    assert_exact_undo(tmp_path, "ttl", text, sides=(0,), originals=1)
 
 
 def test_without_originals_new_text_follows_the_style_of_the_file(tmp_path):

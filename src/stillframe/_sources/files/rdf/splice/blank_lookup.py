@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from stillframe._sources.files.rdf.blank_nodes import SLOT, component_digest
 from stillframe._sources.files.rdf.canonical import Components, Ordering, TooSymmetric, certificate
 from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.position_index import occurrences
 from stillframe._sources.files.rdf.splice.quads import NIL, Quad, is_blank, label_of
 from stillframe._sources.files.splicing import CannotSplice
 
@@ -174,9 +175,7 @@ def _word_positions(document: RdfDocument, words: Collection[bytes]) -> Iterator
         return
 
     for word in words:
-        position = data.find(word, 0)
-        while position >= 0:
-            end = position + len(word)
-            if not data[end : end + 1].isalnum() and not data[position - 1 : position].isdigit():
-                yield position
-            position = data.find(word, end)
+        for start in occurrences(data, word):
+            end = start + len(word)
+            if not data[end : end + 1].isalnum() and not data[start - 1 : start].isdigit():
+                yield start

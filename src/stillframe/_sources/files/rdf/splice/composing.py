@@ -47,7 +47,7 @@ class _Composer:
     def __init__(self, revision: GraphRevision, document: RdfDocument, quads: list[Quad]) -> None:
         self._revision = revision
         self._document = document
-        self._changes = revision.changes[document]
+        self._changes = document.changes
         self._quads = sorted(quads, key=lambda it: (it.subject, it.predicate != RDF_TYPE, it))
         self._graph = BlankGraph(self._quads)
         self._numbers = count(1)

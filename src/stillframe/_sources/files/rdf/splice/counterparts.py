@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import islice
 
-from stillframe._sources.files.rdf.splice.document import PositionIndex, RdfDocument
+from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.parts import LazyParts, PartKind, TextPart
+from stillframe._sources.files.rdf.splice.position_index import PositionIndex
 from stillframe._sources.files.rdf.splice.quads import is_blank
 
 _MAX_FEATURES = 24

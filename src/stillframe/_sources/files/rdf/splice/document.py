@@ -6,8 +6,6 @@ leads to are parsed, so the indexes here cover those blocks and no others.
 
 import re
 from abc import ABC, abstractmethod
-from array import array
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -18,6 +16,7 @@ from urllib.parse import quote
 
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.rdf.parsing import QuadSpeller
+from stillframe._sources.files.rdf.splice.earlier_versions import EarlierVersions
 from stillframe._sources.files.rdf.splice.layout import LineLayout, indent_at, reindented
 from stillframe._sources.files.rdf.splice.parts import (
     LazyParts,
@@ -26,31 +25,14 @@ from stillframe._sources.files.rdf.splice.parts import (
     PartKind,
     TextPart,
 )
-from stillframe._sources.files.rdf.splice.quads import Quad, is_iri
+from stillframe._sources.files.rdf.splice.position_index import IriIndex, PositionIndex
+from stillframe._sources.files.rdf.splice.quads import Quad, iri_of, is_iri
 from stillframe._sources.files.rdf.syntaxes import TURTLE, Syntax, oxigraph
 from stillframe._sources.files.rdf.terms import is_absolute_iri, spell_iri
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.source_text import SourceText
 
-_POSITION_BITS = 38
-_HASH_MASK = (1 << (63 - _POSITION_BITS)) - 1
-
 _serial_numbers = count()
-_find_escape = re.compile(rb"\\|&#").search
-
-
-class PositionIndex:
-    """Where each of many byte strings is, in 8 bytes each. A look-up may give false hits too."""
-
-    def __init__(self, entries: Iterable[tuple[bytes, int]]) -> None:
-        packed = ((hash(key) & _HASH_MASK) << _POSITION_BITS | at for key, at in entries)
-        self._entries = array("q", sorted(packed))
-
-    def positions(self, key: bytes) -> list[int]:
-        low = (hash(key) & _HASH_MASK) << _POSITION_BITS
-        first = bisect_left(self._entries, low)
-        last = bisect_left(self._entries, low + (1 << _POSITION_BITS), first)
-        return [entry - low for entry in self._entries[first:last]]
 
 
 class RdfDocument(ABC):
@@ -66,6 +48,7 @@ class RdfDocument(ABC):
     marks: ClassVar[bytes] = b""
     has_line_comments: ClassVar[bool] = False
     has_unique_predicates: ClassVar[bool] = False
+    has_empty_nodes: ClassVar[bool] = True
     has_literal_items: ClassVar[bool] = True
     has_reverse_properties: ClassVar[bool] = False
 
@@ -76,6 +59,7 @@ class RdfDocument(ABC):
         self.data = text.data
         self.base = base
         self.changes = PartChanges()
+        self.earlier: EarlierVersions[RdfDocument] = EarlierVersions(0, lambda _: None)
         self.spell = QuadSpeller(file, Reading()).term
         self.by_quad: dict[Quad, list[TextPart]] = defaultdict(list)
         self.by_about: dict[tuple[str, str, str], list[TextPart]] = defaultdict(list)
@@ -98,7 +82,7 @@ class RdfDocument(ABC):
         return Counter(self.find_comments())
 
     def owns(self, part: TextPart) -> bool:
-        return any(each is self.root for each in part.lineage())
+        return "root" in vars(self) and any(each is self.root for each in part.lineage())
 
     def adopt(self, top: TextPart, parent: TextPart | None, index: int) -> TextPart:
         """Link a newly parsed part to its parent, index all that is in it, and return it."""
@@ -147,11 +131,9 @@ class RdfDocument(ABC):
     def is_removed(self, part: TextPart) -> bool:
         return part in self.changes.removed
 
-    def still_has(
-        self, pattern: bytes, changes: PartChanges, besides: Sequence[TextPart] = ()
-    ) -> bool:
+    def still_has(self, pattern: bytes, besides: Sequence[TextPart] = ()) -> bool:
         """Return whether a pattern matches anywhere after the changes, apart from some parts."""
-        search = re.compile(pattern).search
+        search, changes = re.compile(pattern).search, self.changes
         added = (it.text for row in changes.inserted.values() for at in row.values() for it in at)
         if any(search(b" " + text) for text in (*added, *changes.replaced.values())):
             return True
@@ -170,16 +152,13 @@ class RdfDocument(ABC):
             pass
 
     def describing(self, iri: str) -> list[TextPart]:
-        """Parse and return the blocks that may have this term as a subject.
-
-        However an IRI is abbreviated, what follows the last colon is a suffix of it.
-        """
+        """Parse and return the blocks that may have this term as a subject."""
         if iri not in self._described:
-            index, lengths = self._subjects
-            ending = _ending(iri[1:-1].encode()) if "\\" not in iri else b""
-            suffixes = (ending[len(ending) - size :] for size in lengths if size <= len(ending))
-            self._described[iri] = self._blocks(at for it in suffixes for at in index.positions(it))
+            self._described[iri] = self._blocks(self.subject_positions(iri))
         return self._described[iri]
+
+    def subject_positions(self, iri: str) -> Iterable[int]:
+        return self._subjects.positions(iri_of(iri))
 
     def find(self, quad: Quad) -> None:
         """Parse the blocks that may state a quad: its subject's, or else its object's."""
@@ -232,16 +211,8 @@ class RdfDocument(ABC):
         return list(dict.fromkeys(filter(None, map(self.block_at, sorted(positions)))))
 
     @cached_property
-    def _subjects(self) -> tuple[PositionIndex, set[int]]:
-        lengths = set()
-
-        def endings() -> Iterator[tuple[bytes, int]]:
-            for spelling, position in self.subject_spellings():
-                ending = b"" if _find_escape(spelling) else _ending(spelling).lstrip(b"./")
-                lengths.add(len(ending))
-                yield ending, position
-
-        return PositionIndex(endings()), lengths
+    def _subjects(self) -> IriIndex:
+        return IriIndex(self.subject_spellings())
 
     @cached_property
     def _labels(self) -> PositionIndex:
@@ -309,30 +280,13 @@ class RdfDocument(ABC):
         """
         return edits
 
-    def declaration_edits(
-        self, changes: PartChanges, earlier: Sequence["RdfDocument"]
-    ) -> list[TextEdit]:
+    def declaration_edits(self) -> list[TextEdit]:
         """Declare the prefixes that copied text needs, and remove those that came with what goes.
 
-        This may add to `changes` instead of returning edits.
+        This may add to `self.changes` instead of returning edits.
         """
         return []
 
     def finished(self, edits: list[TextEdit]) -> list[TextEdit]:
         """Return all the edits of this document, which are in order, after a last adjustment."""
         return edits
-
-
-def _ending(name: bytes) -> bytes:
-    """Return what follows the last prefix or XML entity."""
-    return name[max(name.rfind(b":"), name.rfind(b";")) + 1 :]
-
-
-def came_with_change(
-    count_in: Callable[[RdfDocument], int], earlier: Sequence[RdfDocument]
-) -> bool:
-    """Return whether some text that the present file has was added by the change being undone.
-
-    It was added later if other earlier versions are known, and none has more of it than the first.
-    """
-    return len(earlier) == 1 or any(count_in(it) > count_in(earlier[0]) for it in earlier[1:])

@@ -12,6 +12,7 @@ from stillframe._sources.files.rdf.splice.document import RdfDocument
 _BLANKS = b" \t\r\n"
 _NEVER = rb"(?!)"
 
+_blank_line = re.compile(rb"\n\s*\n")
 _starts_line = re.compile(rb"[ \t]*+[\r\n]").match
 
 
@@ -64,6 +65,10 @@ class GapRules:
     def attached(self, before: bytes, after: bytes) -> tuple[list[bytes], list[bytes]]:
         """Return the comments above a child, and the one that follows it on its line."""
         return self.comments(self._parts(before).rest), self.comments(self._parts(after).note)
+
+    def last_paragraph(self, gap: bytes) -> bytes:
+        """Return what follows a gap's last blank line."""
+        return _blank_line.split(gap)[-1]
 
     def joined(self, gaps: Sequence[bytes], ends: RowEnds) -> bytes:
         """Return the gap that remains when the children between `gaps` go. No comment is lost."""

@@ -4,8 +4,13 @@ from collections.abc import Callable
 
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.layout import indent_at
-from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
-from stillframe._sources.files.rdf.splice.text_edits import gap_span
+from stillframe._sources.files.rdf.splice.parts import (
+    Insertion,
+    PartChanges,
+    PartKind,
+    TextPart,
+    gap_span,
+)
 from stillframe._sources.files.splicing import TextEdit
 
 _Twin = Callable[[], tuple[RdfDocument, TextPart] | None]
@@ -22,21 +27,15 @@ def reshaped_values(
     if values.is_array and host.inside[0] == values.start:
         return None
 
-    # A null gives way to a value.
-    kept = [
-        it
-        for it in host.children
-        if it not in changes.removed and (values.is_array or it.kind is not PartKind.FIXED)
-    ]
-    before, after = (
-        [
-            it
-            for at in sorted(rows)
-            if bool(kept and at > kept[0].index) == side
-            for it in sorted(rows[at], key=lambda it: it.order)
-        ]
-        for side in (False, True)
-    )
+    # A lone null gives way to a value.
+    kept = [it for it in host.children if it not in changes.removed]
+    kept = [it for it in kept if values.is_array or it.kind is not PartKind.FIXED]
+    before: list[Insertion] = []
+    after: list[Insertion] = []
+    for position in sorted(rows):
+        side = after if kept and position > kept[0].index else before
+        side += sorted(rows[position], key=lambda item: item.order)
+
     count = len(before) + len(kept) + len(after)
     if values.is_array and count != 1:
         return None
@@ -76,11 +75,7 @@ def _edits(
     new = (
         opening.rpartition(b"\n")[2] if b"\n" in opening else indent_at(document.data, values.start)
     )
-    touched = (
-        it in changes.removed or it in changes.replaced or it in changes.inserted
-        for it in part.walk()
-    )
-    if old != new and host.parent is not None and not any(touched):
+    if old != new and host.parent is not None and not any(map(changes.touches, part.walk())):
         text = document.data[part.start : part.end].replace(b"\n" + old, b"\n" + new)
         edits.insert(1, TextEdit(part.start, part.end, text))
     return edits

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -136,10 +136,8 @@ class JsonLdDocument(RdfDocument):
             return reshaped_values(self, host, changes, twin, self._comma) or edits
         return edits
 
-    def declaration_edits(
-        self, changes: PartChanges, earlier: Sequence[RdfDocument]
-    ) -> list[TextEdit]:
-        self._terms.update(changes, earlier)
+    def declaration_edits(self) -> list[TextEdit]:
+        self._terms.update()
         return []
 
     @cached_property

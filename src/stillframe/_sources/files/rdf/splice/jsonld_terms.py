@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from stillframe._sources.files.rdf.splice.counterparts import Counterparts
-from stillframe._sources.files.rdf.splice.document import RdfDocument, came_with_change
+from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.jsonld_context import JsonLdContext, strings_in
-from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
+from stillframe._sources.files.rdf.splice.parts import Insertion, PartKind, TextPart
 
 _DEFAULTS = ("@base", "@vocab", "@language", "@direction")
 _prefixed_string = re.compile(rb'"(?:([^"\\:]++)(:(?!//)[^"\\]*+")|(?:[^"\\]|\\.)*+")')
@@ -48,8 +47,9 @@ class JsonLdTerms:
             lambda it: b'"' + renames[it[1]] + it[2] if it[1] in renames else it[0], text
         )
 
-    def update(self, changes: PartChanges, earlier: Sequence[RdfDocument]) -> None:
-        document = self._document
+    def update(self) -> None:
+        """Add the terms that return, and remove those that came with removed text."""
+        document, changes = self._document, self._document.changes
         if (context := _top_context(document)) is None:
             return
 
@@ -60,13 +60,13 @@ class JsonLdTerms:
             changes.insert(context, position, Insertion(text, entry.start, entry))
 
         entries = _entries(document)
-        gone = [*changes.removed, *changes.replaced] if earlier else []
+        gone = [*changes.removed, *changes.replaced]
         pending = sorted({it for part in gone for it in self._names_in(part)} & entries.keys())
         while pending:
             entry = entries[term := pending.pop()]
-            if entry in changes.removed or term.startswith("@") or not _came(term, earlier):
+            if entry in changes.removed or term.startswith("@") or not _came(term, document):
                 continue
-            if not document.still_has(_use_of(term), changes, besides=[entry]):
+            if not document.still_has(_use_of(term), besides=[entry]):
                 changes.removed[entry] = None
                 pending += sorted(self._names_in(entry) & entries.keys())
 
@@ -119,9 +119,10 @@ def _entries(document: RdfDocument) -> dict[str, TextPart]:
     return {entry.form: entry for entry in context.children} if context else {}
 
 
-def _came(term: str, earlier: Sequence[RdfDocument]) -> bool:
+def _came(term: str, present: RdfDocument) -> bool:
     def count_in(document: RdfDocument) -> int:
-        return term in _entries(document)
+        # A version without one top-level context shows nothing either way.
+        entries = _entries(document)
+        return term in entries or not entries
 
-    is_comparable = bool(_entries(earlier[0]))
-    return is_comparable and not count_in(earlier[0]) and came_with_change(count_in, earlier)
+    return present.earlier.came_with_change(count_in, present)

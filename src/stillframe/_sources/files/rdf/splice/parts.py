@@ -82,6 +82,13 @@ class TextPart:
         return next((it for it in self.lineage() if it.parent is container and it.index >= 0), None)
 
 
+def gap_span(host: TextPart, index: int) -> tuple[int, int]:
+    """Return where the gap before the child with this index starts and ends."""
+    children = host.children
+    start = children[index - 1].outer_end if index else host.inside[0]
+    return start, children[index].start if index < len(children) else host.inside[1]
+
+
 def link_cells(owner: TextPart, row: TextPart, items: list[TextPart]) -> str:
     """Make `row` the collection of these items, nest it in `owner`, and return its first cell."""
     firsts = [item.quads[0] for item in items if item.quads]
@@ -145,6 +152,13 @@ class PartChanges:
     def replace(self, part: TextPart, text: bytes) -> None:
         self.removed.pop(part, None)
         self.replaced[part] = text
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.removed or self.replaced or self.inserted)
+
+    def touches(self, part: TextPart) -> bool:
+        return part in self.removed or part in self.replaced or part in self.inserted
 
     def is_gone(self, part: TextPart) -> bool:
         return any(each in self.removed or each in self.replaced for each in part.lineage())

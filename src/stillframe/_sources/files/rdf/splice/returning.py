@@ -1,6 +1,7 @@
 """Copying the text of missing quads from an earlier version, to the place that it had there."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import islice
 
 from stillframe._sources.files.rdf.splice.blank_lookup import blank_quads, parse_around
@@ -32,18 +33,22 @@ class TextReturn:
         self._revision = revision
         self._document = document
         self._source = source
-        self._changes = revision.changes[document]
+        self._changes = document.changes
         self._forth = Counterparts(source, document)
         self._back = Counterparts(document, source)
         self._returning = set(revision.missing)
+        self._by_slot: dict[tuple[str, str, str], list[Quad]] = defaultdict(list)
+        for quad in self._returning:
+            self._by_slot[quad.slot].append(quad)
         self._terms: dict[str, str] = {}
         self._mentions: dict[str, set[Quad]] = defaultdict(set)
         self._hosts: dict[TextPart, TextPart | None] = {}
+        self._alike: dict[object, dict[TextPart, None]] = {}
         self._positions: dict[TextPart, tuple[TextPart, int]] = {}
         self._done: set[TextPart] = set()
         self._tried: set[TextPart] = set()
 
-    def run(self) -> None:
+    def run(self, repeatable: Sequence[Quad]) -> None:
         self._parse_source()
         parts = {
             part
@@ -54,6 +59,19 @@ class TextReturn:
         for part in sorted(parts, key=lambda part: (part.start, -part.end, part.kind.value)):
             if not self._done.intersection(part.lineage()) and not self._replace(part):
                 self._insert(part)
+        for quad in repeatable:
+            self._repeat(quad)
+
+    def _repeat(self, quad: Quad) -> None:
+        """Bring back a second statement of a triple, where that was changed into another."""
+        self._source.find(quad)
+        parts = self._source.by_quad.get(quad, ())
+        lost = len(parts) - len(self._revision.live_parts(self._document, quad))
+        self._returning.add(quad)
+        for part in [it for it in parts if not self._forth.of(it)][: max(0, lost)]:
+            self._revision.missing.add(quad)
+            self._replace(part)
+            self._revision.missing.discard(quad)
 
     def _parse_source(self) -> None:
         for quad in sorted(self._returning):
@@ -90,6 +108,15 @@ class TextReturn:
         vacancy = vacancies[0]
         if len(vacancies) > 1 and (place := self._place(part)):
             _, host, position = place
+            next_child = host.children[position] if position < len(host.children) else None
+            there = islice(next_child.walk(), _MAX_VACANCIES) if next_child else ()
+            vacancies += (
+                it
+                for it in there
+                if it.form == part.form
+                and it.about == quad.slot
+                and self._revision.is_vacant(self._document, it)
+            )
             vacancy = min(vacancies, key=lambda it: _distance(it.within(host), position))
         return self._fill(vacancy, part)
 
@@ -184,11 +211,7 @@ class TextReturn:
         about = self._about(part)
         if about[0].startswith("<"):
             self._document.describing(about[0])
-        hosts = [
-            it
-            for it in self._revision.hosts(self._document, part.kind, about)
-            if it.form == part.form
-        ]
+        hosts = self._candidates(part, about)
         if part.kind is PartKind.PREDICATE and part.parent.is_open:
             # An element has one row of attributes, and a JSON object has one member of a name.
             node = (
@@ -196,22 +219,35 @@ class TextReturn:
                 if part.stays or self._document.has_unique_predicates
                 else None
             )
-            if own := next((it for it in hosts if node and it.parent is node), None):
+            if (
+                own := next((it for it in (*node.nested, *node.children) if it in hosts), None)
+                if node
+                else None
+            ):
                 return own
         if len(hosts) > 1:
             quads = (quad.relabelled(self._terms) for quad in part.all_quads())
             live = (it for quad in quads for it in self._revision.live_parts(self._document, quad))
-            choices = set(hosts)
-            if shared := next((up for it in live for up in it.lineage() if up in choices), None):
+            if shared := next((up for it in live for up in it.lineage() if up in hosts), None):
                 return shared
 
         if hosts and (is_anonymous(about[0]) or (part.stays and not part.parent.is_open)):
-            return hosts[0]
+            return next(iter(hosts))
 
         went_whole = all(it.relabelled(self._terms) in self._returning for it in part.all_quads())
         if went_whole:
-            return next((it for it in hosts[:_MAX_VACANCIES] if self._took_place_of(it)), None)
-        return hosts[0] if hosts else None
+            return next(
+                (it for it in islice(hosts, _MAX_VACANCIES) if self._took_place_of(it)), None
+            )
+        return next(iter(hosts), None)
+
+    def _candidates(self, part: TextPart, about: tuple[str, str, str]) -> dict[TextPart, None]:
+        """Return the present parts that are about the same thing, and could take its children."""
+        key = part.kind, part.form, about
+        if key not in self._alike:
+            hosts = self._revision.hosts(self._document, part.kind, about)
+            self._alike[key] = {it: None for it in hosts if it.form == part.form}
+        return self._alike[key]
 
     def _took_place_of(self, host: TextPart) -> bool:
         """Return whether `host` is empty, or holds only what is removed now and what came since."""
@@ -230,7 +266,13 @@ class TextReturn:
         if not quads or (labels := self._labels(top, quads)) is None:
             return None
 
-        edits = EditWriter(self._source, pruning, []).edits()
+        if top.kind is PartKind.PREDICATE and self._document.has_unique_predicates:
+            # The predicate's other new values could not be given a member of their own.
+            copied = {quad.relabelled(self._terms) for quad in quads}
+            if self._revision.missing.intersection(self._by_slot[self._about(top)]) - copied:
+                return None
+
+        edits = EditWriter(self._source, pruning).edits()
         text = edited(self._source.data, edits, top.start, top.outer_end)
         carried = self._document.carried(text, self._source, top, host, position)
         if carried is None:

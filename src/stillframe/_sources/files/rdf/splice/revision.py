@@ -41,7 +41,6 @@ class GraphRevision:
 
     def __init__(self, documents: Sequence[RdfDocument], changes: QuadChanges) -> None:
         self.documents = documents
-        self.changes = {document: document.changes for document in documents}
         self.homes = changes.homes
         self.list_places: dict[Quad, ChildPlace] = {}
         # Where quads stood in an earlier version whose text could not be copied.
@@ -72,7 +71,7 @@ class GraphRevision:
         """Remove a part, or the part that it is nested in, and note the wanted quads in it."""
         while part.index < 0 and part.kind is not PartKind.VALUE and part.parent:
             part = part.parent
-        changes = self.changes[document]
+        changes = document.changes
         if changes.is_gone(part):
             return
 
@@ -94,31 +93,39 @@ class GraphRevision:
 
     def live_parts(self, document: RdfDocument, quad: Quad) -> list[TextPart]:
         """Return the parts that state a quad and are not removed."""
-        is_gone = self.changes[document].is_gone
+        is_gone = document.changes.is_gone
         return [part for part in document.by_quad.get(quad, ()) if not is_gone(part)]
 
     def hosts(
         self, document: RdfDocument, kind: PartKind, about: tuple[str, str, str]
     ) -> list[TextPart]:
         """Return the parts of one kind that can take new children about something."""
-        is_gone = self.changes[document].is_gone
+        is_gone = document.changes.is_gone
         parts = document.by_about.get(about, ())
         return [it for it in parts if it.kind is kind and it.is_open and not is_gone(it)]
 
     def vacancies(self, document: RdfDocument, quad: Quad) -> Iterator[TextPart]:
         """Yield the removed values whose place this quad could take."""
-        changes = self.changes[document]
-        for part in self._vacancies.get(quad.slot, ()):
-            if part in changes.removed and part.parent and not changes.is_gone(part.parent):
-                yield part
+        return (it for it in self._vacancies.get(quad.slot, ()) if self.is_vacant(document, it))
+
+    def is_vacant(self, document: RdfDocument, part: TextPart) -> bool:
+        changes = document.changes
+        is_removed = part.kind is PartKind.VALUE and part in changes.removed
+        return is_removed and part.parent is not None and not changes.is_gone(part.parent)
+
+    def repeatable(self, document: RdfDocument) -> list[Quad]:
+        """Return the triples that stay, and that a removed value may once have stated again."""
+        parts = (it for slot in self._vacancies for it in document.by_about.get(slot, ()))
+        quads = {it.quads[0] for it in parts if it.kind is PartKind.VALUE} - self._unwanted
+        return sorted(quad for quad in quads - self.missing if not quad.blanks)
 
     def fill(self, document: RdfDocument, vacancy: TextPart, text: bytes) -> None:
         self._vacancies[vacancy.about].pop(vacancy, None)
-        self.changes[document].replace(vacancy, text)
+        document.changes.replace(vacancy, text)
 
     def is_written(self, document: RdfDocument, blank: str) -> bool:
         """Return whether text that stays holds this blank node."""
-        is_gone = self.changes[document].is_gone
+        is_gone = document.changes.is_gone
         return any(not is_gone(part) for part in document.by_blank.get(blank, ()))
 
     def text_label(self, blank: str) -> str | None:

@@ -1,11 +1,14 @@
 """The splicer of all RDF syntaxes."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from stillframe._errors import SourceError
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.rdf.splice.composing import compose_missing
 from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.earlier_versions import EarlierVersions
+from stillframe._sources.files.rdf.splice.emptied import remove_emptied
 from stillframe._sources.files.rdf.splice.jsonld_document import JsonLdDocument
 from stillframe._sources.files.rdf.splice.quads import quad_changes
 from stillframe._sources.files.rdf.splice.returning import TextReturn
@@ -22,45 +25,55 @@ def splice(syntax: Syntax, request: SpliceRequest) -> Mapping[str, Sequence[Text
         return _splice(syntax, request)
     except RecursionError:
         raise CannotSplice("the text is nested too deeply") from None
-    except (SyntaxError, UnicodeError, SourceError) as error:
+    except (SyntaxError, ValueError, SourceError) as error:
         raise CannotSplice(f"part of the text is not valid {syntax.parser_format.name}") from error
 
 
 def _splice(syntax: Syntax, request: SpliceRequest) -> Mapping[str, Sequence[TextEdit]]:
-    base = request.options.get("base")
-    documents = [_document(syntax, file, base) for file in request.files]
+    documents = [_document(syntax, request, file) for file in request.files]
     if not documents:
         raise CannotSplice("there is no file to edit")
-
-    earlier: dict[RdfDocument, list[RdfDocument]] = {document: [] for document in documents}
-    for files in request.earlier:
-        by_name = {file.name: file for file in files}
-        for document in documents:
-            is_only_file = len(files) == len(documents) == 1
-            file = files[0] if is_only_file else by_name.get(document.name)
-            if file and (file.name == document.name or syntax.recognises(file)):
-                earlier[document].append(_document(syntax, file, base))
+    for document in documents:
+        open_version = partial(_earlier_document, syntax, request, document.name)
+        document.earlier = EarlierVersions(len(request.earlier), open_version)
 
     revision = GraphRevision(documents, quad_changes(request.changes, request.options))
     for rank in range(len(request.earlier)):
-        for document, versions in earlier.items():
-            if revision.missing and rank < len(versions):
-                TextReturn(revision, document, versions[rank]).run()
+        for document in documents:
+            _return_text(revision, document, rank)
     compose_missing(revision)
-
-    result = {}
-    for document, changes in revision.changes.items():
-        if changes.removed or changes.replaced or changes.inserted:
-            writer = EditWriter(document, changes, earlier[document])
-            writer.remove_emptied()
-            edits = document.declaration_edits(changes, earlier[document])
-            edits += writer.edits()
-            edits = document.finished(sorted(edits, key=lambda edit: (edit.start, edit.end)))
-            result[document.name] = document.text.file_edits(edits)
-    return result
+    return {it.name: _edits(it) for it in documents if not it.changes.is_empty}
 
 
-def _document(syntax: Syntax, file: InputFile, base: str | None) -> RdfDocument:
+def _return_text(revision: GraphRevision, document: RdfDocument, rank: int) -> None:
+    count = len(revision.missing)
+    repeatable = revision.repeatable(document) if rank == 0 else []
+    if (count or repeatable) and (source := document.earlier.get(rank)):
+        TextReturn(revision, document, source).run(repeatable)
+        if rank and len(revision.missing) == count:
+            # A long range has many versions, which must not all stay in memory.
+            del document.earlier.opened[rank]
+
+
+def _edits(document: RdfDocument) -> list[TextEdit]:
+    remove_emptied(document)
+    edits = document.declaration_edits()
+    edits += EditWriter(document, document.changes).edits()
+    ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
+    return document.text.file_edits(document.finished(ordered))
+
+
+def _earlier_document(
+    syntax: Syntax, request: SpliceRequest, name: str, rank: int
+) -> RdfDocument | None:
+    files = request.earlier[rank]
+    is_only_file = len(files) == len(request.files) == 1
+    file = next((it for it in files if it.name == name or is_only_file), None)
+    return _document(syntax, request, file) if file else None
+
+
+def _document(syntax: Syntax, request: SpliceRequest, file: InputFile) -> RdfDocument:
+    base = request.options.get("base")
     if syntax is RDF_XML:
         return RdfXmlDocument(syntax, file, base)
     if syntax is JSON_LD:

@@ -1,16 +1,20 @@
 """Turning the planned changes of parts into edits of bytes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
+from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from stillframe._sources.files.rdf.splice.counterparts import Counterparts
-from stillframe._sources.files.rdf.splice.document import RdfDocument, came_with_change
+from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.gaps import GapRules, RowEnds, is_cut_from
-from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
-from stillframe._sources.files.rdf.splice.quads import Quad
+from stillframe._sources.files.rdf.splice.parts import (
+    Insertion,
+    PartChanges,
+    PartKind,
+    TextPart,
+    gap_span,
+)
 from stillframe._sources.files.splicing import TextEdit
 from stillframe._sources.files.syntax.source_text import in_order
 
@@ -28,75 +32,19 @@ class _Hole(NamedTuple):
         return RowEnds(self.first == 0, self.last == len(self.host.children))
 
 
-def gap_span(host: TextPart, index: int) -> tuple[int, int]:
-    """Return where the gap before the child with this index starts and ends."""
-    children = host.children
-    start = children[index - 1].outer_end if index else host.inside[0]
-    return start, children[index].start if index < len(children) else host.inside[1]
-
-
 class EditWriter:
-    """Writes the edits of one document. `earlier` holds its other versions, the likeliest first."""
+    """Writes the edits that make some changes in a document."""
 
-    def __init__(
-        self, document: RdfDocument, changes: PartChanges, earlier: Sequence[RdfDocument]
-    ) -> None:
+    def __init__(self, document: RdfDocument, changes: PartChanges) -> None:
         self._document = document
         self._changes = changes
-        self._earlier = earlier
+        self._earlier = document.earlier
         self._rules = GapRules(document)
-        self._back = Counterparts(document, earlier[0]) if earlier else None
 
-    def remove_emptied(self) -> None:
-        """Also remove each predicate, statement and graph that has nothing left in it."""
-        changes = self._changes
-        filled = (it for part in (*changes.inserted, *changes.replaced) for it in part.lineage())
-        verdicts = dict.fromkeys(filled, True)
-
-        def has_content(part: TextPart) -> bool:
-            if part not in verdicts:
-                below = (it for parts in (part.nested, part.children) for it in parts)
-                is_stating = bool(part.quads) or any(map(has_content, below))
-                verdicts[part] = part not in changes.removed and is_stating
-            return verdicts[part]
-
-        emptied: dict[TextPart, None] = {}
-        undescribed: dict[TextPart, None] = {}
-        for removed in changes.removed:
-            for part in removed.lineage():
-                if has_content(part):
-                    if part.kind is PartKind.VALUE and not any(map(has_content, part.nested)):
-                        undescribed[part] = None
-                    break
-                if part.index >= 0 and not part.stays and part not in changes.removed:
-                    emptied[part] = None
-
-        for value in undescribed:
-            if not value.quads[0].blanks and not changes.is_gone(value):
-                self._restore(value, list(value.quads))
-        staying = {it for part in emptied if self._restore(part, []) for it in part.lineage()}
-        changes.removed.update((part, None) for part in emptied if part not in staying)
-
-    def _restore(self, part: TextPart, quads: list[Quad]) -> bool:
-        """Give an emptied part its earlier text, such as `[]`, if that stated just these quads."""
-        can_be_empty = part.kind is PartKind.BLOCKS or not self._document.has_line_comments
-        found = self._twin(part) if can_be_empty else None
-        if (
-            not found
-            or not part.parent
-            or list(islice(found[1].all_quads(), len(quads) + 1)) != quads
-        ):
-            return False
-
-        source, twin = found
-        # While it is marked as removed, its name is free for the text that replaces it.
-        self._changes.removed[part] = None
-        text = source.data[twin.start : twin.end]
-        if (carried := self._document.carried(text, source, twin, part.parent, part.index)) is None:
-            del self._changes.removed[part]
-            return False
-        self._changes.replace(part, carried)
-        return True
+    @cached_property
+    def _back(self) -> Counterparts | None:
+        source = self._earlier.likeliest
+        return Counterparts(self._document, source) if source else None
 
     def edits(self) -> list[TextEdit]:
         document, changes = self._document, self._changes
@@ -130,7 +78,8 @@ class EditWriter:
 
     def _twin(self, host: TextPart) -> tuple[RdfDocument, TextPart] | None:
         twin = self._back.of(host) if self._back else None
-        return (self._earlier[0], twin) if twin and twin.form == host.form else None
+        source = self._earlier.likeliest
+        return (source, twin) if source and twin and twin.form == host.form else None
 
     def _edit(self, hole: _Hole) -> TextEdit:
         host, data, rules = hole.host, self._document.data, self._rules
@@ -156,25 +105,33 @@ class EditWriter:
         if not comments and gaps[0] == gaps[-1] and not any(hole.ends):
             return gaps[0]
 
-        old = self._earlier_gap(hole)
-        if old is not None and is_cut_from(old, gaps[0], gaps[-1]):
-            kept = rules.comments(old)
-            if all(comment in kept or self._came(comment) for comment in comments):
-                return old
-
         above, beside = rules.attached(gaps[0], gaps[-1])
         attached = {*above, *beside, *rules.comments(*gaps[1:-1])}
+        droppable = set(comments)
+        if not self._earlier.has_several:
+            # A comment may have been written later, so it goes only if it is about what goes.
+            subject = hole.host.children[hole.first].about[0].strip("<>").encode()
+            near = rules.comments(rules.last_paragraph(gaps[0]))
+            attached -= {it for it in above if it not in near and subject not in it.split()}
+            droppable = attached
+
+        old = self._earlier_gap(hole)
+        if old is not None and is_cut_from(old, gaps[0], gaps[-1]):
+            dropped = set(comments).difference(rules.comments(old))
+            if dropped <= droppable and all(map(self._came, dropped)):
+                return old
+
         gaps = [rules.without(gap, lambda it: it in attached and self._came(it)) for gap in gaps]
         return rules.joined(gaps, hole.ends)
 
     def _earlier_gap(self, hole: _Hole) -> bytes | None:
         """Return the gap that the hole's two neighbours had, if they were neighbours before."""
-        if not self._back or not self._document.layout.is_like(self._earlier[0].layout):
+        if not self._back or (found := self._twin(hole.host)) is None:
             return None
-        if (found := self._twin(hole.host)) is None:
+        source, twin = found
+        if not self._document.layout.is_like(source.layout):
             return None
 
-        source, twin = found
         children, (is_first, is_last) = hole.host.children, hole.ends
         left = None if is_first else self._back.among(children[hole.first - 1], twin)
         right = None if is_last else self._back.among(children[hole.last], twin)
@@ -190,19 +147,11 @@ class EditWriter:
 
     def _came(self, comment: bytes) -> bool:
         """Return whether the change that is being undone added this comment."""
-
-        def count_in(document: RdfDocument) -> int:
-            return document.comment_counts[comment]
-
-        earlier = self._earlier
-        is_new = bool(earlier) and count_in(self._document) > count_in(earlier[0])
-        return is_new and came_with_change(count_in, earlier)
+        return self._earlier.came_with_change(partial(_count, comment), self._document)
 
     def _went(self, comment: bytes, source: RdfDocument) -> bool:
         """Return whether the change that is being undone removed this comment of `source`."""
-        had = source.comment_counts[comment]
-        others = [it.comment_counts[comment] for it in self._earlier if it is not source]
-        return self._document.comment_counts[comment] < had and min(others, default=0) < had
+        return self._earlier.went_with_change(partial(_count, comment), self._document, source)
 
     def _filled(self, hole: _Hole, gap: bytes, gaps: list[bytes]) -> tuple[bytes, bool]:
         """Return `gap` with the new items in it, and whether that ends in a line comment."""
@@ -279,7 +228,9 @@ class EditWriter:
         return self._rules.without(gap, lambda it: it not in kept and not self._went(it, source))
 
     def _source_of(self, part: TextPart | None) -> RdfDocument | None:
-        return next((it for it in self._earlier if part and it.owns(part)), None)
+        return next(
+            (it for it in self._earlier.opened.values() if it and part and it.owns(part)), None
+        )
 
     def _is_alike(self, part: TextPart | None) -> bool:
         source = self._source_of(part)
@@ -296,6 +247,10 @@ class EditWriter:
                 gap = self._rules.plain(document.data[slice(*gap_span(host, index))])
                 return gap if gap or not document.has_line_comments else b" "
         return document.usual_gap(host)
+
+
+def _count(comment: bytes, document: RdfDocument) -> int:
+    return document.comment_counts[comment]
 
 
 def _has_note(part: TextPart) -> bool:

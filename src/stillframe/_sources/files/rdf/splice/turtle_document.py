@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import islice
 
@@ -11,10 +11,17 @@ from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.rdf.splice import turtle_tokens as tokens
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.layout import indent_at
-from stillframe._sources.files.rdf.splice.parts import NewTerm, PartChanges, PartKind, TextPart
-from stillframe._sources.files.rdf.splice.text_edits import gap_span
+from stillframe._sources.files.rdf.splice.parts import (
+    NewTerm,
+    PartChanges,
+    PartKind,
+    TextPart,
+    gap_span,
+)
+from stillframe._sources.files.rdf.splice.position_index import occurrences
 from stillframe._sources.files.rdf.splice.turtle_parser import StatementParser, TurtleScope
 from stillframe._sources.files.rdf.splice.turtle_prefixes import TurtlePrefixes
+from stillframe._sources.files.rdf.splice.turtle_rows import earlier_layout
 from stillframe._sources.files.rdf.splice.turtle_writer import TurtleWriter
 from stillframe._sources.files.rdf.syntaxes import N_QUADS, N_TRIPLES, Syntax
 from stillframe._sources.files.splicing import TextEdit
@@ -23,7 +30,9 @@ from stillframe._sources.files.syntax.source_text import SourceText
 # How many blocks are looked at for an example of the file's style.
 _EXAMPLES = 200
 _USUAL_STEP = b"    "
+_FEW_SEARCHES = 60
 
+_is_plain_iri = re.compile(r"[!-\[\]-~]*").fullmatch
 _find_labels = re.compile(b"_:(%b)" % tokens.LABEL).finditer
 _ends_in_name = re.compile(rb"[\w\x80-\xff:-]\.?\Z").search
 _continues_name = re.compile(rb"[\w\x80-\xff:-]|(?<!\.)\.[\w\x80-\xff:-]").match
@@ -36,10 +45,12 @@ class TurtleDocument(RdfDocument):
     comment = re.compile(tokens.COMMENT)
     marks = b".,;"
     has_line_comments = True
+    has_empty_nodes = False
 
     def __init__(self, syntax: Syntax, file: InputFile, base: str | None) -> None:
         super().__init__(syntax, file, SourceText(file.path, json.detect_encoding(file.head)), base)
         self._is_by_line = syntax in (N_TRIPLES, N_QUADS)
+        self._searches = 0
         self._prefixes = TurtlePrefixes(self)
 
     def find_comments(self) -> list[bytes]:
@@ -63,6 +74,16 @@ class TurtleDocument(RdfDocument):
                     yield found[0].strip(b"<>"), start
         if not self._is_by_line:
             yield from ((it[1].strip(b"<>"), it.start()) for it in tokens.find_reifiers(data))
+
+    def subject_positions(self, iri: str) -> Iterable[int]:
+        """In N-Triples an IRI is written in full, so a few are found faster without an index."""
+        self._searches += 1
+        if not self._is_by_line or self._searches > _FEW_SEARCHES or not _is_plain_iri(iri):
+            return super().subject_positions(iri)
+        found = occurrences(self.data, iri.encode())
+        return [
+            it for it in found if it == self._spans.starts[bisect_right(self._spans.starts, it) - 1]
+        ]
 
     def label_spellings(self) -> Iterator[tuple[bytes, int]]:
         return ((found[1], found.start()) for found in _find_labels(self.data))
@@ -135,7 +156,13 @@ class TurtleDocument(RdfDocument):
         changes: PartChanges,
         twin: Callable[[], tuple[RdfDocument, TextPart] | None],
     ) -> list[TextEdit]:
-        """An annotation block cannot be empty, so only its reifier stays."""
+        if host.kind is PartKind.PREDICATE:
+            added = sum(map(len, changes.inserted.get(host, {}).values()))
+            count = added + sum(it not in changes.removed for it in host.children)
+            found = twin() if (count == 1) != (len(host.children) == 1) else None
+            return (found and earlier_layout(self, host, changes, *found)) or edits
+
+        # An annotation block cannot be empty, so only its reifier stays.
         is_emptied = host not in changes.inserted and host.kind is PartKind.NODE
         is_emptied = is_emptied and all(it in changes.removed for it in host.children)
         if not is_emptied or self.data[host.start : host.start + 2] != b"{|":
@@ -145,11 +172,9 @@ class TurtleDocument(RdfDocument):
         start = host.start - (self.data[host.start - 1 : host.start] == b" ")
         return [TextEdit(start, host.end, b"")]
 
-    def declaration_edits(
-        self, changes: PartChanges, earlier: Sequence[RdfDocument]
-    ) -> list[TextEdit]:
+    def declaration_edits(self) -> list[TextEdit]:
         if not self._is_by_line:
-            self._prefixes.update(changes, earlier)
+            self._prefixes.update()
         return []
 
     def finished(self, edits: list[TextEdit]) -> list[TextEdit]:

@@ -68,7 +68,7 @@ class StatementParser:
         self._read_properties(head)
 
         head.end = self._span[1]
-        head.inside = head.inside[0], self._note_end() if has_full_stop else head.end
+        head.inside = head.inside[0], self._note_end(head.end) if has_full_stop else head.end
         return head
 
     def line(self) -> TextPart:
@@ -84,7 +84,7 @@ class StatementParser:
         value.quads = (Quad(subject, predicate, object, graph),)
         value.about = subject, predicate, graph
         node.about, node.children, node.is_open = (subject, "", graph), [value], False
-        node.end, node.inside = self._span[1], (node.start, self._note_end())
+        node.end, node.inside = self._end, (node.start, self._note_end(self._end))
         return node
 
     def graph_name(self) -> str:
@@ -111,9 +111,10 @@ class StatementParser:
         if self._take() != token:
             raise SyntaxError("the statement is damaged")
 
-    def _note_end(self) -> int:
-        note = _match_note(self._document.data, self._span[1])
-        return note.end() if note else self._span[1]
+    def _note_end(self, end: int) -> int:
+        """Return where the comment that follows a statement on its line ends."""
+        note = _match_note(self._document.data, end)
+        return note.end() if note else end
 
     def _part(self, kind: PartKind, start: int, subject: str = "", predicate: str = "") -> TextPart:
         return TextPart(kind, start, start, (subject, predicate, self._graph), scope=self._scope)

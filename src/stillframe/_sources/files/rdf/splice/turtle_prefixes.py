@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from stillframe._sources.files.rdf.splice.counterparts import Counterparts
-from stillframe._sources.files.rdf.splice.document import RdfDocument, came_with_change
-from stillframe._sources.files.rdf.splice.parts import Insertion, LazyParts, PartChanges, TextPart
+from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.parts import Insertion, LazyParts, TextPart
 from stillframe._sources.files.rdf.splice.turtle_parser import TurtleScope
 from stillframe._sources.files.rdf.splice.turtle_tokens import find_tokens, match_directive
 from stillframe._sources.files.rdf.splice.turtle_writer import TurtleWriter
@@ -41,9 +41,9 @@ class TurtlePrefixes:
                 edits.append(TextEdit(*found.span(1), writer.iri(spell_iri(iri)).encode()))
         return edited(text, edits)
 
-    def update(self, changes: PartChanges, earlier: Sequence[RdfDocument]) -> None:
+    def update(self) -> None:
         """Add the declarations that return, and remove those that came with removed text."""
-        document = self._document
+        document, changes = self._document, self._document.changes
         blocks = document.root.children
         assert isinstance(blocks, LazyParts)
 
@@ -58,12 +58,11 @@ class TurtlePrefixes:
             text = source.data[part.start : part.end]
             changes.insert(document.root, places[part], Insertion(text, part.start, part))
 
-        if earlier:
-            gone = [*changes.removed, *changes.replaced]
-            texts = (document.data[part.start : part.end] for part in gone)
-            for prefix in {it for text in texts for _, it in _names(text) if it is not None}:
-                if self._came(prefix, earlier) and not self._is_used(prefix, changes):
-                    changes.removed.update(dict.fromkeys(document.declarations(prefix)))
+        gone = [*changes.removed, *changes.replaced]
+        texts = (document.data[part.start : part.end] for part in gone)
+        for prefix in sorted({it for text in texts for _, it in _names(text) if it is not None}):
+            if not self._is_used(prefix) and self._came(prefix):
+                changes.removed.update(dict.fromkeys(document.declarations(prefix)))
 
     def _declare(self, prefix: str, namespace: str, source: RdfDocument, offset: int) -> bool:
         """Plan to copy a declaration, and return whether that gives the prefix this namespace."""
@@ -75,15 +74,17 @@ class TurtlePrefixes:
             self._needed[prefix] = namespace, first_source, min(first, offset)
         return planned == namespace
 
-    def _came(self, prefix: str, earlier: Sequence[RdfDocument]) -> bool:
+    def _came(self, prefix: str) -> bool:
         def count_in(document: RdfDocument) -> int:
-            return len(document.declarations(prefix))
+            return bool(document.declarations(prefix))
 
-        return not count_in(earlier[0]) and came_with_change(count_in, earlier)
+        return self._document.earlier.came_with_change(count_in, self._document)
 
-    def _is_used(self, prefix: str, changes: PartChanges) -> bool:
-        use = rb"(?<![\w\x80-\xff:-])%b:" % re.escape(prefix.encode())
-        return self._document.still_has(use, changes, besides=self._document.declarations(prefix))
+    def _is_used(self, prefix: str) -> bool:
+        name = re.escape(prefix.encode()) + b":"
+        # The pattern starts with the name, which makes the search fast.
+        use = rb"%b(?<![\w\x80-\xff:-]%b)" % (name, name)
+        return self._document.still_has(use, besides=self._document.declarations(prefix))
 
 
 def _names(text: bytes) -> Iterator[tuple[re.Match[bytes], str | None]]:

@@ -36,11 +36,7 @@ _match_block = re.compile(
     % {b"skip": _SKIP, b"directive": _DIRECTIVE, b"token": _TOKEN},
     re.DOTALL,
 ).match
-# A statement that has a line to itself, or else the rest of a damaged line.
-_find_lines = re.compile(
-    rb'%b((?:[^\r\n"<#.]++|<<|<[^<>\r\n]*+>|"(?:[^"\\\r\n]++|\\.)*+"|\.(?=[\w-]))++\.|[^\r\n]++|\Z)'
-    % _SKIP
-).finditer
+_find_lines = re.compile(rb"#[^\r\n]*+|([^\s#][^\r\n]*+)").finditer
 
 
 @dataclass
@@ -58,10 +54,11 @@ class StatementSpans:
 
 
 def line_spans(data: Buffer, start: int) -> StatementSpans:
+    """Find the lines that are not blank or a comment. A span includes what ends its line."""
     spans = StatementSpans()
     for found in _find_lines(data, start):
-        if found.end() > found.start(1):
-            spans.starts.append(found.start(1))
+        if found.lastindex:
+            spans.starts.append(found.start())
             spans.ends.append(found.end())
     return spans
 

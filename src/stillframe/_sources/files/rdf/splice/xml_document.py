@@ -1,7 +1,7 @@
 """A document in RDF/XML."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -60,7 +60,7 @@ class RdfXmlDocument(RdfDocument):
         root = TextPart(PartKind.BLOCKS, element.start, len(self.data), scope=scope, stays=True)
 
         def read_block(start: int, end: int) -> TextPart:
-            node = self._parser.node(XmlSpan(self.data, start, end), root.scope)
+            node = self._parser.block(XmlSpan(self.data, start, end), root.scope)
             node.stays = not root.is_open
             return node
 
@@ -176,10 +176,8 @@ class RdfXmlDocument(RdfDocument):
         is_closed = ending.endswith(b"/>") and host.parent is not None
         return [TextEdit(_tag_end(element), host.end, ending)] if is_closed else edits
 
-    def declaration_edits(
-        self, changes: PartChanges, earlier: Sequence[RdfDocument]
-    ) -> list[TextEdit]:
-        return self._names.root_edits(changes, earlier)
+    def declaration_edits(self) -> list[TextEdit]:
+        return self._names.root_edits()
 
     def _unless_repeated(
         self, text: bytes, part: TextPart, host: TextPart, position: int

@@ -1,11 +1,10 @@
 """The namespaces, entities and base that returning XML needs, or that only removed XML used."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from xml.sax.saxutils import escape, quoteattr
 
-from stillframe._sources.files.rdf.splice.document import RdfDocument, came_with_change
-from stillframe._sources.files.rdf.splice.parts import PartChanges
+from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.xml_parser import ElementParser, XmlScope
 from stillframe._sources.files.rdf.terms import RDF
 from stillframe._sources.files.splicing import TextEdit
@@ -62,17 +61,17 @@ class XmlNames:
         self._needed |= needed
         return edited(text, edits)
 
-    def root_edits(self, changes: PartChanges, earlier: Sequence[RdfDocument]) -> list[TextEdit]:
+    def root_edits(self) -> list[TextEdit]:
         """Add the declarations that return, and remove those that came with removed text."""
-        root, data = self._root, self._document.data
+        root, data, changes = self._root, self._document.data, self._document.changes
         gone = (data[it.start : it.end] for it in (*changes.removed, *changes.replaced))
         used = {prefix for text in gone for prefix in re.findall(rb"([\w.-]++):[^\W\d]", text)}
         dropped = [
             name
             for prefix in sorted(used)
             if (name := f"xmlns:{prefix.decode()}") in root.attributes
-            and _came(name, earlier)
-            and not self._document.still_has(rb"[<\s]%b:" % re.escape(prefix), changes)
+            and _came(name, self._document)
+            and not self._document.still_has(rb"[<\s]%b:" % re.escape(prefix))
             and not _find_xml_literal(data)
         ]
         edits = [root.remove_attribute(name) for name in dropped]
@@ -139,8 +138,8 @@ def _declares(text: bytes, prefix: str) -> bool:
     return re.search(rb"\s%b\s*=" % re.escape(name.encode()), text) is not None
 
 
-def _came(declaration: str, earlier: Sequence[RdfDocument]) -> bool:
+def _came(declaration: str, present: RdfDocument) -> bool:
     def count_in(document: RdfDocument) -> int:
         return declaration in XmlSpan.root(document.data).attributes
 
-    return bool(earlier) and not count_in(earlier[0]) and came_with_change(count_in, earlier)
+    return present.earlier.came_with_change(count_in, present)

@@ -55,6 +55,7 @@ class ElementParser:
     def __init__(self, document: RdfDocument, doctype: bytes) -> None:
         self._document = document
         self._doctype = doctype
+        self._unread: list[tuple[XmlSpan, TextPart]] = []
 
     def unescaped(self, text: bytes, *, is_attribute: bool) -> str:
         """Return what the content of an element, or an attribute with its quotes, stands for."""
@@ -94,7 +95,14 @@ class ElementParser:
                 attributes[iri] = value
         return scope, attributes
 
-    def node(self, element: XmlSpan, outer: XmlScope) -> TextPart:
+    def block(self, element: XmlSpan, outer: XmlScope) -> TextPart:
+        """Parse a node element without recursion, since a list may nest thousands deep."""
+        node = self._node(element, outer)
+        while self._unread:
+            self._read_properties(*self._unread.pop())
+        return node
+
+    def _node(self, element: XmlSpan, outer: XmlScope) -> TextPart:
         scope, attributes = self.enter(element, outer)
         subject = self._resource(attributes, scope, element.start)
         node = self._described(element, subject, scope)
@@ -122,6 +130,12 @@ class ElementParser:
     def _described(self, element: XmlSpan, subject: str, scope: XmlScope) -> TextPart:
         node = TextPart(PartKind.NODE, element.start, element.end, (subject, "", ""), scope=scope)
         node.inside = content_span(element)
+        if element.children:
+            self._unread.append((element, node))
+        return node
+
+    def _read_properties(self, element: XmlSpan, node: TextPart) -> None:
+        subject, scope = node.about[0], node.scope
         numbers, values = count(1), []
         for child in element.children:
             inner, attributes = self.enter(child, scope)
@@ -137,7 +151,6 @@ class ElementParser:
                 value.quads = (Quad(subject, about[1], self._object(child, value, attributes), ""),)
             values.append(value)
         node.children = values
-        return node
 
     def _attributes(
         self, element: XmlSpan, subject: str, scope: XmlScope, attributes: dict[str, str]
@@ -170,7 +183,7 @@ class ElementParser:
         if parse_type == "Resource":
             node = self._described(element, self._document.anonymous_term(element.start), scope)
         elif element.children:
-            node = self.node(element.children[0], scope)
+            node = self._node(element.children[0], scope)
         elif attributes.keys() - {f"{RDF}datatype"}:
             subject = self._resource(attributes, scope, element.start)
             node = TextPart(PartKind.NODE, value.start, value.end, (subject, "", ""), is_open=False)
@@ -181,14 +194,14 @@ class ElementParser:
                 return _plain(text, scope)
             typed = f"{spell_string(text)}^^{self._iri(datatype, scope)}"
             return typed.removesuffix(f"^^<{XSD}string>")
-        return _nest(value, node)
+        return self._nest(value, node)
 
     def _collection(self, element: XmlSpan, value: TextPart) -> str:
         items = []
         for child in element.children:
             cell = f"{self._document.anonymous_term(child.start)}cell"
             item = TextPart(PartKind.VALUE, child.start, child.end, (cell, FIRST, ""), form=ITEM)
-            item.quads = (Quad(cell, FIRST, _nest(item, self.node(child, value.scope)), ""),)
+            item.quads = (Quad(cell, FIRST, self._nest(item, self._node(child, value.scope)), ""),)
             items.append(item)
         if not items:
             return NIL
@@ -196,6 +209,13 @@ class ElementParser:
         row = TextPart(PartKind.LIST, value.start, value.end, inside=content_span(element))
         row.scope = value.scope
         return link_cells(value, row, items)
+
+    def _nest(self, value: TextPart, node: TextPart) -> str:
+        """Make a node that was just parsed the description of a value, unless it only names one."""
+        has_properties = bool(self._unread) and self._unread[-1][1] is node
+        if has_properties or is_anonymous(node.about[0]) or next(node.all_quads(), None):
+            node.stays, value.nested = True, (node,)
+        return node.about[0]
 
     def _is_unusual(self, scope: XmlScope, attributes: dict[str, str]) -> bool:
         parse_type = attributes.get(f"{RDF}parseType", "Resource")
@@ -249,10 +269,3 @@ def content_span(element: XmlSpan) -> tuple[int, int]:
 
 def _plain(text: str, scope: XmlScope) -> str:
     return spell_string(text) + (f"@{scope.language}" if scope.language else "")
-
-
-def _nest(value: TextPart, node: TextPart) -> str:
-    """Make `node` the description of a value, unless it only names something."""
-    if is_anonymous(node.about[0]) or next(node.all_quads(), None):
-        node.stays, value.nested = True, (node,)
-    return node.about[0]
