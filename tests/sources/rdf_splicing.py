@@ -77,11 +77,14 @@ def assert_exact_undo(folder, suffix, text, *, encode=str.encode, sides=(0, 1), 
     """Taking back the first edit leaves only the second. So does taking back its opposite."""
     for before in sides:
         a, b, c, expected = (
-            encode(version(text, *sides))
-            for sides in ((before, 0), (1 - before, 0), (1 - before, 1), (before, 1))
+            encode(version(text, *edits))
+            for edits in ((before, 0), (1 - before, 0), (1 - before, 1), (before, 1))
         )
         result = spliced(folder, suffix, c, expected, [a, b][:originals])
         assert result == expected, _difference(expected, result)
+        if len(sides) > 1:
+            # With no originals, the spelling is unknown, but the graph must still be right.
+            spliced(folder, suffix, c, expected)
 
 
 def _difference(expected, result):

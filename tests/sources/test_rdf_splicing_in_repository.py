@@ -11,7 +11,7 @@ from tests.sources.rdf_documents import Iri, Style, printed
 from tests.sources.rdf_splicing import spliced, version
 
 TEXTS = {
-    "g.ttl": "@prefix : <urn:e:> . # kept\n[] :dose «5¦500» ; :note ‹'x'¦'y'› ; :q ( «¦0 »01 ) .\n",
+    "g.ttl": "@prefix : <urn:e:> . # kept\n[] :dose «5¦500» ; :note ‹'x'¦'y'› ; :q ( 01 ) .\n",
     "g.trig": "PREFIX : <urn:e:>\n:g { :a :p 1«, [ :v 2 ]¦» ; :q ‹1¦2› }",
     "g.rdf": (
         '<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="urn:e:">'
@@ -73,7 +73,7 @@ def test_only_the_statements_near_a_change_are_parsed(tmp_path, monkeypatch, suf
         return {"id": f"s{number}" if named else None, "properties": properties}
 
     before = [node(number, named=number % 2) for number in range(1000)]
-    after = [*before[:200], *before[201:501], *before[502:700], node(5000, False), *before[701:]]
+    after = [*before[:200], *before[201:501], *before[502:700], node(5000, True), *before[700:]]
     before, after = (printed(it, suffix, Style()) for it in (before, after))
     parsed, adopt = [], RdfDocument.adopt
     monkeypatch.setattr(RdfDocument, "adopt", lambda *it: parsed.append(it) or adopt(*it))

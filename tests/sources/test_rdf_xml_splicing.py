@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sources.rdf_splicing import assert_exact_undo, rdflib_view, spliced
+from tests.sources.rdf_splicing import assert_exact_undo, rdflib_view, spliced, version
 
 RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
 DOCUMENT = f"""<?xml version="1.0"?>
@@ -96,6 +96,11 @@ def test_returning_text_is_fitted_to_a_file_with_other_names_and_no_line_breaks(
     block = '<T rdf:about="http://e.org/b"><p rdf:resource="http://e.org/c"/></T>'
     assert result.decode() == f"{start}{block}</rdf:RDF>"
     assert rdflib_view(result, "rdf") == rdflib_view(earlier, "rdf")
+
+
+def test_an_earlier_version_that_is_cut_short_is_passed_over(tmp_path):
+    present, wanted = (version(DOCUMENT % node("<e:p>«1¦2»</e:p>"), it, 1) for it in (1, 0))
+    assert spliced(tmp_path, "rdf", present, wanted, [wanted[:-30]]).decode() == wanted
 
 
 def test_without_originals_new_text_follows_the_style_of_the_file(tmp_path):

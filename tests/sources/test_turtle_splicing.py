@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sources.rdf_splicing import assert_exact_undo, spliced
+from tests.sources.rdf_splicing import assert_exact_undo, spliced, version
 
 HEAD = "@prefix : <http://e.org/> .\n@prefix xsd: <http://www.w3.org/2001/XMLSchema#> .\n\n"
 
@@ -115,6 +115,12 @@ def test_returning_text_takes_the_prefixes_and_indentation_of_a_reformatted_file
 
     block = "e:a e:p 1.\r\n\r\n# b\r\ne:b e:p 'x' ;\r\n\te:q [\r\n\t\te:v 01 ] .\r\n"
     assert result.decode() == head + block
+
+
+def test_a_line_that_was_left_out_as_damaged_stays(tmp_path):
+    text = '<a:a> <a:p> "torn\n«<a:a> <a:p> "1" .\n¦»<a:a> <a:p>\n<a:a> <a:q> "«1¦2»" .\n'
+    before, after = version(text, 0, 0), version(text, 1, 0)
+    assert spliced(tmp_path, "nt", after, before, [before], salvage=True).decode() == before
 
 
 def test_a_triple_that_was_stated_twice_is_so_again(tmp_path):

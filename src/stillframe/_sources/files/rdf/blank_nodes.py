@@ -35,14 +35,14 @@ class BlankLines:
         self._lines = SpillList(sort=False)
 
     def add(self, line: str, labels: Sequence[str], file_name: str) -> None:
-        """`labels` fill the line's slots. They mean nothing outside their file."""
+        """Add a line, and the labels that its blank nodes have in their file, in order."""
         numbers = self._numbers
         nodes = [numbers.setdefault((file_name, label), len(numbers)) for label in labels]
         self._components.join(nodes)
         self._lines.add((line, nodes, file_name), len(line))
 
     def labelled(self) -> Iterator[tuple[str, str]]:
-        """Each line with its slots filled, and its file's name."""
+        """Yield each line with its blank nodes' final labels, and the name of its file."""
         with closing(SpillList(sort=True)) as rows, closing(SpillMap()) as copies:
             for line, nodes, file_name in self._lines:
                 rows.add((file_name, self._components.root_of(nodes[0]), line, nodes), len(line))

@@ -20,7 +20,7 @@ _ITSELF = -1
 
 
 class TooSymmetric(Exception):
-    """The budget is spent."""
+    """The nodes are so much alike that ordering them would exceed the budget of work."""
 
 
 class Components:
@@ -42,7 +42,10 @@ class Components:
 
 
 def certificate(statements: Iterable[Statement], order: Sequence[int]) -> list[Statement]:
-    """The statements by rank. Under canonical orders, only isomorphic graphs give equal ones."""
+    """Return the statements, sorted, with each node replaced by its rank in `order`.
+
+    Under canonical orders, two graphs give equal results only if they are isomorphic.
+    """
     ranks = {node: rank for rank, node in enumerate(order)}
     return sorted((text, tuple(ranks[node] for node in nodes)) for text, nodes in statements)
 
@@ -54,7 +57,7 @@ class Ordering:
         self._steps_left = _BASE_STEPS
 
     def of(self, statements: Sequence[Statement]) -> list[int]:
-        """The nodes of one component, whose statements are distinct, in canonical order."""
+        """Return the nodes of one component in canonical order. No statement may be repeated."""
         self._steps_left += _STEPS_PER_STATEMENT * len(statements)
         return self._order(statements, 0)
 
@@ -106,7 +109,7 @@ class Ordering:
         )
 
     def _refine(self, statements: Sequence[Statement]) -> list[list[int]]:
-        """Groups of nodes that no neighbourhood tells apart, in canonical order.
+        """Return the groups of nodes that no neighbourhood tells apart, in canonical order.
 
         The largest part of a split keeps its colour, and only the neighbours of the other parts
         are looked at again. That keeps long lists from taking quadratic time.

@@ -1,7 +1,7 @@
 """A checked UTF-8 copy of a file, which is safe to hand to pyoxigraph.
 
-Left to itself it overflows the stack on deep nesting, expands XML entities without bound, takes
-RDF/XML that is cut short for whole, and keeps the CRLF that XML says to drop.
+Without these checks, pyoxigraph overflows the stack on deep nesting, expands XML entities without
+bound, reads RDF/XML that is cut short as if it were whole, and keeps the CRLF that XML drops.
 """
 
 import io
@@ -95,7 +95,7 @@ def _copy_json(file: InputFile, copy: IO[bytes]) -> None:
 
 
 def _checked_json(value: Any, stream: JsonStream) -> bytes:
-    """The text of the value just read, unless a context in it defines terms in a long chain."""
+    """Return the text of the value just read. Refuse a context whose terms form a long chain."""
     pending = [(value, False)]
     while pending:
         part, is_context = pending.pop()

@@ -11,7 +11,7 @@ RDF_FORMAT_NAMES = frozenset(syntax.name for syntax in SYNTAXES)
 
 
 def count_triples(changes: Iterable[tuple[str, Fields | None, Fields | None]]) -> tuple[int, int]:
-    """The triples added and removed, given each changed record's collection, old and new value.
+    """Count the triples added and removed, given each record's collection, old and new value.
 
     This has a meaning when both states were read in one of `RDF_FORMAT_NAMES`.
     """

@@ -37,17 +37,17 @@ _position = re.compile(r"^Parser error .*?: ")
 
 
 def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_Quad]:
-    """Each quad's line, and the labels of the blank nodes whose slots it holds."""
+    """Yield each quad as a line with a slot for each blank node, and those nodes' labels."""
     base = reading.options.get("base")
     if base is not None and not is_absolute_iri(base):
         raise InvalidInput(f"The option base is an absolute IRI, and {base!r} is not.")
 
-    parser = _Parser(syntax, file, reading)
+    parser = _QuadParser(syntax, file, reading)
     is_by_line = reading.salvage and syntax in (N_TRIPLES, N_QUADS)
     return parser.good_lines() if is_by_line else parser.up_to_damage()
 
 
-class _Parser:
+class _QuadParser:
     def __init__(self, syntax: Syntax, file: InputFile, reading: Reading) -> None:
         self._syntax = syntax
         self._file = file
@@ -55,7 +55,10 @@ class _Parser:
         self._speller = QuadSpeller(file, reading)
 
     def up_to_damage(self) -> Iterator[_Quad]:
-        """Damage may have cut the last quad's object short, so each waits for the next."""
+        """Yield the quads that come before any damage.
+
+        Damage may have cut an object short, so a quad is yielded only once the next is read.
+        """
         syntax, latest, count = self._syntax, None, 0
         with checked_copy(syntax, self._file, self._reading) as copy:
             try:
@@ -76,7 +79,7 @@ class _Parser:
             yield latest
 
     def good_lines(self) -> Iterator[_Quad]:
-        """Line by line, so that an open quote cannot swallow the lines after it."""
+        """Yield the quads of valid lines. Each is parsed alone, so an open quote spoils only it."""
         file, omissions = self._file, Omissions(self._reading, "Lines")
         self._reading.layout.setdefault("prefixes", {})
         with io.TextIOWrapper(

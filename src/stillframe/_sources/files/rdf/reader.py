@@ -17,7 +17,7 @@ from stillframe._sources.files.rdf.terms import RDF_TYPE, is_resource, name_of
 
 
 def read(syntax: Syntax, files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
-    """From several files, a record's `local_id` maps each of its lines to the files it is in."""
+    """Yield the records. With several files, `local_id` names the files that hold each triple."""
     links = reading.options.get("links", "properties").lower()
     if links not in ("properties", "relationships"):
         raise InvalidInput(f"The option links is `properties` or `relationships`, not {links!r}.")

@@ -18,7 +18,7 @@ _find_keyword = re.compile(r'"@(?:context|id)"\s*:').search
 
 @dataclass(frozen=True)
 class Syntax:
-    """`constant` is pyoxigraph's name for it, and `start` matches how its files begin."""
+    """A syntax. `constant` is pyoxigraph's name for it, and `start` matches a file's start."""
 
     name: str
     constant: str

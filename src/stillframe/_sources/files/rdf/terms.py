@@ -43,12 +43,12 @@ def _escape(character: re.Match[str]) -> str:
 
 
 def name_of(term: str) -> str:
-    """A resource as an id, type or property name. Only a proper IRI loses its brackets."""
+    """Return a resource as an id, type or property name. An absolute IRI loses its brackets."""
     return term[1:-1] if term[0] == "<" and is_absolute_iri(term[1:-1]) else term
 
 
 def term_named(name: Any) -> str | None:
-    """The reverse of `name_of`, or None for a name that is not RDF's."""
+    """Return the term that `name_of` gave this name, or None if it is not an RDF name."""
     if type(name) is not str:
         return None
     if is_absolute_iri(name):
@@ -57,7 +57,7 @@ def term_named(name: Any) -> str | None:
 
 
 def pairs_of(entity: Fields) -> Iterator[tuple[str, Any]]:
-    """The predicate's name and the tail of each triple that an entity holds."""
+    """Yield the predicate's name and the tail of each triple that an entity holds."""
     for label in labels_of(entity):
         yield name_of(RDF_TYPE), term_named(label) or label
     for name, tails in entity.get("properties", {}).items():

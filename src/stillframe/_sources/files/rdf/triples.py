@@ -31,7 +31,7 @@ _FLOAT_WORDS = {"nan": "NaN", "inf": "INF", "-inf": "-INF"}
 
 
 def triples_of(record: Record, base: str) -> Iterator[Triple]:
-    """Subject, predicate and tail. Names that are not IRIs are put under `base`."""
+    """Yield each subject, predicate and tail. Names that are not IRIs are put under `base`."""
     value = record.value
     if record.collection == ENTITIES:
         yield from _entity(id_of(record.key), value, base)
@@ -71,7 +71,7 @@ def _relationship(record: Record, base: str) -> Iterator[Triple]:
 
 
 def _claim(record: Record, base: str) -> Iterator[Triple]:
-    """A claim is described and not asserted, since it may be false."""
+    """Yield triples that describe a claim without asserting it, since it may be false."""
     value = record.value
     if "object_entity" in value:
         object = _resource(value["object_entity"], base, "entity")

@@ -58,7 +58,7 @@ def write(syntax: Syntax, content: Content, output: Output) -> None:
 def _rows(
     syntax: Syntax, content: Content, output: Output, base: str, names: list[str]
 ) -> Iterator[Row]:
-    """The file's name, the graph's name and the triple."""
+    """Yield each triple after the names of its file and its graph, and report what is lost."""
     obstacles = set()
     for collection in content.counts:
         for record in content.records(collection):
@@ -138,7 +138,7 @@ def _serialize(
 
 
 class _EscapedReturns:
-    """pyoxigraph writes a carriage return as it is, and XML readers then drop it."""
+    """A stream that escapes carriage returns. pyoxigraph does not, and XML readers drop them."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream

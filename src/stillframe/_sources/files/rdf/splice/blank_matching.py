@@ -27,7 +27,7 @@ _MAX_FEATURES = 400
 _MAX_HOLDERS = 50
 
 
-class BlankGraph:
+class QuadIndex:
     """Quads with blank nodes, indexed by subject and by object."""
 
     def __init__(self, quads: Iterable[Quad]) -> None:
@@ -103,13 +103,13 @@ class BlankGraph:
         return cells if node == NIL else None
 
 
-def match_blank_nodes(old: BlankGraph, new: BlankGraph, hints: Mapping[str, str]) -> dict[str, str]:
+def match_blank_nodes(old: QuadIndex, new: QuadIndex, hints: Mapping[str, str]) -> dict[str, str]:
     """Return the node of `new` for each node of `old` that has one. `hints` suggest pairs."""
-    return _BlankMatcher(old, new, hints).run()
+    return _NodePairing(old, new, hints).run()
 
 
-class _BlankMatcher:
-    def __init__(self, old: BlankGraph, new: BlankGraph, hints: Mapping[str, str]) -> None:
+class _NodePairing:
+    def __init__(self, old: QuadIndex, new: QuadIndex, hints: Mapping[str, str]) -> None:
         self._old = old
         self._new = new
         self._hints = hints
@@ -269,11 +269,11 @@ class _BlankMatcher:
                 self._pair(one, other)
 
 
-def _predicates(graph: BlankGraph, node: str) -> set[str]:
+def _predicates(graph: QuadIndex, node: str) -> set[str]:
     return {quad.predicate for quad in graph.outgoing.get(node, ())}
 
 
-def _objects_by_slot(graph: BlankGraph, subject: str) -> dict[Hashable, list[str]]:
+def _objects_by_slot(graph: QuadIndex, subject: str) -> dict[Hashable, list[str]]:
     slots: dict[Hashable, list[str]] = defaultdict(list)
     for quad in graph.outgoing.get(subject, ()):
         for place, blank in enumerate(blanks_in(quad.object)):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from itertools import count
 
 from stillframe._sources.files.rdf.splice.blank_lookup import components_of
-from stillframe._sources.files.rdf.splice.blank_matching import BlankGraph
+from stillframe._sources.files.rdf.splice.blank_matching import QuadIndex
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.parts import Insertion, NewTerm, PartKind, TextPart
 from stillframe._sources.files.rdf.splice.quads import Quad, blanks_in, renamed
@@ -49,7 +49,7 @@ class _Composer:
         self._document = document
         self._changes = document.changes
         self._quads = sorted(quads, key=lambda it: (it.subject, it.predicate != RDF_TYPE, it))
-        self._graph = BlankGraph(self._quads)
+        self._graph = QuadIndex(self._quads)
         self._numbers = count(1)
         self._anonymous = self._needing_no_label()
 

@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.rdf.parsing import QuadSpeller
-from stillframe._sources.files.rdf.splice.earlier_versions import EarlierVersions
+from stillframe._sources.files.rdf.splice.earlier_documents import EarlierDocuments
 from stillframe._sources.files.rdf.splice.layout import LineLayout, indent_at, reindented
 from stillframe._sources.files.rdf.splice.parts import (
     LazyParts,
@@ -59,7 +59,7 @@ class RdfDocument(ABC):
         self.data = text.data
         self.base = base
         self.changes = PartChanges()
-        self.earlier: EarlierVersions[RdfDocument] = EarlierVersions(0, lambda _: None)
+        self.earlier: EarlierDocuments[RdfDocument] = EarlierDocuments(0, lambda _: None)
         self.spell = QuadSpeller(file, Reading()).term
         self.by_quad: dict[Quad, list[TextPart]] = defaultdict(list)
         self.by_about: dict[tuple[str, str, str], list[TextPart]] = defaultdict(list)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from stillframe._sources.files.rdf.splice.blank_lookup import blank_quads, parse_around
-from stillframe._sources.files.rdf.splice.blank_matching import BlankGraph, match_blank_nodes
+from stillframe._sources.files.rdf.splice.blank_matching import QuadIndex, match_blank_nodes
 from stillframe._sources.files.rdf.splice.counterparts import Counterparts
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
@@ -81,10 +81,10 @@ class TextReturn:
 
         wanted = sorted(self._revision.wanted_blank_quads)
         parse_around(self._source, wanted)
-        old = BlankGraph(blank_quads(self._source))
+        old = QuadIndex(blank_quads(self._source))
         labels = ((node, label_of(node)) for node in old.nodes)
         namesakes = {node: self._document.blank_term(it) for node, it in labels if it is not None}
-        self._terms = match_blank_nodes(old, BlankGraph(wanted), namesakes)
+        self._terms = match_blank_nodes(old, QuadIndex(wanted), namesakes)
         for quad in wanted:
             for blank in quad.blanks:
                 self._mentions[blank].add(quad)

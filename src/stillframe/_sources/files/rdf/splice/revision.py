@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from stillframe._sources.files.rdf.splice.blank_lookup import stored_components
-from stillframe._sources.files.rdf.splice.blank_matching import BlankGraph, match_blank_nodes
+from stillframe._sources.files.rdf.splice.blank_matching import QuadIndex, match_blank_nodes
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.parts import ANNOTATED, PartKind, TextPart
 from stillframe._sources.files.rdf.splice.quads import (
@@ -55,7 +55,7 @@ class GraphRevision:
         self._unwanted, self.missing, wanted = self._compare(changes)
         self.wanted_blank_quads = set(wanted)
         self._find_subjects()
-        self._follow_lists(BlankGraph(wanted))
+        self._follow_lists(QuadIndex(wanted))
         self._follow_annotations()
 
         for quad in sorted(self._unwanted):
@@ -158,7 +158,7 @@ class GraphRevision:
         after = {quad.relabelled(labels) for quad in before} - removed
         after.update(quad for quad in added if quad.blanks)
         hints = {term: changes.pairs.get(label, label) for label, term in terms.items()}
-        pairs = match_blank_nodes(BlankGraph(sorted(before)), BlankGraph(sorted(after)), hints)
+        pairs = match_blank_nodes(QuadIndex(sorted(before)), QuadIndex(sorted(after)), hints)
 
         self._kept_blanks = set(pairs)
         kept = {label: term for term, label in pairs.items()}
@@ -185,7 +185,7 @@ class GraphRevision:
     def _stating(self, quad: Quad) -> list[tuple[RdfDocument, TextPart]]:
         return [(it, part) for it in self.documents for part in it.by_quad.get(quad, ())]
 
-    def _follow_lists(self, wanted: BlankGraph) -> None:
+    def _follow_lists(self, wanted: QuadIndex) -> None:
         """Leave out the links between the cells of a collection, which its text implies."""
         lists = {
             part: None
@@ -198,7 +198,7 @@ class GraphRevision:
         for part in lists:
             self._follow_list(part, wanted)
 
-    def _follow_list(self, part: TextPart, wanted: BlankGraph) -> None:
+    def _follow_list(self, part: TextPart, wanted: QuadIndex) -> None:
         owner = part.parent
         positions = {item.about[0]: item.index for item in part.children}
         head = next((cell for cell in positions if cell in wanted.nodes), None)

@@ -7,7 +7,7 @@ from stillframe._errors import SourceError
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.rdf.splice.composing import compose_missing
 from stillframe._sources.files.rdf.splice.document import RdfDocument
-from stillframe._sources.files.rdf.splice.earlier_versions import EarlierVersions
+from stillframe._sources.files.rdf.splice.earlier_documents import EarlierDocuments
 from stillframe._sources.files.rdf.splice.emptied import remove_emptied
 from stillframe._sources.files.rdf.splice.jsonld_document import JsonLdDocument
 from stillframe._sources.files.rdf.splice.quads import quad_changes
@@ -35,7 +35,7 @@ def _splice(syntax: Syntax, request: SpliceRequest) -> Mapping[str, Sequence[Tex
         raise CannotSplice("there is no file to edit")
     for document in documents:
         open_version = partial(_earlier_document, syntax, request, document.name)
-        document.earlier = EarlierVersions(len(request.earlier), open_version)
+        document.earlier = EarlierDocuments(len(request.earlier), open_version)
 
     revision = GraphRevision(documents, quad_changes(request.changes, request.options))
     for rank in range(len(request.earlier)):
@@ -69,7 +69,11 @@ def _earlier_document(
     files = request.earlier[rank]
     is_only_file = len(files) == len(request.files) == 1
     file = next((it for it in files if it.name == name or is_only_file), None)
-    return _document(syntax, request, file) if file else None
+    try:
+        document = _document(syntax, request, file) if file else None
+        return document if document and document.root else None
+    except (CannotSplice, SyntaxError, ValueError):
+        return None  # A damaged version only supplies no spelling.
 
 
 def _document(syntax: Syntax, request: SpliceRequest, file: InputFile) -> RdfDocument:

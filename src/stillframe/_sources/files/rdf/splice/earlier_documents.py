@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 _Document = TypeVar("_Document")
 
 
-class EarlierVersions(Generic[_Document]):
+class EarlierDocuments(Generic[_Document]):
     """Opens each version when it is first asked for. A version may lack the file.
 
     The first is taken to be from before the change. If there are several, the last is taken to be
