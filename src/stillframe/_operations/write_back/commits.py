@@ -63,7 +63,8 @@ def take_safety(
 ) -> Restore:
     """Take a safety snapshot of what the target holds now, and add it to the plan.
 
-    It also becomes the timeline's head, unless it could not be parsed.
+    If the target is a timeline's source and could be parsed, this also becomes that timeline's
+    head.
     """
     require(job.context, "create")
     message = f"Found in {', '.join(source.locations)} before it was overwritten"

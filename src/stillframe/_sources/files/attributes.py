@@ -1,8 +1,8 @@
-"""Between records and formats in which a node or an edge is one flat map of attributes.
+"""Converting between records and formats in which a node or edge is one flat map of attributes.
 
-A type or a name is the first of its customary attributes that holds text. Which one that was is
-spelling, noted in the layout so that it is written back. A property that would be mistaken for
-one of these, or for the format's structure, is written as `property:NAME`.
+A record's type or name comes from the first of the usual attributes that holds text. The layout
+notes which one that was, so the writer can use it again. A property that would be mistaken for one
+of these, or for the format's structure, is written as `property:NAME`.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -23,13 +23,13 @@ _ESCAPE = "property:"
 _LABELS = "labels"
 _ENTITY_TYPE, _ENTITY_NAME, _RELATIONSHIP_TYPE = "entity type", "entity name", "relationship type"
 
-# `Record(...)` would cost a call of Python for each node.
+# This is faster than `Record(...)`, which makes a Python call for each node.
 _record: Callable[[tuple[str, str, Fields, Any]], Record] = partial(tuple.__new__, Record)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Convention:
-    """A format's customary attributes, by priority, and those that are its structure."""
+    """The attributes that may hold a type or name, by priority, and the reserved ones."""
 
     entity_types: tuple[str, ...] = ("labelV", "entity_type", "type")
     entity_names: tuple[str, ...] = ("name", "label")
@@ -47,18 +47,18 @@ class Convention:
 
 
 def _escapes(*names: str) -> dict[str, str]:
-    """From the escaped form of each name to the name, which may itself look escaped."""
+    """Map each name's escaped form to the name. The escaped forms can be escaped in turn."""
     return {_ESCAPE + name: name for name in (*names, *(_ESCAPE + name for name in names))}
 
 
 def graph_record(key: str, properties: Fields) -> Iterator[Record]:
-    """The record of something that belongs to the whole graph, unless it is empty."""
+    """Yield a record for properties of the whole graph, unless there are none."""
     if properties:
         yield Record(GRAPH, key, {"properties": properties})
 
 
 def graph_properties(content: Content) -> dict[str, Fields]:
-    """What `graph_record` was given, by key."""
+    """Return the properties of each `graph_record`, by its key."""
     found = ((record.key, record.value.get("properties")) for record in content.records(GRAPH))
     return {key: properties for key, properties in found if type(properties) is dict}
 
@@ -69,7 +69,10 @@ def record_properties(record: Record | None) -> Fields:
 
 
 class AttributeReader:
-    """Makes records of attributes that hold no structure any more. It takes the maps over."""
+    """Turns maps of attributes into records. Each map is modified and becomes part of its record.
+
+    The caller removes the format's own fields, such as ids and ends, first.
+    """
 
     def __init__(self, convention: Convention, layout: dict[str, Any]) -> None:
         self._convention = convention
@@ -122,7 +125,7 @@ class AttributeReader:
 
 
 def _taker(candidates: tuple[str, ...], seen: list[str]) -> Callable[[Fields], str | None]:
-    """A function that removes the first candidate that holds text, and notes which that was."""
+    """Return a function that pops the first candidate that holds text, and notes it in `seen`."""
 
     def take(fields: Fields) -> str | None:
         for name in candidates:
@@ -137,7 +140,7 @@ def _taker(candidates: tuple[str, ...], seen: list[str]) -> Callable[[Fields], s
 
 
 def _labels_in(value: Any) -> list[str]:
-    """Neo4j's `:A:B`, or a list that is exactly what a record's `labels` would be."""
+    """Return the labels in Neo4j's `:A:B`, or in a sorted list of several distinct strings."""
     if type(value) is str and value.startswith(":"):
         return value[1:].split(":")
     if type(value) is list and len(value) > 1 and all(type(item) is str for item in value):
@@ -152,7 +155,7 @@ def _unescape(fields: Fields, escapes: Mapping[str, str]) -> None:
 
 
 class AttributeWriter:
-    """The reverse of `AttributeReader`. Each map that it returns is new."""
+    """Turns records into new maps of attributes. This reverses `AttributeReader`."""
 
     def __init__(
         self, convention: Convention, layout: Mapping[str, Any], report_loss: Callable[[str], None]
@@ -206,7 +209,7 @@ class AttributeWriter:
 
 
 def _mistakable(candidates: tuple[str, ...], fields: Fields, properties: Fields) -> Iterator[str]:
-    """The properties that a reader would take before it came to the attribute in `fields`."""
+    """Yield the properties that a reader would prefer to the attribute in `fields`."""
     for name in candidates:
         if name in fields:
             return

@@ -1,4 +1,4 @@
-"""Gzipped files: knowing one, and refusing one that expands without reason."""
+"""Recognising gzipped files, and refusing those that expand too far."""
 
 import gzip
 import zlib
@@ -21,13 +21,13 @@ def is_gzip(path: Path) -> bool:
 
 
 def require_bounded(name: str, path: Path) -> None:
-    """Unzipping is far quicker than parsing, so the refusal comes before any record is read."""
+    """Raise `LimitExceeded` if a file expands too far. This is much faster than parsing it."""
     size_bytes = path.stat().st_size
     room = max(GZIP_BYTES_ALWAYS_ALLOWED, size_bytes * MAX_GZIP_EXPANSION)
     if size_bytes * _DEFLATE_MAX_EXPANSION <= room:
         return
 
-    # Damage is for the reader to come upon.
+    # Damage is left for the reader to report.
     with suppress(*GZIP_ERRORS), gzip.open(path) as stream:
         while room >= 0 and (chunk := stream.read(_CHUNK_BYTES)):
             room -= len(chunk)

@@ -22,7 +22,7 @@ def with_implied_entities(relationships: Iterable[Record]) -> Iterator[Record]:
 
 
 class DistinctEnds:
-    """The keys of the entities that relationships mention, each once, in bounded memory."""
+    """Collects the distinct keys at the ends of relationships, in bounded memory."""
 
     def __init__(self) -> None:
         self._held: set[str] = set()

@@ -1,4 +1,4 @@
-"""What a file format implements, and what it is handed.
+"""The interface that a file format implements, and the objects that it is given.
 
 A format only translates between bytes and records. The repository sorts records, numbers those
 that share a key, applies `key`, warns of dangling edges, keeps the original bytes and replaces
@@ -25,7 +25,7 @@ _HEAD_BYTES = 64 * 1024
 
 
 def plain_name(name: str) -> PurePosixPath:
-    """A file's name as formats compare it: in lower case, and without a final `.gz`."""
+    """Return a file's name as formats compare it: in lower case, without a final `.gz`."""
     return PurePosixPath(name.lower().removesuffix(".gz"))
 
 
@@ -44,7 +44,7 @@ class InputFile:
         return plain_name(self.name).suffix
 
     def open(self) -> IO[bytes]:
-        """The content, unzipped if it is gzipped."""
+        """Open the file for reading, and unzip it if it is gzipped."""
         return self._open(is_gzipped=self._is_bounded_gzip)
 
     def _open(self, *, is_gzipped: bool) -> IO[bytes]:
@@ -63,8 +63,9 @@ class InputFile:
             return stream.read(_HEAD_BYTES)
 
     def error(self, cause: str, *, line: int | None = None, hint: str | None = None) -> SourceError:
+        """Return an error that names this file and, if it is given, the line."""
         if self.path.is_file() and not self.path.stat().st_size:
-            # Whatever a parser missed first, this is the cause.
+            # This says more than whatever the parser failed to find.
             cause, line = "the file is empty", None
         place = self.name if line is None else f"{self.name}, line {line}"
         return SourceError(f"{place}: {cause}.", hint=hint)
@@ -72,7 +73,7 @@ class InputFile:
 
 @dataclass
 class Reading:
-    """What a reader is told, and what it reports besides records.
+    """The settings that a reader gets, and what it reports besides records.
 
     `options` are those that the user gave. `layout` is the reader's note to the same
     format's writer (column order, dialect, prefixes, member names). It is small, and is stored
@@ -106,7 +107,7 @@ class Content(Protocol):
         """The options that the output will be read with."""
 
     def records(self, collection: str) -> Iterator[Record]:
-        """A fresh stream, in no promised order. `keys.id_of(record.key)` is a record's id.
+        """Yield a collection's records, in any order. `keys.id_of(record.key)` is a record's id.
 
         `local_id` is set only if this format's reader set it. After a merge it may be missing
         from some records or repeated.
@@ -121,18 +122,18 @@ class Output(Protocol):
         """The target's name if it is a single file, or None if it is a folder."""
 
     def create(self, name: str) -> IO[bytes]:
-        """A stream for one file, which the writer closes. A name ending in `.gz` is zipped.
+        """Return a stream for one file, which the writer closes. A `.gz` name is zipped.
 
         For a single file, `name` is `file_name`. In a folder that is being updated, members
         that the writer does not create stay as they are.
         """
 
     def report_loss(self, description: str) -> None:
-        """Declare harm that reading the records back would not show."""
+        """Report a loss that reading the records back would not reveal."""
 
 
 def on_use(module: str, function: str) -> Callable[..., Any]:
-    """A reader or writer that is imported when it is called. Recognising a file needs neither."""
+    """Return a function that imports `module` when it is called, so start-up stays fast."""
 
     def call(*arguments: Any) -> Any:
         return getattr(importlib.import_module(module), function)(*arguments)
@@ -142,17 +143,17 @@ def on_use(module: str, function: str) -> Callable[..., Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class FileFormat:
-    """One format. Its module exposes it as `FORMAT`, and `registry.py` lists the module.
+    """A file format. Its module exposes it as `FORMAT`, and `registry.py` lists the module.
 
-    `recognises` looks at a file's name and head: 0 is no, 1 is by name or as a last resort,
-    2 is by content, 3 is a more particular format than another that says 2. In a folder, the
-    files that it recognises are the format's members, unless `members` picks them.
+    `recognises` scores a file by its name and first bytes: 0 is no match, 1 is a match by name or
+    a weak one, 2 is a match by content, and 3 beats a more general format that scores 2. In a
+    folder, the files that it recognises are the format's members, unless `members` picks them.
 
     `members` is for formats that are a folder. Given the files directly in a folder, it returns
     those that belong to it, or none if the folder is something else.
 
-    `subfolder` names a folder in such a folder whose files, at any depth, are members too. They
-    come and go with the rest, as originals.
+    `subfolder` names a folder inside it whose files, at any depth, are members too. They are
+    captured and restored as bytes.
 
     `read` gets files in name order, may yield records in any order, and streams. It raises
     `InputFile.error` for bad input.
@@ -160,8 +161,8 @@ class FileFormat:
     `splice` edits files in place; see `splicing.py`. Without it, they are merged by line or
     written anew. `merge_rules` tells the merge what the format's values are.
 
-    `losses_of_edit` is given the layout, and declares harm that an edit of some records does and
-    that reading them back would not show.
+    `losses_of_edit` is given the layout, and returns the losses from editing records that reading
+    them back would not reveal.
 
     `suffixes` choose the format of a new file. `options` maps each accepted option to its help.
     `keeps_keys` marks a format that stores records exactly as the state has them, so `key`

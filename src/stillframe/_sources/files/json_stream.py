@@ -1,4 +1,4 @@
-"""JSON of any size, read one record at a time, for all the formats that are JSON.
+"""Reading JSON of any size, one record at a time.
 
 The standard library parses each record. ijson would refuse the `NaN` and the long integers that
 Python programs write, and could not say on which line a fault is.
@@ -29,13 +29,13 @@ _find_surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
 
 
 class ErrorSource(Protocol):
-    """A stream or a file, which makes an error that says where a bad record is."""
+    """A stream or a file. It makes errors that say where a bad record is."""
 
     def error(self, cause: str) -> SourceError: ...
 
 
 class _Fault(Exception):
-    """Bad JSON: the cause, and its position in the buffer."""
+    """Invalid JSON. The arguments are the cause and its position in the buffer."""
 
 
 def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -51,12 +51,12 @@ _decode, _scan = _DECODER.raw_decode, _DECODER.scan_once
 
 
 def head_text(file: InputFile) -> str:
-    """The start of a file from its first token, for recognising a format."""
+    """Return the start of a file as text without leading blanks, for recognising a format."""
     return file.head.decode(json.detect_encoding(file.head), "replace").lstrip()
 
 
 def first_fields(file: InputFile) -> dict[str, Any]:
-    """The fields of a file's first object, as far as its head holds them, for recognising a format.
+    """Return the fields of the first object in a file's head, for recognising a format.
 
     The object may be the first in an array. A value that the head cuts short is None.
     """
@@ -80,7 +80,7 @@ def open_json(file: InputFile) -> Iterator["JsonStream"]:
 
 
 class JsonStream:
-    """A cursor in JSON text. Whatever is wrong with the text is a `SourceError` with its line."""
+    """A cursor in JSON text. Any fault in the text raises a `SourceError` with its line."""
 
     def __init__(self, file: InputFile, text: io.TextIOBase) -> None:
         self._file = file
@@ -95,15 +95,15 @@ class JsonStream:
 
     @property
     def value_text(self) -> str:
-        """How the value that was just read is spelled."""
+        """The source text of the value that was just read."""
         return self._buffer[self._start : self._position]
 
     def error(self, cause: str, *, hint: str | None = None) -> SourceError:
-        """An error at the value that was just read."""
+        """Return an error located at the value that was just read."""
         return self._file.error(cause, line=self._line_at(self._start), hint=hint)
 
     def peek(self) -> str:
-        """The first character of what comes next, or "" at the end."""
+        """Return the first character of the next token, or "" at the end."""
         while not (token := _next_token(self._buffer, self._position)):
             self._start = self._position = len(self._buffer)
             if not self._read_more():
@@ -113,7 +113,7 @@ class JsonStream:
         return token[0]
 
     def value(self) -> Any:
-        """The next value, whole."""
+        """Read and return the whole next value."""
         self.peek()
         try:
             return self._parse()
@@ -122,7 +122,7 @@ class JsonStream:
             raise self._file.error(cause, line=self._line_at(position)) from None
 
     def items(self) -> Iterator[Any]:
-        """Each item of the array that comes next."""
+        """Yield each item of the array that comes next."""
         self._expect("[")
         is_closed = self.peek() == "]" and self._expect("]") == "]"
         while not is_closed:
@@ -131,14 +131,14 @@ class JsonStream:
             is_closed = self._expect(",]") == "]"
 
     def objects(self, reading: Reading) -> Iterator[dict[str, Any]]:
-        """`lines`, each of which must be an object."""
+        """Yield the records of `lines`, and raise an error for one that is not an object."""
         for line in self.lines(reading):
             if type(line) is not dict:
                 raise self.error(f"a record must be an object, and {line!r:.40} is not")
             yield line
 
     def names(self) -> Iterator[str]:
-        """Each name of the object that comes next. The caller reads the value after each."""
+        """Yield each name in the object that comes next. The caller must then read its value."""
         self._expect("{")
         is_closed = self.peek() == "}" and self._expect("}") == "}"
         while not is_closed:
@@ -150,7 +150,7 @@ class JsonStream:
             is_closed = self._expect(",}") == "}"
 
     def skip(self) -> None:
-        """Pass over the next value. An array is not held whole."""
+        """Skip the next value. An array is skipped item by item, to save memory."""
         if self.peek() != "[":
             self.value()
             return
@@ -163,7 +163,7 @@ class JsonStream:
             raise self.error("more text follows the end of the JSON")
 
     def lines(self, reading: Reading) -> Iterator[Any]:
-        """Each record of JSON Lines, also if pretty-printed or gathered into one array.
+        """Yield each record of JSON Lines, even if pretty-printed or gathered into one array.
 
         With `reading.salvage`, lines that are not JSON are left out, with a warning.
         """
@@ -192,7 +192,7 @@ class JsonStream:
             )
 
     def _run_of_objects(self, separator: Callable[[str, int], Any]) -> Iterator[Any]:
-        """The quick way through sound objects that are whole in the buffer, up to any other."""
+        """Yield the valid objects that are wholly in the buffer. This is the fast path."""
         buffer, end = self._buffer, self._position
         longest_unchecked = 0 if self._may_hold_surrogates else 2 * MAX_NESTING
         while gap := separator(buffer, end):
@@ -242,11 +242,11 @@ class JsonStream:
             return "the file ends in the middle of a record"
 
         found = self._buffer[error.pos : error.pos + _MARGIN_CHARACTERS]
-        cause = self._slip_at(error.pos) or error.msg.removesuffix(" at").lower()
+        cause = self._common_mistake_at(error.pos) or error.msg.removesuffix(" at").lower()
         return f"not valid JSON at {found!r}: {cause}"
 
-    def _slip_at(self, position: int) -> str | None:
-        """What people put in JSON that it does not allow."""
+    def _common_mistake_at(self, position: int) -> str | None:
+        """Describe the mistake at `position`, if it is one that hand-written JSON often has."""
         if self._buffer.startswith("```", position):
             return "it has a Markdown code fence"
         if self._buffer.startswith(("//", "/*"), position):
@@ -257,7 +257,7 @@ class JsonStream:
         return None
 
     def _line_error(self, cause: str, position: int) -> SourceError:
-        """A torn line is noticed only on a later one, but it is the one to name."""
+        """Return the error for a bad record. It names a cut line, not the one after it."""
         first_line = self._buffer[self._start : position + 1].partition("\n")
         is_pretty = first_line[0].strip() == "{" and self._buffer[position - 1] != "\n"
         if first_line[1] and not is_pretty:
@@ -284,7 +284,7 @@ class JsonStream:
             raise self.error("the file ends in the middle of the JSON")
         if found not in characters:
             expected = " or ".join(map(repr, characters))
-            cause = self._slip_at(self._position) or f"expected {expected} and found {found!r}"
+            cause = self._common_mistake_at(self._position) or f"expected {expected} and found {found!r}"
             raise self.error(f"not valid JSON: {cause}")
 
         self._position += 1
@@ -294,7 +294,7 @@ class JsonStream:
         return position + _MARGIN_CHARACTERS > len(self._buffer)
 
     def _read_more(self) -> bool:
-        """Drop what is before the current value and at least double the rest, if there is more."""
+        """Drop consumed text and at least double the rest. Return False at the end of the file."""
         held = len(self._buffer) - self._start
         if held > MAX_RECORD_BYTES:
             raise self.error(f"a record is larger than {MAX_RECORD_BYTES // 2**20} MB")
@@ -312,7 +312,7 @@ class JsonStream:
         return True
 
     def _line_at(self, position: int) -> int:
-        """Positions are asked for in rising order, so each newline is counted once."""
+        """Return a position's line. Positions must ascend, so that each newline is counted once."""
         self._counted_line += self._buffer.count("\n", self._counted_position, position)
         self._counted_position = max(position, self._counted_position)
         return self._counted_line

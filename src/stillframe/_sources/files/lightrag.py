@@ -1,4 +1,4 @@
-"""LightRAG's working folder. The graph becomes records; the stores beside it stay bytes."""
+"""LightRAG's working folder. Its graph is read as records, and its other stores as bytes."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ def _is_store(file: InputFile) -> bool:
 
 
 def _recognises(file: InputFile) -> int:
-    """The graph file, named on its own, is plain GraphML."""
+    """Recognise only the stores. The graph file on its own is read as plain GraphML."""
     return int(_is_store(file))
 
 
@@ -60,7 +60,7 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
 
 
 def _is_closed(file: InputFile) -> bool:
-    """Whether JSON closes the objects that it opens. A parser would hold all vectors at once."""
+    """Return whether a JSON file's braces balance. Parsing it would load every vector at once."""
     opened = closed = in_text = 0
     pending = b""
     with file.open() as stream:

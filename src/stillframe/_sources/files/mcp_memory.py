@@ -75,7 +75,7 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
 
 
 def _is_whole_graph(line: Fields) -> bool:
-    """Whether this is an answer of the server's `read_graph`, saved to a file."""
+    """Return whether this is a saved response of the server's `read_graph` tool."""
     return (
         line.keys() == {"entities", "relations"}
         and all(type(items) is list for items in line.values())
@@ -145,7 +145,7 @@ def _in_order(content: Content, collection: str) -> Iterable[Record]:
 
 
 def position_of(record: Record) -> int:
-    """`stillframe mcp` numbers records in the order of their creation. Others come first."""
+    """Return the number that `stillframe mcp` gave a record on creation, or -1 if it has none."""
     return record.local_id if type(record.local_id) is int else -1
 
 

@@ -46,6 +46,7 @@ def write_list(text: IO[str], name: str | None, items: Iterable[Fields]) -> None
 
 
 def pair_of(value: Fields) -> str:
+    """Return a key for a relationship's source and target, whatever its type."""
     return relationship_key(value["source"], None, value["target"], directed=True)
 
 
@@ -70,7 +71,7 @@ def flags_for(content: Content) -> dict[str, bool]:
 def heading_for(
     content: Content, flags: Fields, graph_field: str, *, lists: Container[str]
 ) -> Fields:
-    """What comes before the lists: the flags, the graph's attributes and the document's own."""
+    """Return the fields before the lists: the flags, and the graph's and document's attributes."""
     whole, fields = graph_properties(content), dict(flags)
     if GRAPH_ATTRIBUTES in whole or content.layout.get(f"has_{graph_field}", not content.layout):
         fields[graph_field] = whole.get(GRAPH_ATTRIBUTES, {})

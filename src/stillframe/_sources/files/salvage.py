@@ -1,4 +1,4 @@
-"""What a reader does with a damaged part: raise its error or, when salvaging, leave it out."""
+"""Handling a damaged part of a file: raise its error or, with `salvage=True`, leave it out."""
 
 from stillframe._errors import SourceError
 from stillframe._sources.files.interface import Reading
@@ -10,7 +10,7 @@ _CUT_HINT = (
 
 
 class Omissions:
-    """Parts that can be stepped over. `parts` is their name, such as "Lines"."""
+    """Counts the damaged parts that are skipped. `parts` names them, such as "Lines"."""
 
     def __init__(self, reading: Reading, parts: str) -> None:
         self._reading = reading
@@ -32,7 +32,7 @@ class Omissions:
 
 
 def stop_at(damage: SourceError, reading: Reading, *, has_records: bool) -> None:
-    """For damage after which nothing can be trusted. With nothing before it, it stays an error."""
+    """Handle damage that ends the reading. Raise it, unless salvage can keep earlier records."""
     if not has_records:
         raise damage from None
     if not reading.salvage:

@@ -2,7 +2,7 @@
 
     {"collection":"entities","key":"ada","value":{"type":"Person","properties":{"born":1815}}}
 
-By hand, `properties` may be left out, and so may a relationship's key.
+A hand-written line may leave out `properties`, and a relationship may leave out its key.
 """
 
 import re
@@ -67,7 +67,7 @@ def _recognises(file: InputFile) -> int:
     if '"collection"' not in head or '"value"' not in head:
         return 0
 
-    # A damaged first line is for the reader to name, or to leave out.
+    # If the first line is damaged, match on a later one, so that the reader can report it.
     return 3 if _starts_like_ours(head) else int('\n{"collection"' in head)
 
 

@@ -1,4 +1,4 @@
-"""What the writers of JSON and XML formats share: the stream, and the spelling of values."""
+"""Opening a text stream for a writer, and encoding values as JSON."""
 
 import io
 import json
@@ -9,12 +9,12 @@ from stillframe._values.tagged import to_tagged
 
 
 def create_text(output: Output, default_name: str) -> io.TextIOWrapper:
-    """A UTF-8 stream for the one file of a format. In a folder it gets `default_name`."""
+    """Return a UTF-8 stream for a format's only file. In a folder it gets `default_name`."""
     return io.TextIOWrapper(output.create(output.file_name or default_name), "utf-8", newline="\n")
 
 
 def _nearest_json(value: Any) -> Any:
-    """A date as its ISO text, bytes as base64, and so on: the tagged form without its tag."""
+    """Return a value that JSON lacks as text: a date in ISO form, bytes as base64, and so on."""
     (spelled,) = to_tagged(value).values()
     return spelled
 
@@ -29,7 +29,7 @@ _to_finite_json = json.JSONEncoder(
 
 
 def to_strict_json(value: Any) -> str:
-    """For readers that are not Python's, which fail on `NaN` and `Infinity`."""
+    """Return JSON with `NaN` and `Infinity` as strings, since most parsers refuse them."""
     try:
         return _to_finite_json(value)
     except ValueError:

@@ -12,7 +12,7 @@ _MAX_PART_CHARACTERS = 200
 
 
 def unknown_record(line: Fields, reading: Reading) -> Record:
-    """The whole line, under its type and its id or name, so that an edit shows as one."""
+    """Return a record of the whole line, keyed by its type and its id or name."""
     reading.warn(f"Some records are neither nodes nor edges; they are kept in `{UNKNOWN}`.")
     parts = (line.get("type"), line.get("id", line.get("name")))
     words = [str(part)[:_MAX_PART_CHARACTERS] for part in parts if type(part) in (str, int)]

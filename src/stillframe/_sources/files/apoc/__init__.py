@@ -26,7 +26,7 @@ def _recognises(file: InputFile) -> int:
     if is_cut_short and _find_node(head) and _find_own_field(head):
         return 3
 
-    # A damaged first line is for the reader to name, or to leave out.
+    # If the first line is damaged, match on a later one, so that the reader can report it.
     return int(bool(_find_node_line(head)))
 
 

@@ -1,7 +1,7 @@
-"""An APOC export as records.
+"""Reading an APOC export as records.
 
-Each relationship holds a copy of both of its nodes. A copy that says nothing new is spelling.
-One whose node is missing from the export, or differs from it, goes in the collection `endpoints`.
+Each relationship holds a copy of both of its nodes. A copy that matches its node is dropped. One
+whose node is missing from the export, or differs from it, goes in the collection `endpoints`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from stillframe._sources.files.unknown_records import unknown_record
 from stillframe._values.encoding import decode, encode
 
 ENDPOINTS = "endpoints"
-# Among the properties, this starts the name of a field that stood beside them.
+# The prefix for properties that come from outside an element's `properties`.
 OTHER_FIELD = "apoc:"
 LINES, ARRAY, OBJECT, BY_ID = "JSON_LINES", "ARRAY_JSON", "JSON", "JSON_ID_AS_KEYS"
 
@@ -53,7 +53,7 @@ def is_one_object(file: InputFile) -> bool:
 
 
 def _signature(id: Any, labels: list[str], properties: Fields | None = None) -> str:
-    """Short text that is equal for equal copies of a node, and only for those."""
+    """Return a short string that identifies the content of a node or of its copy."""
     if not properties and len(labels) == 1 and type(id) is str:
         return f"{len(id)} {id}{labels[0]}"
 
@@ -62,9 +62,10 @@ def _signature(id: Any, labels: list[str], properties: Fields | None = None) -> 
 
 
 class ApocRecordMaker:
-    """`signatures` holds each way to copy a node, and each copy that waits in `copies`.
+    """Turns an export's nodes and relationships into records.
 
-    Without those two, copies are passed over.
+    `signatures` holds the signatures of the nodes and copies seen so far. `copies` holds the copies
+    that have not matched a node yet. If both are None, copies are ignored.
     """
 
     def __init__(
@@ -150,7 +151,7 @@ class ApocRecordMaker:
         )
 
     def _end(self, line: Fields, side: str, stream: ErrorSource) -> Any:
-        """The id at one end. Fields that a copy should not have stay in the line."""
+        """Return the id at one end. Any unexpected fields of its copy stay in `line`."""
         copy = line.get(side)
         if type(copy) is not dict:
             raise stream.error(f"a relationship needs an object as its `{side}`")

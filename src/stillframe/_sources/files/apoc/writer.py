@@ -1,4 +1,4 @@
-"""Records as an APOC export, in the layout that was read or asked for."""
+"""Writing an APOC export, in the layout that was read or asked for."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -66,7 +66,7 @@ def _write_members(text: IO[str], members: Iterable[Fields], *, by_id: bool) -> 
 
 
 def _nodes(content: Content, copies: SpillMap) -> Iterator[Fields]:
-    """Also note in `copies` how a relationship repeats each node."""
+    """Yield the nodes, and store in `copies` the copy of each that a relationship will hold."""
     copied = (
         ("id", "labels", "properties")
         if content.layout.get("copies_properties")
@@ -125,7 +125,7 @@ def _copy(id: Any, copies: SpillMap) -> Fields:
 
 
 def _split(properties: Fields, structure: tuple[str, ...]) -> tuple[Fields, Fields]:
-    """The true properties, and the fields that go beside them."""
+    """Split properties into real ones and the fields that belong beside `properties`."""
     kept, others = {}, {}
     for name, value in properties.items():
         field = name.removeprefix(OTHER_FIELD)

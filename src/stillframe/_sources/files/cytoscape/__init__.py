@@ -1,4 +1,4 @@
-"""Cytoscape's JSON, as Cytoscape.js, the desktop program and networkx have it."""
+"""Cytoscape's JSON, as written by Cytoscape.js, the desktop program and networkx."""
 
 import re
 
@@ -28,7 +28,7 @@ def _recognises(file: InputFile) -> int:
 
 
 def _has_own_id(fields: dict[str, object]) -> bool:
-    """A node-link node may well have a field `data`, but its id stands beside that."""
+    """Return whether the first node has a top-level `id`, as it does in node-link JSON."""
     nodes = fields.get("nodes")
     return "id" in (
         nodes[0] if type(nodes) is list and nodes and type(nodes[0]) is dict else fields

@@ -1,6 +1,6 @@
-"""Cytoscape's elements as records.
+"""Reading Cytoscape's elements as records.
 
-Cytoscape takes every id for text. networkx, whose files have the flag `multigraph`, keeps a node's
+Cytoscape treats every id as text. networkx, whose files have the flag `multigraph`, keeps a node's
 real id in `value`, and uses that at the ends of edges.
 """
 
@@ -21,7 +21,7 @@ from stillframe._sources.files.json_stream import ErrorSource, JsonStream, open_
 from stillframe._sources.files.networkx_json import FLAGS, may_have_flags
 
 GROUPS = ("nodes", "edges")
-# Followed by the name of what an element has beside its data, such as `position`.
+# The prefix for properties that come from outside an element's `data`, such as `position`.
 PREFIX = "cytoscape:"
 
 # Where the elements are: the whole document, lists at its top, or a list or lists in `elements`.
@@ -70,7 +70,7 @@ def _flags(file: InputFile) -> Fields:
 
 
 def _elements(stream: JsonStream, others: Fields, layout: Fields) -> Iterator[tuple[Any, Any]]:
-    """Each element, after the name of its list. `others` gets the document's other fields."""
+    """Yield each element with the name of its list. Put the document's other fields in `others`."""
     shape = None
     if stream.peek() == "[":
         shape = BARE_LIST
@@ -105,7 +105,7 @@ def _listed(stream: JsonStream, group: str | None) -> Iterator[tuple[Any, Any]]:
 
 
 def _as_map(data: Any) -> Fields | None:
-    """networkx writes a graph's attributes as a list of pairs."""
+    """Return a graph's attributes as a dict, if possible. networkx writes them as pairs."""
     if type(data) is list and all(type(it) is list and len(it) == 2 for it in data):
         fields = {name: value for name, value in data if type(name) is str}
         return fields if len(fields) == len(data) else None

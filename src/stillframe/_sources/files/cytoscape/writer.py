@@ -1,4 +1,4 @@
-"""Records as Cytoscape's JSON: in the shape that it had, or else as networkx writes it."""
+"""Writing Cytoscape's JSON, in the shape that was read or else as networkx does."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -56,7 +56,7 @@ def _nodes(content: Content, attributes: AttributeWriter, flags: Fields) -> Iter
 
 
 def _edges(content: Content, attributes: AttributeWriter, flags: Fields) -> Iterator[Fields]:
-    """After a merge, local ids may repeat. Cytoscape would drop such edges, and networkx merge."""
+    """Yield edges with unique ids and keys. Cytoscape drops repeats, and networkx merges them."""
     with closing(SpillMap()) as used:
         for number, record in enumerate(content.records(RELATIONSHIPS)):
             value, local = record.value, record.local_id or {}

@@ -1,4 +1,4 @@
-"""Edge lists with a space or a tab between the ends, as SNAP, KONECT and networkx have them."""
+"""Edge lists with a space or a tab between the ends, as written by SNAP, KONECT and networkx."""
 
 from contextlib import suppress
 
@@ -33,7 +33,7 @@ def _recognises(file: InputFile) -> int:
 
 
 def _score(head: str, *, is_text: bool) -> int:
-    """Pairs of words may be anything. Numbers, attributes or a header make them a graph."""
+    """Score text as an edge list. It takes numbers, attributes or a header to be sure."""
     lines = lines_of_head(head)
     heading = Heading(lines)
     rows = [split(line, heading.separator) for line in lines if heading.is_edge(line)]

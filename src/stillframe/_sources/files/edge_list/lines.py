@@ -1,4 +1,4 @@
-"""The spelling of an edge list: its heading, the words of a line, and Python's attributes."""
+"""Parsing the lines of an edge list: its heading, its words, and attributes as Python dicts."""
 
 import ast
 import csv
@@ -42,7 +42,7 @@ _says_undirected = re.compile(r"#\s*undirected\b|%\s*sym\b", re.IGNORECASE).matc
 
 
 class Heading:
-    """What the lines above the first edge say. A space as `separator` is any run of blanks.
+    """The settings found above the first edge. A space as `separator` means any run of blanks.
 
     `title` is the first line of words, if any, that stands above edges which are all numbers.
     """
@@ -143,7 +143,7 @@ def value_of(word: str) -> Any:
 
 
 def parse_attributes(text: str) -> Fields:
-    """A dict as Python prints it. Nothing in it is run."""
+    """Parse a dict as Python prints it, without running anything in it."""
     if text == "{}":
         return {}
     if len(text) > _MAX_ATTRIBUTE_CHARACTERS:
@@ -159,7 +159,7 @@ def parse_attributes(text: str) -> Fields:
 
 
 def _literal(node: ast.expr | None) -> Any:
-    """Beyond `ast.literal_eval`: `inf`, `nan` and numpy's numbers, which networkx writes too."""
+    """Evaluate a literal. Unlike `ast.literal_eval`, accept `inf`, `nan` and numpy's numbers."""
     match node:
         case ast.Constant(value) if not isinstance(value, complex) and value is not Ellipsis:
             return value

@@ -1,4 +1,4 @@
-"""An edge list as records. Its nodes are those that its edges mention."""
+"""Reading an edge list as records. Its nodes are those that its edges mention."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy

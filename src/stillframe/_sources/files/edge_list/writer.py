@@ -1,4 +1,4 @@
-"""Relationships as an edge list: in the columns that it had, or else as networkx writes one."""
+"""Writing an edge list, with the columns that were read or else as networkx does."""
 
 import json
 from itertools import chain

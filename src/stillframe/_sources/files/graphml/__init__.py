@@ -24,7 +24,7 @@ splice_graphml = on_use(f"{__name__}.splicer", "splice")
 
 
 def read_graphml(file: InputFile, reading: Reading) -> Iterator[Record]:
-    """The records of one file. Notes for `write_graphml` go in `reading.layout`."""
+    """Yield the records of one file, and put notes for `write_graphml` in `reading.layout`."""
     from stillframe._sources.files.graphml.reader import GraphmlReader
 
     return GraphmlReader(file, reading).records()

@@ -1,4 +1,4 @@
-"""Keys, and the attributes that they give to an element."""
+"""Reading GraphML's <key> declarations, and the fields of its elements."""
 
 import json
 from collections.abc import Callable, Container
@@ -29,7 +29,7 @@ _SCHEMA_LOCATION = "{http://www.w3.org/2001/XMLSchema-instance}schemaLocation"
 
 
 class ElementReader:
-    """`key_notes` gathers what keys say besides name and type: defaults, descriptions and so on."""
+    """Reads the fields of elements. `key_notes` collects the keys' defaults and descriptions."""
 
     def __init__(self, file: InputFile, reading: Reading, root: Any) -> None:
         self._file = file
@@ -45,7 +45,7 @@ class ElementReader:
         return self._file.error(cause, line=element.sourceline)
 
     def name_of(self, element: Any) -> str:
-        """The tag, without the document's own namespace."""
+        """Return an element's tag, without the document's own namespace."""
         tag: str = element.tag
         return tag.removeprefix(self._prefix)
 
@@ -79,7 +79,7 @@ class ElementReader:
             self.key_notes.setdefault(domain, {}).setdefault(name, {}).update(notes)
 
     def fields(self, element: Any, domain: str, depth: int = 0) -> Fields:
-        """An element's data and other children. Most of a file's time is spent here."""
+        """Return an element's data and other children. Most of the reading time is spent here."""
         fields: Fields = {}
         keys = self._by_domain.get(domain) or self._by_id
         data_tag = self._data_tag
@@ -101,7 +101,7 @@ class ElementReader:
         return fields
 
     def xml_attributes(self, element: Any, structure: Container[str] = ()) -> Fields:
-        """Those that are neither structure nor hints to a parser."""
+        """Return an element's XML attributes as fields, except `structure` and parser hints."""
         return {
             words.ATTRIBUTE + name: text
             for name, text in element.items()

@@ -1,4 +1,4 @@
-"""Attributes as the markup of an element, and the keys that this needs."""
+"""Writing fields as the markup of a GraphML element, and declaring the keys that they need."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _is_plain_id = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII).fullmatch
 
 
 def _spell(value: Any) -> tuple[str, str]:
-    """The kind of key that a value needs, and its markup."""
+    """Return the kind of key that a value needs, and the value's markup."""
     kind = type(value)
     if kind is str and not find_illegal(value):
         return "string", escape(value)
@@ -58,7 +58,7 @@ def _is_list_of(kind: type, value: Any) -> bool:
 
 
 class ElementWriter:
-    """Writes fields. Keys keep their noted ids and types, because Gephi and yEd go by those."""
+    """Writes fields. Keys keep their ids and types, because Gephi and yEd depend on those."""
 
     def __init__(self, layout: Mapping[str, Any], key_notes: Fields) -> None:
         self._declared: dict[tuple[str, str, str], dict[str, str]] = {}
@@ -82,7 +82,7 @@ class ElementWriter:
                 self._declare(signature, declared, wanted_id=given["id"])
 
     def parts(self, fields: Fields, domain: str, structure: Container[str] = ()) -> tuple[str, str]:
-        """The XML attributes and the children that an element needs to read back as `fields`."""
+        """Return the XML attributes and children of an element that reads back as `fields`."""
         attributes, children, after = "", "", ""
         for name, value in fields.items():
             if not name.startswith(words.PREFIX):
@@ -105,7 +105,7 @@ class ElementWriter:
         return markup or self.parts({name: fields[name]}, domain)[1]
 
     def keys(self) -> Iterator[str]:
-        """The <key> elements. Call this after everything else."""
+        """Yield the <key> elements. Call this after all other elements have been written."""
         kinds = {(domain, name): kind for domain, name, kind in reversed(self._declared)}
         noted: dict[str, tuple[str, str]] = {}
         for (domain, name), notes in self._notes.items():
@@ -138,7 +138,7 @@ class ElementWriter:
         return _element("data", f" key={quote(key['id'])}{attributes}", kind, markup)
 
     def _structure(self, fields: Fields, domain: str, name: str) -> str | None:
-        """Repeated data, or children such as ports. None if the value is no such thing."""
+        """Return the markup for repeated data or children such as ports, or None for others."""
         value, tag = fields[name], name.removeprefix(words.PREFIX)
         if name == words.REPEATED and type(value) is dict:
             if not all(each in fields and type(items) is list for each, items in value.items()):

@@ -1,4 +1,4 @@
-"""XML itself: safe parsing, escaping, and one spelling for markup inside a value."""
+"""Parsing XML safely, escaping text, and normalising the markup inside a value."""
 
 import re
 from typing import Any
@@ -32,7 +32,7 @@ def escape(text: str) -> str:
 
 
 def quote(text: str) -> str:
-    """An attribute's value. Characters that XML forbids are replaced."""
+    """Return text as a quoted attribute value. Characters that XML forbids are replaced."""
     if _needs_quoting(text):
         text = escape(_ILLEGAL.sub("\ufffd", text)).replace('"', "&quot;")
         text = text.replace("\n", "&#10;").replace("\t", "&#9;")
@@ -40,7 +40,7 @@ def quote(text: str) -> str:
 
 
 def canonical_content(element: Any) -> str:
-    """What is inside an element, without the indentation between tags."""
+    """Return the markup inside an element, without the indentation between tags."""
     for each in element.iter():
         texts = [each.text, *(child.tail for child in each)]
         is_mixed = any(text and text.strip(BLANKS) for text in texts)
@@ -57,7 +57,7 @@ def canonical_content(element: Any) -> str:
 
 
 def parse_content(content: str) -> Any:
-    """An element for which `canonical_content` gives this markup, or None if there is none."""
+    """Return an element whose `canonical_content` is `content`, or None if there is none."""
     try:
         element = etree.fromstring(f"<data>{content}</data>", etree.XMLParser(**PARSER_OPTIONS))
         return element if len(element) and canonical_content(element) == content else None
@@ -66,7 +66,7 @@ def parse_content(content: str) -> Any:
 
 
 def is_name(name: str) -> bool:
-    """Whether this is a tag or an attribute's name, as `local` or `{namespace}local`."""
+    """Return whether `name`, as `local` or `{namespace}local`, is a valid tag or attribute."""
     try:
         qualified = etree.QName(name)
         etree.Element(name)

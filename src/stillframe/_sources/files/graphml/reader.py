@@ -1,7 +1,7 @@
-"""A GraphML document as records.
+"""Reading a GraphML document as records.
 
-The parser is fed a piece at a time. Whatever has a following sibling is complete, so it becomes
-records and leaves the tree. That is much quicker than an event for each element.
+The parser is fed one chunk at a time. An element that has a following sibling is complete, so it is
+turned into records and removed from the tree. That is much faster than an event for each element.
 """
 
 import re
@@ -87,7 +87,7 @@ class GraphmlReader:
             yield from self._drain_root(self._root, is_complete=False)
 
     def _drain_before(self, error: Any, parser: Any) -> Iterator[Record]:
-        """Take what is whole, and drop the element that the damage may be in."""
+        """Yield the complete records before a syntax error, and drop the element that it cut."""
         cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.DOTALL)
         damage = self._file.error(
             f"not well-formed XML: {cause.strip().rstrip('.')}", line=error.lineno or None

@@ -47,7 +47,7 @@ _KINDS = {
 
 
 def kind_of_key(attributes: dict[str, str]) -> str:
-    """How a key's text is read: as a boolean, long, double, string or json."""
+    """Return how a key's values are parsed: as "boolean", "long", "double", "string" or "json"."""
     if attributes.get(JSON_MARK) == "json":
         return "json"
     if "attr.list" in attributes:
@@ -61,5 +61,5 @@ def with_ports_swapped(fields: Fields) -> Fields:
 
 
 def graph_key(number: int) -> str:
-    """The key of the attributes of a document's first, second… graph."""
+    """Return the record key for the attributes of a document's graph, counted from 1."""
     return GRAPH_ATTRIBUTES if number == 1 else f"{GRAPH_ATTRIBUTES} {number}"

@@ -1,7 +1,7 @@
-"""Records as a GraphML document.
+"""Writing a GraphML document.
 
 Keys come first in the file but are known last, and a nested node goes inside its parent. So each
-element is set aside as a row that sorts into its place: graph, section, path of ids, markup.
+element is first stored as a row, and the rows are sorted by graph, section and path of ids.
 """
 
 from collections.abc import Callable, Iterator
@@ -54,7 +54,7 @@ class GraphmlWriter:
                 stream.write(f"{line}\n".encode())
 
     def _add_nodes(self) -> None:
-        """`groups` leads from each node that holds a graph to its parent or its graph's number."""
+        """Add the nodes. `groups` maps each that holds a graph to its parent or graph number."""
         has_children = False
         with closing(SpillMap()) as groups:
             for record in self._content.records(ENTITIES):
@@ -135,7 +135,7 @@ class GraphmlWriter:
             self._add((number, _HEADING, "", False, self._heading(fields), ""))
 
     def _heading(self, fields: Fields) -> str:
-        """What follows `edgedefault` in a <graph>, up to its first node."""
+        """Return the markup of a <graph> from after `edgedefault` up to its first node."""
         attributes, children = self._elements.parts(fields, "graph", ("edgedefault",))
         return f"{attributes}>{children}"
 

@@ -1,4 +1,4 @@
-"""Parquet files as rows of record values, in batches. An empty cell is an absent field."""
+"""Reading and writing Parquet files as rows, in batches. An empty cell is an absent field."""
 
 import base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -78,7 +78,7 @@ def _moment(ticks: int, kind: Any) -> datetime | PreciseTime:
 
 
 def _plain_type(kind: Any) -> Any:
-    """A type whose Python values are exact, and do not depend on pandas being installed."""
+    """Return a type whose Python values are exact, and are the same with or without pandas."""
     arrow = _arrow()
     if arrow.types.is_timestamp(kind) or getattr(kind, "unit", None) == "ns":
         return arrow.int64()
@@ -98,7 +98,7 @@ def write_table(
     schema: str | None,
     usual: Sequence[str],
 ) -> None:
-    """Keep the columns of `schema`, or else start with `usual`, and add what the rows need.
+    """Write rows under the columns of `schema`, or else of `usual`, and any more that they need.
 
     A column whose values fit no one type is written as JSON text.
     """
@@ -130,7 +130,7 @@ def _batches(rows: Iterable[Fields]) -> Iterator[list[Fields]]:
 
 
 def _widened(kind: Any, cells: list[Any]) -> Any:
-    """`kind`, or a wider type that also holds the cells, or None if there is none."""
+    """Return `kind`, or a wider type that also holds the cells, or None if there is none."""
     if kind is None or _fits(cells, kind):
         return kind
 
@@ -148,7 +148,7 @@ def _widened(kind: Any, cells: list[Any]) -> Any:
 
 
 def _fits(cells: list[Any], kind: Any) -> bool:
-    """Arrow converts without a word, so the test is that the cells come back."""
+    """Return whether the cells survive a round trip, since Arrow converts values silently."""
     try:
         return encode(_values_of(_array(cells, kind))) == encode(cells)
     except (_arrow().ArrowException, ValueError, TypeError, OverflowError):

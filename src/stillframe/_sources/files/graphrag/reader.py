@@ -1,4 +1,4 @@
-"""GraphRAG's tables as records. Columns that hold UUIDs of other rows hold their keys instead."""
+"""Reading GraphRAG's tables as records. UUIDs that refer to other rows become those rows' keys."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -54,7 +54,7 @@ def _read_table(
 
 
 def _with_keys(cell: Any, collection: str, keys: SpillMap) -> Any:
-    """A list is sorted, because GraphRAG orders some of them by UUID."""
+    """Replace UUIDs with keys. A list is sorted, because GraphRAG orders some by UUID."""
     if type(cell) is list:
         return sorted((_with_keys(item, collection, keys) for item in cell), key=str)
 

@@ -1,4 +1,4 @@
-"""A table's row as a record, and back.
+"""Converting between a table's rows and records.
 
 `local_id` holds the row's position and the columns that GraphRAG numbers afresh in every run.
 """
@@ -31,7 +31,7 @@ _SHOWN_CHARACTERS = 100
 
 
 def title_column(columns: Collection[str]) -> str:
-    """Early releases called an entity's title its name."""
+    """Return the column of an entity's title, which early releases called `name`."""
     return "name" if "name" in columns and "title" not in columns else "title"
 
 
@@ -41,13 +41,13 @@ def needed_columns(collection: str, title: str) -> tuple[str, ...]:
 
 
 def has_fresh_ids(collection: str, columns: Collection[str]) -> bool:
-    """Texts and documents are named by their content. These get new UUIDs in every run."""
+    """Return whether a table's rows get new UUIDs in every run. Texts and documents do not."""
     is_numbered = collection in _COMMUNITY_TABLES and "community" in columns
     return is_numbered or collection in (ENTITIES, RELATIONSHIPS, CLAIMS)
 
 
 def record_of(collection: str, row: Fields, position: int, *, title: str) -> Record:
-    """The row becomes the record's properties, less the cells that went elsewhere."""
+    """Return a row's record. The cells that have no other use become its properties."""
     renumbered = ("id", *_COUNTERS) if has_fresh_ids(collection, row) else _COUNTERS
     local = {POSITION: position} | {name: row.pop(name) for name in renumbered if name in row}
 
@@ -93,7 +93,7 @@ def _digest(value: Any) -> str:
 
 
 def row_of(record: Record, *, title: str) -> Fields:
-    """The cells of a record, without the renumbered ones."""
+    """Return a record's cells, except those that GraphRAG renumbers."""
     value = record.value
     structure: Fields = {}
     if record.collection == ENTITIES:

@@ -34,7 +34,11 @@ def members(files: Sequence[InputFile]) -> Sequence[InputFile]:
 
 
 def by_collection(files: Sequence[InputFile]) -> dict[str, InputFile]:
-    """The tables, each after those that it refers to. Beside a current one, an old one is extra."""
+    """Return the tables by collection, each after those that it refers to.
+
+    If a table is there under both its current and its old name, the old one gets its own
+    collection.
+    """
     tables: dict[str, InputFile] = {}
     for file in sorted(files, key=lambda file: _stem(file).startswith(_OLD_PREFIX)):
         name = _table_name(file)
@@ -45,19 +49,24 @@ def by_collection(files: Sequence[InputFile]) -> dict[str, InputFile]:
             raise file.error(f"{tables[collection].name} holds the same table")
         tables[collection] = file
 
-    first = [name for name in (*GRAPH_TABLES.values(), COMMUNITY_REPORTS) if name in tables]
-    return {name: tables[name] for name in first} | tables
+    return {name: tables[name] for name in in_reference_order([*tables])}
+
+
+def in_reference_order(collections: Sequence[str]) -> list[str]:
+    """Return the distinct collections, starting with those that other tables refer to."""
+    first = [name for name in (*GRAPH_TABLES.values(), COMMUNITY_REPORTS) if name in collections]
+    return list(dict.fromkeys([*first, *collections]))
 
 
 def file_name_for(collection: str, *, beside: Sequence[str]) -> str:
-    """A name for a new table, in the style of the names that the folder has."""
+    """Return a file name for a new table, in the style of the names `beside` it."""
     name = COVARIATES if collection == CLAIMS else collection.removesuffix(_SUFFIX)
     is_old = bool(beside) and all(each.startswith(_OLD_PREFIX) for each in beside)
     return f"{_OLD_PREFIX * is_old}{name.replace('/', '_')}{_SUFFIX}"
 
 
 def referred_by(collection: str, column: str) -> str | None:
-    """The collection whose renumbered ids a column holds, if any."""
+    """Return the collection whose UUIDs a column holds, if any."""
     if collection in GRAPH_TABLES.values():
         return None
     if column == "id" and (collection == "nodes" or collection.startswith("embeddings.entity")):

@@ -1,4 +1,4 @@
-"""Records as GraphRAG's tables, with their old order and UUIDs where those are known."""
+"""Writing GraphRAG's tables, with the rows' former order and UUIDs where those are known."""
 
 import uuid
 from collections.abc import Iterator
@@ -11,8 +11,7 @@ from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.files.graphrag.parquet import write_table
 from stillframe._sources.files.graphrag.rows import POSITION, has_fresh_ids, row_of, title_column
 from stillframe._sources.files.graphrag.tables import (
-    COMMUNITY_REPORTS,
-    GRAPH_TABLES,
+    GRAPH_TABLES, in_reference_order,
     file_name_for,
     referred_by,
 )
@@ -30,9 +29,8 @@ _USUAL_COLUMNS = {
 
 def write(content: Content, output: Output) -> None:
     noted = content.layout.get("tables") or {}
-    present = dict.fromkeys([*(noted or (ENTITIES, RELATIONSHIPS)), *content.counts])
-    first = [name for name in (*GRAPH_TABLES.values(), COMMUNITY_REPORTS) if name in present]
-    collections = list(dict.fromkeys([*first, *present]))
+    present = [*(noted or (ENTITIES, RELATIONSHIPS)), *content.counts]
+    collections = in_reference_order(present)
     old_names = [table["file"] for table in noted.values()]
 
     if content.layout.get("has_vectors"):
@@ -54,7 +52,7 @@ def write(content: Content, output: Output) -> None:
 
 
 class _Rows:
-    """One table's rows. `ids` gains the UUID for each key, which later tables refer to."""
+    """Collects one table's rows, and adds their UUIDs to `ids` for later tables to refer to."""
 
     def __init__(self, collection: str, noted: Fields, ids: SpillMap) -> None:
         self._collection = collection
@@ -80,7 +78,7 @@ class _Rows:
             self._rows.add((position, record.key, data), len(data))
 
     def numbered(self) -> Iterator[Fields]:
-        """The rows in order. Those without a number of their own come after the highest."""
+        """Yield the rows in order. Those that lack a number get new ones above the highest."""
         number = self._highest_number
         for _, _, data in self._rows:
             row = decode(data)
@@ -103,7 +101,7 @@ class _Rows:
         return id
 
     def _take_number(self, number: Any, *, is_own: bool) -> bool:
-        """Whether a row keeps its number. Old `nodes` tables repeat them on purpose."""
+        """Return whether a row keeps its number. Old `nodes` tables repeat them on purpose."""
         is_repeat = self._collection in GRAPH_TABLES.values() and self._taken.get(f"n {number}")
         if not is_own or is_repeat:
             return False
@@ -123,7 +121,7 @@ class _Rows:
         return row
 
     def _ids_of(self, keys: list[Any], collection: str) -> list[Any]:
-        """A key that several rows share stands for each of them in turn."""
+        """Return the UUIDs for keys. A key that several rows share gets each of theirs in turn."""
         ids = []
         turns: dict[str, int] = {}
         for key in keys:
@@ -135,7 +133,7 @@ class _Rows:
 
 
 def _unnumbered_key(record: Record) -> str:
-    """The key that the reader gave, before capture numbered the records that share it."""
+    """Return a record's key without the number that tells repeated keys apart."""
     if record.collection != RELATIONSHIPS:
         return key_of(id_of(record.key))
     value = record.value

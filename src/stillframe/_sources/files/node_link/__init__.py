@@ -1,4 +1,4 @@
-"""Node-link JSON, as networkx, D3 and vis.js have it."""
+"""Node-link JSON, as written by networkx, D3 and vis.js."""
 
 from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import first_fields, head_text
@@ -8,7 +8,7 @@ from stillframe._sources.files.node_link.reader import OPTIONS, read
 def _recognises(file: InputFile) -> int:
     head = head_text(file)
     if not head.startswith("{"):
-        # Under a comment or a code fence, the reader can at least name what is in the way.
+        # The JSON may follow a comment or a code fence, which the reader can then report.
         return int(file.suffix == ".json" and not head.startswith("[") and '"nodes"' in head)
 
     # Sorted fields put the links first, and the head may end among them.

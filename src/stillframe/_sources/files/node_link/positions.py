@@ -1,4 +1,4 @@
-"""The key of the node at each place in a document's list of nodes."""
+"""Finding a node by its position in a document's list of nodes."""
 
 from stillframe._records.spill import SpillList, SpillMap
 
@@ -7,7 +7,7 @@ _HELD_BYTES = 8 * 1024 * 1024
 
 
 class Positions:
-    """Few documents link by position, so keys are only listed until the first is asked for."""
+    """The nodes' keys in order. Few documents link by position, so it is indexed on first use."""
 
     def __init__(self) -> None:
         self._latest: list[str] = []
@@ -20,7 +20,7 @@ class Positions:
             self._list_latest()
 
     def key_at(self, position: int) -> str | None:
-        """Call after the last `append`."""
+        """Return the key at a position, if there is one. Call this after the last `append`."""
         if self._by_position is None:
             self._list_latest()
             self._by_position = SpillMap()
@@ -36,6 +36,6 @@ class Positions:
             self._by_position.close()
 
     def _list_latest(self) -> None:
-        # Python spends about as much on a short text's header as on its characters.
+        # A short string takes about twice its length in memory.
         self._listed.add(tuple(self._latest), 2 * sum(map(len, self._latest)))
         self._latest = []

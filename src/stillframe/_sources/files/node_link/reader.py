@@ -1,4 +1,4 @@
-"""A node-link document as records.
+"""Reading a node-link document as records.
 
 A link's meaning depends on the nodes and on the flags `directed` and `multigraph`. Where any of
 those comes after the links, the links are read in a second pass.
@@ -77,7 +77,7 @@ def link_record(
 
 
 class _NodeLinkReader:
-    """`names` counts how often each name has stood in for an id."""
+    """Reads one file. `names` counts how often each name has been used in place of an id."""
 
     def __init__(
         self, file: InputFile, reading: Reading, positions: Positions, names: SpillMap
@@ -177,7 +177,7 @@ class _NodeLinkReader:
             yield record
 
     def _stand_in_id(self, node: Fields, position: int) -> Any:
-        """A node's name, numbered if it is repeated; or else its position."""
+        """Return a missing id's stand-in: the name, numbered if repeated, or the position."""
         self._layout["lacks_ids"] = True
         name = node.get("name")
         if type(name) is not str:

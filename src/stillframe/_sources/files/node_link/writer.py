@@ -1,4 +1,4 @@
-"""Records as a node-link document, one node or link to a line."""
+"""Writing a node-link document, with one node or link on each line."""
 
 from collections.abc import Iterator
 from contextlib import closing

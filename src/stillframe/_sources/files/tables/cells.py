@@ -37,7 +37,11 @@ is_formula = re.compile(rf"(?![-+]\d++(?:\.\d++)?\Z){_FORMULA_START}").match
 
 @dataclass(frozen=True)
 class CellType:
-    """`expected` describes a good cell. Any value whose type is `exact` comes back unchanged."""
+    """How to parse and write one type of cell.
+
+    `expected` describes a valid cell, for errors. Every value of the type `exact` reads back
+    unchanged.
+    """
 
     expected: str
     parse: Callable[[str], Any]
@@ -62,7 +66,7 @@ def spell_json(value: Any) -> str:
 
 
 def split_items(text: str, separator: str, *, escapes: bool) -> list[str]:
-    """With `escapes`, a backslash before the separator makes it part of an item."""
+    """Split an array. With `escapes`, a backslash keeps the next separator inside an item."""
     if escapes and "\\" in text:
         items = re.split(rf"(?<!\\){re.escape(separator)}", text)
         return [item.replace("\\" + separator, separator) for item in items]
@@ -81,13 +85,13 @@ def _spell_float(number: float) -> str:
 
 
 def _storable(value: Any) -> Any:
-    """Refuse here, where the line is known, what would be refused later."""
+    """Return a value, after checking that it can be stored while its line is still known."""
     encode(value)
     return value
 
 
 def _parse_day(text: str) -> date | datetime | PreciseTime:
-    """Neptune's `Date` may have a time of day."""
+    """Parse a date, which in Neptune's files may have a time of day."""
     has_time = ":" in text
     return notation.parse_moment(datetime, text, None) if has_time else notation.parse_date(text)
 
@@ -149,7 +153,7 @@ _KIND_OF_TYPE = {
 
 
 def natural_kind(value: Any) -> str | None:
-    """The kind that such a value usually has. Whether it holds this very value is not checked."""
+    """Return the usual kind for a value's type, without checking that this value fits it."""
     if type(value) is PreciseTime:
         return _KIND_OF_TYPE[type(value.base)]
     if type(value) is not list:
@@ -193,7 +197,7 @@ def _scalar_type(kind: str, details: Mapping[str, str]) -> CellType:
 
 
 def _bytes_type(separator: str) -> CellType:
-    """Neo4j's bytes are signed."""
+    """Return the type of a `byte[]` column. Neo4j's bytes are signed."""
 
     def parse(text: str) -> bytes:
         numbers = [*map(parse_integer, split_items(text, separator, escapes=False))]

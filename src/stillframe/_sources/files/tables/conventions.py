@@ -19,9 +19,10 @@ DIRECTION_PAIRS = (
 
 
 class Conventions(ABC):
-    """`escapes` lets a backslash keep a separator inside an item of an array.
+    """How one tabular format types and names its columns.
 
-    `mixes_types` lets one table hold values of several types under one property's name.
+    With `escapes`, a backslash keeps a separator inside an item of an array. With `mixes_types`,
+    one table may hold values of several types under one property's name.
     """
 
     escapes: bool
@@ -43,7 +44,7 @@ class Conventions(ABC):
         return self._types[kind]
 
     def new_type(self, kind: str) -> CellType:
-        """The type of a new column, for a kind that `kind_of` gave."""
+        """Return the cell type of a new column, for a kind that `kind_of` gave."""
         return self.cell_type(TableColumn("", kind=kind))
 
     def split_labels(self, text: str) -> list[str]:
@@ -55,10 +56,10 @@ class Conventions(ABC):
 
     @abstractmethod
     def kind_of(self, value: Any) -> str:
-        """The type for a new column that is to hold this value."""
+        """Return the kind of a new column that is to hold this value."""
 
     @abstractmethod
     def columns_for(
         self, table: TableLayout, roles: Mapping[Role, set[str]], properties: Mapping[str, set[str]]
     ) -> list[TableColumn]:
-        """The columns to add to a table, given the kinds of the values that have no place yet."""
+        """Return the columns to add to a table, given the kinds of the values that lack one."""

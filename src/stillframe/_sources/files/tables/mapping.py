@@ -1,4 +1,4 @@
-"""One row to one record."""
+"""Turning a table's rows into records."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _ABSENT = object()
 
 
 class RecordMaker:
-    """A table's columns, arranged once so that each row costs little."""
+    """Makes a record of each row. The columns are analysed once, so that each row is cheap."""
 
     def __init__(
         self, table: TableLayout, conventions: Conventions, prefixes: set[str], *, notes_file: bool

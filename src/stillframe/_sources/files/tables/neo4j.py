@@ -36,7 +36,7 @@ class _Neo4j(Conventions):
     edge_file_name = "relationships.csv"
 
     def kind_of(self, value: Any) -> str:
-        """What Neo4j cannot hold is written as text, which reading back reports as a loss."""
+        """Return a value's Neo4j type. What Neo4j cannot hold is a string, and so a loss."""
         if type(value) is bytes:
             return "byte[]"
         if type(value) is int and not is_long(value):
@@ -96,7 +96,7 @@ def _recognises(file: InputFile) -> int:
 
 
 def _stem(name: str) -> str:
-    """A file's name without its suffix, the word "header" and punctuation."""
+    """Return a file's name without its suffix, the word "header" and punctuation."""
     base = plain_name(name).stem
     return re.sub(r"[\W_]+", "", _HEADER_WORD.sub("", base))
 
@@ -120,7 +120,7 @@ def _open_tables(files: Sequence[InputFile], options: Mapping[str, str]) -> list
 
 
 def _open(file: InputFile, options: Mapping[str, str]) -> tuple[TableFile | None, bool]:
-    """The table, if the file has a header, and whether any row follows that."""
+    """Return the table, or None if the file has no header, and whether the file has rows."""
     lines = opening.first_lines(file, options)
     found = opening.find_opening(file, lines, options, neo4j_header.may_be_header)
     if not found:
@@ -157,7 +157,7 @@ def _under_header(
 
 
 def _with_typed_ends(sources: Sequence[TableFile]) -> list[TableFile]:
-    """An end has the type that its ID space was given in a node table."""
+    """Give each source and target column the type that its ID space has in a node table."""
     kinds = {}
     for source in sources:
         ids = [column for column in source.table.columns if column.role is Role.ID]

@@ -1,4 +1,4 @@
-"""What a neo4j-admin header means: `name:TYPE(ID space){settings}`, each part optional."""
+"""Parsing a neo4j-admin header. A cell is `name:TYPE(ID space){settings}`, or a part of that."""
 
 import re
 from collections.abc import Sequence
@@ -35,12 +35,12 @@ def is_header(header: Sequence[str]) -> bool:
 
 
 def may_be_header(header: Sequence[str]) -> bool:
-    """A looser test, for a file that is known to be in this format."""
+    """Test more loosely than `is_header`, for a file that is known to be in this format."""
     return is_header(header) or any(cell.strip().lower().endswith(":id") for cell in header)
 
 
 def columns_of(header: Sequence[str]) -> list[TableColumn]:
-    """Raise `RowError` for a header that neo4j-admin would not take either."""
+    """Return a header's columns. Raise `RowError` if neo4j-admin would refuse it too."""
     columns = [_column(cell, position) for position, cell in enumerate(header)]
     roles = [column.role for column in columns]
 
@@ -65,7 +65,7 @@ def column_of_kind(name: str, kind: str) -> TableColumn:
 
 
 def _tidied(cell: str) -> str:
-    """Without padding, and with a field that was typed as words or in wide brackets put right."""
+    """Strip a cell, and correct `:START ID` with a space and full-width brackets."""
     text = re.sub(r"(?i):(start|end) id\b", r":\1_id", cell.strip())
     return re.sub(r"(?i)([:_]id)（([^（）]*+)）", r"\1(\2)", text)
 

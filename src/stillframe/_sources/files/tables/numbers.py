@@ -1,4 +1,4 @@
-"""Numbers as programs and spreadsheets spell them. What has two readings raises ValueError."""
+"""Parsing numbers as programs and spreadsheets write them. An ambiguous one is a `ValueError`."""
 
 import re
 import unicodedata
@@ -33,7 +33,7 @@ def parse_float(text: str) -> float:
 
 
 def _respelled(text: str) -> str:
-    """With a plain minus, a decimal point, and no marks between thousands."""
+    """Return a number with a plain minus, a decimal point, and no thousands separators."""
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     text = "".join(_narrow(character) for character in text)
     if "_" in text or _is_ambiguous(text):
@@ -45,6 +45,6 @@ def _respelled(text: str) -> str:
 
 
 def _narrow(character: str) -> str:
-    """Full-width forms and no-break spaces as the plain ones. A superscript stays what it is."""
+    """Return the plain form of a full-width character or no-break space, but not a superscript."""
     is_variant = unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>"))
     return unicodedata.normalize("NFKC", character) if is_variant else character

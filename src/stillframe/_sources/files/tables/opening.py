@@ -1,4 +1,4 @@
-"""The start of a table file: its encoding, its dialect, and where its header is."""
+"""Finding a table file's encoding, dialect and header."""
 
 import io
 import json
@@ -28,7 +28,11 @@ IsHeader = Callable[[list[str]], bool]
 
 @dataclass(frozen=True)
 class Opening:
-    """`line_count` is the lines up to the header's end. `sample` is the first rows below it."""
+    """The start of a table file.
+
+    `line_count` is the number of lines up to the header's end. `sample` has the first rows below
+    it.
+    """
 
     header: list[str]
     dialect: Dialect
@@ -55,7 +59,7 @@ def default_dialect(name: str, options: Mapping[str, str]) -> Dialect:
 
 
 def encoding_of(file: InputFile, options: Mapping[str, str]) -> str:
-    """The encoding that the user or a byte-order mark names, or else UTF-8."""
+    """Return the encoding that the user or a byte-order mark names, or else UTF-8."""
     return options.get("encoding") or json.detect_encoding(file.head)
 
 
@@ -80,7 +84,7 @@ def wrong_encoding(file: InputFile, encoding: str, *, line: int | None = None) -
 
 
 def first_lines(file: InputFile, options: Mapping[str, str]) -> list[str]:
-    """Whole lines from the start. Bad bytes pass here, to be reported later with their line."""
+    """Return a file's first whole lines. Bad bytes are replaced here, and reported later."""
     encoding = encoding_of(file, options)
     try:
         with open_text(file, encoding, errors="replace") as text:
@@ -97,7 +101,7 @@ def first_lines(file: InputFile, options: Mapping[str, str]) -> list[str]:
 
 
 def looks_like(file: InputFile, is_header: IsHeader) -> bool:
-    """Whether a file has such a header. Under another suffix it must be the first line."""
+    """Return whether a file has such a header. Without a table's suffix, it must be on line 1."""
     text = file.head.decode(encoding_of(file, {}), errors="replace")
     if file.suffix in SUFFIXES:
         return find_opening(file, list(io.StringIO(text, newline="")), {}, is_header) is not None
@@ -111,7 +115,7 @@ def looks_like(file: InputFile, is_header: IsHeader) -> bool:
 def find_opening(
     file: InputFile, lines: list[str], options: Mapping[str, str], is_header: IsHeader
 ) -> Opening | None:
-    """The first line that is a header under some separator, with at most a title above it."""
+    """Find the first line that is a header under some separator, with at most a title above."""
     base = replace(default_dialect(file.name, options), encoding=encoding_of(file, options))
     separators = base.separator + ("" if "separator" in options else SEPARATORS)
     chosen = _header_line(options)
@@ -188,7 +192,10 @@ def _may_be_a_title(opening: Opening) -> bool:
 
 
 def _has_only_a_title_above(opening: Opening) -> bool:
-    """A line as wide as the header, with no gap below it, is a row: skipping it would lose it."""
+    """Return whether the lines above the header can be skipped without losing a row.
+
+    A line as wide as the header, with no blank line below it, counts as a row.
+    """
     for line in reversed(opening.title.splitlines()):
         filled = [cell for cell in line.split(opening.dialect.separator) if cell.strip(' "')]
         if not filled:

@@ -1,7 +1,8 @@
-"""What the header of a plain table means.
+"""Working out the role of each column from a plain table's header.
 
-A column whose name starts with `~` is structure, and then no other is. Otherwise structure is
-found by its usual names, and a column with a type, such as `name:string`, is a property.
+If the header has `~id` or `~from`, only columns that start with `~` have a role, such as id or
+source. Otherwise roles are found by their usual names, and a column with a type, such as
+`name:string`, is a property.
 """
 
 import re
@@ -68,7 +69,7 @@ _DECORATION = re.compile(r"[\s_.#-]+")
 
 
 def typed_header(name: str, kind: str) -> str:
-    """A header that is read as this property, and that a spreadsheet takes for text."""
+    """Return a header that is read as this property, and never as a spreadsheet's formula."""
     return _TO_ESCAPE.sub(r"\\\g<0>", name) + ":" + kind
 
 
@@ -79,7 +80,7 @@ def is_marked(columns: Sequence[TableColumn]) -> bool:
 def columns_of(
     header: Sequence[str], options: Mapping[str, str], sample: Sequence[Cells] = ()
 ) -> list[TableColumn] | None:
-    """The columns of a node table or an edge table, or None if the header is neither."""
+    """Return the columns of a node table or an edge table, or None if the header is neither."""
     roles = _Roles(header, options)
     if is_marked(roles.columns):
         is_known = roles.find_marked()
@@ -97,7 +98,7 @@ def columns_of(
 
 
 def option_names(column: TableColumn, wanted: str) -> bool:
-    """Whether an option's value names this column, with or without its type."""
+    """Return whether an option's value names this column, with or without its type."""
     header = column.header.strip().casefold()
     return wanted.strip().casefold() in (header, header.rpartition(":")[0] or header)
 
@@ -217,6 +218,6 @@ def _cells_under(index: int, sample: Sequence[Cells]) -> list[str]:
 
 
 def _counts_rows(sample: Sequence[Cells]) -> bool:
-    """Whether the first column is the row numbers that pandas and R write."""
+    """Return whether the first column holds the row numbers that pandas and R write."""
     cells = _cells_under(0, sample)
     return bool(cells) and all(cell.isdecimal() for cell in cells)

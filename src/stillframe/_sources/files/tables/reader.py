@@ -1,4 +1,4 @@
-"""Table files to records."""
+"""Reading table files as records."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Lines to cells and back. None is an absent cell, and "" is one written as two quotes.
+"""Splitting lines into cells, and joining them. None is an absent cell, and "" is two quotes.
 
 The standard `csv` module tells those apart only from Python 3.13, and its limit on the size of
 a cell is global to the process, so it is not used.
@@ -24,7 +24,7 @@ _TOO_LONG = f"the row is longer than the limit of {MAX_RECORD_BYTES:,} character
 
 @dataclass(frozen=True)
 class Dialect:
-    """`padded` has a space after each separator. `quotes_all` has quotes around every cell."""
+    """How cells are written. `padded` puts a space after each separator."""
 
     separator: str = ","
     newline: str = "\n"
@@ -34,7 +34,7 @@ class Dialect:
 
 
 class RowError(ValueError):
-    """What is wrong with a row. The caller knows the file and the line."""
+    """A fault in a row. The caller adds the file and the line."""
 
     def __init__(self, cause: str, *, hint: str | None = None) -> None:
         super().__init__(cause)
@@ -42,7 +42,7 @@ class RowError(ValueError):
 
 
 class RowSplitter:
-    """The rows that are not blank. After a `RowError`, iterating again goes on with the next."""
+    """Yields the rows that are not blank. After a `RowError`, iterate again to go on."""
 
     def __init__(self, lines: Iterator[str], dialect: Dialect, *, lines_before: int = 0) -> None:
         self._lines = lines

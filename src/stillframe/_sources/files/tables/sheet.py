@@ -1,4 +1,4 @@
-"""One table being written: first it makes room for its records, then it turns them into lines."""
+"""Writing one table: first adding the columns that its records need, then making the lines."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -74,7 +74,7 @@ class Sheet:
         self._new_roles, self._new_properties = other._new_roles, other._new_properties
 
     def accepts(self, prefixes: dict[Role, str], properties: Fields) -> bool:
-        """Whether the record can go here. Once it has made room, the answer stays the same."""
+        """Return whether a record can go here. After `make_room` for it, the answer is fixed."""
         if prefixes != self.prefixes:
             return False
         if self._conventions.mixes_types:
@@ -82,6 +82,7 @@ class Sheet:
         return all(self._has_no_rival(name, value) for name, value in properties.items())
 
     def make_room(self, structure: Structure, properties: Fields) -> None:
+        """Note the columns that a record needs and the table lacks. `settle` adds them."""
         kind_of = self._conventions.kind_of
         for role, value in structure.items():
             if role not in self._roles and not (role is _TYPE and self._can_label(value)):
@@ -168,7 +169,7 @@ class Sheet:
         self._direction_words = direction and _direction_words(direction)
 
     def _can_label(self, label: str) -> bool:
-        """Whether a type can do without a column of its own."""
+        """Return whether a type can be written as a label, and so needs no column of its own."""
         if Role.LABELS in self._roles:
             return bool(label)
         return label in self.table.implied_labels
@@ -187,14 +188,14 @@ class Sheet:
 
 
 def _spell(cell_type: CellType, value: Any) -> str:
-    """A value that the column cannot hold goes in as text, and reading back reports it."""
+    """Return a value's cell. One that does not fit becomes text, and is reported as a loss."""
     if cell_type.exact is None or type(value) is cell_type.exact:
         return cell_type.spell(value)
     return str(value) if type(value) is str or is_long(value) else spell_json(value)
 
 
 def _direction_words(column: TableColumn) -> list[str]:
-    """The words for directed and undirected, in the style that the file had."""
+    """Return the words for directed and undirected, in the style that the file had."""
     like = column.details.get("like", "true")
     pair = next((pair for pair in DIRECTION_PAIRS if like.lower() in pair), DIRECTION_PAIRS[0])
     recase = str.upper if like.isupper() else str.title if like.istitle() else str.lower

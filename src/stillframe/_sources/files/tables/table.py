@@ -1,4 +1,4 @@
-"""What a table's header means. This is also the layout that the writer gets back."""
+"""The description of a table and its columns, which the reader stores for the writer."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -23,10 +23,11 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class TableColumn:
-    """`header` is as the file spells it. `name` is the property that the cells go into, if any.
+    """One column of a table.
 
-    `kind` is the type of the cells. `details` are the header's `{name: value}` settings, and
-    `prefix` is put before each id to keep ID spaces apart.
+    `header` is as the file spells it. `name` is the property that the cells go into, if any. `kind`
+    is the type of the cells. `details` are the header's `{name: value}` settings, and `prefix` is
+    put before each id to keep ID spaces apart.
     """
 
     header: str
@@ -39,7 +40,7 @@ class TableColumn:
 
 @dataclass(frozen=True)
 class TableLayout:
-    """`title` is the lines above the header. `header_file` is set if the header is elsewhere."""
+    """One table file. `title` is the text above its header, which may be in `header_file`."""
 
     name: str
     columns: tuple[TableColumn, ...]
@@ -72,11 +73,11 @@ def from_layout(noted: Mapping[str, Any]) -> TableLayout:
 
 
 def in_id_space(column: TableColumn, prefix: str) -> TableColumn:
-    """The same id column, for ids that start with `prefix`: an ID space's name and a colon."""
+    """Return an id column for ids that start with `prefix`, an ID space's name and a colon."""
     space = prefix and f"({prefix.removesuffix(':')})"
     return replace(column, header=column.header + space, prefix=prefix)
 
 
 def unnamed(position: int) -> str:
-    """The property that a column with no name goes into."""
+    """Return the property name for a column that has no name."""
     return f"column {position + 1}"

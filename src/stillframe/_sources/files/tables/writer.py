@@ -1,4 +1,4 @@
-"""Records to table files: the ones that they were read from, or else new ones."""
+"""Writing records to the table files that they were read from, or else to new ones."""
 
 import codecs
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ def _as_single_file(tables: list[TableLayout], name: str, content: Content) -> l
 
 
 def _is_edge_list(content: Content) -> bool:
-    """Whether the relationships alone imply every entity."""
+    """Return whether the relationships alone imply every entity."""
     if any(record.value != {"properties": {}} for record in content.records(ENTITIES)):
         return False
 
@@ -122,7 +122,7 @@ class _Sheets:
     def _chunks(
         self, content: Content, collection: str, highest_id: int
     ) -> Iterator[tuple[str, str]]:
-        """Each file's text, in pieces. A missing or repeated local id gets a fresh number."""
+        """Yield file names with pieces of text. Missing or repeated local ids get new numbers."""
         waiting = {
             name: [sheet.header() if sheet.table.has_header else ""]
             for name, sheet in self._sheets.items()
@@ -159,7 +159,7 @@ class _Sheets:
             stream.write(encoder.encode("", final=True))
 
     def _place(self, record: Record) -> tuple[Sheet, Structure, str | None]:
-        """The sheet that the record came from if that still suits it, else the first that does."""
+        """Choose a record's sheet: its own if that still fits, or else the first that does."""
         structure, properties = structure_of(record, self._conventions), record.value["properties"]
         local_id: Any = record.local_id
         home = None
