@@ -284,7 +284,10 @@ class JsonStream:
             raise self.error("the file ends in the middle of the JSON")
         if found not in characters:
             expected = " or ".join(map(repr, characters))
-            cause = self._common_mistake_at(self._position) or f"expected {expected} and found {found!r}"
+            cause = (
+                self._common_mistake_at(self._position)
+                or f"expected {expected} and found {found!r}"
+            )
             raise self.error(f"not valid JSON: {cause}")
 
         self._position += 1

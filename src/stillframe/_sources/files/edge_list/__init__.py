@@ -12,7 +12,7 @@ from stillframe._sources.files.edge_list.lines import (
 from stillframe._sources.files.edge_list.merge_rules import RULES
 from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import head_text
-from stillframe._sources.files.tables.opening import SUFFIXES as TABLE_SUFFIXES
+from stillframe._sources.files.tables.table_start import SUFFIXES as TABLE_SUFFIXES
 
 _SUFFIXES = (".edgelist", ".edges", ".weighted_edgelist")
 _TEXT_SUFFIXES = (".txt", "")

@@ -14,7 +14,7 @@ from stillframe._sources.files.implied_entities import with_implied_entities
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import head_text
 from stillframe._sources.files.salvage import Omissions
-from stillframe._sources.files.tables.opening import encoding_of, open_text, wrong_encoding
+from stillframe._sources.files.tables.table_start import encoding_of, open_text, wrong_encoding
 
 CONVENTION = Convention()
 

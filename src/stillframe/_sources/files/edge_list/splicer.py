@@ -31,7 +31,7 @@ from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, Text
 from stillframe._sources.files.syntax.delimited import matching_lines
 from stillframe._sources.files.syntax.siblings import NewItem, Siblings
 from stillframe._sources.files.syntax.source_text import SourceText, as_one_edit, in_order
-from stillframe._sources.files.tables.opening import encoding_of
+from stillframe._sources.files.tables.table_start import encoding_of
 
 # A line without the blanks around it.
 _STRIPPED_LINE = rb"[^ \t\r\n](?:[^\r\n]*[^ \t\r\n])?"

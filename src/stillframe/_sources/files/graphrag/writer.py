@@ -11,8 +11,9 @@ from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.files.graphrag.parquet import write_table
 from stillframe._sources.files.graphrag.rows import POSITION, has_fresh_ids, row_of, title_column
 from stillframe._sources.files.graphrag.tables import (
-    GRAPH_TABLES, in_reference_order,
+    GRAPH_TABLES,
     file_name_for,
+    in_reference_order,
     referred_by,
 )
 from stillframe._sources.files.interface import Content, Output

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from stillframe._sources.files.tables.cells import CellType, cell_type, join_items, split_items
-from stillframe._sources.files.tables.opening import character_option
 from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
+from stillframe._sources.files.tables.table_start import character_option
 
 DIRECTION_WORDS = {"directed": True, "undirected": False, "mutual": False}
 DIRECTION_PAIRS = (

@@ -16,7 +16,7 @@ from stillframe._sources.files.interface import (
     plain_name,
 )
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
-from stillframe._sources.files.tables import neo4j_header, opening
+from stillframe._sources.files.tables import neo4j_header, table_start
 from stillframe._sources.files.tables.cells import VECTOR_TYPES, CellType, is_long, natural_kind
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.merge_rules import RULES
@@ -77,9 +77,9 @@ class _Neo4j(Conventions):
 
 
 def _recognises(file: InputFile) -> int:
-    if opening.looks_like(file, neo4j_header.is_header):
+    if table_start.looks_like(file, neo4j_header.is_header):
         return 3
-    if file.suffix not in opening.SUFFIXES:
+    if file.suffix not in table_start.SUFFIXES:
         return 0
 
     # A file of rows alone is known by the header file beside it. An emptied file is known by
@@ -88,7 +88,7 @@ def _recognises(file: InputFile) -> int:
     with suppress(OSError, EOFError):
         for path in file.path.parent.iterdir():
             is_relevant = path.is_file() if is_blank else _is_header_of(path.name, file.name)
-            if is_relevant and opening.looks_like(
+            if is_relevant and table_start.looks_like(
                 InputFile(path.name, path), neo4j_header.is_header
             ):
                 return 3
@@ -121,8 +121,8 @@ def _open_tables(files: Sequence[InputFile], options: Mapping[str, str]) -> list
 
 def _open(file: InputFile, options: Mapping[str, str]) -> tuple[TableFile | None, bool]:
     """Return the table, or None if the file has no header, and whether the file has rows."""
-    lines = opening.first_lines(file, options)
-    found = opening.find_opening(file, lines, options, neo4j_header.may_be_header)
+    lines = table_start.first_lines(file, options)
+    found = table_start.find_table_start(file, lines, options, neo4j_header.may_be_header)
     if not found:
         return None, True
 
@@ -140,16 +140,16 @@ def _under_header(
 ) -> TableFile:
     fitting = [header for header in headers if _is_header_of(header.file.name, file.name)]
     if not fitting:
-        raise opening.no_header(
+        raise table_start.no_header(
             file,
-            opening.first_lines(file, options),
+            table_start.first_lines(file, options),
             cause="no header has :ID, or :START_ID and :END_ID",
             hint="A header in a file of its own is found by name: give movies-header.csv "
             "together with movies.csv or movies-part1.csv.",
         )
 
     header = max(fitting, key=lambda each: len(_stem(each.file.name))).table
-    dialect = replace(header.dialect, encoding=opening.encoding_of(file, options))
+    dialect = replace(header.dialect, encoding=table_start.encoding_of(file, options))
     table = TableLayout(
         file.name, header.columns, dialect, has_header=False, header_file=header.name
     )
@@ -196,7 +196,7 @@ FORMAT = FileFormat(
     read=_read,
     write=_write,
     splice=_splice,
-    suffixes=opening.SUFFIXES,
+    suffixes=table_start.SUFFIXES,
     fills_folder=True,
-    options=opening.OPTIONS,
+    options=table_start.OPTIONS,
 )

@@ -8,7 +8,7 @@ from stillframe._errors import InvalidInput, SourceError, verbatim
 from stillframe._records.record import Record
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
-from stillframe._sources.files.tables import opening
+from stillframe._sources.files.tables import table_start
 from stillframe._sources.files.tables.cells import is_formula, is_long, natural_kind
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.merge_rules import RULES
@@ -103,9 +103,9 @@ def _usual_header(role: Role, table: TableLayout) -> str:
 
 
 def _recognises(file: InputFile) -> int:
-    if opening.looks_like(file, lambda header: columns_of(header, {}) is not None):
+    if table_start.looks_like(file, lambda header: columns_of(header, {}) is not None):
         return 2
-    return int(file.suffix in opening.SUFFIXES)
+    return int(file.suffix in table_start.SUFFIXES)
 
 
 def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
@@ -124,17 +124,17 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
 
 
 def _open(file: InputFile, options: Mapping[str, str]) -> TableFile:
-    lines = opening.first_lines(file, options)
+    lines = table_start.first_lines(file, options)
     if "columns" in options:
         return _open_without_header(file, lines, options)
 
-    found = opening.find_opening(
+    found = table_start.find_table_start(
         file, lines, options, lambda header: columns_of(header, options) is not None
     )
     columns = found and columns_of(found.header, options, found.sample)
     if not found or not columns:
         cause = "no header names an id column, or a source and a target column"
-        raise opening.no_header(file, lines, cause=cause, hint=_COLUMN_HINT)
+        raise table_start.no_header(file, lines, cause=cause, hint=_COLUMN_HINT)
 
     table = TableLayout(file.name, tuple(columns), found.dialect, found.title)
     return TableFile(file, table, found.line_count)
@@ -144,12 +144,12 @@ def _open_without_header(
     file: InputFile, lines: list[str], options: Mapping[str, str]
 ) -> TableFile:
     header = options["columns"].split(",")
-    found = opening.find_opening(file, lines, options, lambda row: True)
+    found = table_start.find_table_start(file, lines, options, lambda row: True)
     columns = columns_of(header, options, [[*found.header], *found.sample] if found else [])
     if not columns:
         raise InvalidInput("The option columns must name an id, or a source and a target.")
     if not found:
-        raise opening.no_header(file, lines, cause="no row can be read", hint=_COLUMN_HINT)
+        raise table_start.no_header(file, lines, cause="no row can be read", hint=_COLUMN_HINT)
 
     # Nothing marks a title here, so every line is a row.
     dialect = replace(found.dialect, quotes_all=False)
@@ -196,7 +196,7 @@ FORMAT = FileFormat(
     read=_read,
     write=_write,
     splice=_splice,
-    suffixes=opening.SUFFIXES,
+    suffixes=table_start.SUFFIXES,
     fills_folder=True,
     shares_suffixes=True,
     options={
@@ -208,6 +208,6 @@ FORMAT = FileFormat(
         "type": "The column of an edge table that holds an edge's type.",
         "directed": "`false` if edges are undirected unless a column says otherwise.",
         "columns": "The names of the columns, with commas, for a file that has no header.",
-        **opening.OPTIONS,
+        **table_start.OPTIONS,
     },
 )

@@ -11,10 +11,10 @@ from stillframe._sources.files.implied_entities import with_implied_entities
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.salvage import Omissions
 from stillframe._sources.files.tables.conventions import Conventions
-from stillframe._sources.files.tables.mapping import RecordMaker
-from stillframe._sources.files.tables.opening import open_text, wrong_encoding
+from stillframe._sources.files.tables.record_maker import RecordMaker
 from stillframe._sources.files.tables.rows import Cells, RowError, RowSplitter
 from stillframe._sources.files.tables.table import TableLayout, to_layout
+from stillframe._sources.files.tables.table_start import open_text, wrong_encoding
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 

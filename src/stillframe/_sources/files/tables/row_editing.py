@@ -13,7 +13,7 @@ from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import as_one_edit
 from stillframe._sources.files.tables.conventions import Conventions
-from stillframe._sources.files.tables.mapping import RecordMaker
+from stillframe._sources.files.tables.record_maker import RecordMaker
 from stillframe._sources.files.tables.reshaping import (
     WantedColumn,
     changes_meaning,

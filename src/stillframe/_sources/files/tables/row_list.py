@@ -15,12 +15,12 @@ from stillframe._sources.files.syntax import delimited
 from stillframe._sources.files.syntax.siblings import Siblings
 from stillframe._sources.files.syntax.source_text import SourceText
 from stillframe._sources.files.tables.conventions import Conventions
-from stillframe._sources.files.tables.mapping import RecordMaker
-from stillframe._sources.files.tables.opening import encoding_of
 from stillframe._sources.files.tables.reader import TableFile, fitted, record_makers
+from stillframe._sources.files.tables.record_maker import RecordMaker
 from stillframe._sources.files.tables.rows import Cells, Dialect, RowError, RowSplitter
 from stillframe._sources.files.tables.sheet import Sheet, id_spaces, structure_of
 from stillframe._sources.files.tables.table import Role, TableLayout
+from stillframe._sources.files.tables.table_start import encoding_of
 
 
 class HeaderText:

@@ -15,9 +15,9 @@ from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.files.implied_entities import DistinctEnds
 from stillframe._sources.files.interface import Content, Output
 from stillframe._sources.files.tables.conventions import Conventions
-from stillframe._sources.files.tables.opening import default_dialect
 from stillframe._sources.files.tables.sheet import ENDS, Sheet, Structure, id_spaces, structure_of
 from stillframe._sources.files.tables.table import Role, TableLayout, from_layout, in_id_space
+from stillframe._sources.files.tables.table_start import default_dialect
 
 _CHUNK_CHARACTERS = 64 * 1024
 _MAX_NEW_TABLES = 100

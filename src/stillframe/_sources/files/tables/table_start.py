@@ -27,7 +27,7 @@ IsHeader = Callable[[list[str]], bool]
 
 
 @dataclass(frozen=True)
-class Opening:
+class TableStart:
     """The start of a table file.
 
     `line_count` is the number of lines up to the header's end. `sample` has the first rows below
@@ -104,17 +104,19 @@ def looks_like(file: InputFile, is_header: IsHeader) -> bool:
     """Return whether a file has such a header. Without a table's suffix, it must be on line 1."""
     text = file.head.decode(encoding_of(file, {}), errors="replace")
     if file.suffix in SUFFIXES:
-        return find_opening(file, list(io.StringIO(text, newline="")), {}, is_header) is not None
+        return (
+            find_table_start(file, list(io.StringIO(text, newline="")), {}, is_header) is not None
+        )
     if text.lstrip().startswith(("{", "[", "<", "#")):
         return False
 
-    found = find_opening(file, [io.StringIO(text, newline="").readline()], {}, is_header)
+    found = find_table_start(file, [io.StringIO(text, newline="").readline()], {}, is_header)
     return found is not None and len(found.header) > 1
 
 
-def find_opening(
+def find_table_start(
     file: InputFile, lines: list[str], options: Mapping[str, str], is_header: IsHeader
-) -> Opening | None:
+) -> TableStart | None:
     """Find the first line that is a header under some separator, with at most a title above."""
     base = replace(default_dialect(file.name, options), encoding=encoding_of(file, options))
     separators = base.separator + ("" if "separator" in options else SEPARATORS)
@@ -122,12 +124,11 @@ def find_opening(
 
     candidates = []
     for start in range(min(len(lines), _MAX_TITLE_LINES)) if chosen is None else [chosen]:
-        splits = (_opening_at(lines, start, replace(base, separator=mark)) for mark in separators)
+        splits = (_header_at(lines, start, replace(base, separator=mark)) for mark in separators)
         candidates += [
-            opening
-            for opening in sorted(filter(None, splits), key=_width, reverse=True)
-            if (chosen is not None or _has_only_a_title_above(opening))
-            and is_header(opening.header)
+            found
+            for found in sorted(filter(None, splits), key=_width, reverse=True)
+            if (chosen is not None or _has_only_a_title_above(found)) and is_header(found.header)
         ][:1]
         if candidates and not _may_be_a_title(candidates[-1]):
             break
@@ -162,7 +163,7 @@ def _header_line(options: Mapping[str, str]) -> int | None:
     raise InvalidInput("The option header-line must be a line number, counted from 1.")
 
 
-def _opening_at(lines: list[str], start: int, dialect: Dialect) -> Opening | None:
+def _header_at(lines: list[str], start: int, dialect: Dialect) -> TableStart | None:
     rows = RowSplitter(iter(lines[start:]), dialect, lines_before=start)
     try:
         cells = next(iter(rows), None)
@@ -180,26 +181,26 @@ def _opening_at(lines: list[str], start: int, dialect: Dialect) -> Opening | Non
         quotes_all=rows.was_all_quoted,
     )
     header = [(cell or "").lstrip(" ") if dialect.padded else cell or "" for cell in cells]
-    return Opening(header, dialect, "".join(lines[:start]), rows.last_line, [])
+    return TableStart(header, dialect, "".join(lines[:start]), rows.last_line, [])
 
 
-def _width(opening: Opening) -> int:
-    return sum(1 for cell in opening.header if cell.strip())
+def _width(found: TableStart) -> int:
+    return sum(1 for cell in found.header if cell.strip())
 
 
-def _may_be_a_title(opening: Opening) -> bool:
-    return _width(opening) == 1 or opening.header[0].startswith("#")
+def _may_be_a_title(found: TableStart) -> bool:
+    return _width(found) == 1 or found.header[0].startswith("#")
 
 
-def _has_only_a_title_above(opening: Opening) -> bool:
+def _has_only_a_title_above(found: TableStart) -> bool:
     """Return whether the lines above the header can be skipped without losing a row.
 
     A line as wide as the header, with no blank line below it, counts as a row.
     """
-    for line in reversed(opening.title.splitlines()):
-        filled = [cell for cell in line.split(opening.dialect.separator) if cell.strip(' "')]
+    for line in reversed(found.title.splitlines()):
+        filled = [cell for cell in line.split(found.dialect.separator) if cell.strip(' "')]
         if not filled:
             return True
-        if len(filled) >= _width(opening) and not line.lstrip('"').startswith(("#", "sep=")):
+        if len(filled) >= _width(found) and not line.lstrip('"').startswith(("#", "sep=")):
             return False
     return True
