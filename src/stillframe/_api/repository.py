@@ -193,7 +193,7 @@ class Repository(WriteBackMethods):
         with performing(context, "create", name):
             timeline = context.timeline
             if locations or mask or own_source(timeline, context.store.versions.head(timeline)):
-                return capture.capture(context, locations, how, labels)
+                return capture.capture_source(context, locations, how, labels)
             warnings = capture.unread_warnings(context)
         snapshot = self.snapshots.create(name, description=description, tags=labels.tags)
         return Capture(snapshot, None, "id", warnings)

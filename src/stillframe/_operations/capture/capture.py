@@ -64,7 +64,7 @@ class Unchanged(Exception):
     """Raised with `only_if_changed` when the source matches head. Nothing was stored."""
 
 
-def capture(
+def capture_source(
     context: Context, locations: Sequence[Location], how: ReadOptions, labels: Labels
 ) -> Capture:
     """Read a source and make it head. Start again if it changes, or another commit comes first."""

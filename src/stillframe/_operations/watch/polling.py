@@ -20,7 +20,7 @@ from stillframe._operations.capture.capture import (
     Location,
     ReadOptions,
     Unchanged,
-    capture,
+    capture_source,
     choose_source,
 )
 from stillframe._operations.upkeep.retention import Pruning, prune
@@ -109,7 +109,7 @@ class Watcher:
         with performing(context, "create"):
             _require_content(paths)
             try:
-                taken = capture(context, self.locations, self.how, self.labels)
+                taken = capture_source(context, self.locations, self.how, self.labels)
             except Unchanged:
                 return Look()
 

@@ -11,7 +11,7 @@ from stillframe._records.spill import SpillList
 _MAX_HELD_ENDS = 200_000
 
 
-def with_implied_entities(relationships: Iterable[Record]) -> Iterator[Record]:
+def edges_then_entities(relationships: Iterable[Record]) -> Iterator[Record]:
     """Yield the relationships, and then an empty entity for each id that they mention."""
     with closing(DistinctEnds()) as ends:
         for record in relationships:

@@ -10,7 +10,7 @@ from stillframe._limits import MAX_RECORD_BYTES
 from stillframe._records.record import Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, Convention
 from stillframe._sources.files.edge_list import lines
-from stillframe._sources.files.implied_entities import with_implied_entities
+from stillframe._sources.files.implied_entities import edges_then_entities
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import head_text
 from stillframe._sources.files.salvage import Omissions
@@ -29,7 +29,7 @@ _HINT = (
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     edges = chain.from_iterable(EdgeListReader(file, reading).records() for file in files)
-    return with_implied_entities(edges)
+    return edges_then_entities(edges)
 
 
 def chosen_direction(option: str | None) -> bool | None:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from stillframe._limits import MAX_RECORD_BYTES
 from stillframe._records.record import Record
-from stillframe._sources.files.implied_entities import with_implied_entities
+from stillframe._sources.files.implied_entities import edges_then_entities
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.salvage import Omissions
 from stillframe._sources.files.tables.conventions import Conventions
@@ -40,7 +40,7 @@ def read_tables(
         _read_table(source, maker.edge if source.table.holds_edges else maker.node, reading)
         for source, maker in zip(sources, makers, strict=True)
     )
-    yield from with_implied_entities(records) if is_edge_list else records
+    yield from edges_then_entities(records) if is_edge_list else records
 
 
 def record_makers(tables: Sequence[TableLayout], conventions: Conventions) -> Iterator[RecordMaker]:
