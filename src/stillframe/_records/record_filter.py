@@ -1,5 +1,6 @@
 """The part of a selection that looks inside records: their types, fields and values."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,11 +10,12 @@ from stillframe._records.field_lookup import FieldName, FieldPath, field_names, 
 from stillframe._records.record import ATOMS, CLAIMS, ENTITIES, Fields, labels_of
 from stillframe._records.suggestions import did_you_mean, nearest
 from stillframe._records.value_matching import WantedValue
-from stillframe._records.vocabulary import Vocabulary, local_name
+from stillframe._records.vocabulary import RDF_TYPE_IRI, Vocabulary, local_name
 
 _MISSING: Any = object()
 _MAX_LISTED_NAMES = 12
 _MAX_KNOWN_NAMES = 10_000
+_CLASS_IN_GRAPH = re.compile(r"<([^<>]*)> ")
 
 
 class FieldCondition(NamedTuple):
@@ -26,7 +28,10 @@ class FieldCondition(NamedTuple):
 def types_of(collection: str, value: Fields) -> list[str]:
     """Return an entity's labels, an atom's modality, a claim's predicate, or a record's `type`."""
     if collection == ENTITIES:
-        return labels_of(value)
+        # A class that is stated in a named graph is stored as a property: `<class> <graph>`.
+        terms = value.get("properties", {}).get(RDF_TYPE_IRI)
+        classes = map(_CLASS_IN_GRAPH.match, map(str, terms)) if type(terms) is list else ()
+        return [*labels_of(value), *(it[1] for it in classes if it)]
     if collection == ATOMS:
         return [modality_of(value)]
     name = value.get("predicate" if collection == CLAIMS else "type")
