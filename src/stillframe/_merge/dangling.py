@@ -131,6 +131,8 @@ class EndKeeper:
             notes.add(_LEFT_OUT, key)
             return None
 
+        # Under `key=`, a file can only name an end by the id that its entity has there.
+        removed = real if self._ours.extras.key else removed
         if removed:
             end = _END_NAMES[ends_of(value).index(removed[0])]
             values = [it.value if it else ABSENT for it in (edit.lineage.base, ours)]
