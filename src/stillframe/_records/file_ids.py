@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from stillframe._records.keys import id_of, key_of
+from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._records.rekey import with_ids
@@ -13,9 +13,12 @@ from stillframe._values.encoding import encode
 
 
 def under_file_ids(
-    changes: Sequence[RecordChange], present: StateReader, wanted: StateReader
-) -> list[RecordChange]:
-    """Return the changes as the file sees them.
+    changes: Sequence[RecordChange],
+    present: StateReader,
+    wanted: StateReader,
+    earlier: StateReader | None = None,
+) -> tuple[list[RecordChange], dict[str, Any]]:
+    """Return the changes as the file sees them, and the ids in them that `earlier` had otherwise.
 
     There, an entity whose key field changes is one edited record, and its relationships stay. An
     entity that returns gets an id of its own if another has taken the one that it had.
@@ -25,7 +28,22 @@ def under_file_ids(
         RecordChange(old and ids.translated(old, present), new and ids.translated(new, wanted))
         for old, new in changes
     )
-    return [it for it in _paired(translated) if _content(it.old) != _content(it.new)]
+    in_file = [it for it in _paired(translated) if _content(it.old) != _content(it.new)]
+
+    former_ids: dict[str, Any] = {}
+    if earlier is None or earlier.extras.key != present.extras.key:
+        return in_file, former_ids
+    for id in (id for _, new in changes if new for id in _entity_ids(new)):
+        now, then = key_of(ids.file_id(id, wanted)), earlier.local_id(ENTITIES, key_of(id))
+        if then and key_of(then[0]) != now:
+            former_ids[now] = then[0]
+    return in_file, former_ids
+
+
+def _entity_ids(record: Record) -> list[Any]:
+    if record.collection == RELATIONSHIPS:
+        return [record.value["source"], record.value["target"]]
+    return [id_of(record.key)] if record.collection == ENTITIES else []
 
 
 class _FileIdTable:
@@ -43,17 +61,17 @@ class _FileIdTable:
         self._chosen: dict[str, Any] = {}
         for old, new in entities:
             if old and new:
-                self._chosen[new.key] = self._file_id(id_of(old.key), present)
+                self._chosen[new.key] = self.file_id(id_of(old.key), present)
             elif new:
                 self._chosen[new.key] = self._free_id(new)
 
     def translated(self, record: Record, state: StateReader) -> Record:
         if record.collection != ENTITIES:
-            return with_ids(record, lambda id: self._file_id(id, state))
-        key = key_of(self._file_id(id_of(record.key), state))
+            return with_ids(record, lambda id: self.file_id(id, state))
+        key = key_of(self.file_id(id_of(record.key), state))
         return record._replace(key=key, local_id=record.local_id[1] if record.local_id else None)
 
-    def _file_id(self, id: Any, state: StateReader) -> Any:
+    def file_id(self, id: Any, state: StateReader) -> Any:
         key = key_of(id)
         if state is not self._present and key in self._chosen:
             return self._chosen[key]

@@ -74,8 +74,9 @@ class Drafter:
             self._prepare()
             files = {name: copies.unzipped(it) for name, it in self._existing.files.items()}
             by_line = text_edits.merged_by_line(job, copies, files)
-            if by_line and (result := self._try(by_line, files, merged, checks_ids=True)):
-                return self._finished(result, files.keys() - by_line.keys())
+            splices_first = bool(by_line) and text_edits.may_repeat_statements(job, present)
+            if not splices_first and (drafted := self._by_line(by_line, files, merged)):
+                return drafted
             if not merged.changes:
                 if by_line is None and job.whole_step and self._changed_bytes_only():
                     draft.warnings.append(
@@ -92,6 +93,8 @@ class Drafter:
                 obstacle = "the edited text did not give the wanted records"
             except CannotSplice as error:
                 obstacle = str(error)
+            if splices_first and (drafted := self._by_line(by_line, files, merged)):
+                return drafted
 
         draft.write_records(wanted)
         return self._from_records(
@@ -100,6 +103,13 @@ class Drafter:
                 job, draft, files=self._existing.files, present=present, obstacle=obstacle
             ),
         )
+
+    def _by_line(
+        self, edits: text_edits.Edits | None, files: members.Members, merged: Merged
+    ) -> Drafted | None:
+        if edits and (result := self._try(edits, files, merged, checks_ids=True)):
+            return self._finished(result, files.keys() - edits.keys())
+        return None
 
     def _is_last_change(
         self, present: StateReader, wanted: StateReader, copies: PlainCopies
@@ -134,7 +144,9 @@ class Drafter:
         stays = {name: it for name, it in self._existing.files.items() if name not in edits}
         wanted = self._job.staged.reader(merged.holding)
         records = [it.new for it in merged.changes if it.new] if checks_ids else []
-        result = reading_back.if_exact(self._job, wanted, self._draft.files() | stays, records)
+        result = reading_back.if_exact(
+            self._job, wanted, self._draft.files() | stays, records, unedited=self._existing.files
+        )
         if result is None:
             self._draft.discard(list(self._draft.paths))
         return result

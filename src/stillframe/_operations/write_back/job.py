@@ -107,6 +107,8 @@ class Job:
     whole_step: Step | None = None
     # The states in whose files a record that returns can be found, the likeliest first.
     earlier: Sequence[Holding] = ()
+    # The states that the reverted changes led to.
+    undone: Sequence[Holding] = ()
 
     def __init__(
         self,

@@ -6,6 +6,7 @@ from stillframe._core.staged_work import Staged
 from stillframe._errors import DataLoss, InvalidInput
 from stillframe._masking import outgoing
 from stillframe._operations.capture.members import Members, digests_of
+from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.loss_report import describe_losses
@@ -39,16 +40,22 @@ def read_back(job: Job, wanted: StateReader, files: Members, losses: list[str]) 
 
 
 def if_exact(
-    job: Job, wanted: StateReader, files: Members, with_ids: Iterable[Record]
+    job: Job, wanted: StateReader, files: Members, with_ids: Iterable[Record], *, unedited: Members
 ) -> Holding | None:
-    """Return what edited files hold, if that is what is wanted and some records have their ids."""
+    """Return what edited files hold, if that is what is wanted and some records have their ids.
+
+    Files that were captured with `salvage=True` still have their damage, and are read that way.
+    """
     staged = job.staged if job.timeline else job.staged.scratch()
     read_as = job.source._replace(records_only=job.source.records_only or not job.timeline)
-    try:
-        written = staged.reader(job.source_reader(read_as, staged).files(files, digests_of(files)))
-    except InvalidInput:
+    reader = job.source_reader(read_as, staged)
+    holding = _parsed(reader, files)
+    if holding is None and _is_damaged(job, unedited):
+        holding = _parsed(reader, files, salvage=True)
+    if holding is None:
         return None
 
+    written = staged.reader(holding)
     if written.holding.state != wanted.holding.state and (
         not read_as.masking or _lost(job, wanted, written)
     ):
@@ -56,6 +63,18 @@ def if_exact(
     if any(written.local_id(it.collection, it.key) != it.local_id for it in with_ids):
         return None
     return written.holding if job.timeline else wanted.holding
+
+
+def _parsed(reader: SourceReader, files: Members, *, salvage: bool = False) -> Holding | None:
+    try:
+        return reader.files(files, digests_of(files), salvage=salvage)
+    except InvalidInput:
+        return None
+
+
+def _is_damaged(job: Job, files: Members) -> bool:
+    source = job.source._replace(records_only=True)
+    return _parsed(job.source_reader(source, job.staged.scratch()), files) is None
 
 
 def refuse_losses(job: Job, losses: list[str]) -> None:

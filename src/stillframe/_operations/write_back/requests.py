@@ -91,6 +91,7 @@ def _revert(context: Context, request: Request) -> Restore:
     command = ("revert", label, *flags_of(request))
     job = Job(context, request, origin, f"Reverted {part}{label}{author}{detail}", command)
     job.earlier = [step.before for step in reversed(steps)]
+    job.undone = [step.after for step in reversed(steps)]
     job.whole_step = steps[0] if len(steps) == 1 and not request.selection else None
     job.merge = _deciding(request, partial(revert_changes, steps=steps))
 

@@ -1,14 +1,18 @@
 """Finding the edits that turn the present files into the wanted ones: by line, or by splicing."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from stillframe._diff.line_merge import merge_by_line
+from stillframe._merge.rules import Statement
 from stillframe._operations.capture.members import Members, digest_of
 from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.stored_files import EarlierFiles, PlainCopies, mapped
+from stillframe._records.changes import changes_in
 from stillframe._records.file_ids import under_file_ids
 from stillframe._records.reader import StateReader
+from stillframe._records.record import Record
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 
 # The edits of each member that changes. A new member's apply to no bytes, and None removes one.
@@ -47,6 +51,32 @@ def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | Non
     return edits
 
 
+def may_repeat_statements(job: Job, present: StateReader) -> bool:
+    """Return whether a merge by line might bring back a triple that is back already.
+
+    Reading the result would not show that, since a triple counts once however often it is written.
+    """
+    load_rules = job.format.merge_rules.statements
+    if job.whole_step is None or load_rules is None:
+        return False
+
+    rules, (before, after) = load_rules(), map(job.staged.reader, job.whole_step)
+
+    def statements(state: StateReader, collection: str, key: str) -> set[Statement]:
+        value = state.get(collection, key)
+        return set((value and rules.statements(Record(collection, key, value))) or ())
+
+    for collection in before.counts:
+        for change in changes_in(after, before, collection):
+            if change.new and present.stored(collection, change.key) != change.old:
+                had, left, has = (
+                    statements(it, collection, change.key) for it in (before, after, present)
+                )
+                if (had - left) & has:
+                    return True
+    return False
+
+
 def spliced(
     job: Job, copies: PlainCopies, files: Members, present: StateReader, merged: Merged
 ) -> Edits:
@@ -54,15 +84,21 @@ def spliced(
     if job.format.splice is None:
         raise CannotSplice("the format cannot be edited in place")
 
-    changes = merged.changes
+    changes, former_ids = merged.changes, dict[str, Any]()
     if present.extras.key:
-        changes = under_file_ids(changes, present, job.staged.reader(merged.holding))
+        wanted = job.staged.reader(merged.holding)
+        earlier = next(map(job.staged.reader, filter(copies.has_originals, job.earlier)), None)
+        changes, former_ids = under_file_ids(changes, present, wanted, earlier)
+
+    # The undone versions show which comments came with them, and which came later.
+    undone = job.undone if any(map(copies.has_originals, job.earlier)) else ()
     request = SpliceRequest(
         files=sorted(files.values(), key=lambda file: file.name),
         changes=changes,
-        earlier=EarlierFiles(copies, job.earlier),
+        earlier=EarlierFiles(copies, [*job.earlier, *undone]),
         options=dict(job.source.options),
         layout=present.extras.layout,
+        former_ids=former_ids,
     )
 
     members = {file.name: name for name, file in files.items()}

@@ -9,7 +9,7 @@ new file, whose edits apply to no bytes, and None in place of the edits removes 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stillframe._records.record import RecordChange
@@ -28,6 +28,9 @@ class SpliceRequest:
 
     `earlier` holds other versions of the files, the likeliest first. What returns takes its
     spelling and its place from there. It is empty if no originals were kept. No file is gzipped.
+
+    Under `--key`, a tool may have renumbered its entities since. `former_ids` then has the ids that
+    they had in the likeliest version, by the keys of the ids that the `new` records mention.
     """
 
     files: Sequence["InputFile"]
@@ -35,6 +38,7 @@ class SpliceRequest:
     earlier: Sequence[Sequence["InputFile"]]
     options: Mapping[str, str]
     layout: Mapping[str, Any]
+    former_ids: Mapping[str, Any] = field(default_factory=dict)
 
 
 class TextEdit(NamedTuple):

@@ -36,7 +36,9 @@ class _StillframeLinesFile(JsonRecordFile):
         value = record.value
         if value.get("directed") is False and {"source", "target"} <= value.keys():
             given = from_tagged(model.get("value", {}))
-            source, target = ends_like(value, given.get("source"), given.get("target"))
+            source, target = ends_like(
+                value, given.get("source"), given.get("target"), self.request.former_ids
+            )
             value = value | {"source": source, "target": target}
 
         line = {"collection": collection, "key": key, "value": to_tagged(value)}

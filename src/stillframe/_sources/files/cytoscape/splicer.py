@@ -65,8 +65,8 @@ class _CytoscapeFile(FlaggedJsonFile):
             id = id_of(record.key)
             data = {"id": spelled_id(id), "value": id} if self._is_networkx else {"id": id}
         else:
-            ends = (self._maker.id_for(given.get(name)) for name in ("source", "target"))
-            source, target = ends_like(record.value, *ends)
+            source, target = (self._maker.id_for(given.get(name)) for name in ("source", "target"))
+            source, target = ends_like(record.value, source, target, self.request.former_ids)
             data = {"source": source, "target": target} | self.direction_of(record)
             is_key = type(fields.get(DISCRIMINATOR)) is str and DISCRIMINATOR not in given
             if self.is_multigraph and is_key:

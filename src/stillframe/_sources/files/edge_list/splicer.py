@@ -56,7 +56,7 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
         if any(record and record.collection == RELATIONSHIPS for record in change)
     ]
     edits = {}
-    for home, plan in plan_changes(changes, present, lambda: iter(earlier), home_of).items():
+    for home, plan in plan_changes(changes, present, lambda: iter(earlier), home_of, {}).items():
         versions = earlier.first() or []
         then = next((it for it in versions if len(versions) == 1 or it.name == home.name), None)
         if found := home.text.file_edits(_LineEditor(home, plan, then, request).edits()):
@@ -202,7 +202,7 @@ class _LineEditor:
 
     def _fields(self, rewrite: Rewrite[_EdgeLines]) -> Fields:
         def write(record: Record, model: Fields) -> Fields:
-            source, target = ends_like(record.value, model.get("source"), model.get("target"))
+            source, target = ends_like(record.value, model.get("source"), model.get("target"), {})
             fields = attributes_like(CONVENTION, self._layout, record, model.get(_ATTRIBUTES, {}))
             return {"source": source, "target": target, _ATTRIBUTES: fields}
 

@@ -53,7 +53,7 @@ _Plans = Mapping[ElementList, ListPlan[ElementList]]
 def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
     document = _open(request.files)
     earlier = EarlierVersions(request, _open)
-    plans = _plan(request.changes, document, earlier)
+    plans = _plan(request, document, earlier)
 
     splicer = _GraphmlSplicer(request, document, earlier, plans, retired=())
     edits = splicer.edits()
@@ -72,12 +72,12 @@ def _open(files: Sequence[InputFile]) -> GraphmlDocument:
 
 
 def _plan(
-    changes: Sequence[RecordChange],
+    request: SpliceRequest,
     document: GraphmlDocument,
     earlier: EarlierVersions[GraphmlDocument],
 ) -> _Plans:
     of_items: list[RecordChange] = []
-    for old, new in changes:
+    for old, new in request.changes:
         if old and new and old.collection in TAGS and _place_of(old) != _place_of(new):
             of_items += (RecordChange(old, None), RecordChange(None, new))
         elif not any(record and record.collection == GRAPH for record in (old, new)):
@@ -109,7 +109,9 @@ def _plan(
             raise CannotSplice(f"the document has no graph for {record.key!r:.200}")
         return home
 
-    return plan_changes(of_items, document.lists, lambda: (it.lists for it in earlier), home_of)
+    return plan_changes(
+        of_items, document.lists, lambda: (it.lists for it in earlier), home_of, request.former_ids
+    )
 
 
 def _place_of(record: Record) -> tuple[int, str | None]:
@@ -245,7 +247,9 @@ class _GraphmlSplicer:
         if record.collection != RELATIONSHIPS:
             return fields
 
-        source, target = ends_like(record.value, model.get(SOURCE), model.get(TARGET))
+        source, target = ends_like(
+            record.value, model.get(SOURCE), model.get(TARGET), self._request.former_ids
+        )
         if key_of(source) != key_of(record.value["source"]):
             fields = words.with_ports_swapped(fields)
         structure = {SOURCE: source, TARGET: target}

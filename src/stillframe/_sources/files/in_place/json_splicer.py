@@ -58,6 +58,7 @@ def splice_json(
         lists,
         lambda: ([home for file in version for home in file.lists] for version in earlier),
         home_of,
+        request.former_ids,
     )
 
     edits = {}

@@ -4,11 +4,13 @@ Records are matched by value and local id. Among equal ones, their neighbours de
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Generic
+from typing import Any, Generic
 
-from stillframe._records.record import Record, RecordChange
+from stillframe._records.keys import key_of
+from stillframe._records.record import ENTITIES, Record, RecordChange
+from stillframe._records.rekey import with_ids
 from stillframe._sources.files.in_place.finding import (
     MAX_SEARCHES,
     Item,
@@ -33,7 +35,9 @@ class ItemMatcher(Generic[ListT]):
         present: Sequence[ListT],
         earlier: Callable[[], Iterator[Sequence[ListT]]],
         changes: Sequence[RecordChange],
+        former_ids: Mapping[str, Any],
     ) -> None:
+        self._former_ids = former_ids
         self._is_thorough = len(changes) * _SEARCHES_PER_CHANGE > MAX_SEARCHES
         self._present = ItemFinder(present, is_thorough=self._is_thorough)
         self._earlier_lists = earlier
@@ -75,6 +79,7 @@ class ItemMatcher(Generic[ListT]):
 
     def earlier_item(self, new: Record, present: Item[ListT] | None) -> Item[ListT] | None:
         """Return the item that held `new`, or the one most like it, in the likeliest version."""
+        new = self._under_former_ids(new) if self._former_ids else new
         for finder in self._earlier():
             if not finder.namesakes(new).items and not all(map(_is_plain_id, ids_of(new))):
                 finder.become_thorough()
@@ -88,6 +93,11 @@ class ItemMatcher(Generic[ListT]):
                     self._successors[items[0].place] = present
                 return self._take(items[0])
         return None
+
+    def _under_former_ids(self, record: Record) -> Record:
+        if record.collection == ENTITIES and record.key in self._former_ids:
+            return record._replace(key=key_of(self._former_ids[record.key]))
+        return with_ids(record, lambda id: self._former_ids.get(key_of(id), id))
 
     def _equal(self, record: Record, finder: ItemFinder[ListT]) -> list[Item[ListT]]:
         """Return the free items with the record's value. Those with its local id, if any have."""

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Any, Generic
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record, RecordChange
@@ -52,6 +52,7 @@ def plan_changes(
     present: Sequence[ListT],
     versions: Callable[[], Iterator[Sequence[ListT]]],
     home_of: Callable[[Record, ListT | None], ListT | None],
+    former_ids: Mapping[str, Any],
 ) -> dict[ListT, ListPlan[ListT]]:
     """Return the plan for each list that changes.
 
@@ -59,7 +60,7 @@ def plan_changes(
     list that it was in, and returns the present list for it, or None if it needs no item.
     """
     changes = with_edges_paired(changes)
-    matcher = ItemMatcher(present, versions, changes)
+    matcher = ItemMatcher(present, versions, changes, former_ids)
     plans: dict[ListT, ListPlan[ListT]] = defaultdict(ListPlan)
     for old, new in changes:
         if old:

@@ -98,8 +98,13 @@ def differing_names(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iter
             yield name
 
 
-def ends_like(relationship: Fields, source: Any, target: Any) -> tuple[Any, Any]:
-    """Return a relationship's ends. Those of an undirected one go in the order of the given."""
+def ends_like(
+    relationship: Fields, source: Any, target: Any, former_ids: Mapping[str, Any]
+) -> tuple[Any, Any]:
+    """Return a relationship's ends. Those of an undirected one go in the order of the given.
+
+    The given may be from an earlier version, in which the ends had their `former_ids`.
+    """
     ends = relationship["source"], relationship["target"]
     if relationship.get("directed", True):
         return ends
@@ -107,7 +112,15 @@ def ends_like(relationship: Fields, source: Any, target: Any) -> tuple[Any, Any]
     def agreement(pair: tuple[Any, Any]) -> int:
         return (key_of(pair[0]) == key_of(source)) + (key_of(pair[1]) == key_of(target))
 
-    return max(ends, ends[::-1], key=agreement)
+    def rank(pair: tuple[Any, Any]) -> tuple[bool, bool, int]:
+        first, second = (former_ids.get(key_of(id), id) for id in pair)
+        return (
+            agreement(pair) == len(pair),
+            agreement((first, second)) == len(pair),
+            agreement(pair),
+        )
+
+    return max(ends, ends[::-1], key=rank)
 
 
 class FreshIds:

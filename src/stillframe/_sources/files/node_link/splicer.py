@@ -66,7 +66,8 @@ class _NodeLinkFile(FlaggedJsonFile):
             _end_names(model) if model else self.request.layout.get("ends", ("source", "target"))
         )
         given = [model.get(name) for name in names]
-        ends = ends_like(record.value, *map(self._id_in, given))
+        source, target = map(self._id_in, given)
+        ends = ends_like(record.value, source, target, self.request.former_ids)
         # A link may hold copies of its nodes.
         copies = {key_of(self._id_in(end)): end for end in given if type(end) is dict}
         link = {name: copies.get(key_of(end), end) for name, end in zip(names, ends, strict=True)}

@@ -5,8 +5,10 @@ is the text between two of them: commas, blanks and comments. Gap `i` is the one
 and the last gap is the one after the last item. Comments are never removed.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from stillframe._sources.files.splicing import TextEdit
@@ -14,14 +16,23 @@ from stillframe._sources.files.syntax.source_text import Buffer
 
 BLANKS = b" \t\r\n"
 
+_COMMENT = re.compile(rb"<!--.*?-->|\S(?:[^\r\n]*\S)?", re.DOTALL)
+# How far from a returning item its former comments are looked for.
+_NEAR_BYTES = 16 * 1024
+_MAX_PLACINGS = 10_000
+
 
 class Gaps(NamedTuple):
-    """The gaps on either side of an item, and whether it is the first and the last."""
+    """The gaps on either side of an item, and whether it is the first and the last.
+
+    `follows` says whether the item stands after a comment, or gives None if that is not near.
+    """
 
     before: bytes
     after: bytes
     is_first: bool
     is_last: bool
+    follows: Callable[[bytes], bool | None] = lambda comment: None
 
 
 class NewItem(NamedTuple):
@@ -57,7 +68,8 @@ class Siblings:
         return self.data[self._gap_start(index) : self._gap_end(index)]
 
     def gaps_around(self, index: int) -> Gaps:
-        return Gaps(self.gap(index), self.gap(index + 1), index == 0, index == len(self) - 1)
+        ends, follows = (index == 0, index == len(self) - 1), partial(self._follows, index)
+        return Gaps(self.gap(index), self.gap(index + 1), *ends, follows)
 
     def separator(self, near: int = 1) -> bytes:
         """Return the text to put between two items, in the style of the gaps around gap `near`."""
@@ -125,6 +137,9 @@ class Siblings:
             if lost is not None and self._is_plain(lost):
                 return head.before + self._with_own_gaps(items, separator) + tail.after
 
+        if (among := self._among_comments(gap, items, separator, is_first=is_first)) is not None:
+            return among
+
         texts = separator.join(item.text for item in items)
         comments = head.before.rstrip(b" \t") if head and not self._is_plain(head.before) else b""
         if head and comments and gap.startswith(comments):
@@ -132,6 +147,44 @@ class Siblings:
         if is_first and is_last:
             return self._filled_when_empty(gap, texts)
         return gap + texts + separator if is_first else separator + texts + gap
+
+    def _among_comments(
+        self, gap: bytes, items: Sequence[NewItem], separator: bytes, *, is_first: bool
+    ) -> bytes | None:
+        """Return the gap with each item after the comments that it once followed.
+
+        Return None if the items only have to take their own gap back, or nothing is known.
+        """
+        comments = [] if self._is_plain(gap) else list(_COMMENT.finditer(gap))
+        head = items[0].gaps
+        if not comments or not head or len(comments) * len(items) > _MAX_PLACINGS:
+            return None
+
+        places, place = [], 0
+        for _, gaps in items:
+            ends = (it.end() for it in comments if gaps and gaps.follows(it[0]))
+            places.append(place := max([place, *ends]))
+
+        text, position, waiting = b"", 0, list(zip(items, places, strict=True))
+        if is_first and not places[0]:
+            starts = (it.start() for it in comments if head.follows(it[0]) is False)
+            if (position := next(starts, -1)) < 0:
+                return None
+            leading = [item.text + separator for item, place in waiting if not place]
+            text, waiting = gap[:position] + b"".join(leading), waiting[len(leading) :]
+        elif places[0] == places[-1] and gap[: places[0]] == head.before.rstrip(BLANKS):
+            return None
+
+        for item, place in waiting:
+            text += gap[position:place] + separator + item.text
+            position = max(position, place)
+        return text + gap[position:]
+
+    def _follows(self, index: int, comment: bytes) -> bool | None:
+        start, end = self.starts[index], self.ends[index]
+        is_before = self.data.find(comment, max(self.start, start - _NEAR_BYTES), start) >= 0
+        is_after = self.data.find(comment, end, min(self.end, end + _NEAR_BYTES)) >= 0
+        return None if is_before == is_after else is_before
 
     def _filled_when_empty(self, gap: bytes, texts: bytes) -> bytes:
         indentation = self.usual_gap.removeprefix(self.mark)

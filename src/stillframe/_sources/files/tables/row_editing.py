@@ -1,14 +1,15 @@
 """A table's header and rows under its wanted columns. Unchanged cells keep their text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from heapq import merge
+from typing import Any
 
 from stillframe._records.record import Record
 from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite
-from stillframe._sources.files.in_place.respelling import FreshIds, is_same_record
+from stillframe._sources.files.in_place.respelling import FreshIds, ends_like, is_same_record
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import as_one_edit
@@ -37,7 +38,9 @@ class RowEditor:
         wanted: Sequence[WantedColumn],
         earlier: RowList | None,
         conventions: Conventions,
+        former_ids: Mapping[str, Any],
     ) -> None:
+        self._former_ids = former_ids
         self._rows = rows
         self._wanted = wanted
         self._earlier = earlier
@@ -210,9 +213,10 @@ class RowEditor:
         cells = sheet.cells(structure, sheet.held(record.value["properties"]))
         if record.value.get("directed") is False:
             source, target = map(sheet.index_of, ENDS)
-            kept = (cells[source] == like[source]) + (cells[target] == like[target])
-            if (cells[source] == like[target]) + (cells[target] == like[source]) > kept:
-                cells[source], cells[target] = cells[target], cells[source]
+            ends = {"source": cells[source], "target": cells[target], "directed": False}
+            cells[source], cells[target] = ends_like(
+                ends, like[source], like[target], self._former_ids
+            )
         return cells
 
     def _local_id(self, record: Record, earlier: str | None, *, is_blank: bool) -> str | None:

@@ -56,7 +56,11 @@ class _TableSplicer:
 
     def edits(self, parse_header: HeaderParser) -> _Edits:
         plans = plan_changes(
-            self._changes(), self._present, lambda: iter(self._versions), self._home_of
+            self._changes(),
+            self._present,
+            lambda: iter(self._versions),
+            self._home_of,
+            self._request.former_ids,
         )
         gone = [rows for rows in self._present if rows in plans and self._goes(rows, plans[rows])]
         gone += self._needless_node_tables(plans)
@@ -173,7 +177,7 @@ class _TableSplicer:
 
         edits: _Edits = {}
         for rows, plan in plans.items():
-            editor = RowEditor(rows, wanted, earlier, self._conventions)
+            editor = RowEditor(rows, wanted, earlier, self._conventions, self._request.former_ids)
             found, header, of_header = editor.edits(plan), rows.header, []
             if editor.changes_columns and header:
                 of_header = [TextEdit(header.start, header.end, editor.header())]

@@ -7,7 +7,7 @@ A good one only makes the change of text smaller.
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 
 from stillframe._sources.files.rdf.splice.quads import (
@@ -131,7 +131,7 @@ class _NodePairing:
 
         # What is left is shared, is in a cycle, or is pointed at from another place now.
         self._match_by_votes()
-        self._match_among(labelled, list(new.nodes))
+        self._match_among(labelled, list(new.nodes), hang_alike=False)
         self._descend()
         self._match_by_votes()
         return self._pairs
@@ -221,8 +221,9 @@ class _NodePairing:
             else:
                 self._votes[one_item, other_item] += 1
 
-    def _match_among(self, old: list[str], new: list[str]) -> None:
-        for match in (self._match_equal, self._match_alike, self._match_rest):
+    def _match_among(self, old: list[str], new: list[str], *, hang_alike: bool = True) -> None:
+        match_rest = partial(self._match_rest, hang_alike=hang_alike)
+        for match in (self._match_equal, self._match_alike, match_rest):
             old = [node for node in old if node not in self._pairs]
             new = [node for node in new if node not in self._taken]
             if old and new:
@@ -260,11 +261,14 @@ class _NodePairing:
                 if likeness >= _MIN_LIKENESS:
                     yield -likeness, self._hints.get(one) != other, one, other
 
-    def _match_rest(self, old: list[str], new: list[str]) -> None:
-        """Pair nodes that have a predicate in common, if a hint says so or there is no choice."""
+    def _match_rest(self, old: list[str], new: list[str], *, hang_alike: bool) -> None:
+        """Pair nodes that have a predicate in common, if a hint says so or there is no choice.
+
+        The last two nodes that are left need not be one node, unless they hang in one place.
+        """
         choices = set(new)
         for one in old:
-            other = new[0] if len(old) == len(new) == 1 else self._hints.get(one)
+            other = new[0] if hang_alike and len(old) == len(new) == 1 else self._hints.get(one)
             if other in choices and _predicates(self._old, one) & _predicates(self._new, other):
                 self._pair(one, other)
 
