@@ -17,6 +17,7 @@ SECTIONS = {
     "commands": "commands.run",
     "real-files": "commands.run_real_files",
     "peak-memory": "commands.run_memory",
+    "undo": "undo.run",
     "catalog": "catalog.run",
     "memory": "memory.run",
     "frames": "frames.run",
