@@ -73,6 +73,7 @@ def with_two_edits(text, suffix, chance, first_kind):
     others = [it for each in places.values() for it in each if it[1] < first[0] or first[1] < it[0]]
     second = chance.choice(sorted(others, key=lambda it: abs(it[0] - first[0]))[:4])
     second = (*second[:2], second[2].replace("new", "later").replace("New", "Later"))
+    second = (*second[:2], second[2].replace("01", "02"))
 
     for (start, end, typed), marks in sorted([(first, "«»"), (second, "‹›")], reverse=True):
         text = f"{text[:start]}{marks[0]}{text[start:end]}¦{typed}{marks[1]}{text[end:]}"

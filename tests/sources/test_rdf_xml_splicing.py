@@ -98,6 +98,19 @@ def test_returning_text_is_fitted_to_a_file_with_other_names_and_no_line_breaks(
     assert rdflib_view(result, "rdf") == rdflib_view(earlier, "rdf")
 
 
+def test_a_collection_that_gains_a_literal_is_written_as_nested_cells(tmp_path):
+    present = version(DOCUMENT % node('<e:p rdf:parseType="Collection"><e:U/></e:p>'), 0, 0)
+    cells = (
+        '<e:p rdf:parseType="Resource"><rdf:first><e:U/></rdf:first>'
+        '<rdf:rest rdf:parseType="Resource"><rdf:first>x</rdf:first>'
+        '<rdf:rest rdf:resource="http://www.w3.org/1999/02/22-rdf-syntax-ns#nil"/></rdf:rest></e:p>'
+    )
+    wanted = version(DOCUMENT % node(cells), 0, 0)
+    assert rdflib_view(spliced(tmp_path, "rdf", present, wanted), "rdf") == rdflib_view(
+        wanted, "rdf"
+    )
+
+
 def test_an_earlier_version_that_is_cut_short_is_passed_over(tmp_path):
     present, wanted = (version(DOCUMENT % node("<e:p>«1¦2»</e:p>"), it, 1) for it in (1, 0))
     assert spliced(tmp_path, "rdf", present, wanted, [wanted[:-30]]).decode() == wanted

@@ -13,6 +13,7 @@ TURTLE = {
     "first object": ":a :p «1, ¦»2‹¦, 3› .\n",
     "middle object": ":a :p 1,\n    «2,\n    ¦»3 ;\n  :q ‹1¦2› .\n",
     "last object": ":a :p 1« , 2¦» ; :q ‹1¦2› .\n",
+    "deleted and changed objects": ":a :p «1, ¦»2, «3¦4», 5, «6, ¦»‹7¦8› .\n",
     "first predicate": ":a «a :T ;\n    ¦»:p ‹1¦2› .\n",
     "middle predicate": ":a a :T ;\n«    :p 1 ;\n¦»    :q ‹1¦2› .\n",
     "last predicate": ":a a ‹:T¦:U›« ;\n    :p 1¦» .\n",
@@ -121,6 +122,11 @@ def test_a_line_that_was_left_out_as_damaged_stays(tmp_path):
     text = '<a:a> <a:p> "torn\n«<a:a> <a:p> "1" .\n¦»<a:a> <a:p>\n<a:a> <a:q> "«1¦2»" .\n'
     before, after = version(text, 0, 0), version(text, 1, 0)
     assert spliced(tmp_path, "nt", after, before, [before], salvage=True).decode() == before
+
+
+def test_names_do_not_run_together_in_a_minified_file(tmp_path):
+    result = spliced(tmp_path, "ttl", HEAD + ':a :p"x".:b :p 1.', HEAD + ":a :p :y . :b :p 1.")
+    assert result.decode() == HEAD + ":a :p :y .:b :p 1."
 
 
 def test_a_triple_that_was_stated_twice_is_so_again(tmp_path):

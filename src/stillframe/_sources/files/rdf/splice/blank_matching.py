@@ -42,18 +42,17 @@ class QuadIndex:
 
     @cached_property
     def hashes(self) -> dict[str, int]:
-        """A hash of all that can be reached from each node. A cycle is cut where it closes."""
-        hashes: dict[str, int] = {}
-        entered = set()
+        """A hash of each node and the tree below it. A shared node counts by its own values."""
+        hashes = {it: hash(frozenset(self.values(it))) for it in self.nodes if self.is_shared(it)}
+        entered = set(hashes)
         pending = list(self.nodes)
         while pending:
             node = pending[-1]
             quads = self.outgoing.get(node, ())
             if node not in entered:
                 entered.add(node)
-                pending += (
-                    q.object for q in quads if is_blank(q.object) and q.object not in entered
-                )
+                below = (quad.object for quad in quads if is_blank(quad.object))
+                pending += (it for it in below if it not in entered)
                 continue
 
             pending.pop()
@@ -62,15 +61,18 @@ class QuadIndex:
                 hashes[node] = hash(tuple(sorted(held)))
         return hashes
 
+    def is_shared(self, node: str) -> bool:
+        return len(self.incoming.get(node, ())) > 1
+
     def features(self, node: str) -> set[Quad]:
-        """Return what a node and those below it hold, without their labels."""
+        """Return what a node and the tree below it hold, without their labels."""
         found: set[Quad] = set()
         seen, pending = {node}, deque([node])
         while pending and len(seen) + len(found) < _MAX_FEATURES:
             for quad in self.outgoing.get(pending.popleft(), ()):
                 if not is_blank(quad.object):
                     found.add(quad.masked)
-                elif quad.object not in seen:
+                elif quad.object not in seen and not self.is_shared(quad.object):
                     seen.add(quad.object)
                     pending.append(quad.object)
         return found
@@ -147,8 +149,8 @@ class _NodePairing:
         """Pair the objects of one predicate. A shared node only gets a vote, as it has others."""
         old = [node for node in old if node not in self._pairs]
         new = [node for node in new if node not in self._taken]
-        old_shared = {node for node in old if len(self._old.incoming[node]) > 1}
-        new_shared = {node for node in new if len(self._new.incoming[node]) > 1}
+        old_shared = {node for node in old if self._old.is_shared(node)}
+        new_shared = {node for node in new if self._new.is_shared(node)}
         if (old_shared or new_shared) and len(old) * len(new) <= _MAX_HOLDERS:
             for one, other in product(old, new):
                 if one in old_shared or other in new_shared:

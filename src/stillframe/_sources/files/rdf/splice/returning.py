@@ -1,6 +1,6 @@
 """Copying the text of missing quads from an earlier version, to the place that it had there."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
@@ -8,11 +8,11 @@ from stillframe._sources.files.rdf.splice.blank_lookup import blank_quads, parse
 from stillframe._sources.files.rdf.splice.blank_matching import QuadIndex, match_blank_nodes
 from stillframe._sources.files.rdf.splice.counterparts import Counterparts
 from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.hosts import HostFinder
 from stillframe._sources.files.rdf.splice.parts import Insertion, PartChanges, PartKind, TextPart
 from stillframe._sources.files.rdf.splice.quads import (
     Quad,
     blanks_in,
-    is_anonymous,
     label_of,
 )
 from stillframe._sources.files.rdf.splice.revision import ChildPlace, GraphRevision
@@ -40,10 +40,10 @@ class TextReturn:
         self._by_slot: dict[tuple[str, str, str], list[Quad]] = defaultdict(list)
         for quad in self._returning:
             self._by_slot[quad.slot].append(quad)
+        self._awaited = Counter(quad.slot for quad in self._returning)
         self._terms: dict[str, str] = {}
         self._mentions: dict[str, set[Quad]] = defaultdict(set)
-        self._hosts: dict[TextPart, TextPart | None] = {}
-        self._alike: dict[object, dict[TextPart, None]] = {}
+        self._hosts = HostFinder(revision, document, source, self._terms, self._returning)
         self._positions: dict[TextPart, tuple[TextPart, int]] = {}
         self._done: set[TextPart] = set()
         self._tried: set[TextPart] = set()
@@ -84,7 +84,7 @@ class TextReturn:
         old = QuadIndex(blank_quads(self._source))
         labels = ((node, label_of(node)) for node in old.nodes)
         namesakes = {node: self._document.blank_term(it) for node, it in labels if it is not None}
-        self._terms = match_blank_nodes(old, QuadIndex(wanted), namesakes)
+        self._terms.update(match_blank_nodes(old, QuadIndex(wanted), namesakes))
         for quad in wanted:
             for blank in quad.blanks:
                 self._mentions[blank].add(quad)
@@ -102,23 +102,36 @@ class TextReturn:
 
         removed = islice(self._revision.vacancies(self._document, quad), _MAX_VACANCIES)
         vacancies = [it for it in removed if it.form == part.form]
+        # Where more values return than go, those that were deleted must leave the places alone.
+        are_too_few = self._awaited[quad.slot] > self._revision.count_vacancies(quad)
+        self._awaited[quad.slot] -= 1
         if not vacancies:
             return False
 
-        vacancy = vacancies[0]
-        if len(vacancies) > 1 and (place := self._place(part)):
+        if (len(vacancies) > 1 or are_too_few) and (place := self._place(part)):
             _, host, position = place
-            next_child = host.children[position] if position < len(host.children) else None
-            there = islice(next_child.walk(), _MAX_VACANCIES) if next_child else ()
-            vacancies += (
-                it
-                for it in there
-                if it.form == part.form
-                and it.about == quad.slot
-                and self._revision.is_vacant(self._document, it)
-            )
-            vacancy = min(vacancies, key=lambda it: _distance(it.within(host), position))
-        return self._fill(vacancy, part)
+            if own := self._vacancy_at(host, position, part, quad):
+                return self._fill(own, part)
+            if are_too_few:
+                return False
+            vacancies.sort(key=lambda it: _distance(it.within(host), position))
+        return self._fill(vacancies[0], part)
+
+    def _vacancy_at(
+        self, host: TextPart, position: int, part: TextPart, quad: Quad
+    ) -> TextPart | None:
+        """Return a removed value next to `position`, whose place `part` could take."""
+        beside = (
+            host.children[it] for it in (position, position - 1) if 0 <= it < len(host.children)
+        )
+        alike = (
+            it
+            for child in beside
+            for it in islice(child.walk(), _MAX_VACANCIES)
+            if it.about == quad.slot
+        )
+        vacant = (it for it in alike if self._revision.is_vacant(self._document, it))
+        return next((it for it in vacant if it.form == part.form), None)
 
     def _fill(self, vacancy: TextPart, part: TextPart) -> bool:
         assert vacancy.parent is not None
@@ -131,8 +144,8 @@ class TextReturn:
             if (old.kind, old.form) != (new.kind, new.form):
                 break
             self._forth.known[old] = new
-            if old is not part and new.is_open and self._about(old) == new.about:
-                self._hosts[old] = new
+            if old is not part and new.is_open and self._hosts.about(old) == new.about:
+                self._hosts.known[old] = new
         return True
 
     def _insert(self, part: TextPart) -> None:
@@ -159,7 +172,7 @@ class TextReturn:
 
     def _fill_nested(self, part: TextPart) -> bool:
         """Bring back a value that has a fixed place, as the type in an XML tag has."""
-        host = self._host(part.parent) if part.parent else None
+        host = self._hosts.of(part.parent) if part.parent else None
         for place in host.nested if host else ():
             is_free = not place.quads or place in self._changes.removed
             if place.form == part.form and is_free and place not in self._changes.replaced:
@@ -184,80 +197,12 @@ class TextReturn:
                 is_item = top.parent is not None and top.parent.kind is PartKind.LIST
                 return (top, host, position) if is_item and self._document.owns(host) else None
 
-            if top.parent and top.index >= 0 and (found := self._host(top.parent)):
+            if top.parent and top.index >= 0 and (found := self._hosts.of(top.parent)):
                 left = top.parent.children[top.index - 1] if top.index else None
                 if left in self._positions and self._positions[left][0] is found:
                     return top, found, self._positions[left][1]
                 return top, found, self._forth.position_for(top, found, self._back)
         return None
-
-    def _about(self, part: TextPart) -> tuple[str, str, str]:
-        subject, predicate, graph = (self._terms.get(term, term) for term in part.about)
-        return subject, predicate, graph
-
-    def _host(self, part: TextPart) -> TextPart | None:
-        """Return the present part that takes the children of an earlier one, if there is one."""
-        if part not in self._hosts:
-            self._hosts[part] = self._find_host(part)
-        return self._hosts[part]
-
-    def _find_host(self, part: TextPart) -> TextPart | None:
-        if part.parent is None:
-            root = self._document.root
-            return root if root.form == part.form else None
-        if not part.is_open or part.kind is PartKind.LIST:
-            return None
-
-        about = self._about(part)
-        if about[0].startswith("<"):
-            self._document.describing(about[0])
-        hosts = self._candidates(part, about)
-        if part.kind is PartKind.PREDICATE and part.parent.is_open:
-            # An element has one row of attributes, and a JSON object has one member of a name.
-            node = (
-                self._host(part.parent)
-                if part.stays or self._document.has_unique_predicates
-                else None
-            )
-            if (
-                own := next((it for it in (*node.nested, *node.children) if it in hosts), None)
-                if node
-                else None
-            ):
-                return own
-        if len(hosts) > 1:
-            quads = (quad.relabelled(self._terms) for quad in part.all_quads())
-            live = (it for quad in quads for it in self._revision.live_parts(self._document, quad))
-            if shared := next((up for it in live for up in it.lineage() if up in hosts), None):
-                return shared
-
-        if hosts and (is_anonymous(about[0]) or (part.stays and not part.parent.is_open)):
-            return next(iter(hosts))
-
-        went_whole = all(it.relabelled(self._terms) in self._returning for it in part.all_quads())
-        if went_whole:
-            return next(
-                (it for it in islice(hosts, _MAX_VACANCIES) if self._took_place_of(it)), None
-            )
-        return next(iter(hosts), None)
-
-    def _candidates(self, part: TextPart, about: tuple[str, str, str]) -> dict[TextPart, None]:
-        """Return the present parts that are about the same thing, and could take its children."""
-        key = part.kind, part.form, about
-        if key not in self._alike:
-            hosts = self._revision.hosts(self._document, part.kind, about)
-            self._alike[key] = {it: None for it in hosts if it.form == part.form}
-        return self._alike[key]
-
-    def _took_place_of(self, host: TextPart) -> bool:
-        """Return whether `host` is empty, or holds only what is removed now and what came since."""
-        if host.kind is PartKind.BLOCKS:
-            return not len(host.children)
-        if not (values := [part for part in host.walk() if part.quads]):
-            return not host.stays
-        staying = [part for part in values if not self._changes.is_gone(part)]
-        is_new = not any(part.quads[0] in self._source.by_quad for part in staying)
-        return is_new and 0 < len(staying) < len(values)
 
     def _copy(self, top: TextPart, host: TextPart, position: int) -> bytes | None:
         """Return the text of `top` without the values that do not return, and mark it as done."""
@@ -269,7 +214,7 @@ class TextReturn:
         if top.kind is PartKind.PREDICATE and self._document.has_unique_predicates:
             # The predicate's other new values could not be given a member of their own.
             copied = {quad.relabelled(self._terms) for quad in quads}
-            if self._revision.missing.intersection(self._by_slot[self._about(top)]) - copied:
+            if self._revision.missing.intersection(self._by_slot[self._hosts.about(top)]) - copied:
                 return None
 
         edits = EditWriter(self._source, pruning).edits()

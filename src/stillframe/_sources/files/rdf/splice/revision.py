@@ -108,6 +108,9 @@ class GraphRevision:
         """Yield the removed values whose place this quad could take."""
         return (it for it in self._vacancies.get(quad.slot, ()) if self.is_vacant(document, it))
 
+    def count_vacancies(self, quad: Quad) -> int:
+        return len(self._vacancies.get(quad.slot, ()))
+
     def is_vacant(self, document: RdfDocument, part: TextPart) -> bool:
         changes = document.changes
         is_removed = part.kind is PartKind.VALUE and part in changes.removed
@@ -255,6 +258,8 @@ class GraphRevision:
             needing_labels = [*blanks_in(quad.object), *blanks_in(quad.graph)]
             if not self._has_room(document, quad):
                 needing_labels += blanks_in(quad.subject)
+                if (place := self.list_places.get(quad)) and document.owns(place.host):
+                    self.remove(document, place.host)
             if quad.graph and document.by_about.get(("", "", quad.graph)):
                 needing_labels = [blank for blank in needing_labels if blank != quad.graph]
 

@@ -34,8 +34,6 @@ _FEW_SEARCHES = 60
 
 _is_plain_iri = re.compile(r"[!-\[\]-~]*").fullmatch
 _find_labels = re.compile(b"_:(%b)" % tokens.LABEL).finditer
-_ends_in_name = re.compile(rb"[\w\x80-\xff:-]\.?\Z").search
-_continues_name = re.compile(rb"[\w\x80-\xff:-]|(?<!\.)\.[\w\x80-\xff:-]").match
 
 
 class TurtleDocument(RdfDocument):
@@ -178,20 +176,7 @@ class TurtleDocument(RdfDocument):
         return []
 
     def finished(self, edits: list[TextEdit]) -> list[TextEdit]:
-        """Keep apart the names that new text would run together, as it can in a minified file."""
-        merged: list[TextEdit] = []
-        for edit in edits:
-            if merged and merged[-1].end == edit.start:
-                last = merged.pop()
-                edit = TextEdit(last.start, edit.end, _spaced(last.text, edit.text))
-            merged.append(edit)
-
-        result = []
-        for start, end, text in merged:
-            before, after = self.data[max(0, start - 2) : start], self.data[end : end + 2]
-            padded = _spaced(_spaced(before, text), after)
-            result.append(TextEdit(start, end, padded[len(before) : len(padded) - len(after)]))
-        return result
+        return tokens.with_names_apart(self.data, edits)
 
     @cached_property
     def _spans(self) -> tokens.StatementSpans:
@@ -304,9 +289,3 @@ class TurtleDocument(RdfDocument):
                 if opening and b"#" not in opening + closing:
                     return opening, closing
         return b" ", b" ."
-
-
-def _spaced(left: bytes, right: bytes) -> bytes:
-    ending = left[-2:]
-    runs_on = _ends_in_name(ending) and _continues_name(ending + right[:2], len(ending))
-    return left + b" " + right if runs_on else left + right

@@ -4,6 +4,7 @@ import re
 from array import array
 from dataclasses import dataclass, field
 
+from stillframe._sources.files.splicing import TextEdit
 from stillframe._sources.files.syntax.source_text import Buffer
 
 COMMENT = rb"#[^\r\n]*+"
@@ -37,6 +38,8 @@ _match_block = re.compile(
     re.DOTALL,
 ).match
 _find_lines = re.compile(rb"#[^\r\n]*+|([^\s#][^\r\n]*+)").finditer
+_ends_in_name = re.compile(rb"[\w\x80-\xff:-]\.?\Z").search
+_continues_name = re.compile(rb"[\w\x80-\xff:-]|(?<!\.)\.[\w\x80-\xff:-]").match
 
 
 @dataclass
@@ -86,3 +89,26 @@ def statement_spans(data: Buffer, position: int) -> StatementSpans:
             top.ends[-1] = position
             spans = top
     return top
+
+
+def with_names_apart(data: Buffer, edits: list[TextEdit]) -> list[TextEdit]:
+    """Return ordered edits, with a blank wherever they would make two names run together."""
+    merged: list[TextEdit] = []
+    for edit in edits:
+        if merged and merged[-1].end == edit.start:
+            last = merged.pop()
+            edit = TextEdit(last.start, edit.end, _spaced(last.text, edit.text))
+        merged.append(edit)
+
+    result = []
+    for start, end, text in merged:
+        before, after = data[max(0, start - 2) : start], data[end : end + 2]
+        padded = _spaced(_spaced(before, text), after)
+        result.append(TextEdit(start, end, padded[len(before) : len(padded) - len(after)]))
+    return result
+
+
+def _spaced(left: bytes, right: bytes) -> bytes:
+    ending = left[-2:]
+    runs_on = _ends_in_name(ending) and _continues_name(ending + right[:2], len(ending))
+    return left + b" " + right if runs_on else left + right
