@@ -28,6 +28,9 @@ def watch(repo, folder):
 # For each method: the least rank, whether a plan without snapshots stops it, and a call.
 CALLS = {
     "at": ("masked", False, lambda repo, folder: repo.at()),
+    "author": ("masked", False, lambda repo, folder: repo.author),
+    "using": ("masked", False, lambda repo, folder: repo.using(timeline="main")),
+    "timelines.chosen": ("masked", False, lambda repo, folder: repo.timelines.chosen),
     "diff": ("masked", False, lambda repo, folder: repo.diff("head~1")),
     "log": ("masked", False, lambda repo, folder: repo.log()),
     "history": ("masked", False, lambda repo, folder: repo.history("acme")),
@@ -81,7 +84,17 @@ CALLS = {
     ),
 }
 # A view's own content is covered by `at`.
-_VIEW_CONTENT = {"counts", "graph", "memory", "records", "state", "version"}
+_VIEW_CONTENT = {
+    "counts",
+    "find",
+    "graph",
+    "layout",
+    "local_ids",
+    "memory",
+    "records",
+    "state",
+    "version",
+}
 
 
 @pytest.fixture
@@ -165,3 +178,18 @@ def test_a_reader_cannot_overwrite_a_file_by_exporting(opened, tmp_path):
         with pytest.raises(PermissionDenied):
             login(repo, "reader").export("v1", tmp_path / "people.json")
         assert contents(repo, tmp_path)[2] == before
+
+
+def test_what_is_kept_beside_the_records_is_masked_too(repo):
+    with repo.edit() as tx:
+        tx.graph.put_entity("a")
+        tx.set_local_id("entities", "a", "ann@example.org")
+        tx.set_layout({"owner": "ann@example.org"})
+    repo.masking.set_for_readers(stillframe.Masking(patterns="email"))
+    reader = repo.tokens.login(repo.tokens.create("reader", role="reader").token).using(author="x")
+
+    def beside(view):
+        return repr([view.layout, view.local_ids("entities", ["a"])])
+
+    assert beside(repo.at()).count("ann@example.org") == 2
+    assert "ann@example.org" not in beside(reader.at())
