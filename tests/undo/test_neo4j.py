@@ -48,7 +48,7 @@ def test_the_damage_goes_and_the_hand_fix_stays(server, repo):  # noqa: F811
     server.wipe()
     good = run(BUILD)
     repo.capture(server.uri, name="good")
-    run(DAMAGE)
+    damaged = run(DAMAGE)
     repo.capture(server.uri, name="damaged")
     assert len(list(repo.diff("good", "damaged"))) > 1300
     mended = run(LATER)
@@ -65,10 +65,8 @@ def test_the_damage_goes_and_the_hand_fix_stays(server, repo):  # noqa: F811
     assert [(it.conflict, it.choice) for it in result.conflicts] == [(conflict, "keep")]
     assert sorted(found.values()) == expected
 
-    # All that the pipeline did not delete keeps its id. Of two equal routes, either may stay.
-    held = list(mended.values())
-    doubled = {it for it in held if it[0][-1] != "Airport" and held.count(it) > 1}
-    survivors = {id for id in good.keys() & mended.keys() if mended[id] not in doubled}
-    assert all(found[id][0] == good[id][0] for id in survivors)
-    assert all(dict(found[id][1]).get("code") == dict(good[id][1]).get("code") for id in survivors)
-    assert all(id in mended for id, it in found.items() if it in doubled)
+    # All that the pipeline did not delete keeps its id. So of two equal routes, the older stays.
+    later_ids = {id for id in good if id in mended and mended[id] != damaged[id]}
+    assert len(later_ids) == len(LATER)
+    assert found.keys() >= later_ids
+    assert all(found.get(id) == good[id] for id in (good.keys() & mended.keys()) - later_ids)
