@@ -82,6 +82,8 @@ class Oracle:
             ids = self._evidence_of_ids(self._versions[1], self._versions[side])
             readings.append(sorted(fair_readings(after, other, **ids), key=sorted))
             is_plain &= can_be_told_apart(after, other, ids_last=ids["ids_last"])
+            # A new id is a reason for doubt, unless the file shows that the tool renumbers.
+            is_plain &= not (ids["ids_may_last"] and _has_new_id(after, other))
 
         found = {}
         for back, forth in product(*readings):
@@ -244,6 +246,10 @@ def signature(records, *, with_ids=True):
 def _plain(field):
     name, value = field
     return name, sorted(value, key=repr) if isinstance(value, frozenset) else value
+
+
+def _has_new_id(old, new):
+    return any(a.uid == b.uid and a.id != b.id and a.fields != b.fields for a in old for b in new)
 
 
 def _contents(records):

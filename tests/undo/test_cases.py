@@ -28,6 +28,12 @@ def graphml_edges(first_id, second_id):
     return GRAPHML % (edge % (first_id, "«10¦30»", "‹open¦paid›") + edge % (second_id, 20, "open"))
 
 
+def rdf_list(subject, item):
+    rdf = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+    cell = f'_:{item} <{rdf}first> "{item}" .\n_:{item} <{rdf}rest> <{rdf}nil> .\n'
+    return f"<urn:{subject}> <urn:p> _:{item} .\n{cell}"
+
+
 # In each text, `«old¦new»` is the edit that is reverted, and `‹old¦new›` is a later one.
 EDITS = {
     "parallel edges": (
@@ -121,6 +127,14 @@ EDITS = {
     "a blank node that returns while one goes elsewhere": (
         "g.ttl",
         TURTLE % "«:a :takes _:x . _:x :dose 1 . ¦»:b :p ‹1¦2› .«¦ :c :takes _:y . _:y :dose 2 .»",
+    ),
+    "a list that returns while another goes": (
+        "g.nt",
+        f'«{rdf_list("a", "x")}¦»<urn:b> <urn:p> "‹1¦2›" .\n«¦{rdf_list("c", "y")}»',
+    ),
+    "a label that goes from between an old and a later one": (
+        "all.json",
+        '{"type":"node","id":"0","labels":[‹¦"A",›«¦"B",»"C"],"properties":{"v":1}}\n',
     ),
     "a line that was salvaged": (
         "memory.jsonl",

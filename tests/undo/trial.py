@@ -260,6 +260,9 @@ class Trial:
         returning = {it.place for it in records if it.uid not in present} - had
         if self._shape.is_rdf and any(it.place in returning for it in now.records):
             return False
+        # A record that is there twice needs a second id or label.
+        if len({it.uid for it in records}) < len(records):
+            return False
         if after.style == now.style:
             return True
 

@@ -89,7 +89,9 @@ class _ApocFile(JsonRecordFile):
             return dict(record_properties(record))
 
         node = node_line(record)
-        order = {label: rank for rank, label in enumerate(model.get("labels") or [])}
+        labels = model.get("labels") or []
+        # Labels that were in the usual order stay so, with any that the model lacks.
+        order = {} if labels == sorted(labels) else {it: rank for rank, it in enumerate(labels)}
         return node | {"labels": sorted(node["labels"], key=lambda it: order.get(it, len(order)))}
 
     def unpack(self, home: JsonList, index: int, value: Any) -> Fields:

@@ -70,6 +70,9 @@ class QuadIndex:
         seen, pending = {node}, deque([node])
         while pending and len(seen) + len(found) < _MAX_FEATURES:
             for quad in self.outgoing.get(pending.popleft(), ()):
+                if (quad.predicate, quad.object) == (REST, NIL):
+                    # Every list ends so, which makes no two of them alike.
+                    continue
                 if not is_blank(quad.object):
                     found.add(quad.masked)
                 elif quad.object not in seen and not self.is_shared(quad.object):
