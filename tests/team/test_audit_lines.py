@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 
 import stillframe
+from stillframe._storage import sqlite_locks
 from tests.support.graphs import put
 from tests.support.inside import store_of
 
@@ -69,3 +70,16 @@ def test_no_version_is_made_without_its_line(repo, broken_log):
     with pytest.raises(stillframe.StorageError, match="is full"):
         repo.restore("head~1")
     assert len(repo.log()) == 2
+
+
+@pytest.mark.parametrize("action", ["export", "download"])
+def test_a_second_handle_does_not_wait_for_its_own_threads_edit(tmp_path, monkeypatch, action):
+    monkeypatch.setattr(sqlite_locks, "LOCK_WAIT_SECONDS", 0.2)
+    with stillframe.open(tmp_path / "own") as first, stillframe.open(tmp_path / "own") as second:
+        put(first, a={"n": 1})
+        with first.edit():
+            give_out(second, action, tmp_path / "out.json")
+            with pytest.raises(stillframe.Conflict, match="already writing"):
+                put(second, b={})
+
+        assert [line.action for line in first.audit()] == [action]

@@ -18,6 +18,7 @@ from stillframe._errors import Conflict, StillframeError
 from stillframe._records.changes import Tally
 from stillframe._records.roots import EMPTY
 from stillframe._storage.audit import AuditRow
+from stillframe._storage.database import already_writing
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 _log = logging.getLogger("stillframe")
@@ -108,10 +109,24 @@ class _OpenTransactions(threading.local):
 _open = _OpenTransactions()
 
 
+def _enclosing(context: Context) -> Transaction | None:
+    """Return this thread's transaction on the repository, even through another handle to it."""
+    database = context.store.database
+    for work in _open.by_database.values():
+        other = work.context.store.database
+        folders = [it.folder.resolve() for it in (database, other) if it.folder]
+        if other is database or (folders[1:] and folders[0] == folders[1]):
+            return work
+    return None
+
+
 @contextmanager
 def transaction(context: Context) -> Iterator[Transaction]:
     """Exclude all other writers. Commit durably, or roll back on an exception."""
     work, database = Transaction(context), context.store.database
+    if _enclosing(context):
+        raise already_writing()
+
     try:
         with database.transaction():
             _open.by_database[id(database)] = work
@@ -139,7 +154,7 @@ def audit_line(
 
 def write_line(context: Context, line: AuditRow) -> None:
     """Write an audit line now or, if this thread is in a transaction, when that ends."""
-    if enclosing := _open.by_database.get(id(context.store.database)):
+    if enclosing := _enclosing(context):
         enclosing.lasting_lines.append(line)
         return
     with context.store.database.transaction():
