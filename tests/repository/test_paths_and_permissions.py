@@ -181,3 +181,32 @@ def test_one_file_whose_name_is_not_utf_8(repo, project):
     repo.export("head", project / f"{LATIN_1}.graphml")
     assert file.read_bytes() == content
     assert (project / f"{LATIN_1}.graphml").exists()
+
+
+@pytest.mark.parametrize("remote", [LATIN_1, f"{LATIN_1}/.stillframe"])
+def test_a_remote_whose_name_is_not_utf_8(repo, project, remote):
+    write_graph(project / "g.json", a={"n": 1})
+    repo.capture("g.json", name="first")
+    repo.push(remote)
+
+    with stillframe.open(":memory:") as other:
+        assert other.pull(remote).snapshots == 1
+        assert entities(other) == {"a": {"n": 1}}
+
+
+@pytest.mark.parametrize(
+    ("mode", "of_folder"), [(0o600, 0o700), (0o640, 0o750), (0o644, 0o755)], ids=oct
+)
+def test_archives_and_new_remotes_are_as_private_as_the_source(repo, project, mode, of_folder):
+    write_graph(project / "g.json", a={"n": 1})
+    (project / "g.json").chmod(mode)
+    repo.capture("g.json", name="first")
+    (project / "shared").mkdir()
+
+    repo.snapshots.download("first", "archive")
+    for remote in ("deep/remote", "other/.stillframe", "shared"):
+        repo.push(remote)
+
+    assert mode_of(project / "archive") == mode
+    assert mode_of(project / "deep/remote") == mode_of(project / "other/.stillframe") == of_folder
+    assert mode_of(project / "shared") == 0o755

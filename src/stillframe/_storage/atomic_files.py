@@ -102,10 +102,11 @@ class Replacement:
 
 
 @contextmanager
-def atomically_written(path: Path) -> Iterator[IO[bytes]]:
+def atomically_written(path: Path, mode: int | None = None) -> Iterator[IO[bytes]]:
+    """Give a stream whose content replaces `path` at the end. `mode` is for a new file."""
     replacement = Replacement()
     try:
-        with replacement.create(path) as stream:
+        with replacement.create(path, mode) as stream:
             yield stream
         replacement.sync()
         replacement.apply()

@@ -83,6 +83,19 @@ def mode_for_new_file(
     return 0o644 & ~denied if denied else None
 
 
+def mode_for_archive(context: Context, source: SourceRow | None) -> int | None:
+    """Return a mode as private as the source's files, or None if anyone may read those."""
+    denied = _denied(remembered_modes(context, source))
+    return 0o644 & ~denied if denied else None
+
+
+def mode_for_remote(context: Context) -> int:
+    """Return a mode for a folder that is as private as the repository."""
+    folder = context.store.database.folder
+    modes = {FILE_NAME: (folder / FILE_NAME).stat().st_mode} if folder else {}
+    return _PERMISSION_BITS & ~_denied(modes)
+
+
 def _denied(modes: Mapping[str, int]) -> int:
     """Return all the permission bits of group and of others, where they cannot read some file."""
     denied = 0

@@ -24,6 +24,7 @@ from stillframe._core.results import Snapshot, snapshot_hash, snapshot_of
 from stillframe._core.snapshot_writes import Labels, take_snapshot, unsaved_snapshot
 from stillframe._core.staged_work import Staged
 from stillframe._errors import InvalidInput, SnapshotCorrupted, SnapshotNotFound
+from stillframe._operations.capture.permissions import mode_for_archive
 from stillframe._operations.transfer.catalog_checks import (
     MALFORMED,
     Unsound,
@@ -65,7 +66,9 @@ def download(context: Context, ref: refs.Ref, file: File, *, compress: bool) -> 
     with ExitStack() as cleanup:
         if isinstance(file, str | os.PathLike):
             _require_no_other_file(Path(file))
-            file = cleanup.enter_context(atomically_written(Path(file)))
+            version = refs.resolve(context, ref).version
+            mode = mode_for_archive(context, version.source if version else None)
+            file = cleanup.enter_context(atomically_written(Path(file), mode))
         for piece in pieces:
             file.write(piece)
     audit_download(context, snapshot, done="The archive was written")

@@ -20,6 +20,7 @@ from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
 from stillframe._operations.transfer.snapshot_marks import AgreedMarks, TransferRules
 from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
 from stillframe._storage.catalog import Catalog
+from stillframe._storage.file_names import stored_name
 from stillframe._storage.mending import mend_catalog
 from stillframe._storage.rows import SnapshotRow
 
@@ -115,12 +116,13 @@ class _TransferRun:
             self._heal(feed, offered, destination)
 
         before = _sound_catalog(destination)
+        marks_name = owned_name(stored_name(self.remote))
         rules = TransferRules(
             timeline=self.context.chosen_timeline,
             deletions=self.deletions,
             revive=self.revive,
             keeps_everything=isinstance(destination, PackSide),
-            agreed=AgreedMarks.load(self.context, owned_name(self.remote)),
+            agreed=AgreedMarks.load(self.context, marks_name),
             now=self.context.now(),
         )
         held = set() if self.unhealed else block_copying.holdings_of(before)
@@ -146,7 +148,7 @@ class _TransferRun:
 
         if plan.changes or feed.blocks_sent:
             plan = destination.commit(plan_for)
-        rules.agreed.update(self.context, owned_name(self.remote), offered, before | plan.changes)
+        rules.agreed.update(self.context, marks_name, offered, before | plan.changes)
         return plan
 
     def _heal(self, feed: BlockFeed, offered: Catalog, destination: Side) -> None:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from stillframe._core.context import Context
 from stillframe._core.events import Subscribers
 from stillframe._errors import InvalidInput, NotFound, import_extra
+from stillframe._operations.capture.permissions import mode_for_remote
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
 from stillframe._storage.addresses import is_postgres, without_secrets
 from stillframe._storage.opening import FOLDER_NAME, MEMORY, open_database
@@ -36,6 +37,11 @@ def open_remote(
 ) -> Iterator[Callable[[], Side]]:
     """Open a remote, and give a function that reads it afresh. Only a push creates a remote."""
     location, name = os.fspath(remote), remote_name(remote)
+    if pushing and "://" not in location:
+        # A folder that exists keeps its mode. Whatever else is wrong is reported when it is opened.
+        with suppress(OSError):
+            Path(location).mkdir(mode_for_remote(context), parents=True)
+
     repository = location if is_postgres(location) else _repository_folder(location)
     if repository:
         with closing(open_database(repository, create=pushing)) as database:
