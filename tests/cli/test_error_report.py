@@ -3,6 +3,8 @@
 import os
 import shlex
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -42,6 +44,36 @@ def test_a_new_repository_that_another_has_opened_stays(shell):
     with other:
         other.snapshots.create("kept")
     assert shell.names() == ["kept"]
+
+
+def test_a_new_repository_stays_if_another_commits_while_the_failed_command_ends(
+    shell, monkeypatch
+):
+    def commit_then_close(repo, close=stillframe.Repository.close):
+        other = stillframe.open(".stillframe")
+        other.snapshots.create("kept")
+        close(other)
+        close(repo)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(stillframe.Repository, "close", commit_then_close)
+        shell("snap", "missing.graphml", status=2)
+    assert shell.names() == ["kept"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8, and bash")
+def test_a_printed_command_names_a_path_that_is_not_utf_8(shell):
+    name = os.fsdecode(b"l'\\caf\xe9 \xc3\xa9")
+    Path(f"{name}.csv").write_text("source,target\na,b\n")
+    shell("snap", f"{name}.csv", "--name", "first", "--repo", name)
+    Path(f"{name}.csv").write_text("source,target\n")
+
+    printed = shell("restore", "first", "--repo", name).out
+    command = printed.partition("To undo: stillframe")[2]
+    words = subprocess.check_output(["bash", "-c", f"printf '%s\\n' {command}"]).splitlines()
+
+    assert words[-1] == os.fsencode(name)
+    assert "files: ~ l'\\caf\\udce9 é.csv" in printed
 
 
 @pytest.mark.parametrize(

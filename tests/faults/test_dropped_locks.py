@@ -215,3 +215,15 @@ def test_a_commit_fails_if_the_repository_is_removed_in_the_middle_of_it(folder)
     with stillframe.open(folder) as repo, refused, repo.edit() as tx:
         tx.graph.put_entity("lost")
         shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("pattern", ["*-wal", "*-shm", "*.sqlite-*"])
+def test_closing_rescues_the_commits_of_a_log_that_was_deleted(folder, pattern):
+    with stillframe.open(folder) as repo:
+        put(repo, before={})
+        for path in folder.glob(pattern):
+            path.unlink()
+        with pytest.raises(StorageError, match="removed or replaced"):
+            put(repo, after={})
+
+    assert _stored(folder) == {"before"}

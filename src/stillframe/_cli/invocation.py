@@ -6,6 +6,7 @@ import functools
 import getpass
 import os
 import shlex
+import string
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,10 +26,12 @@ from stillframe._cli.progress import ProgressBar
 from stillframe._cli.terminal import Part, print_json, say, tell, warn
 from stillframe._errors import InvalidInput, NotFound, StillframeError
 from stillframe._sources import registry
+from stillframe._storage.file_names import stored_name, system_name
 
 FOLDER_NAME = ".stillframe"
 
 _REMOTE_CREDENTIAL_PREFIX = "AWS_"
+_PLAIN_BYTES = f"{string.ascii_letters}{string.digits} ./_-".encode()
 _SHARED_NAMES = [str(option.name) for option in SHARED_OPTIONS]
 
 
@@ -110,19 +113,19 @@ class Invocation:
             progress=self.progress,
         )
 
-        is_unused = False
+        has_failed = False
         try:
             self._warn_of_interruptions(repo)
             yield repo
         except BaseException as error:
             if "repo.interrupted_restores()" in (getattr(error, "hint", None) or ""):
                 self._warn_of_interruptions(repo)
-            is_unused = made is not None and not (repo.timelines.list() or repo.audit(take=1))
+            has_failed = True
             raise
         finally:
             self.progress.clear()
             repo.close()
-            if made and is_unused:
+            if made and has_failed:
                 made.remove()
 
     def report(self, result: object, *sentence: Part) -> None:
@@ -156,7 +159,7 @@ class Invocation:
         words = ["stillframe", *arguments]
         if self.repo:
             words += ["--repo", without_password(self.repo)]
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return subprocess.list2cmdline(words) if os.name == "nt" else " ".join(map(_quoted, words))
 
     def _warn_of_interruptions(self, repo: Repository) -> None:
         # Damage to these notes must not stand in the way of `verify` or a rescue.
@@ -190,6 +193,17 @@ def default_to(subcommand: click.Command) -> None:
     """In a group, run this subcommand, which takes no parameters, if the user named none."""
     if click.get_current_context().invoked_subcommand is None and subcommand.callback:
         subcommand.callback()
+
+
+def _quoted(word: str) -> str:
+    """Quote a word for a shell. Bytes that are not UTF-8 are written as in `$'caf\\351'`."""
+    word = system_name(word)
+    if stored_name(word) == word:
+        return shlex.quote(word)
+
+    data = os.fsencode(word)
+    escaped = (chr(byte) if byte in _PLAIN_BYTES else f"\\{byte:03o}" for byte in data)
+    return f"$'{''.join(escaped)}'"
 
 
 def _default_author() -> str | None:

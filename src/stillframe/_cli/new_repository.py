@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stillframe._storage.opening import IGNORE_FILE, IGNORE_HEADING
-from stillframe._storage.sqlite import FILE_NAME
+from stillframe._storage.sqlite_connections import FILE_NAME, remove_if_unused
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,11 @@ class NewRepository:
         return cls(folder / FILE_NAME, tuple(missing))
 
     def remove(self) -> None:
-        """Remove the repository. Call this once it is closed, and only if it holds nothing."""
-        # The log outlives our connection only if another process has the repository open too.
-        if self.file.with_name(f"{FILE_NAME}-wal").exists():
+        """Remove the repository, unless it holds something or is open. Close our handle first."""
+        if not remove_if_unused(self.file):
             return
 
         with suppress(OSError):
-            self.file.unlink()
             ignore = self.file.with_name(IGNORE_FILE)
             if ignore.is_file() and ignore.read_bytes().startswith(IGNORE_HEADING.strip().encode()):
                 ignore.unlink()

@@ -14,6 +14,7 @@ from rich.text import Text
 from stillframe._api.hint_wording import reword
 from stillframe._api.json_forms import to_json
 from stillframe._cli.passwords import hide_passwords
+from stillframe._storage.file_names import system_name
 
 # Text, styled text, or text with the name of its style.
 Part = str | Text | tuple[str, str]
@@ -37,7 +38,7 @@ def console(*, stderr: bool = False) -> Console:
 
 def visible(text: str) -> str:
     """Return the text with an escape in place of each character that a terminal would act on."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], system_name(text))
 
 
 def line(*parts: Part) -> Text:

@@ -11,14 +11,19 @@ import sqlite3
 import threading
 import time
 import weakref
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from stillframe._errors import StorageError
 from stillframe._storage.database import opened_before_fork
-from stillframe._storage.sqlite_locks import LOCK_WAIT_SECONDS, POLL_SECONDS, LastingLocks
+from stillframe._storage.sqlite_locks import (
+    LOCK_WAIT_SECONDS,
+    POLL_SECONDS,
+    LastingLocks,
+    nobody_opening,
+)
 
 FILE_NAME = "repository.sqlite"
 LOG_BYTES = 4 * 1024 * 1024
@@ -162,7 +167,8 @@ class SqliteConnections:
         if was_closed or self.is_inherited:
             return
 
-        own, others = self._new_slot(), list(self._slots)
+        others = list(self._slots)
+        own = self._new_slot()
         for slot in others:
             if not slot.lock.acquire(timeout=-1 if wait else _COURTESY_SECONDS):
                 return
@@ -174,18 +180,27 @@ class SqliteConnections:
             slot.lock.release()
 
         # SQLite deletes the log by its name, which may now belong to another repository.
-        has_moved = self._has_moved()
+        keep_log = self._has_moved() and not self._has_only_lost_log()
         with own.lock:
-            if own.opened is None and self.locks.are_held and not has_moved:
+            if own.opened is None and self.locks.are_held and not self._has_moved():
                 with suppress(sqlite3.Error, StorageError):
                     own.opened = _connect(self._uri)
-            with self.locks.closing(keep_log=has_moved, wait_seconds=_COURTESY_SECONDS):
+            with self.locks.closing(keep_log=keep_log, wait_seconds=_COURTESY_SECONDS):
                 own.disconnect()
         with _registry_lock:
             _open_handles.discard(self)
 
     def _has_moved(self) -> bool:
         return self.file_ids()[: len(self._pinned)] != self._pinned
+
+    def _has_only_lost_log(self) -> bool:
+        """Whether the log or its index was deleted, and nothing has taken its place.
+
+        An open connection still has the deleted log, and saves its commits as it closes.
+        """
+        now = self.file_ids()
+        pairs = zip(now, self._pinned, strict=False)
+        return now[0] is not None and all(found in (None, pinned) for found, pinned in pairs)
 
     def _require_usable(self) -> None:
         if self.is_closed:
@@ -204,6 +219,22 @@ class SqliteConnections:
             with slot.lock:
                 slot.disconnect()
             self._slots.discard(slot)
+
+
+def remove_if_unused(path: Path) -> bool:
+    """Remove a database that nobody has open, and that has no version and no audit line."""
+    log = Path(f"{path}-wal")
+    any_row = "SELECT 1 FROM versions UNION ALL SELECT 1 FROM audit LIMIT 1"
+    with suppress(OSError, sqlite3.Error, StorageError), nobody_opening(path):
+        # There is a log for as long as anyone has the database open.
+        if log.exists():
+            return False
+        with closing(sqlite3.connect(_uri(path, immutable=True), uri=True)) as connection:
+            if connection.execute(any_row).fetchall():
+                return False
+        path.unlink()
+        return True
+    return False
 
 
 def is_busy(error: Exception) -> bool:
@@ -247,10 +278,10 @@ def _connect(uri: str) -> sqlite3.Connection:
     return connection
 
 
-def _uri(path: Path) -> str:
+def _uri(path: Path, *, immutable: bool = False) -> str:
     # `as_uri` would make a host of a Windows share's server, and SQLite refuses hosts.
     uri = "file:" + quote(os.fsencode(path), safe="")
-    if os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists():
+    if not immutable and (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists()):
         return uri
     # Even a reader of a WAL database must create files beside it, unless it is declared still.
     return f"{uri}?immutable=1"

@@ -103,6 +103,12 @@ class LastingLocks:
 
         self._database = database
         wait_until(lambda: _set_lock(database, _EXCLUSIVE, _DOOR))
+        if not _is_at(database, path):
+            # Whoever had the door has removed the database as unused.
+            self.forget()
+            self.open(path, connect)
+            return
+
         connect()
         wait_until(lambda: _set_lock(database, _SHARED, _IN_USE))
         self._index = os.open(f"{path.resolve()}-shm", os.O_RDWR)
@@ -175,6 +181,25 @@ class LastingLocks:
 
     def _lock_database(self, kind: int, span: tuple[int, int]) -> bool:
         return self._database is not None and _set_lock(self._database, kind, span)
+
+
+@contextmanager
+def nobody_opening(path: Path) -> Iterator[None]:
+    """Keep every handle from opening or closing a database, where there are locks to do so."""
+    if not _SET_LOCK or path.parent.stat().st_dev in _unsupported_devices:
+        yield
+        return
+
+    with path.open("r+b") as database:
+        wait_until(lambda: _set_lock(database.fileno(), _EXCLUSIVE, _DOOR))
+        yield
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
 
 
 def wait_until(attempt: Callable[[], bool]) -> None:
