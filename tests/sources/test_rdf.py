@@ -96,6 +96,16 @@ def test_the_content_decides_where_the_suffix_does_not(parse, name, syntax):
     assert parse(name, RDF[syntax][1]).format == syntax
 
 
+def test_a_json_ld_graph_that_is_parsed_in_batches_gives_the_same_state(parse, monkeypatch):
+    nodes = [{"@id": f"e:{n}", "p": [{"@id": "_:shared"}, {"p": n}]} for n in range(20)]
+    text = json.dumps({"@graph": nodes, "@context": {"e": "urn:e:", "p": "e:p"}}, indent=1)
+    whole = parse("a.jsonld", text).state
+
+    monkeypatch.setattr("stillframe._sources.files.rdf.jsonld_batches.BATCH_BYTES", 300)
+
+    assert parse("a.jsonld", text).state == whole
+
+
 def test_json_ld_may_give_its_context_last(parse):
     reordered = json.dumps(dict(reversed(json.loads(RDF["jsonld"][1]).items())), indent=2)
     assert parse("a.json", reordered).state == parse(*RDF["jsonld"]).state

@@ -88,10 +88,24 @@ def _copy_json(file: InputFile, copy: IO[bytes]) -> None:
                 copy.write((b"," if position else b"") + _checked_json(item, stream))
             copy.write(b"]")
         elif stream.peek() == "{":
-            copy.write(_checked_json(stream.value(), stream))
+            _check_top_object(stream)
+            _copy_text(file, copy)
         else:
             raise stream.error("JSON-LD is an object or an array")
         stream.expect_end()
+
+
+def _check_top_object(stream: JsonStream) -> None:
+    """Check the object that comes next. The nodes of its `@graph` are read one at a time."""
+    seen = set()
+    for name in stream.names():
+        if name in seen:
+            raise stream.error(f"the field {name!r:.80} is given twice in one object")
+        seen.add(name)
+
+        is_graph = name == "@graph" and stream.peek() == "["
+        for value in stream.items() if is_graph else [stream.value()]:
+            _checked_json({name: value}, stream)
 
 
 def _checked_json(value: Any, stream: JsonStream) -> bytes:

@@ -13,6 +13,7 @@ from stillframe._sources import stored_hints
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.rdf.blank_nodes import SLOT
 from stillframe._sources.files.rdf.checked_input import checked_copy, nests_too_deep
+from stillframe._sources.files.rdf.jsonld_batches import graph_batches
 from stillframe._sources.files.rdf.syntaxes import JSON_LD, N_QUADS, N_TRIPLES, Syntax, oxigraph
 from stillframe._sources.files.rdf.terms import (
     LANGUAGE,
@@ -62,11 +63,12 @@ class _QuadParser:
         syntax, latest, count = self._syntax, None, 0
         with checked_copy(syntax, self._file, self._reading) as copy:
             try:
-                quads = self._parse(copy)
-                for quad in map(self._speller.line, quads):
-                    if latest:
-                        yield latest
-                    latest, count = quad, count + 1
+                for document in graph_batches(copy) if syntax is JSON_LD else [copy]:
+                    quads = self._parse(document)
+                    for quad in map(self._speller.line, quads):
+                        if latest:
+                            yield latest
+                        latest, count = quad, count + 1
             except (SyntaxError, ValueError) as error:
                 damage = self._damage(error)
                 if syntax in (N_TRIPLES, N_QUADS):
