@@ -144,6 +144,8 @@ class Oracle:
         if doubts and self._shape.is_rdf and wanted and now and decided is not now:
             # A blank node that cannot be followed counts as removed, so taking it brings it back.
             doubts.append(Outcome((wanted, now), True))
+        if wanted is not after and self._follows_edited_end(before or after):
+            doubts.append(_outcome(now, True))
         old, written, present = (it and it.fields for it in (wanted, after, now))
 
         if old in (written, present):
@@ -151,7 +153,7 @@ class Oracle:
         if not (wanted and after and now):
             if written == present:
                 return [_outcome(wanted, False), *doubts]
-            doubts = [_outcome(decided, True)]
+            doubts.append(_outcome(decided, True))
             if not self._shape.is_rdf:
                 return doubts
             # A subject is only its triples, so these may also be merged one by one.
@@ -187,6 +189,13 @@ class Oracle:
             return decided
         items = (presents - (writtens - olds)) | (olds - writtens)
         return [*decided, (items if name in SETS or len(items) != 1 else min(items), False)]
+
+    def _follows_edited_end(self, record):
+        """An edge that is chosen only with its end may stay, if that end is kept as it is now."""
+        _, written, present = self._nodes
+        ends = self._turning.intersection(record.ends if record else ())
+        is_keeping = self._choice.on_conflict == "keep" and not self._choice.is_whole
+        return is_keeping and any(written.get(it) != present.get(it) for it in ends)
 
     def _admits(self, *sides):
         return any(self._choice.admits(it) for it in sides if it)

@@ -325,6 +325,12 @@ def test_under_a_key_what_returns_keeps_its_spelling_in_a_renumbered_file(repo, 
     assert file.read_text() == numbered(0, "2", "3")
 
 
+def test_a_returning_row_gets_a_cell_for_a_later_column(repo, history):
+    file = history("n.csv", "id,v\na,1\nb,2\n", "id,v\na,1\n", "id,v,w\na,1,x\n")
+    repo.revert("B")
+    assert file.read_text() == "id,v,w\na,1,x\nb,2,\n"
+
+
 def test_a_class_in_a_named_graph_is_a_type(repo, history):
     text = TURTLE % ":g { :a a :Drug ; :p «1¦2» . :b a :Food ; :p ‹1¦2› }"
     file = history("g.trig", version(text, 0, 0), version(text, 1, 1))

@@ -74,7 +74,7 @@ class Drafter:
             self._prepare()
             files = {name: copies.unzipped(it) for name, it in self._existing.files.items()}
             by_line = text_edits.merged_by_line(job, copies, files)
-            splices_first = bool(by_line) and text_edits.may_repeat_statements(job, present)
+            splices_first = bool(by_line) and text_edits.needs_splice(job, present, merged)
             if not splices_first and (drafted := self._by_line(by_line, files, merged)):
                 return drafted
             if not merged.changes:

@@ -51,11 +51,17 @@ def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | Non
     return edits
 
 
-def may_repeat_statements(job: Job, present: StateReader) -> bool:
-    """Return whether a merge by line might bring back a triple that is back already.
+def needs_splice(job: Job, present: StateReader, merged: Merged) -> bool:
+    """Return whether a merge by line might do harm that reading its result would not show.
 
-    Reading the result would not show that, since a triple counts once however often it is written.
+    A row that is too short for a later header still reads, and so does a triple written twice.
     """
+    if job.whole_step and job.format.has_columns and merged.changes:
+        return present.extras.layout != job.staged.reader(job.whole_step.after).extras.layout
+    return _brings_back_present_statement(job, present)
+
+
+def _brings_back_present_statement(job: Job, present: StateReader) -> bool:
     load_rules = job.format.merge_rules.statements
     if job.whole_step is None or load_rules is None:
         return False

@@ -169,6 +169,7 @@ class FileFormat:
     is not undone before writing. `fills_folder` marks one that can write several files.
     `shares_suffixes` marks one whose suffixes are just as usual on files that hold no graph: in a
     folder, a name alone does not make a member, unless an option says how to read the file.
+    `has_columns` marks one in which a line only suits the header that it was written under.
     """
 
     name: str
@@ -185,3 +186,4 @@ class FileFormat:
     keeps_keys: bool = False
     fills_folder: bool = False
     shares_suffixes: bool = False
+    has_columns: bool = False

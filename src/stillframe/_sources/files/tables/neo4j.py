@@ -198,5 +198,6 @@ FORMAT = FileFormat(
     splice=_splice,
     suffixes=table_start.SUFFIXES,
     fills_folder=True,
+    has_columns=True,
     options=table_start.OPTIONS,
 )

@@ -198,6 +198,7 @@ FORMAT = FileFormat(
     splice=_splice,
     suffixes=table_start.SUFFIXES,
     fills_folder=True,
+    has_columns=True,
     shares_suffixes=True,
     options={
         "id": "The column of a node table that identifies a node.",
