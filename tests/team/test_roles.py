@@ -184,12 +184,12 @@ def test_what_is_kept_beside_the_records_is_masked_too(repo):
     with repo.edit() as tx:
         tx.graph.put_entity("a")
         tx.set_local_id("entities", "a", "ann@example.org")
-        tx.set_layout({"owner": "ann@example.org"})
+        tx.set_layout("mcp-memory", {"owner": "ann@example.org"})
     repo.masking.set_for_readers(stillframe.Masking(patterns="email"))
     reader = repo.tokens.login(repo.tokens.create("reader", role="reader").token).using(author="x")
 
     def beside(view):
-        return repr([view.layout, view.local_ids("entities", ["a"])])
+        return repr([view.layout(), view.local_ids("entities", ["a"])])
 
     assert beside(repo.at()).count("ann@example.org") == 2
     assert "ann@example.org" not in beside(reader.at())
