@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sources.rdf_splicing import assert_exact_undo, rdflib_view, spliced
+from tests.sources.rdf_splicing import assert_exact_undo, rdflib_view, spliced, version
 
 RDF = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
 DOCUMENT = f"""<?xml version="1.0"?>
@@ -69,6 +69,14 @@ def test_a_namespace_comes_and_goes_with_its_only_use(tmp_path):
     assert_exact_undo(tmp_path, "rdf", text)
 
 
+def test_a_list_of_hundreds_of_nested_items_is_edited_in_place(tmp_path):
+    items = [*map(str, range(300)), "«a¦b»", "last"]
+    opening = "".join(f"<rdf:Description><rdf:first>{it}</rdf:first><rdf:rest>" for it in items)
+    closing = "</rdf:rest></rdf:Description>" * len(items)
+    text = DOCUMENT % node(f"<e:p>{opening}<e:End/>{closing}</e:p>")
+    assert_exact_undo(tmp_path, "rdf", text, sides=(0,))
+
+
 def test_a_document_that_is_one_node_is_undone_exactly(tmp_path):
     assert_exact_undo(tmp_path, "rdf", f'<e:T {RDF} xmlns:e="urn:e:">«<e:p>1</e:p>¦»{LATER}</e:T>')
 
@@ -88,6 +96,24 @@ def test_returning_text_is_fitted_to_a_file_with_other_names_and_no_line_breaks(
     block = '<T rdf:about="http://e.org/b"><p rdf:resource="http://e.org/c"/></T>'
     assert result.decode() == f"{start}{block}</rdf:RDF>"
     assert rdflib_view(result, "rdf") == rdflib_view(earlier, "rdf")
+
+
+def test_a_collection_that_gains_a_literal_is_written_as_nested_cells(tmp_path):
+    present = version(DOCUMENT % node('<e:p rdf:parseType="Collection"><e:U/></e:p>'), 0, 0)
+    cells = (
+        '<e:p rdf:parseType="Resource"><rdf:first><e:U/></rdf:first>'
+        '<rdf:rest rdf:parseType="Resource"><rdf:first>x</rdf:first>'
+        '<rdf:rest rdf:resource="http://www.w3.org/1999/02/22-rdf-syntax-ns#nil"/></rdf:rest></e:p>'
+    )
+    wanted = version(DOCUMENT % node(cells), 0, 0)
+    assert rdflib_view(spliced(tmp_path, "rdf", present, wanted), "rdf") == rdflib_view(
+        wanted, "rdf"
+    )
+
+
+def test_an_earlier_version_that_is_cut_short_is_passed_over(tmp_path):
+    present, wanted = (version(DOCUMENT % node("<e:p>«1¦2»</e:p>"), it, 1) for it in (1, 0))
+    assert spliced(tmp_path, "rdf", present, wanted, [wanted[:-30]]).decode() == wanted
 
 
 def test_without_originals_new_text_follows_the_style_of_the_file(tmp_path):

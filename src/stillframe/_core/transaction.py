@@ -19,13 +19,14 @@ from stillframe._records.changes import Tally
 from stillframe._records.roots import EMPTY
 from stillframe._storage.audit import AuditRow
 from stillframe._storage.features import MERGES
+from stillframe._storage.database import already_writing
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 _log = logging.getLogger("stillframe")
 
 
 class Overtaken(Conflict):
-    """Something changed underneath work that holds no lock. Starting again may well succeed."""
+    """Another writer changed something that this operation relied on. A retry may succeed."""
 
 
 class Transaction:
@@ -56,10 +57,10 @@ class Transaction:
     ) -> VersionRow:
         """Add a version, and move `timeline` to it from `expected_head`.
 
-        The only parent is that head, unless `parents` are given. A version with no timeline just
-        carries a snapshot. The role must allow `action`, and the audit log gets a line for it,
-        unless the caller writes a fuller one. A timeline keeps its masking, unless the caller has
-        been asked to change that.
+        That head is the only parent, unless `parents` are given. A version with no timeline exists
+        only to hold a snapshot. The role must allow `action`, which is audited here unless the
+        caller audits it with more detail. The timeline's masking may change only with
+        `changes_masking`.
         """
         context = self.context
         roles.check(context.role, context.policy, action)
@@ -111,10 +112,24 @@ class _OpenTransactions(threading.local):
 _open = _OpenTransactions()
 
 
+def _enclosing(context: Context) -> Transaction | None:
+    """Return this thread's transaction on the repository, even through another handle to it."""
+    database = context.store.database
+    for work in _open.by_database.values():
+        other = work.context.store.database
+        folders = [it.folder.resolve() for it in (database, other) if it.folder]
+        if other is database or (folders[1:] and folders[0] == folders[1]):
+            return work
+    return None
+
+
 @contextmanager
 def transaction(context: Context) -> Iterator[Transaction]:
     """Exclude all other writers. Commit durably, or roll back on an exception."""
     work, database = Transaction(context), context.store.database
+    if _enclosing(context):
+        raise already_writing()
+
     try:
         with database.transaction():
             _open.by_database[id(database)] = work
@@ -142,7 +157,7 @@ def audit_line(
 
 def write_line(context: Context, line: AuditRow) -> None:
     """Write an audit line now or, if this thread is in a transaction, when that ends."""
-    if enclosing := _open.by_database.get(id(context.store.database)):
+    if enclosing := _enclosing(context):
         enclosing.lasting_lines.append(line)
         return
     with context.store.database.transaction():
@@ -150,7 +165,7 @@ def write_line(context: Context, line: AuditRow) -> None:
 
 
 def write_line_beside(error: BaseException, context: Context, line: AuditRow) -> None:
-    """Write an audit line while `error` is on its way up. A second failure must not hide it."""
+    """Write an audit line while `error` is being raised. A failure becomes a note on `error`."""
     try:
         write_line(context, line)
     except StillframeError as failure:
@@ -160,7 +175,7 @@ def write_line_beside(error: BaseException, context: Context, line: AuditRow) ->
 
 
 def require_same_masking(head: VersionRow | None, source: SourceRow) -> None:
-    """Refuse to follow a head with a reading that was not masked as that head's source is."""
+    """Raise `Overtaken` if head is masked and `source` was read with other masking, or none."""
     if head and head.source and head.source.masking not in (None, source.masking):
         raise Overtaken(
             "The timeline's masking was changed meanwhile. Nothing was changed.", hint="Try again."
@@ -168,7 +183,10 @@ def require_same_masking(head: VersionRow | None, source: SourceRow) -> None:
 
 
 def require_kind(timeline: str, head: VersionRow | None, *, captured: bool) -> None:
-    """A timeline is either captured or edited. A new fork or an empty start may become either."""
+    """Raise `Conflict` for a capture onto an edited timeline, or an edit of a captured one.
+
+    A new fork, or a timeline that has only an empty first version, may still become either.
+    """
     if head is None or head.timeline != timeline or (head.source is not None) == captured:
         return
     if captured and head.holding == EMPTY and not head.parents:

@@ -110,6 +110,8 @@ class Job:
     second_parent: VersionRow | None = None
     # The states in whose files a record that returns can be found, the likeliest first.
     earlier: Sequence[Holding] = ()
+    # The states that the reverted changes led to.
+    undone: Sequence[Holding] = ()
 
     def __init__(
         self,

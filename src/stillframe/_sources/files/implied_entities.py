@@ -11,7 +11,7 @@ from stillframe._records.spill import SpillList
 _MAX_HELD_ENDS = 200_000
 
 
-def with_implied_entities(relationships: Iterable[Record]) -> Iterator[Record]:
+def edges_then_entities(relationships: Iterable[Record]) -> Iterator[Record]:
     """Yield the relationships, and then an empty entity for each id that they mention."""
     with closing(DistinctEnds()) as ends:
         for record in relationships:
@@ -22,7 +22,7 @@ def with_implied_entities(relationships: Iterable[Record]) -> Iterator[Record]:
 
 
 class DistinctEnds:
-    """The keys of the entities that relationships mention, each once, in bounded memory."""
+    """Collects the distinct keys at the ends of relationships, in bounded memory."""
 
     def __init__(self) -> None:
         self._held: set[str] = set()

@@ -1,7 +1,7 @@
 """A checked UTF-8 copy of a file, which is safe to hand to pyoxigraph.
 
-Left to itself it overflows the stack on deep nesting, expands XML entities without bound, takes
-RDF/XML that is cut short for whole, and keeps the CRLF that XML says to drop.
+Without these checks, pyoxigraph overflows the stack on deep nesting, expands XML entities without
+bound, reads RDF/XML that is cut short as if it were whole, and keeps the CRLF that XML drops.
 """
 
 import io
@@ -88,14 +88,28 @@ def _copy_json(file: InputFile, copy: IO[bytes]) -> None:
                 copy.write((b"," if position else b"") + _checked_json(item, stream))
             copy.write(b"]")
         elif stream.peek() == "{":
-            copy.write(_checked_json(stream.value(), stream))
+            _check_top_object(stream)
+            _copy_text(file, copy)
         else:
             raise stream.error("JSON-LD is an object or an array")
         stream.expect_end()
 
 
+def _check_top_object(stream: JsonStream) -> None:
+    """Check the object that comes next. The nodes of its `@graph` are read one at a time."""
+    seen = set()
+    for name in stream.names():
+        if name in seen:
+            raise stream.error(f"the field {name!r:.80} is given twice in one object")
+        seen.add(name)
+
+        is_graph = name == "@graph" and stream.peek() == "["
+        for value in stream.items() if is_graph else [stream.value()]:
+            _checked_json({name: value}, stream)
+
+
 def _checked_json(value: Any, stream: JsonStream) -> bytes:
-    """The text of the value just read, unless a context in it defines terms in a long chain."""
+    """Return the text of the value just read. Refuse a context whose terms form a long chain."""
     pending = [(value, False)]
     while pending:
         part, is_context = pending.pop()

@@ -7,7 +7,7 @@ A good one only makes the change of text smaller.
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 
 from stillframe._sources.files.rdf.splice.quads import (
@@ -27,7 +27,7 @@ _MAX_FEATURES = 400
 _MAX_HOLDERS = 50
 
 
-class BlankGraph:
+class QuadIndex:
     """Quads with blank nodes, indexed by subject and by object."""
 
     def __init__(self, quads: Iterable[Quad]) -> None:
@@ -42,18 +42,17 @@ class BlankGraph:
 
     @cached_property
     def hashes(self) -> dict[str, int]:
-        """A hash of all that can be reached from each node. A cycle is cut where it closes."""
-        hashes: dict[str, int] = {}
-        entered = set()
+        """A hash of each node and the tree below it. A shared node counts by its own values."""
+        hashes = {it: hash(frozenset(self.values(it))) for it in self.nodes if self.is_shared(it)}
+        entered = set(hashes)
         pending = list(self.nodes)
         while pending:
             node = pending[-1]
             quads = self.outgoing.get(node, ())
             if node not in entered:
                 entered.add(node)
-                pending += (
-                    q.object for q in quads if is_blank(q.object) and q.object not in entered
-                )
+                below = (quad.object for quad in quads if is_blank(quad.object))
+                pending += (it for it in below if it not in entered)
                 continue
 
             pending.pop()
@@ -62,15 +61,21 @@ class BlankGraph:
                 hashes[node] = hash(tuple(sorted(held)))
         return hashes
 
+    def is_shared(self, node: str) -> bool:
+        return len(self.incoming.get(node, ())) > 1
+
     def features(self, node: str) -> set[Quad]:
-        """Return what a node and those below it hold, without their labels."""
+        """Return what a node and the tree below it hold, without their labels."""
         found: set[Quad] = set()
         seen, pending = {node}, deque([node])
         while pending and len(seen) + len(found) < _MAX_FEATURES:
             for quad in self.outgoing.get(pending.popleft(), ()):
+                if (quad.predicate, quad.object) == (REST, NIL):
+                    # Every list ends so, which makes no two of them alike.
+                    continue
                 if not is_blank(quad.object):
                     found.add(quad.masked)
-                elif quad.object not in seen:
+                elif quad.object not in seen and not self.is_shared(quad.object):
                     seen.add(quad.object)
                     pending.append(quad.object)
         return found
@@ -103,13 +108,13 @@ class BlankGraph:
         return cells if node == NIL else None
 
 
-def match_blank_nodes(old: BlankGraph, new: BlankGraph, hints: Mapping[str, str]) -> dict[str, str]:
+def match_blank_nodes(old: QuadIndex, new: QuadIndex, hints: Mapping[str, str]) -> dict[str, str]:
     """Return the node of `new` for each node of `old` that has one. `hints` suggest pairs."""
-    return _BlankMatcher(old, new, hints).run()
+    return _NodePairing(old, new, hints).run()
 
 
-class _BlankMatcher:
-    def __init__(self, old: BlankGraph, new: BlankGraph, hints: Mapping[str, str]) -> None:
+class _NodePairing:
+    def __init__(self, old: QuadIndex, new: QuadIndex, hints: Mapping[str, str]) -> None:
         self._old = old
         self._new = new
         self._hints = hints
@@ -131,7 +136,7 @@ class _BlankMatcher:
 
         # What is left is shared, is in a cycle, or is pointed at from another place now.
         self._match_by_votes()
-        self._match_among(labelled, list(new.nodes))
+        self._match_among(labelled, list(new.nodes), hang_alike=False)
         self._descend()
         self._match_by_votes()
         return self._pairs
@@ -147,8 +152,8 @@ class _BlankMatcher:
         """Pair the objects of one predicate. A shared node only gets a vote, as it has others."""
         old = [node for node in old if node not in self._pairs]
         new = [node for node in new if node not in self._taken]
-        old_shared = {node for node in old if len(self._old.incoming[node]) > 1}
-        new_shared = {node for node in new if len(self._new.incoming[node]) > 1}
+        old_shared = {node for node in old if self._old.is_shared(node)}
+        new_shared = {node for node in new if self._new.is_shared(node)}
         if (old_shared or new_shared) and len(old) * len(new) <= _MAX_HOLDERS:
             for one, other in product(old, new):
                 if one in old_shared or other in new_shared:
@@ -221,8 +226,9 @@ class _BlankMatcher:
             else:
                 self._votes[one_item, other_item] += 1
 
-    def _match_among(self, old: list[str], new: list[str]) -> None:
-        for match in (self._match_equal, self._match_alike, self._match_rest):
+    def _match_among(self, old: list[str], new: list[str], *, hang_alike: bool = True) -> None:
+        match_rest = partial(self._match_rest, hang_alike=hang_alike)
+        for match in (self._match_equal, self._match_alike, match_rest):
             old = [node for node in old if node not in self._pairs]
             new = [node for node in new if node not in self._taken]
             if old and new:
@@ -260,20 +266,23 @@ class _BlankMatcher:
                 if likeness >= _MIN_LIKENESS:
                     yield -likeness, self._hints.get(one) != other, one, other
 
-    def _match_rest(self, old: list[str], new: list[str]) -> None:
-        """Pair nodes that have a predicate in common, if a hint says so or there is no choice."""
+    def _match_rest(self, old: list[str], new: list[str], *, hang_alike: bool) -> None:
+        """Pair nodes that have a predicate in common, if a hint says so or there is no choice.
+
+        The last two nodes that are left need not be one node, unless they hang in one place.
+        """
         choices = set(new)
         for one in old:
-            other = new[0] if len(old) == len(new) == 1 else self._hints.get(one)
+            other = new[0] if hang_alike and len(old) == len(new) == 1 else self._hints.get(one)
             if other in choices and _predicates(self._old, one) & _predicates(self._new, other):
                 self._pair(one, other)
 
 
-def _predicates(graph: BlankGraph, node: str) -> set[str]:
+def _predicates(graph: QuadIndex, node: str) -> set[str]:
     return {quad.predicate for quad in graph.outgoing.get(node, ())}
 
 
-def _objects_by_slot(graph: BlankGraph, subject: str) -> dict[Hashable, list[str]]:
+def _objects_by_slot(graph: QuadIndex, subject: str) -> dict[Hashable, list[str]]:
     slots: dict[Hashable, list[str]] = defaultdict(list)
     for quad in graph.outgoing.get(subject, ()):
         for place, blank in enumerate(blanks_in(quad.object)):

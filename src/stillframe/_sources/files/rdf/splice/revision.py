@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from stillframe._sources.files.rdf.splice.blank_lookup import stored_components
-from stillframe._sources.files.rdf.splice.blank_matching import BlankGraph, match_blank_nodes
+from stillframe._sources.files.rdf.splice.blank_matching import QuadIndex, match_blank_nodes
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.parts import ANNOTATED, PartKind, TextPart
 from stillframe._sources.files.rdf.splice.quads import (
@@ -41,7 +41,6 @@ class GraphRevision:
 
     def __init__(self, documents: Sequence[RdfDocument], changes: QuadChanges) -> None:
         self.documents = documents
-        self.changes = {document: document.changes for document in documents}
         self.homes = changes.homes
         self.list_places: dict[Quad, ChildPlace] = {}
         # Where quads stood in an earlier version whose text could not be copied.
@@ -56,7 +55,7 @@ class GraphRevision:
         self._unwanted, self.missing, wanted = self._compare(changes)
         self.wanted_blank_quads = set(wanted)
         self._find_subjects()
-        self._follow_lists(BlankGraph(wanted))
+        self._follow_lists(QuadIndex(wanted))
         self._follow_annotations()
 
         for quad in sorted(self._unwanted):
@@ -72,7 +71,7 @@ class GraphRevision:
         """Remove a part, or the part that it is nested in, and note the wanted quads in it."""
         while part.index < 0 and part.kind is not PartKind.VALUE and part.parent:
             part = part.parent
-        changes = self.changes[document]
+        changes = document.changes
         if changes.is_gone(part):
             return
 
@@ -94,31 +93,42 @@ class GraphRevision:
 
     def live_parts(self, document: RdfDocument, quad: Quad) -> list[TextPart]:
         """Return the parts that state a quad and are not removed."""
-        is_gone = self.changes[document].is_gone
+        is_gone = document.changes.is_gone
         return [part for part in document.by_quad.get(quad, ()) if not is_gone(part)]
 
     def hosts(
         self, document: RdfDocument, kind: PartKind, about: tuple[str, str, str]
     ) -> list[TextPart]:
         """Return the parts of one kind that can take new children about something."""
-        is_gone = self.changes[document].is_gone
+        is_gone = document.changes.is_gone
         parts = document.by_about.get(about, ())
         return [it for it in parts if it.kind is kind and it.is_open and not is_gone(it)]
 
     def vacancies(self, document: RdfDocument, quad: Quad) -> Iterator[TextPart]:
         """Yield the removed values whose place this quad could take."""
-        changes = self.changes[document]
-        for part in self._vacancies.get(quad.slot, ()):
-            if part in changes.removed and part.parent and not changes.is_gone(part.parent):
-                yield part
+        return (it for it in self._vacancies.get(quad.slot, ()) if self.is_vacant(document, it))
+
+    def count_vacancies(self, quad: Quad) -> int:
+        return len(self._vacancies.get(quad.slot, ()))
+
+    def is_vacant(self, document: RdfDocument, part: TextPart) -> bool:
+        changes = document.changes
+        is_removed = part.kind is PartKind.VALUE and part in changes.removed
+        return is_removed and part.parent is not None and not changes.is_gone(part.parent)
+
+    def repeatable(self, document: RdfDocument) -> list[Quad]:
+        """Return the triples that stay, and that a removed value may once have stated again."""
+        parts = (it for slot in self._vacancies for it in document.by_about.get(slot, ()))
+        quads = {it.quads[0] for it in parts if it.kind is PartKind.VALUE} - self._unwanted
+        return sorted(quad for quad in quads - self.missing if not quad.blanks)
 
     def fill(self, document: RdfDocument, vacancy: TextPart, text: bytes) -> None:
         self._vacancies[vacancy.about].pop(vacancy, None)
-        self.changes[document].replace(vacancy, text)
+        document.changes.replace(vacancy, text)
 
     def is_written(self, document: RdfDocument, blank: str) -> bool:
         """Return whether text that stays holds this blank node."""
-        is_gone = self.changes[document].is_gone
+        is_gone = document.changes.is_gone
         return any(not is_gone(part) for part in document.by_blank.get(blank, ()))
 
     def text_label(self, blank: str) -> str | None:
@@ -151,7 +161,7 @@ class GraphRevision:
         after = {quad.relabelled(labels) for quad in before} - removed
         after.update(quad for quad in added if quad.blanks)
         hints = {term: changes.pairs.get(label, label) for label, term in terms.items()}
-        pairs = match_blank_nodes(BlankGraph(sorted(before)), BlankGraph(sorted(after)), hints)
+        pairs = match_blank_nodes(QuadIndex(sorted(before)), QuadIndex(sorted(after)), hints)
 
         self._kept_blanks = set(pairs)
         kept = {label: term for term, label in pairs.items()}
@@ -178,7 +188,7 @@ class GraphRevision:
     def _stating(self, quad: Quad) -> list[tuple[RdfDocument, TextPart]]:
         return [(it, part) for it in self.documents for part in it.by_quad.get(quad, ())]
 
-    def _follow_lists(self, wanted: BlankGraph) -> None:
+    def _follow_lists(self, wanted: QuadIndex) -> None:
         """Leave out the links between the cells of a collection, which its text implies."""
         lists = {
             part: None
@@ -191,7 +201,7 @@ class GraphRevision:
         for part in lists:
             self._follow_list(part, wanted)
 
-    def _follow_list(self, part: TextPart, wanted: BlankGraph) -> None:
+    def _follow_list(self, part: TextPart, wanted: QuadIndex) -> None:
         owner = part.parent
         positions = {item.about[0]: item.index for item in part.children}
         head = next((cell for cell in positions if cell in wanted.nodes), None)
@@ -248,6 +258,8 @@ class GraphRevision:
             needing_labels = [*blanks_in(quad.object), *blanks_in(quad.graph)]
             if not self._has_room(document, quad):
                 needing_labels += blanks_in(quad.subject)
+                if (place := self.list_places.get(quad)) and document.owns(place.host):
+                    self.remove(document, place.host)
             if quad.graph and document.by_about.get(("", "", quad.graph)):
                 needing_labels = [blank for blank in needing_labels if blank != quad.graph]
 

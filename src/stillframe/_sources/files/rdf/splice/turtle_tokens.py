@@ -4,6 +4,7 @@ import re
 from array import array
 from dataclasses import dataclass, field
 
+from stillframe._sources.files.splicing import TextEdit
 from stillframe._sources.files.syntax.source_text import Buffer
 
 COMMENT = rb"#[^\r\n]*+"
@@ -36,11 +37,9 @@ _match_block = re.compile(
     % {b"skip": _SKIP, b"directive": _DIRECTIVE, b"token": _TOKEN},
     re.DOTALL,
 ).match
-# A statement that has a line to itself, or else the rest of a damaged line.
-_find_lines = re.compile(
-    rb'%b((?:[^\r\n"<#.]++|<<|<[^<>\r\n]*+>|"(?:[^"\\\r\n]++|\\.)*+"|\.(?=[\w-]))++\.|[^\r\n]++|\Z)'
-    % _SKIP
-).finditer
+_find_lines = re.compile(rb"#[^\r\n]*+|([^\s#][^\r\n]*+)").finditer
+_ends_in_name = re.compile(rb"[\w\x80-\xff:-]\.?\Z").search
+_continues_name = re.compile(rb"[\w\x80-\xff:-]|(?<!\.)\.[\w\x80-\xff:-]").match
 
 
 @dataclass
@@ -58,10 +57,11 @@ class StatementSpans:
 
 
 def line_spans(data: Buffer, start: int) -> StatementSpans:
+    """Find the lines that are not blank or a comment. A span includes what ends its line."""
     spans = StatementSpans()
     for found in _find_lines(data, start):
-        if found.end() > found.start(1):
-            spans.starts.append(found.start(1))
+        if found.lastindex:
+            spans.starts.append(found.start())
             spans.ends.append(found.end())
     return spans
 
@@ -89,3 +89,26 @@ def statement_spans(data: Buffer, position: int) -> StatementSpans:
             top.ends[-1] = position
             spans = top
     return top
+
+
+def with_names_apart(data: Buffer, edits: list[TextEdit]) -> list[TextEdit]:
+    """Return ordered edits, with a blank wherever they would make two names run together."""
+    merged: list[TextEdit] = []
+    for edit in edits:
+        if merged and merged[-1].end == edit.start:
+            last = merged.pop()
+            edit = TextEdit(last.start, edit.end, _spaced(last.text, edit.text))
+        merged.append(edit)
+
+    result = []
+    for start, end, text in merged:
+        before, after = data[max(0, start - 2) : start], data[end : end + 2]
+        padded = _spaced(_spaced(before, text), after)
+        result.append(TextEdit(start, end, padded[len(before) : len(padded) - len(after)]))
+    return result
+
+
+def _spaced(left: bytes, right: bytes) -> bytes:
+    ending = left[-2:]
+    runs_on = _ends_in_name(ending) and _continues_name(ending + right[:2], len(ending))
+    return left + b" " + right if runs_on else left + right
