@@ -69,6 +69,8 @@ CALLS = {
     "timelines.list": ("masked", False, lambda repo, folder: repo.timelines.list()),
     "timelines.current": ("masked", False, lambda repo, folder: repo.timelines.current),
     "timelines.fork": ("writer", False, lambda repo, folder: repo.timelines.fork("other")),
+    "timelines.delete": ("admin", False, lambda repo, folder: repo.timelines.delete("side")),
+    "timelines.undelete": ("admin", False, lambda repo, folder: repo.timelines.undelete("side")),
     "masking.for_readers": ("masked", False, lambda repo, folder: repo.masking.for_readers()),
     "masking.at_capture": ("masked", False, lambda repo, folder: repo.masking.at_capture()),
     "masking.set_for_readers": ("admin", False, lambda it, _: it.masking.set_for_readers(RULES)),
@@ -97,6 +99,10 @@ def opened(tmp_path):
             repo.snapshots.delete(repo.snapshots.create("gone"))
             repo.snapshots.download("v1", tmp_path / "v1.sf")
             (tmp_path / "token").write_text(repo.tokens.create("spare").token)
+            if method.startswith("timelines."):
+                repo.timelines.fork("side")
+            if method == "timelines.undelete":
+                repo.timelines.delete("side")
             if method == "pull":
                 repo.push(tmp_path / "remote")
         timeline = "edited" if method == "edit" else None

@@ -43,6 +43,8 @@ ROUTES = {
     "POST /snapshots/{ref}/unpin": ("admin", {}),
     "POST /snapshots/{ref}/restore": ("admin", {}),
     "POST /versions/{ref}/revert": ("admin", {}),
+    "DELETE /timelines/{name}": ("admin", {}),
+    "POST /timelines/{name}/undelete": ("admin", {}),
     "POST /prune": ("admin", {"json": {"keep_last": 1}}),
     "POST /gc": ("admin", {}),
     "GET /audit": ("admin", {}),
@@ -72,6 +74,10 @@ def prepared(site, route):
     site.repo.tokens.create("spare")
     if path.endswith("undelete"):
         site.repo.snapshots.delete("v2")
+    if path.startswith("/timelines/"):
+        site.repo.timelines.fork("spare")
+        if path.endswith("undelete"):
+            site.repo.timelines.delete("spare")
     if path == "/archives":
         site.repo.snapshots.download("v1", archive := io.BytesIO())
         options = {"content": archive.getvalue()}

@@ -42,6 +42,8 @@ class AsyncSnapshots(AsyncWrapper[Snapshots]):
 class AsyncTimelines(AsyncWrapper[Timelines]):
     list = call(Timelines.list)
     fork = call(Timelines.fork)
+    delete = call(Timelines.delete)
+    undelete = call(Timelines.undelete)
 
     @property
     def chosen(self) -> str | None:

@@ -22,6 +22,7 @@ from stillframe._values import times
 Ref = str | Snapshot | Version
 
 HEAD = "head"
+TIMELINE_PREFIX = "timeline:"
 
 _STEPS_BACK = re.compile(r"(.+)~([0-9]{0,12})", re.DOTALL)
 _ID_PREFIX = re.compile(rf"({SNAPSHOT_ID_PREFIX})?([0-9a-f]{{4,64}})")
@@ -132,6 +133,8 @@ def _locate_plain(context: Context, text: str) -> ResolvedRef:
     snapshots = context.store.snapshots.labelled(text) if is_plain(text) else []
     found = []
     if not snapshots:
+        if head := _timeline_head(context, text):
+            return ResolvedRef(head)
         snapshots = [it for it in _by_id(context, text) if it.deleted is None]
         if (match := _ID_PREFIX.fullmatch(text)) and not match[1]:
             found = [ResolvedRef(it) for it in versions.with_prefix(text, _MAX_CANDIDATES)]
@@ -140,6 +143,15 @@ def _locate_plain(context: Context, text: str) -> ResolvedRef:
     if not found:
         raise _not_found(context, text, "snapshot or version")
     return _only(text, found)
+
+
+def _timeline_head(context: Context, text: str) -> VersionRow | None:
+    """Return the head of the timeline that a REF names. A deleted snapshot keeps its name."""
+    if not is_plain(text) or context.store.snapshots.deleted_named(text):
+        return None
+    versions = context.store.versions
+    name = text.removeprefix(TIMELINE_PREFIX)
+    return versions.head(name) or (versions.head(text) if name != text else None)
 
 
 def _at_time(context: Context, text: str) -> VersionRow:
@@ -173,6 +185,13 @@ def _not_found(context: Context, text: str, what: str) -> SnapshotNotFound:
     if is_deleted:
         return SnapshotNotFound(
             f"Snapshot {text} was deleted.", hint="`repo.snapshots.undelete()` brings it back."
+        )
+
+    name = text.removeprefix(TIMELINE_PREFIX)
+    versions = context.store.versions
+    if any(it == name for it, _ in versions.deleted_heads()) and not versions.head(name):
+        return SnapshotNotFound(
+            f"Timeline {name} was deleted.", hint="`repo.timelines.undelete()` brings it back."
         )
 
     hint = "`repo.snapshots.list()` and `repo.log()` show them."

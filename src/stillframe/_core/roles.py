@@ -45,6 +45,8 @@ RULES = {
     "merge": Rule("admin", uses_snapshots=True),
     "delete": Rule("admin", uses_snapshots=True),
     "undelete": Rule("admin", uses_snapshots=True),
+    "timeline-delete": Rule("admin"),
+    "timeline-undelete": Rule("admin"),
     "prune": Rule("admin"),
     "gc": Rule("admin"),
     "audit": Rule("admin"),

@@ -5,30 +5,42 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from stillframe._storage.features import BRANCHED_TIMELINES
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._storage.store import Store
+from stillframe._storage.version_graph import branched_timelines, stray_tips
 
 
 @dataclass(frozen=True)
 class Catalog:
-    """Versions and takings are oldest first. A taking whose snapshot has no row was purged."""
+    """Versions and takings are oldest first. A taking whose snapshot has no row was purged.
+
+    `deleted_heads` says when a timeline was deleted, by its name and its head then. In changes,
+    `dropped` names the timelines that lose their head.
+    """
 
     versions: dict[bytes, VersionRow] = field(default_factory=dict)
     heads: dict[str, bytes] = field(default_factory=dict)
     takings: dict[bytes, TakingRow] = field(default_factory=dict)
     snapshots: dict[bytes, SnapshotRow] = field(default_factory=dict)
     features: set[str] = field(default_factory=set)
+    deleted_heads: dict[tuple[str, bytes], int] = field(default_factory=dict)
+    dropped: set[str] = field(default_factory=set, compare=False)
 
     def __bool__(self) -> bool:
-        return any((self.versions, self.heads, self.takings, self.snapshots, self.features))
+        rows = (self.versions, self.heads, self.takings, self.snapshots)
+        return any((*rows, self.features, self.deleted_heads, self.dropped))
 
     def __or__(self, changes: Catalog) -> Catalog:
+        kept = {name: head for name, head in self.heads.items() if name not in changes.dropped}
         return Catalog(
             self.versions | changes.versions,
-            self.heads | changes.heads,
+            kept | changes.heads,
             self.takings | changes.takings,
             self.snapshots | changes.snapshots,
             self.features | changes.features,
+            self.deleted_heads | changes.deleted_heads,
+            self.dropped | changes.dropped,
         )
 
     def takings_by_snapshot(self) -> dict[bytes, list[TakingRow]]:
@@ -43,12 +55,14 @@ def read_catalog(store: Store) -> Catalog:
     takings = {taking.hash: taking for taking in store.snapshots.all_takings()}
     snapshots = list(store.snapshots.all())
     heads = {name: store.versions.head(name) for name in store.versions.timelines()}
+    deleted_heads = store.versions.deleted_heads()
     versions = {version.hash: version for version in store.versions.all()}
 
     catalog = Catalog(versions, {name: head.hash for name, head in heads.items() if head}, takings)
     catalog.features.update(store.features.read())
+    catalog.deleted_heads.update(deleted_heads)
     # A timeline that grew meanwhile ends at its newest version.
-    catalog.heads.update({it.timeline: it.hash for it in versions.values() if it.timeline})
+    catalog.heads.update(stray_tips(versions, catalog.heads, deleted_heads))
 
     # What was taken or tagged after the takings were read is left for the next time.
     taken = catalog.takings_by_snapshot()
@@ -69,8 +83,17 @@ def write_changes(store: Store, before: Catalog, changes: Catalog) -> None:
     )
     for hash in changes.versions.keys() & before.versions.keys():
         store.versions.set_expired(hash, changes.versions[hash].expired)
+    if changes.versions and BRANCHED_TIMELINES in before.features | changes.features:
+        store.versions.mark_branched(branched_timelines(before.versions | changes.versions))
+
+    for (name, head), time in changes.deleted_heads.items():
+        store.versions.add_deleted_head(name, head, time)
+    for name in changes.dropped:
+        head = before.heads[name]
+        store.versions.delete_timeline(name, head, changes.deleted_heads[name, head])
     for name, head in changes.heads.items():
-        store.versions.move_head_if(name, before.heads.get(name), head)
+        expected = None if name in changes.dropped else before.heads.get(name)
+        store.versions.move_head_if(name, expected, head)
 
     # Deletions come first, since they may free a name.
     rows = sorted(changes.snapshots.values(), key=lambda row: row.deleted is None)

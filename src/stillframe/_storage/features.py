@@ -16,7 +16,12 @@ from stillframe._storage.notes import Notes
 
 # Some version has more than one parent.
 MERGES = "merges"
-KNOWN_FEATURES: frozenset[str] = frozenset({MERGES})
+# A timeline may have versions and no head.
+DELETED_TIMELINES = "deleted-timelines"
+# The versions of one timeline may lie on several lines.
+BRANCHED_TIMELINES = "branched-timelines"
+
+KNOWN_FEATURES: frozenset[str] = frozenset({MERGES, DELETED_TIMELINES, BRANCHED_TIMELINES})
 
 PLAIN_FORMAT = 1
 FORMAT_WITH_FEATURES = 2

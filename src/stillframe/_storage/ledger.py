@@ -1,7 +1,7 @@
 """Noticing catalog rows that are gone without a trace in the catalog itself.
 
-An audit line lists the rows that its transaction added. Takings and timelines are never removed,
-and a snapshot only with a line of its own, so the log says which rows there must be.
+An audit line lists the rows that its transaction added. Takings are never removed, and a snapshot
+or a timeline only with a line of its own, so the log says which rows there must be.
 """
 
 from collections.abc import Iterable
@@ -31,6 +31,7 @@ def entry(
     takings: Iterable[bytes] = (),
     timelines: Iterable[str] = (),
     purged: Iterable[bytes] = (),
+    deleted_timelines: Iterable[str] = (),
 ) -> dict[str, list[Any]]:
     """Return an audit line's list of added and purged rows, given their hashes or names."""
     lists: dict[str, list[Any]] = {
@@ -38,6 +39,7 @@ def entry(
         "takings": list(map(short, takings)),
         "timelines": list(timelines),
         "purged": list(map(short, purged)),
+        "deleted_timelines": list(deleted_timelines),
     }
     return {name: rows for name, rows in lists.items() if rows}
 
@@ -61,9 +63,11 @@ def _expected(store: Store) -> RowIds:
         if isinstance(line, SnapshotCorrupted):
             # The damage is reported. What it hides may have been the purge of any snapshot so far.
             rows.snapshots.clear()
+            rows.timelines.difference_update(name for name, _ in store.versions.deleted_heads())
         elif line.rows:
             rows.snapshots.update(line.rows.get("snapshots", ()))
             rows.snapshots.difference_update(line.rows.get("purged", ()))
             rows.takings.update(line.rows.get("takings", ()))
+            rows.timelines.difference_update(line.rows.get("deleted_timelines", ()))
             rows.timelines.update(line.rows.get("timelines", ()))
     return rows

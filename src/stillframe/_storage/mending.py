@@ -9,10 +9,12 @@ from typing import Any
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage import ledger
 from stillframe._storage.catalog import Catalog
+from stillframe._storage.features import BRANCHED_TIMELINES, DELETED_TIMELINES
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._storage.sealing import all_rows
 from stillframe._storage.snapshots import load_snapshot, taking_body
 from stillframe._storage.store import Store
+from stillframe._storage.version_graph import ancestors, branched_timelines
 from stillframe._storage.versions import load_version
 
 
@@ -24,7 +26,26 @@ def mend_catalog(store: Store, sound: Catalog) -> int:
 
     lost = ledger.lost_rows(store)
     mended += _return_takings(store, sound, lost) + _return_snapshots(store, sound, lost)
-    return mended + _mend_versions(store, sound) + _mend_heads(store, sound) + _mend_tags(store)
+    mended += _mend_versions(store, sound) + _mend_deleted_heads(store, sound)
+    return mended + _mend_heads(store, sound) + _mend_tags(store)
+
+
+def _mend_deleted_heads(store: Store, sound: Catalog) -> int:
+    """Put back what says that a timeline was deleted, or that it has several lines."""
+    mended = 0
+    for (name, head), time in sound.deleted_heads.items():
+        try:
+            ends = store.notes.get(DELETED_TIMELINES, name) or ()
+        except SnapshotCorrupted:
+            store.notes.remove(DELETED_TIMELINES, name)
+            ends = ()
+        if all(it[0] != head for it in ends) and store.versions.get(head):
+            store.versions.add_deleted_head(name, head, time)
+            mended += 1
+
+    if BRANCHED_TIMELINES in sound.features:
+        store.versions.mark_branched(branched_timelines(sound.versions))
+    return mended
 
 
 def _mend_tags(store: Store) -> int:
@@ -167,7 +188,13 @@ def _mend_versions(store: Store, sound: Catalog) -> int:
 
 def _known_heads(store: Store, sound: Catalog) -> dict[str, bytes]:
     sql = "SELECT timeline, hash FROM versions WHERE timeline IS NOT NULL ORDER BY seq"
-    return sound.heads | dict(store.database.query(sql))
+    rows = store.database.query(sql)
+    with suppress(SnapshotCorrupted):
+        if deleted := store.versions.deleted_heads():
+            versions = {it.hash: it for it in store.versions.all()}
+            ended = {(name, it) for name, head in deleted for it in ancestors(versions, [head])}
+            rows = [row for row in rows if tuple(row) not in ended]
+    return sound.heads | dict(rows)
 
 
 def _drop_misnamed_heads(store: Store, sound: Catalog) -> int:
@@ -184,14 +211,17 @@ def _drop_misnamed_heads(store: Store, sound: Catalog) -> int:
 
 def _mend_heads(store: Store, sound: Catalog) -> int:
     mended = 0
+    # Only the audit log can tell a lost head from a deleted one, if the name was used again.
+    lost = ledger.lost_rows(store).timelines & {name for name, _ in sound.deleted_heads}
     for name, head in _known_heads(store, sound).items():
         try:
-            store.versions.head(name)
+            is_sound = bool(store.versions.head(name)) or name not in lost
         except SnapshotCorrupted:
-            if store.versions.get(head):
-                store.database.execute("DELETE FROM timelines WHERE name = ?", (name,))
-                store.versions.move_head_if(name, None, head)
-                mended += 1
+            is_sound = False
+        if not is_sound and store.versions.get(head):
+            store.database.execute("DELETE FROM timelines WHERE name = ?", (name,))
+            store.versions.move_head_if(name, None, head)
+            mended += 1
     return mended
 
 

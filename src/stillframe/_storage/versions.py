@@ -1,12 +1,19 @@
 """The catalog of versions and timelines."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
 from stillframe._errors import Conflict, SnapshotCorrupted
 from stillframe._storage.database import Database, Row
-from stillframe._storage.features import FORMAT_STAMP, RequiredFeatures
+from stillframe._storage.features import (
+    BRANCHED_TIMELINES,
+    DELETED_TIMELINES,
+    FORMAT_STAMP,
+    RequiredFeatures,
+)
+from stillframe._storage.notes import Notes
 from stillframe._storage.rows import Holding, SourceRow, VersionRow, facts_of, unknown_fields
 from stillframe._storage.sealing import all_rows, hash_range, seal, unseal, wrong_row
 
@@ -29,6 +36,7 @@ class Versions:
         self._database = database
         # Whatever is read starts from a version, so a newer format is noticed here.
         self._features = RequiredFeatures(database)
+        self._notes = Notes(database)
 
     def add(self, version: VersionRow) -> VersionRow:
         """Store a version unless it is there, and return it with its hash. No head moves."""
@@ -75,13 +83,46 @@ class Versions:
             version = load_version(*ahead[parent]) if parent in ahead else self.require(parent)
             yield version
 
+    def history(self, version: VersionRow) -> Iterator[VersionRow]:
+        """Yield a version and all that it descends from, newest first and never before a child."""
+        while True:
+            for last in self.ancestry(version):
+                yield last
+                if len(last.parents) > 1:
+                    break
+            else:
+                return
+
+            # Go through the lines side by side, until only one is left.
+            waiting: list[tuple[int, int, VersionRow]] = []
+            seen: set[bytes] = set()
+            while True:
+                for parent in set(last.parents) - seen:
+                    seen.add(parent)
+                    heapq.heappush(waiting, self._newest_first(parent))
+                last = heapq.heappop(waiting)[-1]
+                if not waiting:
+                    break
+                yield last
+            version = last
+
+    def descends_from(self, version: VersionRow, ancestor: VersionRow) -> bool:
+        """Return whether `ancestor` is the version itself or in its history."""
+        for earlier in self.history(version):
+            if earlier.hash == ancestor.hash or earlier.time < ancestor.time:
+                return earlier.hash == ancestor.hash
+        return False
+
     def at_time(self, head: VersionRow, time: int) -> VersionRow | None:
-        """Return the latest version at or before a time, among `head` and its ancestors."""
+        """Return the latest version at or before a time, among `head` and its first parents."""
         latest = f"""SELECT {_COLUMNS} FROM versions WHERE timeline = ? AND time <= ?
             ORDER BY time DESC, seq DESC LIMIT 1"""
         earliest = f"SELECT {_COLUMNS} FROM versions WHERE timeline = ? ORDER BY time, seq LIMIT 1"
 
         while head.time > time:
+            if head.timeline and not self._is_one_line(head.timeline):
+                return next((it for it in self.ancestry(head) if it.time <= time), None)
+
             for row in self._database.query(latest, (head.timeline, time)):
                 found = load_version(*row)
                 is_right = found.timeline == head.timeline and found.time <= time
@@ -130,6 +171,30 @@ class Versions:
         if changed != 1:
             raise Conflict(f"Timeline {timeline} was moved by someone else. Nothing was stored.")
 
+    def deleted_heads(self) -> dict[tuple[str, bytes], int]:
+        """Return when each timeline was deleted, by its name and its head then, oldest first.
+
+        These facts stay for good, even if the timeline returns or its name is used again.
+        """
+        notes = self._notes.all(DELETED_TIMELINES)
+        return {(name, head): time for name, ends in notes.items() for head, time in ends}
+
+    def add_deleted_head(self, timeline: str, head: bytes, time: int) -> None:
+        self._features.add([DELETED_TIMELINES])
+        ends = [it for it in self._notes.get(DELETED_TIMELINES, timeline) or () if it[0] != head]
+        self._notes.set(DELETED_TIMELINES, timeline, [*ends, [head, time]])
+
+    def delete_timeline(self, timeline: str, head: bytes, time: int) -> None:
+        """Remove a timeline's head and remember it. Its versions stay."""
+        self.add_deleted_head(timeline, head, time)
+        self._database.execute("DELETE FROM timelines WHERE name = ?", (timeline,))
+
+    def mark_branched(self, timelines: Iterable[str]) -> None:
+        """Note that the versions of these timelines are no longer one line."""
+        for name in timelines:
+            self._features.add([BRANCHED_TIMELINES])
+            self._notes.set(BRANCHED_TIMELINES, name, True)
+
     def checked(self) -> Iterator[VersionRow | SnapshotCorrupted]:
         """Yield every version whose row is sound, and an error for each row that is not."""
         columns = f"timeline, time, {_COLUMNS}"
@@ -151,6 +216,16 @@ class Versions:
             self._features.check(rows[0][:2])
         return [row[2:] for row in rows]
 
+    def _is_one_line(self, timeline: str) -> bool:
+        places = [(DELETED_TIMELINES, timeline), (BRANCHED_TIMELINES, timeline)]
+        return not self._notes.get_many(places)
+
+    def _newest_first(self, hash: bytes) -> tuple[int, int, VersionRow]:
+        """Return a version after its sort key. Of two at one time, a child was stored later."""
+        rows = self._database.query(f"SELECT seq, {_COLUMNS} FROM versions WHERE hash = ?", (hash,))
+        seq, version = (rows[0][0], load_version(*rows[0][1:])) if rows else (0, self.require(hash))
+        return -version.time, -seq, version
+
     def _is_last_by(self, version: VersionRow, time: int) -> bool:
         """Whether its successor's own body says that it is later, whatever the columns say."""
         sql = f"""SELECT {_COLUMNS} FROM versions WHERE timeline = ? AND time > ?
@@ -166,10 +241,11 @@ class Versions:
         return {row[0]: row for row in page}
 
     def _confirm_absent(self, timeline: str) -> None:
-        """A timeline that has versions and no head is damaged, not empty."""
+        """A timeline that has versions and no head is damaged, unless it was deleted."""
         sql = """SELECT 1 FROM versions WHERE timeline = ?
             AND NOT EXISTS (SELECT 1 FROM timelines WHERE name = ?) LIMIT 1"""
-        if self._database.query(sql, (timeline, timeline)):
+        is_headless = self._database.query(sql, (timeline, timeline))
+        if is_headless and not self._notes.get(DELETED_TIMELINES, timeline):
             raise wrong_row(f"the head of timeline {timeline}")
 
 

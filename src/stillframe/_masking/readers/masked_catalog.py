@@ -34,6 +34,19 @@ class MaskedVersions:
     def ancestry(self, version: VersionRow) -> Iterator[VersionRow]:
         return map(self._shown, self._clear.ancestry(self._require(version.hash)))
 
+    def history(self, version: VersionRow) -> Iterator[VersionRow]:
+        return map(self._shown, self._clear.history(self._require(version.hash)))
+
+    def descends_from(self, version: VersionRow, ancestor: VersionRow) -> bool:
+        return self._clear.descends_from(self._require(version.hash), self._require(ancestor.hash))
+
+    def deleted_heads(self) -> dict[tuple[str, bytes], int]:
+        lens = self._lens
+        return {
+            (lens.values.text(name), lens.disguise(head)): time
+            for (name, head), time in self._clear.deleted_heads().items()
+        }
+
     def at_time(self, head: VersionRow, time: int) -> VersionRow | None:
         row = self._clear.at_time(self._require(head.hash), time)
         return row and self._shown(row)

@@ -13,8 +13,10 @@ from stillframe._records.roots import State
 from stillframe._storage.allowance import Overgrown
 from stillframe._storage.blocks import HASH_BYTES
 from stillframe._storage.catalog import Catalog
+from stillframe._storage.features import BRANCHED_TIMELINES, DELETED_TIMELINES
 from stillframe._storage.rows import Holding, SnapshotRow, SourceRow, TakingRow, VersionRow
 from stillframe._storage.snapshots import taking_body
+from stillframe._storage.version_graph import branched_timelines, stray_tips
 from stillframe._storage.versions import version_body
 from stillframe._values.times import from_micros
 
@@ -42,21 +44,29 @@ def distrusting(origin: str) -> Iterator[None]:
 
 
 def require_connected(catalog: Catalog) -> None:
-    """Check that no version is missing, and that each timeline is a line ending at its head."""
+    """Check that no version is missing, and that each timeline's versions lead to its head."""
+    versions = catalog.versions
     seen: set[bytes] = set()
-    newest: dict[str, VersionRow] = {}
-    for version in catalog.versions.values():
+    for version in versions.values():
         _require(seen.issuperset(version.parents), f"version {version.hash.hex()} has no parent")
         seen.add(version.hash)
         if version.timeline is not None:
-            last = newest.get(version.timeline)
-            follows = not last or (last.hash in version.parents[:1] and last.time <= version.time)
+            follows = all(versions[it].time <= version.time for it in version.parents)
             _require(follows, f"timeline {version.timeline} is out of order")
-            newest[version.timeline] = version
 
-    for name in {*catalog.heads, *newest}:
-        head = catalog.versions.get(catalog.heads.get(check_name(name, "timeline's name"), b""))
-        is_sound = head is not None and not head.expired and newest.get(name, head) is head
+    for (name, hash), time in catalog.deleted_heads.items():
+        check_name(name, "timeline's name")
+        is_sound = hash in seen and type(time) is int and DELETED_TIMELINES in catalog.features
+        _require(is_sound, f"the deleted timeline {name} has lost its head")
+
+    if BRANCHED_TIMELINES not in catalog.features:
+        for name in branched_timelines(versions) - {name for name, _ in catalog.deleted_heads}:
+            raise Unsound(f"timeline {name} is out of order")
+
+    strays = stray_tips(versions, catalog.heads, catalog.deleted_heads)
+    for name in {*catalog.heads, *strays}:
+        head = versions.get(catalog.heads.get(check_name(name, "timeline's name"), b""))
+        is_sound = head is not None and not head.expired and name not in strays
         _require(is_sound, f"timeline {name} has lost its head")
 
     for taking in catalog.takings.values():

@@ -1,13 +1,14 @@
 """Deciding what the destination's catalog gains from the origin's. No I/O."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stillframe._core.results import short_version_id, snapshot_id
 from stillframe._errors import Conflict, NotFound
 from stillframe._operations.transfer.snapshot_marks import TransferRules, is_live, merged
 from stillframe._storage.catalog import Catalog
+from stillframe._storage.features import BRANCHED_TIMELINES
 from stillframe._storage.rows import SnapshotRow, TakingRow
+from stillframe._storage.version_graph import ancestors, fork_points
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,8 @@ class TransferPlan:
 
     The rest is where the sides will still differ. `behind` names timelines on which the destination
     is further. It keeps `spared`, which the origin deleted, and does without `declined` and
-    `expired`, which it dropped itself.
+    `expired`, which it dropped itself. The two lists of timelines say the same of those.
+    `diverged` has the destination's head and the origin's, for each timeline that is to be merged.
     """
 
     changes: Catalog = field(default_factory=Catalog)
@@ -26,6 +28,9 @@ class TransferPlan:
     spared: list[SnapshotRow] = field(default_factory=list)
     declined: list[SnapshotRow] = field(default_factory=list)
     expired: list[bytes] = field(default_factory=list)
+    spared_timelines: list[str] = field(default_factory=list)
+    declined_timelines: list[str] = field(default_factory=list)
+    diverged: dict[str, tuple[bytes, bytes]] = field(default_factory=dict)
 
     def summary(self) -> str:
         return f"{len(self.changes.versions)} versions, {len(self.arrived)} snapshots"
@@ -38,7 +43,9 @@ def make_plan(origin: Catalog, destination: Catalog, rules: TransferRules) -> Tr
 
     plan = TransferPlan()
     plan.changes.features.update(origin.features - destination.features)
-    _plan_heads(plan, origin, destination)
+    _plan_heads(plan, origin, destination, rules)
+    if plan.diverged:
+        plan.changes.features.add(BRANCHED_TIMELINES)
     _plan_snapshots(plan, origin, destination, rules)
     _require_free_names(plan, destination)
     _plan_versions(plan, origin, destination, rules)
@@ -47,7 +54,7 @@ def make_plan(origin: Catalog, destination: Catalog, rules: TransferRules) -> Tr
 
 def _part(origin: Catalog, destination: Catalog, timeline: str) -> Catalog:
     """Narrow a catalog to one timeline, and those that it needs and the destination lacks."""
-    if timeline not in origin.heads:
+    if timeline not in {*origin.heads, *(name for name, _ in origin.deleted_heads)}:
         raise NotFound(f"There is no timeline {timeline} to copy. Nothing was changed.")
 
     def home(taking: TakingRow) -> str | None:
@@ -59,10 +66,12 @@ def _part(origin: Catalog, destination: Catalog, timeline: str) -> Catalog:
         taken = {taking.snapshot for taking in takings.values()}
         snapshots = {hash: row for hash, row in origin.snapshots.items() if hash in taken}
 
-        starts = [origin.heads[name] for name in names]
+        heads = {name: head for name, head in origin.heads.items() if name in names}
+        deleted = {end: time for end, time in origin.deleted_heads.items() if end[0] in names}
+        starts = [*heads.values(), *(head for _, head in deleted)]
         starts += (taking.version for taking in takings.values())
         starts += (row.version for row in snapshots.values())
-        reached = _ancestors(origin, starts)
+        reached = ancestors(origin.versions, starts)
         needed = {origin.versions[it].timeline for it in reached - destination.versions.keys()}
         if needed <= {*names, None}:
             break
@@ -72,43 +81,72 @@ def _part(origin: Catalog, destination: Catalog, timeline: str) -> Catalog:
     for hash, row in snapshots.items():
         snapshots[hash] = row._replace(tags=tuple(it for it in row.tags if (hash, it) in tags))
     versions = {hash: row for hash, row in origin.versions.items() if hash in reached}
-    heads = {name: origin.heads[name] for name in names}
-    return Catalog(versions, heads, takings, snapshots, origin.features)
+    return Catalog(versions, heads, takings, snapshots, origin.features, deleted)
 
 
-def _ancestors(catalog: Catalog, starts: Iterable[bytes]) -> set[bytes]:
-    reached: set[bytes] = set()
-    waiting = list(starts)
-    while waiting:
-        hash = waiting.pop()
-        if hash not in reached and hash in catalog.versions:
-            reached.add(hash)
-            waiting += catalog.versions[hash].parents
-    return reached
+def _plan_heads(
+    plan: TransferPlan, origin: Catalog, destination: Catalog, rules: TransferRules
+) -> None:
+    changes = plan.changes
+    for end in origin.deleted_heads:
+        if end not in destination.deleted_heads:
+            changes.deleted_heads[end] = rules.now
 
+    for name, held in sorted(destination.heads.items()):
+        if _was_deleted(origin, name, held):
+            if rules.deletions:
+                changes.dropped.add(name)
+                changes.deleted_heads[name, held] = rules.now
+            elif name not in origin.heads:
+                plan.spared_timelines.append(name)
 
-def _plan_heads(plan: TransferPlan, origin: Catalog, destination: Catalog) -> None:
-    diverged = {}
     for name, offered in sorted(origin.heads.items()):
-        held = destination.heads.get(name)
-        if held == offered:
+        head = None if name in changes.dropped else destination.heads.get(name)
+        if head == offered:
             continue
-        if held is None or held in _ancestors(origin, [offered]):
-            plan.changes.heads[name] = offered
-        elif offered in _ancestors(destination, [held]):
+        if head and offered in ancestors(destination.versions, [head]):
             plan.behind.append(name)
+        elif _stays_deleted(origin, destination, name, rules):
+            plan.declined_timelines.append(name)
+        elif head is None or head in ancestors(origin.versions, [offered]):
+            changes.heads[name] = offered
         else:
-            diverged[name] = f"{name} ({short_version_id(offered)} and {short_version_id(held)})"
+            plan.diverged[name] = head, offered
 
-    if diverged:
+    if plan.diverged and not rules.merges:
+        places = (
+            f"{name} ({short_version_id(offered)} and {short_version_id(held)})"
+            for name, (held, offered) in plan.diverged.items()
+        )
         raise Conflict(
             f"Each side has versions that the other lacks on timeline"
-            f" {', '.join(diverged.values())}. Nothing was changed.",
-            conflicts=list(diverged),
+            f" {', '.join(places)}. Nothing was changed.",
+            conflicts=list(plan.diverged),
             hint="Pull into a new repository, and bring your work to it with"
             " `repo.snapshots.download()` and `repo.snapshots.upload()`."
             " `stillframe.open(timeline=...)` copies another timeline alone.",
         )
+
+
+def _was_deleted(catalog: Catalog, name: str, head: bytes) -> bool:
+    """Return whether a catalog had this version on the timeline, and has deleted that since."""
+    ends = [end for timeline, end in catalog.deleted_heads if timeline == name]
+    if head not in ancestors(catalog.versions, ends):
+        return False
+    return name not in catalog.heads or head not in ancestors(
+        catalog.versions, [catalog.heads[name]]
+    )
+
+
+def _stays_deleted(origin: Catalog, destination: Catalog, name: str, rules: TransferRules) -> bool:
+    """Return whether the origin offers only what the destination has deleted under a name."""
+    if rules.revive and name not in destination.heads:
+        return False
+    offered, held = origin.heads[name], destination.heads.get(name)
+    # A new fork under the same name must not be moved on to the deleted work.
+    is_own = held is not None and destination.versions[held].timeline == name
+    is_ahead = is_own and held in ancestors(origin.versions, [offered])
+    return not is_ahead and _was_deleted(destination, name, offered)
 
 
 def _plan_snapshots(
@@ -170,6 +208,8 @@ def _plan_versions(
     changes = plan.changes
     arrived = {row.hash for row in plan.arrived}
     needed = set(changes.heads.values())
+    for heads in plan.diverged.values():
+        needed.update(heads, fork_points(destination.versions | origin.versions, heads))
     needed.update(taking.version for taking in changes.takings.values())
     needed.update(it.version for it in origin.takings.values() if it.snapshot in arrived)
 

@@ -179,6 +179,18 @@ class _TransferRun:
                 f" {_labels(plan.declined)}.",
                 "`revive=True` brings them back.",
             )
+        for name in sorted(plan.changes.dropped):
+            yield f"Timeline {name} was deleted in {destination}, as it was in {origin}."
+        for name in plan.spared_timelines:
+            yield with_hint(
+                f"Timeline {name} was deleted in {origin}, but is kept in {destination}.",
+                "`deletions=True` deletes it there too.",
+            )
+        for name in plan.declined_timelines:
+            yield with_hint(
+                f"Timeline {name} was deleted in {destination}, and stays so.",
+                "`revive=True` brings it back, if its name is free.",
+            )
         if plan.expired:
             yield with_hint(
                 f"Versions not copied, because they have expired in {destination}:"

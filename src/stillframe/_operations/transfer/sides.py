@@ -83,10 +83,13 @@ class RepositorySide:
             for row in plan.deleted:
                 work.events.append(SnapshotDeleted(snapshot_of(row)))
                 work.audit("delete", snapshot_id(row.hash), row.name)
+            for name in sorted(plan.changes.dropped):
+                work.audit("timeline-delete", name, before.heads[name].hex())
             rows = ledger.entry(
                 snapshots=plan.changes.snapshots,
                 takings=plan.changes.takings,
                 timelines=plan.changes.heads,
+                deleted_timelines=sorted(plan.changes.dropped),
             )
             work.audit(self._action, self._partner, plan.summary(), rows=rows)
         return plan

@@ -57,6 +57,7 @@ class TransferRules:
     keeps_everything: bool
     agreed: AgreedMarks
     now: int
+    merges: bool = False
 
 
 def is_live(row: SnapshotRow | None) -> bool:

@@ -13,9 +13,10 @@ from stillframe._operations.upkeep.verification import catalog_damage
 from stillframe._operations.write_back.workspace import clear_leftovers
 from stillframe._records.walk import intact, roots_of, walk
 from stillframe._storage import ledger
-from stillframe._storage.rows import Holding, SnapshotRow
+from stillframe._storage.rows import Holding, SnapshotRow, VersionRow
 from stillframe._storage.staging import store_again
 from stillframe._storage.store import UNKNOWN_COUNT, Store
+from stillframe._storage.version_graph import ancestors
 from stillframe._values import times
 
 DEFAULT_GRACE = timedelta(days=7)
@@ -84,17 +85,32 @@ def _purge_snapshots(work: Transaction, grace: timedelta) -> tuple[int, list[Hol
     needed = {it.version for it in store.snapshots.all_takings() if it.snapshot in kept}
     needed.update(head.hash for head in heads if head)
     versions = list(store.versions.all())
+    abandoned = _abandoned(work, versions, needed, grace)
     needed.update(parent for version in versions for parent in version.parents)
 
     holdings = [row.holding for row in kept.values()]
     for version in versions:
         if version.expired:
             continue
-        if version.timeline or version.hash in needed:
+        if (version.timeline or version.hash in needed) and version.hash not in abandoned:
             holdings.append(version.holding)
         else:
             store.versions.set_expired(version.hash, True)
     return len(snapshots) - len(kept), holdings
+
+
+def _abandoned(
+    work: Transaction, versions: list[VersionRow], held: set[bytes], grace: timedelta
+) -> set[bytes]:
+    """Return the versions that only timelines deleted at least `grace` ago lead to."""
+    deleted = work.context.store.versions.deleted_heads()
+    if not deleted:
+        return set()
+
+    cutoff = work.context.now() - times.span_micros(grace)
+    recent = {head for (_, head), time in deleted.items() if time > cutoff}
+    by_hash = {version.hash: version for version in versions}
+    return ancestors(by_hash, (head for _, head in deleted)) - ancestors(by_hash, held | recent)
 
 
 def _remove_all_but(store: Store, live: set[bytes]) -> int:

@@ -13,6 +13,7 @@ from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import Conflict
 from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
+from stillframe._storage.version_graph import fork_points
 from stillframe._values import times
 
 SAFETY_MICROS = times.span_micros(timedelta(days=30))
@@ -145,7 +146,13 @@ def _periodic_rules(
 def _expiring(context: Context, retention: Retention, kept: list[TakingRow]) -> list[VersionRow]:
     versions = context.store.versions
     heads = (versions.head(name) for name in versions.timelines())
-    held = {taking.version for taking in kept} | {head.hash for head in heads if head}
+    ends = {head.hash for head in heads if head}
+    # A deleted timeline can be brought back, until gc lets its head expire.
+    by_hash = {version.hash: version for version in versions.all()}
+    deleted = (by_hash.get(head) for _, head in versions.deleted_heads())
+    ends.update(head.hash for head in deleted if head and not head.expired)
+    # Without their merge base, two timelines could no longer be merged.
+    held = {taking.version for taking in kept} | ends | fork_points(by_hash, ends)
     newest_taking = {it.timeline: it.time for it in sorted(kept, key=lambda taking: taking.time)}
 
     def cutoff(timeline: str) -> int:
@@ -155,7 +162,7 @@ def _expiring(context: Context, retention: Retention, kept: list[TakingRow]) -> 
 
     return [
         version
-        for version in versions.all()
+        for version in by_hash.values()
         if version.timeline
         and context.chosen_timeline in (None, version.timeline)
         and not version.expired

@@ -14,6 +14,7 @@ from stillframe._records.walk import references, roots_of, walk
 from stillframe._storage.blocks import Block
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._storage.store import Store
+from stillframe._storage.version_graph import stray_tips
 
 _MAX_PROBLEMS = 100
 _ATTEMPTS = 3
@@ -179,17 +180,34 @@ def _missing_versions(catalog: _Catalog, takings: dict[bytes, TakingRow]) -> Ite
 
 
 def _wrong_heads(store: Store, catalog: _Catalog) -> Iterator[str]:
-    newest = {version.timeline: version for version in catalog.versions.values()}
-    for name in {*store.versions.timelines(), *filter(None, newest)}:
+    names = {it.timeline for it in catalog.versions.values() if it.timeline}
+    heads: dict[str, bytes] = {}
+    settled = set()
+    for name in names.union(store.versions.timelines()):
         try:
             head = store.versions.head(name)
         except SnapshotCorrupted as error:
             yield str(error)
+            settled.add(name)
             continue
 
-        is_known = head is not None and head.hash in catalog.versions
-        if head is None or head.expired or (is_known and newest.get(name, head).hash != head.hash):
+        if head and head.expired:
             yield f"The head of timeline {name} is not its newest version."
+        if head:
+            heads[name] = head.hash
+            if head.expired or head.hash not in catalog.versions:
+                settled.add(name)
+
+    # A timeline that was written since its versions were read cannot be judged by them.
+    deleted = store.versions.deleted_heads()
+    for name, hash in deleted:
+        if hash not in catalog.versions:
+            settled.add(name)
+            if store.versions.get(hash) is None:
+                yield f"The deleted timeline {name} has lost its head."
+
+    for name in stray_tips(catalog.versions, heads, deleted).keys() - settled:
+        yield f"The head of timeline {name} is not its newest version."
 
 
 def _check_expected(context: Context, expect: refs.Ref) -> list[str]:
@@ -198,7 +216,7 @@ def _check_expected(context: Context, expect: refs.Ref) -> list[str]:
     try:
         expected = refs.locate(context, expect).version
         heads = filter(None, map(versions.head, versions.timelines()))
-        if expected and any(expected in versions.ancestry(head) for head in heads):
+        if expected and any(expected in versions.history(head) for head in heads):
             return []
     except StillframeError as error:
         return [f"The expected version is not in the history. {error}"]

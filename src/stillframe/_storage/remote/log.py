@@ -110,7 +110,7 @@ class RemoteLog:
         repeated = [*self._entries[len(earlier) :], _LogEntry(number, b"", changes, dict(packs))]
         changes, packs = _combined(repeated)
 
-        facts = {
+        facts: dict[str, Any] = {
             "number": number,
             "follows": earlier[-1].hash if earlier else None,
             "versions": [[version_body(it)[0], it.expired] for it in changes.versions.values()],
@@ -119,6 +119,9 @@ class RemoteLog:
             "snapshots": [snapshot_body(it)[0] for it in changes.snapshots.values()],
             "packs": {name: list(listing) for name, listing in packs.items()},
         }
+        if changes.deleted_heads:
+            facts["deleted_heads"] = [[*end, time] for end, time in changes.deleted_heads.items()]
+            facts["dropped"] = sorted(changes.dropped)
         plain = ormsgpack.packb(facts, option=ormsgpack.OPT_SORT_KEYS)
         if len(plain) > _MAX_ENTRY_BYTES:
             raise LimitExceeded(f"The catalog of {self._place} would be over 2 GiB.")
@@ -194,4 +197,6 @@ def _catalog(facts: Any) -> Catalog:
         dict(facts["heads"]),
         {row.hash: row for row in takings},
         {row.hash: row for row in snapshots},
+        deleted_heads={(name, head): time for name, head, time in facts.get("deleted_heads", ())},
+        dropped=set(facts.get("dropped", ())),
     )

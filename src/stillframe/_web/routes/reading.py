@@ -101,13 +101,23 @@ def get_record(repo: Repo, collection: str, key: str, at: str = "head") -> Respo
 
 
 @router.get("/timelines", response_model=schemas.TimelinesSchema)
-def list_timelines(repo: Repo) -> Response:
-    return reply({"timelines": repo.timelines.list()})
+def list_timelines(repo: Repo, deleted: bool = False) -> Response:
+    return reply({"timelines": repo.timelines.list(deleted=deleted)})
 
 
 @router.post("/timelines", status_code=201, response_model=Timeline)
 def fork_timeline(repo: Repo, body: NewTimeline) -> Response:
     return reply(repo.timelines.fork(body.name, at=body.at), 201)
+
+
+@router.delete("/timelines/{name}", response_model=Timeline)
+def delete_timeline(repo: Repo, name: Segment) -> Response:
+    return reply(repo.timelines.delete(name))
+
+
+@router.post("/timelines/{name}/undelete", response_model=Timeline)
+def undelete_timeline(repo: Repo, name: Segment) -> Response:
+    return reply(repo.timelines.undelete(name))
 
 
 def _record(key: str, value: dict[str, Any]) -> dict[str, Any]:
