@@ -11,6 +11,7 @@ from benchmarks.measure import Row, table
 SECTIONS = {
     "engine": "engine.run",
     "growth": "engine.run_growth",
+    "merge": "engine.run_merges",
     "smaller": "engine.run_smaller",
     "whole-file-peers": "engine.run_whole_file_peers",
     "graph": "engine.run_graph",

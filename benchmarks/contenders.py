@@ -34,6 +34,16 @@ class Stillframe:
     def restore(self, version: str) -> str:
         return self._repo.restore(version).version.id
 
+    def commit_on_fork(self, name: str, entities: Iterable[Record]) -> None:
+        main = self._repo
+        main.timelines.fork(name)
+        self._repo = main.using(timeline=name)
+        self.commit(entities)
+        self._repo = main
+
+    def merge(self, name: str) -> str:
+        return self._repo.merge(name).version.id
+
     def snapshot(self) -> str:
         return self._repo.snapshots.create().version
 
@@ -92,6 +102,15 @@ class DoltLite:
         self._db.execute("BEGIN")
         self._db.execute("SELECT dolt_checkout(?, '--', 't')", (version,)).fetchall()
         return self._commit()
+
+    def commit_on_fork(self, name: str, entities: Iterable[Record]) -> None:
+        self._db.execute("SELECT dolt_checkout('-b', ?)", (name,)).fetchall()
+        self.commit(entities)
+        self._db.execute("SELECT dolt_checkout('main')").fetchall()
+
+    def merge(self, name: str) -> str:
+        ((hash,),) = self._db.execute("SELECT dolt_merge(?)", (name,)).fetchall()
+        return hash
 
     def get(self, version: str, id: str) -> Record:
         rows = self._db.execute("SELECT body FROM dolt_at_t(?) WHERE id = ?", (version, id))

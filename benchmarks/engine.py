@@ -26,6 +26,8 @@ MEASURES = {
     "get cold": ("One old record, cold", "s", None),
 }
 _GROWTH_TARGET = 1.5
+_MERGES = {"merge 10": "Merge of 10 edits a side", "merge 1000": "Merge of 1,000 edits a side"}
+_MERGE_TARGET = 1.5
 
 Samples = dict[str, list[float]]
 
@@ -55,6 +57,21 @@ def run_growth(scale: float) -> list[Row]:
     return [
         Row(name, large[key], "s", "a tenth the size", small[key], max_ratio=_GROWTH_TARGET)
         for key, name in (names | {"snapshot": "Snapshot"}).items()
+    ]
+
+
+def run_merges(scale: float) -> list[Row]:
+    """A million records, against DoltLite and against a tenth as many."""
+    size = int(1_000_000 * scale)
+    contenders = ("Stillframe", size), ("DoltLite", size), ("Stillframe", size // 10)
+    ours, dolt, small = _trials(*contenders, mode=("merges",))
+    return [
+        Row(name, ours[key], "s", peer, theirs[key], max_ratio=target)
+        for peer, theirs, target in (
+            ("DoltLite", dolt, _MERGE_TARGET),
+            ("a tenth the size", small, _GROWTH_TARGET),
+        )
+        for key, name in _MERGES.items()
     ]
 
 

@@ -1,4 +1,4 @@
-"""One contender, in a process of its own: `python -m benchmarks.trial NAME SIZE [graph]`.
+"""One contender, in a process of its own: `python -m benchmarks.trial NAME SIZE [graph|merges]`.
 
 It prints an empty line when it gives up its turn, goes on when it reads one, and ends with JSON.
 """
@@ -19,7 +19,7 @@ _FEW_REPEATS = 20
 _CHECKED_TARGETS = 10
 _VERSIONS_BACK = 10
 _TURN_STEPS = 20
-_LONG_STEPS = ("import", "commit 1000", "scan")
+_LONG_STEPS = ("import", "commit 1000", "merge 1000", "scan")
 
 
 class Trial:
@@ -43,6 +43,21 @@ class Trial:
         for target in (it["target"] for it in relationships[:_CHECKED_TARGETS]):
             sources = {it["source"] for it in relationships if it["target"] == target}
             check(self._store.sources_of(target) == sources, f"the relationships to {target}")
+
+    def run_merges(self) -> None:
+        """The two sides edit different records, since DoltLite holds each record as one value."""
+        self._import()
+        for edits, repeats in ((10, 40), (1000, 7)):
+            for number in range(repeats):
+                both = self._workload.edits(min(2 * edits, self._workload.size))
+                name = f"side-{edits}-{number}"
+                self._store.commit_on_fork(name, both[::2])
+                self._store.commit(both[1::2])
+                self._head = self._measure(f"merge {edits}", partial(self._store.merge, name))
+                self._model.update((it["id"], it) for it in both)
+
+        found = sum(_same(record, self._model[id]) for id, record in self._store.scan())
+        check(found == len(self._model), "the records after the merges")
 
     def run(self) -> None:
         self._import()
@@ -169,8 +184,8 @@ def _same(found: dict, record: dict) -> bool:
 
 
 if __name__ == "__main__":
-    name, size, *graph = sys.argv[1:]
+    name, size, *mode = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
         trial = Trial(name, int(size), Path(folder))
-        trial.run_graph() if graph else trial.run()
+        getattr(trial, "_".join(["run", *mode]))()
     print(json.dumps(trial.samples))

@@ -140,3 +140,20 @@ def test_a_choice_for_a_conflict_that_has_changed_since_is_refused(shell, fixed,
 
     shell("revert", "bad", "--resolve", "c.json", status=2)
     assert fixed.read_text() == newer
+
+
+def test_a_merge_shows_its_conflicts_and_then_goes_on_and_can_be_undone(shell, fixed, tmp_path):
+    before, theirs = fixed.read_text(), tmp_path / "theirs.csv"
+    theirs.write_text(SPOILT.replace("LGW,0", "LGW,999").replace("DOV,0", "DOV,7"))
+    shell("timeline", "fork", "other")
+    shell("snap", theirs, "--timeline", "other")
+
+    refusal = shell("merge", "other", status=3).err
+    assert "the other side has" in refusal and fixed.read_text() == before
+
+    done = shell(*commands_in(refusal)[0]).out
+    assert "Merged other" in done and fixed.read_text() == before.replace("DOV,0", "DOV,7")
+    assert "nothing to do: main has all of other" in shell("merge", "other").out
+
+    shell(*shlex.split(done.partition("To undo: ")[2])[1:])
+    assert fixed.read_text() == before

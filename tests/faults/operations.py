@@ -214,4 +214,44 @@ class RestoreFolder(Restore):
     files = staticmethod(table_files)
 
 
-OPERATIONS = (Edit, Snap, Restore, RestoreFolder, Gc, Pull)
+class Merge(Operation):
+    """Of a timeline whose file has changed, into a file with an edit that was never captured."""
+
+    def start(self, repo):
+        self.ours, self.theirs = self.source / "nodes.csv", self.folder / "nodes.csv"
+        put_files(self.source, {self.ours.name: self.table(0, 0)})
+        repo.capture(self.ours, name="first", tags=["keep"])
+        repo.timelines.fork("other")
+
+    @staticmethod
+    def table(first, last):
+        rows = [first, *range(_RECORDS), last]
+        return ("id,step\n" + "".join(f"n{n},{it}\n" for n, it in enumerate(rows))).encode()
+
+    def prepare(self, repo):
+        super().prepare(repo)
+        self.ours.write_bytes(self.table(self.step, self.step - 1))
+        self.theirs.write_bytes(self.table(0, self.step))
+        repo.using(timeline="other").capture(self.theirs, name=f"s{self.step}")
+
+    def run(self, repo):
+        repo.merge(f"s{self.step}")
+
+    def took_effect(self, repo):
+        old, new = self.table(self.step, self.step - 1), self.table(self.step, self.step)
+        found, theirs = self.ours.read_bytes(), repo.snapshots.get(f"s{self.step}").version
+        assert found in (old, new)
+        if found == new:
+            assert list(self.exported(repo, "safety").values()) == [old]
+
+        is_recorded = theirs in repo.at().version.parents
+        assert found == new or not is_recorded
+        assert "merges" in store_of(repo).features.read() or not is_recorded
+
+        # Running it again finishes it, however far it got.
+        assert repo.merge(theirs).applied != is_recorded
+        assert self.ours.read_bytes() == new and theirs in repo.at().version.parents
+        return is_recorded
+
+
+OPERATIONS = (Edit, Snap, Restore, RestoreFolder, Merge, Gc, Pull)

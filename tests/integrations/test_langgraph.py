@@ -178,3 +178,21 @@ def test_an_ordering_skips_items_that_lack_the_field_and_compares_iso_dates():
         assert [it.key for it in store.search((), filter={"on": {"$gt": "2026-01-01"}})] == ["b"]
         with pytest.raises(stillframe.InvalidInput, match="like"):
             store.search((), filter={"on": {"$like": "2026"}})
+
+
+def test_two_forks_of_a_store_are_merged_into_it(tmp_path):
+    with StillframeStore(tmp_path / "memory") as store:
+        first, second = store.fork("first"), asyncio.run(store.afork("second", author="bob"))
+        first.put(("users",), "ann", {"drink": "tea"})
+        second.put(("users",), "bob", {"drink": "milk"})
+        first.close()
+        assert store.search(("users",)) == []
+
+        assert store.merge(first).message == "Merged first"
+        asyncio.run(store.amerge("second"))
+        assert store.get(("users",), "bob") == second.get(("users",), "bob")
+
+        store.put(("users",), "ann", {"drink": "tea", "city": "York"})
+        first.put(("users",), "ann", {"drink": "coffee"})
+        store.merge(first)
+        assert store.get(("users",), "ann").value == {"drink": "coffee", "city": "York"}

@@ -56,3 +56,27 @@ def test_a_rollback_and_a_diff_take_a_selection(agent):
     ]
     agent("memory_rollback", to="empty", type=["firm"])
     assert list(agent.facts()) == ["ann"]
+
+
+def test_an_agent_works_on_a_fork_and_merges_it(agent):
+    agent("create_entities", entities=[entity("a", "first")])
+    assert agent("memory_fork", name="idea")["previous_timeline"] == "mcp"
+    agent("add_observations", observations=[{"entityName": "a", "contents": ["forked"]}])
+
+    agent("memory_switch", timeline="mcp")
+    assert agent.facts() == {"a": ["first"]}
+    agent("create_entities", entities=[entity("b")])
+    assert len(agent("memory_merge", timeline="idea", dry_run=True)["changes"]) == 1
+
+    done = agent("memory_merge", timeline="idea")
+    assert agent.facts() == {"a": ["first", "forked"], "b": []}
+    assert "nothing to do" in agent("memory_merge", timeline="idea")["message"]
+
+    agent("memory_rollback", to=done["to_undo_roll_back_to"])
+    assert agent.facts() == {"a": ["first"], "b": []}
+
+
+def test_an_empty_memory_forks_and_an_agent_stays_on_its_own_timelines(agent):
+    agent("memory_fork", name="idea")
+    assert "already" in agent.failure("memory_fork", name="mcp")
+    assert "only to mcp, idea." in agent.failure("memory_switch", timeline="main")

@@ -45,6 +45,7 @@ ROUTES = {
     "POST /versions/{ref}/revert": ("admin", {}),
     "DELETE /timelines/{name}": ("admin", {}),
     "POST /timelines/{name}/undelete": ("admin", {}),
+    "POST /versions/{ref}/merge": ("admin", {}),
     "POST /prune": ("admin", {"json": {"keep_last": 1}}),
     "POST /gc": ("admin", {}),
     "GET /audit": ("admin", {}),

@@ -48,3 +48,18 @@ def test_a_request_never_names_a_file(site, tmp_path, field):
     response = site.call("POST", "/versions/bad/revert", json={field: str(tmp_path / "c.json")})
     assert response.status_code == 400
     assert not (tmp_path / "c.json").exists()
+
+
+def test_a_timeline_is_merged_once_its_conflicts_are_decided(site):
+    site.repo.timelines.fork("other", at="bad")
+    put(site.repo.using(timeline="other"), b={"n": 5}, c={"n": 6})
+
+    response = site.call("POST", "/versions/other/merge")
+    (conflict,) = response.json()["error"]["conflicts"]
+    assert response.status_code == 409
+    assert (conflict["base"], conflict["ours"], conflict["theirs"]) == (0, 2, 5)
+
+    done = site.post("/versions/other/merge", on_conflict="keep")
+    assert len(done["version"]["parents"]) == 2
+    assert entities(site.repo) == {"a": {"n": 0, "m": 0}, "b": {"n": 2}, "c": {"n": 6}}
+    assert not site.post("/versions/other/merge")["applied"]

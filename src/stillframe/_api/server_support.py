@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from stillframe._api.repository import Repository
+from stillframe._api.timelines import Timeline
 from stillframe._core import roles
 from stillframe._core.access import performing
-from stillframe._core.name_rules import several
+from stillframe._core.name_rules import check_name, several
 from stillframe._core.results import Snapshot
 from stillframe._errors import NotFound
 from stillframe._operations.explain.diffs import Diff
@@ -66,7 +67,7 @@ def on_timeline(repo: Repository, name: str) -> Repository:
 
 def undo_on_head(
     repo: Repository,
-    action: Literal["restore", "revert"],
+    action: Literal["restore", "revert", "merge"],
     ref: str,
     *,
     message: str | None,
@@ -77,7 +78,7 @@ def undo_on_head(
     resolve: Sequence[Mapping[str, Any]] = (),
     **selection: Any,
 ) -> Restore:
-    """Restore or revert by moving head, without writing to the timeline's source.
+    """Restore, revert or merge by moving head, without writing to the timeline's source.
 
     If `if_head` is given, it is compared with head in the transaction that moves head.
     """
@@ -99,6 +100,14 @@ def undo_on_head(
         if_head=if_head,
     )
     return requests.run(context, request)
+
+
+def fork_even_if_empty(repo: Repository, name: str) -> Timeline:
+    """Fork at head. A timeline that has no version yet first gets an empty one."""
+    check_name(name, "timeline's name")
+    if repo.at().version is None:
+        repo.snapshots.create(description="Empty, before the first fork")
+    return repo.timelines.fork(name)
 
 
 def diff_from_nothing(repo: Repository, id: str, **selection: Any) -> Diff:

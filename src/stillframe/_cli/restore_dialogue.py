@@ -1,4 +1,4 @@
-"""Asking about, and reporting, a restore, a revert or an export."""
+"""Asking about, and reporting, a restore, a revert, a merge or an export."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ class WritingOptions:
     safety_file: str | None
 
 
+head_only_flag = flag("--head-only", "Move head, and leave the source alone.")
 writing_options = option_group(
     "writing",
     WritingOptions,
@@ -54,7 +55,7 @@ class RestoreDialogue:
         self._answer: bool | None = None
 
     def run(self, write: Callable[..., Restore], *arguments: str, **keywords: Any) -> None:
-        """Call `restore`, `revert` or `export` of an open repository, and report the result."""
+        """Call a repository's `restore`, `revert`, `merge` or `export`, and report the result."""
         options = self._options
         try:
             result = write(

@@ -3,8 +3,9 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 from langgraph.config import get_config
 from langgraph.store.base import (
@@ -22,7 +23,8 @@ from langgraph.store.base import (
 )
 
 import stillframe
-from stillframe import InvalidInput, Repository, Vector, View
+from stillframe import InvalidInput, Repository, Restore, Vector, View
+from stillframe._api.server_support import fork_even_if_empty
 from stillframe._core.name_rules import check_name
 from stillframe._langgraph import filters, items, vectors
 
@@ -71,6 +73,37 @@ class StillframeStore(BaseStore):
     def close(self) -> None:
         if self._is_owner:
             self.repository.close()
+
+    def fork(self, name: str, *, author: str | None = None) -> Self:
+        """Return a store on a new timeline, which starts with this one's items.
+
+        It shares this store's index and open repository, so it needs no closing of its own.
+        """
+        forked = copy(self)
+        forked._is_owner = False  # noqa: SLF001
+        forked.repository = self.repository.using(timeline=name, author=author)
+        fork_even_if_empty(self.repository.using(author=author), name)
+        return forked
+
+    def merge(self, other: "StillframeStore | str", **options: Any) -> Restore:
+        """Bring in the writes of another store of this repository, or of a timeline or other REF.
+
+        `options` are those of `Repository.merge`, such as `on_conflict` and `dry_run`.
+        """
+        if isinstance(other, StillframeStore):
+            # An id, unlike a name, cannot be mistaken for something in another repository.
+            head, name = other.repository.at().version, other.repository.timelines.current
+            if head is None:
+                raise InvalidInput(f"Timeline {name} has no version to merge.")
+            options.setdefault("message", f"Merged {name}")
+            return self.repository.merge(head, **options)
+        return self.repository.merge(other, **options)
+
+    async def afork(self, name: str, *, author: str | None = None) -> Self:
+        return await asyncio.to_thread(self.fork, name, author=author)
+
+    async def amerge(self, other: "StillframeStore | str", **options: Any) -> Restore:
+        return await asyncio.to_thread(self.merge, other, **options)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Run the operations, and store all of their writes or none.

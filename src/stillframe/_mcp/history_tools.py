@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from stillframe import InvalidInput, Repository, Snapshot, Version
+from stillframe import InvalidInput, Snapshot, Version
 from stillframe._api.json_forms import to_json
 from stillframe._mcp.arguments import (
     DEFAULT_LIMIT,
@@ -20,7 +20,6 @@ from stillframe._mcp.arguments import (
     Types,
 )
 from stillframe._mcp.graph_reading import relation_record
-from stillframe._mcp.memory_tools import for_caller
 from stillframe._mcp.pages import (
     bad_cursor,
     counts_of,
@@ -29,6 +28,7 @@ from stillframe._mcp.pages import (
     shortened,
 )
 from stillframe._mcp.schemas import Relation
+from stillframe._mcp.session import Session
 from stillframe._mcp.toolbox import Toolbox
 from stillframe._mcp.undo_tools import UndoTools
 from stillframe._records.keys import RELATIONSHIPS, key_of
@@ -38,19 +38,19 @@ _MAX_COUNT_DIGITS = 18
 
 
 class HistoryTools:
-    def __init__(self, repo: Repository, warning: Callable[[], str | None]) -> None:
-        self._repo = repo
+    def __init__(self, session: Session, warning: Callable[[], str | None]) -> None:
+        self._session = session
         self._warning = warning
 
     def register(self, toolbox: Toolbox) -> None:
         toolbox.add(self.memory_checkpoint, "adds")
         for reads in (self.memory_list, self.memory_diff, self.memory_history):
             toolbox.add(reads, "reads")
-        UndoTools(self._repo, self._with_warning).register(toolbox)
+        UndoTools(self._session, self._with_warning).register(toolbox)
 
     def memory_checkpoint(self, name: str = "", description: str = "") -> Result:
         """Bookmark the memory as it is now, to compare with or roll back to later."""
-        snapshots = for_caller(self._repo).snapshots
+        snapshots = self._session.for_caller().snapshots
         snapshot = snapshots.create(name or None, description=description or None)
         return self._with_warning(shortened(_checkpoint(snapshot)) | {"existed": snapshot.existed})
 
@@ -60,7 +60,7 @@ class HistoryTools:
         if not skipped.isdecimal() or len(skipped) > _MAX_COUNT_DIGITS:
             raise bad_cursor()
 
-        found = self._repo.snapshots.list(skip=int(skipped), take=limit + 1)
+        found = self._session.repo.snapshots.list(skip=int(skipped), take=limit + 1)
         numbered = enumerate(found.snapshots, int(skipped) + 1)
         shown, following = page(((_checkpoint(it), [str(count)]) for count, it in numbered), limit)
         return self._with_warning(
@@ -86,7 +86,7 @@ class HistoryTools:
         else:
             old, new = self._id_of_ref(old), self._id_of_ref(new)
 
-        diff = self._repo.diff(old, new, only=only, type=type, field=field, where=where)
+        diff = self._session.repo.diff(old, new, only=only, type=type, field=field, where=where)
         changes = diff.changes(after=after)
         items = ((to_json(it), [old, new, it.collection, it.key]) for it in changes)
         shown, following = page(items, limit)
@@ -112,7 +112,9 @@ class HistoryTools:
         elif name is not None:
             entries = self._changes(ENTITIES, key_of(name), start, limit)
         else:
-            entries = ((it, _change_counts(it)) for it in self._repo.log(start, take=limit + 2))
+            entries = (
+                (it, _change_counts(it)) for it in self._session.repo.log(start, take=limit + 2)
+            )
 
         # A cursor names the last version that was shown.
         items = ((_version(it) | more, [it.id]) for it, more in entries if it.id != start)
@@ -122,13 +124,15 @@ class HistoryTools:
     def _changes(
         self, collection: str, key: str, start: str, limit: int
     ) -> Iterator[tuple[Version, Result]]:
-        for entry in self._repo.history(key, collection=collection, at=start, take=limit + 2):
+        for entry in self._session.repo.history(
+            key, collection=collection, at=start, take=limit + 2
+        ):
             gap = {"gap": "Versions just before this one have expired."} if entry.gap else {}
             yield entry.version, (to_json(entry.change) or {}) | gap
 
     def _id_of_ref(self, ref: str) -> str:
         """Resolve a REF to an id, so that later pages show the same diff even if head moves."""
-        found = self._repo.snapshots.get(ref) or self._repo.at(ref).version
+        found = self._session.repo.snapshots.get(ref) or self._session.repo.at(ref).version
         return found.id if found else ref
 
     def _with_warning(self, result: Result) -> Result:

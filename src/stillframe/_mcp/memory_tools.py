@@ -4,20 +4,19 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from functools import partial
 
-from stillframe import Repository
-from stillframe._limits import MAX_NAME_CHARACTERS
 from stillframe._mcp import graph_reading, schemas
 from stillframe._mcp.graph_writing import GraphWriter, writing
 from stillframe._mcp.schemas import Addition, Deletion, Done, Graph, MemoryEntity, Relation
-from stillframe._mcp.toolbox import Toolbox, client_name
+from stillframe._mcp.session import Session
+from stillframe._mcp.toolbox import Toolbox
 
 _MAX_NAMES_IN_MESSAGE = 3
 _MAX_SHOWN_NAME_CHARACTERS = 60
 
 
 class MemoryTools:
-    def __init__(self, repo: Repository) -> None:
-        self._repo = repo
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def register(self, toolbox: Toolbox) -> None:
         add = partial(toolbox.add, is_lenient=True)
@@ -67,15 +66,15 @@ class MemoryTools:
 
     def read_graph(self) -> Graph:
         """Recall every entity and relation."""
-        return graph_reading.read_graph(self._repo.at())
+        return graph_reading.read_graph(self._session.repo.at())
 
     def search_nodes(self, query: str) -> Graph:
         """Recall entities whose name, type or facts contain some text, with their relations."""
-        return graph_reading.search_nodes(self._repo.at(), query)
+        return graph_reading.search_nodes(self._session.repo.at(), query)
 
     def open_nodes(self, names: list[str]) -> Graph:
         """Recall entities by their exact names, with their relations."""
-        return graph_reading.open_nodes(self._repo.at(), names)
+        return graph_reading.open_nodes(self._session.repo.at(), names)
 
     def _writing(self, tool: str, subjects: Iterable[str]) -> AbstractContextManager[GraphWriter]:
         """Start a version whose message names the tool and the first few things that it changes."""
@@ -83,14 +82,7 @@ class MemoryTools:
         shown = ", ".join(it[:_MAX_SHOWN_NAME_CHARACTERS] for it in names[:_MAX_NAMES_IN_MESSAGE])
         if len(names) > _MAX_NAMES_IN_MESSAGE:
             shown += f" and {len(names) - _MAX_NAMES_IN_MESSAGE:,} more"
-        return writing(for_caller(self._repo), f"{tool}: {shown}")
-
-
-def for_caller(repo: Repository) -> Repository:
-    """Return the repository with the MCP client added to its author, as in `ann via my-editor`."""
-    client = "".join(filter(str.isprintable, client_name.get() or "")).strip()
-    author = " via ".join(filter(None, [repo.author, client]))
-    return repo.using(author=author[:MAX_NAME_CHARACTERS] or None)
+        return writing(self._session.for_caller(), f"{tool}: {shown}")
 
 
 def _phrase(relation: Relation) -> str:

@@ -10,6 +10,7 @@ from stillframe._mcp.graph_resource import GraphResource
 from stillframe._mcp.history_tools import HistoryTools
 from stillframe._mcp.memory_file import MemoryFile
 from stillframe._mcp.memory_tools import MemoryTools
+from stillframe._mcp.session import Session
 from stillframe._mcp.tool_server import ToolServer
 from stillframe._mcp.toolbox import Toolbox
 
@@ -52,10 +53,12 @@ def _require_editable(repo: Repository) -> None:
 
 
 def _add_memory(server: ToolServer, repo: Repository, file: MemoryFile | None) -> None:
-    memory = MemoryTools(repo)
+    session = Session(repo)
+    memory = MemoryTools(session)
     resource = GraphResource(server, memory)
     toolbox = Toolbox(
         server, before_call=file.check if file else lambda: None, after_write=resource.announce
     )
     memory.register(toolbox)
-    HistoryTools(repo, lambda: file.warning if file else None).register(toolbox)
+    session.register(toolbox)
+    HistoryTools(session, lambda: file.warning if file else None).register(toolbox)

@@ -21,6 +21,7 @@ Effect = Literal["reads", "adds", "deletes", "undoes"]
 _OWN_TERMS = {
     "on_conflict='keep'": '`on_conflict: "keep"`',
     "on_conflict='take'": '`on_conflict: "take"`',
+    "dry_run=True": "`dry_run`",
     "resolve=...": "`resolve`",
     "only=...": "`only`",
     "repo.snapshots.list()": "memory_list",

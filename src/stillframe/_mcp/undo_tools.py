@@ -1,13 +1,13 @@
-"""The tools that take writes back. A docstring here is what the agent reads."""
+"""The tools that take writes back, or merge them. A docstring here is what the agent reads."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated
 
 from pydantic import Field
 
-from stillframe import Conflict, InvalidInput, Repository, Restore
+from stillframe import Conflict, InvalidInput, Restore
 from stillframe._api.json_forms import to_json
 from stillframe._mcp.arguments import (
     DEFAULT_LIMIT,
@@ -23,20 +23,20 @@ from stillframe._mcp.arguments import (
     Result,
     Types,
 )
-from stillframe._mcp.memory_tools import for_caller
 from stillframe._mcp.pages import counts_of, decode_cursor, page, shortened, whole_items
+from stillframe._mcp.session import Session
 from stillframe._mcp.toolbox import Toolbox
 
 _WOULD_BE = {"added": "would be added", "removed": "would be removed", "modified": "would change"}
 
 
 class UndoTools:
-    def __init__(self, repo: Repository, with_warning: Callable[[Result], Result]) -> None:
-        self._repo = repo
+    def __init__(self, session: Session, with_warning: Callable[[Result], Result]) -> None:
+        self._session = session
         self._with_warning = with_warning
 
     def register(self, toolbox: Toolbox) -> None:
-        for undoes in (self.memory_rollback, self.memory_revert):
+        for undoes in (self.memory_rollback, self.memory_revert, self.memory_merge):
             toolbox.add(undoes, "undoes")
 
     def memory_rollback(
@@ -57,7 +57,7 @@ class UndoTools:
         With dry_run, it lists the records that would change. To take back one write and keep the
         later ones, use memory_revert.
         """
-        repo = for_caller(self._repo)
+        repo = self._session.for_caller()
         if not dry_run and repo.at().version is None and repo.at(to).version:
             # Give the timeline an empty first version. If its first version were a captured one, it
             # would count as captured, and refuse every later write.
@@ -97,7 +97,7 @@ class UndoTools:
         first, to see the records that would change.
         """
         undo = partial(
-            for_caller(self._repo).revert,
+            self._session.for_caller().revert,
             version,
             only=only,
             type=type,
@@ -108,6 +108,41 @@ class UndoTools:
             resolve=resolve,
         )
         return self._run(undo, dry_run, limit, cursor)
+
+    def memory_merge(
+        self,
+        timeline: Annotated[str, Field(description="A timeline, a checkpoint or a version")],
+        dry_run: bool = False,
+        only: Only = (),
+        type: Types = (),
+        field: Fields = (),
+        where: Conditions = (),
+        on_conflict: Annotated[
+            str | Sequence[str],
+            Field(
+                description="Where the sides clash: `stop`, `keep` this side, or `take` the other."
+                " For one field, `FIELD=keep`, `take`, `union`, `max` or `min`"
+            ),
+        ] = "stop",
+        resolve: Resolutions = (),
+        limit: Limit = DEFAULT_LIMIT,
+        cursor: Cursor = "",
+    ) -> Result:
+        """Bring another timeline's writes into this memory. If they conflict, nothing changes.
+
+        Merging again brings only what is new. With dry_run, it lists the records that would change.
+        """
+        merge = partial(
+            self._session.for_caller().merge,
+            timeline,
+            only=only,
+            type=type,
+            field=field,
+            where=where,
+            on_conflict=on_conflict,
+            resolve=resolve,
+        )
+        return self._run(merge, dry_run, limit, cursor)
 
     def _run(self, undo: Callable[..., Restore], dry_run: bool, limit: int, cursor: str) -> Result:
         if cursor and not dry_run:
@@ -128,7 +163,7 @@ class UndoTools:
             result |= _preview(restore, limit, cursor)
         if restore.version:
             result["version"] = restore.version.id[:SHORT_ID_CHARACTERS]
-            for parent in restore.version.parents:
+            for parent in restore.version.parents[:1] if restore.undo else ():
                 result["to_undo_roll_back_to"] = parent[:SHORT_ID_CHARACTERS]
         return self._with_warning(result)
 

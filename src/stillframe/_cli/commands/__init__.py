@@ -26,6 +26,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "revert": ("restore:revert", "Undo one change, and keep later ones."),
     },
     "Share": {
+        "merge": ("merge:merge", "Join another timeline's work into this one."),
         "export": ("export:export", "Write a snapshot in any format."),
         "download": ("archives:download", "Write a snapshot as a self-verifying archive."),
         "upload": ("archives:upload", "Add the snapshot in an archive."),

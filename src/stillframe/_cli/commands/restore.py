@@ -4,12 +4,15 @@ from typing import Any
 
 from stillframe._cli import parameters
 from stillframe._cli.conflict_dialogue import conflict_options
-from stillframe._cli.declarations import PATH, flag, option
+from stillframe._cli.declarations import PATH, option
 from stillframe._cli.invocation import Invocation, command
-from stillframe._cli.restore_dialogue import RestoreDialogue, WritingOptions, writing_options
+from stillframe._cli.restore_dialogue import (
+    RestoreDialogue,
+    WritingOptions,
+    head_only_flag,
+    writing_options,
+)
 from stillframe._cli.usage_hints import hint_if_ref_is_a_path
-
-_head_only = flag("--head-only", "Move head, and leave the source alone.")
 
 
 @command("restore")
@@ -18,7 +21,7 @@ _head_only = flag("--head-only", "Move head, and leave the source alone.")
 @parameters.selection
 @conflict_options
 @parameters.message
-@_head_only
+@head_only_flag
 @writing_options
 def restore(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any) -> None:
     """Put a snapshot back, byte for byte, as a new version.
@@ -44,7 +47,7 @@ def restore(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any
 @option("--by", "AUTHOR", "Undo only the versions of this author.")
 @conflict_options
 @parameters.message
-@_head_only
+@head_only_flag
 @writing_options
 def revert(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any) -> None:
     """Undo one change, and keep later ones.

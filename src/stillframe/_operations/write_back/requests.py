@@ -116,7 +116,9 @@ def _revert(context: Context, request: Request) -> Restore:
 def _merge(context: Context, request: Request) -> Restore:
     text = refs.ref_text(request.ref)
     origin = _existing(context, text)
-    name = text if text in context.store.versions.timelines() else origin.label
+    name = text.removeprefix(refs.TIMELINE_PREFIX)
+    if origin.snapshot or name not in context.store.versions.timelines():
+        name = origin.label
     # This raises if there are several timelines, and it is not clear which one is meant.
     refs.head_of(context)
     return _join(context, request, origin, name, context.timeline)

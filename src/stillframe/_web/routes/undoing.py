@@ -1,4 +1,4 @@
-"""Restore and revert. Over HTTP they move a timeline's head, and never write a source."""
+"""Restore, revert and merge. Over HTTP they move a timeline's head, and never write a source."""
 
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ class RestoreOptions(Body):
         default=[], description="Collections, namespaces, keys or names to choose."
     )
     type: list[str] = Field(default=[], description="Types, labels or RDF classes to choose.")
-    field: list[str] = Field(default=[], description="The only fields to put back.")
+    field: list[str] = Field(default=[], description="The only fields to change.")
     where: list[str] = Field(default=[], description="Conditions, each FIELD=VALUE.")
     on_conflict: str | list[str] = Field(
         default="stop", description="stop, keep or take; or FIELD=keep, take, union, max or min."
@@ -52,8 +52,17 @@ def revert_version(repo: Repo, ref: Segment, body: RevertOptions | None = None) 
     return _undo(repo, "revert", ref, body or RevertOptions())
 
 
+@router.post("/versions/{ref}/merge", response_model=schemas.RestoreSchema)
+def merge_version(repo: Repo, ref: Segment, body: RestoreOptions | None = None) -> Response:
+    """Join a timeline, or any other REF, into this timeline as a version with two parents."""
+    return _undo(repo, "merge", ref, body or RestoreOptions())
+
+
 def _undo(
-    repo: Repository, action: Literal["restore", "revert"], ref: str, options: RestoreOptions
+    repo: Repository,
+    action: Literal["restore", "revert", "merge"],
+    ref: str,
+    options: RestoreOptions,
 ) -> Response:
     result = undo_on_head(repo, action, ref, **options.model_dump())
     data = to_json(result)
