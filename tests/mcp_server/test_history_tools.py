@@ -5,6 +5,7 @@ import pytest
 
 import stillframe
 from tests.mcp_server.client import entity, ours, relation
+from tests.support.timelines import fork, put
 
 
 @pytest.fixture
@@ -188,3 +189,25 @@ def test_a_misspelt_argument_or_name_is_refused_in_words_that_an_agent_can_act_o
     assert "entityName" in agent.failure("memory_history", entityName="bo")
     assert "memory_list" in agent.failure("memory_rollback", to="yesterday")
     assert list(agent.facts()) == ["bo"]
+
+
+def test_pages_of_history_have_each_side_of_a_merge_once(tmp_path):
+    with stillframe.open(tmp_path / ".stillframe", timeline="mcp") as repo:
+        put(repo, a=0)
+        side = fork(repo, "side")
+        for number in (1, 2):
+            put(side, a=number)
+            put(repo, a=-number)
+        repo.merge("side", on_conflict="keep")
+        put(repo, a=3)
+        log, changes = repo.log(), [it.version for it in repo.history("a")]
+
+    with ours(tmp_path) as agent:
+        for arguments, expected in (({}, log), ({"name": "a"}, changes)):
+            seen, cursor = [], ""
+            while cursor is not None:
+                page = agent("memory_history", limit=1, cursor=cursor, **arguments)
+                seen += [it["version"] for it in page["versions"]]
+                cursor = page["next_cursor"]
+            assert seen == [it.id[: len(seen[0])] for it in expected]
+    assert (len(log), len(changes)) == (7, 6)

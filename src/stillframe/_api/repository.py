@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -39,6 +40,8 @@ from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollecti
 from stillframe._operations.upkeep.retention import Pruning, prune
 from stillframe._operations.upkeep.verification import Verification, verify
 from stillframe._operations.watch import polling
+from stillframe._operations.write_back.conflict_files import Resolutions
+from stillframe._operations.write_back.job import Request
 from stillframe._records.record import ATOMS
 from stillframe._records.selection import Names, Selection, Where
 
@@ -119,14 +122,16 @@ class Repository(WriteBackMethods):
             file_name=capture.file_name(second.version.source if second.version else None),
         )
 
-    def log(self, ref: Ref = HEAD, *, take: int | None = None) -> list[Version]:
-        """Return a version and those before it, newest first. Expired ones keep their place."""
-        if take is not None and take < 0:
-            raise InvalidInput("take cannot be negative.")
+    def log(self, ref: Ref = HEAD, *, take: int | None = None, skip: int = 0) -> list[Version]:
+        """Return a version and those before it, newest first, from both sides of each merge.
+
+        Expired ones keep their place. To page while head moves, name the first version by its id.
+        """
+        page = _page(skip, take)
         with performing(self._context, "read"):
             start = refs.locate(self._context, ref).version
-            line = self._context.store.versions.ancestry(start) if start else ()
-            return list(map(VersionCounter(self._context).version, islice(line, take)))
+            line = self._context.store.versions.history(start) if start else ()
+            return list(map(VersionCounter(self._context).version, islice(line, *page)))
 
     def history(
         self,
@@ -135,6 +140,7 @@ class Repository(WriteBackMethods):
         collection: str | None = None,
         at: Ref = HEAD,
         take: int | None = None,
+        skip: int = 0,
         type: Names = (),
         field: Names = (),
         where: Where = (),
@@ -145,12 +151,11 @@ class Repository(WriteBackMethods):
         and `where` choose among the changes, as in `diff`.
         """
         selection = Selection.of(type=type, field=field, where=where)
-        if take is not None and take < 0:
-            raise InvalidInput("take cannot be negative.")
+        page = _page(skip, take)
         with performing(self._context, "read"):
             start = refs.resolve(self._context, at).version
             entries = history(self._context, start, key, collection, selection) if start else ()
-            return list(islice(entries, take))
+            return list(islice(entries, *page))
 
     def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[Validity]:
         """Return the stretches of history in which a record was there, oldest first."""
@@ -274,13 +279,32 @@ class Repository(WriteBackMethods):
         revive: bool = False,
         heal: bool = False,
         unlimited: bool = False,
+        merge: bool = False,
+        on_conflict: Names = "stop",
+        conflicts: Location | None = None,
+        resolve: Resolutions | None = None,
     ) -> Transfer:
         """The reverse of `push`. Heads move, but no source is written.
 
-        `unlimited` lifts the limits on how far the remote may expand.
+        `unlimited` lifts the limits on how far the remote may expand. `merge` joins a timeline
+        on which each side has new versions. `on_conflict`, `conflicts` and `resolve` then decide
+        conflicts as they do for a merge, where "keep" is this side and "take" is the remote's.
         """
         from stillframe._operations.transfer.push_and_pull import transfer
 
+        request = Request(
+            action="merge",
+            ref=HEAD,
+            on_conflict=several(on_conflict),
+            conflicts=conflicts,
+            resolve=resolve,
+        )
+        decides = set(request.on_conflict) - {"stop"} or (conflicts, resolve) != (None, None)
+        if decides and not merge:
+            raise InvalidInput(
+                "Only a pull that merges has conflicts to decide. Nothing was changed.",
+                hint="Add `merge=True`.",
+            )
         return transfer(
             self._context,
             "pull",
@@ -289,6 +313,7 @@ class Repository(WriteBackMethods):
             revive=revive,
             heal=heal,
             unlimited=unlimited,
+            merge=request if merge else None,
         )
 
     def prune(
@@ -346,6 +371,15 @@ class Repository(WriteBackMethods):
         """Hear of this object's commits, after each. Return the function that unsubscribes."""
         require(self._context, "subscribe")
         return self._context.subscribers.add(callback)
+
+
+def _page(skip: int, take: int | None) -> tuple[int, int | None]:
+    """Return where a page starts and stops."""
+    if take is not None and take < 0:
+        raise InvalidInput("take cannot be negative.")
+    if skip < 0:
+        raise InvalidInput("skip cannot be negative.")
+    return min(skip, sys.maxsize), None if take is None else min(skip + take, sys.maxsize)
 
 
 def _key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:

@@ -1,11 +1,12 @@
 """The tools that look at a memory's past. A docstring here is what the agent reads."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from stillframe import InvalidInput, Snapshot, Version
+from stillframe._api.history_paging import counted_position, passes_merge, pinned, read_position
 from stillframe._api.json_forms import to_json
 from stillframe._mcp.arguments import (
     DEFAULT_LIMIT,
@@ -106,27 +107,32 @@ class HistoryTools:
         if name is not None and relation is not None:
             raise InvalidInput("Give a name or a relation, not both.")
 
-        (start,) = decode_cursor(cursor, 1) if cursor else ["head"]
+        repo = self._session.repo
+        (position,) = decode_cursor(cursor, 1) if cursor else ["head"]
+        start, skip = read_position(position)
+        start = pinned(repo, start)
+        span: dict[str, Any] = {"skip": skip, "take": limit + 2}
         if relation is not None:
-            entries = self._changes(RELATIONSHIPS, relation_record(relation).key, start, limit)
+            found = list(self._changes(RELATIONSHIPS, relation_record(relation).key, start, span))
         elif name is not None:
-            entries = self._changes(ENTITIES, key_of(name), start, limit)
+            found = list(self._changes(ENTITIES, key_of(name), start, span))
         else:
-            entries = (
-                (it, _change_counts(it)) for it in self._session.repo.log(start, take=limit + 2)
-            )
+            found = [(it, _change_counts(it)) for it in repo.log(start, **span)]
 
-        # A cursor names the last version that was shown.
-        items = ((_version(it) | more, [it.id]) for it, more in entries if it.id != start)
+        # A cursor names the last version that was shown or, past a merge, counts them.
+        is_counted = found and (skip or passes_merge(repo, start, found[-1][0]))
+        items = (
+            (_version(it) | more, [counted_position(start, count) if is_counted else it.id])
+            for count, (it, more) in enumerate(found, skip + 1)
+            if it.id != position
+        )
         shown, following = page(items, limit)
         return self._with_warning({"versions": shown, "next_cursor": following})
 
     def _changes(
-        self, collection: str, key: str, start: str, limit: int
+        self, collection: str, key: str, start: str, span: dict[str, Any]
     ) -> Iterator[tuple[Version, Result]]:
-        for entry in self._session.repo.history(
-            key, collection=collection, at=start, take=limit + 2
-        ):
+        for entry in self._session.repo.history(key, collection=collection, at=start, **span):
             gap = {"gap": "Versions just before this one have expired."} if entry.gap else {}
             yield entry.version, (to_json(entry.change) or {}) | gap
 

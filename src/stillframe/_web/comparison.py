@@ -104,6 +104,8 @@ def _before(repo: Repository, side: Side) -> Side | None:
     version, *earlier = repo.log(side.version, take=2)
     if not earlier:
         return None
+    if len(version.parents) > 1:
+        earlier = repo.log(version.parents[0], take=1)
     if not earlier[0].expired:
         return _side(repo, earlier[0].id)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stillframe._api.history_paging import counted_position, pinned, read_position
 from stillframe._api.repository import Repository
 from stillframe._api.server_support import may
 from stillframe._core.results import Snapshot, Version
@@ -15,14 +16,22 @@ def of_versions(repo: Repository, at: str, search: str) -> dict[str, Any]:
     """Return a page of the versions from `at` back whose message or author contains `search`."""
     wanted = search.casefold()
     entries: list[dict[str, Any]] = []
-    following = None
-    for version in repo.log(at, take=_MAX_SEARCHED_VERSIONS if search else _PAGE_ENTRIES):
+    start, skip = read_position(at)
+    start = pinned(repo, start)
+    take = _MAX_SEARCHED_VERSIONS if search else _PAGE_ENTRIES
+    versions = repo.log(start, skip=skip, take=take + 1)
+
+    seen = 0
+    while seen < min(take, len(versions)) and len(entries) < _PAGE_ENTRIES:
+        version = versions[seen]
+        seen += 1
         if wanted in f"{version.message}\n{version.author or ''}".casefold():
             entries.append({"version": version, "snapshots": snapshots_at(repo, version)})
 
-        following = version.parents[0] if version.parents else None
-        if len(entries) == _PAGE_ENTRIES:
-            break
+    following = None
+    if seen < len(versions):
+        is_one_line = not skip and all(len(it.parents) < 2 for it in versions[:seen])
+        following = versions[seen].id if is_one_line else counted_position(start, skip + seen)
     return {"entries": entries, "next": following}
 
 

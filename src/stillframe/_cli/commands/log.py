@@ -13,6 +13,7 @@ from stillframe._cli.declarations import argument, option
 from stillframe._cli.diff_text import change_lines
 from stillframe._cli.formatting import local_time, short_id, version_changes
 from stillframe._cli.invocation import Invocation, command
+from stillframe._cli.log_graph import margins
 from stillframe._cli.terminal import line, print_json, say, say_lines
 from stillframe._core.results import Version
 from stillframe._records.record import ENTITIES
@@ -45,10 +46,15 @@ def log(call: Invocation, ref: str, take: int | None) -> None:
         if not versions:
             say(f"Timeline {repo.timelines.current} has no version yet.")
 
-        for version in versions[:take]:
-            say(_heading(version, _snapshot_names(repo, version)))
+        shown = versions[:take]
+        for version, margin in zip(shown, margins(shown), strict=True):
+            if margin.above:
+                say(margin.above)
+            say(margin.heading, _heading(version, _snapshot_names(repo, version)))
             if changes := version_changes(version):
-                say("    ", changes)
+                say(margin.details, "    ", changes)
+            if margin.below:
+                say(margin.below)
         if len(versions) > take:
             say((f"… and more. --take {take + _PAGE} shows further back.", "dim"))
 

@@ -1,13 +1,17 @@
 """The commands `push` and `pull`."""
 
+from typing import Any
+
 from rich.filesize import decimal
 
 from stillframe._cli import parameters
+from stillframe._cli.conflict_dialogue import conflict_options, decided_lines, ways_forward
 from stillframe._cli.declarations import PATH, argument, flag
 from stillframe._cli.exit_status import ExitStatus, exit_with
-from stillframe._cli.formatting import count, label, place
+from stillframe._cli.formatting import count, label, place, short_id
 from stillframe._cli.invocation import Invocation, command
-from stillframe._cli.terminal import print_json, say, warn
+from stillframe._cli.terminal import print_json, say, say_lines, warn
+from stillframe._errors import Conflict
 from stillframe._operations.transfer.results import Transfer
 
 _remote = argument(
@@ -44,7 +48,9 @@ def push(call: Invocation, remote: str, **flags: bool) -> None:
 @_revive
 @_heal
 @parameters.unlimited
-def pull(call: Invocation, remote: str, **flags: bool) -> None:
+@flag("--merge", "Join a timeline on which each side has new versions.")
+@conflict_options
+def pull(call: Invocation, remote: str, **flags: Any) -> None:
     """Copy the history that this repository lacks, starting one if there is none.
 
     No source is written: `stillframe restore head --to FILE` does that.
@@ -52,9 +58,15 @@ def pull(call: Invocation, remote: str, **flags: bool) -> None:
     Examples:
       stillframe pull s3://backups/graph
       stillframe pull /mnt/backup/graph --heal
+      stillframe pull s3://backups/graph --merge
     """
     with call.open(create=True) as repo:
-        result = repo.pull(remote, **flags)
+        try:
+            result = repo.pull(remote, **flags)
+        except Conflict as error:
+            if error.details:
+                error.hint = ways_forward(call, flags["conflicts"])
+            raise
     _report(call, result, "Pulled", "from")
 
 
@@ -84,3 +96,6 @@ def _describe(result: Transfer, verb: str, where: str) -> None:
     say(f"{verb} {copied or 'nothing new'} {where}{size}.")
     for snapshot in result.deleted:
         say("  Deleted ", label(snapshot))
+    for version in result.merged:
+        say(f"Merged timeline {version.timeline} as {short_id(version.id)}. A push shares it.")
+    say_lines(decided_lines(result.conflicts, is_plan=False, whole=False))

@@ -19,29 +19,45 @@ _BLANK_PREFIX = "_:"
 
 # A step, and what it did to the record. None stands for a gap in which nothing is to be seen.
 Sighting = tuple[HistoryStep, AlignedChange | None]
+# A record's keys before and after a step. None says that it was not there.
+_Keys = tuple[str | None, str | None]
 
 
 def follow_record(
-    context: Context, head: VersionRow, collection: str, key: str, seen_in: VersionRow | None = None
+    context: Context,
+    head: VersionRow,
+    collection: str,
+    key: str,
+    seen_in: VersionRow | None = None,
+    *,
+    first_parents: bool = False,
 ) -> Iterator[Sighting]:
     """Yield the changes of a record, newest first.
 
     The record is the one that has the key in the version `seen_in`, or else that had it last.
     If a diff listed a removed record under the key when it fell free, it is that record.
     """
-    steps = steps_back(context, head, lambda version: changed_collection(version, collection))
+    steps = steps_back(
+        context,
+        head,
+        lambda version: changed_collection(version, collection),
+        first_parents=first_parents,
+    )
     newer: list[HistoryStep] = []
     for step in steps:
-        is_reached = seen_in is None or _is_at_or_before(context, step.later, seen_in)
+        is_reached = not step.line and (
+            seen_in is None or _is_at_or_before(context, step.later, seen_in)
+        )
         if is_reached and context.reader(step.later.holding).stored(collection, key):
             steps = chain([step], steps)
             break
         newer.append(step)
 
-    if newer and seen_in is None:
-        key = _key_before(context, newer[-1], collection, key)
-    yield from reversed(list(_forwards(context, newer[::-1], collection, key)))
-    yield from _backwards(context, steps, collection, key)
+    own = [step for step in reversed(newer) if not step.line]
+    if own and seen_in is None:
+        key = _key_before(context, own[0], collection, key)
+    known = dict(_forwards(context, own, collection, key))
+    yield from _backwards(context, chain(newer, steps), collection, key, known)
 
 
 def is_blank_entity(state: StateReader, key: str) -> bool:
@@ -58,39 +74,59 @@ def _key_before(context: Context, step: HistoryStep, collection: str, key: str) 
 def _is_at_or_before(context: Context, version: VersionRow, other: VersionRow) -> bool:
     if version.time != other.time:
         return version.time < other.time
-    return any(it.hash == version.hash for it in context.store.versions.ancestry(other))
+    return context.store.versions.descends_from(other, version)
 
 
 def _forwards(
     context: Context, steps: list[HistoryStep], collection: str, first_key: str
-) -> Iterator[Sighting]:
+) -> Iterator[tuple[bytes, _Keys]]:
+    """Yield the record's keys at each step, by the hash of the step's later version."""
     key: str | None = first_key
     for step in steps:
-        change = None
+        old_key = key
         if key is not None:
             old, new = step.states(context)
-            old_key, key = key, follow(old, new, collection, key, merge_rules_of(old, new))
-            change = _change(old, new, collection, old_key, key)
-        if change or step.has_gap:
-            yield step, change
+            key = follow(old, new, collection, key, merge_rules_of(old, new))
+        yield step.later.hash, (old_key, key)
 
 
 def _backwards(
-    context: Context, steps: Iterator[HistoryStep], collection: str, last_key: str
+    context: Context,
+    steps: Iterator[HistoryStep],
+    collection: str,
+    last_key: str,
+    known: dict[bytes, _Keys],
 ) -> Iterator[Sighting]:
+    """Follow the record down each line. `known` has its keys at the newest steps of line 0."""
     group = group_of(collection, last_key)
-    key: str | None = last_key
-    value_when_added = None
+    keys: dict[int, str | None] = {0: last_key}
+    values_when_added: dict[int, bytes | None] = {}
     for step in steps:
-        old, new = step.states(context)
-        if key is None:
-            new_key, key = None, _removed_key(old, new, collection, group, value_when_added)
-        else:
-            new_key, key = key, follow(new, old, collection, key, merge_rules_of(old, new))
+        line = step.line
+        if known.get(step.later.hash) == (None, None) and not (step.joined or step.has_gap):
+            continue
 
-        change = _change(old, new, collection, key, new_key)
+        old, new = step.states(context)
+        if step.later.hash in known:
+            old_key, new_key = known[step.later.hash]
+        else:
+            if (new_key := keys[line]) is None:
+                old_key = _removed_key(old, new, collection, group, values_when_added.get(line))
+            else:
+                old_key = follow(new, old, collection, new_key, merge_rules_of(old, new))
+            keys[line] = old_key
+
+        change = _change(old, new, collection, old_key, new_key)
         if change and change.old is None:
-            value_when_added = change.new
+            values_when_added[line] = change.new
+
+        for number, version in step.joined:
+            side = context.reader(version.holding)
+            state, key = (old, old_key) if new_key is None else (new, new_key)
+            keys[number] = key and follow(state, side, collection, key, merge_rules_of(state, side))
+            values_when_added[number] = state.stored(collection, key) if key else None
+            if not _change(side, new, collection, keys[number], new_key):
+                change = None
         if change or step.has_gap:
             yield step, change
 

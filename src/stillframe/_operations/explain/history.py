@@ -6,12 +6,14 @@ from itertools import chain
 
 from stillframe._core.context import Context
 from stillframe._core.results import Version
+from stillframe._merge.alignment import AlignedChange
 from stillframe._merge.groups import group_of
 from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.diffs import Change, load_change
 from stillframe._operations.explain.following import Sighting, follow_record
 from stillframe._operations.explain.key_history import key_history
 from stillframe._operations.explain.past_names import records_once_named
+from stillframe._operations.explain.steps import HistoryStep
 from stillframe._operations.explain.version_counts import VersionCounter
 from stillframe._records.record import Fields
 from stillframe._records.record_lookup import RecordFinder, key_spellings, only_one
@@ -45,9 +47,9 @@ def history(
 def history_of_key(
     context: Context, head: VersionRow, key: str, collection: str
 ) -> Iterator[HistoryEntry]:
-    """Yield every change of the record with exactly this key, newest first."""
+    """Yield every change of the record with exactly this key as head's own line saw it."""
     state = context.reader(head.holding)
-    sightings = key_history(context, head, key, collection)
+    sightings = key_history(context, head, key, collection, first_parents=True)
     return _entries(context, head, sightings, EVERYTHING.bind(state, state))
 
 
@@ -66,11 +68,27 @@ def _entries(
             change = None
 
         has_chosen = has_chosen or change is not None
+        if stored and change and step.joined and _only_brought(context, step, stored, chosen):
+            change = None
         if change or step.has_gap:
             yield HistoryEntry(counter.version(step.later), change, step.has_gap)
 
     if not has_chosen:
         chosen.require_known_names(passed_over)
+
+
+def _only_brought(
+    context: Context, step: HistoryStep, stored: AlignedChange, chosen: BoundSelection
+) -> bool:
+    """Return whether a merge left the chosen fields just as another side had them."""
+    if not chosen.selection.fields:
+        return False
+    for _, version in step.joined:
+        side = context.reader(version.holding)
+        change = load_change(side, stored._replace(old=side.stored(*stored[:2])), chosen)
+        if not chosen.chooses(change.collection, change.key, change.old, change.new):
+            return True
+    return False
 
 
 def _sightings(

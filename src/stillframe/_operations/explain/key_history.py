@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from stillframe._core.context import Context, holding_of
 from stillframe._merge.groups import group_of, member_key
@@ -26,9 +26,18 @@ _SCRATCH_CACHE_BYTES = 1024 * 1024
 
 
 def key_history(
-    context: Context, head: VersionRow, key: str, collection: str | None
+    context: Context,
+    head: VersionRow,
+    key: str,
+    collection: str | None,
+    *,
+    first_parents: bool = False,
 ) -> Iterator[Sighting]:
-    """Yield the changes under a key in one collection or in all, newest first."""
+    """Yield the changes under a key in one collection or in all, newest first.
+
+    A merge has changed a record only if the result is as no side had it. With `first_parents`,
+    the other sides are left out, and a merge stands for all that it brought.
+    """
     state = context.reader(head.holding)
     names = [collection] if collection else collections_of(state)
     repeated = [name for name in names if has_repeats(state, name, _group(name, key))]
@@ -36,8 +45,8 @@ def key_history(
     if not context.is_masked and is_blank_entity(state, given_key(key, RELATIONSHIPS)):
         repeated = [name for name in names if name in (ENTITIES, RELATIONSHIPS)]
     if not repeated:
-        return _by_key(context, head, key, collection, frozenset())
-    return _following(context, head, key, collection, repeated, frozenset())
+        return _by_key(context, head, key, collection, frozenset(), first_parents)
+    return _following(context, head, key, collection, repeated, frozenset(), first_parents)
 
 
 def _following(
@@ -47,24 +56,38 @@ def _following(
     collection: str | None,
     repeated: list[str],
     followed: frozenset[str],
+    first_parents: bool,
 ) -> Iterator[Sighting]:
     """Go on from `head` by following the record in the collections where its key can change."""
-    lines = [follow_record(context, head, name, given_key(key, name)) for name in repeated]
+    lines = [
+        follow_record(context, head, name, given_key(key, name), first_parents=first_parents)
+        for name in repeated
+    ]
     if collection is None:
-        others = _by_key(context, head, key, None, followed.union(repeated))
+        others = _by_key(context, head, key, None, followed.union(repeated), first_parents)
         lines.append(sighting for sighting in others if sighting[1])
     return heapq.merge(*lines, key=lambda sighting: -sighting[0].later.time)
 
 
 def _by_key(
-    context: Context, head: VersionRow, key: str, collection: str | None, followed: frozenset[str]
+    context: Context,
+    head: VersionRow,
+    key: str,
+    collection: str | None,
+    followed: frozenset[str],
+    first_parents: bool,
 ) -> Iterator[Sighting]:
     """Compare what is stored under the key, back to the step before which the key is repeated."""
     # Text such as `#general` is an id in some collections and a key in the others.
     own = {key_digest(given_key(key, name)) for name in (ENTITIES, RELATIONSHIPS)}
     second = {key_digest(_second_key(name, key)) for name in (ENTITIES, RELATIONSHIPS)}
     either = own | second
-    steps = steps_back(context, head, lambda version: _may_touch(version, either))
+    steps = steps_back(
+        context, head, lambda version: _may_touch(version, either), first_parents=first_parents
+    )
+    # Past a merge, no single version leads to all that is left. So following starts at the merge.
+    merge: VersionRow | None = None
+    done: set[bytes] = set()
 
     batch_steps = 1
     while batch := list(islice(steps, batch_steps)):
@@ -73,14 +96,24 @@ def _by_key(
         seconds = _stored_values(context, suspects, key, collection, of_second=True)
         for step in batch:
             old, new = holding_of(step.earlier), step.later.holding
+            if step.joined and not merge:
+                merge = step.later
             if repeated := [it for it in seconds if seconds[it].get(old) and it not in followed]:
-                yield from _following(context, step.later, key, collection, repeated, followed)
+                start = merge or step.later
+                rest = _following(
+                    context, start, key, collection, repeated, followed, first_parents
+                )
+                yield from (it for it in rest if it[0].later.hash not in done)
                 return
+            if merge:
+                done.add(step.later.hash)
 
             changes = [
                 change_at(name, given_key(key, name), values[old], values[new])
                 for name, values in stored.items()
-                if values[old] != values[new] and name not in followed
+                if values[old] != values[new]
+                and name not in followed
+                and all(values[side.holding] != values[new] for _, side in step.joined)
             ]
             if step.has_gap and not changes:
                 yield step, None
@@ -119,7 +152,8 @@ def _stored_values(
     if not steps:
         return {}
     sides = (side for step in reversed(steps) for side in (step.earlier, step.later))
-    holdings = list(dict.fromkeys(map(holding_of, sides)))
+    joined = (side for step in steps for _, side in step.joined)
+    holdings = list(dict.fromkeys(map(holding_of, chain(sides, joined))))
     if context.is_masked:
         readers = list(map(context.reader, holdings))
         names = [collection] if collection else collections_of(*readers)

@@ -122,8 +122,7 @@ def _plan_heads(
             f"Each side has versions that the other lacks on timeline"
             f" {', '.join(places)}. Nothing was changed.",
             conflicts=list(plan.diverged),
-            hint="Pull into a new repository, and bring your work to it with"
-            " `repo.snapshots.download()` and `repo.snapshots.upload()`."
+            hint="`repo.pull(REMOTE, merge=True)` joins them, and a push works after that."
             " `stillframe.open(timeline=...)` copies another timeline alone.",
         )
 

@@ -1,6 +1,6 @@
 """One push or pull: plan, copy blocks in packs, then change the catalog in one step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -9,16 +9,19 @@ from stillframe._core.audit import audit_failure
 from stillframe._core.context import Context
 from stillframe._core.recorded_locations import owned_name
 from stillframe._core.results import snapshot_label, snapshot_of
-from stillframe._core.transaction import Overtaken, transaction
+from stillframe._core.transaction import Overtaken, Transaction, transaction
 from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
+from stillframe._merge.decisions import Decisions
 from stillframe._operations.transfer import block_copying, catalog_checks
 from stillframe._operations.transfer.block_feed import BlockFeed
+from stillframe._operations.transfer.joining import join_diverged
 from stillframe._operations.transfer.plan import TransferPlan, make_plan
 from stillframe._operations.transfer.remote_addresses import Remote, open_remote, remote_name
 from stillframe._operations.transfer.results import Transfer
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
 from stillframe._operations.transfer.snapshot_marks import AgreedMarks, TransferRules
 from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
+from stillframe._operations.write_back.job import Request, Restore
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.mending import mend_catalog
 from stillframe._storage.rows import SnapshotRow
@@ -36,18 +39,27 @@ def transfer(
     revive: bool,
     heal: bool,
     unlimited: bool = False,
+    merge: Request | None = None,
 ) -> Transfer:
-    """`action` is "push" or "pull". `unlimited` lets what is pulled expand without bound."""
+    """`action` is "push" or "pull". `unlimited` lets what is pulled expand without bound.
+
+    A pull with `merge` joins diverged timelines, and decides conflicts as that request says.
+    """
     name = remote_name(remote)
     if deletions:
         require(context, "delete", name)
     if revive:
         require(context, "undelete", name)
+    if merge:
+        require(context, "merge", name)
+        Decisions.of(merge.on_conflict, ())  # Bad choices are refused before anything is copied.
 
     pushing = action == "push"
     reaching = open_remote(context, remote, pushing=pushing, unlimited=unlimited or pushing)
     with performing(context, action, name), reaching as look:
-        run = _TransferRun(context, name, deletions=deletions, revive=revive, heal=heal)
+        run = _TransferRun(
+            context, name, deletions=deletions, revive=revive, heal=heal, merge=merge
+        )
         attempts_left = _ATTEMPTS
         while True:
             attempts_left -= 1
@@ -72,6 +84,8 @@ class _TransferRun:
     deletions: bool
     revive: bool
     heal: bool
+    merge: Request | None
+    merges: Sequence[Restore] = ()
     blocks: int = 0
     size_bytes: int = 0
     healed: int = 0
@@ -96,7 +110,7 @@ class _TransferRun:
         }
         return Transfer(
             remote=self.remote,
-            timelines=tuple(plan.changes.heads),
+            timelines=(*plan.changes.heads, *plan.diverged),
             versions=len(plan.changes.versions),
             snapshots=len(plan.arrived),
             updated=len(changed) - len(plan.arrived) - len(plan.deleted),
@@ -106,6 +120,8 @@ class _TransferRun:
             healed=self.healed,
             unhealed=self.unhealed,
             warnings=tuple(self._warnings(plan, origin.name, destination.name)),
+            merged=tuple(it.version for it in self.merges if it.version),
+            conflicts=tuple(conflict for it in self.merges for conflict in it.conflicts),
         )
 
     def _copy(self, feed: BlockFeed, origin: Side, destination: Side) -> TransferPlan:
@@ -122,6 +138,7 @@ class _TransferRun:
             keeps_everything=isinstance(destination, PackSide),
             agreed=AgreedMarks.load(self.context, owned_name(self.remote)),
             now=self.context.now(),
+            merges=self.merge is not None,
         )
         held = set() if self.unhealed else block_copying.holdings_of(before)
         with catalog_checks.distrusting(origin.name):
@@ -145,9 +162,16 @@ class _TransferRun:
             return new_plan
 
         if plan.changes or feed.blocks_sent:
-            plan = destination.commit(plan_for)
+            if isinstance(destination, RepositorySide):
+                plan = destination.commit(plan_for, self._join)
+            else:
+                plan = destination.commit(plan_for)
         rules.agreed.update(self.context, owned_name(self.remote), offered, before | plan.changes)
         return plan
+
+    def _join(self, work: Transaction, plan: TransferPlan) -> None:
+        if self.merge:
+            self.merges = join_diverged(work, plan, self.merge)
 
     def _heal(self, feed: BlockFeed, offered: Catalog, destination: Side) -> None:
         """Replace missing packs. With `heal`, also read everything and mend what is damaged."""
@@ -166,6 +190,7 @@ class _TransferRun:
         self.healed += feed.blocks_sent
 
     def _warnings(self, plan: TransferPlan, origin: str, destination: str) -> Iterator[str]:
+        yield from (warning for it in self.merges for warning in it.warnings)
         for name in plan.behind:
             yield f"Timeline {name} has newer versions in {destination} than in {origin}."
         if plan.spared:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from stillframe._core.results import Snapshot
+from stillframe._core.results import Snapshot, Version
+from stillframe._merge.conflicts import DecidedConflict
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +13,7 @@ class Transfer:
     `timelines` are those whose head moved. `snapshots` counts those that became live, and `updated`
     other changes to snapshots. `size_bytes` counts the blocks before compression.
     `healed` counts mended blocks and rows, and `unhealed` the blocks that neither side has intact.
+    `merged` are the versions that joined diverged timelines, and `conflicts` what they decided.
     """
 
     remote: str
@@ -25,3 +27,5 @@ class Transfer:
     healed: int
     unhealed: int
     warnings: tuple[str, ...]
+    merged: tuple[Version, ...] = ()
+    conflicts: tuple[DecidedConflict, ...] = ()

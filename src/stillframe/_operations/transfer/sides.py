@@ -8,7 +8,7 @@ from stillframe._core.audit import audit_alone
 from stillframe._core.context import Context
 from stillframe._core.events import SnapshotCreated, SnapshotDeleted
 from stillframe._core.results import snapshot_id, snapshot_of
-from stillframe._core.transaction import Overtaken, transaction
+from stillframe._core.transaction import Overtaken, Transaction, transaction
 from stillframe._operations.transfer.plan import TransferPlan
 from stillframe._storage import ledger
 from stillframe._storage.allowance import Allowance
@@ -71,7 +71,12 @@ class RepositorySide:
                     staging.put(*arrival)
                 staging.store(store.database)
 
-    def commit(self, plan_for: Callable[[Catalog], TransferPlan]) -> TransferPlan:
+    def commit(
+        self,
+        plan_for: Callable[[Catalog], TransferPlan],
+        finish: Callable[[Transaction, TransferPlan], None] | None = None,
+    ) -> TransferPlan:
+        """Store a plan's changes. `finish` may add to the same transaction."""
         context = self.context
         with transaction(context) as work:
             self.require_no_gc()
@@ -92,6 +97,8 @@ class RepositorySide:
                 deleted_timelines=sorted(plan.changes.dropped),
             )
             work.audit(self._action, self._partner, plan.summary(), rows=rows)
+            if finish:
+                finish(work, plan)
         return plan
 
     def audit(self, summary: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from stillframe._core import recorded_locations, refs
 from stillframe._core.access import performing, require
@@ -60,7 +61,7 @@ def _restore(context: Context, request: Request) -> Restore:
     if selection:
         _require_records(context, origin)
         job.earlier = [origin.holding]
-        job.merge = _deciding(request, partial(restore_part, old=origin.holding))
+        job.merge = deciding(request, partial(restore_part, old=origin.holding))
 
     if request.to is not None:
         if request.head_only:
@@ -107,9 +108,11 @@ def _revert(context: Context, request: Request) -> Restore:
     job = Job(context, request, origin, f"Reverted {part}{label}{author}{detail}", command)
     job.earlier = [step.before for step in reversed(steps)]
     job.whole_step = steps[0] if len(steps) == 1 and not request.selection else None
-    job.merge = _deciding(request, partial(revert_changes, steps=steps))
+    job.merge = deciding(request, partial(revert_changes, steps=steps))
 
-    timeline, _ = _provenance(context, origin)
+    timeline = context.timeline
+    if not _came_through_merge(context, version):
+        timeline, _ = _provenance(context, origin)
     return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
 
 
@@ -129,13 +132,13 @@ def _join(
 ) -> Restore:
     _require_records(context, origin)
     job = MergeJob(context, request, origin, name, timeline)
-    job.merge = _deciding(request, job.merged)
+    job.merge = deciding(request, job.merged)
     if request.if_head is None and job.brings_nothing():
         return job.nothing_to_do(job.plan(None))
     return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
 
 
-def _deciding(
+def deciding(
     request: Request, merge: Callable[..., Merged]
 ) -> Callable[[Blocks, StateReader], Merged]:
     """Return a merge that has the request's selection and decisions, and lists its conflicts."""
@@ -213,10 +216,35 @@ def _provenance(context: Context, origin: ResolvedRef) -> tuple[str, list[Source
         head = context.store.versions.head(timeline)
         if head is None or head.hash != (origin.version and origin.version.hash):
             timeline = others[0]
+        if timeline in others and not context.store.versions.head(timeline):
+            timeline = _heir(context, origin, timeline)
 
     if context.chosen_timeline in others:
         takings = [taking for taking in takings if taking[0] == timeline]
     return timeline, [source for _, source in takings if source]
+
+
+def _heir(context: Context, origin: ResolvedRef, deleted: str) -> str:
+    """Return the current timeline, if it descends from a version of a deleted one."""
+    versions = context.store.versions
+    head = versions.head(context.timeline)
+    if head and origin.version and versions.descends_from(head, origin.version):
+        return context.timeline
+    raise InvalidInput(
+        f"{origin.label} is on the deleted timeline {deleted}. Nothing was changed.",
+        hint="`repo.timelines.undelete()` brings that back,"
+        " and `stillframe.open(timeline=...)` chooses another.",
+    )
+
+
+def _came_through_merge(context: Context, version: VersionRow) -> bool:
+    """Whether another timeline's version is in head's history, but is no first parent there."""
+    versions = context.store.versions
+    head = versions.head(context.timeline)
+    if head is None or version.timeline == context.timeline:
+        return False
+    own = takewhile(lambda it: it.time >= version.time, versions.ancestry(head))
+    return version not in own and versions.descends_from(head, version)
 
 
 def _is_detached_safety(origin: ResolvedRef) -> bool:

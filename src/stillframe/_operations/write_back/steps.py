@@ -1,6 +1,6 @@
 """Which changes of history a revert takes back."""
 
-from itertools import groupby, takewhile
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from stillframe._core.context import Context
@@ -25,18 +25,16 @@ def steps_to_revert(
 ) -> list[Step]:
     """Return the steps after `start` up to `end`, newest first. Without `start`, just `end`.
 
-    With an `author`, each unbroken run of that author's versions is a step.
+    With an `author`, each unbroken run of that author's versions is a step, on whichever line it
+    lies. A merge in a range is nobody's, since what it brought was written by others.
     """
     assert end.version is not None
-    versions = [end.version]
-    if start:
-        ancestry = context.store.versions.ancestry(end.version)
-        versions = list(takewhile(lambda it: it != start.version, ancestry))
-        if not start.version or (versions and versions[-1].parents[:1] != (start.version.hash,)):
-            raise InvalidInput(f"{start.label} does not come before {end.label}.")
+    versions = _between(context, start, end) if start else [end.version]
+    if start and author is None:
+        return [Step(start.holding if versions else end.holding, end.holding)]
 
     def before(version: VersionRow) -> Holding:
-        if start and version is versions[-1]:
+        if start and start.version and version.parents[:1] == (start.version.hash,):
             return start.holding
         if not version.parents:
             return EMPTY
@@ -50,17 +48,49 @@ def steps_to_revert(
             return end.holding
         return _kept(version, f"the version {short_version_id(version.hash)}")
 
-    runs = groupby(versions, lambda it: author is None or it.author == author)
-    chosen = [list(run) for is_chosen, run in runs if is_chosen]
+    own = [it for it in versions if len(it.parents) < 2] if start else versions
+    chosen = _runs(it for it in own if author in (None, it.author))
     if author is not None and not chosen:
-        authors = sorted({it.author or "(nobody)" for it in versions})[:_MAX_SHOWN_AUTHORS]
+        authors = sorted({it.author or "(nobody)" for it in own})[:_MAX_SHOWN_AUTHORS]
+        apart = ", apart from merges," if len(own) < len(versions) else ""
         raise InvalidInput(
-            f"None of these versions is by {author!r}. Nothing was changed.",
+            f"None of these versions{apart} is by {author!r}. Nothing was changed.",
             hint=verbatim(f"They are by: {', '.join(authors)}.") if authors else None,
         )
-    return [Step(before(run[-1]), after(run[0])) for run in chosen] or [
-        Step(end.holding, end.holding)
-    ]
+    return [Step(before(run[-1]), after(run[0])) for run in chosen]
+
+
+def _between(context: Context, start: ResolvedRef, end: ResolvedRef) -> list[VersionRow]:
+    """Return the versions in the history of `end` but not in that of `start`, newest first."""
+    assert end.version is not None
+    catalog = context.store.versions
+    between = []
+    # What `start` descends from is marked as the walk reaches it, since children come first.
+    behind = {start.version.hash} if start.version else set()
+    ahead = {end.version.hash}
+    is_reached = False
+    for version in catalog.history(end.version):
+        ahead.discard(version.hash)
+        if version.hash in behind:
+            is_reached = True
+            behind.update(version.parents)
+        else:
+            between.append(version)
+            ahead.update(version.parents)
+        if is_reached and ahead <= behind:
+            return between
+    raise InvalidInput(f"{start.label} does not come before {end.label}.")
+
+
+def _runs(versions: Iterable[VersionRow]) -> list[list[VersionRow]]:
+    """Group versions, which come newest first, into runs from child to parent."""
+    runs: list[list[VersionRow]] = []
+    for version in versions:
+        if runs and runs[-1][-1].parents[:1] == (version.hash,):
+            runs[-1].append(version)
+        else:
+            runs.append([version])
+    return runs
 
 
 def _kept(version: VersionRow, description: str) -> Holding:

@@ -13,7 +13,7 @@ from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._values.tagged import to_tagged
 from stillframe._web import schemas
 from stillframe._web.paging import cursor_after, page_of, position_in_cursor, take_bounded
-from stillframe._web.parameters import MAX_TAKE, Body, Repo, Segment, Several, Take
+from stillframe._web.parameters import MAX_TAKE, Body, Repo, Segment, Several, Skip, Take
 from stillframe._web.replies import reply, reply_data
 
 router = APIRouter(tags=["history"])
@@ -52,9 +52,9 @@ def get_diff(
 
 
 @router.get("/versions", response_model=schemas.LogSchema)
-def list_versions(repo: Repo, at: str = "head", take: Take = 50) -> Response:
-    """List the version `at` and those before it. The next page starts at the last one's parent."""
-    return reply(page_of("versions", repo.log(at, take=take + 1), take))
+def list_versions(repo: Repo, at: str = "head", take: Take = 50, skip: Skip = 0) -> Response:
+    """List the version `at` and those before it. To page, give the first one's id and `skip`."""
+    return reply(page_of("versions", repo.log(at, take=take + 1, skip=skip), take))
 
 
 @router.get("/versions/{ref}", response_model=Version)
@@ -71,13 +71,21 @@ def get_history(
     collection: str | None = None,
     at: str = "head",
     take: Take = 50,
+    skip: Skip = 0,
     type: Several = (),
     field: Several = (),
     where: Several = (),
 ) -> Response:
     """List the changes of one record, newest first."""
     entries = repo.history(
-        key, collection=collection, at=at, take=take + 1, type=type, field=field, where=where
+        key,
+        collection=collection,
+        at=at,
+        take=take + 1,
+        skip=skip,
+        type=type,
+        field=field,
+        where=where,
     )
     return reply(page_of("history", entries, take))
 
