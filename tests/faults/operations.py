@@ -228,9 +228,13 @@ class Merge(Operation):
         rows = [first, *range(_RECORDS), last]
         return ("id,step\n" + "".join(f"n{n},{it}\n" for n, it in enumerate(rows))).encode()
 
+    def files(self, step):
+        """Return the source as it is before the merge of a step."""
+        return {self.ours.name: self.table(step, step - 1)}
+
     def prepare(self, repo):
         super().prepare(repo)
-        self.ours.write_bytes(self.table(self.step, self.step - 1))
+        put_files(self.source, self.files(self.step))
         self.theirs.write_bytes(self.table(0, self.step))
         repo.using(timeline="other").capture(self.theirs, name=f"s{self.step}")
 

@@ -49,7 +49,7 @@ def move_head(job: Job, timeline: str) -> Restore:
                 f"Only head moved. {', '.join(unwritten.locations)} was not written.",
                 "`repo.restore('head', to=TARGET)` writes the state out.",
             )
-            plan = replace(plan, warnings=(warning,))
+            plan = replace(plan, warnings=(*plan.warnings, warning))
         return conclude(work, job, plan, timeline=timeline, holding=wanted, source=source)
 
 
