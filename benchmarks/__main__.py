@@ -16,6 +16,7 @@ SECTIONS = {
     "whole-file-peers": "engine.run_whole_file_peers",
     "graph": "engine.run_graph",
     "commands": "commands.run",
+    "merge-file": "merge_file.run",
     "real-files": "commands.run_real_files",
     "peak-memory": "commands.run_memory",
     "catalog": "catalog.run",

@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from stillframe._api.loose_files import diff_files as diff_files
+    from stillframe._api.loose_files import merge_file as merge_file
     from stillframe._api.opening import open as open
     from stillframe._api.repository import Repository as Repository
     from stillframe._api.views import Edit as Edit
@@ -76,6 +78,7 @@ _NAMES_BY_MODULE = {
     "_operations.explain.diffs": ("Change", "Diff"),
     "_core.events": ("SnapshotCreated", "SnapshotDeleted", "SnapshotRestored"),
     "_operations.write_back.job": ("Restore",),
+    "_api.loose_files": ("diff_files", "merge_file"),
     "_api.opening": ("open",),
     "_core.policy": ("Policy", "Retention"),
     "_operations.transfer.results": ("Transfer",),

@@ -20,7 +20,7 @@ def family(name):
     """A command and its subcommands, by the words that call them."""
     command = load_command(name)
     below = getattr(command, "commands", {})
-    return {name: command} | {f"{name} {word}": it for word, it in below.items()}
+    return {name: command} | {f"{name} {word}": it for word, it in below.items() if not it.hidden}
 
 
 def flags_of(command):

@@ -14,7 +14,7 @@ SLIPS = {
     "diff V1": "Did you mean 'v1'?",
     "restore goood": "Did you mean 'good'?",
     "show unheard-of": "stillframe list",
-    "diff v1 memory.jsonl": "stillframe status FILE",
+    "diff memory.jsonl": "stillframe status FILE",
     "restore memory.jsonl": "stillframe restore head",
 }
 

@@ -187,7 +187,7 @@ class Repository(WriteBackMethods):
         labels = Labels(name, description, several(tags)).checked()
         how = ReadOptions(
             format=format,
-            key=_key_fields(key),
+            key=key_fields(key),
             options=options,
             records_only=records_only,
             mask=mask,
@@ -225,7 +225,7 @@ class Repository(WriteBackMethods):
         locations = _locations(source)
         how = ReadOptions(
             format=format,
-            key=_key_fields(key),
+            key=key_fields(key),
             options=options,
             records_only=records_only,
             mask=mask,
@@ -382,7 +382,7 @@ def _page(skip: int, take: int | None) -> tuple[int, int | None]:
     return min(skip, sys.maxsize), None if take is None else min(skip + take, sys.maxsize)
 
 
-def _key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
+def key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
     if isinstance(key, str):
         return [field.strip() for field in key.split(",") if field.strip()]
     return key

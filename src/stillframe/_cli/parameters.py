@@ -68,6 +68,7 @@ message = option("--message -m", "TEXT", "Say why.")
 description = option("--message -m description", "TEXT", "Say why.")
 tags = option("--tag -t tags", "TAG", "A tag; repeatable.", multiple=True)
 format = option("--format -f", "FORMAT", "Default: recognised by content and name.")
+key = option("--key -k", "FIELD,...", "Identify entities by these, not by id.")
 format_options = option(
     "--option -o options",
     "NAME=VALUE",
@@ -113,7 +114,7 @@ reading = option_group(
     "reading",
     _reading,
     format,
-    option("--key -k", "FIELD,...", "Identify entities by these, not by id."),
+    key,
     format_options,
     flag(
         "--records-only/--with-originals",

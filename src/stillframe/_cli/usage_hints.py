@@ -35,7 +35,7 @@ def hint_for_absent_source(sources: Sequence[str]) -> str | None:
     """Return a hint about the first source that does not exist, or None if all do."""
     from difflib import get_close_matches
 
-    absent = next((it for it in sources if "://" not in it and not _exists(it)), None)
+    absent = next((it for it in sources if "://" not in it and not path_exists(it)), None)
     if absent is None:
         return None
 
@@ -56,12 +56,12 @@ def hint_if_ref_is_a_path(refs: Sequence[str], hint: str) -> Iterator[None]:
         yield
     except SnapshotNotFound as error:
         for ref in refs:
-            if repr(ref) in str(error) and _exists(ref):
+            if repr(ref) in str(error) and path_exists(ref):
                 error.hint = verbatim(f"{ref} is a path, and a snapshot is wanted here. {hint}")
         raise
 
 
-def _exists(path: str) -> bool:
+def path_exists(path: str) -> bool:
     with suppress(OSError):
         return bool(path) and Path(path).exists()
     return False

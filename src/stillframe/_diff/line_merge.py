@@ -36,6 +36,15 @@ def merge_by_line(base: Text, ours: Text, theirs: Text) -> list[LineHunk] | None
     Each hunk replaces bytes of `ours` with bytes of `theirs`. A change that both made is left out.
     """
     merged = []
+    for hunk in their_hunks(base, ours, theirs):
+        if hunk is None:
+            return None
+        merged.append(hunk)
+    return merged
+
+
+def their_hunks(base: Text, ours: Text, theirs: Text) -> Iterator[LineHunk | None]:
+    """Yield the hunks of `merge_by_line`, and None in place of each that clashes."""
     our_hunks = differing_lines(base, ours)
     ahead, shift = next(our_hunks, None), 0
     for hunk in differing_lines(base, theirs):
@@ -45,12 +54,11 @@ def merge_by_line(base: Text, ours: Text, theirs: Text) -> list[LineHunk] | None
 
         if ahead and ahead[:2] == hunk[:2]:
             if ours[ahead.new_start : ahead.new_end] != theirs[hunk.new_start : hunk.new_end]:
-                return None
+                yield None
         elif ahead and ahead.start < hunk.end:
-            return None
+            yield None
         else:
-            merged.append(hunk._replace(start=hunk.start + shift, end=hunk.end + shift))
-    return merged
+            yield hunk._replace(start=hunk.start + shift, end=hunk.end + shift)
 
 
 def differing_lines(old: Text, new: Text) -> Iterator[LineHunk]:

@@ -13,7 +13,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Look": {
         "status": ("diff:status", "Show what changed in the source since head."),
-        "diff": ("diff:diff", "Compare two snapshots or versions."),
+        "diff": ("diff:diff", "Compare two snapshots, versions or files."),
         "list": ("list_and_lineage:list_snapshots", "List snapshots."),
         "show": ("show:show", "Show a snapshot, a version or one record."),
         "log": ("log:log", "List versions, newest first."),
@@ -33,6 +33,10 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "push": ("push_and_pull:push", "Copy history to a folder, a bucket or a repository."),
         "pull": ("push_and_pull:pull", "Copy history from a folder, a bucket or a repository."),
         "mcp": ("mcp:mcp", "Serve an agent's memory to an MCP client."),
+    },
+    "Files and git": {
+        "merge-file": ("merge_file:merge_file", "Merge two versions of a file, record by record."),
+        "git": ("git:git", "Make git compare and merge records."),
     },
     "Serve": {
         "serve": ("serve:serve", "Serve the web view and the HTTP API."),

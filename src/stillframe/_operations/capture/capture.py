@@ -83,7 +83,7 @@ def status(
         source = source._replace(key=last.key)
 
     staged = Staged(context)
-    holding, _ = _read(SourceReader(context, staged, source, head), salvage=False)
+    holding, _ = read_source(SourceReader(context, staged, source, head), salvage=False)
     return Diff(
         staged.reader(holding_of(head)),
         staged.reader(holding),
@@ -170,7 +170,9 @@ def _capture(
 
     staged = Staged(context)
     with staged.minding_gc():
-        holding, modes = _read(SourceReader(context, staged, source, head), salvage=how.salvage)
+        holding, modes = read_source(
+            SourceReader(context, staged, source, head), salvage=how.salvage
+        )
         extras = staged.reader(holding).extras
     if how.only_if_changed and is_head(head, timeline, holding, source):
         raise Unchanged
@@ -208,7 +210,7 @@ def _capture(
     return Capture(snapshot, new_version, extras.keyed_by or "id", tuple(map(as_shown, warnings)))
 
 
-def _read(reader: SourceReader, *, salvage: bool) -> tuple[Holding, dict[str, int]]:
+def read_source(reader: SourceReader, *, salvage: bool) -> tuple[Holding, dict[str, int]]:
     """Return what the source holds, and the modes of its files."""
     context, source = reader.context, reader.source
     if source.kind == "database":

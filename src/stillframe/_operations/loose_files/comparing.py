@@ -1,0 +1,62 @@
+"""Diffs in which a side is a file or a folder as it is now. Nothing is stored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from stillframe._core import refs
+from stillframe._core.context import Context
+from stillframe._core.staged_work import Staged
+from stillframe._operations.capture import capture, members
+from stillframe._operations.capture.source_reader import SourceReader
+from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.loose_files.texts import content_of
+from stillframe._records.reader import StateReader
+from stillframe._records.roots import EMPTY
+from stillframe._records.selection import Selection
+from stillframe._sources import registry
+from stillframe._sources.files.interface import InputFile
+from stillframe._storage.rows import SourceRow
+
+
+def compare(
+    context: Context,
+    sides: Sequence[Path | str],
+    how: capture.ReadOptions,
+    ignore: Sequence[str],
+    selection: Selection,
+) -> Diff:
+    """Compare two sides, each a path or a REF. A path is keyed and masked as the REF's source."""
+    targets = {it: refs.resolve(context, it) for it in sides if isinstance(it, str)}
+    last = next((it.version.source for it in targets.values() if it.version), None)
+    staged = Staged(context)
+
+    states, name = [], ""
+    for side in sides:
+        if isinstance(side, str):
+            states.append(staged.reader(targets[side].holding))
+            continue
+
+        source = capture.choose_source(context, [side], how, last)
+        if last and how.key is None:
+            source = source._replace(key=last.key)
+        if last and how.options is None and last.format == source.format:
+            source = source._replace(options=last.options)
+        holding, _ = capture.read_source(SourceReader(context, staged, source, None), salvage=False)
+        states.append(staged.reader(holding))
+        name = capture.file_name(source)
+    return Diff(*states, ignore=ignore, selection=selection, file_name=name)
+
+
+def compare_versions(context: Context, old: InputFile, new: InputFile) -> Diff:
+    """Compare the records of two files that go by other names. An empty file has none."""
+    staged = Staged(context)
+
+    def state(file: InputFile) -> StateReader:
+        if not content_of(file).strip():
+            return staged.reader(EMPTY)
+        format_name = registry.format_of_files([file]).name
+        source = SourceRow("file", (file.name,), format_name, records_only=True)
+        reader = SourceReader(context, staged, source, None)
+        return staged.reader(reader.files({"": file}, members.digests_of({"": file})))
+
+    return Diff(state(old), state(new))

@@ -1,0 +1,131 @@
+"""Making the text of a merged file. The records' merge says what it must hold; lines only spell it.
+
+The first of these drafts that can be spliced into exactly the wanted records is taken:
+
+1. Ours, with every line of theirs that does not clash.
+2. Ours as it is.
+3. Theirs, with a warning.
+
+The comments and prefixes that theirs changed, and that the draft lacks, are then added.
+"""
+
+from contextlib import suppress
+
+from stillframe._diff.line_merge import their_hunks
+from stillframe._errors import DataLoss
+from stillframe._merge.three_way import Merged
+from stillframe._operations.loose_files import comments
+from stillframe._operations.loose_files.texts import TextReader, ThreeSides
+from stillframe._records.reader import StateReader
+from stillframe._sources.files.splicing import CannotSplice, TextEdit
+from stillframe._sources.files.syntax.source_text import edited
+
+_MAX_SHOWN_CHARACTERS = 80
+
+
+def merged_text(
+    reader: TextReader, texts: ThreeSides[bytes], wanted: StateReader, merged: Merged
+) -> tuple[bytes, list[str]]:
+    """Return a text that has read back as the wanted records, and warnings about it."""
+    for unchanged, other in ((texts.theirs, texts.ours), (texts.ours, texts.theirs)):
+        if unchanged == texts.base and reader.holds(other, wanted):
+            return other, []
+
+    sides = ThreeSides(*(_with_line_ends_of(texts.ours, it) for it in texts))
+    warnings: list[str] = []
+    text = _by_line(reader, sides, wanted, merged)
+    if text is None:
+        text, warnings = _by_splice(reader, sides, wanted)
+
+    if comments.may_differ(sides.base, sides.theirs):
+        text = _with_their_comments(reader, sides, text, wanted)
+        warnings += _lost_comments(sides, text)
+    return text, warnings + _lost_layout(reader, texts, text)
+
+
+def _with_their_comments(
+    reader: TextReader, sides: ThreeSides[bytes], text: bytes, wanted: StateReader
+) -> bytes:
+    for removes_prefixes in (True, False):
+        fuller = comments.with_their_asides(text, sides, removes_prefixes=removes_prefixes)
+        if reader.holds(fuller, wanted):
+            text = fuller
+            break
+    if reader.holds(fuller := comments.with_their_trailing_comments(text, sides), wanted):
+        text = fuller
+    return text
+
+
+def cannot_write(obstacle: CannotSplice) -> DataLoss:
+    return DataLoss(
+        f"The records merge, but the result cannot be written in place: {obstacle}."
+        " Nothing was changed."
+    )
+
+
+def _by_line(
+    reader: TextReader, sides: ThreeSides[bytes], wanted: StateReader, merged: Merged
+) -> bytes | None:
+    """Return the first draft, spliced. Return None if it has faults that records do not show."""
+    hunks = list(their_hunks(*sides))
+    edits = [TextEdit(a, b, sides.theirs[c:d]) for a, b, c, d in filter(None, hunks)]
+    if not edits:
+        return None
+    try:
+        text = reader.spliced(edited(sides.ours, edits), wanted, [sides.theirs, sides.base])
+    except CannotSplice:
+        return None
+
+    # Lines know nothing of a tool's own ids, which both sides may have given out.
+    written = reader.state(text)
+    records = (change.new for change in merged.changes if change.new)
+    if any(written.local_id(it.collection, it.key) != it.local_id for it in records):
+        return None
+    return None if reader.is_rdf and _repeats_triples(reader, sides, text) else text
+
+
+def _repeats_triples(reader: TextReader, sides: ThreeSides[bytes], text: bytes) -> bool:
+    """Return whether a text says something twice, as when both sides added it in two places."""
+    from stillframe._sources.files.rdf.declarations import count_repeats
+
+    def repeats(it: bytes) -> int:
+        return count_repeats(reader.format.name, reader.file(it), reader.options) if it else 0
+
+    return (count := repeats(text)) > 0 and all(count > repeats(it) for it in sides[1:])
+
+
+def _by_splice(
+    reader: TextReader, sides: ThreeSides[bytes], wanted: StateReader
+) -> tuple[bytes, list[str]]:
+    try:
+        return reader.spliced(sides.ours, wanted, [sides.theirs, sides.base]), []
+    except CannotSplice as obstacle:
+        with suppress(CannotSplice):
+            text = reader.spliced(sides.theirs, wanted, [sides.ours, sides.base])
+            return text, [f"The result has the layout and comments of theirs, since {obstacle}."]
+        raise cannot_write(obstacle) from None
+
+
+def _with_line_ends_of(model: bytes, text: bytes) -> bytes:
+    """Return a text with the line ends of another, if each has only one kind."""
+    kinds = [(b"\r\n" in it, it.count(b"\n") > it.count(b"\r\n")) for it in (model, text)]
+    if kinds == [(True, False), (False, True)]:
+        return text.replace(b"\n", b"\r\n")
+    return text.replace(b"\r\n", b"\n") if kinds == [(False, True), (True, False)] else text
+
+
+def _lost_comments(sides: ThreeSides[bytes], text: bytes) -> list[str]:
+    if not (lost := comments.lost_comments(text, sides)):
+        return []
+    first = lost[0].decode(errors="replace")[:_MAX_SHOWN_CHARACTERS]
+    more = f" and {len(lost) - 1:,} more" if lost[1:] else ""
+    return [f"No place was found for a comment of theirs: {first!r}{more}."]
+
+
+def _lost_layout(reader: TextReader, texts: ThreeSides[bytes], text: bytes) -> list[str]:
+    """Return a warning if theirs changed something that is in no record, and it did not arrive."""
+    base, ours, theirs, result = (reader.state(it).extras.layout for it in (*texts, text))
+    changed = (name for name in sorted(theirs) if theirs[name] != base.get(name))
+    if kept := [it for it in changed if base and theirs[it] != result.get(it) == ours.get(it)]:
+        return [f"Theirs changed the file's {', '.join(kept)}, and that stays as in ours."]
+    return []

@@ -1,0 +1,138 @@
+"""Versions of one file, held as bytes: reading their records, and splicing changes into them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from stillframe._core.context import Context
+from stillframe._core.staged_work import Staged
+from stillframe._errors import InvalidInput
+from stillframe._merge.conflicts import Wording
+from stillframe._merge.decisions import TAKE, Decisions
+from stillframe._merge.three_way import Merged, merge_states
+from stillframe._operations.capture import members
+from stillframe._operations.capture.source_reader import SourceReader
+from stillframe._operations.explain.diffs import Diff
+from stillframe._records.file_ids import under_file_ids
+from stillframe._records.reader import StateReader
+from stillframe._records.roots import EMPTY
+from stillframe._records.selection import EVERYTHING
+from stillframe._sources import registry
+from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.splicing import CannotSplice, SpliceRequest
+from stillframe._sources.files.syntax.source_text import edited
+from stillframe._storage.rows import SourceRow
+
+T = TypeVar("T")
+
+WORDING = Wording("The two sides clash", "in ours", "base", "ours", "theirs")
+
+
+class ThreeSides(NamedTuple, Generic[T]):
+    base: T
+    ours: T
+    theirs: T
+
+
+def content_of(file: InputFile) -> bytes:
+    """Return a file's bytes, unzipped."""
+    with members.unreadable_as_error([file]), file.open() as stream:
+        return stream.read()
+
+
+class TextReader:
+    """Reads texts as if each were the file `name`. No text is parsed twice.
+
+    Readers and splicers take files, so the texts are put in `folder`, which the caller removes.
+    """
+
+    def __init__(self, context: Context, source: SourceRow, name: str, folder: Path) -> None:
+        self.format = registry.format_named(source.format)
+        self.options = dict(source.options)
+        self.is_rdf = self.format.merge_rules.statements is not None
+        self._staged = Staged(context)
+        self._reader = SourceReader(context, self._staged, source, None)
+        self._name, self._folder = name, folder
+        self._paths: dict[bytes, Path] = {}
+        self._states: dict[bytes, StateReader] = {}
+
+    def file(self, text: bytes) -> InputFile:
+        if text not in self._paths:
+            self._paths[text] = self._folder / str(len(self._paths))
+            self._paths[text].write_bytes(text)
+        return InputFile(self._name, self._paths[text])
+
+    def state(self, text: bytes) -> StateReader:
+        """Return a text's records, or raise `InvalidInput`. A blank text has none."""
+        if text not in self._states:
+            holding = EMPTY
+            if text.strip():
+                files = {"": self.file(text)}
+                holding = self._reader.files(files, members.digests_of(files))
+            self._states[text] = self._staged.reader(holding)
+        return self._states[text]
+
+    def parses(self, text: bytes) -> bool:
+        try:
+            self.state(text)
+        except InvalidInput:
+            return False
+        return True
+
+    def holds(self, text: bytes, wanted: StateReader) -> bool:
+        """Return whether a text reads back as exactly the wanted records."""
+        if not self.parses(text):
+            return False
+        found = self.state(text)
+        return found.holding.state == wanted.holding.state or not (found.state or wanted.state)
+
+    def difference(self, old: bytes, new: bytes) -> Diff:
+        return Diff(self.state(old), self.state(new))
+
+    def merged(self, texts: Iterable[bytes], decisions: Decisions) -> tuple[StateReader, Merged]:
+        """Merge the records of a base, ours and theirs."""
+        merged = self._merge(ThreeSides(*map(self.state, texts)), decisions)
+        return self._staged.reader(merged.holding), merged
+
+    def spliced(self, text: bytes, wanted: StateReader, earlier: Sequence[bytes]) -> bytes:
+        """Return a text edited to hold the wanted records, or raise `CannotSplice`.
+
+        What is added takes its spelling and its place from `earlier`, the likeliest first.
+        """
+        if self.holds(text, wanted):
+            return text
+        if not (text.strip() and self.parses(text)):
+            raise CannotSplice("there is no readable text to edit")
+        if self.format.splice is None:
+            raise CannotSplice("the format cannot be edited in place")
+
+        present = self.state(text)
+        changes = self._merge(ThreeSides(present, present, wanted), Decisions(TAKE)).changes
+        if present.extras.key:
+            changes = under_file_ids(changes, present, wanted)
+        file = self.file(text)
+        edits = self.format.splice(
+            SpliceRequest(
+                files=[file],
+                changes=changes,
+                earlier=[[self.file(it)] for it in earlier if it.strip()],
+                options=self.options,
+                layout=present.extras.layout,
+            )
+        )
+
+        result = edited(text, edits.get(file.name) or [])
+        if not self.holds(result, wanted):
+            raise CannotSplice("the edited text did not give the wanted records")
+        return result
+
+    def _merge(self, states: ThreeSides[StateReader], decisions: Decisions) -> Merged:
+        return merge_states(
+            self._staged.blocks,
+            states.ours,
+            [(states.base, states.theirs)],
+            rules=self.format.merge_rules,
+            selection=EVERYTHING,
+            decisions=decisions,
+            wording=WORDING,
+        )
