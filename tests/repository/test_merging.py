@@ -233,3 +233,34 @@ def test_clear_values_never_enter_a_masked_timeline(masked, tmp_path, way):
     with pytest.raises(Conflict, match="clear values"):
         repo.merge(head(other), head_only=True)
     assert head(repo) == before
+
+
+TURTLE = b"@prefix e: <http://e/1#> .\ne:a e:p 1 .\ne:b e:p 2 .\n"
+MOVED, GROWN = TURTLE.replace(b"e/1#", b"e/2#"), TURTLE.replace(b"e:a", b"e:new e:p 0 .\ne:a")
+
+
+@pytest.mark.parametrize("head_only", [False, True])
+@pytest.mark.parametrize("sides", [(MOVED, GROWN), (GROWN, MOVED)], ids=["ours", "theirs"])
+def test_new_terms_follow_a_namespace_that_the_other_side_moved(repo, tmp_path, sides, head_only):
+    pytest.importorskip("pyoxigraph")
+    captured_sides(repo, tmp_path, TURTLE, *sides, ".ttl")
+    assert "namespace was moved" in repo.merge("other", head_only=head_only).warnings[0]
+    keys = list(repo.at().records.keys("entities"))
+    assert keys == [f"http://e/2#{name}" for name in ("a", "b", "new")]
+    assert repo.verify().ok
+
+
+def test_two_moves_of_one_namespace_conflict(repo, tmp_path):
+    pytest.importorskip("pyoxigraph")
+    theirs = GROWN.replace(b"e/1#", b"e/3#")
+    captured_sides(repo, tmp_path, TURTLE, MOVED, theirs, ".ttl")
+    with pytest.raises(Conflict) as caught:
+        repo.merge("other")
+    repo.merge("other", resolve=[it.to_json() | {"choice": "keep"} for it in caught.value.details])
+    assert {it[:11] for it in repo.at().records.keys("entities")} == {"http://e/2#"}
+
+
+def test_a_moved_namespace_that_cannot_be_followed_is_a_warning(repo, tmp_path):
+    pytest.importorskip("pyoxigraph")
+    captured_sides(repo, tmp_path, TURTLE, MOVED, GROWN, ".ttl", records_only=True)
+    assert "stay in the old one" in repo.merge("other", dry_run=True).warnings[-1]

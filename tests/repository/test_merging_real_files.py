@@ -20,7 +20,7 @@ def case(request, tmp_path):
         yield repo, file, files
 
 
-@pytest.mark.parametrize("case", CLEAN, indirect=True)
+@pytest.mark.parametrize("case", [*CLEAN, "brick-0f17096"], indirect=True)
 def test_the_file_holds_the_graph_that_was_committed(case):
     repo, file, files = case
     done = repo.merge("other")

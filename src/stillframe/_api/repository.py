@@ -31,6 +31,7 @@ from stillframe._core.snapshot_writes import Labels
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture import capture
 from stillframe._operations.capture.capture import Capture, Location, ReadOptions
+from stillframe._operations.conflict_files import Resolutions
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.explain.history import HistoryEntry, history, history_of_key
 from stillframe._operations.explain.validity import Validity, intervals
@@ -40,7 +41,6 @@ from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollecti
 from stillframe._operations.upkeep.retention import Pruning, prune
 from stillframe._operations.upkeep.verification import Verification, verify
 from stillframe._operations.watch import polling
-from stillframe._operations.write_back.conflict_files import Resolutions
 from stillframe._operations.write_back.job import Request
 from stillframe._records.record import ATOMS
 from stillframe._records.selection import Names, Selection, Where

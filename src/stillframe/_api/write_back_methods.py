@@ -12,8 +12,8 @@ from stillframe._core.name_rules import several
 from stillframe._core.refs import Ref
 from stillframe._core.restore_journal import InterruptedRestore
 from stillframe._operations.capture.capture import Location
+from stillframe._operations.conflict_files import Resolutions
 from stillframe._operations.write_back import requests
-from stillframe._operations.write_back.conflict_files import Resolutions
 from stillframe._operations.write_back.job import Request, Restore
 from stillframe._records.selection import Names, Selection, Where
 

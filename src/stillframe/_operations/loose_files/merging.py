@@ -11,11 +11,11 @@ from stillframe._core.context import Context
 from stillframe._errors import Conflict, InvalidInput, SourceError
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict, conflict_error
 from stillframe._merge.decisions import KEEP, TAKE, Decisions, Referee
+from stillframe._operations import conflict_files
 from stillframe._operations.loose_files.markers import with_markers
 from stillframe._operations.loose_files.merged_text import cannot_write, merged_text
 from stillframe._operations.loose_files.namespaces import NAMESPACES, follow_namespaces
 from stillframe._operations.loose_files.texts import WORDING, TextReader, ThreeSides, content_of
-from stillframe._operations.write_back import conflict_files
 from stillframe._sources import registry
 from stillframe._sources.files.gzipped import is_gzip
 from stillframe._sources.files.interface import InputFile

@@ -13,8 +13,8 @@ from stillframe._core.staged_work import Staged
 from stillframe._merge.conflicts import DecidedConflict
 from stillframe._operations.capture.head_commit import TimelinePosition
 from stillframe._operations.capture.source_reader import SourceReader
+from stillframe._operations.conflict_files import Resolutions
 from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.write_back.conflict_files import Resolutions
 from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.steps import Step
 from stillframe._records.reader import StateReader

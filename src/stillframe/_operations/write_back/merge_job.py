@@ -17,7 +17,7 @@ from stillframe._operations.write_back.steps import Step
 from stillframe._records.reader import StateReader
 from stillframe._records.selection import Selection
 from stillframe._storage.blocks import Blocks
-from stillframe._storage.rows import VersionRow
+from stillframe._storage.rows import SourceRow, VersionRow
 
 
 class MergeJob(Job):
@@ -52,9 +52,7 @@ class MergeJob(Job):
 
         self._require_masked_alike(head, incoming)
         base = base_state(self.context.store.versions, blocks, bases, (present.holding, theirs))
-        merged = merge_sides(
-            blocks, present, base.holding, theirs, selection=selection, decisions=decisions
-        )
+        merged = self._records(blocks, present, base, decisions)
         if decisions.default == STOP and not merged.decided:
             self._require_one_result(blocks, present, base, merged)
 
@@ -75,6 +73,32 @@ class MergeJob(Job):
             return super().nothing_to_do(plan)
         what = "the chosen changes" if self.request.selection else "all"
         return replace(plan, message=f"{NOTHING_TO_DO}{self._into} has {what} of {self._name}")
+
+    def _records(
+        self, blocks: Blocks, present: StateReader, base: BaseState, decisions: Decisions
+    ) -> Merged:
+        """Merge the records, and follow an RDF namespace that has moved where that is possible."""
+        old, theirs = StateReader(blocks, base.holding), StateReader(blocks, self.content)
+        selection, source = self.request.selection, self._theirs.source
+        warnings: tuple[str, ...] = ()
+        if prefixes := _rebound_prefixes(old, present, theirs):
+            if source and not selection and _have_texts(source, old, present, theirs):
+                # Few merges come here, and this module loads much.
+                from stillframe._operations.write_back.moved_namespaces import merge_following
+
+                states = (old, present, theirs)
+                if followed := merge_following(self.context, blocks, source, states, decisions):
+                    return followed
+            else:
+                warnings = (
+                    f"One side gave the prefix {', '.join(prefixes)} another namespace. Terms that"
+                    " the other side added stay in the old one.",
+                )
+
+        merged = merge_sides(
+            blocks, present, base.holding, self.content, selection=selection, decisions=decisions
+        )
+        return replace(merged, warnings=(*warnings, *merged.warnings))
 
     def _our_head(self) -> VersionRow | None:
         return self.head if self.start else self.context.store.versions.head(self._into)
@@ -129,3 +153,21 @@ class MergeJob(Job):
                     " now differ there, so more than one result is plausible. Nothing was changed.",
                     hint="`on_conflict='keep'` goes ahead, and `dry_run=True` shows the result.",
                 )
+
+
+def _rebound_prefixes(base: StateReader, *sides: StateReader) -> list[str]:
+    """Return the RDF prefixes whose namespace differs between two sides that have both changed."""
+    if any(it.holding.state == base.holding.state for it in sides):
+        return []
+    old, ours, theirs = (it.extras.layout.get("prefixes", {}) for it in (base, *sides))
+    return sorted(it for it, iri in old.items() if ours.get(it, iri) != theirs.get(it, iri))
+
+
+def _have_texts(source: SourceRow, *states: StateReader) -> bool:
+    """Return whether each state has kept the one file that it was read from, as `source` reads."""
+    return source.kind == "file" and all(
+        it.originals
+        and (it.originals.format, len(it.originals.files)) == (source.format, 1)
+        and it.extras.options == dict(source.options)
+        for it in states
+    )

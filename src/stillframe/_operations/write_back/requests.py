@@ -14,8 +14,8 @@ from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
 from stillframe._masking import incoming, outgoing
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict
 from stillframe._merge.decisions import Decisions
+from stillframe._operations import conflict_files
 from stillframe._operations.capture.head_commit import TimelinePosition
-from stillframe._operations.write_back import conflict_files
 from stillframe._operations.write_back.commits import masking_of_target, timeline_flag
 from stillframe._operations.write_back.head_target import move_head
 from stillframe._operations.write_back.job import Job, Request, Restore
