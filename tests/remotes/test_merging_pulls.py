@@ -123,3 +123,32 @@ def test_three_clones_end_equal(clones, remote, seed):
         assert repo.verify().ok
         for key in expected:
             assert {it.version.author for it in repo.history(key)} == {key[0]}
+
+
+@pytest.mark.parametrize("their_note", ["notes", "their notes"])
+def test_writing_a_pulled_merge_keeps_comments_and_layout(machine, folder, tmp_path, their_note):
+    text = "# {}\n@prefix e: <http://e/> .\n\ne:a  e:v {} . # first\n\ne:b  e:v {} .\n".format
+    ann, bob = machine("ann"), machine("bob")
+
+    def capture(repo, content):
+        file = tmp_path / repo.author / "graph.ttl"
+        file.write_text(content)
+        repo.capture(file)
+        return file
+
+    capture(ann, text("notes", 0, 0))
+    ann.push(folder)
+    bob.pull(folder)
+    capture(ann, text(their_note, 1, 0))
+    ann.push(folder)
+    file = capture(bob, text("notes", 0, 2))
+
+    assert "was not written" in bob.pull(folder, merge=True).warnings[0]
+    assert file.read_text() == text("notes", 0, 2)
+    bob.restore("head", to=file)
+    assert file.read_text() == text(their_note, 1, 2)
+    assert list(bob.status().changes()) == []
+
+    file.unlink()
+    bob.restore("head", to=file)
+    assert list(bob.status().changes()) == []

@@ -144,3 +144,11 @@ def test_a_deleted_timeline_is_not_restored_over_an_unrelated_one(repo):
     with pytest.raises(stillframe.InvalidInput, match="deleted timeline"):
         repo.restore(version.id)
     assert values(repo) == {"a": 0}
+
+
+def test_an_archive_of_a_merge_opens_elsewhere(repo, made, tmp_path):
+    repo.snapshots.download(repo.snapshots.create("joined"), tmp_path / "joined.sf")
+    with stillframe.open(tmp_path / "elsewhere") as other:
+        other.snapshots.upload(tmp_path / "joined.sf")
+        assert other.at("joined").state == repo.at().state
+        assert other.verify().ok

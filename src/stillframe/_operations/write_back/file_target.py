@@ -8,7 +8,7 @@ from stillframe._core import recorded_locations
 from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.write_back import safety_file
+from stillframe._operations.write_back import safety_file, unwritten_merges
 from stillframe._operations.write_back.drafting import Drafted, Drafter
 from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.file_replacer import FileReplacer, needs_safety_file
@@ -26,7 +26,8 @@ def write_files(job: Job) -> Restore:
 
     with closing(Workspace(job.context)) as workspace:
         drafter = Drafter(job, workspace, present)
-        drafted = drafter.in_place(now, merged) if merged else drafter.whole(wanted)
+        edits = merged or unwritten_merges.as_edits(job, now)
+        drafted = drafter.in_place(now, edits) if edits else drafter.whole(wanted)
 
         plan = _plan(job, workspace, present, drafted, merged)
         if merged and not (plan.written or plan.removed or job.second_parent):
