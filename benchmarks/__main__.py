@@ -11,10 +11,12 @@ from benchmarks.measure import Row, table
 SECTIONS = {
     "engine": "engine.run",
     "growth": "engine.run_growth",
+    "merge": "engine.run_merges",
     "smaller": "engine.run_smaller",
     "whole-file-peers": "engine.run_whole_file_peers",
     "graph": "engine.run_graph",
     "commands": "commands.run",
+    "merge-file": "merge_file.run",
     "real-files": "commands.run_real_files",
     "peak-memory": "commands.run_memory",
     "undo": "undo.run",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -30,6 +31,7 @@ from stillframe._core.snapshot_writes import Labels
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture import capture
 from stillframe._operations.capture.capture import Capture, Location, ReadOptions
+from stillframe._operations.conflict_files import Resolutions
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.explain.history import HistoryEntry, history, history_of_key
 from stillframe._operations.explain.validity import Validity, intervals
@@ -39,6 +41,7 @@ from stillframe._operations.upkeep.garbage import DEFAULT_GRACE, GarbageCollecti
 from stillframe._operations.upkeep.retention import Pruning, prune
 from stillframe._operations.upkeep.verification import Verification, verify
 from stillframe._operations.watch import polling
+from stillframe._operations.write_back.job import Request
 from stillframe._records.record import ATOMS
 from stillframe._records.selection import Names, Selection, Where
 
@@ -120,14 +123,16 @@ class Repository(WriteBackMethods):
             file_name=capture.file_name(second.version.source if second.version else None),
         )
 
-    def log(self, ref: Ref = HEAD, *, take: int | None = None) -> list[Version]:
-        """Return a version and those before it, newest first. Expired ones keep their place."""
-        if take is not None and take < 0:
-            raise InvalidInput("take cannot be negative.")
+    def log(self, ref: Ref = HEAD, *, take: int | None = None, skip: int = 0) -> list[Version]:
+        """Return a version and those before it, newest first, from both sides of each merge.
+
+        Expired ones keep their place. To page while head moves, name the first version by its id.
+        """
+        page = _page(skip, take)
         with performing(self._context, "read"):
             start = refs.locate(self._context, ref).version
-            line = self._context.store.versions.ancestry(start) if start else ()
-            return list(map(VersionCounter(self._context).version, islice(line, take)))
+            line = self._context.store.versions.history(start) if start else ()
+            return list(map(VersionCounter(self._context).version, islice(line, *page)))
 
     def history(
         self,
@@ -136,6 +141,7 @@ class Repository(WriteBackMethods):
         collection: str | None = None,
         at: Ref = HEAD,
         take: int | None = None,
+        skip: int = 0,
         type: Names = (),
         field: Names = (),
         where: Where = (),
@@ -146,12 +152,11 @@ class Repository(WriteBackMethods):
         and `where` choose among the changes, as in `diff`.
         """
         selection = Selection.of(type=type, field=field, where=where)
-        if take is not None and take < 0:
-            raise InvalidInput("take cannot be negative.")
+        page = _page(skip, take)
         with performing(self._context, "read"):
             start = refs.resolve(self._context, at).version
             entries = history(self._context, start, key, collection, selection) if start else ()
-            return list(islice(entries, take))
+            return list(islice(entries, *page))
 
     def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[Validity]:
         """Return the periods during which a record existed, oldest first."""
@@ -183,7 +188,7 @@ class Repository(WriteBackMethods):
         labels = Labels(name, description, several(tags)).checked()
         how = ReadOptions(
             format=format,
-            key=_key_fields(key),
+            key=key_fields(key),
             options=options,
             records_only=records_only,
             mask=mask,
@@ -222,7 +227,7 @@ class Repository(WriteBackMethods):
         locations = _locations(source)
         how = ReadOptions(
             format=format,
-            key=_key_fields(key),
+            key=key_fields(key),
             options=options,
             records_only=records_only,
             mask=mask,
@@ -276,14 +281,33 @@ class Repository(WriteBackMethods):
         revive: bool = False,
         heal: bool = False,
         unlimited: bool = False,
+        merge: bool = False,
+        on_conflict: Names = "stop",
+        conflicts: Location | None = None,
+        resolve: Resolutions | None = None,
     ) -> Transfer:
         """Copy missing history from a remote. Heads move, but no source is written.
 
-        The options are those of `push`. `unlimited` lifts the limits on how far the remote's data
-        may expand.
+        `unlimited` lifts the limits on how far the remote's data may expand. `merge` joins a
+        timeline on which each side has new versions. `on_conflict`, `conflicts` and `resolve` then
+        decide conflicts as in a merge, where "keep" is this side and "take" is the remote's. The
+        other options are those of `push`.
         """
         from stillframe._operations.transfer.push_and_pull import transfer
 
+        request = Request(
+            action="merge",
+            ref=HEAD,
+            on_conflict=several(on_conflict),
+            conflicts=conflicts,
+            resolve=resolve,
+        )
+        decides = set(request.on_conflict) - {"stop"} or (conflicts, resolve) != (None, None)
+        if decides and not merge:
+            raise InvalidInput(
+                "Only a pull that merges has conflicts to decide. Nothing was changed.",
+                hint="Add `merge=True`.",
+            )
         return transfer(
             self._context,
             "pull",
@@ -292,6 +316,7 @@ class Repository(WriteBackMethods):
             revive=revive,
             heal=heal,
             unlimited=unlimited,
+            merge=request if merge else None,
         )
 
     def prune(
@@ -352,7 +377,16 @@ class Repository(WriteBackMethods):
         return self._context.subscribers.add(callback)
 
 
-def _key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
+def _page(skip: int, take: int | None) -> tuple[int, int | None]:
+    """Return where a page starts and stops."""
+    if take is not None and take < 0:
+        raise InvalidInput("take cannot be negative.")
+    if skip < 0:
+        raise InvalidInput("skip cannot be negative.")
+    return min(skip, sys.maxsize), None if take is None else min(skip + take, sys.maxsize)
+
+
+def key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
     if isinstance(key, str):
         return [field.strip() for field in key.split(",") if field.strip()]
     return key

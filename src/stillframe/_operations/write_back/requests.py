@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from stillframe._core import recorded_locations, refs
 from stillframe._core.access import performing, require
@@ -13,8 +14,8 @@ from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
 from stillframe._masking import incoming, outgoing
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict
 from stillframe._merge.decisions import Decisions
+from stillframe._operations import conflict_files
 from stillframe._operations.capture.head_commit import TimelinePosition
-from stillframe._operations.write_back import conflict_files
 from stillframe._operations.write_back.commits import masking_of_target, timeline_flag
 from stillframe._operations.write_back.head_target import move_head
 from stillframe._operations.write_back.job import Job, Request, Restore
@@ -60,7 +61,7 @@ def _restore(context: Context, request: Request) -> Restore:
     if selection:
         _require_records(context, origin)
         job.earlier = [origin.holding]
-        job.merge = _deciding(request, partial(restore_part, old=origin.holding))
+        job.merge = deciding(request, partial(restore_part, old=origin.holding))
 
     if request.to is not None:
         if request.head_only:
@@ -108,16 +109,20 @@ def _revert(context: Context, request: Request) -> Restore:
     job.earlier = [step.before for step in reversed(steps)]
     job.undone = [step.after for step in reversed(steps)]
     job.whole_step = steps[0] if len(steps) == 1 and not request.selection else None
-    job.merge = _deciding(request, partial(revert_changes, steps=steps))
+    job.merge = deciding(request, partial(revert_changes, steps=steps))
 
-    timeline, _ = _provenance(context, origin)
+    timeline = context.timeline
+    if not _came_through_merge(context, version):
+        timeline, _ = _provenance(context, origin)
     return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
 
 
 def _merge(context: Context, request: Request) -> Restore:
     text = refs.ref_text(request.ref)
     origin = _existing(context, text)
-    name = text if text in context.store.versions.timelines() else origin.label
+    name = text.removeprefix(refs.TIMELINE_PREFIX)
+    if origin.snapshot or name not in context.store.versions.timelines():
+        name = origin.label
     # This raises if there are several timelines, and it is not clear which one is meant.
     refs.head_of(context)
     return _join(context, request, origin, name, context.timeline)
@@ -128,13 +133,13 @@ def _join(
 ) -> Restore:
     _require_records(context, origin)
     job = MergeJob(context, request, origin, name, timeline)
-    job.merge = _deciding(request, job.merged)
+    job.merge = deciding(request, job.merged)
     if request.if_head is None and job.brings_nothing():
         return job.nothing_to_do(job.plan(None))
     return _on_timeline(job, timeline, own_source(timeline, context.store.versions.head(timeline)))
 
 
-def _deciding(
+def deciding(
     request: Request, merge: Callable[..., Merged]
 ) -> Callable[[Blocks, StateReader], Merged]:
     """Return a merge that has the request's selection and decisions, and lists its conflicts."""
@@ -212,10 +217,35 @@ def _provenance(context: Context, origin: ResolvedRef) -> tuple[str, list[Source
         head = context.store.versions.head(timeline)
         if head is None or head.hash != (origin.version and origin.version.hash):
             timeline = others[0]
+        if timeline in others and not context.store.versions.head(timeline):
+            timeline = _heir(context, origin, timeline)
 
     if context.chosen_timeline in others:
         takings = [taking for taking in takings if taking[0] == timeline]
     return timeline, [source for _, source in takings if source]
+
+
+def _heir(context: Context, origin: ResolvedRef, deleted: str) -> str:
+    """Return the current timeline, if it descends from a version of a deleted one."""
+    versions = context.store.versions
+    head = versions.head(context.timeline)
+    if head and origin.version and versions.descends_from(head, origin.version):
+        return context.timeline
+    raise InvalidInput(
+        f"{origin.label} is on the deleted timeline {deleted}. Nothing was changed.",
+        hint="`repo.timelines.undelete()` brings that back,"
+        " and `stillframe.open(timeline=...)` chooses another.",
+    )
+
+
+def _came_through_merge(context: Context, version: VersionRow) -> bool:
+    """Whether another timeline's version is in head's history, but is no first parent there."""
+    versions = context.store.versions
+    head = versions.head(context.timeline)
+    if head is None or version.timeline == context.timeline:
+        return False
+    own = takewhile(lambda it: it.time >= version.time, versions.ancestry(head))
+    return version not in own and versions.descends_from(head, version)
 
 
 def _is_detached_safety(origin: ResolvedRef) -> bool:
