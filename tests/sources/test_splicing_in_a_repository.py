@@ -1,5 +1,7 @@
 """Reverts through the repository that leave everything beside the undo as it was."""
 
+import json
+
 import pytest
 
 import stillframe
@@ -20,6 +22,8 @@ LINKS = (
     '{"directed":false,"nodes":[{"id":"z","v":%s,"big":12345678901234567.89,"far":1e400},'
     '{"id":"a","v":%s}],"links":[{"source":"z","target":"a","source_port":1}]}'
 )
+EDGES = {"edges": [{"source": "a", "target": "b"}, {"source": "b", "target": "a"}]}
+ELEMENTS = {"edges": [{"data": {"id": "e", "source": "a", "target": "a"}}]}
 
 # The name of a file, its three versions, and what reverting the second gives.
 HISTORIES = {
@@ -61,6 +65,27 @@ HISTORIES = {
         "id,from,to\n2,b,c\n",
         "id,from,to\n2,b,c\n1,c,a\n",
         "id,from,to\n3,a,b\n2,b,c\n1,c,a\n",
+    ),
+    "an undirected edge that was made a loop": (
+        "g.csv",
+        *(
+            f"Source,Target,Type,Id,Weight\nz,{end},Undirected,1,{weight}\na,b,Undirected,2,1\n"
+            for end, weight in (("a", 5), ("z", 5), ("z", 7), ("a", 7))
+        ),
+    ),
+    "a dropped list of links": (
+        "g.json",
+        *(
+            json.dumps({"nodes": [{"id": "a", "v": v}, {"id": "b"}], **links}, indent=2)
+            for v, links in ((1, EDGES), (1, {}), (2, {}), (2, EDGES))
+        ),
+    ),
+    "a dropped list of Cytoscape's edges": (
+        "g.json",
+        *(
+            json.dumps({"elements": {"nodes": [{"data": {"id": "a", "v": v}}], **edges}})
+            for v, edges in ((1, ELEMENTS), (1, {}), (2, {}), (2, ELEMENTS))
+        ),
     ),
     "parallel edges": (
         "g.csv",

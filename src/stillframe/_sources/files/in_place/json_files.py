@@ -80,6 +80,17 @@ class JsonList(RecordList):
         return self.file.spellings(self, id)
 
 
+class MissingList(JsonList):
+    """An empty array that is not yet a member of `holder`. Its edits apply to its own text."""
+
+    def __init__(
+        self, file: "JsonRecordFile", holder: JsonSpan, member_name: str, collection: str
+    ) -> None:
+        super().__init__(file, JsonSpan.at(b"[]", 0), collection)
+        self.holder = holder
+        self.member_name = member_name
+
+
 class JsonRecordFile(ABC):
     """One version of one file. A subclass sets `lists`, and `root` if the file is an object."""
 
@@ -93,6 +104,7 @@ class JsonRecordFile(ABC):
         self.first_value = JsonSpan.at(self.text.data, self.text.start)
         self.root: JsonSpan | None = None
         self.lists: list[JsonList] = []
+        self._holder: tuple[JsonSpan, Mapping[str, str]] | None = None
 
     @abstractmethod
     def read(self, home: JsonList, fields: Fields) -> Record:
@@ -145,9 +157,22 @@ class JsonRecordFile(ABC):
 
     def list_members(self, holder: JsonSpan, collections: Mapping[str, str]) -> None:
         """Add to `lists` those members of an object that `collections` names."""
+        self._holder = holder, collections
         for member in holder.members:
             if member.name in collections and (member.value.is_array or member.value.is_object):
                 self.lists.append(JsonList(self, member.value, collections[member.name]))
+
+    def add_list(self, collection: str, earlier: "JsonRecordFile | None") -> JsonList:
+        """Add a list that the file lacks, under the name that it had in an earlier version."""
+        holder, collections = self._holder or (None, {})
+        names = [name for name, its in collections.items() if its == collection]
+        if holder is None or not names:
+            raise CannotSplice(f"the file has no list of {collection}")
+
+        then = earlier._holder[0] if earlier and earlier._holder else holder
+        name = next((it for it in names if then.member(it)), names[0])
+        self.lists.append(MissingList(self, holder, name, collection))
+        return self.lists[-1]
 
     @cached_property
     def style(self) -> JsonStyle:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
@@ -15,6 +15,7 @@ from stillframe._sources.files.in_place.json_files import (
     JsonList,
     JsonPlans,
     JsonRecordFile,
+    MissingList,
 )
 from stillframe._sources.files.in_place.planning import (
     ListPlan,
@@ -24,10 +25,11 @@ from stillframe._sources.files.in_place.planning import (
 from stillframe._sources.files.in_place.respelling import ItemFields, respelled
 from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile
-from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
+from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle, is_reformatted
 from stillframe._sources.files.syntax.json_spans import JsonSpan
 from stillframe._sources.files.syntax.siblings import NewItem
+from stillframe._sources.files.syntax.source_text import edited
 
 
 def splice_json(
@@ -38,9 +40,9 @@ def splice_json(
     lists = [home for file in files for home in file.lists]
 
     def home_of(record: Record, was_in: JsonList | None) -> JsonList:
-        fitting = [home for home in lists if home.may_hold(record)]
+        fitting = [home for file in files for home in file.lists if home.may_hold(record)]
         if not fitting:
-            raise CannotSplice(f"the file has no list of {record.collection}")
+            return files[0].add_list(record.collection, was_in.file if was_in else None)
         return next(
             (it for it in fitting if was_in is not None and it.name == was_in.name), fitting[-1]
         )
@@ -83,7 +85,8 @@ def _file_edits(
 
     wanted = file.prepare(plans, earlier_file)
     for home in file.lists:
-        yield from _ListEditor(home, wanted).edits(plans.get(home, ListPlan()))
+        edits = _ListEditor(home, wanted).edits(plans.get(home, ListPlan()))
+        yield from _as_new_member(home, edits) if isinstance(home, MissingList) else edits
 
     if file.root and (of_root or wanted is not file):
         earlier = then.root if (then := earlier_file()) else None
@@ -94,13 +97,24 @@ def _file_edits(
         yield from editor.member_edits(file.root, values, removed, earlier, JsonStyle())
 
 
+def _as_new_member(home: MissingList, edits: Iterable[TextEdit]) -> Iterator[TextEdit]:
+    """Yield the edits that put a list into its file, as the last member of its holder."""
+    assert home.span is not None
+    text, holder = edited(home.span.data, edits, home.span.start, home.span.end), home.holder
+    style = JsonStyle().inner(holder)
+    holder.siblings.usual_gap = style.separator
+    member = NewItem(json.dumps(home.member_name).encode() + style.colon + text)
+    yield from holder.siblings.edits([], {len(holder.members): [member]})
+
+
 class _ListEditor:
     """Makes the edits in one list. `wanted` is its file as it will be."""
 
     def __init__(self, home: JsonList, wanted: JsonRecordFile) -> None:
         self._home = home
         self._wanted = wanted
-        self._style = home.file.style.inner(home.span) if home.span else JsonStyle()
+        outer = JsonStyle().inner(home.holder) if isinstance(home, MissingList) else home.file.style
+        self._style = outer.inner(home.span) if home.span else JsonStyle()
 
     def edits(self, plan: ListPlan[JsonList]) -> Iterator[TextEdit]:
         home = self._home

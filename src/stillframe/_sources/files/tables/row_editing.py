@@ -182,10 +182,12 @@ class RowEditor:
         matches = self._matching(earlier.home) if earlier else [None] * len(self._wanted)
         written = earlier.home.written_cells(earlier.index) if earlier else []
 
-        like, places = (now, self._origins) if present else (then, matches)
-        wanted = self._as_written(
-            self._sheet, rewrite.new, [None if at is None else like[at] for at in places]
-        )
+        likes = [
+            [None if at is None else like[at] for at in places]
+            for item, like, places in ((earlier, then, matches), (present, now, self._origins))
+            if item
+        ]
+        wanted = self._as_written(self._sheet, rewrite.new, *likes)
 
         for at, (text, origin, match) in enumerate(
             zip(wanted, self._origins, matches, strict=True)
@@ -207,11 +209,14 @@ class RowEditor:
             else:
                 yield self._moved(written[match], at) if match < len(written) else None, then[match]
 
-    def _as_written(self, sheet: Sheet, record: Record, like: Cells) -> Cells:
-        """Return the writer's cells for a record, with undirected ends in the order of `like`."""
+    def _as_written(self, sheet: Sheet, record: Record, *likes: Cells) -> Cells:
+        """Return the writer's cells for a record.
+
+        Undirected ends go in the order of the last of `likes` that shows one.
+        """
         structure = structure_of(record, self._conventions)
         cells = sheet.cells(structure, sheet.held(record.value["properties"]))
-        if record.value.get("directed") is False:
+        for like in likes if record.value.get("directed") is False else ():
             source, target = map(sheet.index_of, ENDS)
             ends = {"source": cells[source], "target": cells[target], "directed": False}
             cells[source], cells[target] = ends_like(
