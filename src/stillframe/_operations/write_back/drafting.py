@@ -80,7 +80,8 @@ class Drafter:
             if not merged.changes:
                 if by_line is None and job.whole_step and self._changed_bytes_only():
                     draft.warnings.append(
-                        "That version changed no record, and its text has been changed since."
+                        "That version changed only text that is in no record, such as layout or an"
+                        " index column. That stays, because the same lines were edited later."
                     )
                 return self._finished(present.holding, files)
 

@@ -20,7 +20,7 @@ from stillframe._operations.write_back.head_target import move_head
 from stillframe._operations.write_back.job import Job, Request, Restore
 from stillframe._operations.write_back.merging import Merged, restore_part, revert_changes
 from stillframe._operations.write_back.request_text import describe, flags_of
-from stillframe._operations.write_back.steps import steps_to_revert
+from stillframe._operations.write_back.steps import start_of_range, steps_to_revert
 from stillframe._operations.write_back.targets import named_target
 from stillframe._records.reader import StateReader
 from stillframe._storage.blocks import Blocks
@@ -81,9 +81,9 @@ def _revert(context: Context, request: Request) -> Restore:
     if version is None or version.timeline is None:
         raise InvalidInput(f"{origin.label} is on no timeline, so it is no change to revert.")
 
-    start = _existing(context, first) if is_range else None
+    start = start_of_range(context, first, version) if is_range else None
     steps = steps_to_revert(context, start, origin, request.by)
-    label = f"{start.label}..{origin.label}" if start else origin.label
+    label = f"{start.label if start.version else first}..{origin.label}" if start else origin.label
     part = f"{describe(request.selection)} of " if request.selection else ""
     author = f" by {request.by}" if request.by else ""
     detail = "" if is_range or not version.message else f": {version.message}"

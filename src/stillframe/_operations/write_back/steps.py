@@ -1,14 +1,16 @@
 """Which changes of history a revert takes back."""
 
+from collections import deque
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from stillframe._core.context import Context
-from stillframe._core.refs import ResolvedRef
+from stillframe._core.refs import ResolvedRef, resolve
 from stillframe._core.results import short_version_id
 from stillframe._errors import InvalidInput, SnapshotNotFound, verbatim
 from stillframe._records.roots import EMPTY
 from stillframe._storage.rows import Holding, VersionRow
+from stillframe._values.times import parse_time, to_micros
 
 _MAX_SHOWN_AUTHORS = 10
 
@@ -18,6 +20,27 @@ class Step(NamedTuple):
 
     before: Holding
     after: Holding
+
+
+def start_of_range(context: Context, text: str, end: VersionRow) -> ResolvedRef:
+    """Return the A of `A..B`. A time before all history stands for its beginning.
+
+    A first capture only found what was there, so it is the beginning. A first edit is a change
+    like any other, and the beginning is then no version at all.
+    """
+    try:
+        start = resolve(context, text)
+    except SnapshotNotFound:
+        if not text.startswith("@") or "~" in text:
+            raise
+        (first,) = deque(context.store.versions.ancestry(end), maxlen=1)
+        if to_micros(parse_time(text[1:], context.clock())) >= first.time:
+            raise
+        return resolve(context, first.hash.hex()) if first.source else ResolvedRef(None)
+
+    if start.version is None:
+        raise SnapshotNotFound(f"Timeline {context.timeline} has no version yet.")
+    return start
 
 
 def steps_to_revert(
@@ -32,7 +55,7 @@ def steps_to_revert(
     if start:
         ancestry = context.store.versions.ancestry(end.version)
         versions = list(takewhile(lambda it: it != start.version, ancestry))
-        if not start.version or (versions and versions[-1].parents[:1] != (start.version.hash,)):
+        if start.version and versions and versions[-1].parents[:1] != (start.version.hash,):
             raise InvalidInput(f"{start.label} does not come before {end.label}.")
 
     def before(version: VersionRow) -> Holding:
