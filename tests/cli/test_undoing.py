@@ -140,3 +140,32 @@ def test_a_choice_for_a_conflict_that_has_changed_since_is_refused(shell, fixed,
 
     shell("revert", "bad", "--resolve", "c.json", status=2)
     assert fixed.read_text() == newer
+
+
+@pytest.mark.parametrize("by", [(), ("--by", "bot")])
+def test_a_time_before_the_first_capture_means_all_changes_since(shell, table, by):
+    shell("revert", "@2h..head", *by)
+    assert table.read_text() == FIRST
+
+
+def test_a_number_given_for_a_cell_goes_into_its_column(shell, fixed, tmp_path):
+    answers = tmp_path / "conflicts.json"
+    shell("revert", "bad", "--conflicts", answers, status=3)
+    answers.write_text(json.dumps([it | {"value": 250} for it in json.loads(answers.read_text())]))
+
+    shell("revert", "bad", "--resolve", answers)
+    assert fixed.read_text() == FIRST.replace("202", "250")
+
+
+def test_a_conflict_calls_its_record_what_a_diff_does(shell, fixed):
+    assert "LGW (entities 1): properties.elev" in shell("revert", "bad", status=3).err
+
+
+def test_long_values_in_conflict_show_where_they_differ(shell, tmp_path):
+    path, padding = tmp_path / "nodes.csv", "x" * 300
+    for first, second in (("good", "old"), ("bad", "old"), ("bad", "later")):
+        path.write_text(f"id,text\n1,{padding}{first}{padding}{second}\n")
+        shell("snap", path)
+
+    error = shell("revert", "head~1", status=3).err
+    assert all(word in error for word in ("xgood", "xbad", "xold", "xlater"))

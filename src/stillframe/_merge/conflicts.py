@@ -1,8 +1,9 @@
 """A conflict of a three-way merge: as data, as JSON, and in words."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from stillframe._diff.walk import ABSENT
@@ -91,7 +92,9 @@ class Wording(NamedTuple):
 REVERT_WORDING = Wording(
     "Later changes stand in the way", "later", "that version wrote", "it is now", "it was before"
 )
-RESTORE_WORDING = Wording("The records cannot be told apart", "since", "", "it is now", "it was")
+RESTORE_WORDING = Wording(
+    "Some records cannot be told apart, or would lack an end", "since", "", "it is now", "it was"
+)
 
 
 def value_to_json(value: Any) -> Any:
@@ -106,15 +109,19 @@ def value_from_json(data: Any) -> Any:
     return ABSENT if data == _ABSENT_JSON else from_tagged(data)
 
 
-def conflict_error(conflicts: Sequence[MergeConflict], wording: Wording) -> Conflict:
-    """Return the error for undecided conflicts. It shows the values of the first few."""
+def conflict_error(
+    conflicts: Sequence[MergeConflict], wording: Wording, name_of: Callable[[MergeConflict], str]
+) -> Conflict:
+    """Return the error for undecided conflicts. It shows the names and values of the first few."""
     lines = [f"{wording.heading}. Nothing was changed."]
     for conflict in conflicts[:_MAX_SHOWN_CONFLICTS]:
-        lines.append(f"  {_one_line(summary_of(conflict, wording), 3 * _MAX_SHOWN_CHARACTERS)}")
+        summary = summary_of(conflict, wording, name_of(conflict)[:_MAX_SHOWN_CHARACTERS])
+        lines.append(f"  {_one_line(summary, 4 * _MAX_SHOWN_CHARACTERS)}")
         sides = ("theirs", "base", "ours")
-        labelled = [(getattr(wording, side), getattr(conflict, side)) for side in sides]
+        values = _shown([getattr(conflict, side) for side in sides])
+        labelled = list(zip((getattr(wording, side) for side in sides), values, strict=True))
         width = max(len(label) for label, _ in labelled)
-        lines += (f"    {label:{width}}  {_shown(value)}" for label, value in labelled if label)
+        lines += (f"    {label:{width}}  {value}" for label, value in labelled if label)
     if (more := len(conflicts) - _MAX_SHOWN_CONFLICTS) > 0:
         lines.append(f"  and {more:,} more")
 
@@ -127,7 +134,7 @@ def conflict_error(conflicts: Sequence[MergeConflict], wording: Wording) -> Conf
     )
 
 
-def summary_of(conflict: MergeConflict, wording: Wording) -> str:
+def summary_of(conflict: MergeConflict, wording: Wording, name: str = "") -> str:
     """Return one line that names a conflict and says what happened there."""
     subject, when = conflict.path or "it", wording.when
     if conflict.kind == "cannot tell which record":
@@ -142,13 +149,29 @@ def summary_of(conflict: MergeConflict, wording: Wording) -> str:
         event = f"{subject} was added again {when}"
     else:
         event = f"{subject} was changed {when}"
-    return f"{conflict.collection} {conflict.key}: {event}"
+    record = f"{conflict.collection} {conflict.key}"
+    return f"{record}: {event}" if name in ("", conflict.key) else f"{name} ({record}): {event}"
 
 
-def _shown(value: Any) -> str:
-    if value is ABSENT:
-        return "(absent)"
-    return _one_line(json.dumps(to_tagged(value), ensure_ascii=False), _MAX_SHOWN_CHARACTERS)
+def _shown(values: Sequence[Any]) -> list[str]:
+    """Return a line for each value. A long one shows where it differs from the others."""
+    from rapidfuzz.distance import Prefix
+
+    texts = [
+        "(absent)" if it is ABSENT else json.dumps(to_tagged(it), ensure_ascii=False)
+        for it in values
+    ]
+    places = {Prefix.similarity(*pair) for pair in combinations(set(texts), 2)}
+    margin = _MAX_SHOWN_CHARACTERS // 4
+    late = sorted(it for it in places if it > _MAX_SHOWN_CHARACTERS - margin)
+
+    def excerpts(text: str) -> str:
+        if not late or len(text) <= _MAX_SHOWN_CHARACTERS:
+            return _one_line(text, _MAX_SHOWN_CHARACTERS)
+        starts = (max(0, it - margin) for it in sorted(places))
+        return " ".join("…" * bool(at) + _one_line(text[at:], 2 * margin) for at in starts)
+
+    return list(map(excerpts, texts))
 
 
 def _one_line(text: str, max_characters: int) -> str:

@@ -134,7 +134,7 @@ class Referee:
         self.decided.append(DecidedConflict(conflict, *ruling))
         return ruling
 
-    def conclude(self, wording: Wording) -> None:
+    def conclude(self, wording: Wording, name_of: Callable[[MergeConflict], str]) -> None:
         """Raise if a resolution fitted no conflict, or if a conflict is left undecided."""
         for conflict, choice, _ in self._unused.values():
             if choice:
@@ -146,7 +146,7 @@ class Referee:
                     hint=_RESOLVE_AGAIN,
                 )
         if self.undecided:
-            raise conflict_error(self.undecided, wording)
+            raise conflict_error(self.undecided, wording, name_of)
 
     def _resolution(self, conflict: MergeConflict) -> Resolution | None:
         if not self._resolutions:

@@ -1,5 +1,7 @@
 """Three-way merging of one record, once it is known which record that is in each state."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
 from stillframe._diff.walk import ABSENT
@@ -13,6 +15,8 @@ from stillframe._merge.values import ValueMerger, kind_of_conflict, same
 from stillframe._records.field_lookup import FieldPath
 from stillframe._records.record import Fields
 from stillframe._values.paths import format_path
+
+_MAX_EXACT_FLOAT = 2**53
 
 
 def merge_record(context: MergeContext, collection: str, key: str, versions: Versions) -> Any:
@@ -28,6 +32,8 @@ def merge_record(context: MergeContext, collection: str, key: str, versions: Ver
         ruling = context.referee.decide(conflict, path, union=merger.union, accepts=lambda _: True)
         if ruling.choice == GIVEN_VALUE:
             given_paths.append(conflict.path)
+            if context.rules.has_typed_fields:
+                return _typed_like(ruling.value, values)
         return ruling.value
 
     shape, embeddings = Shape(collection, versions), Embeddings(collection, versions)
@@ -61,3 +67,13 @@ def settle_record(context: MergeContext, collection: str, key: str, *values: Any
         if choice == GIVEN_VALUE and value is not ABSENT
         else value
     )
+
+
+def _typed_like(given: Any, values: Iterable[Any]) -> Any:
+    """Return a caller's number or truth value in the type of the field's other values."""
+    types = {type(it) for it in values if it is not ABSENT}
+    if types == {str} and type(given) in (int, float, bool):
+        return json.dumps(given)
+    if types == {float} and type(given) is int and abs(given) <= _MAX_EXACT_FLOAT:
+        return float(given)
+    return given

@@ -75,6 +75,7 @@ class MergeRules:
     type or end, and stay the same record. `content_mark` returns what an entity's key ends with if
     that key is made from its content.
     `implies_entities` says whether a state's entities are there only as the ends of relationships.
+    `has_typed_fields` says that a field has one type in all records, as a table's column does.
     `statements` loads the rules of a format that holds statements.
     """
 
@@ -84,6 +85,7 @@ class MergeRules:
     moves_records: bool = True
     content_mark: Callable[[Fields], str] | None = None
     implies_entities: Callable[[Extras], bool] = lambda extras: False
+    has_typed_fields: bool = False
     statements: Callable[[], StatementRules] | None = None
 
 

@@ -7,10 +7,12 @@ ours as its base too, and a selection of the changes towards an older state.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 
 from stillframe._errors import Conflict
 from stillframe._merge.collection_merge import CollectionMerge
-from stillframe._merge.conflicts import DecidedConflict, Wording
+from stillframe._merge.conflicts import DecidedConflict, MergeConflict, Wording
 from stillframe._merge.content_keys import ContentKeys
 from stillframe._merge.context import MergeContext
 from stillframe._merge.dangling import EndKeeper, entity_turnover, with_implied_entities
@@ -18,6 +20,7 @@ from stillframe._merge.decisions import Decisions, Referee
 from stillframe._merge.groups import group_of
 from stillframe._merge.lineages import States
 from stillframe._merge.rekeyed import FieldKeys
+from stillframe._merge.renamed_twice import renamed_twice
 from stillframe._merge.renaming import CommonKeys, EntityKeys, renamed, under_our_keys
 from stillframe._merge.rewriting import Rewritten, Trail, rewrite
 from stillframe._merge.rules import MergeRules
@@ -25,7 +28,8 @@ from stillframe._merge.statements.merging import merge_statements
 from stillframe._records.changes import collections_of
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
-from stillframe._records.record import ENTITIES, RecordChange
+from stillframe._records.record import ENTITIES, Fields, RecordChange
+from stillframe._records.record_names import record_name
 from stillframe._records.roots import put_extras
 from stillframe._records.selection import Selection
 from stillframe._storage.blocks import Blocks
@@ -77,7 +81,7 @@ def merge_states(
             state = rewritten.state
             trail.extend(rewritten)
 
-    context.referee.conclude(wording)
+    context.referee.conclude(wording, partial(_name_of, [ours, *others]))
     report = (tuple(context.referee.decided), tuple(context.notes.warnings()))
     if state.holding.state == ours.holding.state:
         return Merged(ours.holding, [], *report)
@@ -91,6 +95,7 @@ def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[R
     if keys is None and (changes := merge_statements(context, states)) is not None:
         return [rewrite(blocks, ours, changes)]
 
+    keys = keys or renamed_twice(context, states)
     common = under_our_keys(blocks, states, keys) if keys else CommonKeys(states, {}, set())
     changes = _merge_records(context, *common)
     if context.rules.implies_entities(ours.extras):
@@ -100,6 +105,17 @@ def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[R
     if keys is None:
         return [merged]
     return [merged, renamed(blocks, merged.state, keys.proper_keys(merged, states))]
+
+
+def _name_of(states: Sequence[StateReader], conflict: MergeConflict) -> str:
+    """Return what a diff calls the record of a conflict, in the first state that has it."""
+
+    def values(collection: str, key: str) -> list[Fields]:
+        return list(islice(filter(None, (state.get(collection, key) for state in states)), 1))
+
+    collection, key = conflict.collection, conflict.key
+    found = values(collection, key)
+    return record_name(collection, key, found[0], partial(values, ENTITIES)) if found else key
 
 
 def _entity_keys(rules: MergeRules, state: StateReader) -> EntityKeys | None:

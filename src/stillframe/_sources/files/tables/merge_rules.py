@@ -10,4 +10,4 @@ def _has_no_node_table(extras: Extras) -> bool:
     return bool(tables) and all(from_layout(table).holds_edges for table in tables or ())
 
 
-RULES = MergeRules(implies_entities=_has_no_node_table)
+RULES = MergeRules(implies_entities=_has_no_node_table, has_typed_fields=True)
