@@ -7,11 +7,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from itertools import count
 
 import pytest
 
 import stillframe
 from stillframe import StorageError
+from stillframe._storage import sqlite_locks
+from stillframe._storage.sqlite_locks import LastingLocks
 from tests.faults.bystanders import commit_each, read_every_file, reading_every_file
 from tests.faults.children import child, in_child, receive
 from tests.faults.scale import runs
@@ -110,8 +113,6 @@ def test_a_read_that_a_checkpoint_overtakes_still_sees_one_moment(folder, monkey
 
 
 def _commit_without_waiting(folder):
-    from stillframe._storage import sqlite_locks
-
     sqlite_locks.LOCK_WAIT_SECONDS = 0.2
     try:
         commit_each(folder, ["theirs"])
@@ -138,6 +139,73 @@ def test_nobody_writes_while_the_database_is_being_compacted(folder, monkeypatch
         store_of(repo).database.compact()
     assert "Another writer" in refusals[0]
     assert _stored(folder) == {"ours"}
+
+
+@pytest.mark.parametrize("moment", ["before the lasting lock", "after it"])
+def test_an_older_release_cannot_write_beside_a_compaction(folder, monkeypatch, moment):
+    outcomes = []
+
+    def intrude():
+        if not outcomes:
+            read_every_file(folder)
+            outcomes.append(in_child(_plain_sqlite, folder, "CREATE TABLE theirs (value)"))
+
+    def take_over(locks, last_commit, real=LastingLocks.take_over_write_lock):
+        intrude()
+        return real(locks, last_commit)
+
+    def watch(connection):
+        def step():
+            if connection.in_transaction and is_compacting and next(steps) > 100:
+                intrude()
+
+        connection.set_progress_handler(step, 1)
+
+    is_compacting, steps = False, count()
+    _on_each_connection(monkeypatch, watch)
+    with stillframe.open(folder) as repo:
+        put(repo, ours={})
+        if moment == "before the lasting lock":
+            monkeypatch.setattr(LastingLocks, "take_over_write_lock", take_over)
+        is_compacting = True
+        store_of(repo).database.compact()
+
+        tables = store_of(repo).database.query("SELECT 1 FROM sqlite_master WHERE name = 'theirs'")
+    expected = ([None], 1) if moment == "before the lasting lock" else (["database is locked"], 0)
+    assert (outcomes, len(tables)) == expected
+    assert _stored(folder) == {"ours"}
+
+
+def test_a_commit_that_slips_in_while_the_write_lock_is_exchanged_is_kept(folder, monkeypatch):
+    visits = []
+
+    def set_lock(descriptor, kind, span, command=0, real=sqlite_locks._set_lock):
+        if span == sqlite_locks._ANY_WRITER and kind == sqlite_locks._EXCLUSIVE and not visits:
+            visits.append(in_child(commit_each, folder, ["theirs"]))
+        return real(descriptor, kind, span, command)
+
+    with stillframe.open(folder) as repo:
+        put(repo, before={})
+        monkeypatch.setattr(sqlite_locks, "_set_lock", set_lock)
+        put(repo, after={})
+    assert _stored(folder) == {"before", "theirs", "after"}
+
+
+def test_an_older_release_cannot_delete_the_log_of_a_handle_that_is_opening(folder, monkeypatch):
+    commit_each(folder, ["before"])
+
+    def open_with_a_visitor(locks, path, connect, real=LastingLocks.open):
+        def connect_then_visit():
+            connect()
+            read_every_file(folder)
+            in_child(_plain_sqlite, folder, "SELECT * FROM format")
+
+        real(locks, path, connect_then_visit)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LastingLocks, "open", open_with_a_visitor)
+        commit_each(folder, ["after"])
+    assert _stored(folder) == {"before", "after"}
 
 
 def _commit_while_reading(pipe, folder, writer, rounds):

@@ -130,8 +130,7 @@ class SqliteDatabase:
         slot = self._connections.slot()
         with self._writer, slot.lock:
             try:
-                self._locks.keep_writers_out()
-                self.execute("VACUUM")
+                wait_until(lambda: self._try_to_vacuum(slot))
                 self._locks.release_write_lock()
             finally:
                 self._locks.release_write_lock()
@@ -152,13 +151,54 @@ class SqliteDatabase:
         try:
             slot.connection.execute("BEGIN IMMEDIATE")
             slot.require_same_files()
-            if self._locks.take_over_write_lock(last_commit):
+            has_lock = False
+            try:
+                has_lock = self._locks.take_over_write_lock(last_commit)
+            finally:
+                if not has_lock:
+                    slot.disconnect()
+            if has_lock:
                 return True
         except _FAILURES as error:
             if not is_busy(error):
                 raise _translate(error) from error
         self._abandon_write(slot)
         return False
+
+    def _try_to_vacuum(self, slot: ConnectionSlot) -> bool:
+        """Rewrite the database under a lasting lock. Return False if another writer is in the way.
+
+        VACUUM takes SQLite's write lock itself, and then prepares queries. The authorizer hears of
+        the first, which is the moment to exchange that lock, or else to stop the VACUUM.
+        """
+        has_lock: bool | None = None
+
+        def authorize(action: int, *_: str | None) -> int:
+            nonlocal has_lock
+            if has_lock is None and action == sqlite3.SQLITE_SELECT:
+                has_lock = self._locks.take_over_write_lock(last_commit)
+            return sqlite3.SQLITE_DENY if has_lock is False else sqlite3.SQLITE_OK
+
+        with _translating_errors():
+            self._locks.keep_writers_out()
+            last_commit = self._locks.last_commit()
+            try:
+                slot.connection.set_authorizer(authorize)
+                slot.connection.execute("VACUUM")
+            except sqlite3.Error as error:
+                if error_code(error) == sqlite3.SQLITE_AUTH:
+                    slot.disconnect()
+                    if has_lock is not False:
+                        # Python turns a Ctrl-C that arrives during a callback into a denial.
+                        raise KeyboardInterrupt from None
+                elif not is_busy(error):
+                    raise
+                self._locks.release_write_lock()
+                return False
+            finally:
+                if slot.opened:
+                    slot.opened.set_authorizer(None)
+        return True
 
     def _abandon_write(self, slot: ConnectionSlot) -> None:
         """Roll back and unlock, unless that is done already or is a parent process's to do."""

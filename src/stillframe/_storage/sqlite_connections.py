@@ -81,6 +81,9 @@ class ConnectionSlot:
 
     def disconnect(self) -> None:
         if self.opened and not self.owner.is_inherited:
+            # Closing would put off the rollback for as long as a cursor is left anywhere.
+            with suppress(sqlite3.Error):
+                self.opened.rollback()
             self.opened.close()
             self.opened = None
 

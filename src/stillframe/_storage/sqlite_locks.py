@@ -31,11 +31,15 @@ _IN_USE = (0x40000002, 510)
 _DOOR = (0x40000200, 1)
 _WHOLE_FILE = (0, 0)
 # In the log's index, the first to arrive resets the index unless someone shares `_INDEX_IN_USE`.
-# SQLite's write lock is byte 120. Byte 119 is ours, and also keeps writers out during a VACUUM.
+# SQLite's write lock is byte 120. Byte 119 is ours, and keeps writers out as a VACUUM starts.
 _INDEX_IN_USE = (128, 1)
 _SQLITE_WRITER = (120, 1)
 _ANY_WRITER = (119, 2)
 _OUR_WRITER = (119, 1)
+
+# This byte of the database's header says whether it has a write-ahead log.
+_JOURNAL_KIND_OFFSET = 18
+_HAS_LOG = b"\x02"
 
 # The last commit's frame in the log, the log's salt, and how far a checkpoint has set out to copy.
 _INDEX_HEADER = struct.Struct("=16xI12x8s88xI")
@@ -109,6 +113,9 @@ class LastingLocks:
             self.open(path, connect)
             return
 
+        # SQLite needs a new database to itself, to give it a log. Any other is held from the start.
+        if os.pread(database, 1, _JOURNAL_KIND_OFFSET) == _HAS_LOG:
+            wait_until(lambda: _set_lock(database, _SHARED, _IN_USE))
         connect()
         wait_until(lambda: _set_lock(database, _SHARED, _IN_USE))
         self._index = os.open(f"{path.resolve()}-shm", os.O_RDWR)
@@ -148,13 +155,17 @@ class LastingLocks:
         """Exchange the write lock that SQLite has just taken for a lasting one.
 
         Our own POSIX lock would be in the way, so for a moment there is neither. Return False if
-        another writer got in, then or since `last_commit` was read. The caller must begin again.
+        another writer has committed, then or since `last_commit` was read. The caller must then
+        close its connection, release the lock and begin again. A rollback is not enough: it takes
+        the other's commit as seen, and keeps the pages that were cached before it.
         """
         if not self._header:
             return True
         self._is_writing = True
         _set_lock(self._index, _UNLOCKED, _SQLITE_WRITER, _SET_POSIX_LOCK)
-        return _set_lock(self._index, _EXCLUSIVE, _ANY_WRITER) and self.last_commit() == last_commit
+        # Even a rollback needs the lock, since it clears entries in the log's index.
+        has_lock = _poll(lambda: _set_lock(self._index, _EXCLUSIVE, _ANY_WRITER), LOCK_WAIT_SECONDS)
+        return has_lock and self.last_commit() == last_commit
 
     def keep_writers_out(self) -> None:
         """Wait for other writers and exclude them, while leaving SQLite to take its own lock."""
