@@ -80,3 +80,21 @@ def test_only_the_statements_near_a_change_are_parsed(tmp_path, monkeypatch, suf
 
     assert spliced(tmp_path, suffix, after, before, [before]) == before
     assert len(parsed) < 50
+
+
+def test_text_that_is_aligned_as_protege_does_returns_as_it_was(repo, tmp_path):
+    pizza = (
+        ":Pizza a :Class ;\n"
+        "       :below :Food ,\n"
+        "              [ :on :base ;\n"
+        "                :some :Base\n"
+        "              ] .\n\n\n"
+    )
+    text = f"@prefix : <urn:e:> .\n\n«{pizza}¦»:Food a :Class ;\n      :rank ‹1¦2› .\n"
+    path = tmp_path / "g.ttl"
+    for sides in ((0, 0), (1, 0), (1, 1)):
+        path.write_text(version(text, *sides))
+        repo.capture([path])
+
+    repo.revert("head~1", only=[":Pizza"])
+    assert path.read_text() == version(text, 0, 1)

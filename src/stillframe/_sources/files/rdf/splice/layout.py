@@ -19,20 +19,27 @@ _leading_blanks = re.compile(rb"[ \t]*+")
 
 
 class LineLayout(NamedTuple):
-    """`step` is one level of indentation, and is empty if no line is indented."""
+    """`step` is one level of indentation, and is empty if no line is indented.
+
+    `is_aligned` says that lines start under a word of the line above, as in Protégé's Turtle. Such
+    a text has no true step, and its indentation is never scaled.
+    """
 
     newline: bytes
     step: bytes
     lines: int
+    is_aligned: bool = False
 
     @classmethod
     def of(cls, data: Buffer, verbatim: re.Pattern[bytes]) -> "LineLayout":
         """`verbatim` matches the text, such as literals, whose line breaks are not layout."""
         sample = _attribute_line.sub(b" ", verbatim.sub(b"x", data[:_SAMPLE_BYTES]))
         steps = Counter(step for _, step in _find_indents(sample))
-        usual = (it for it in steps if steps[it] * _RARE_STEP >= max(steps.values()))
+        usual = [it for it in steps if steps[it] * _RARE_STEP >= max(steps.values())]
         step = min(usual, key=len, default=b"")
-        return cls(newline_of(sample if b"\n" in sample else data), step, sample.count(b"\n"))
+        is_aligned = any(len(it) % len(step) for it in usual)
+        newline = newline_of(sample if b"\n" in sample else data)
+        return cls(newline, step, sample.count(b"\n"), is_aligned)
 
     def is_minified_from(self, other: "LineLayout") -> bool:
         return self.lines <= _MINIFIED_LINES and other.lines > 2 * _MINIFIED_LINES and not self.step
@@ -41,8 +48,13 @@ class LineLayout(NamedTuple):
         """Return whether white space from `other` can be used here as it is."""
         if self.is_minified_from(other) or (other.is_minified_from(self) and self.step):
             return False
-        has_same_step = self.step == other.step or not (self.step and other.step)
-        return has_same_step and (self.newline == other.newline or not (self.lines and other.lines))
+        has_same_newline = self.newline == other.newline or not (self.lines and other.lines)
+        return has_same_newline and not self.is_scaled_from(other)
+
+    def is_scaled_from(self, other: "LineLayout") -> bool:
+        """Return whether both texts are indented by steps, and by different ones."""
+        has_steps = all(it.step and not it.is_aligned for it in (self, other))
+        return has_steps and self.step != other.step
 
 
 def indent_at(data: Buffer, position: int) -> bytes:
@@ -75,7 +87,7 @@ def reindented(
             return joiner
 
         depth = indent[len(old_indent) :]
-        if old.step and new.step:
+        if new.is_scaled_from(old):
             depth = depth.replace(old.step, new.step)
         return new.newline * found[0].count(b"\n") + new_indent + depth
 
