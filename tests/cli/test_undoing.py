@@ -169,3 +169,13 @@ def test_long_values_in_conflict_show_where_they_differ(shell, tmp_path):
 
     error = shell("revert", "head~1", status=3).err
     assert all(word in error for word in ("xgood", "xbad", "xold", "xlater"))
+
+
+def test_a_revert_that_mixes_directions_says_so(shell, tmp_path):
+    path, nodes = tmp_path / "g.json", [{"id": it} for it in "abc"]
+    for directed, pairs in ((False, ["ab"]), (True, ["ab"]), (True, ["ab", "bc"])):
+        links = [{"source": source, "target": target} for source, target in pairs]
+        path.write_text(json.dumps({"directed": directed, "nodes": nodes, "links": links}))
+        shell("snap", path)
+
+    assert "mixes directed and undirected" in shell("revert", "head~1").err

@@ -17,6 +17,7 @@ from stillframe._merge.content_keys import ContentKeys
 from stillframe._merge.context import MergeContext
 from stillframe._merge.dangling import EndKeeper, entity_turnover, with_implied_entities
 from stillframe._merge.decisions import Decisions, Referee
+from stillframe._merge.directions import note_mixed_directions
 from stillframe._merge.groups import group_of
 from stillframe._merge.lineages import States
 from stillframe._merge.rekeyed import FieldKeys
@@ -150,6 +151,7 @@ def _merge_records(
         is_limited = name == RELATIONSHIPS and context.selection is not None
         merge.run(_entities_that_bring(states.ours, entities) if is_limited else ())
 
+    note_mixed_directions(context.notes, states, relationships.edits)
     if not context.rules.implies_entities(states.ours.extras):
         EndKeeper(context, states, entities, relationships).run()
     else:
