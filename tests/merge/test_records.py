@@ -258,11 +258,11 @@ def test_a_masked_blank_node_gets_its_old_label_back(tmp_path):
     assert result == found[3]
 
 
-def test_under_a_key_a_relationship_that_returns_alone_names_its_end_by_its_id():
-    whole, dangling, neither = keyed(
-        [airport("1", "LGW"), edge("e1", "1h")], [edge("e1", "1h")], []
-    )
-    assert_holds(restored(whole, neither, only="relationships"), dangling)
+def test_under_a_key_a_relationship_that_returns_alone_needs_its_end():
+    whole, neither = keyed([airport("1", "LGW"), edge("e1", "1h")], [])
+    with pytest.raises(Conflict, match="its source was removed"):
+        restored(whole, neither, only="relationships")
+    assert_holds(reverted(whole, neither, neither, "take", only="relationships"), whole)
 
 
 def test_under_a_key_a_namesake_with_another_id_is_another_entity():
