@@ -71,6 +71,14 @@ class Oracle:
         return any(it.had_conflict for it in self.outcomes)
 
     def _group_outcomes(self, before, after, now):
+        if self._shape.is_rdf and self._choice.on_conflict == "take" and before and not now:
+            # A subject that was removed later, and is taken back, brings its blank nodes.
+            old, written, present = (it.get(before[0].place[0]) for it in self._nodes)
+            if written and old != written and not present and not before[0].is_node:
+                return [*self._merged_group(before, after, now), Outcome(tuple(before), True)]
+        return self._merged_group(before, after, now)
+
+    def _merged_group(self, before, after, now):
         if _contents(before) == _contents(after) and not self._shape.edge_ids:
             return [Outcome(tuple(now), False)]
 

@@ -136,6 +136,10 @@ EDITS = {
         "all.json",
         '{"type":"node","id":"0","labels":[‹¦"A",›«¦"B",»"C"],"properties":{"v":1}}\n',
     ),
+    "an edge that returns after a later node": (
+        "g.graphml",
+        GRAPHML % '‹¦<node id="b"/>›«<edge source="a" target="z"/>¦»<edge source="z" target="z"/>',
+    ),
     "a line that was salvaged": (
         "memory.jsonl",
         '{"type":"entity","name":"a","entityType":"«P¦Q»","observations":["‹x¦y›"]}\n'
@@ -329,6 +333,21 @@ def test_a_returning_row_gets_a_cell_for_a_later_column(repo, history):
     file = history("n.csv", "id,v\na,1\nb,2\n", "id,v\na,1\n", "id,v,w\na,1,x\n")
     repo.revert("B")
     assert file.read_text() == "id,v,w\na,1,x\nb,2,\n"
+
+
+def test_a_comment_that_stayed_does_not_return_with_its_statement(repo, history):
+    text = TURTLE % "«:a :p 1 . ¦»# Stays.\n:b :p «1¦2» ; :q ‹1¦2› ."
+    file = history("g.ttl", version(text, 0, 0), version(text, 1, 0), version(text, 1, 1))
+    repo.revert("B")
+    assert sorted(file.read_text().split()) == sorted(version(text, 0, 1).split())
+
+
+@pytest.mark.xfail(strict=True, reason="The triple returns before the comment, not after it.")
+def test_a_triple_returns_after_the_last_comment(repo, history):
+    a, b, c = (f"<urn:{it}> <urn:p> <urn:o> .\n" for it in "abc")
+    file = history("g.nt", f"{a}# Last.\n{b}{c}", f"{a}# Last.\n")
+    repo.revert("B", only="urn:c")
+    assert file.read_text() == f"{a}# Last.\n{c}"
 
 
 def test_a_class_in_a_named_graph_is_a_type(repo, history):

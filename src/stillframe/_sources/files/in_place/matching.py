@@ -155,6 +155,11 @@ class ItemMatcher(Generic[ListT]):
         is_alike = now.collection == then.collection and _similarity(now, then) >= 1 / 2
         return is_alike and not self._finder_of[earlier].namesakes(now).items
 
+    def is_later_entity(self, now: Record | None, earlier: ListT) -> bool:
+        """Return whether a present item is an entity that an earlier version lacks."""
+        is_entity = now is not None and now.collection == ENTITIES
+        return bool(now and is_entity and not self._finder_of[earlier].namesakes(now).items)
+
     def _free(self, items: list[Item[ListT]]) -> list[Item[ListT]]:
         """Return the last few of the items that are not taken, from the last backwards."""
         end = len(items) - self._taken_at_end.get(id(items), (items, 0))[1]

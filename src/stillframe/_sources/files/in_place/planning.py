@@ -144,6 +144,15 @@ def _put_back(
             if gap < len(home) and matcher.stands_for(home.record(gap), record, earlier.home):
                 gap += 1
 
+        # The first edge goes after the nodes that were added since, as it was after the others.
+        if (
+            new.collection == RELATIONSHIPS
+            and neighbours
+            and neighbours[0].record.collection == ENTITIES
+        ):
+            while gap < len(home) and matcher.is_later_entity(home.record(gap), earlier.home):
+                gap += 1
+
         plan.inserted.setdefault(gap, []).append(Rewrite(new, None, earlier, neighbours))
         previous = earlier.index
 

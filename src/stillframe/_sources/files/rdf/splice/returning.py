@@ -218,7 +218,10 @@ class TextReturn:
                 return None
 
         edits = EditWriter(self._source, pruning).edits()
-        text = edited(self._source.data, edits, top.start, top.outer_end)
+        # The comment at the end of its line returns with it, unless that has stayed in the file.
+        note = self._source.data[top.end : top.outer_end].strip()
+        went = note and self._document.comment_counts[note] < self._source.comment_counts[note]
+        text = edited(self._source.data, edits, top.start, top.outer_end if went else top.end)
         carried = self._document.carried(text, self._source, top, host, position)
         if carried is None:
             return None
