@@ -176,19 +176,24 @@ def test_an_older_release_cannot_write_beside_a_compaction(folder, monkeypatch, 
     assert _stored(folder) == {"ours"}
 
 
-def test_a_commit_that_slips_in_while_the_write_lock_is_exchanged_is_kept(folder, monkeypatch):
+def test_a_commit_during_the_exchange_of_the_write_lock_waits_or_is_kept(folder, monkeypatch):
     visits = []
 
     def set_lock(descriptor, kind, span, command=0, real=sqlite_locks._set_lock):
         if span == sqlite_locks._ANY_WRITER and kind == sqlite_locks._EXCLUSIVE and not visits:
-            visits.append(in_child(commit_each, folder, ["theirs"]))
+            visits.append(in_child(_commit_without_waiting, folder))
+            visits.append(in_child(_plain_sqlite, folder, "CREATE TABLE older (value)"))
         return real(descriptor, kind, span, command)
 
     with stillframe.open(folder) as repo:
         put(repo, before={})
         monkeypatch.setattr(sqlite_locks, "_set_lock", set_lock)
         put(repo, after={})
-    assert _stored(folder) == {"before", "theirs", "after"}
+
+    assert "Another writer" in visits[0]
+    assert visits[1] is None
+    assert _plain_sqlite(folder, "SELECT * FROM older") is None
+    assert _stored(folder) == {"before", "after"}
 
 
 def test_an_older_release_cannot_delete_the_log_of_a_handle_that_is_opening(folder, monkeypatch):

@@ -147,23 +147,25 @@ class SqliteDatabase:
 
     def _try_to_begin(self, slot: ConnectionSlot) -> bool:
         """Begin a write under a lasting lock. Return False if another writer is in the way."""
-        last_commit = self._locks.last_commit()
         try:
-            slot.connection.execute("BEGIN IMMEDIATE")
-            slot.require_same_files()
-            has_lock = False
-            try:
-                has_lock = self._locks.take_over_write_lock(last_commit)
-            finally:
-                if not has_lock:
-                    slot.disconnect()
-            if has_lock:
+            if self._locks.keep_writers_out() and self._begin(slot):
                 return True
         except _FAILURES as error:
             if not is_busy(error):
                 raise _translate(error) from error
         self._abandon_write(slot)
         return False
+
+    def _begin(self, slot: ConnectionSlot) -> bool:
+        last_commit, has_lock = self._locks.last_commit(), False
+        slot.connection.execute("BEGIN IMMEDIATE")
+        slot.require_same_files()
+        try:
+            has_lock = self._locks.take_over_write_lock(last_commit)
+        finally:
+            if not has_lock:
+                slot.disconnect()
+        return has_lock
 
     def _try_to_vacuum(self, slot: ConnectionSlot) -> bool:
         """Rewrite the database under a lasting lock. Return False if another writer is in the way.
@@ -180,7 +182,8 @@ class SqliteDatabase:
             return sqlite3.SQLITE_DENY if has_lock is False else sqlite3.SQLITE_OK
 
         with _translating_errors():
-            self._locks.keep_writers_out()
+            if not self._locks.keep_writers_out():
+                return False
             last_commit = self._locks.last_commit()
             try:
                 slot.connection.set_authorizer(authorize)

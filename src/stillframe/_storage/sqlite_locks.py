@@ -24,6 +24,7 @@ from stillframe._errors import StorageError
 
 LOCK_WAIT_SECONDS: float = 300
 POLL_SECONDS = 0.001
+_ATTEMPT_SECONDS = 0.1
 
 # Each range is an offset and a length. In the database, every connection shares `_IN_USE`, and the
 # last one to close deletes the log. `_DOOR` is ours: one handle at a time opens or closes.
@@ -31,7 +32,7 @@ _IN_USE = (0x40000002, 510)
 _DOOR = (0x40000200, 1)
 _WHOLE_FILE = (0, 0)
 # In the log's index, the first to arrive resets the index unless someone shares `_INDEX_IN_USE`.
-# SQLite's write lock is byte 120. Byte 119 is ours, and keeps writers out as a VACUUM starts.
+# SQLite's write lock is byte 120. Byte 119 is ours, and is taken first.
 _INDEX_IN_USE = (128, 1)
 _SQLITE_WRITER = (120, 1)
 _ANY_WRITER = (119, 2)
@@ -167,11 +168,15 @@ class LastingLocks:
         has_lock = _poll(lambda: _set_lock(self._index, _EXCLUSIVE, _ANY_WRITER), LOCK_WAIT_SECONDS)
         return has_lock and self.last_commit() == last_commit
 
-    def keep_writers_out(self) -> None:
-        """Wait for other writers and exclude them, while leaving SQLite to take its own lock."""
-        if self._header:
-            self._is_writing = True
-            wait_until(lambda: _set_lock(self._index, _EXCLUSIVE, _OUR_WRITER))
+    def keep_writers_out(self) -> bool:
+        """Exclude other handles before SQLite takes its lock. Return False if one goes on writing.
+
+        Only an older release or another program can then commit during `take_over_write_lock`.
+        """
+        if not self._header:
+            return True
+        self._is_writing = True
+        return _poll(lambda: _set_lock(self._index, _EXCLUSIVE, _OUR_WRITER), _ATTEMPT_SECONDS)
 
     def release_write_lock(self) -> None:
         if self._is_writing:
