@@ -157,3 +157,45 @@ def test_a_merge_shows_its_conflicts_and_then_goes_on_and_can_be_undone(shell, f
 
     shell(*shlex.split(done.partition("To undo: ")[2])[1:])
     assert fixed.read_text() == before
+@pytest.mark.parametrize("by", [(), ("--by", "bot")])
+def test_a_time_before_the_first_capture_means_all_changes_since(shell, table, by):
+    shell("revert", "@2h..head", *by)
+    assert table.read_text() == FIRST
+
+
+def test_a_number_given_for_a_cell_goes_into_its_column(shell, fixed, tmp_path):
+    answers = tmp_path / "conflicts.json"
+    shell("revert", "bad", "--conflicts", answers, status=3)
+    answers.write_text(json.dumps([it | {"value": 250} for it in json.loads(answers.read_text())]))
+
+    shell("revert", "bad", "--resolve", answers)
+    assert fixed.read_text() == FIRST.replace("202", "250")
+
+
+def test_a_conflict_calls_its_record_what_a_diff_does(shell, fixed):
+    assert "LGW (entities 1): properties.elev" in shell("revert", "bad", status=3).err
+
+
+def test_long_values_in_conflict_show_where_they_differ(shell, tmp_path):
+    path, padding = tmp_path / "nodes.csv", "x" * 300
+    for first, second in (("good", "old"), ("bad", "old"), ("bad", "later")):
+        path.write_text(f"id,text\n1,{padding}{first}{padding}{second}\n")
+        shell("snap", path)
+
+    error = shell("revert", "head~1", status=3).err
+    assert all(word in error for word in ("xgood", "xbad", "xold", "xlater"))
+
+
+def test_a_revert_that_mixes_directions_says_so(shell, tmp_path):
+    path, nodes = tmp_path / "g.json", [{"id": it} for it in "abc"]
+    for directed, pairs in ((False, ["ab"]), (True, ["ab"]), (True, ["ab", "bc"])):
+        links = [{"source": source, "target": target} for source, target in pairs]
+        path.write_text(json.dumps({"directed": directed, "nodes": nodes, "links": links}))
+        shell("snap", path)
+
+    assert "mixes directed and undirected" in shell("revert", "head~1").err
+
+
+def test_show_takes_a_name_alone_as_a_record_of_head(shell, table):
+    assert shell.json("show", "LGW")["key"] == "1"
+    assert "no snapshot or version" in shell("show", "nothing", status=2).err

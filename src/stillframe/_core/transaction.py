@@ -18,8 +18,8 @@ from stillframe._errors import Conflict, StillframeError
 from stillframe._records.changes import Tally
 from stillframe._records.roots import EMPTY
 from stillframe._storage.audit import AuditRow
-from stillframe._storage.features import MERGES
 from stillframe._storage.database import already_writing
+from stillframe._storage.features import MERGES
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 _log = logging.getLogger("stillframe")
