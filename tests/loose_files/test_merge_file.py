@@ -162,6 +162,17 @@ def test_their_comments_and_prefixes_arrive_where_lines_clash(tmp_path):
     assert "# All about a.\ne:a e:p 2 ; e:q 3 . # New note.\n" in result
 
 
+def test_an_edge_that_both_add_stays_where_ours_put_it(tmp_path):
+    texts = ("a,b\nc,d\n", "x,y\na,b\nc,d\n", "a,b\nc,d\nx,y\n")
+    result = merged(tmp_path, "edges.csv", *(f"source,target\n{it}" for it in texts))
+    assert result == f"source,target\n{texts[1]}"
+
+
+def test_a_first_comment_goes_after_the_byte_order_mark(tmp_path):
+    result = merged(tmp_path, "g.ttl", TURTLE, f"\ufeff{TURTLE}", f"# First.\n{TURTLE}")
+    assert result == f"\ufeff# First.\n{TURTLE}"
+
+
 def test_ours_keeps_its_line_ends(tmp_path):
     theirs = TURTLE.replace("About", "On") + "e:c e:p 1 .\n"
     ours = TURTLE.replace("\n", "\r\n")

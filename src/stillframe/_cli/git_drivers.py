@@ -38,6 +38,7 @@ def merge_driver(files: tuple[str, str, str], marker_size: int, path: str) -> No
     try:
         result = loose_files.run_merge(request)
     except Conflict as error:
+        warn(*(f"{path}: {it}" for it in getattr(error, "__notes__", ())))
         tell(f"stillframe: {path} has conflicts, between markers. All else is merged.")
         for summary in error.conflicts[:_MAX_LISTED_CONFLICTS]:
             tell(f"  {summary}")

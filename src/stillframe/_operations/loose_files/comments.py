@@ -5,6 +5,7 @@ They are found by their looks alone, so the caller must read the result back.
 
 import re
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -60,6 +61,7 @@ def with_their_asides(text: bytes, sides: ThreeSides[bytes], *, removes_prefixes
             lacking[found["text"]] += 1
             edits.append(TextEdit(*found.span(), b""))
 
+    top = len(BOM_UTF8) if text.startswith(BOM_UTF8) else 0
     gone = {edit.start for edit in edits}
     declared = {it["prefix"] for it in present if it["prefix"] and it.start() not in gone}
     for found in _ASIDE.finditer(sides.theirs):
@@ -67,8 +69,8 @@ def with_their_asides(text: bytes, sides: ThreeSides[bytes], *, removes_prefixes
             continue
         if any(it.start < found.end() and found.start() < it.end for it in hunks):
             lacking[found["text"]] -= 1
-            at = _place(found, text, hunks)
-            before = b"\n" if at and text[at - 1 : at] != b"\n" else b""
+            at = max(_place(found, text, hunks), top)
+            before = b"\n" if at > top and text[at - 1 : at] != b"\n" else b""
             after = b"\n" if at < len(text) and not found[0].endswith(b"\n") else b""
             edits.append(TextEdit(at, at, before + found[0] + after))
     return edited(text, sorted(edits, key=lambda edit: edit[:2]))

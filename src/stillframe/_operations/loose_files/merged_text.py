@@ -69,7 +69,7 @@ def _by_line(
     """Return the first draft, spliced. Return None if it has faults that records do not show."""
     hunks = list(their_hunks(*sides))
     edits = [TextEdit(a, b, sides.theirs[c:d]) for a, b, c, d in filter(None, hunks)]
-    if not edits:
+    if not (edits := _without_shared_insertions(sides, edits)):
         return None
     try:
         text = reader.spliced(edited(sides.ours, edits), wanted, [sides.theirs, sides.base])
@@ -82,6 +82,19 @@ def _by_line(
     if any(written.local_id(it.collection, it.key) != it.local_id for it in records):
         return None
     return None if reader.is_rdf and _repeats_triples(reader, sides, text) else text
+
+
+def _without_shared_insertions(sides: ThreeSides[bytes], edits: list[TextEdit]) -> list[TextEdit]:
+    """Leave out the lines that ours has added elsewhere, so that they stay where ours put them."""
+    if not any(edit.start == edit.end for edit in edits):
+        return edits
+    before, now = set(sides.base.splitlines()), set(sides.ours.splitlines())
+
+    def is_shared(edit: TextEdit) -> bool:
+        lines = set(edit.text.splitlines())
+        return edit.start == edit.end and lines <= now and not lines <= before
+
+    return [edit for edit in edits if not is_shared(edit)]
 
 
 def _repeats_triples(reader: TextReader, sides: ThreeSides[bytes], text: bytes) -> bool:

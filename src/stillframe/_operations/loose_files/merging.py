@@ -54,7 +54,10 @@ class FileMergeRequest:
 
 
 def merge_files(context: Context, request: FileMergeRequest) -> FileMerge:
-    """Write the merged file. Raise `Conflict` for undecided conflicts, also after marking them."""
+    """Write the merged file. Raise `Conflict` for undecided conflicts, also after marking them.
+
+    The warnings about a marked file are that error's notes.
+    """
     answered = conflict_files.read_resolutions(request.resolve)
     decisions = Decisions.of(request.on_conflict, answered)
     _check_paths(request)
@@ -75,7 +78,10 @@ def merge_files(context: Context, request: FileMergeRequest) -> FileMerge:
         except Conflict as error:
             report(error.details)
             if error.details and request.marker_size:
-                _write(request, texts, _marked(reader, texts, decisions, request.marker_size))
+                text, notes = _marked(reader, texts, decisions, request.marker_size)
+                _write(request, texts, text)
+                for note in notes:
+                    error.add_note(note)
             raise
 
     report(decided)
@@ -101,11 +107,13 @@ def _merge(
     return text, (*referee.decided, *merged.decided), (*merged.warnings, *warnings)
 
 
-def _marked(reader: TextReader, texts: ThreeSides[bytes], decisions: Decisions, size: int) -> bytes:
+def _marked(
+    reader: TextReader, texts: ThreeSides[bytes], decisions: Decisions, size: int
+) -> tuple[bytes, list[str]]:
     """Merge with our side of each conflict, splice their side into that, and mark what differs."""
     about_namespaces, about_records = _divided(decisions)
     texts, disputed = follow_namespaces(reader, texts, Referee(about_namespaces))
-    kept, _ = merged_text(
+    kept, warnings = merged_text(
         reader, texts, *reader.merged(texts, replace(about_records, default=KEEP))
     )
 
@@ -118,7 +126,7 @@ def _marked(reader: TextReader, texts: ThreeSides[bytes], decisions: Decisions, 
         taken, _ = merged_text(reader, texts, wanted, merged)
     if disputed:
         taken = rebound(reader.format.name, taken, disputed)
-    return with_markers(kept, taken, size, reader.parses)
+    return with_markers(kept, taken, size, reader.parses), warnings
 
 
 def _divided(decisions: Decisions) -> tuple[Decisions, Decisions]:
