@@ -7,8 +7,7 @@ import pytest
 import stillframe
 from stillframe import Conflict, Masking, SnapshotNotFound
 from stillframe._core.merge_bases import divergence
-from stillframe._operations.write_back.job import Request, is_nothing_to_do
-from stillframe._operations.write_back.requests import merge_version
+from stillframe._operations.write_back.job import is_nothing_to_do
 from stillframe._storage.versions import Versions
 from tests.support.timelines import captured_sides, fork, head, put, values
 
@@ -195,12 +194,11 @@ def test_a_file_that_has_the_changes_already_still_joins_the_history(repo, tmp_p
     assert len(done.version.parents) == 2 and not done.written
 
 
-def test_a_version_is_merged_into_a_named_head_without_writing_its_source(repo, tmp_path):
+def test_a_merge_can_move_head_without_writing_the_source(repo, tmp_path):
     ours = BASE.replace(b"a", b"A")
     file, other = captured_sides(repo, tmp_path, BASE, ours, BASE.replace(b"c", b"C"))
-    request = Request(action="merge", ref="")
-    done = merge_version(other._context, "main", row_of(other), "the remote", request)
-    assert (done.message, head(repo)) == ("Merged the remote", done.version)
+    done = repo.merge(head(other), head_only=True)
+    assert head(repo) == done.version
     assert file.read_bytes() == ours and [it.key for it in done.changes] == ["3"]
 
 

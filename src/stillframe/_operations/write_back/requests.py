@@ -38,20 +38,6 @@ def run(context: Context, request: Request) -> Restore:
         return verbs[request.action](context, request)
 
 
-def merge_version(
-    context: Context, timeline: str, theirs: VersionRow, name: str, request: Request
-) -> Restore:
-    """Merge a stored version into a timeline's head, and write no source.
-
-    Messages call the version `name`. `request` has the action "merge", and its `ref` is not used.
-    Call this outside a transaction.
-    """
-    check_text(request.message, "message")
-    with performing(context, "merge", name):
-        origin = _existing(context, theirs.hash.hex())
-        return _join(context, replace(request, head_only=True), origin, name, timeline)
-
-
 def _restore(context: Context, request: Request) -> Restore:
     origin, selection = _existing(context, request.ref), request.selection
     what = "snapshot" if origin.snapshot else "version"
@@ -124,12 +110,8 @@ def _merge(context: Context, request: Request) -> Restore:
         name = origin.label
     # This raises if there are several timelines, and it is not clear which one is meant.
     refs.head_of(context)
-    return _join(context, request, origin, name, context.timeline)
+    timeline = context.timeline
 
-
-def _join(
-    context: Context, request: Request, origin: ResolvedRef, name: str, timeline: str
-) -> Restore:
     _require_records(context, origin)
     job = MergeJob(context, request, origin, name, timeline)
     job.merge = deciding(request, job.merged)
