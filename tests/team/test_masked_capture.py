@@ -160,7 +160,10 @@ def test_writing_over_real_data_needs_the_flag_and_a_safety_file(repo, people, t
     assert (done.applied, done.safety, safety.read_bytes()) == (True, None, real)
     assert os.name == "nt" or safety.stat().st_mode & 0o077 == 0
     assert "Leeds" in people.read_text()
-    assert leaks(people.read_text(), everything_stored(repo)) == []
+    assert leaks(everything_stored(repo)) == []
+    # Only a whole write replaces the real values. The others edit just the field that changed.
+    is_partial = write in (WRITES["only"], WRITES["revert"])
+    assert leaks(people.read_text()) == (leaks(real.decode()) if is_partial else [])
     assert {it.name for it in tmp_path.iterdir()} == {".stillframe", "people.json", "safety.json"}
 
 
