@@ -157,6 +157,8 @@ def test_a_merge_shows_its_conflicts_and_then_goes_on_and_can_be_undone(shell, f
 
     shell(*shlex.split(done.partition("To undo: ")[2])[1:])
     assert fixed.read_text() == before
+
+
 @pytest.mark.parametrize("by", [(), ("--by", "bot")])
 def test_a_time_before_the_first_capture_means_all_changes_since(shell, table, by):
     shell("revert", "@2h..head", *by)

@@ -29,7 +29,7 @@ from stillframe._mcp.pages import (
     shortened,
 )
 from stillframe._mcp.schemas import Relation
-from stillframe._mcp.session import Session
+from stillframe._mcp.session import MemorySession
 from stillframe._mcp.toolbox import Toolbox
 from stillframe._mcp.undo_tools import UndoTools
 from stillframe._records.keys import RELATIONSHIPS, key_of
@@ -39,7 +39,7 @@ _MAX_COUNT_DIGITS = 18
 
 
 class HistoryTools:
-    def __init__(self, session: Session, warning: Callable[[], str | None]) -> None:
+    def __init__(self, session: MemorySession, warning: Callable[[], str | None]) -> None:
         self._session = session
         self._warning = warning
 

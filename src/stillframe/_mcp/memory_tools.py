@@ -7,7 +7,7 @@ from functools import partial
 from stillframe._mcp import graph_reading, schemas
 from stillframe._mcp.graph_writing import GraphWriter, writing
 from stillframe._mcp.schemas import Addition, Deletion, Done, Graph, MemoryEntity, Relation
-from stillframe._mcp.session import Session
+from stillframe._mcp.session import MemorySession
 from stillframe._mcp.toolbox import Toolbox
 
 _MAX_NAMES_IN_MESSAGE = 3
@@ -15,7 +15,7 @@ _MAX_SHOWN_NAME_CHARACTERS = 60
 
 
 class MemoryTools:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: MemorySession) -> None:
         self._session = session
 
     def register(self, toolbox: Toolbox) -> None:

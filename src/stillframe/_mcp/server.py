@@ -10,7 +10,7 @@ from stillframe._mcp.graph_resource import GraphResource
 from stillframe._mcp.history_tools import HistoryTools
 from stillframe._mcp.memory_file import MemoryFile
 from stillframe._mcp.memory_tools import MemoryTools
-from stillframe._mcp.session import Session
+from stillframe._mcp.session import MemorySession
 from stillframe._mcp.tool_server import ToolServer
 from stillframe._mcp.toolbox import Toolbox
 
@@ -53,7 +53,7 @@ def _require_editable(repo: Repository) -> None:
 
 
 def _add_memory(server: ToolServer, repo: Repository, file: MemoryFile | None) -> None:
-    session = Session(repo)
+    session = MemorySession(repo)
     memory = MemoryTools(session)
     resource = GraphResource(server, memory)
     toolbox = Toolbox(

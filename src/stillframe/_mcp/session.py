@@ -14,7 +14,7 @@ from stillframe._mcp.arguments import SHORT_ID_CHARACTERS, Result
 from stillframe._mcp.toolbox import Toolbox, client_name
 
 
-class Session:
+class MemorySession:
     """`repo` is on the timeline that the tools read and write now.
 
     A client may write only to the timeline that the server was started on and to the forks that it

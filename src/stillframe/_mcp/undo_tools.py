@@ -24,14 +24,14 @@ from stillframe._mcp.arguments import (
     Types,
 )
 from stillframe._mcp.pages import counts_of, decode_cursor, page, shortened, whole_items
-from stillframe._mcp.session import Session
+from stillframe._mcp.session import MemorySession
 from stillframe._mcp.toolbox import Toolbox
 
 _WOULD_BE = {"added": "would be added", "removed": "would be removed", "modified": "would change"}
 
 
 class UndoTools:
-    def __init__(self, session: Session, with_warning: Callable[[Result], Result]) -> None:
+    def __init__(self, session: MemorySession, with_warning: Callable[[Result], Result]) -> None:
         self._session = session
         self._with_warning = with_warning
 

@@ -8,7 +8,7 @@ from stillframe._merge.choosing import UNCHOSEN, Chooser
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
 from stillframe._merge.decisions import TAKE
-from stillframe._merge.embeddings import Versions
+from stillframe._merge.embeddings import ValueSides
 from stillframe._merge.groups import group_of, members_of
 from stillframe._merge.lineages import Lineage, Lineages, States, content_of, have_same_contents
 from stillframe._merge.record_merge import merge_record, settle_record
@@ -18,7 +18,7 @@ from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import Fields, Record, RecordChange, with_ends
 
 
-class Edit(NamedTuple):
+class RecordOutcome(NamedTuple):
     """What becomes of a record. `value` is None if it goes.
 
     `is_brought` marks a relationship that was chosen only because an entity came or went.
@@ -45,7 +45,7 @@ class CollectionMerge:
         self._collection = collection
         self.lineages = Lineages(states, collection, context.rules, guessed_keys)
         self.chooser = Chooser(context, states, collection, aliases)
-        self.edits: list[Edit] = []
+        self.edits: list[RecordOutcome] = []
         self.contested: list[Lineage] = []
         self._bringing: Collection[str] = ()
 
@@ -107,7 +107,7 @@ class CollectionMerge:
             self._edit(lineage._replace(theirs=None), ABSENT, is_brought)
             lineage, value = Lineage(None, None, lineage.theirs), theirs
         elif all(lineage):
-            value = merge_record(context, collection, key, Versions(base, ours, wanted, theirs))
+            value = merge_record(context, collection, key, ValueSides(base, ours, wanted, theirs))
         elif content_of(lineage.base) == content_of(lineage.ours):
             value = wanted
         else:
@@ -169,7 +169,9 @@ class CollectionMerge:
 
     def _edit(self, lineage: Lineage, value: Any, is_brought: bool) -> None:
         if not same(value, lineage.ours.value if lineage.ours else ABSENT):
-            self.edits.append(Edit(lineage, None if value is ABSENT else value, is_brought))
+            self.edits.append(
+                RecordOutcome(lineage, None if value is ABSENT else value, is_brought)
+            )
 
     def _group_of(self, lineage: Lineage, value: Fields) -> str:
         if lineage.theirs and lineage.theirs.value is value:

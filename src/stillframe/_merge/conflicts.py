@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from operator import attrgetter
 from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from stillframe._diff.walk import ABSENT
@@ -110,7 +111,9 @@ def value_from_json(data: Any) -> Any:
 
 
 def conflict_error(
-    conflicts: Sequence[MergeConflict], wording: Wording, name_of: Callable[[MergeConflict], str]
+    conflicts: Sequence[MergeConflict],
+    wording: Wording,
+    name_of: Callable[[MergeConflict], str] = attrgetter("key"),
 ) -> Conflict:
     """Return the error for undecided conflicts. It shows the names and values of the first few."""
     lines = [f"{wording.heading}. Nothing was changed."]

@@ -9,7 +9,7 @@ from stillframe._records.selection import BoundSelection
 _MAX_SHOWN_CHARACTERS = 200
 
 
-class Notes:
+class CountedWarnings:
     """Warnings, each with the number of records that it holds for, and one of them."""
 
     def __init__(self) -> None:
@@ -32,4 +32,4 @@ class MergeContext:
     rules: MergeRules
     referee: Referee
     selection: BoundSelection | None
-    notes: Notes = field(default_factory=Notes)
+    notes: CountedWarnings = field(default_factory=CountedWarnings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from stillframe._diff.walk import ABSENT
-from stillframe._merge.collection_merge import CollectionMerge, Edit, ends_of
+from stillframe._merge.collection_merge import CollectionMerge, RecordOutcome, ends_of
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
 from stillframe._merge.decisions import KEEP, TAKE
@@ -22,7 +22,7 @@ _ENTITY_STAYS = "Entities that stay, because a relationship that was kept needs 
 _END_NAMES = ("source", "target")
 
 
-def entity_turnover(ours: StateReader, edits: Sequence[Edit]) -> tuple[set[str], set[str]]:
+def entity_turnover(ours: StateReader, edits: Sequence[RecordOutcome]) -> tuple[set[str], set[str]]:
     """Return the keys that have an entity only after some edits, and only before them."""
     growth: Counter[str] = Counter()
     for lineage, value, _ in edits:
@@ -84,7 +84,7 @@ class EndKeeper:
             it for it in self._entities.edits if it.lineage.record.group not in staying
         ]
         edits[:] = [it for it in edits if not it.lineage.ours or it.lineage.ours.key not in removed]
-        edits += (Edit(Lineage(None, member, None), None) for member in removed.values())
+        edits += (RecordOutcome(Lineage(None, member, None), None) for member in removed.values())
         for entity, key in stranded:
             if entity not in staying and key not in removed:
                 notes.add(_LEFT_DANGLING, key)
@@ -112,9 +112,11 @@ class EndKeeper:
         self._relationships.edits = edits
         for key in returning:
             for member in members_of(self._theirs, ENTITIES, key):
-                self._entities.edits.append(Edit(Lineage(None, None, member), member.value))
+                self._entities.edits.append(
+                    RecordOutcome(Lineage(None, None, member), member.value)
+                )
 
-    def _ends_to_bring(self, edit: Edit) -> list[str] | None:
+    def _ends_to_bring(self, edit: RecordOutcome) -> list[str] | None:
         """Return the entities that must return for an edit, or None if it is not to be made."""
         (_, ours, theirs), value, is_brought = edit
         if value is None:
@@ -150,7 +152,7 @@ class EndKeeper:
             return key in self._coming
         return self._ours.stored(ENTITIES, key) is not None
 
-    def _is_alone(self, edit: Edit) -> bool:
+    def _is_alone(self, edit: RecordOutcome) -> bool:
         return edit.value is None and self._entities.chooser.is_alone(edit.lineage)
 
     def _is_added_by_us(self, member: StoredRecord) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 from stillframe._diff.walk import ABSENT
@@ -134,7 +135,9 @@ class Referee:
         self.decided.append(DecidedConflict(conflict, *ruling))
         return ruling
 
-    def conclude(self, wording: Wording, name_of: Callable[[MergeConflict], str]) -> None:
+    def conclude(
+        self, wording: Wording, name_of: Callable[[MergeConflict], str] = attrgetter("key")
+    ) -> None:
         """Raise if a resolution fitted no conflict, or if a conflict is left undecided."""
         for conflict, choice, _ in self._unused.values():
             if choice:

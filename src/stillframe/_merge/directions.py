@@ -1,7 +1,7 @@
 """Noticing that a merge leaves directed and undirected relationships in a graph of one kind."""
 
-from stillframe._merge.collection_merge import Edit
-from stillframe._merge.context import Notes
+from stillframe._merge.collection_merge import RecordOutcome
+from stillframe._merge.context import CountedWarnings
 from stillframe._merge.lineages import States
 from stillframe._records.changes import changes_in
 from stillframe._records.keys import RELATIONSHIPS
@@ -13,7 +13,9 @@ _MIXED = (
 )
 
 
-def note_mixed_directions(notes: Notes, states: States, edits: list[Edit]) -> None:
+def note_mixed_directions(
+    notes: CountedWarnings, states: States, edits: list[RecordOutcome]
+) -> None:
     """Warn of our new relationships, if the edits give all of the base's the other direction."""
     replaced = [it.lineage.base for it in edits if it.lineage.base]
     if len(replaced) != states.base.counts.get(RELATIONSHIPS):

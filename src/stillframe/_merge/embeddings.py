@@ -23,7 +23,7 @@ _VECTOR_NAME = re.compile(r"(?:(.+?)_?)?(?:embedding|vector)", re.IGNORECASE)
 _PLAIN_STEPS = re.compile(r"\w+(?:\.\w+)*(?=$|[.\[])")
 
 
-class Versions(NamedTuple):
+class ValueSides(NamedTuple):
     """`wanted` is `theirs` as far as its fields were chosen, and else `base`."""
 
     base: Fields
@@ -43,7 +43,7 @@ class _Embedding(NamedTuple):
 class Embeddings:
     """The vectors of one record whose texts differ between its versions."""
 
-    def __init__(self, collection: str, versions: Versions) -> None:
+    def __init__(self, collection: str, versions: ValueSides) -> None:
         self._is_atom = collection == ATOMS
         self._versions = versions
         self._is_item = self._is_atom and all(map(_is_item, versions))
@@ -103,7 +103,7 @@ class Embeddings:
         return with_fields_of(merged, {"metadata": made}, (_ITEM_VECTORS, _ITEM_STALE))
 
 
-def _atom_embeddings(versions: Versions) -> Iterator[_Embedding]:
+def _atom_embeddings(versions: ValueSides) -> Iterator[_Embedding]:
     def content_of(atom: Fields) -> Any:
         return [atom.get(name) for name in ("content", "uri", "sha256")]
 
@@ -111,7 +111,7 @@ def _atom_embeddings(versions: Versions) -> Iterator[_Embedding]:
         yield _Embedding((("embedding",), ("embedding_model",)), content_of)
 
 
-def _property_embeddings(versions: Versions) -> Iterator[_Embedding]:
+def _property_embeddings(versions: ValueSides) -> Iterator[_Embedding]:
     """`name_embedding` is made from `name`. What a plain `embedding` is made from is not known."""
     base, ours, wanted, _ = versions
     properties = [it for side in versions if type(it := side.get("properties")) is dict]

@@ -9,7 +9,7 @@ from stillframe._errors import InvalidInput
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
 from stillframe._merge.decisions import GIVEN_VALUE
-from stillframe._merge.embeddings import Embeddings, Versions
+from stillframe._merge.embeddings import Embeddings, ValueSides
 from stillframe._merge.shapes import Shape, canonical_value
 from stillframe._merge.values import ValueMerger, kind_of_conflict, same
 from stillframe._records.field_lookup import FieldPath
@@ -19,7 +19,7 @@ from stillframe._values.paths import format_path
 _MAX_EXACT_FLOAT = 2**53
 
 
-def merge_record(context: MergeContext, collection: str, key: str, versions: Versions) -> Any:
+def merge_record(context: MergeContext, collection: str, key: str, versions: ValueSides) -> Any:
     """Return the canonical value that has both sides' changes. A decision may make it `ABSENT`."""
     base, ours, wanted, theirs = versions
     if wanted is theirs and same(base, ours):

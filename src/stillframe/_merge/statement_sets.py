@@ -75,7 +75,7 @@ def relabelled(statement: Statement, labels: Mapping[str, str], rules: Statement
     return Statement(labels.get(subject, subject), predicate, object)
 
 
-class Partition:
+class UnionFind:
     """Sets of things that have been joined: a union-find."""
 
     def __init__(self) -> None:
@@ -97,7 +97,7 @@ class Partition:
 def structures(statements: Iterable[Statement], rules: StatementRules) -> list[list[Statement]]:
     """Return the statements that have blank nodes, in lists that share none."""
     labelled = [(it, labels) for it in sorted(statements) if (labels := blanks_of(it, rules))]
-    partition = Partition()
+    partition = UnionFind()
     for _, labels in labelled:
         partition.join(labels)
 

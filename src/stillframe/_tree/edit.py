@@ -40,11 +40,11 @@ def apply_edits(
     if overwritten := overwrite(blocks, root, edits):
         return overwritten
 
-    rewrite = _Rewrite(blocks, edits, boundaries)
+    rewrite = _TreeRewrite(blocks, edits, boundaries)
     return rewrite.run(root), rewrite.replaced
 
 
-class _Rewrite:
+class _TreeRewrite:
     def __init__(
         self, blocks: Blocks, edits: Mapping[str, bytes | None], boundaries: Boundaries
     ) -> None:

@@ -17,7 +17,7 @@ _SHORT_ID_CHARACTERS = 12
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Side:
+class DiffSide:
     """One side of a diff. Its `id` names the same content even after head moves."""
 
     id: str
@@ -31,7 +31,7 @@ class Side:
     tags: tuple[str, ...] = ()
 
 
-def sides_of(repo: Repository, old: str | None, new: str) -> dict[str, Side | None]:
+def sides_of(repo: Repository, old: str | None, new: str) -> dict[str, DiffSide | None]:
     """Resolve two REFs. `old` defaults to the state before `new`, and an empty side is None."""
     after = _side(repo, new)
     if after is None:
@@ -76,7 +76,7 @@ def _stored_summary(repo: Repository, old_ref: str, new_ref: str) -> dict[str, C
     return summary
 
 
-def _side(repo: Repository, ref: str) -> Side | None:
+def _side(repo: Repository, ref: str) -> DiffSide | None:
     version = repo.at(ref).version
     if version is None:
         return None
@@ -86,7 +86,7 @@ def _side(repo: Repository, ref: str) -> Side | None:
 
     # If the version has a snapshot, show that snapshot's name instead of the version's id.
     named = snapshot or next(iter(snapshots_at(repo, version)), None)
-    return Side(
+    return DiffSide(
         id=id,
         label=(named.name or named.id) if named else version.id[:_SHORT_ID_CHARACTERS],
         is_snapshot=named is not None,
@@ -99,7 +99,7 @@ def _side(repo: Repository, ref: str) -> Side | None:
     )
 
 
-def _before(repo: Repository, side: Side) -> Side | None:
+def _before(repo: Repository, side: DiffSide) -> DiffSide | None:
     """Return the previous version or, if that has expired, the previous snapshot."""
     version, *earlier = repo.log(side.version, take=2)
     if not earlier:

@@ -104,7 +104,7 @@ class RestoreSchema(_Schema):
     has_more: bool = False
 
 
-class Lineage(_Schema):
+class LineageSchema(_Schema):
     snapshots: list[Snapshot]
     has_more: bool
 

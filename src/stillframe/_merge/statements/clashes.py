@@ -18,7 +18,7 @@ from stillframe._diff.walk import ABSENT
 from stillframe._merge.conflicts import ConflictKind, MergeConflict
 from stillframe._merge.decisions import TAKE, Referee
 from stillframe._merge.rules import Statement, StatementRules
-from stillframe._merge.statement_sets import Delta, Partition, StatementReader, blanks_of
+from stillframe._merge.statement_sets import Delta, StatementReader, UnionFind, blanks_of
 from stillframe._merge.statements.sides import StatementSide
 from stillframe._merge.values import kind_of_conflict
 from stillframe._records.record import ENTITIES
@@ -48,7 +48,7 @@ class ClashSettler:
         self._base, self._ours, self._theirs = base, ours, theirs
         self._deltas = (ours.delta, wanted)
         self._rules = rules
-        self._structures = Partition()
+        self._structures = UnionFind()
         known = sorted({*ours.before, *ours.after, *theirs.before, *theirs.after})
         for statement in known:
             self._structures.join(blanks_of(statement, rules))
@@ -82,7 +82,7 @@ class ClashSettler:
                 kind: ConflictKind = "edited and removed" if is_removal else "both edited"
                 clashes.append(_Clash(kind, subject, predicate, set(map(self._place_of, edits))))
 
-        units = Partition()
+        units = UnionFind()
         for clash in clashes:
             units.join(clash.places)
         joined: dict[Hashable, _Clash] = {}

@@ -19,23 +19,25 @@ NAMESPACES = "namespaces"
 Moves = Mapping[bytes, bytes]
 
 
-class Followed(NamedTuple):
+class ReboundTexts(NamedTuple):
     """`disputed` leads from our namespace to theirs, for each conflict that is undecided."""
 
     texts: ThreeSides[bytes]
     disputed: Moves
 
 
-def follow_namespaces(reader: TextReader, texts: ThreeSides[bytes], referee: Referee) -> Followed:
+def follow_namespaces(
+    reader: TextReader, texts: ThreeSides[bytes], referee: Referee
+) -> ReboundTexts:
     """Return the texts with each moved namespace moved in all three."""
     if not reader.is_rdf:
-        return Followed(texts, {})
+        return ReboundTexts(texts, {})
 
     base, ours, theirs = texts
     declared = namespaces_in(reader.format.name, base)
     our_moves, their_moves = (_moves(reader, base, declared, side) for side in (ours, theirs))
     if not (our_moves or their_moves):
-        return Followed(texts, {})
+        return ReboundTexts(texts, {})
 
     moves = _followable(reader, base, theirs, our_moves, their_moves)
     moves |= _followable(reader, base, ours, their_moves, our_moves)
@@ -55,7 +57,7 @@ def follow_namespaces(reader: TextReader, texts: ThreeSides[bytes], referee: Ref
         return rebound(reader.format.name, text, {own.get(a, a): b for a, b in moves.items()})
 
     followed = ThreeSides(moved(base, {}), moved(ours, our_moves), moved(theirs, their_moves))
-    return Followed(followed, disputed)
+    return ReboundTexts(followed, disputed)
 
 
 def _moves(reader: TextReader, base: bytes, before: Moves, side: bytes) -> dict[bytes, bytes]:

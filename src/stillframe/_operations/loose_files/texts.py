@@ -109,7 +109,7 @@ class TextReader:
         present = self.state(text)
         changes = self._merge(ThreeSides(present, present, wanted), Decisions(TAKE)).changes
         if present.extras.key:
-            changes = under_file_ids(changes, present, wanted)
+            changes, _ = under_file_ids(changes, present, wanted)
         file = self.file(text)
         edits = self.format.splice(
             SpliceRequest(

@@ -36,7 +36,7 @@ class Verification:
 
 
 @dataclass
-class _Catalog:
+class _CheckedRows:
     versions: dict[bytes, VersionRow] = field(default_factory=dict)
     snapshots: list[SnapshotRow] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -118,12 +118,12 @@ def _with_ancestors(store: Store, roots: list[bytes], damaged: set[bytes]) -> se
     return affected
 
 
-def _read_catalog(store: Store) -> _Catalog:
+def _read_catalog(store: Store) -> _CheckedRows:
     """Read and check the catalog.
 
     Each row is read before the rows that it refers to, so a concurrent write cannot look like loss.
     """
-    catalog = _Catalog()
+    catalog = _CheckedRows()
     try:
         catalog.problems += (f"The database is damaged: {it}" for it in store.database.check())
         taken = _read_snapshots(store, catalog)
@@ -138,7 +138,7 @@ def _read_catalog(store: Store) -> _Catalog:
     return catalog
 
 
-def _read_snapshots(store: Store, catalog: _Catalog) -> dict[bytes, TakingRow]:
+def _read_snapshots(store: Store, catalog: _CheckedRows) -> dict[bytes, TakingRow]:
     takings: dict[bytes, TakingRow] = {}
     for row in store.snapshots.checked():
         if isinstance(row, SnapshotCorrupted):
@@ -150,7 +150,7 @@ def _read_snapshots(store: Store, catalog: _Catalog) -> dict[bytes, TakingRow]:
     return takings
 
 
-def _read_versions(store: Store, catalog: _Catalog) -> None:
+def _read_versions(store: Store, catalog: _CheckedRows) -> None:
     for row in store.versions.checked():
         if isinstance(row, SnapshotCorrupted):
             catalog.problems.append(str(row))
@@ -158,7 +158,7 @@ def _read_versions(store: Store, catalog: _Catalog) -> None:
             catalog.versions[row.hash] = row
 
 
-def _missing_versions(catalog: _Catalog, takings: dict[bytes, TakingRow]) -> Iterator[str]:
+def _missing_versions(catalog: _CheckedRows, takings: dict[bytes, TakingRow]) -> Iterator[str]:
     versions = catalog.versions
     earlier = set()
     for version in versions.values():
@@ -179,7 +179,7 @@ def _missing_versions(catalog: _Catalog, takings: dict[bytes, TakingRow]) -> Ite
             yield f"A taking of {snapshot_id(taking.snapshot)} has lost its version."
 
 
-def _wrong_heads(store: Store, catalog: _Catalog) -> Iterator[str]:
+def _wrong_heads(store: Store, catalog: _CheckedRows) -> Iterator[str]:
     names = {it.timeline for it in catalog.versions.values() if it.timeline}
     heads: dict[str, bytes] = {}
     settled = set()

@@ -82,8 +82,8 @@ class Drafter:
                     draft.warnings.append(
                         "The other side changed no record, and its text clashes with this side's."
                         if job.second_parent
-                        else "That version changed only text that is in no record, such as layout or"
-                        " an index column. That stays, because the same lines were edited later."
+                        else "That version changed only text that is in no record, such as layout"
+                        " or an index column. That stays, as the same lines were edited later."
                     )
                 return self._finished(present.holding, files)
 

@@ -23,10 +23,10 @@ _COLLECTIONS = {"entity": ENTITIES, "relation": RELATIONSHIPS}
 
 
 def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
-    return splice_json(request, _MemoryFile)
+    return splice_json(request, _MemoryLines)
 
 
-class _MemoryFile(JsonRecordFile):
+class _MemoryLines(JsonRecordFile):
     def __init__(self, source: InputFile, request: SpliceRequest) -> None:
         super().__init__(source, request)
         names = first_fields(source).keys()

@@ -91,7 +91,7 @@ def unpin_snapshot(repo: Repo, ref: Segment) -> Response:
     return reply(repo.snapshots.unpin(ref))
 
 
-@router.get("/{ref}/lineage", response_model=schemas.Lineage)
+@router.get("/{ref}/lineage", response_model=schemas.LineageSchema)
 def get_lineage(repo: Repo, ref: Segment, skip: Skip = 0, take: Take = 50) -> Response:
     """List a snapshot and those taken before it on its timeline."""
     return reply(page_of("snapshots", repo.snapshots.lineage(ref)[skip:], take))
