@@ -26,7 +26,7 @@ _CLIENT = {
 }
 
 
-class MemorySession:
+class Session:
     """A program being debugged. Once `state.failure` is set, the adapter has been stopped."""
 
     breakpoints: Breakpoints
