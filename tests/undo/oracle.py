@@ -149,6 +149,14 @@ class Oracle:
         wanted = self._selected(before, after)
         decided = wanted if self._choice.on_conflict == "take" else now
         doubts = [] if is_plain else [_outcome(decided, True)]
+        if doubts and self._choice.field and not self._shape.is_rdf and wanted and after and now:
+            # Whichever record this is, a decision about one field leaves the others alone.
+            name = self._choice.field
+            sides = (it.fields.get(name) for it in (wanted, after, now))
+            changed = (now.fields | {name: value} for value, _ in self._values(name, *sides))
+            fields = ({name: it for name, it in each.items() if it} for each in changed)
+            doubts = [_outcome(replace(now, fields=it), True) for it in fields]
+            doubts = doubts if decided is wanted else [_outcome(now, True)]
         if doubts and self._shape.is_rdf and wanted and now and decided is not now:
             # A blank node that cannot be followed counts as removed, so taking it brings it back.
             doubts.append(Outcome((wanted, now), True))

@@ -249,9 +249,10 @@ class GraphML(Format):
         graph = networkx.parse_graphml(
             text.replace(mark, 'edgedefault="directed"'), force_multigraph=True
         )
-        assert len(graph) == text.count("<node ") and graph.size() == text.count("<edge ")
+        # networkx makes up an empty node for an end that has none. The trial judges such an edge.
+        nodes = [(id, it | {"labels": [it["type"]]}) for id, it in graph.nodes(data=True) if it]
+        assert len(nodes) == text.count("<node ") and graph.size() == text.count("<edge ")
 
-        nodes = [(id, it | {"labels": [it["type"]]}) for id, it in graph.nodes(data=True)]
         for _, fields in nodes:
             del fields["type"]
         edges = [

@@ -51,6 +51,14 @@ EDITS = {
     "parallel edges in GraphML": ("g.graphml", graphml_edges('id="e1" ', 'id="e2" ')),
     "parallel edges in GraphML without ids": ("g.graphml", graphml_edges("", "")),
     "a blank node": ("g.ttl", TURTLE % '[] :dose «5¦500» ; :note "‹x¦y›" .'),
+    "a blank node whose list grew at its start": (
+        "g.ttl",
+        TURTLE % "[] :dose «5¦500» ; :note '‹x¦y›' ; :q ( «¦02 »01 ) .",
+    ),
+    "a blank node whose list grew at its end": (
+        "g.ttl",
+        TURTLE % "[] :dose «5¦500» ; :note '‹x¦y›' ; :q ( 01 «¦02 ») .",
+    ),
     "an object that returns beside a later one": ("g.ttl", TURTLE % ":a :p 0«, 3¦»‹¦, 1› ."),
     "a predicate that gained a later object": ("g.ttl", TURTLE % ":a :q 0«¦ ; :p 1»‹¦ ; :p 2› ."),
     "a value in Turtle": ("g.ttl", TURTLE % ":b :p 01 .\n:a   :p «1¦2»;:q '‹x¦y›'."),
@@ -375,6 +383,40 @@ def test_a_returning_edge_leaves_its_id_to_the_edge_that_has_it_now(repo, histor
     ids = {row[-3:]: row[:-4] for row in file.read_text().split()[1:]}
     assert (ids["a,b"], ids["c,d"]) == ("e1", "e2")
     assert ids["b,c"] not in ("e1", "e2")
+
+
+LOOK_ALIKES = [
+    "id,source,target,amount,memo,year\n" + rows + "e9,c,d,0,0,0\n"
+    for rows in ("e1,a,b,1,old,2\n", "e1,a,b,1,bad,2\n", "e2,a,b,7,later,2\n")
+]
+
+
+def test_taking_one_field_of_look_alike_edges_leaves_their_other_fields(repo, history):
+    file = history("e.csv", *LOOK_ALIKES)
+    (decided,) = repo.revert("B", field="memo", on_conflict="take").conflicts
+    assert decided.conflict.kind == "cannot tell which record"
+    assert file.read_text() == LOOK_ALIKES[2].replace("later", "old")
+
+
+def test_a_look_alike_edge_that_is_taken_has_its_own_id(repo, history):
+    file = history("e.csv", *LOOK_ALIKES)
+    repo.revert("B", on_conflict="take")
+    assert file.read_text() == LOOK_ALIKES[0]
+
+
+def test_an_edge_returns_beside_a_later_one_though_no_old_id_is_left(repo, history):
+    start, old, other = "id,source,target,amount\n", "e1,a,b,1\n", "e2,c,d,2\n"
+    file = history("e.csv", start + old, start + other, start + other + "e3,a,b,3\n")
+    repo.revert("B")
+    assert file.read_text() == start + old + "e3,a,b,3\n"
+
+
+def test_an_edge_that_is_taken_brings_both_its_ends(repo, history):
+    a, b, c = ({"id": it} for it in "abc")
+    whole = node_link([a, b, c], [{"source": "a", "target": "b"}])
+    file = history("g.json", whole, node_link([a, c]), node_link([c]))
+    repo.revert("B", only="relationships", on_conflict="take")
+    assert file.read_text() == whole
 
 
 def test_an_unedited_table_is_not_written(repo, tmp_path):

@@ -4,10 +4,10 @@ import random
 import re
 from dataclasses import replace
 from difflib import unified_diff
-from itertools import pairwise
+from itertools import pairwise, product
 
 import stillframe
-from tests.undo.graphs import NODE_FIELDS, Author, Record, Shape
+from tests.undo.graphs import LISTS, NODE_FIELDS, Author, Record, Shape
 from tests.undo.json_formats import Apoc, Cytoscape, McpMemory, NodeLink, StillframeLines
 from tests.undo.oracle import Choice, Oracle, signature
 from tests.undo.property_formats import (
@@ -268,6 +268,11 @@ class Trial:
                 True,
                 "comment",
             }:
+                return False
+        # A list that the merge leaves empty is spelled in no version. Here it counts as absent.
+        sides = [{it.uid: it.fields for it in side.records} for side in self._sides]
+        for record, name in product(records, LISTS):
+            if name not in record.fields and all(name in it.get(record.uid, ()) for it in sides):
                 return False
         # A record that is there twice needs a second id or label.
         if len({it.uid for it in records}) < len(records):

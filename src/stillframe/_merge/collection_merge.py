@@ -13,7 +13,8 @@ from stillframe._merge.groups import group_of, members_of
 from stillframe._merge.lineages import Lineage, Lineages, States, content_of, have_same_contents
 from stillframe._merge.record_merge import merge_record, settle_record
 from stillframe._merge.returning_ids import ReturningIds
-from stillframe._merge.values import same
+from stillframe._merge.shapes import Shape
+from stillframe._merge.values import ValueMerger, same
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import Fields, Record, RecordChange, with_ends
 
@@ -138,6 +139,8 @@ class CollectionMerge:
             if value is UNCHOSEN:
                 standing = lineage.ours if self._context.selection else lineage.theirs
                 value = standing.value if standing else ABSENT
+            elif self._chooses_fields and lineage.base and lineage.ours:
+                value = self._with_fields_taken(lineage.base.value, lineage.ours.value, value)
             results.append(value)
 
         base, ours = ([record.value for it in lineages if (record := it[at])] for at in (0, 1))
@@ -147,7 +150,30 @@ class CollectionMerge:
         self.contested += lineages
         if self._context.referee.decide(conflict).choice == TAKE:
             for lineage, value in zip(lineages, results, strict=True):
-                self._edit(lineage, value, is_brought=False)
+                self._take(lineage, value)
+
+    @property
+    def _chooses_fields(self) -> bool:
+        selection = self._context.selection
+        return selection is not None and bool(selection.selection.fields)
+
+    def _with_fields_taken(self, base: Fields, ours: Fields, wanted: Any) -> Any:
+        """Return our value with the chosen changes, which win. Its other fields stay ours."""
+        if wanted is ABSENT:
+            return wanted
+        shape = Shape(self._collection, (base, ours, wanted))
+        merger = ValueMerger(self._context.rules, lambda _, *values: values[-1], shape.whole_paths)
+        in_base, in_ours, in_theirs = map(shape.spelled_out, (base, ours, wanted))
+        return shape.canonical(merger.merge(in_base, in_ours, in_theirs)) or wanted
+
+    def _take(self, lineage: Lineage, value: Any) -> None:
+        """Their whole record comes under its own id, and not under that of one that replaced it."""
+        base, ours, theirs = lineage
+        is_whole = theirs and value is theirs.value and not self._chooses_fields
+        if is_whole and base and ours and self.lineages.ours.is_replaced(base, ours):
+            self._edit(lineage._replace(theirs=None), ABSENT, is_brought=False)
+            lineage = Lineage(None, None, theirs)
+        self._edit(lineage, value, is_brought=False)
 
     def _is_all_or_none(self, lineages: list[Lineage]) -> bool:
         if self._context.selection is None:

@@ -143,9 +143,12 @@ class EndKeeper:
             )
             if self._context.referee.decide(conflict).choice == KEEP:
                 return None
-        if missing != removed:
+
+        # A relationship that is taken gets both its ends, also one that was not chosen.
+        returning = real if removed else []
+        if missing != returning:
             notes.add(_LEFT_DANGLING, key)
-        return removed
+        return returning
 
     def _will_exist(self, key: str) -> bool:
         if key in self._coming or key in self._going:

@@ -118,7 +118,12 @@ class Lineages:
         if self._collection != RELATIONSHIPS or not self.ids_across:
             return False
         ours, theirs = (it.tool_id for it in added)
-        return None not in (ours, theirs) and ours != theirs and self.ids_across.are_lasting
+        if None in (ours, theirs) or ours == theirs or not self.ids_across.may_last:
+            return False
+        # Where the two sides have no id in common, either may still show that the tool keeps them.
+        return any(
+            ids and ids.are_lasting for ids in (self.ids_across, self.ours.ids, self.theirs.ids)
+        )
 
 
 def content_of(member: StoredRecord | None) -> bytes | None:

@@ -63,16 +63,22 @@ class ToolIds:
         return any(it.new in freed or it.old in given for it in self._replaced)
 
     @cached_property
-    def are_lasting(self) -> bool:
+    def may_last(self) -> bool:
+        """Whether nothing shows that a record has been given another id."""
         old, new, collection = self._old, self._new, self._collection
-        if self.are_renumbered:
-            return False
+        return not self.are_renumbered and not any(
+            old.stored(collection, key) == new.stored(collection, key)
+            for key, _, _ in self._replaced
+        )
 
-        for key, _, _ in self._replaced:
-            if old.stored(collection, key) == new.stored(collection, key):
-                return False
+    @cached_property
+    def are_lasting(self) -> bool:
+        """Whether the ids may last, and at least one has."""
+        if not self.may_last:
+            return False
         kept = {it.new for it in self._changes}
-        return sum(it.old not in kept for it in self._changes if it.old) < old.counts[collection]
+        lost = sum(it.old not in kept for it in self._changes if it.old)
+        return lost < self._old.counts[self._collection]
 
     def has_changed_group(self, id: Hashable) -> bool:
         return self.are_unique and id in self.across_groups

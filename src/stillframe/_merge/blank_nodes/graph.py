@@ -67,6 +67,17 @@ class BlankGraph:
                 fields[predicate] = self.held(node, predicate)
         return fields
 
+    def fields_and_items(self, node: str) -> dict[Hashable, Hashable]:
+        """Return what a node holds, with each item of a list as a field, wherever it stands."""
+        fields: dict[Hashable, Hashable] = {}
+        for predicate, objects in self._objects[node].items():
+            if len(objects) == 1 and (cells := self.cells(objects[0])):
+                items = (self.held(cell, self._rules.first_predicate) for cell in cells)
+                fields.update({(predicate, item): None for item in items})
+            else:
+                fields[predicate] = self.held(node, predicate)
+        return fields
+
     def cells(self, node: str) -> list[str]:
         """Return the nodes of the list that starts at a node, or none if no list does."""
         cells: dict[str, None] = {}

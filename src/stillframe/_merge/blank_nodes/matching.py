@@ -95,7 +95,11 @@ class _BlankMatcher:
             self._places(self._new, new_roots),
         )
         for place in sorted(old_places.keys() & new_places.keys()):
-            self._match(old_places[place], new_places[place], is_strict=not any(place[1:]))
+            old, new, is_strict = old_places[place], new_places[place], not any(place[1:])
+            self._match(old, new, is_strict=is_strict)
+            # One more item shifts a whole list, which hides how much of it is as it was.
+            if any(map(self._holds_a_list, _without(old, self._partners))):
+                self._match(old, new, is_strict=True, counts_items=True)
 
         # A root that is anchored nowhere may also have been given another class.
         old_loose, new_loose = (
@@ -122,7 +126,13 @@ class _BlankMatcher:
                     self._match(nodes, self._new.slots(new).get(slot, []))
 
     def _match(
-        self, old: list[str], new: list[str], *, is_strict: bool = False, counts_class: bool = False
+        self,
+        old: list[str],
+        new: list[str],
+        *,
+        is_strict: bool = False,
+        counts_class: bool = False,
+        counts_items: bool = False,
     ) -> None:
         old = [node for node in old if node not in self._partners]
         new = [node for node in new if node not in self._taken]
@@ -132,8 +142,8 @@ class _BlankMatcher:
             self._pair(old[0], new[0])
             return
 
-        before = [self._candidate(self._old, node, counts_class) for node in old]
-        after = [self._candidate(self._new, node, counts_class) for node in new]
+        before = [self._candidate(self._old, node, counts_class, counts_items) for node in old]
+        after = [self._candidate(self._new, node, counts_class, counts_items) for node in new]
         matching = match(before, after, is_strict=is_strict)
         for index, partner in matching.partners.items():
             if index not in matching.unclear_old:
@@ -143,13 +153,20 @@ class _BlankMatcher:
         shared = self._old.fields(old).keys() & self._new.fields(new).keys()
         return bool(shared - {self._rules.class_predicate, *self._rules.anchor_predicates})
 
-    def _candidate(self, graph: BlankGraph, node: str, counts_class: bool) -> _Candidate:
+    def _holds_a_list(self, old: str) -> bool:
+        return any(self._old.cells(it) for nodes in self._old.slots(old).values() for it in nodes)
+
+    def _candidate(
+        self, graph: BlankGraph, node: str, counts_class: bool, counts_items: bool
+    ) -> _Candidate:
         """A class or an anchor is shared by too many nodes to make two of them alike."""
         if cells := graph.cells(node):
             items = (graph.held(cell, self._rules.first_predicate) for cell in cells)
             return _Candidate(graph.digest(node), dict.fromkeys(items))
 
-        fields = graph.fields(node, _COMPARED_DEPTH)
+        fields = (
+            graph.fields_and_items(node) if counts_items else graph.fields(node, _COMPARED_DEPTH)
+        )
         if not counts_class:
             fields.pop(self._rules.class_predicate, None)
             for predicate in self._rules.anchor_predicates:
