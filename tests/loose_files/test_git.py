@@ -2,7 +2,10 @@
 
 import gzip
 
-from tests.loose_files.merging import MARKER
+import pytest
+
+import stillframe
+from tests.loose_files.merging import MARKER, merged, written
 
 BASE, OURS, THEIRS = (b"id,p,q\na,%d,%d\n" % it for it in ((1, 1), (2, 1), (1, 3)))
 
@@ -67,3 +70,70 @@ def test_a_file_that_does_not_parse_is_left_to_git(git):
     assert result == b"<graphml>\n2\n-\n-\n3\n"
     assert "git's own merge" in said
     assert "\n+3\n" in git("diff", "HEAD~1")
+
+
+def test_bases_that_conflict_lose_no_record(git):
+    """Git merges several bases first, and leaves markers that a table's reader takes for rows."""
+    git.install("*.csv")
+    table = b"id,p\na,%d\nb,%d\nc,%d\n"
+    git.commit("g.csv", table % (0, 0, 0))
+    git("checkout", "-b", "other")
+    git.commit("g.csv", table % (1, 0, 0))
+    git("checkout", "main")
+    git.commit("g.csv", table % (2, 0, 0))
+    git("merge", "--no-edit", "-s", "ours", "other")
+    git("checkout", "other")
+    git("merge", "--no-edit", "-s", "ours", "main~1")
+    git("checkout", "main")
+
+    git("merge", "--no-edit", "other", status=1)
+    assert MARKER.findall((git.folder / "g.csv").read_bytes()) == [(b"a,2\n", b"a,1\n")]
+
+
+def test_markers_are_not_merged_as_rows(tmp_path):
+    unresolved = b"id,p,q\n<<<<<<< HEAD\na,1,1\n=======\na,1,3\n>>>>>>> other\n"
+    paths = written(tmp_path, "g.csv", BASE, OURS, unresolved)
+    with pytest.raises(stillframe.SourceError, match="theirs has conflict markers"):
+        stillframe.merge_file(*paths)
+    assert paths[1].read_bytes() == OURS
+
+
+def test_markers_that_every_version_quotes_are_content(tmp_path):
+    quoting = b'z,1,"\n<<<<<<< HEAD\n1\n=======\n2\n>>>>>>> other\n"\n'
+    result = merged(tmp_path, "g.csv", *(it + quoting for it in (BASE, OURS, THEIRS)))
+    assert result.encode() == b"id,p,q\na,2,3\n" + quoting
+
+
+def test_the_diff_of_an_unresolved_file_marks_only_the_conflict(git):
+    git.install("*.csv")
+    git.merge("g.csv", BASE, OURS, b"id,p,q\na,3,1\n", status=1)
+    changed = [it[2:].strip() for it in git("diff").splitlines()[5:] if it[:2].strip()]
+    assert changed == ["<<<<<<< ours", 'p "2"', "=======", 'p "3"', ">>>>>>> theirs"]
+    assert "\n+<<<<<<< ours\n a,2,1\n" in git("diff", "HEAD")
+
+
+def test_records_that_cannot_be_spliced_are_left_as_a_conflict(git):
+    pyarrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
+
+    def table(p, q):
+        sink = pyarrow.BufferOutputStream()
+        entity = {"id": "1", "human_readable_id": 0, "title": "A", "type": "T", "description": ""}
+        parquet.write_table(
+            pyarrow.Table.from_pylist([entity | {"degree": p, "frequency": q}]), sink
+        )
+        return sink.getvalue().to_pybytes()
+
+    versions = table(1, 1), table(2, 1), table(1, 3)
+    git.install("*.parquet")
+    result, said = git.merge("entities.parquet", *versions, status=1)
+    assert result == versions[1]
+    assert "cannot be written in place" in said
+
+    paths = [git.folder / side / "entities.parquet" for side in ("base", "ours", "theirs")]
+    for path, data in zip(paths, versions, strict=True):
+        path.parent.mkdir()
+        path.write_bytes(data)
+    with pytest.raises(stillframe.DataLoss):
+        stillframe.merge_file(*paths)
+    assert paths[1].read_bytes() == versions[1]

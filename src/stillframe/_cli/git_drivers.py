@@ -3,7 +3,8 @@
 import difflib
 import os
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,11 @@ from stillframe._cli.terminal import say, say_lines, tell, warn
 from stillframe._errors import Conflict, DataLoss, StillframeError
 from stillframe._operations.explain.diffs import entity_in
 from stillframe._operations.loose_files.git_setup import merge_as_git_does
+from stillframe._operations.loose_files.markers import (
+    marked_conflicts,
+    with_markers,
+    without_markers,
+)
 from stillframe._operations.loose_files.merging import FileMergeRequest
 from stillframe._operations.loose_files.texts import ThreeSides, content_of
 from stillframe._sources.files.interface import InputFile
@@ -23,6 +29,7 @@ from stillframe._sources.files.interface import InputFile
 _MAX_LISTED_CONFLICTS = 20
 # Git passes a path; then a file, an id and a mode for each side; then a renamed file's new path.
 _DIFF_ARGUMENTS = 7
+_MARKER_SIZE = 7
 
 
 @click.command("merge-driver", hidden=True)
@@ -74,10 +81,13 @@ def diff_driver(words: Sequence[str]) -> None:
         say({old_mode: "new file", new_mode: "deleted file"}.get(".", f"new mode {new_mode}"))
 
     try:
-        if changes := loose_files.diff_versions(old, new):
+        if any(marked_conflicts(_text_of(it)) for it in (old, new)):
+            warn(f"{new_path}: showing lines, not records. It has conflict markers.")
+        elif changes := loose_files.diff_versions(old, new):
             say_lines(diff_lines(changes, more="", whole=True))
             return
-        say("No record differs.")
+        else:
+            say("No record differs.")
     except StillframeError as error:
         warn(f"{new_path}: showing lines, not records. {error}")
 
@@ -92,17 +102,34 @@ def textconv(path: str) -> None:
     """Print a file's records in order, a field to a line, for git to compare."""
     # The name of git's temporary file ends with the real one.
     file = InputFile(Path(path).name, Path(path))
+    text = _text_of(file)
     try:
-        records = loose_files.diff_versions(InputFile(file.name, Path(os.devnull)), file)
+        if marked_conflicts(text):
+            sys.stdout.buffer.write(_marked_listing(file.name, text))
+        else:
+            sys.stdout.buffer.writelines(_listing(file))
     except StillframeError as error:
         warn(f"Showing lines, not records. {error}")
-        sys.stdout.buffer.write(_text_of(file))
-        return
+        sys.stdout.buffer.write(text)
 
+
+def _listing(file: InputFile) -> Iterator[bytes]:
+    records = loose_files.diff_versions(InputFile(file.name, Path(os.devnull)), file)
     for record in records:
         heading, *fields = change_lines(record, partial(entity_in, records), whole=True)
         lines = [heading.plain.removeprefix("+ "), *(it.plain for it in fields)]
-        sys.stdout.buffer.write("".join(f"{it}\n" for it in lines).encode())
+        yield "".join(f"{it}\n" for it in lines).encode()
+
+
+def _marked_listing(name: str, text: bytes) -> bytes:
+    """List the records of an unresolved file, with markers where its two sides differ."""
+    listings = []
+    with tempfile.TemporaryDirectory(prefix="stillframe-") as folder:
+        for number, side in enumerate(without_markers(text)):
+            path = Path(folder, str(number))
+            path.write_bytes(side)
+            listings.append(b"".join(_listing(InputFile(name, path))))
+    return with_markers(listings[0], listings[1], _MARKER_SIZE, parses=lambda _: True)
 
 
 def _text_of(file: InputFile) -> bytes:

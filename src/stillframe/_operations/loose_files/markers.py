@@ -11,6 +11,34 @@ from stillframe._sources.files.syntax.source_text import edited
 # Trying one marker alone parses the whole file, so the trials of one merge are limited.
 _MAX_TRIED_BYTES = 32 * 1024 * 1024
 _CONTENT = re.compile(rb'"(?:[^"\\\n]|\\.)*+"|[\w\s\x80-\xff]+')
+_MARKER = re.compile(rb"(?m)^([<|=>])\1{6,}(?: [^\r\n]*)?(?:\r?\n|\Z)")
+
+
+def marked_conflicts(text: bytes) -> list[tuple[int, int, bytes, bytes]]:
+    """Return where each conflict that is marked in a text starts and ends, and its two sides."""
+    conflicts = []
+    found: dict[bytes, re.Match[bytes]] = {}
+    for marker in _MARKER.finditer(text) if b"<<<<<<<" in text else ():
+        if marker[1] == b"<":
+            found = {}
+        found.setdefault(marker[1], marker)
+        if marker[1] == b">" and b"<" in found and b"=" in found:
+            first, middle = found[b"<"], found[b"="]
+            ours = text[first.end() : found.get(b"|", middle).start()]
+            conflicts.append(
+                (first.start(), marker.end(), ours, text[middle.end() : marker.start()])
+            )
+            found = {}
+    return conflicts
+
+
+def without_markers(text: bytes) -> tuple[bytes, bytes]:
+    """Return a text with our side of each marked conflict, and with theirs."""
+    conflicts = marked_conflicts(text)
+    return (
+        edited(text, [TextEdit(start, end, ours) for start, end, ours, _ in conflicts]),
+        edited(text, [TextEdit(start, end, theirs) for start, end, _, theirs in conflicts]),
+    )
 
 
 def with_markers(kept: bytes, taken: bytes, size: int, parses: Callable[[bytes], bool]) -> bytes:

@@ -12,7 +12,7 @@ from stillframe._errors import Conflict, InvalidInput, SourceError
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict, conflict_error
 from stillframe._merge.decisions import KEEP, TAKE, Decisions, Referee
 from stillframe._operations import conflict_files
-from stillframe._operations.loose_files.markers import with_markers
+from stillframe._operations.loose_files.markers import marked_conflicts, with_markers
 from stillframe._operations.loose_files.merged_text import cannot_write, merged_text
 from stillframe._operations.loose_files.namespaces import NAMESPACES, follow_namespaces
 from stillframe._operations.loose_files.texts import WORDING, TextReader, ThreeSides, content_of
@@ -171,7 +171,12 @@ def _source(
 
 
 def _require_readable(reader: TextReader, texts: ThreeSides[bytes]) -> None:
-    for side, text in zip(texts._fields, texts, strict=True):
+    # A table's reader would take markers for rows. Git leaves them in a base that it has merged
+    # from several. Only those that all three versions have can be meant as content.
+    marked = [{it[2:] for it in marked_conflicts(text)} for text in texts]
+    for side, text, conflicts in zip(texts._fields, texts, marked, strict=True):
+        if conflicts - set.intersection(*marked):
+            raise SourceError(f"The file that is {side} has conflict markers in it.")
         try:
             reader.state(text)
         except SourceError as error:
