@@ -120,3 +120,23 @@ def test_a_note_cannot_reach_the_tokens(repo):
     with repo.edit() as tx:
         tx.set_note("tokens", "text")
     assert repo.tokens.list() == []
+
+
+def test_notes_go_and_return_with_their_timeline(repo):
+    side = repo.using(timeline="side")
+    with repo.edit() as tx:
+        tx.graph.put_entity("a")
+    repo.timelines.fork("side")
+    with side.edit() as tx:
+        tx.graph.put_entity("b")
+        tx.set_note("row", "1")
+
+    repo.timelines.delete("side")
+    repo.timelines.undelete("side")
+    with side.edit() as tx:
+        assert tx.note("row") == "1"
+
+    repo.timelines.delete("side")
+    repo.timelines.fork("side")
+    with side.edit() as tx:
+        assert tx.note("row") is None

@@ -13,7 +13,7 @@ from stillframe._core.name_rules import check_name
 from stillframe._core.results import Version, short_version_id, version_of
 from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, InvalidInput, NotFound
-from stillframe._storage import ledger
+from stillframe._storage import ledger, timeline_notes
 from stillframe._storage.rows import VersionRow
 
 
@@ -101,6 +101,7 @@ class Timelines:
                 )
 
             context.store.versions.move_head_if(name, None, head.hash)
+            timeline_notes.bring_back(context.store.notes, name, head.hash)
             rows = ledger.entry(timelines=[name])
             work.audit("timeline-undelete", name, head.hash.hex(), rows=rows)
         return Timeline(name, version_of(head))

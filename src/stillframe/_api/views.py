@@ -23,10 +23,8 @@ from stillframe._records.record import ATOMS, STANDARD_COLLECTIONS
 from stillframe._records.record_lookup import RecordFinder, RecordKey
 from stillframe._storage.rows import VersionRow
 from stillframe._storage.staging import Staging
+from stillframe._storage.timeline_notes import IMPORTED_MEMORY_FILE, PROGRAM_PREFIX
 from stillframe._values import times
-
-# Release 1.0's MCP server stored this note without a prefix, and it must still be found.
-_UNPREFIXED_NOTE = "imported memory file"
 
 
 class RecordsView:
@@ -178,7 +176,10 @@ class Edit:
 
 def _note_topic(name: str) -> str:
     """Add a prefix, which keeps a program's notes apart from our own, such as the tokens."""
-    return name if name == _UNPREFIXED_NOTE else f"program: {check_name(name, 'name of a note')}"
+    if name == IMPORTED_MEMORY_FILE:
+        # Release 1.0's MCP server stored this note without a prefix, and it must still be found.
+        return name
+    return PROGRAM_PREFIX + check_name(name, "name of a note")
 
 
 @contextmanager

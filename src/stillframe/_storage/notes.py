@@ -32,6 +32,10 @@ class Notes:
         sql = "SELECT name, body, seal FROM notes WHERE topic = ? ORDER BY name"
         return {row[0]: _load(topic, *row) for row in self._database.query(sql, (topic,))}
 
+    def topics_with(self, name: str) -> list[str]:
+        sql = "SELECT topic FROM notes WHERE name = ?"
+        return [row[0] for row in self._database.query(sql, (name,))]
+
     def set(self, topic: str, name: str, value: Any) -> None:
         self._database.execute(
             "INSERT INTO notes (topic, name, body, seal) VALUES (?, ?, ?, ?)"

@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from stillframe._errors import Conflict, SnapshotCorrupted
+from stillframe._storage import timeline_notes
 from stillframe._storage.database import Database, Row
 from stillframe._storage.features import (
     BRANCHED_TIMELINES,
@@ -187,6 +188,7 @@ class Versions:
     def delete_timeline(self, timeline: str, head: bytes, time: int) -> None:
         """Remove a timeline's head and remember it. Its versions stay."""
         self.add_deleted_head(timeline, head, time)
+        timeline_notes.set_aside(self._notes, timeline, head)
         self._database.execute("DELETE FROM timelines WHERE name = ?", (timeline,))
 
     def mark_branched(self, timelines: Iterable[str]) -> None:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
-from stillframe._core import recorded_locations, refs, restore_journal
+from stillframe._core import recorded_locations, refs, restore_journal, stale_sources
 from stillframe._core.context import Context, holding_of
-from stillframe._core.results import Snapshot, Version
+from stillframe._core.results import Snapshot, Version, short_version_id
 from stillframe._core.snapshot_writes import Labels, take_snapshot
 from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken, require_kind
@@ -187,6 +187,8 @@ def _capture(
         version, is_new = commit_reading(
             work, start, holding, source, message, changes_masking=how.mask is not None
         )
+        if was_stale := stale_sources.is_stale(context, timeline):
+            stale_sources.clear(context, timeline)
         snapshot = take_snapshot(work, version, labels, timeline=timeline)
         recorded_locations.mark_named(context, source.locations)
         recorded_locations.remember_masking(context, source)
@@ -205,6 +207,12 @@ def _capture(
         warnings.append(
             "A folder among several sources stands for the files that it holds now."
             " To take in a new file, name the sources again."
+        )
+    if was_stale and head and head.holding.state != holding.state:
+        warnings.append(
+            "A pull or a merge had moved head without writing the source. This capture records"
+            " those of its changes that the source lacks as undone."
+            f" The version before it is {short_version_id(head.hash)}."
         )
     if restore_journal.is_interrupted(context, source):
         warnings.append("A restore of this source was interrupted, so it may be partly restored.")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from stillframe._core import stale_sources
 from stillframe._core.context import own_source
 from stillframe._core.refs import ResolvedRef
 from stillframe._core.results import short_version_id
@@ -44,6 +45,8 @@ def _join(work: Transaction, timeline: str, offered: bytes, request: Request) ->
     staging.store(store.database)
     require_stored(context, merged.holding, ours)
     store.versions.mark_branched([timeline])
+
+    stale_sources.mark(context, timeline, ours, merged.holding)
 
     result = job.plan(merged)
     source = own_source(timeline, ours if ours.timeline == timeline else theirs)

@@ -120,7 +120,7 @@ class _TransferRun:
             size_bytes=self.size_bytes,
             healed=self.healed,
             unhealed=self.unhealed,
-            warnings=tuple(self._warnings(plan, origin.name, destination.name)),
+            warnings=tuple(self._warnings(plan, origin.name, destination)),
             merged=tuple(it.version for it in self.merges if it.version),
             conflicts=tuple(conflict for it in self.merges for conflict in it.conflicts),
         )
@@ -191,7 +191,14 @@ class _TransferRun:
             self.unhealed = block_copying.heal_holdings(feed, destination.catalog())
         self.healed += feed.blocks_sent
 
-    def _warnings(self, plan: TransferPlan, origin: str, destination: str) -> Iterator[str]:
+    def _warnings(self, plan: TransferPlan, origin: str, receiver: Side) -> Iterator[str]:
+        destination = receiver.name
+        if isinstance(receiver, RepositorySide) and receiver.stale_locations:
+            yield with_hint(
+                f"Only head moved in {destination}."
+                f" {', '.join(receiver.stale_locations)} was not written.",
+                "`repo.restore('head')` writes it. Do that before the next capture.",
+            )
         yield from (warning for it in self.merges for warning in it.warnings)
         for name in plan.behind:
             yield f"Timeline {name} has newer versions in {destination} than in {origin}."

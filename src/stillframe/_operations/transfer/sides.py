@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from stillframe._core import stale_sources
 from stillframe._core.audit import audit_alone
 from stillframe._core.context import Context
 from stillframe._core.events import SnapshotCreated, SnapshotDeleted
@@ -45,6 +46,7 @@ class RepositorySide:
         self.name = name
         self._action = action
         self._partner = partner
+        self.stale_locations: list[str] = []
         self._gc_count = context.store.gc_count()
         self._blocks = context.store.blocks.fresh()
 
@@ -83,6 +85,7 @@ class RepositorySide:
             before = self.catalog()
             plan = plan_for(before)
             write_changes(context.store, before, plan.changes)
+            self._mark_stale_sources(before, plan)
 
             work.events += (SnapshotCreated(snapshot_of(row)) for row in plan.arrived)
             for row in plan.deleted:
@@ -100,6 +103,13 @@ class RepositorySide:
             if finish:
                 finish(work, plan)
         return plan
+
+    def _mark_stale_sources(self, before: Catalog, plan: TransferPlan) -> None:
+        versions = self.context.store.versions
+        for name in sorted(plan.changes.heads.keys() & before.heads.keys()):
+            old, new = (versions.require(it.heads[name]) for it in (before, plan.changes))
+            if source := stale_sources.mark(self.context, name, old, new.holding):
+                self.stale_locations += source.locations
 
     def audit(self, summary: str) -> None:
         done = f"The {self._action} was made"

@@ -3,14 +3,15 @@
 from dataclasses import replace
 from hashlib import sha256
 
-from stillframe._core import recorded_locations
+from stillframe._core import recorded_locations, stale_sources
 from stillframe._core.access import require
 from stillframe._core.context import MAIN, Context, holding_of
 from stillframe._core.events import SnapshotRestored
 from stillframe._core.results import snapshot_of
 from stillframe._core.snapshot_writes import Labels, take_snapshot
 from stillframe._core.transaction import Overtaken, Transaction
-from stillframe._operations.capture.head_commit import commit_reading, tally_from
+from stillframe._errors import Conflict
+from stillframe._operations.capture.head_commit import commit_reading, is_head, tally_from
 from stillframe._operations.explain.diffs import note_counts
 from stillframe._operations.explain.version_counts import counted_version
 from stillframe._operations.write_back.job import Job, Restore
@@ -52,6 +53,19 @@ def require_unchanged_masking(job: Job) -> None:
         )
 
 
+def require_current_source(job: Job, present: Holding) -> None:
+    """Refuse to merge into a source that lacks what a pull has brought, which would undo that."""
+    if (
+        stale_sources.is_stale(job.context, job.timeline)
+        and present.state != holding_of(job.head).state
+    ):
+        raise Conflict(
+            f"Head has moved, and {', '.join(job.source.locations)} has not been written since."
+            " Nothing was changed.",
+            hint="`repo.restore('head')` writes it. If it is right as it is, capture it first.",
+        )
+
+
 def take_safety(
     work: Transaction,
     job: Job,
@@ -64,11 +78,11 @@ def take_safety(
     """Take a safety snapshot of what the target holds now, and add it to the plan.
 
     If the target is a timeline's source and could be parsed, this also becomes that timeline's
-    head.
+    head, unless it is stale: history would then show the pulled changes as undone and made again.
     """
     require(job.context, "create")
     message = f"Found in {', '.join(source.locations)} before it was overwritten"
-    if job.start and is_parsed:
+    if job.start and is_parsed and not stale_sources.is_stale(job.context, job.timeline):
         version, _ = commit_reading(work, job.start, present, source, message)
     else:
         version = work.commit(
@@ -99,8 +113,13 @@ def conclude(
 ) -> Restore:
     """Commit the new head, audit the action and return the result, in the last transaction."""
     context, action, version = job.context, job.request.action, None
+    head = context.store.versions.head(timeline) if timeline else None
+    if timeline and job.start and stale_sources.is_stale(context, timeline):
+        stale_sources.clear(context, timeline)
+        if source and not job.second_parent and is_head(head, timeline, holding, source):
+            # The source has only caught up. A version for that would make clones diverge.
+            timeline = None
     if timeline:
-        head = context.store.versions.head(timeline)
         if source and head and head.source and head.source.masking:
             # A live source is written without the lock, so masking may have begun meanwhile.
             source = source._replace(masking=head.source.masking)

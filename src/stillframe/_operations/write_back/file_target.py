@@ -9,6 +9,7 @@ from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import safety_file, unwritten_merges
+from stillframe._operations.write_back.commits import require_current_source
 from stillframe._operations.write_back.drafting import Drafted, Drafter
 from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.file_replacer import FileReplacer, needs_safety_file
@@ -21,6 +22,8 @@ from stillframe._records.roots import EMPTY
 def write_files(job: Job) -> Restore:
     present = ExistingFiles(job)
     now = job.staged.reader(present.parsed or EMPTY)
+    if job.merge:
+        require_current_source(job, now.holding)
     merged = job.merge(job.staged.blocks, now) if job.merge else None
     wanted = job.staged.reader(merged.holding if merged else job.content)
 

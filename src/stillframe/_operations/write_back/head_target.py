@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from stillframe._core import stale_sources
 from stillframe._core.context import holding_of, own_source
 from stillframe._core.results import short_version_id
 from stillframe._core.transaction import transaction
@@ -50,6 +51,8 @@ def move_head(job: Job, timeline: str) -> Restore:
                 "`repo.restore('head', to=TARGET)` writes the state out.",
             )
             plan = replace(plan, warnings=(*plan.warnings, warning))
+        if job.second_parent:
+            stale_sources.mark(context, timeline, head, wanted)
         return conclude(work, job, plan, timeline=timeline, holding=wanted, source=source)
 
 

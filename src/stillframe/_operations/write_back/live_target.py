@@ -17,6 +17,7 @@ from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import safety_file
 from stillframe._operations.write_back.commits import (
     conclude,
+    require_current_source,
     require_stored,
     require_unchanged_masking,
     take_safety,
@@ -100,6 +101,7 @@ def _merged(job: Job, database: LiveSource, present: StateReader) -> Merged | No
 
     staged = job.staged
     base = incoming.masked_state(staged.blocks, present, job.source.masking, job.context.mask_key)
+    require_current_source(job, base)
     merged = job.merge(staged.blocks, staged.reader(base))
     if not _is_keyed_alike(job, present):
         _require_same_keys(job, database, present, staged.reader(merged.holding))
