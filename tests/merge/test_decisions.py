@@ -108,6 +108,8 @@ def test_one_decision_holds_for_an_entity_and_its_relationship(graphs):
         (["n=min"], (date(2021, 1, 1), date(2022, 1, 1), date(2020, 1, 1)), date(2020, 1, 1)),
         (["n=max"], ("2021-03-01", "2020", "2021-02-01"), "2021-03-01"),
         (["n=union"], (["a", "x"], ["b", "x"], ["c", "x"]), ["c", "x", "a"]),
+        (["n=union"], ("a\nx", "b\nx", "c\nx"), "c\nx\na"),
+        (["n=union", "keep"], ("202", "201", "203"), "203"),
         (["n=max", "take"], ("text", 2, 3), "text"),
     ],
 )

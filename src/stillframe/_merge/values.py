@@ -49,7 +49,10 @@ class ValueMerger:
         return self._settle(path, base, ours, theirs) if merged is None else merged
 
     def union(self, ours: Any, theirs: Any) -> Any:
-        """Return all that either value holds, or `ABSENT` if they are no lists, texts or maps."""
+        """Return all that either value holds, or `ABSENT` if they have no parts to join.
+
+        Lists and maps have parts, and so has a text with several lines or with the separator.
+        """
         kinds, separator = {type(ours), type(theirs)}, self._rules.separator
         if kinds == {list}:
             return sequences.united(ours, theirs)
@@ -57,7 +60,8 @@ class ValueMerger:
             return theirs | ours
         if kinds == {str}:
             joint = separator if separator and separator in ours + theirs else "\n"
-            return joint.join(sequences.united(ours.split(joint), theirs.split(joint)))
+            if joint in ours + theirs:
+                return joint.join(sequences.united(ours.split(joint), theirs.split(joint)))
         return ABSENT
 
     def _merge_parts(self, base: Any, ours: Any, theirs: Any, path: FieldPath) -> Any:
