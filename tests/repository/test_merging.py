@@ -262,3 +262,31 @@ def test_a_moved_namespace_that_cannot_be_followed_is_a_warning(repo, tmp_path):
     pytest.importorskip("pyoxigraph")
     captured_sides(repo, tmp_path, TURTLE, MOVED, GROWN, ".ttl", records_only=True)
     assert "stay in the old one" in repo.merge("other", dry_run=True).warnings[-1]
+
+
+@pytest.mark.parametrize("undo", ["restore", "revert"])
+def test_merging_again_names_the_version_that_undid_the_merge(repo, other, undo):
+    before = put(repo, a=1)
+    put(other, b=2)
+    merge = repo.merge("other").version
+    assert repo.merge("other").warnings == ()
+    if undo == "revert":
+        put(repo, a=2)
+    undoing = (repo.restore(before) if undo == "restore" else repo.revert(merge)).version
+
+    assert undoing.id[:12] in repo.merge("other").warnings[0]
+    put(other, c=3)
+    assert undoing.id[:12] in repo.merge("other", dry_run=True).warnings[0]
+
+    repo.revert(undoing)
+    assert repo.merge("other").warnings == ()
+    assert (values(repo)["b"], values(repo)["c"]) == (2, 3)
+
+
+def test_a_name_of_both_a_snapshot_and_a_timeline_is_not_guessed(repo, other):
+    repo.snapshots.create("other")
+    put(other, b=2)
+    with pytest.raises(stillframe.AmbiguousRef, match="timeline:other"):
+        repo.merge("other")
+    repo.merge("timeline:other")
+    assert values(repo)["b"] == 2

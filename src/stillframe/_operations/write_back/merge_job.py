@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from stillframe._core.context import Context
 from stillframe._core.merge_bases import Divergence, divergence
@@ -14,6 +15,7 @@ from stillframe._operations.write_back.job import NOTHING_TO_DO, Job, Request, R
 from stillframe._operations.write_back.merging import Merged, merge_sides
 from stillframe._operations.write_back.request_text import describe, flags_of
 from stillframe._operations.write_back.steps import Step
+from stillframe._operations.write_back.undone_merges import undone_merge_warnings
 from stillframe._records.reader import StateReader
 from stillframe._records.selection import Selection
 from stillframe._storage.blocks import Blocks
@@ -67,6 +69,12 @@ class MergeJob(Job):
             )
             return replace(merged, warnings=(warning, *merged.warnings))
         return merged
+
+    def plan(self, merged: Merged | None, **fields: Any) -> Restore:
+        plan, head = super().plan(merged, **fields), self._our_head()
+        bases = self._divergence(head).bases
+        undone = undone_merge_warnings(self.context.store.versions, head, bases)
+        return replace(plan, warnings=(*plan.warnings, *undone))
 
     def nothing_to_do(self, plan: Restore) -> Restore:
         if plan.conflicts:

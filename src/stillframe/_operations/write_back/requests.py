@@ -10,7 +10,8 @@ from stillframe._core.access import performing, require
 from stillframe._core.context import Context, own_source
 from stillframe._core.name_rules import check_text
 from stillframe._core.refs import Ref, ResolvedRef
-from stillframe._errors import Conflict, InvalidInput, SnapshotNotFound
+from stillframe._core.results import snapshot_id
+from stillframe._errors import AmbiguousRef, Conflict, InvalidInput, SnapshotNotFound
 from stillframe._masking import incoming, outgoing
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict
 from stillframe._merge.decisions import Decisions
@@ -107,7 +108,11 @@ def _merge(context: Context, request: Request) -> Restore:
     text = refs.ref_text(request.ref)
     origin = _existing(context, text)
     name = text.removeprefix(refs.TIMELINE_PREFIX)
-    if origin.snapshot or name not in context.store.versions.timelines():
+    is_timeline = name in context.store.versions.timelines()
+    if is_timeline and origin.snapshot and context.store.versions.head(name) != origin.version:
+        candidates = [f"{refs.TIMELINE_PREFIX}{name}", snapshot_id(origin.snapshot.hash)]
+        raise AmbiguousRef(f"{text!r} could mean: {', '.join(candidates)}.", candidates=candidates)
+    if origin.snapshot or not is_timeline:
         name = origin.label
     # This raises if there are several timelines, and it is not clear which one is meant.
     refs.head_of(context)
