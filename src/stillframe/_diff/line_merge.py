@@ -6,7 +6,8 @@ Where no such stretch is found, all that differs is one change. That can only ca
 """
 
 from collections.abc import Iterator
-from itertools import accumulate, groupby, pairwise
+from io import BytesIO
+from itertools import accumulate, groupby
 from mmap import mmap
 from typing import NamedTuple
 
@@ -155,6 +156,6 @@ def _aligned(old: Text, new: Text, hunk: LineHunk) -> Iterator[LineHunk]:
 
 def _lines(text: Text, start: int, end: int) -> tuple[list[bytes], list[int]]:
     """Return the lines of a stretch, and where each starts. The last position is its end."""
-    lengths = (len(line) + 1 for line in text[start:end].removesuffix(b"\n").split(b"\n"))
-    starts = [min(position, end) for position in accumulate(lengths, initial=start)]
-    return [text[first:last] for first, last in pairwise(starts)], starts
+    # Unlike `splitlines`, this ends no line at a lone carriage return.
+    lines = BytesIO(text[start:end]).readlines()
+    return lines, list(accumulate(map(len, lines), initial=start))

@@ -25,7 +25,7 @@ from stillframe._records.record import Record
 from stillframe._records.rekey import rekeyed
 from stillframe._records.walk import require_intact, roots_of, walk
 from stillframe._sources import registry
-from stillframe._sources.files.interface import Reading
+from stillframe._sources.files.interface import Memo, Reading
 from stillframe._sources.live.interface import ChangedWhileReading, LiveSource
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 from stillframe._tree.chunks import put_bytes
@@ -46,7 +46,12 @@ class SourceReader(NamedTuple):
     previous: VersionRow | None
 
     def files(
-        self, files: Members, digests: dict[str, bytes | None], *, salvage: bool = False
+        self,
+        files: Members,
+        digests: dict[str, bytes | None],
+        *,
+        salvage: bool = False,
+        memo: Memo | None = None,
     ) -> Holding:
         """Stage records and originals. Raise `Overtaken` if the files differ from `digests`."""
         if self.previous and self._is_unchanged(digests):
@@ -55,6 +60,8 @@ class SourceReader(NamedTuple):
         source = self.source
         file_format = registry.format_named(source.format)
         reading = Reading(options=dict(source.options), salvage=salvage)
+        # A memo's records are shared, so they are not handed to a masker.
+        reading.memo = None if source.masking else memo
         with unreadable_as_error(files.values()), _explaining_failed_salvage(source, reading):
             records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
             records = self._masked(records, reading)

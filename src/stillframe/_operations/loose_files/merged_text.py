@@ -102,7 +102,7 @@ def _repeats_triples(reader: TextReader, sides: ThreeSides[bytes], text: bytes) 
     from stillframe._sources.files.rdf.declarations import count_repeats
 
     def repeats(it: bytes) -> int:
-        return count_repeats(reader.format.name, reader.file(it), reader.options) if it else 0
+        return count_repeats(reader.format.name, reader.file(it), reader.reading(it)) if it else 0
 
     return (count := repeats(text)) > 0 and all(count > repeats(it) for it in sides[1:])
 

@@ -1,5 +1,6 @@
 """Versions of one file, held as bytes: reading their records, and splicing changes into them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -18,7 +19,7 @@ from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY
 from stillframe._records.selection import EVERYTHING
 from stillframe._sources import registry
-from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.interface import InputFile, Memo, Reading
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._storage.rows import SourceRow
@@ -26,6 +27,9 @@ from stillframe._storage.rows import SourceRow
 T = TypeVar("T")
 
 WORDING = Wording("The two sides clash", "in ours", "base", "ours", "theirs")
+
+# A memo takes many times the memory of its text, so larger texts are read without one.
+_MAX_MEMO_TEXT_BYTES = 8 * 1024 * 1024
 
 
 class ThreeSides(NamedTuple, Generic[T]):
@@ -55,6 +59,7 @@ class TextReader:
         self._name, self._folder = name, folder
         self._paths: dict[bytes, Path] = {}
         self._states: dict[bytes, StateReader] = {}
+        self._memo: Memo = defaultdict(dict)
 
     def file(self, text: bytes) -> InputFile:
         if text not in self._paths:
@@ -68,9 +73,15 @@ class TextReader:
             holding = EMPTY
             if text.strip():
                 files = {"": self.file(text)}
-                holding = self._reader.files(files, members.digests_of(files))
+                holding = self._reader.files(
+                    files, members.digests_of(files), memo=self._memo_for(text)
+                )
             self._states[text] = self._staged.reader(holding)
         return self._states[text]
+
+    def reading(self, text: bytes) -> Reading:
+        """Return the settings with which to read a text for something other than its records."""
+        return Reading(options=self.options, memo=self._memo_for(text))
 
     def parses(self, text: bytes) -> bool:
         try:
@@ -125,6 +136,9 @@ class TextReader:
         if not self.holds(result, wanted):
             raise CannotSplice("the edited text did not give the wanted records")
         return result
+
+    def _memo_for(self, text: bytes) -> Memo | None:
+        return self._memo if len(text) <= _MAX_MEMO_TEXT_BYTES else None
 
     def _merge(self, states: ThreeSides[StateReader], decisions: Decisions) -> Merged:
         return merge_states(

@@ -8,6 +8,7 @@ loss, so a writer does its best and never needs to predict what it cannot carry.
 
 import gzip
 import importlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -71,6 +72,10 @@ class InputFile:
         return SourceError(f"{place}: {cause}.", hint=hint)
 
 
+# Tables, by name, in which a reader keeps what it has worked out.
+Memo = defaultdict[str, dict[Any, Any]]
+
+
 @dataclass
 class Reading:
     """The settings that a reader gets, and what it reports besides records.
@@ -78,6 +83,9 @@ class Reading:
     `options` are those that the user gave. `layout` is the reader's note to the same
     format's writer (column order, dialect, prefixes, member names). It is small, and is stored
     outside the state's hash. `keyed_by` says how entities are identified, if not by their ids.
+
+    A `memo` is shared by readings of versions of one file with the same options, so that what the
+    versions have in common is worked out once. Their records may then be the same objects.
     """
 
     options: Mapping[str, str] = field(default_factory=dict)
@@ -85,6 +93,7 @@ class Reading:
     layout: dict[str, Any] = field(default_factory=dict)
     keyed_by: str | None = None
     warnings: list[str] = field(default_factory=list)
+    memo: Memo | None = None
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from stillframe._sources.files.interface import InputFile, Reading
-from stillframe._sources.files.rdf.parsing import parse_lines
+from stillframe._sources.files.rdf.parsing import parse_lines, parsed_before
 from stillframe._sources.files.rdf.syntaxes import JSON_LD, RDF_XML, SYNTAXES
 
 _TURTLE = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*@?(?:prefix\s+([^\s:]*:)|(base))\s*<([^<>]*)>")
@@ -30,10 +30,11 @@ def rebound(format_name: str, text: bytes, moves: Mapping[bytes, bytes]) -> byte
     return text
 
 
-def count_repeats(format_name: str, file: InputFile, options: Mapping[str, str]) -> int:
+def count_repeats(format_name: str, file: InputFile, reading: Reading) -> int:
     """Count the triples of a file that it has stated before."""
     syntax = next(it for it in SYNTAXES if it.name == format_name)
-    lines = [hash(line) for line, _ in parse_lines(syntax, file, Reading(options=options))]
+    quads = parsed_before(file, reading) or parse_lines(syntax, file, reading)
+    lines = [hash(line) for line, _ in quads]
     return len(lines) - len(set(lines))
 
 

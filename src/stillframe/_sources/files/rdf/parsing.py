@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from typing import IO, Any
 
@@ -45,7 +45,16 @@ def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_
 
     parser = _QuadParser(syntax, file, reading)
     is_by_line = reading.salvage and syntax in (N_TRIPLES, N_QUADS)
-    return parser.good_lines() if is_by_line else parser.up_to_damage()
+    quads = parser.good_lines() if is_by_line else parser.up_to_damage()
+    if reading.memo is None:
+        return quads
+    reading.memo["files"][file.path] = kept = list(quads)
+    return iter(kept)
+
+
+def parsed_before(file: InputFile, reading: Reading) -> list[_Quad] | None:
+    """Return what `parse_lines` gave for a file, if the reading's memo has it."""
+    return None if reading.memo is None else reading.memo["files"].get(file.path)
 
 
 class _QuadParser:
@@ -65,7 +74,7 @@ class _QuadParser:
             try:
                 for document in graph_batches(copy) if syntax is JSON_LD else [copy]:
                     quads = self._parse(document)
-                    for quad in map(self._speller.line, quads):
+                    for quad in self._speller.lines(quads):
                         if latest:
                             yield latest
                         latest, count = quad, count + 1
@@ -129,6 +138,19 @@ class QuadSpeller:
         self._labels: list[str] = []
         self._has_warned = False
         self._iri = lru_cache(_REMEMBERED_IRIS)(self._checked_iri)
+
+    def lines(self, quads: Iterable[Any]) -> Iterator[_Quad]:
+        memo = self._reading.memo
+        return map(self.line, quads) if memo is None else self._remembered(quads, memo["lines"])
+
+    def _remembered(self, quads: Iterable[Any], known: dict[Any, _Quad]) -> Iterator[_Quad]:
+        for quad in quads:
+            if (line := known.get(quad)) is None:
+                line = self.line(quad)
+                # The parser makes up new labels each time, and each reading must give its warning.
+                if not (self._labels or self._has_warned):
+                    known[quad] = line
+            yield line
 
     def line(self, quad: Any) -> tuple[str, list[str]]:
         self._labels = []

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -15,6 +16,9 @@ from stillframe._sources.files.rdf.parsing import parse_lines
 from stillframe._sources.files.rdf.syntaxes import Syntax
 from stillframe._sources.files.rdf.terms import RDF_TYPE, is_resource, name_of
 
+_REMEMBERED_PREDICATES = 1024
+_predicate_name = lru_cache(_REMEMBERED_PREDICATES)(name_of)
+
 
 def read(syntax: Syntax, files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     """Yield the records. With several files, `local_id` names the files that hold each triple."""
@@ -24,16 +28,31 @@ def read(syntax: Syntax, files: Sequence[InputFile], reading: Reading) -> Iterat
 
     has_edges = links == "relationships"
     reading.layout["members"] = [file.name for file in files]
-    with closing(SpillList(sort=True)) as rows:
-        for line, file_name in _labelled_lines(syntax, files, reading):
-            subject, predicate, tail = line.split("\t")
-            rows.add((subject, predicate, tail, file_name), len(line))
-            if has_edges and _is_link(predicate, tail):
-                # A resource that is only ever pointed at is a node too.
-                rows.add((tail, "", "", ""), len(tail))
 
-        for subject, group in groupby(rows, itemgetter(0)):
-            yield from records_of(subject, group, has_edges=has_edges, notes_files=len(files) > 1)
+    def records(subject: str, lines: Iterable[Row]) -> Iterator[Record]:
+        rows = ((*line.split("\t"), file_name) for line, file_name in lines)
+        return records_of(subject, rows, has_edges=has_edges, notes_files=len(files) > 1)
+
+    # A tab sorts before all that a term can hold, so lines sort as their three parts would.
+    with closing(SpillList(sort=True)) as rows:
+        for row in _labelled_lines(syntax, files, reading):
+            rows.add(row, len(row[0]))
+            if has_edges:
+                _, predicate, tail = row[0].split("\t")
+                if _is_link(predicate, tail):
+                    # A resource that is only ever pointed at is a node too.
+                    rows.add((f"{tail}\t\t", ""), len(tail))
+
+        known = None if reading.memo is None else reading.memo["records"]
+        for subject, group in groupby(rows, lambda row: row[0].partition("\t")[0]):
+            if known is None:
+                yield from records(subject, group)
+                continue
+
+            lines = tuple(group)
+            if (found := known.get(lines)) is None:
+                found = known[lines] = list(records(subject, lines))
+            yield from found
 
 
 def _labelled_lines(
@@ -67,13 +86,13 @@ def records_of(
 
         home = {f"{predicate} {tail}": sorted({row[3] for row in repeats})} if notes_files else None
         if has_edges and _is_link(predicate, tail):
-            yield relationship_record(id, name_of(predicate), name_of(tail), local_id=home)
+            yield relationship_record(id, _predicate_name(predicate), name_of(tail), local_id=home)
             continue
 
         homes.update(home or {})
         if predicate == RDF_TYPE and is_resource(tail):
             labels.append(name_of(tail))
         else:
-            properties[name_of(predicate)].append(tail)
+            properties[_predicate_name(predicate)].append(tail)
 
     yield entity_record(id, labels=labels, properties=dict(properties), local_id=homes or None)
