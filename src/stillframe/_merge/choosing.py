@@ -8,7 +8,6 @@ from stillframe._merge.alignment import changes_in_group
 from stillframe._merge.context import MergeContext
 from stillframe._merge.groups import StoredRecord, group_of
 from stillframe._merge.lineages import Lineage, States
-from stillframe._records.changes import changes_in
 
 # What `Chooser.wanted` returns for a change that is not to be made.
 UNCHOSEN: Any = object()
@@ -39,7 +38,7 @@ class Chooser:
         """Return the groups in which a change may be chosen."""
         collection, (base, _, theirs) = self._collection, self._states
         if self._named is None:
-            keys: Iterable[str] = (it.key for it in changes_in(base, theirs, collection))
+            keys = [it.key for it in self._context.changes_in(base, theirs, collection)]
         else:
             named = set(self._named)
             renamed = self._aliases.items()

@@ -7,6 +7,7 @@ from stillframe._diff.walk import ABSENT
 from stillframe._merge.choosing import UNCHOSEN, Chooser
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
+from stillframe._merge.copying import copyable
 from stillframe._merge.decisions import TAKE
 from stillframe._merge.embeddings import ValueSides
 from stillframe._merge.groups import group_of, members_of
@@ -15,6 +16,7 @@ from stillframe._merge.record_merge import merge_record, settle_record
 from stillframe._merge.returning_ids import ReturningIds
 from stillframe._merge.shapes import Shape
 from stillframe._merge.values import ValueMerger, same
+from stillframe._records.changes import StoredChange
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import Fields, Record, RecordChange, with_ends
 
@@ -31,7 +33,7 @@ class RecordOutcome(NamedTuple):
 
 
 class CollectionMerge:
-    """Gathers `edits`. `contested` has the lineages that were in conflict as whole records."""
+    """Gathers `edits` and `copies`. `contested` has the lineages in conflict as whole records."""
 
     def __init__(
         self,
@@ -48,7 +50,18 @@ class CollectionMerge:
         self.chooser = Chooser(context, states, collection, aliases)
         self.edits: list[RecordOutcome] = []
         self.contested: list[Lineage] = []
+        self.copies: dict[str, StoredChange] = {}
         self._bringing: Collection[str] = ()
+
+    def find_copies(self) -> None:
+        """Set aside the edits that need no merging, so that `run` passes over them."""
+        base, _, theirs = self._states
+        # Ids can say that a relationship under the same key is another one.
+        has_ids = self.lineages.ours.ids or self.lineages.theirs.ids
+        if self._collection == RELATIONSHIPS and has_ids:
+            return
+        if changes := self._context.changes_in(base, theirs, self._collection):
+            self.copies = copyable(self._states, self._collection, changes)
 
     def run(self, bringing: Collection[str] = ()) -> None:
         """Merge the chosen changes, and those to the relationships of the entities `bringing`."""
@@ -67,7 +80,8 @@ class CollectionMerge:
             groups.update(dict.fromkeys(group_of(RELATIONSHIPS, key) for key in origins))
 
         for group in groups:
-            self._merge_group(group)
+            if group not in self.copies:
+                self._merge_group(group)
 
     def changes(self) -> list[RecordChange]:
         """Return the edits as changes to ours, in which each new record has its group's key."""

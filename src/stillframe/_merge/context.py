@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from stillframe._merge.decisions import Referee
 from stillframe._merge.rules import MergeRules
+from stillframe._records.changes import StoredChange, changes_in
+from stillframe._records.reader import StateReader
 from stillframe._records.selection import BoundSelection
 
 _MAX_SHOWN_CHARACTERS = 200
@@ -33,3 +35,12 @@ class MergeContext:
     referee: Referee
     selection: BoundSelection | None
     notes: CountedWarnings = field(default_factory=CountedWarnings)
+    _changes: dict[tuple[StateReader, StateReader, str], list[StoredChange]] = field(
+        default_factory=dict, init=False
+    )
+
+    def changes_in(self, old: StateReader, new: StateReader, collection: str) -> list[StoredChange]:
+        """Return the keys of a collection that differ. No two trees are compared twice."""
+        if (old, new, collection) not in self._changes:
+            self._changes[old, new, collection] = list(changes_in(old, new, collection))
+        return self._changes[old, new, collection]

@@ -5,7 +5,6 @@ That number is part of a storage key, and never an identity. Most groups have on
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -15,9 +14,7 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, repeat_key
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields, Record
 from stillframe._records.stored import load_value
-from stillframe._storage.blocks import BlockSource
 from stillframe._tree import read
-from stillframe._tree.node import node_of
 from stillframe._values.encoding import encode
 
 # The fields that a relationship's key is made of.
@@ -132,7 +129,7 @@ def repeats_prefix(collection: str, group: str) -> str:
 def members_of(state: StateReader, collection: str, group: str) -> list[StoredRecord]:
     """Return a group's members, in the order of their numbers."""
     blocks, root = state.blocks, state.root(collection)
-    keys, values = _from_key(blocks, root, group)
+    keys, values = read.entries_from(blocks, root, group)
     has_first = keys[:1] == [group]
     members = [StoredRecord(state, collection, group, values[0])] if has_first else []
 
@@ -140,7 +137,7 @@ def members_of(state: StateReader, collection: str, group: str) -> list[StoredRe
     prefix = repeats_prefix(collection, group)
     following = keys[has_first] if len(keys) > has_first else ""
     if not group < prefix <= following:
-        following = next(iter(_from_key(blocks, root, prefix)[0]), "")
+        following = next(iter(read.entries_from(blocks, root, prefix)[0]), "")
     if not following.startswith(prefix):
         return members
 
@@ -153,17 +150,3 @@ def members_of(state: StateReader, collection: str, group: str) -> list[StoredRe
     for repeat in repeats:
         repeat.local_data = local_ids.get(repeat.key, b"")
     return members + sorted(repeats, key=lambda it: (len(it.key), it.key))
-
-
-def _from_key(blocks: BlockSource, root: bytes | None, key: str) -> tuple[list[str], list[bytes]]:
-    """Return the first two keys of a tree that are not before `key`, and their values.
-
-    The second is left out if it is in another leaf.
-    """
-    while root is not None:
-        level, keys, values = node_of(blocks.get(root))
-        index = bisect_left(keys, key)
-        if level == 0 or index == len(keys):
-            return keys[index : index + 2], values[index : index + 2]
-        root = values[index]
-    return [], []

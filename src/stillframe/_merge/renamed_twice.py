@@ -16,7 +16,6 @@ from stillframe._merge.groups import StoredRecord, members_of
 from stillframe._merge.lineages import Lineage, States
 from stillframe._merge.renaming import Followed
 from stillframe._merge.rewriting import Rewritten
-from stillframe._records.changes import changes_in
 from stillframe._records.keys import id_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, labels_of
@@ -43,13 +42,13 @@ def renamed_twice(context: MergeContext, states: States) -> DecidedIds | None:
     base, ours, theirs = states
     if base.holding == ours.holding:
         return None
-    their_renames = _renames(base, theirs, ours)
+    their_renames = _renames(context, base, theirs, ours)
     if not their_renames:
         return None
 
     chooser = Chooser(context, states, ENTITIES, {})
     decided = DecidedIds(Followed({}, {}, set()), {})
-    for old, our in _renames(base, ours, theirs).items():
+    for old, our in _renames(context, base, ours, theirs).items():
         their = their_renames.get(old)
         if their is None or theirs.stored(ENTITIES, our.key) or ours.stored(ENTITIES, their.key):
             continue
@@ -66,14 +65,14 @@ def renamed_twice(context: MergeContext, states: States) -> DecidedIds | None:
 
 
 def _renames(
-    base: StateReader, side: StateReader, gone_too: StateReader
+    context: MergeContext, base: StateReader, side: StateReader, gone_too: StateReader
 ) -> dict[str, StoredRecord]:
     """Return what each entity became that is missing from both `side` and `gone_too`.
 
     That is known where just one entity went and one came with the same content.
     """
     gone, come = list[StoredRecord](), list[StoredRecord]()
-    for _, key, was, is_now in changes_in(base, side, ENTITIES):
+    for _, key, was, is_now in context.changes_in(base, side, ENTITIES):
         if was and not is_now:
             gone.append(StoredRecord(base, ENTITIES, key, was))
         elif is_now and not was:

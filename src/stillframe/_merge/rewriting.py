@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from stillframe._diff.fields import same_value
 from stillframe._merge.groups import StoredRecord, group_of, member_key, members_of
-from stillframe._records.changes import apply_changes
+from stillframe._records.changes import StoredChange, Tally, apply_changes
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record, RecordChange
 from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, load_value, to_stub
 from stillframe._storage.blocks import Blocks
-from stillframe._values.encoding import encode
+from stillframe._values.encoding import decode, encode
 
 _Edits = defaultdict[str, dict[str, bytes | None]]
 _Place = tuple[str, str]
@@ -22,11 +22,14 @@ class Rewritten(NamedTuple):
     """A new state, and the records that came, went or were edited, each under its own key.
 
     `renumbered` leads from the old place of each other record that has moved to its new key.
+    `copies` are further edits, which were made without decoding them.
     """
 
     state: StateReader
     changes: list[RecordChange]
     renumbered: dict[_Place, str]
+    copies: list[StoredChange]
+    tally: Tally
 
 
 class _Member(NamedTuple):
@@ -37,8 +40,22 @@ class _Member(NamedTuple):
     source: tuple[Record | None, Record] | StoredRecord
 
 
-def rewrite(blocks: Blocks, state: StateReader, changes: Iterable[RecordChange]) -> Rewritten:
-    """Make changes whose old records are the state's, and whose new ones have their group's key."""
+def rewrite(
+    blocks: Blocks,
+    state: StateReader,
+    changes: Iterable[RecordChange],
+    copies: Iterable[StoredChange] = (),
+) -> Rewritten:
+    """Make changes whose old records are the state's, and whose new ones have their group's key.
+
+    `copies` give new stored values to other records, each of which is alone under its key.
+    """
+    changes = list(changes)
+    copied = {it[:2]: it for it in copies}
+    # A group that gains a member is put in order anew, which takes the values of all.
+    joined = [copied.pop(new[:2]) for _, new in changes if new and new[:2] in copied]
+    changes = [*(_decoded(state, it) for it in joined), *changes]
+
     leaving: set[_Place] = set()
     groups: defaultdict[_Place, list[_Member]] = defaultdict(list)
     made = []
@@ -75,12 +92,18 @@ def rewrite(blocks: Blocks, state: StateReader, changes: Iterable[RecordChange])
             edits[collection][key] = _stored(blocks, data, previous)
             local_ids[collection][key] = _stored(blocks, local_data, None) or None
 
-    result = StateReader(blocks, apply_changes(blocks, state, edits, local_ids)[0])
+    for collection, key, _, stored in copied.values():
+        edits[collection][key] = stored
+
+    holding, tally = apply_changes(blocks, state, edits, local_ids)
+    result = StateReader(blocks, holding)
     changed = {name for name in edits if result.root(name) != state.root(name)}
     return Rewritten(
         result,
         [change for change in made if _collection_of(change) in changed],
         {place: key for place, key in renumbered.items() if place[0] in changed},
+        list(copied.values()),
+        tally,
     )
 
 
@@ -94,7 +117,8 @@ class Trail:
         self._removed: defaultdict[_Place, list[Record]] = defaultdict(list)
 
     def extend(self, rewritten: Rewritten) -> None:
-        followed = [(self._first_form(old), new) for old, new in rewritten.changes]
+        changes = [*rewritten.changes, *(_decoded(rewritten.state, it) for it in rewritten.copies)]
+        followed = [(self._first_form(old), new) for old, new in changes]
         moved = [
             (place, key, self._changed.pop(place, None), self._first_keys.pop(place, place[1]))
             for place, key in rewritten.renumbered.items()
@@ -133,6 +157,15 @@ class Trail:
         """Return the first form of a record that an earlier step removed, and that has returned."""
         gone = self._removed.get(_group_place(record), [])
         return gone.pop() if len(gone) == 1 and gone[0].local_id == record.local_id else None
+
+
+def _decoded(state: StateReader, copy: StoredChange) -> RecordChange:
+    """Return a copy as records. Its local id is the same in the states before and after it."""
+    collection, key, old, new = copy
+    assert old
+    assert new
+    local_id = state.local_id(collection, key)
+    return RecordChange(*(Record(collection, key, decode(it), local_id) for it in (old, new)))
 
 
 def _staying(record: StoredRecord) -> _Member:

@@ -7,7 +7,7 @@ ours as its base too, and a selection of the changes towards an older state.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 from stillframe._errors import Conflict
@@ -26,7 +26,7 @@ from stillframe._merge.renaming import CommonKeys, EntityKeys, renamed, under_ou
 from stillframe._merge.rewriting import Rewritten, Trail, rewrite
 from stillframe._merge.rules import MergeRules
 from stillframe._merge.statements.merging import merge_statements
-from stillframe._records.changes import collections_of
+from stillframe._records.changes import StoredChange, Tally, collections_of
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Fields, RecordChange
@@ -45,12 +45,26 @@ class Merged:
     lead from ours to it, record by true record, and each record has the key that its own state
     gives it. A repeat that is only renumbered is not among them. A record is, if it is or names a
     blank node that gets another label, or an entity that gets another key under `key=`.
+    `rewritings` are the steps that led to the result. There are none if nothing changes.
     """
 
     holding: Holding
-    changes: list[RecordChange]
+    rewritings: Sequence[Rewritten] = ()
     decided: tuple[DecidedConflict, ...] = ()
     warnings: tuple[str, ...] = ()
+    moves_records: bool = True
+
+    @cached_property
+    def changes(self) -> list[RecordChange]:
+        trail = Trail()
+        for rewritten in self.rewritings:
+            trail.extend(rewritten)
+        return trail.changes() if self.moves_records else list(_without_moves(trail.changes()))
+
+    @property
+    def tally(self) -> Tally | None:
+        """The counts of the keys that differ from ours, or None if they took several steps."""
+        return self.rewritings[0].tally if len(self.rewritings) == 1 else None
 
 
 def merge_states(
@@ -70,24 +84,23 @@ def merge_states(
     others = [state for step in steps for state in step]
     _require_same_keys(ours, *others)
     if not steps:
-        return Merged(ours.holding, [])
+        return Merged(ours.holding)
 
     bound = selection.bind(others[1], others[0], ours, *others[2:]) if selection else None
     context = MergeContext(rules, Referee(decisions), bound)
-    trail = Trail()
+    rewritings: list[Rewritten] = []
     state = ours
     for base, theirs in steps:
         state = _of_the_same_source(blocks, state, theirs)
-        for rewritten in _merge_step(blocks, context, States(base, state, theirs)):
-            state = rewritten.state
-            trail.extend(rewritten)
+        # Each step has a context of its own, so that the changes that it compared are let go.
+        rewritings += _merge_step(blocks, replace(context), States(base, state, theirs))
+        state = rewritings[-1].state
 
     context.referee.conclude(wording, partial(_name_of, [ours, *others]))
     report = (tuple(context.referee.decided), tuple(context.notes.warnings()))
     if state.holding.state == ours.holding.state:
         return Merged(ours.holding, [], *report)
-    changes = trail.changes() if rules.moves_records else list(_without_moves(trail.changes()))
-    return Merged(state.holding, changes, *report)
+    return Merged(state.holding, rewritings, *report, rules.moves_records)
 
 
 def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[Rewritten]:
@@ -98,11 +111,14 @@ def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[R
 
     keys = keys or renamed_twice(context, states)
     common = under_our_keys(blocks, states, keys) if keys else CommonKeys(states, {}, set())
-    changes = _merge_records(context, *common)
-    if context.rules.implies_entities(ours.extras):
+    implies_entities = context.rules.implies_entities(ours.extras)
+    # Each of these has to see the values of all that changes.
+    may_copy = keys is None and context.selection is None and not implies_entities
+    changes, copies = _merge_records(context, *common, may_copy=may_copy)
+    if implies_entities:
         changes = with_implied_entities(ours, changes)
 
-    merged = rewrite(blocks, ours, changes)
+    merged = rewrite(blocks, ours, changes, copies)
     if keys is None:
         return [merged]
     return [merged, renamed(blocks, merged.state, keys.proper_keys(merged, states))]
@@ -139,7 +155,9 @@ def _merge_records(
     states: States,
     aliases: Mapping[tuple[str, str], set[str]],
     guessed_entities: Collection[str],
-) -> list[RecordChange]:
+    *,
+    may_copy: bool,
+) -> tuple[list[RecordChange], list[StoredChange]]:
     merges = {
         name: CollectionMerge(
             context, states, name, aliases, guessed_entities if name == ENTITIES else ()
@@ -148,6 +166,8 @@ def _merge_records(
     }
     entities, relationships = merges[ENTITIES], merges[RELATIONSHIPS]
     for name, merge in merges.items():
+        if may_copy:
+            merge.find_copies()
         is_limited = name == RELATIONSHIPS and context.selection is not None
         merge.run(_entities_that_bring(states.ours, entities) if is_limited else ())
 
@@ -158,7 +178,8 @@ def _merge_records(
         entities.edits = [
             it for it in entities.edits if it.value and it.value != {"properties": {}}
         ]
-    return [change for merge in merges.values() for change in merge.changes()]
+    changes = [change for merge in merges.values() for change in merge.changes()]
+    return changes, [copy for merge in merges.values() for copy in merge.copies.values()]
 
 
 def _entities_that_bring(ours: StateReader, entities: CollectionMerge) -> set[str]:

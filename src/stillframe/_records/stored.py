@@ -63,6 +63,10 @@ def to_stub(blocks: Blocks, data: bytes, previous: bytes | None) -> bytes:
     return _STUB + encode([len(data), rest, parts])
 
 
+def is_inline(stored: bytes) -> bool:
+    return bool(stored[0])
+
+
 def load_value(blocks: BlockSource, stored: bytes) -> Any:
     """Return the value that a leaf holds, reading any fields that are stored out of line."""
     if stored[0]:

@@ -4,12 +4,13 @@ No boundary can move, so nodes are spliced rather than rebuilt, and each level i
 query. That nearly halves the CPU time of a commit of 1,000 edits.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
 
 import ormsgpack
 
-from stillframe._storage.blocks import Block, Blocks
+from stillframe._storage.blocks import Block, Blocks, BlockSource
 from stillframe._storage.packing import Splice
 from stillframe._tree.node import TreeNode, is_leaf, node_of, route
 from stillframe._tree.offsets import locate_values, splice_children
@@ -60,8 +61,32 @@ def overwrite(
     return changes[0].get(0, root), replaced
 
 
+def lookup_many(blocks: BlockSource, root: bytes | None, keys: list[str]) -> dict[str, bytes]:
+    """Return the values of the keys that a tree has, reading it as `overwrite` does."""
+    found: dict[str, bytes] = {}
+    if root is None:
+        return found
+
+    keys = sorted(keys)
+    for first in range(0, len(keys), _MAX_EDITS):
+        batch = keys[first : first + _MAX_EDITS]
+        levels, ranges = _descend(blocks, root, batch)
+        for (_, block, _, _), (low, high) in zip(levels[-1], ranges, strict=True):
+            wanted = batch[low:high]
+            if block.decoded is None and (spans := locate_values(block.data, wanted)):
+                found.update(zip(wanted, (value for _, _, value in spans), strict=True))
+                continue
+
+            _, leaf_keys, values = node_of(block)
+            for key in wanted:
+                index = bisect_left(leaf_keys, key)
+                if leaf_keys[index : index + 1] == [key]:
+                    found[key] = values[index]
+    return found
+
+
 def _descend(
-    blocks: Blocks, root: bytes, keys: list[str]
+    blocks: BlockSource, root: bytes, keys: list[str]
 ) -> tuple[list[list[_Visit]], list[tuple[int, int]]]:
     """Return the nodes that the keys pass through at each level, and each leaf's range of keys."""
     levels = [[(root, blocks.get(root), 0, 0)]]

@@ -19,6 +19,38 @@ def lookup(blocks: BlockSource, root: bytes | None, key: str) -> bytes | None:
     return None
 
 
+def used_prefixes(blocks: BlockSource, root: bytes | None, prefixes: list[str]) -> Iterator[str]:
+    """Yield those of some sorted prefixes that a key starts with.
+
+    One search answers for all the prefixes that come before the key that it finds.
+    """
+    following = None
+    for prefix in prefixes:
+        if following is None or following < prefix:
+            keys, _ = entries_from(blocks, root, prefix)
+            if not keys:
+                return
+            following = keys[0]
+        if following.startswith(prefix):
+            yield prefix
+
+
+def entries_from(
+    blocks: BlockSource, root: bytes | None, key: str
+) -> tuple[list[str], list[bytes]]:
+    """Return the first two keys of a tree that are not before `key`, and their values.
+
+    The second is left out if it is in another leaf.
+    """
+    while root is not None:
+        level, keys, values = node_of(blocks.get(root))
+        index = bisect_left(keys, key)
+        if level == 0 or index == len(keys):
+            return keys[index : index + 2], values[index : index + 2]
+        root = values[index]
+    return [], []
+
+
 def node_covering(blocks: BlockSource, root: bytes | None, level: int, key: str) -> bytes | None:
     """Return the hash of the node at `level` in which a key is or would be, without reading it."""
     if root is None:

@@ -110,8 +110,12 @@ def conclude(
     timeline: str | None,
     holding: Holding,
     source: SourceRow | None,
+    tally: Tally | None = None,
 ) -> Restore:
-    """Commit the new head, audit the action and return the result, in the last transaction."""
+    """Commit the new head, audit the action and return the result, in the last transaction.
+
+    `tally` counts the changes from head, if the caller has done that already.
+    """
     context, action, version = job.context, job.request.action, None
     head = context.store.versions.head(timeline) if timeline else None
     if timeline and job.start and stale_sources.is_stale(context, timeline):
@@ -126,7 +130,7 @@ def conclude(
 
         parents = [it for it in (head, job.second_parent) if it]
         first = parents[0] if parents else None
-        tally = _tally(context, first, holding, job.origin.version)
+        tally = tally or _tally(context, first, holding, job.origin.version)
         if plan.changes is not None:
             note_counts(plan.changes, holding_of(first), holding, tally)
         row = work.commit(

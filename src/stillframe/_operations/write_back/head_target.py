@@ -11,6 +11,7 @@ from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back.commits import conclude, require_stored, timeline_flag
 from stillframe._operations.write_back.job import Job, Restore
+from stillframe._records.changes import Tally
 from stillframe._records.reader import StateReader
 from stillframe._storage.rows import Holding, VersionRow
 from stillframe._storage.staging import Staging
@@ -22,7 +23,7 @@ def move_head(job: Job, timeline: str) -> Restore:
     if request.dry_run or request.confirm:
         staging = Staging(store.blocks, locked=False)
         head = store.versions.head(timeline)
-        plan, wanted = _plan(job, staging, head, if_head)
+        plan, wanted, _ = _plan(job, staging, head, if_head)
         if wanted is None or not request.goes_ahead(plan):
             return plan
         if request.action == "restore":
@@ -32,7 +33,7 @@ def move_head(job: Job, timeline: str) -> Restore:
     with transaction(context) as work:
         head = store.versions.head(timeline)
         staging = Staging(store.blocks, locked=True)
-        plan, wanted = _plan(job, staging, head, if_head)
+        plan, wanted, tally = _plan(job, staging, head, if_head)
         if wanted is None:
             return plan
 
@@ -53,13 +54,15 @@ def move_head(job: Job, timeline: str) -> Restore:
             plan = replace(plan, warnings=(*plan.warnings, warning))
         if job.second_parent:
             stale_sources.mark(context, timeline, head, wanted)
-        return conclude(work, job, plan, timeline=timeline, holding=wanted, source=source)
+        return conclude(
+            work, job, plan, timeline=timeline, holding=wanted, source=source, tally=tally
+        )
 
 
 def _plan(
     job: Job, staging: Staging, head: VersionRow | None, if_head: str | None
-) -> tuple[Restore, Holding | None]:
-    """Return the plan, and what head is to hold, or None if there is nothing to do."""
+) -> tuple[Restore, Holding | None, Tally | None]:
+    """Return the plan, what head is to hold (None if there is nothing to do), and any counts."""
     if if_head not in (None, _id_of(head)):
         raise Conflict("Head has moved. Nothing was changed.", hint="Preview it again.")
 
@@ -73,9 +76,9 @@ def _plan(
         # A restore must work on a damaged head, even though no diff can be shown.
         changes = None
     plan = job.plan(merged, changes=changes)
-    if merged and not (merged.changes or job.second_parent):
-        return job.nothing_to_do(plan), None
-    return plan, wanted
+    if merged and not (merged.rewritings or job.second_parent):
+        return job.nothing_to_do(plan), None, None
+    return plan, wanted, merged.tally if merged else None
 
 
 def _id_of(head: VersionRow | None) -> str:

@@ -50,7 +50,7 @@ class MergeJob(Job):
         bases, incoming = self._divergence(head)
         self.second_parent = self.whole_step = None
         if self._theirs.hash in (it.hash for it in bases):
-            return Merged(present.holding, [])
+            return Merged(present.holding)
 
         self._require_masked_alike(head, incoming)
         base = base_state(self.context.store.versions, blocks, bases, (present.holding, theirs))
