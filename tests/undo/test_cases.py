@@ -128,6 +128,28 @@ EDITS = {
         "g.ttl",
         TURTLE % ":a :p 1 .«¦ :b :p 2 .»‹¦ # Later.›\n:c :p 3 .",
     ),
+    "a statement that stood before the comment on its line": (
+        "g.ttl",
+        TURTLE % ":a :p ‹1¦2› .« :b :p 2 .¦» # Stays.\n:c :p 3 .",
+    ),
+    "a statement that returns after a later comment": (
+        "g.ttl",
+        TURTLE % ":a :p 1 . ‹¦# Later.\n›«:b :p 2 . ¦»:c :p 3 .",
+    ),
+    "edges that stood between equal ones, of which one was edited": (
+        "g.json",
+        '{"nodes": [{"id": "a"}, {"id": "b"}], "links": ['
+        '{"source": "a", "target": "a", "v": ‹1¦2›},'
+        '« {"source": "a", "target": "b"},¦» {"source": "a", "target": "a", "v": 1}]}',
+    ),
+    "a property that returns to the copy of a node in a later relationship": (
+        "all.json",
+        '{"type":"node","id":"0","labels":["A"],"properties":{"z":1,«"m":2,¦»"a":3}}\n'
+        '{"type":"relationship","id":"0","label":"R","start":COPY,"end":COPY}\n'
+        '‹¦{"type":"relationship","id":"1","label":"S","start":COPY,"end":COPY}\n›'.replace(
+            "COPY", '{"id":"0","labels":["A"],"properties":{"z":1,«"m":2,¦»"a":3}}'
+        ),
+    ),
     "a blank node among others": (
         "g.ttl",
         TURTLE % ":a :takes [ :dose 1 ; :on «1¦2» ]«, [ :dose 5 ]¦» ; :p ‹1¦2› .",
@@ -350,7 +372,6 @@ def test_a_comment_that_stayed_does_not_return_with_its_statement(repo, history)
     assert sorted(file.read_text().split()) == sorted(version(text, 0, 1).split())
 
 
-@pytest.mark.xfail(strict=True, reason="The triple returns before the comment, not after it.")
 def test_a_triple_returns_after_the_last_comment(repo, history):
     a, b, c = (f"<urn:{it}> <urn:p> <urn:o> .\n" for it in "abc")
     file = history("g.nt", f"{a}# Last.\n{b}{c}", f"{a}# Last.\n")

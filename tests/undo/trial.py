@@ -7,7 +7,7 @@ from difflib import unified_diff
 from itertools import pairwise, product
 
 import stillframe
-from tests.undo.graphs import LISTS, NODE_FIELDS, Author, Record, Shape
+from tests.undo.graphs import LISTS, NODE_FIELDS, Author, Shape
 from tests.undo.json_formats import Apoc, Cytoscape, McpMemory, NodeLink, StillframeLines
 from tests.undo.oracle import Choice, Oracle, signature
 from tests.undo.property_formats import (
@@ -260,15 +260,6 @@ class Trial:
         returning = {it.place for it in records if it.uid not in present} - had
         if self._shape.is_rdf and any(it.place in returning for it in now.records):
             return False
-        # In RDF, a subject that returns is not yet always put on its own side of a comment.
-        order = before.with_comments(nodes=True)
-        back = {it.uid for it in records} - present
-        for pair in pairwise(order if self._shape.is_rdf else ()):
-            if {it.uid in back if isinstance(it, Record) else "comment" for it in pair} == {
-                True,
-                "comment",
-            }:
-                return False
         # A list that the merge leaves empty is spelled in no version. Here it counts as absent.
         sides = [{it.uid: it.fields for it in side.records} for side in self._sides]
         for record, name in product(records, LISTS):

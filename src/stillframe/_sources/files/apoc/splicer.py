@@ -114,6 +114,8 @@ class _ApocFile(JsonRecordFile):
             for side in _SIDES:
                 is_same_node = side in now and now[side]["id"] == fields[side]["id"]
                 end = (self._updated_end if is_same_node else self._new_end)(fields[side])
+                if side not in then and side in now:
+                    end = self._in_earlier_order(end, now[side])
                 # The earlier copy has the labels in their own order.
                 is_back = side in then and encode(_meaning(then[side])) == encode(_meaning(end))
                 fields[side] = then[side] if is_back and end != now.get(side) else end
@@ -202,6 +204,22 @@ class _ApocFile(JsonRecordFile):
 
         has_properties = end.get("properties") or self.request.layout.get("copies_properties")
         return _copying(end, node or _NodeCopy([], {}), is_whole=bool(has_properties))
+
+    def _in_earlier_order(self, end: Fields, present: Fields) -> Fields:
+        """Return an end in which each property that returns follows the one it did in the node."""
+        wanted, names = _NodeCopy.of(end).properties, list(_NodeCopy.of(present).properties)
+        if wanted.keys() <= set(names):
+            return end
+
+        nodes = self._earlier_finder.namesakes(entity_record(end["id"])).items
+        then = _NodeCopy.of(nodes[0].home.fields(nodes[0].index)).properties if nodes else {}
+        is_sorted_since = names == sorted(names) != [it for it in then if it in names]
+        position = 0
+        for name in sorted(wanted) if is_sorted_since else then:
+            if name not in names:
+                names.insert(position, name)
+            position = names.index(name) + 1
+        return end | {"properties": {it: wanted[it] for it in names if it in wanted} | wanted}
 
     def _present_node(self, key: str) -> _NodeCopy | None:
         items = self._finder.namesakes(entity_record(id_of(key))).items

@@ -139,7 +139,8 @@ class ItemMatcher(Generic[ListT]):
         namesakes = self._present.namesakes(record)
         items = namesakes.like(record, value=True, local_id=True)
         if items := items or namesakes.like(record, value=True, local_id=False):
-            return _best_placed(items[:_MAX_COMPARED], like=[earlier], unlike=[])
+            item = _best_placed(items[:_MAX_COMPARED], like=[earlier], unlike=[])
+            return self._edited_twin(earlier, item) or item
 
         # Among parallel edges, each of the two must be the other's closest match.
         for item in self._changed_since(record, self._present, finder)[:1]:
@@ -147,6 +148,18 @@ class ItemMatcher(Generic[ListT]):
             if origins and origins[0].place == earlier.place:
                 return item
         return None
+
+    def _edited_twin(self, earlier: Item[ListT], equal: Item[ListT]) -> Item[ListT] | None:
+        """Return what one of several equal items became, if `equal` is rather another of them."""
+        record, finder = earlier.record, self._finder_of[earlier.home]
+        twins = _copies(finder, record)
+        if len(twins) <= len(_copies(self._present, record)):
+            return None
+        if _best_placed([earlier, *twins], like=[equal], unlike=[]).place == earlier.place:
+            return None
+
+        edited = self._changed_since(record, self._present, finder)
+        return _best_placed([equal, *edited], like=[earlier], unlike=[])
 
     def stands_for(self, now: Record | None, then: Record | None, earlier: ListT) -> bool:
         """Return whether a present item seems to be an earlier one under another key."""

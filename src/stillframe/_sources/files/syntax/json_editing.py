@@ -102,9 +102,11 @@ class JsonEditor:
                 gaps = None if self.is_reformatted else earlier.siblings.gaps_around(index)
                 inserted.setdefault(gap, []).append(NewItem(text, gaps))
 
+        places = {} if earlier else _places_by_order(values, indexes)
         for name in sorted(values) if is_sorted else values:
             if name not in indexes and (is_sorted or not (earlier and earlier.get(name))):
-                gap = sum(other < name for other in indexes) if is_sorted else len(indexes)
+                gap = places.get(name, len(indexes))
+                gap = sum(other < name for other in indexes) if is_sorted else gap
                 text = self._member_text(name, values[name], earlier, None, style)
                 inserted.setdefault(gap, []).append(NewItem(text))
 
@@ -196,6 +198,19 @@ def is_reformatted(now: JsonSpan, then: JsonSpan) -> bool:
     """Return whether two objects differ in their indentation, or in the blanks at their colons."""
     ours, theirs = (JsonStyle().inner(span)._replace(separator=b"") for span in (now, then))
     return ours != theirs
+
+
+def _places_by_order(names: Collection[str], indexes: Mapping[str, int]) -> dict[str, int]:
+    """Return the gap for each new member, if `names` has all present ones and in their order."""
+    if [name for name in names if name in indexes] != list(indexes):
+        return {}
+    places, gap = {}, 0
+    for name in names:
+        if name in indexes:
+            gap = indexes[name] + 1
+        else:
+            places[name] = gap
+    return places
 
 
 def _renamed(earlier: JsonSpan, value: Any, names: Collection[str]) -> JsonSpan | None:

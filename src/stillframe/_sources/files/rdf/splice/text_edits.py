@@ -82,6 +82,9 @@ class EditWriter:
         return (source, twin) if source and twin and twin.form == host.form else None
 
     def _edit(self, hole: _Hole) -> TextEdit:
+        if edit := self._before_own_note(hole):
+            return edit
+
         host, data, rules = hole.host, self._document.data, self._rules
         spans = [gap_span(host, index) for index in range(hole.first, hole.last + 1)]
         # A removed statement's comment is judged like any other, so it counts as part of a gap.
@@ -98,6 +101,34 @@ class EditWriter:
             following = data[end : end + 1]
             text += self._document.layout.newline if following not in b"\r\n" else b""
         return TextEdit(start, end, text)
+
+    def _before_own_note(self, hole: _Hole) -> TextEdit | None:
+        """Put statements back before the comment that ended their line, if that has stayed."""
+        if not (hole.items and 0 < hole.first == hole.last):
+            return None
+        left, tail = hole.host.children[hole.first - 1], hole.items[-1].source
+        source, changes = self._source_of(tail), self._changes
+        if not (tail and source and _has_note(left) and self._is_alike(tail)):
+            return None
+
+        note = self._document.data[left.end : left.outer_end]
+        # An edit at the end of the statement before would take in its comment.
+        size = len(left.children)
+        ending = (left, left.children[size - 1]) if size else (left,)
+        is_edited = size in changes.inserted.get(left, ()) or any(
+            it in changes.removed or it in changes.replaced for it in ending
+        )
+        if is_edited or note != source.data[tail.end : tail.outer_end]:
+            return None
+
+        pieces: list[bytes] = []
+        for item in hole.items:
+            gap = self._own_gap(item.source, 0, b"") if item.source else None
+            if not gap or gap.strip(b" \t"):
+                return None
+            pieces += (gap, item.text)
+        text = b"".join(pieces)
+        return None if self._rules.ends_in_comment(text) else TextEdit(left.end, left.end, text)
 
     def _gap_after_removal(self, hole: _Hole, gaps: list[bytes]) -> bytes:
         rules = self._rules
@@ -195,10 +226,39 @@ class EditWriter:
         note = b"" if note.strip() in rules.comments(gap) else note
         if len(gaps) > 1 and not rules.comments(*gaps, separator, note):
             return gaps[0], gaps[-1]
+        if not note and (split := self._after_comments(hole, gap, separator)):
+            return split
         before, after = rules.opened(gap, separator, note, hole.ends)
         if all(hole.ends) and hole.host.parent is None and hole.host.form == "lines":
             return before if before.strip() else b"", after or self._document.layout.newline
         return before, after
+
+    def _after_comments(
+        self, hole: _Hole, gap: bytes, separator: bytes
+    ) -> tuple[bytes, bytes] | None:
+        """Return the gaps around new items that belong after the comments at their place."""
+        rules, head = self._rules, hole.items[0].source
+        if separator.strip() or rules.plain(gap).strip():
+            return None
+
+        is_last, comments = hole.ends.is_last, rules.comments(gap)
+        if not comments:
+            # The line break that ends a comment does not part statements that share a line.
+            follows_note = hole.first and _has_note(hole.host.children[hole.first - 1])
+            is_inline = b"\n" not in separator and not is_last
+            return (gap, separator) if follows_note and is_inline else None
+
+        source = self._source_of(head)
+        if not (head and source):
+            return None
+        for comment in comments:
+            is_above = source.data.rfind(comment, 0, head.start) >= 0
+            if not is_above or source.comment_counts[comment] != 1:
+                return None
+        if not is_last:
+            return gap, separator
+        kept = gap.rstrip()
+        return rules.glued([kept, separator]), gap[len(kept) :]
 
     def _with_comments(self, separator: bytes, comments: list[bytes]) -> bytes:
         line_break = separator[separator.rfind(b"\n") :] if b"\n" in separator else b""
