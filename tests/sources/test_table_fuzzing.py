@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stillframe._errors import StillframeError
-from stillframe._sources.files.tables.rows import Dialect, RowJoiner, Rows
+from stillframe._sources.files.tables.rows import Dialect, RowJoiner, RowSplitter
 from stillframe._sources.registry import format_named
 from tests.sources.files import inputs, read, save, write_folder
 from tests.sources.test_csv_writing import LAYOUTS
@@ -85,7 +85,7 @@ def test_rows_agree_with_the_standard_library(table, separator):
 
     theirs = io.StringIO(newline="")
     csv.writer(theirs, delimiter=separator).writerows(table)
-    rows = Rows(io.StringIO(theirs.getvalue(), newline=""), dialect)
+    rows = RowSplitter(io.StringIO(theirs.getvalue(), newline=""), dialect)
     assert [[cell or "" for cell in row] for row in rows] == table
 
     ours = "".join(map(RowJoiner(dialect).line, table))
