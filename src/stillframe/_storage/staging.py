@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from stillframe._errors import LimitExceeded, SnapshotCorrupted
 from stillframe._limits import MAX_BLOCK_BYTES
 from stillframe._storage import packing
-from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockReader
+from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockCache, BlockReader
 from stillframe._storage.database import Database, Packed
 from stillframe._storage.packing import Splice
 from stillframe._storage.spool import Spool
@@ -106,9 +106,10 @@ class Staging:
         self._pack_waiting()
         return self._reader
 
-    def store(self, database: Database) -> None:
+    def store(self, database: Database, proved: BlockCache | None = None) -> None:
         """Write the blocks put since the last call, healing any that were damaged.
 
+        Those that were there already are read back, and are added to `proved` if they are intact.
         If the caller's transaction fails, this staging must be given up.
         """
         self._pack_waiting()
@@ -116,7 +117,7 @@ class Staging:
         hashes = islice(self._rows, self._stored_rows, None)
         while batch := list(islice(hashes, _INSERT_BLOCKS)):
             if database.execute_many(_INSERT, self._rows.named(batch)) < len(batch):
-                self._heal(database, batch)
+                self._heal(database, batch, proved)
         self._stored_rows = len(self._rows)
 
     def require_bases(self) -> None:
@@ -138,13 +139,16 @@ class Staging:
                     block.depth -= 1
                     block.patch = row if packing.is_foldable(row[1]) else None
 
-    def _heal(self, database: Database, hashes: list[bytes]) -> None:
+    def _heal(self, database: Database, hashes: list[bytes], proved: BlockCache | None) -> None:
         fetch = partial(self._rows.fetch, self._stored.fetch)
         staged = BlockReader(fetch, is_remote=self._stored.is_remote, cache=self._reader.cache)
         for hash, outcome in self._stored.fresh().attempt(hashes):
             if isinstance(outcome, SnapshotCorrupted):
                 store_again(database, hash, staged.get(hash).data)
-            elif cached := self._stored.cache.get(hash):
+                continue
+            if proved is not None:
+                proved.add(hash, outcome)
+            if cached := self._stored.cache.get(hash):
                 cached.depth, cached.patch = outcome.depth, outcome.patch
 
     def _pack_waiting(self) -> None:

@@ -18,16 +18,25 @@ from stillframe._operations.write_back.job import Job, Restore
 from stillframe._records.changes import Tally
 from stillframe._records.walk import require_intact, walk_new
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
+from stillframe._storage.staging import Staging
 from stillframe._values import times
 
 _SAFETY_TAG = "safety"
 _SAFETY_DIGEST_CHARACTERS = 6
 
 
-def require_stored(context: Context, holding: Holding, head: VersionRow | None) -> None:
-    """Read back from storage the blocks in which a holding differs from head."""
+def require_stored(
+    context: Context, holding: Holding, head: VersionRow | None, staging: Staging | None = None
+) -> None:
+    """Read back from storage the blocks in which a holding differs from head.
+
+    `staging` is stored first. A block that is read back in doing so is not read again.
+    """
     blocks = context.store.blocks
-    require_intact(walk_new(blocks.fresh(), holding, blocks, holding_of(head)))
+    stored = blocks.fresh()
+    if staging is not None:
+        staging.store(context.store.database, stored.cache)
+    require_intact(walk_new(stored, holding, blocks, holding_of(head)))
 
 
 def masking_of_target(job: Job, source: SourceRow, head: VersionRow | None) -> str | None:

@@ -37,8 +37,7 @@ def move_head(job: Job, timeline: str) -> Restore:
         if wanted is None:
             return plan
 
-        staging.store(store.database)
-        require_stored(context, wanted, head)
+        require_stored(context, wanted, head, staging)
         source = own_source(timeline, head)
         if head is None and job.origin.version and not job.merge:
             source = job.origin.version.source
