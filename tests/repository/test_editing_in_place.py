@@ -57,7 +57,7 @@ def test_text_that_cannot_be_taken_back_is_not_passed_over_in_silence(repo, tmp_
     history(repo, tmp_path / "g.edges", "# one\na b\n", "# two\na b\n", "# three\na b\n")
     result = repo.revert("v2")
     assert not result.applied
-    assert "its text has been changed since" in result.warnings[0]
+    assert "the same lines were edited later" in result.warnings[0]
 
 
 @pytest.mark.parametrize("name", ["nodes.csv.gz", "nodes.csv"])
