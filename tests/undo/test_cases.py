@@ -145,7 +145,8 @@ EDITS = {
     "a property that returns to the copy of a node in a later relationship": (
         "all.json",
         '{"type":"node","id":"0","labels":["A"],"properties":{"z":1,«"m":2,¦»"a":3}}\n'
-        '{"type":"relationship","id":"0","label":"R","start":COPY,"end":COPY}\n'
+        '{"type":"node","id":"1","labels":["B"]}\n'
+        '{"type":"relationship","id":"0","label":"R","start":COPY,"end":{"id":"1","labels":["B"]}}\n'
         '‹¦{"type":"relationship","id":"1","label":"S","start":COPY,"end":COPY}\n›'.replace(
             "COPY", '{"id":"0","labels":["A"],"properties":{"z":1,«"m":2,¦»"a":3}}'
         ),
