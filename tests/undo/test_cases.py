@@ -132,6 +132,10 @@ EDITS = {
         "g.ttl",
         TURTLE % ":a :p ‹1¦2› .« :b :p 2 .¦» # Stays.\n:c :p 3 .",
     ),
+    "a statement whose comment was left alone on its line": (
+        "g.ttl",
+        TURTLE % "«:a :p 1 . ¦»# Stays.\n:b :p «1¦2» ; :q ‹1¦2› .",
+    ),
     "a statement that returns after a later comment": (
         "g.ttl",
         TURTLE % ":a :p 1 . ‹¦# Later.\n›«:b :p 2 . ¦»:c :p 3 .",

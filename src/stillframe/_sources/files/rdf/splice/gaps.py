@@ -48,6 +48,10 @@ class GapRules:
     def comments(self, *gaps: bytes) -> list[bytes]:
         return [comment for gap in gaps for comment in self._comment.findall(gap)]
 
+    def offset_of(self, comment: bytes, gap: bytes) -> int:
+        """Return where one of a gap's comments starts in it."""
+        return next(it.start() for it in self._comment.finditer(gap) if it[0] == comment)
+
     def without(self, gap: bytes, is_dropped: Callable[[bytes], bool]) -> bytes:
         """Return the gap without some comments. One that has a line to itself takes that along."""
         for found in reversed(list(self._removable.finditer(gap))):

@@ -82,7 +82,7 @@ class EditWriter:
         return (source, twin) if source and twin and twin.form == host.form else None
 
     def _edit(self, hole: _Hole) -> TextEdit:
-        if edit := self._before_own_note(hole):
+        if edit := self._before_own_note(hole) or self._before_lone_note(hole):
             return edit
 
         host, data, rules = hole.host, self._document.data, self._rules
@@ -129,6 +129,23 @@ class EditWriter:
             pieces += (gap, item.text)
         text = b"".join(pieces)
         return None if self._rules.ends_in_comment(text) else TextEdit(left.end, left.end, text)
+
+    def _before_lone_note(self, hole: _Hole) -> TextEdit | None:
+        """Put a statement back before its comment, where that was left alone on its line."""
+        if len(hole.items) != 1 or hole.first != hole.last:
+            return None
+        (item,) = hole.items
+        part, source = item.source, self._source_of(item.source)
+        if not (part and source and _has_note(part)):
+            return None
+
+        note = source.data[part.end : part.outer_end]
+        comment, (start, end) = note.lstrip(), gap_span(hole.host, hole.first)
+        gap = self._document.data[start:end]
+        if self._rules.comments(gap).count(comment) != 1 or item.text.endswith(comment):
+            return None
+        start += self._rules.offset_of(comment, gap)
+        return TextEdit(start, start, item.text + note.removesuffix(comment))
 
     def _gap_after_removal(self, hole: _Hole, gaps: list[bytes]) -> bytes:
         rules = self._rules
