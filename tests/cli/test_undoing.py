@@ -196,8 +196,3 @@ def test_a_revert_that_mixes_directions_says_so(shell, tmp_path):
         shell("snap", path)
 
     assert "mixes directed and undirected" in shell("revert", "head~1").err
-
-
-def test_show_takes_a_name_alone_as_a_record_of_head(shell, table):
-    assert shell.json("show", "LGW")["key"] == "1"
-    assert "no snapshot or version" in shell("show", "nothing", status=2).err

@@ -6,7 +6,6 @@ from itertools import islice
 
 from rich.filesize import decimal
 
-from stillframe._api.repository import Repository
 from stillframe._api.views import View
 from stillframe._cli import parameters
 from stillframe._cli.declarations import argument
@@ -16,7 +15,7 @@ from stillframe._cli.record_text import title
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 from stillframe._cli.value_text import spelled
 from stillframe._core.results import Snapshot, Version
-from stillframe._errors import NotFound, SnapshotNotFound
+from stillframe._errors import NotFound
 from stillframe._records.keys import RELATIONSHIPS, id_of
 from stillframe._records.record import ENTITIES
 from stillframe._values.tagged import to_tagged
@@ -30,21 +29,13 @@ _MAX_RELATIONSHIPS = 20
 def show(call: Invocation, ref: str, key: str | None) -> None:
     """Show a snapshot or a version, or one record as it was then.
 
-    A KEY alone, if no snapshot has that name, is the record as head has it.
-
     Examples:
       stillframe show before-ingest
       stillframe show before-ingest ada
       stillframe show @2026-03-01 'ada -[WROTE]-> notes' --json
     """
     with call.open() as repo:
-        try:
-            view = repo.at(ref)
-        except SnapshotNotFound:
-            if key is not None or not _names_record(repo, ref):
-                raise
-            view, key = repo.at(), ref
-
+        view = repo.at(ref)
         if key is not None:
             _show_record(call, view, key)
             return
@@ -62,14 +53,6 @@ def show(call: Invocation, ref: str, key: str | None) -> None:
             print_json(snapshot)
         else:
             print_json(_in_snapshot_form(view, version))
-
-
-def _names_record(repo: Repository, text: str) -> bool:
-    try:
-        repo.at().find(text)
-    except NotFound:
-        return False
-    return True
 
 
 def _snapshot_rows(snapshot: Snapshot) -> list[tuple[str, str]]:
