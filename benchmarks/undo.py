@@ -15,7 +15,7 @@ from benchmarks.workload import Record, Workload
 
 _FILE_BYTES = 45_000_000
 _EDITS = 10
-_REPEATS = 3
+_REPEATS = 1
 _COMMITS = 40
 _PARALLEL_EDGES = 100_000
 _FIELDS = ("type", "name", "description", "score")

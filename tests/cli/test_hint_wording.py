@@ -33,8 +33,8 @@ def library_strings():
 
 def test_no_string_in_the_library_names_a_flag_or_a_command():
     def is_allowed(place, text):
-        # `Restore.undo` and the journal hold a command's arguments, one word to a string.
-        is_argument = place.startswith("_operations/") and re.fullmatch("--[a-z-]+", text)
+        # `Restore.undo`, the journal and calls of git hold arguments, one word to a string.
+        is_argument = place.startswith("_operations/") and re.fullmatch("--[a-z-]+=?", text)
         return is_argument or "`createdb " in text
 
     named = [it for it in library_strings() if FLAG_OR_COMMAND.search(it[1])]
