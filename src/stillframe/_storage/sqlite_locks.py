@@ -132,6 +132,9 @@ class LastingLocks:
             may_delete = database is not None and not keep_log
             if may_delete and _poll(lambda: self._lock_database(_EXCLUSIVE, _DOOR), wait_seconds):
                 self._lock_database(_UNLOCKED, _IN_USE)
+                # Recent releases of SQLite look at the index too, to learn whether they are last.
+                if self._index >= 0:
+                    _set_lock(self._index, _UNLOCKED, _INDEX_IN_USE)
             yield
         finally:
             # A child that was forked without Python's knowledge may share the descriptor.
