@@ -27,8 +27,7 @@ from stillframe._cli.terminal import Part, print_json, say, tell, warn
 from stillframe._errors import InvalidInput, NotFound, StillframeError
 from stillframe._sources import registry
 from stillframe._storage.file_names import stored_name, system_name
-
-FOLDER_NAME = ".stillframe"
+from stillframe._storage.opening import FOLDER_NAME
 
 _REMOTE_CREDENTIAL_PREFIX = "AWS_"
 _PLAIN_BYTES = f"{string.ascii_letters}{string.digits} ./_-".encode()

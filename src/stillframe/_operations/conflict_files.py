@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stillframe._errors import InvalidInput
+from stillframe._merge.conflicts import DecidedConflict, MergeConflict
 from stillframe._storage.atomic_files import atomically_written
 
 Resolutions = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
@@ -47,12 +48,21 @@ def require_replaceable(path: str | os.PathLike[str]) -> None:
 
 
 def write_conflicts(
-    path: str | os.PathLike[str], answered: list[Any], conflicts: Iterable[Mapping[str, Any]]
+    path: str | os.PathLike[str] | None,
+    answered: list[Any],
+    conflicts: Iterable[MergeConflict | DecidedConflict],
 ) -> None:
-    """Write conflicts after the `answered` entries, so that one file can be resolved in rounds."""
+    """Write conflicts after the `answered` entries, so that one file can be resolved in rounds.
+
+    Without a path, nothing is written.
+    """
+    if path is None:
+        return
+
     entries = [it for it in answered if it.get("choice") is not None or "value" in it]
     places = set(map(_place, entries))
-    entries += (it for it in conflicts if _place(it) not in places)
+    as_json = (it.to_json() for it in conflicts)
+    entries += (it for it in as_json if _place(it) not in places)
     with atomically_written(Path(path)) as stream:
         stream.write(json.dumps(entries, indent=2, ensure_ascii=False).encode() + b"\n")
 

@@ -13,11 +13,11 @@ from stillframe._core.context import Context
 from stillframe._core.recorded_locations import owned_name
 from stillframe._errors import SnapshotCorrupted
 from stillframe._sources.files.interface import InputFile
+from stillframe._storage.opening import FOLDER_NAME
 from stillframe._storage.rows import SourceRow
 from stillframe._storage.sqlite import FILE_NAME
 
 _TOPIC = "file modes"
-_OWN_FOLDER = ".stillframe"
 _PERMISSION_BITS = 0o777
 
 
@@ -38,7 +38,7 @@ def protect(context: Context, source: SourceRow, modes: Mapping[str, int]) -> li
         return []
 
     # SQLite gives the files that it adds the database's mode. Any other folder may be the user's.
-    paths = [*folder.glob(f"{FILE_NAME}*"), *([folder] if folder.name == _OWN_FOLDER else [])]
+    paths = [*folder.glob(f"{FILE_NAME}*"), *([folder] if folder.name == FOLDER_NAME else [])]
     private = f"{', '.join(source.locations)} is private"
     for path in sorted(paths):
         try:

@@ -5,16 +5,17 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from stillframe._core.context import Context
 from stillframe._errors import Conflict, InvalidInput, SourceError
-from stillframe._merge.conflicts import DecidedConflict, MergeConflict, conflict_error
+from stillframe._merge.conflicts import DecidedConflict, conflict_error
 from stillframe._merge.decisions import KEEP, TAKE, Decisions, Referee
 from stillframe._operations import conflict_files
 from stillframe._operations.loose_files.markers import marked_conflicts, with_markers
 from stillframe._operations.loose_files.merged_text import cannot_write, merged_text
-from stillframe._operations.loose_files.namespaces import NAMESPACES, follow_namespaces
+from stillframe._operations.loose_files.namespaces import divided_decisions, follow_namespaces
 from stillframe._operations.loose_files.texts import WORDING, TextReader, ThreeSides, content_of
 from stillframe._sources import registry
 from stillframe._sources.files.gzipped import is_gzip
@@ -62,10 +63,7 @@ def merge_files(context: Context, request: FileMergeRequest) -> FileMerge:
     decisions = Decisions.of(request.on_conflict, answered)
     _check_paths(request)
 
-    def report(conflicts: Iterable[MergeConflict | DecidedConflict]) -> None:
-        if request.conflicts is not None:
-            entries = (it.to_json() for it in conflicts)
-            conflict_files.write_conflicts(request.conflicts, answered, entries)
+    report = partial(conflict_files.write_conflicts, request.conflicts, answered)
 
     files = ThreeSides(*(InputFile(request.name or it.name, it) for it in request.paths))
     texts = ThreeSides(*map(content_of, files))
@@ -92,7 +90,7 @@ def merge_files(context: Context, request: FileMergeRequest) -> FileMerge:
 def _merge(
     reader: TextReader, texts: ThreeSides[bytes], decisions: Decisions
 ) -> tuple[bytes, tuple[DecidedConflict, ...], tuple[str, ...]]:
-    about_namespaces, about_records = _divided(decisions)
+    about_namespaces, about_records = divided_decisions(decisions)
     referee = Referee(about_namespaces)
     texts = follow_namespaces(reader, texts, referee).texts
     try:
@@ -111,7 +109,7 @@ def _marked(
     reader: TextReader, texts: ThreeSides[bytes], decisions: Decisions, size: int
 ) -> tuple[bytes, list[str]]:
     """Merge with our side of each conflict, splice their side into that, and mark what differs."""
-    about_namespaces, about_records = _divided(decisions)
+    about_namespaces, about_records = divided_decisions(decisions)
     texts, disputed = follow_namespaces(reader, texts, Referee(about_namespaces))
     kept, warnings = merged_text(
         reader, texts, *reader.merged(texts, replace(about_records, default=KEEP))
@@ -127,14 +125,6 @@ def _marked(
     if disputed:
         taken = rebound(reader.format.name, taken, disputed)
     return with_markers(kept, taken, size, reader.parses), warnings
-
-
-def _divided(decisions: Decisions) -> tuple[Decisions, Decisions]:
-    """Return the decisions about namespaces, and those about records."""
-    given = decisions.resolutions
-    namespaces = tuple(it for it in given if it.conflict.collection == NAMESPACES)
-    records = tuple(it for it in given if it.conflict.collection != NAMESPACES)
-    return replace(decisions, resolutions=namespaces), replace(decisions, resolutions=records)
 
 
 def _check_paths(request: FileMergeRequest) -> None:

@@ -6,10 +6,11 @@ to merge. The other side's new terms then move too, and its real conflicts are s
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from stillframe._merge.conflicts import MergeConflict
-from stillframe._merge.decisions import TAKE, Referee
+from stillframe._merge.decisions import TAKE, Decisions, Referee
 from stillframe._operations.loose_files.texts import TextReader, ThreeSides
 from stillframe._sources.files.rdf.declarations import namespaces_in, rebound
 
@@ -24,6 +25,14 @@ class ReboundTexts(NamedTuple):
 
     texts: ThreeSides[bytes]
     disputed: Moves
+
+
+def divided_decisions(decisions: Decisions) -> tuple[Decisions, Decisions]:
+    """Return the decisions about namespaces, and those about records."""
+    given = decisions.resolutions
+    namespaces = tuple(it for it in given if it.conflict.collection == NAMESPACES)
+    records = tuple(it for it in given if it.conflict.collection != NAMESPACES)
+    return replace(decisions, resolutions=namespaces), replace(decisions, resolutions=records)
 
 
 def follow_namespaces(

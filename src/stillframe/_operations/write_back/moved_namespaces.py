@@ -14,7 +14,7 @@ from pathlib import Path
 from stillframe._core.context import Context
 from stillframe._merge.decisions import Decisions, Referee
 from stillframe._operations.capture.capture import file_name
-from stillframe._operations.loose_files.namespaces import NAMESPACES, follow_namespaces
+from stillframe._operations.loose_files.namespaces import divided_decisions, follow_namespaces
 from stillframe._operations.loose_files.texts import WORDING, TextReader, ThreeSides
 from stillframe._operations.write_back.draft_files import is_gzipped
 from stillframe._operations.write_back.merging import Merged, merge_sides
@@ -38,10 +38,8 @@ def merge_following(
     `states` are the base, ours and theirs. Each must have kept the one file that it was read from.
     """
     texts = ThreeSides(*map(_text_of, states))
-    given = decisions.resolutions
-    about_namespaces = tuple(it for it in given if it.conflict.collection == NAMESPACES)
-    about_records = tuple(it for it in given if it.conflict.collection != NAMESPACES)
-    referee = Referee(replace(decisions, resolutions=about_namespaces))
+    about_namespaces, about_records = divided_decisions(decisions)
+    referee = Referee(about_namespaces)
 
     with tempfile.TemporaryDirectory(prefix="stillframe-") as folder:
         read_as = source._replace(records_only=True)
@@ -50,7 +48,7 @@ def merge_following(
         if followed == texts:
             return None
         referee.conclude(WORDING)
-        wanted, merged = reader.merged(followed, replace(decisions, resolutions=about_records))
+        wanted, merged = reader.merged(followed, about_records)
 
     for _, block in intact(walk(_reader_of(wanted), roots_of([wanted.holding]), set())):
         blocks.put(block.data)

@@ -1,6 +1,6 @@
 """`restore`, `revert`, `merge` and `export`: deciding what is wanted, and where it goes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -13,7 +13,6 @@ from stillframe._core.refs import Ref, ResolvedRef
 from stillframe._core.results import snapshot_id
 from stillframe._errors import AmbiguousRef, Conflict, InvalidInput, SnapshotNotFound
 from stillframe._masking import incoming, outgoing
-from stillframe._merge.conflicts import DecidedConflict, MergeConflict
 from stillframe._merge.decisions import Decisions
 from stillframe._operations import conflict_files
 from stillframe._operations.capture.head_commit import TimelinePosition
@@ -135,10 +134,7 @@ def deciding(
     if request.conflicts is not None:
         conflict_files.require_replaceable(request.conflicts)
 
-    def report(conflicts: Iterable[MergeConflict | DecidedConflict]) -> None:
-        if request.conflicts is not None:
-            entries = (it.to_json() for it in conflicts)
-            conflict_files.write_conflicts(request.conflicts, answered, entries)
+    report = partial(conflict_files.write_conflicts, request.conflicts, answered)
 
     def run_merge(blocks: Blocks, present: StateReader) -> Merged:
         try:
