@@ -12,7 +12,7 @@ import pytest
 from stillframe import Repository, SnapshotCorrupted
 from tests.cli.running import write_memory
 
-PAGE = Path(__file__).parents[2] / "docs" / "check.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides" / "gate-a-pipeline.md"
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_the_documented_pipeline(tmp_path):
     job = "\n".join(re.findall(r"^ {10}((?:git|stillframe) .*)$", blocks["yaml"], re.MULTILINE))
     (tmp_path / "rules.toml").write_text(blocks["toml"])
     graph = tmp_path / "computing.graphml"
-    shutil.copy(PAGE.parents[1] / "examples" / graph.name, graph)
+    shutil.copy(PAGE.parents[2] / "examples" / graph.name, graph)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
     def sh(script):

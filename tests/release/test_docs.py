@@ -16,7 +16,7 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 GUIDES = [
     PROJECT / "README.md",
     *sorted((PROJECT / "docs" / "guides").glob("*.md")),
-    *(PROJECT / "docs" / name for name in ("check.md", "git.md", "undo.md")),
+    *(PROJECT / "docs" / name for name in ("check.md", "git.md", "sources.md", "undo.md")),
 ]
 EXAMPLE = re.compile(r"^(<!-- no-run: [^\n]*\n)?```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 TRANSCRIPT = re.compile(r"^```console\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -87,8 +87,9 @@ def test_a_guide_shows_what_its_commands_print(page, tmp_path):
             assert is_printed(line, done.stdout), done.stdout
 
 
-def test_the_page_on_checks_shows_the_rules_that_it_runs():
-    assert text_of(PROJECT / "examples" / "rules.toml") in text_of(PROJECT / "docs" / "check.md")
+def test_the_guide_to_checks_shows_the_rules_that_it_runs():
+    guide = PROJECT / "docs" / "guides" / "gate-a-pipeline.md"
+    assert text_of(PROJECT / "examples" / "rules.toml") in text_of(guide)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
