@@ -17,6 +17,9 @@ GUIDES = [
     PROJECT / "README.md",
     *sorted((PROJECT / "docs" / "guides").glob("*.md")),
     *(PROJECT / "docs" / name for name in ("check.md", "git.md", "sources.md", "undo.md")),
+    *(PROJECT / "docs" / name for name in ("databases.md", "forget.md", "merge-rules.md")),
+    PROJECT / "docs" / "timelines.md",
+    *(it for it in PAGES if it.parent.name == "formats" and "```console" in it.read_text("utf-8")),
 ]
 EXAMPLE = re.compile(r"^(<!-- no-run: [^\n]*\n)?```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 TRANSCRIPT = re.compile(r"^```console\n(.*?)^```", re.DOTALL | re.MULTILINE)

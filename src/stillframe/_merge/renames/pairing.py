@@ -1,4 +1,7 @@
-"""Finding the best partner of each entity, without comparing every one with every other."""
+"""Finding the best partner of each entity, without comparing every one with every other.
+
+In each pass, an entity is compared only with the few that share the most search terms with it.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
