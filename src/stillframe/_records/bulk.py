@@ -12,22 +12,19 @@ from operator import eq, itemgetter
 
 from stillframe._errors import SnapshotCorrupted, SourceError
 from stillframe._records.changes import INDEX_VALUE
+from stillframe._records.encoded_rows import JOINT, encoded_rows
 from stillframe._records.keys import RELATIONSHIPS, escape_key_part, incoming_key, repeat_key
 from stillframe._records.reader import REPEATS_WARNING, StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.roots import NO_EXTRAS, State, Tree
 from stillframe._records.spill import Row, SpillList, SpillMap, merge_runs
-from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, to_stub
+from stillframe._records.stored import MAX_INLINE_BYTES, to_stub
 from stillframe._storage.blocks import Blocks
 from stillframe._tree import read
 from stillframe._tree.builder import build_from_columns
-from stillframe._values.encoding import encode
 
-# Rows sort by their collection and key as one string, which is quicker than by two.
-_JOINT = "\0"
 _AFTER_JOINT = "\1"
 _SIDE_RUN_BYTES = 24 * 1024 * 1024
-_BATCH_BYTES = 128 * 1024
 
 _Batches = Iterable[list[Row]]
 _Columns = tuple[list[str], list[bytes]]
@@ -49,8 +46,16 @@ def build_state(blocks: Blocks, records: Iterable[Record], previous: StateReader
 
     `previous` only supplies bases for patches, and may be damaged.
     """
+    with closing(SpillList(sort=True)) as rows:
+        for batch, size_bytes in encoded_rows(records):
+            rows.extend(batch, size_bytes)
+        return build_from_rows(blocks, rows, previous)
+
+
+def build_from_rows(blocks: Blocks, rows: SpillList, previous: StateReader | None) -> Built:
+    """As `build_state`, for records that are encoded already, in a list that sorts."""
     with ExitStack() as cleanup:
-        return _Bulk(blocks, previous, cleanup).run(records)
+        return _Bulk(blocks, previous, cleanup).run(rows)
 
 
 class _Bulk:
@@ -62,20 +67,7 @@ class _Bulk:
         self._has_relationships = False
         self._entity_keys = cleanup.enter_context(closing(SpillMap()))
 
-    def run(self, records: Iterable[Record]) -> Built:
-        rows = self._cleanup.enter_context(closing(SpillList(sort=True)))
-        batch: list[Row] = []
-        size_bytes = 0
-        for collection, key, value, local_id in records:
-            data = encode_record(collection, key, value)
-            local = b"" if local_id is None else encode([local_id])
-            batch.append((f"{collection}{_JOINT}{key}", data, local))
-            size_bytes += len(key) + len(data) + len(local)
-            if size_bytes > _BATCH_BYTES:
-                rows.extend(batch, size_bytes)
-                batch, size_bytes = [], 0
-        rows.extend(batch, size_bytes)
-
+    def run(self, rows: SpillList) -> Built:
         for collection, group in groupby(_by_collection(self._numbered(rows)), _first):
             self._add_collection(collection, map(_second, group))
         return self._built
@@ -95,8 +87,8 @@ class _Bulk:
                 ordinal = ordinal + 1 if place == last else 1
                 last = place
                 if ordinal > 1:
-                    key = place.partition(_JOINT)[2]
-                    renamed = f"{collection}{_JOINT}{repeat_key(collection, key, ordinal)}"
+                    key = place.partition(JOINT)[2]
+                    renamed = f"{collection}{JOINT}{repeat_key(collection, key, ordinal)}"
                     repeats.add((renamed, data, local), len(renamed) + len(data))
                     count, example = found.get(collection, (0, key))
                     found[collection] = (count + 1, example)
@@ -110,7 +102,7 @@ class _Bulk:
         previous = self._previous
         old_root = previous.root(collection) if previous else None
         local_ids, index = self._side_list(), self._side_list()
-        skip = len(collection) + len(_JOINT)
+        skip = len(collection) + len(JOINT)
         count = size_bytes = 0
 
         def columns() -> Iterator[_Columns]:
@@ -200,7 +192,7 @@ def _by_collection(batches: _Batches) -> Iterator[tuple[str, list[Row]]]:
     for batch in batches:
         start = 0
         while start < len(batch):
-            collection = batch[start][0].partition(_JOINT)[0]
+            collection = batch[start][0].partition(JOINT)[0]
             end = bisect_left(batch, (collection + _AFTER_JOINT,), start)
             yield collection, batch[start:end]
             start = end

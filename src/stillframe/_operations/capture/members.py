@@ -18,6 +18,8 @@ from stillframe._storage.rows import SourceRow
 
 # Files, by the names under which their originals are stored.
 Members = dict[str, InputFile]
+# The SHA-256 of each member, or None for one that does not exist.
+Digests = dict[str, bytes | None]
 
 _MAX_LISTED_NAMES = 10
 
@@ -212,7 +214,7 @@ def digest_of(path: Path) -> bytes | None:
         return None
 
 
-def digests_of(files: Members) -> dict[str, bytes | None]:
+def digests_of(files: Members) -> Digests:
     return {name: digest_of(file.path) for name, file in files.items()}
 
 

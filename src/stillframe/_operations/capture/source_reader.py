@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import IO, Any, NamedTuple, cast
 
 from stillframe._core import recorded_locations
@@ -11,16 +11,19 @@ from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken
 from stillframe._errors import SnapshotCorrupted, SourceError, with_hint
 from stillframe._masking.incoming import masked_records
+from stillframe._operations.capture import parallel
 from stillframe._operations.capture.changed_lines import LineReader
 from stillframe._operations.capture.members import (
+    Digests,
     Members,
     digests_of,
     files_below,
     files_in,
     unreadable_as_error,
 )
+from stillframe._operations.capture.rule_checks import follows_rules
 from stillframe._records import roots
-from stillframe._records.bulk import build_state
+from stillframe._records.bulk import Built, build_from_rows, build_state
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._records.rekey import rekeyed
@@ -53,7 +56,7 @@ class SourceReader(NamedTuple):
     def files(
         self,
         files: Members,
-        digests: dict[str, bytes | None],
+        digests: Digests,
         *,
         salvage: bool = False,
         memo: Memo | None = None,
@@ -68,28 +71,62 @@ class SourceReader(NamedTuple):
             if is_current or not (to_edit and self._was_misread(files)):
                 return self.previous.holding
 
-        source, holding, originals = self.source, None, None
         with unreadable_as_error(files.values()):
-            by_line = (
-                None if salvage or memo is not None else LineReader.of(self.staged, source, files)
-            )
-            previous = self.previous_reader() if by_line else None
-            if by_line and previous and by_line.can_build_on(self.context, previous.holding):
-                originals = self._originals(files, digests, source.format)
-                with suppress(NeedsFullRead):
-                    holding = by_line.read_changes(previous, originals)
+            is_plain_read = not salvage and memo is None
+            by_line = LineReader.of(self.staged, self.source, files) if is_plain_read else None
+            if by_line is None:
+                holding, _ = self._parsed_in_full(files, salvage=salvage, memo=memo)
+                return self._with_originals(holding, files, digests)
 
-        if holding is None:
-            holding, reading = self._parsed_in_full(files, salvage=salvage, memo=memo)
-            if source.keeps_originals:
-                originals = originals or self._originals(files, digests, source.format)
-                holding = holding._replace(originals=originals)
-            if by_line:
-                by_line.mark_full_reading(holding, reading)
+            with suppress(NeedsFullRead):
+                return self._changed_lines(by_line, files, digests)
+            return self._all_lines(by_line, files, digests)
 
+    def _changed_lines(self, by_line: LineReader, files: Members, digests: Digests) -> Holding:
+        previous = self.previous_reader()
+        if previous is None or not by_line.can_build_on(self.context, previous.holding):
+            raise NeedsFullRead
+        # A full read proves that each block which it reuses is stored intact. So must this.
+        if not self._is_intact(previous.holding):
+            raise NeedsFullRead
+        return by_line.read_changes(previous, self._originals(files, digests, self.source.format))
+
+    def _all_lines(self, by_line: LineReader, files: Members, digests: Digests) -> Holding:
+        """Read the files in full, and mark the holding if the next reading can build on it."""
+        try:
+            holding, reading = self._parsed_in_parallel(by_line, files)
+            is_regular = not reading.has_merged_lines
+        except NeedsFullRead:
+            holding, reading = self._parsed_in_full(files, salvage=False, memo=None)
+            is_regular = follows_rules(by_line.rules, by_line.files, reading)
+
+        holding = self._with_originals(holding, files, digests)
+        if is_regular:
+            by_line.mark(holding)
+        return holding
+
+    def _with_originals(self, holding: Holding, files: Members, digests: Digests) -> Holding:
+        """Read the files for the last time, which also shows whether they changed meanwhile."""
+        if self.source.keeps_originals:
+            return holding._replace(originals=self._originals(files, digests, self.source.format))
         if digests_of(files) != digests:
             raise changed_error()
         return holding
+
+    def _parsed_in_parallel(self, by_line: LineReader, files: Members) -> tuple[Holding, Reading]:
+        if not (worker_count := parallel.worker_count(by_line.files)):
+            raise NeedsFullRead
+
+        from stillframe._operations.capture.parallel.gathering import ParallelReader
+
+        reading = Reading(options=dict(self.source.options))
+        if self._was_misread(files):
+            reading.layout[corrections.NOTE] = True
+        with closing(ParallelReader(self.source.format, by_line.rules, reading)) as reader:
+            reader.read(by_line.files, worker_count, self._report_records)
+            self.context.progress("Building the state", 0, None)
+            built = build_from_rows(self.staged.blocks, reader.rows, self.previous_reader())
+        return self._holding(built, reading, []), reading
 
     def _parsed_in_full(
         self, files: Members, *, salvage: bool, memo: Memo | None
@@ -141,7 +178,7 @@ class SourceReader(NamedTuple):
             former += files_below(folder, registry.format_named(source.format))
         return {file.name: file for file in former}
 
-    def bytes_alone(self, files: Members, digests: dict[str, bytes | None]) -> Holding:
+    def bytes_alone(self, files: Members, digests: Digests) -> Holding:
         """Stage the files as originals, without parsing them."""
         return roots.EMPTY._replace(originals=self._originals(files, digests, None))
 
@@ -165,8 +202,11 @@ class SourceReader(NamedTuple):
         return masked_records(records, self.source, key, reading, self.staged.warnings)
 
     def _records(self, records: Iterable[Record], reading: Reading, key: list[str]) -> Holding:
+        built = build_state(self.staged.blocks, self._counted(records), self.previous_reader())
+        return self._holding(built, reading, key)
+
+    def _holding(self, built: Built, reading: Reading, key: list[str]) -> Holding:
         blocks = self.staged.blocks
-        built = build_state(blocks, self._counted(records), self.previous_reader())
         extras = roots.Extras(
             incoming=built.incoming,
             local_ids=built.local_ids,
@@ -183,13 +223,14 @@ class SourceReader(NamedTuple):
     def _counted(self, records: Iterable[Record]) -> Iterator[Record]:
         for count, record in enumerate(records):
             if not count % PROGRESS_RECORDS:
-                self.context.progress("Reading records", count, None)
+                self._report_records(count)
             yield record
         self.context.progress("Building the state", 0, None)
 
-    def _originals(
-        self, files: Members, digests: dict[str, bytes | None], format: str | None
-    ) -> bytes:
+    def _report_records(self, count: int) -> None:
+        self.context.progress("Reading records", count, None)
+
+    def _originals(self, files: Members, digests: Digests, format: str | None) -> bytes:
         previous = self.previous_reader()
         earlier = previous.originals if previous else None
         similar = {file.name: file.root for file in earlier.files} if earlier else {}
@@ -217,7 +258,7 @@ class SourceReader(NamedTuple):
         self.staged.features.add(DECODED_CHUNKS)
         return marker
 
-    def _is_unchanged(self, digests: dict[str, bytes | None]) -> bool:
+    def _is_unchanged(self, digests: Digests) -> bool:
         """Return whether the previous version is intact, and read these bytes in the same way."""
         previous, source = self.previous_reader(), self.source
         if previous is None or previous.originals is None or not source.keeps_originals:
@@ -229,9 +270,11 @@ class SourceReader(NamedTuple):
             return False
         if {file.name: file.sha256 for file in originals.files} != digests:
             return False
+        return self._is_intact(previous.holding)
 
+    def _is_intact(self, holding: Holding) -> bool:
         try:
-            self.staged.require_intact(previous.holding)
+            self.staged.require_intact(holding)
         except SnapshotCorrupted:
             return False
         return True

@@ -6,13 +6,12 @@ that crashes then takes nothing else with it.
 
 import json
 import subprocess
-import sys
 import threading
 from pathlib import Path
 from typing import Any
 
-import stillframe
 from stillframe._errors import InvalidInput, LimitExceeded, StorageError
+from stillframe._operations.python_process import python_command
 from stillframe._operations.query.cache import Overtaken
 from stillframe._operations.query.results import MAX_ROWS, Limits, QueryResult
 from stillframe._values.tagged import from_tagged
@@ -21,10 +20,7 @@ _MAX_ANSWER_MB = 128
 _MAX_PROCESSES = 4
 # The worker keeps the time limit itself. This allows for its start, should it fail to.
 _GRACE_SECONDS = 60
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:];"
-    "from stillframe._operations.query.running.worker import main; main()"
-)
+_WORKER = "stillframe._operations.query.running.worker"
 _MEMORY_WORDS = ("memory allocation of", "bad_alloc", "MemoryError", "out of memory")
 
 _turns = threading.BoundedSemaphore(_MAX_PROCESSES)
@@ -73,9 +69,7 @@ def answer(language: str, folder: Path, text: str, limits: Limits) -> QueryResul
 
 
 def _work(request: dict[str, Any], seconds: float | None) -> subprocess.CompletedProcess[bytes]:
-    # The worker finds packages where this process does, except in the working folder.
-    paths = [*filter(None, map(str, sys.path)), str(Path(stillframe.__file__).parents[1])]
-    command = [sys.executable, "-P", "-c", _START, *paths]
+    command = python_command(_WORKER)
     with _turns:
         data = json.dumps(request).encode()
         return subprocess.run(command, input=data, capture_output=True, timeout=seconds)

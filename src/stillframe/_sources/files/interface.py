@@ -8,6 +8,7 @@ loss, so a writer does its best and never needs to predict what it cannot carry.
 
 import gzip
 import importlib
+import io
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -73,6 +74,20 @@ class InputFile:
             cause, line = "the file is empty", None
         place = self.name if line is None else f"{self.name}, line {line}"
         return SourceError(f"{place}: {cause}.", hint=hint)
+
+
+@dataclass(frozen=True)
+class Excerpt(InputFile):
+    """Some lines of a file, held in memory. A format with `line_rules` reads it like the file."""
+
+    text: bytes
+
+    @cached_property
+    def head(self) -> bytes:
+        return self.text[:_HEAD_BYTES]
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self.text)
 
 
 @dataclass(frozen=True)
@@ -209,7 +224,7 @@ class FileFormat:
     written anew. `merge_rules` tells the merge what the format's values are.
 
     `line_rules` is given the files and the options. If it returns rules, a capture may parse only
-    the lines that changed; see `line_rules.py`.
+    the lines that changed, or share the lines out among processes; see `line_rules.py`.
 
     `base64_after` is given a member's name, and returns the text that a long run of base64 follows
     in it, if one does. A large file's run is stored decoded, so that its versions share more.

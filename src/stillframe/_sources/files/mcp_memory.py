@@ -6,6 +6,7 @@ The server fails on an entity that lacks `entityType` or `observations`. So no t
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from stillframe._merge.rules import MergeRules
@@ -22,7 +23,7 @@ from stillframe._sources.files.interface import (
     plain_name,
 )
 from stillframe._sources.files.json_stream import ErrorSource, first_fields, head_text, open_json
-from stillframe._sources.files.line_rules import LineRules
+from stillframe._sources.files.line_rules import LineRules, all_lines_fit
 from stillframe._sources.files.text_output import create_text, to_strict_json
 from stillframe._sources.files.unknown_records import unknown_lines, unknown_record
 
@@ -86,7 +87,7 @@ def _line_rules(files: Sequence[InputFile], options: Mapping[str, str]) -> LineR
         # Several spellings are noted in the order in which they come.
         return all(len(names) <= 1 for names in layout["spellings"].values())
 
-    return LineRules(patterns=[_LINE] * len(files), accepts=accepts)
+    return LineRules(checks=[partial(all_lines_fit, _LINE)] * len(files), accepts=accepts)
 
 
 def _is_whole_graph(line: Fields) -> bool:

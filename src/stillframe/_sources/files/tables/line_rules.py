@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from stillframe._sources.files.line_rules import LineRules
+from stillframe._sources.files.line_rules import LineRules, all_lines_fit
 from stillframe._sources.files.tables.reader import TableFile
 from stillframe._sources.files.tables.rows import SEPARATORS, Dialect
 from stillframe._sources.files.tables.table import to_layout
@@ -23,17 +24,17 @@ def rules_of_tables(sources: Sequence[TableFile]) -> LineRules | None:
         return layout.get("tables") == tables and not any(", line " in it for it in warnings)
 
     return LineRules(
-        patterns=[_line_pattern(dialect) for dialect in dialects],
+        checks=[partial(_are_whole_rows, dialect) for dialect in dialects],
         accepts=accepts,
         head_lines=max(source.lines_before for source in sources) + SAMPLE_ROWS,
         implies_entities=all(source.table.holds_edges for source in sources),
     )
 
 
-def _line_pattern(dialect: Dialect) -> bytes:
-    if not dialect.has_quotes:
-        return rb"[^\n]*+\n"
+def _are_whole_rows(dialect: Dialect, lines: bytes) -> bool:
+    if not dialect.has_quotes or b'"' not in lines:
+        return True
 
     mark = re.escape(dialect.separator).encode()
     cell = rb'(?: *+"[^"\r\n]*+(?:""[^"\r\n]*+)*+" *+|(?! *+")[^%b\r\n]*+)' % mark
-    return rb'[^"\n]*+\n|%b(?:%b%b)*+\r?\n' % (cell, mark, cell)
+    return all_lines_fit(rb'[^"]*\n|%b(?:%b%b)*+\r?\n' % (cell, mark, cell), lines)
