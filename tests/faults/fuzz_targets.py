@@ -24,7 +24,7 @@ from stillframe._operations.capture.members import unreadable_as_error
 from stillframe._records.stored import encode_record
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.registry import formats
-from stillframe._storage import packing
+from stillframe._storage import line_copies, packing
 from stillframe._storage.remote.packs import _unpack
 from stillframe._values import times
 from stillframe._values.encoding import encode
@@ -161,6 +161,14 @@ def _patch():
     )
 
 
+def _line_copies():
+    lines = [b"line %d\n" % number for number in range(300)]
+    texts = (b"new\n" + b"".join(lines[::-step]) for step in (1, 50))
+    index = line_copies.LineIndex(lines)
+    seeds = [index.pack(line_copies.ChunkInLines(b"", it, b"")).packed for it in texts]
+    return Target(lambda data, _: line_copies.unpack(data, lines), seeds, packing.UNPACK_FAILURES)
+
+
 def _proof():
     with _filled() as repo:
         state, proof = repo.at().state, repo.at().prove("k", collection="things")
@@ -207,7 +215,7 @@ def _debug_message():
 
 _DECODERS = (
     *(_archive, _forged_record, _forged_node, _remote_log, _remote_pack, _patch, _proof),
-    *(_tagged_json, _typed_text, _debug_message),
+    *(_line_copies, _tagged_json, _typed_text, _debug_message),
 )
 # Each makes its target, in a working directory that it may write to.
 TARGETS = {name: partial(_format, name) for name in SAMPLES} | {

@@ -7,8 +7,10 @@ from stillframe._core import reading_marks
 from stillframe._core.context import Context
 from stillframe._core.transaction import Overtaken, Transaction, transaction
 from stillframe._errors import SnapshotCorrupted
+from stillframe._records.moved_lines import copy_moved_lines
 from stillframe._records.reader import StateReader
 from stillframe._records.walk import intact, require_intact, roots_of, walk
+from stillframe._storage.features import LINE_COPIES
 from stillframe._storage.rows import Holding
 from stillframe._storage.staging import Staging
 
@@ -29,6 +31,8 @@ class Staged:
         self.features: set[str] = set()
         # The marks that are noted if their holdings are committed.
         self.reading_marks: dict[Holding, bytes] = {}
+        # For each staged block of originals, the one of the version before.
+        self.earlier_originals: dict[bytes, bytes] = {}
 
     def reader(self, holding: Holding) -> StateReader:
         return StateReader(self.blocks, holding)
@@ -57,6 +61,7 @@ class Staged:
     def committing(self, *holdings: Holding) -> Iterator[Transaction]:
         """Open a transaction, store the blocks, and make sure that `holdings` are complete."""
         store = self._context.store
+        self._copy_moved_lines(holdings)
         with transaction(self._context) as work:
             store.features.add(self.features)
             if store.gc_count() == self._gc_count:
@@ -66,6 +71,13 @@ class Staged:
             marks = self.reading_marks
             reading_marks.add(store, [marks[it] for it in holdings if it in marks])
             yield work
+
+    def _copy_moved_lines(self, holdings: tuple[Holding, ...]) -> None:
+        pairs, self.earlier_originals = self.earlier_originals, {}
+        for new, old in pairs.items():
+            is_held = any(it.originals == new for it in holdings)
+            if is_held and copy_moved_lines(self.blocks, new, old):
+                self.features.add(LINE_COPIES)
 
     def _store_after_gc(self, holdings: tuple[Holding, ...]) -> None:
         store = self._context.store

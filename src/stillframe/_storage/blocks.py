@@ -9,7 +9,8 @@ from hashlib import sha256
 from typing import Any, Protocol, cast
 
 from stillframe._errors import SnapshotCorrupted
-from stillframe._storage import packing
+from stillframe._storage import line_copies, packing
+from stillframe._storage.base_lines import BaseLines
 from stillframe._storage.database import Database, Packed
 from stillframe._storage.packing import Splice
 
@@ -83,6 +84,7 @@ class BlockCache:
         self._old: dict[bytes, Block] = {}
         self._young_bytes = 0
         self._retired: OrderedDict[bytes, Block] = OrderedDict()
+        self.base_lines = BaseLines()
 
     def get(self, hash: bytes) -> Block | None:
         block = self._young.get(hash) or self._retired.get(hash)
@@ -93,6 +95,7 @@ class BlockCache:
     def clear(self) -> None:
         self._young, self._old, self._young_bytes = {}, {}, 0
         self._retired = OrderedDict()
+        self.base_lines = BaseLines()
 
     def retire(self, hash: bytes, block: Block) -> None:
         """Keep a replaced block for only a few more edits. Call under the write lock."""
@@ -197,6 +200,11 @@ class BlockReader:
                 except SnapshotCorrupted as error:
                     yield hash, error
 
+    def lines_under(self, root: bytes) -> list[bytes]:
+        """Return the lines of a file, for line copies. Raise `ValueError` if it is too large."""
+        reader = BlockReader(self.fetch, is_remote=self.is_remote, cache=self.cache)
+        return self.cache.base_lines.read(root, lambda it: (x.data for x in reader.stream(it)))
+
     def _rows_with_bases(self, hashes: list[bytes]) -> dict[bytes, Packed]:
         """Fetch blocks' rows and their bases, with one query for each level of patches."""
         rows: dict[bytes, Packed] = {}
@@ -238,7 +246,11 @@ class BlockReader:
         """Follow a chain down to the nearest whole or cached block, and apply its patches."""
         patches: dict[bytes, bytes] = {}
         link, (base, packed) = hash, row
+        start: Block | None
         while base is not None:
+            if packed[:1] == line_copies.LINE_COPIES:
+                start = self._copied(hash, base, packed)
+                break
             patches[link] = packed
             if start := self.cache.get(base):
                 break
@@ -252,6 +264,13 @@ class BlockReader:
         data = packing.unpack_patches(reversed(patches.values()), start.data)
         patch = row if packing.is_foldable(row[1]) else None
         return Block(data, start.depth + len(patches), None, patch)
+
+    def _copied(self, hash: bytes, root: bytes, packed: bytes) -> Block:
+        try:
+            return Block(line_copies.unpack(packed, self.lines_under(root)), 1)
+        except SnapshotCorrupted as error:
+            what = f"copies lines from a file that needs the damaged block {error.expected}"
+            raise _damage(hash, what, kind=type(error)) from error
 
 
 def _damage(

@@ -63,7 +63,7 @@ def read_catalog(store: Store) -> Catalog:
     versions = {version.hash: version for version in store.versions.all()}
 
     catalog = Catalog(versions, {name: head.hash for name, head in heads.items() if head}, takings)
-    catalog.features.update(store.features.read())
+    catalog.features.update(store.features.to_pass_on())
     catalog.deleted_heads.update(deleted_heads)
     catalog.erasures.update(read_erasures(store))
     # A timeline that grew meanwhile ends at its newest version.

@@ -25,9 +25,11 @@ BRANCHED_TIMELINES = "branched-timelines"
 DECODED_CHUNKS = "decoded-chunks"
 # History was rewritten, so a copy from before must not be joined with it.
 ERASURES = "erasures"
+# Some chunk is stored as copies of the lines of another file.
+LINE_COPIES = "line-copies"
 
 KNOWN_FEATURES: frozenset[str] = frozenset(
-    {DECODED_CHUNKS, MERGES, DELETED_TIMELINES, BRANCHED_TIMELINES, ERASURES}
+    {DECODED_CHUNKS, MERGES, DELETED_TIMELINES, BRANCHED_TIMELINES, ERASURES, LINE_COPIES}
 )
 
 PLAIN_FORMAT = 1
@@ -62,6 +64,10 @@ class RequiredFeatures:
         names = set(self._notes.get(*_NOTE) or ()) if is_known else set()
         require_readable("The repository", number, names)
         return names
+
+    def to_pass_on(self) -> set[str]:
+        """Return the features that a remote or an archive needs. It gets each block whole."""
+        return self.read() - {LINE_COPIES}
 
     def check(self, stamp: Row) -> None:
         """Raise if, going by `FORMAT_STAMP`, a newer release has added what this one lacks.

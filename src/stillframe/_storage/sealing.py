@@ -22,6 +22,11 @@ def header(kind: str) -> bytes:
     return kind.encode() + bytes([_BLOCK_FORMAT])
 
 
+# A row of line copies is made from a file's chunks, so storage knows these two kinds of block.
+CHUNK_HEADER = header("C")
+LIST_HEADER = header("L")
+
+
 def seal(kind: str, facts: Any) -> tuple[bytes, bytes]:
     """Return the facts as a body, and that body's hash."""
     body = header(kind) + ormsgpack.packb(facts, option=ormsgpack.OPT_SORT_KEYS)

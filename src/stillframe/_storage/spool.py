@@ -43,6 +43,10 @@ class Spool:
     def named(self, hashes: Sequence[bytes]) -> Iterator[tuple[bytes, bytes | None, bytes]]:
         return ((hash, *self[hash]) for hash in hashes)
 
+    def sizes(self, hashes: Sequence[bytes]) -> dict[bytes, int]:
+        self._finish_batch()
+        return {hash: self._entries[hash][2] for hash in hashes if hash in self._entries}
+
     def fetch(self, fetch_others: Fetch, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
         """Return the rows that are in the spool, and fetch the rest from elsewhere."""
         if (batch := self._batch) and not batch.blocks.keys().isdisjoint(hashes):

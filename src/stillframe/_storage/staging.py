@@ -108,6 +108,20 @@ class Staging:
         self._pack_waiting()
         return self._reader
 
+    def stored_reader(self) -> BlockReader:
+        """Return a reader of the repository's blocks alone."""
+        return self._stored
+
+    def packed_sizes(self, hashes: Sequence[bytes]) -> dict[bytes, int]:
+        """Return the size of the row of each of these blocks that is staged."""
+        self._pack_waiting()
+        return self._rows.sizes(hashes)
+
+    def repack(self, rows: dict[bytes, Packed]) -> None:
+        """Give staged blocks other rows, whose bases have been read from `stored_reader`."""
+        for hash, row in rows.items():
+            self._rows[hash] = row
+
     def store(self, database: Database, proved: BlockCache | None = None) -> None:
         """Write the blocks put since the last call, healing any that were damaged.
 
@@ -127,7 +141,7 @@ class Staging:
         self._pack_waiting()
         unstored = islice(self._rows, self._stored_rows, None)
         bases = [base for hash in unstored if (base := self._rows[hash][0])]
-        for _ in self._stored.fresh().stream(bases):
+        for _ in self._stored.fresh().stream(list(dict.fromkeys(bases))):
             pass
 
     def _fold(self) -> None:

@@ -7,14 +7,14 @@ from hashlib import sha256
 from typing import IO, cast
 
 from stillframe._errors import SnapshotCorrupted
+from stillframe._storage import sealing
 from stillframe._storage.blocks import HASH_BYTES, Blocks, BlockSource
-from stillframe._storage.sealing import header
 from stillframe._tree.base64_runs import Base64Splitter, JoinedPieces
 
-CHUNK_HEADER = header("C")
+CHUNK_HEADER = sealing.CHUNK_HEADER
 # The content of such chunks is the base64 of their bytes, taken together.
-DECODED_CHUNK_HEADER = header("B")
-LIST_HEADER = header("L")
+DECODED_CHUNK_HEADER = sealing.header("B")
+LIST_HEADER = sealing.LIST_HEADER
 
 # Part of the format: FastCDC 2020 with these sizes, and a list that ends after a hash whose first
 # byte is zero.
@@ -72,6 +72,11 @@ def read_bytes(blocks: BlockSource, root: bytes, size_bytes: int) -> Iterator[by
 def chunk_hashes(blocks: BlockSource, root: bytes) -> list[bytes]:
     """Return the hashes of some content's chunks, in order."""
     return _levels(blocks, root)[-1]
+
+
+def hashes_under(blocks: BlockSource, root: bytes) -> list[bytes]:
+    """Return the hashes of all the lists and chunks of some content, each once."""
+    return list(dict.fromkeys(hash for level in _levels(blocks, root) for hash in level))
 
 
 def listed_hashes(list_block: bytes) -> list[bytes]:

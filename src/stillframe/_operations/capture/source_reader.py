@@ -249,7 +249,11 @@ class SourceReader(NamedTuple):
             if seen.digest.digest() != digests[name]:
                 raise changed_error()
             kept.append(roots.OriginalFile(name, seen.size_bytes, seen.digest.digest(), root))
-        return roots.put_originals(self.staged.blocks, roots.Originals(format, tuple(kept)))
+
+        originals = roots.put_originals(self.staged.blocks, roots.Originals(format, tuple(kept)))
+        if previous and previous.holding.originals:
+            self.staged.earlier_originals[originals] = previous.holding.originals
+        return originals
 
     def _base64_after(self, file: InputFile) -> bytes | None:
         marker = registry.format_named(self.source.format).base64_after(file.name)

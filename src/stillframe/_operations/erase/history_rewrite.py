@@ -73,7 +73,7 @@ def remove_unheld(work: Transaction, catalog: Catalog) -> None:
     for count, _ in enumerate(intact(visits)):
         context.progress("Finding what stays", count, None)
 
-    remove_all_but(store, live)
+    remove_all_but(store, live, kept_holdings(catalog))
     _unfold_patches(store)
     store.count_gc()
     erasures.mark_unfinished(store)

@@ -174,7 +174,7 @@ def _frames(context: Context, row: SnapshotRow, source: SourceRow | None) -> Ite
         "tags": list(row.tags),
         "source": source.facts() if source else None,
     }
-    features = sorted(context.store.features.read())
+    features = sorted(context.store.features.to_pass_on())
     erased = [it.id for it in read_erasures(context.store)]
     optional = {"features": features, "more": row.unknown, "erasures": erased}
     header = encode(facts | {name: value for name, value in optional.items() if value})

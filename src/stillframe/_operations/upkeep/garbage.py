@@ -1,5 +1,6 @@
 """`gc`, which removes the blocks that nothing refers to and frees their space."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -8,6 +9,7 @@ from stillframe._core.results import snapshot_id
 from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._operations.query.cache import empty_query_cache
+from stillframe._operations.upkeep.copy_rebasing import rebase_line_copies
 from stillframe._operations.upkeep.lost_rows import REPAIR_HINT
 from stillframe._operations.upkeep.retention import SAFETY_MICROS
 from stillframe._operations.upkeep.verification import catalog_damage
@@ -49,7 +51,7 @@ def collect_garbage(context: Context, grace: timedelta) -> GarbageCollection:
         for count, _ in enumerate(intact(walk(store.blocks.fresh(), roots_of(holdings), live))):
             context.progress("Finding what is in use", count, None)
 
-        removed = remove_all_but(store, live)
+        removed = remove_all_but(store, live, holdings)
         if purged or removed or store.gc_count() == UNKNOWN_COUNT:
             store.count_gc()
             store.blocks.cache.clear()
@@ -119,8 +121,12 @@ def _abandoned(
     return ancestors(by_hash, (head for _, head in deleted)) - ancestors(by_hash, held | recent)
 
 
-def remove_all_but(store: Store, live: set[bytes]) -> int:
-    """Remove every block that is not live, after rebasing the live patches that depend on one."""
+def remove_all_but(store: Store, live: set[bytes], holdings: Iterable[Holding]) -> int:
+    """Remove every block that is not live, after rebasing the live patches that depend on one.
+
+    `live` has the blocks of `holdings`, whose newest come last.
+    """
+    rebase_line_copies(store, live, holdings)
     bases, blocks = dict(store.patches()), store.blocks.fresh()
     orphaned = [hash for hash, base in bases.items() if hash in live and base not in live]
     for hash, block in intact(blocks.attempt(orphaned)):

@@ -12,6 +12,7 @@ from stillframe._errors import SnapshotCorrupted, StillframeError
 from stillframe._operations.upkeep.lost_rows import describe_lost_rows
 from stillframe._records.walk import references, roots_of, walk
 from stillframe._storage.blocks import Block
+from stillframe._storage.copied_files import copied_files
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._storage.store import Store
 from stillframe._storage.version_graph import stray_tips
@@ -97,10 +98,12 @@ def _every_block(
 ) -> Iterator[tuple[bytes, Block | SnapshotCorrupted]]:
     blocks = store.blocks.fresh()
     yield from walk(blocks, roots, seen)
-    for page in store.block_pages():
-        unheld = [hash for hash in page if hash not in seen]
-        seen.update(unheld)
-        yield from blocks.attempt(unheld)
+
+    unheld = [hash for page in store.block_pages() for hash in page if hash not in seen]
+    seen.update(unheld)
+    # Chunks that copy from one file are read together, so that the file is read once.
+    files = copied_files(blocks.fetch, unheld)
+    yield from blocks.attempt(sorted(unheld, key=lambda hash: files.get(hash, b"")))
 
 
 def _with_ancestors(store: Store, roots: list[bytes], damaged: set[bytes]) -> set[bytes]:
