@@ -16,6 +16,7 @@ SECTIONS = {
     "smaller": "engine.run_smaller",
     "graph": "engine.run_graph",
     "files": "files.run",
+    "start-up": "files.run_start_up",
     "commands": "commands.run",
     "merge-file": "merge_file.run",
     "notes": "notes.run",
@@ -44,7 +45,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"all by default: {', '.join(SECTIONS)}")
     parser.add_argument("--scale", type=float, default=1.0, help="a share of the full sizes")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="update the tables in the docs")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(sorted(unknown))}")
@@ -63,10 +64,10 @@ def main() -> None:
 
 
 def _write(name: str, rows: list[Row]) -> None:
-    page = _DOCS / "performance.md"
     marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    text = page.read_text(encoding="utf-8")
-    page.write_text(marked.sub(lambda it: f"{it[1]}{table(rows)}\n{it[2]}", text), encoding="utf-8")
+    for page in (_DOCS / "performance.md", _DOCS / "benchmarks.md"):
+        text = marked.sub(lambda it: f"{it[1]}{table(rows)}\n{it[2]}", page.read_text("utf-8"))
+        page.write_text(text, encoding="utf-8")
 
     if name == "engine":
         from benchmarks.chart import draw

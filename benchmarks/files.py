@@ -131,15 +131,19 @@ def run(scale: float) -> list[Row]:
         with _trial(count, spelling) as trial:
             trial.repeat_first(_FIRST_REPEATS)
             trial.edit_and_revert(_VERSIONS if has_targets else _GRAPHML_VERSIONS)
-            if not rows:
-                listing = [_seconds(trial.list_snapshots) for _ in range(9)]
-                rows.append(Row("`stillframe list`", listing, max_value=0.2))
             rows += trial.rows(name, (_FIRST, _LATER, _REVERT, _DISK), has_targets=has_targets)
 
         with _trial(max(count // _SHUFFLED_SHARE, _MIN_ENTITIES), spelling) as trial:
             trial.shuffle(_VERSIONS if has_targets else _GRAPHML_VERSIONS)
             rows += trial.rows(name, (_SHUFFLED,), has_targets=has_targets)
     return rows
+
+
+def run_start_up(scale: float) -> list[Row]:
+    with _trial(_MIN_ENTITIES, _json_lines) as trial:
+        trial.edit_and_revert(_VERSIONS)
+        listing = [_seconds(trial.list_snapshots) for _ in range(21)]
+    return [Row("`stillframe list`", listing, max_value=0.2)]
 
 
 @contextmanager
@@ -157,18 +161,18 @@ class _Trial:
         self._unedited = graph.random.sample(places, _VERSIONS * _EDITS)
         self.ours: dict[str, list[float]] = defaultdict(list)
         self.gits: dict[str, list[float]] = defaultdict(list)
-        self.file_bytes = 0
         self._git("init", "-q")
 
     def rows(self, format: str, measures: Sequence[str], *, has_targets: bool) -> list[Row]:
         return [
             Row(
-                f"{measure} ({format}, {self.file_bytes / 1e6:.0f} MB)",
+                measure,
                 self.ours[measure],
                 "B" if measure in (_DISK, _SHUFFLED) else "s",
                 "git",
                 self.gits[measure],
                 max_ratio=_TARGETS[measure] if has_targets else None,
+                column=format,
             )
             for measure in measures
         ]
@@ -213,7 +217,6 @@ class _Trial:
             if is_shuffled:
                 graph.random.shuffle(lines)
             (self._folder / name).write_text("".join([start, *lines, end]))
-        self.file_bytes = sum((self._folder / name).stat().st_size for name in self._names)
 
         def commit() -> None:
             self._git("add", *self._names)

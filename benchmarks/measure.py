@@ -3,7 +3,7 @@
 import gc
 import statistics
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,8 @@ class Row:
     """Samples of one thing, in `unit`: "s" for seconds, "B" for bytes, or any other word.
 
     `max_ratio` is a target for our median over the peer's, and `max_value` one for ours alone.
-    "At least 5 times faster" is `max_ratio=1 / 5`.
+    "At least 5 times faster" is `max_ratio=1 / 5`. Rows of one name that have a `column` are shown
+    side by side.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Row:
     peer_samples: Sequence[float] = ()
     max_ratio: float | None = None
     max_value: float | None = None
+    column: str | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -70,24 +72,40 @@ def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def table(rows: Iterable[Row]) -> str:
-    """Markdown. Each figure is a median, with the first and third quartiles after it."""
-    lines = [
-        "| Measure | Stillframe | Peer | Ratio | Target | Met |",
-        "| --- | --- | --- | --- | --- | --- |",
-    ]
+def table(rows: Sequence[Row]) -> str:
+    """Return the rows as a Markdown table. Each figure is a median."""
+    header, *body = _side_by_side(rows) if rows[0].column else _one_to_a_line(rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *body))
+
+
+def _one_to_a_line(rows: Sequence[Row]) -> Iterator[list[str]]:
+    yield ["Measure", "Stillframe", "Peer", "Ratio", "Target", "Met"]
     for row in rows:
         peer = f"{row.peer}: {_spread(row.peer_samples, row.unit)}" if row.peer_samples else ""
-        ratio = "" if row.ratio is None else f"{row.ratio:#.2g}x".replace(".x", "x")
-        target = ""
-        if row.max_ratio is not None:
-            target = f"{row.max_ratio:.3g}x"
-        elif row.max_value is not None:
-            target = quantity(row.max_value, row.unit)
         met = {None: "", True: "yes", False: "**no**"}[row.is_met]
-        cells = (row.name, _spread(row.samples, row.unit), peer, ratio, target, met)
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+        yield [row.name, _spread(row.samples, row.unit), peer, _ratio(row), _target(row), met]
+
+
+def _side_by_side(rows: Sequence[Row]) -> Iterator[list[str]]:
+    yield ["Measure", *dict.fromkeys(str(row.column) for row in rows), "Target"]
+    for name in dict.fromkeys(row.name for row in rows):
+        line = [row for row in rows if row.name == name]
+        yield [name, *map(_figure_and_ratio, line), _target(line[0])]
+
+
+def _figure_and_ratio(row: Row) -> str:
+    ratio = f"**{_ratio(row)}**" if row.is_met is False else _ratio(row)
+    return f"{quantity(statistics.median(row.samples), row.unit)}, {ratio}"
+
+
+def _ratio(row: Row) -> str:
+    return "" if row.ratio is None else f"{row.ratio:#.2g}x".replace(".x", "x")
+
+
+def _target(row: Row) -> str:
+    if row.max_ratio is not None:
+        return f"{row.max_ratio:.3g}x"
+    return "" if row.max_value is None else quantity(row.max_value, row.unit)
 
 
 def quantity(value: float, unit: str) -> str:
@@ -96,6 +114,7 @@ def quantity(value: float, unit: str) -> str:
 
 
 def _spread(samples: Sequence[float], unit: str) -> str:
+    """Return the median, with the first and third quartiles after it."""
     median = statistics.median(samples)
     if len(samples) < 3:
         return quantity(median, unit)
