@@ -18,8 +18,9 @@ from stillframe._core.snapshot_writes import Labels
 if TYPE_CHECKING:
     from stillframe._api import checks
     from stillframe._masking.rules import Masking
-    from stillframe._operations.capture.capture import Capture, Location
-    from stillframe._operations.check.rules import Rules
+    from stillframe._operations.capture.capture import Capture
+    from stillframe._operations.capture.source_choice import Location
+    from stillframe._operations.check.rules import Rule, Rules
     from stillframe._operations.explain.diffs import Diff
     from stillframe._operations.watch import polling
     from stillframe._records.selection import Names, Where
@@ -54,9 +55,9 @@ class CaptureMethods:
         good state. `accept` makes this one their baseline instead.
         """
         from stillframe._operations.capture import capture
-        from stillframe._operations.capture.capture import Capture, ReadOptions
+        from stillframe._operations.capture.capture import Capture
+        from stillframe._operations.capture.source_choice import ReadOptions
         from stillframe._operations.check.gate import Gate
-        from stillframe._operations.check.rules import read_rules
 
         context, locations = self._context, _locations(source)
         labels = Labels(name, description, several(tags)).checked()
@@ -67,7 +68,7 @@ class CaptureMethods:
             records_only=records_only,
             mask=mask,
             salvage=salvage,
-            gate=Gate(() if rules is None else read_rules(rules), accepts=accept),
+            gate=Gate(_read_rules(rules), accepts=accept),
         )
 
         with performing(context, "create", name):
@@ -104,9 +105,8 @@ class CaptureMethods:
         Nothing happens unless the result is iterated. It yields the first check of the source, and
         then each check that finds a change or a new problem. `rules` are as in `capture`.
         """
-        from stillframe._operations.capture.capture import ReadOptions
+        from stillframe._operations.capture.source_choice import ReadOptions
         from stillframe._operations.check.gate import Gate
-        from stillframe._operations.check.rules import read_rules
         from stillframe._operations.watch import polling
 
         locations = _locations(source)
@@ -117,7 +117,7 @@ class CaptureMethods:
             records_only=records_only,
             mask=mask,
             only_if_changed=True,
-            gate=Gate(() if rules is None else read_rules(rules)),
+            gate=Gate(_read_rules(rules)),
         )
         return polling.Watcher(
             context=polling.on_own_timeline(self._context, locations),
@@ -141,12 +141,12 @@ class CaptureMethods:
         where: Where = (),
     ) -> Diff:
         """Compare head with a source as it is now, and store nothing. Filters are as in `diff`."""
-        from stillframe._operations.capture import capture
+        from stillframe._operations.capture.status import status
         from stillframe._records.selection import Selection
 
         selection = Selection.of(only=only, type=type, field=field, where=where)
         with performing(self._context, "status"):
-            return capture.status(self._context, _locations(source), several(ignore), selection)
+            return status(self._context, _locations(source), several(ignore), selection)
 
     def check(
         self,
@@ -164,7 +164,7 @@ class CaptureMethods:
         `Path`, which is read as by `capture`. A `Path` alone is compared with head.
         """
         from stillframe._api import checks
-        from stillframe._operations.capture.capture import ReadOptions
+        from stillframe._operations.capture.source_choice import ReadOptions
 
         how = ReadOptions(format=format, key=key_fields(key), options=options)
         return checks.check(self._context, old, new, rules, how)
@@ -174,6 +174,15 @@ def key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
     if isinstance(key, str):
         return [field.strip() for field in key.split(",") if field.strip()]
     return key
+
+
+def _read_rules(rules: Rules | None) -> Sequence[Rule]:
+    if rules is None:
+        return ()
+
+    from stillframe._operations.check.rules import read_rules
+
+    return read_rules(rules)
 
 
 def _locations(source: Location | Sequence[Location]) -> Sequence[Location]:

@@ -11,7 +11,8 @@ from stillframe._core.context import Context, holding_of, own_source
 from stillframe._core.refs import HEAD, Ref
 from stillframe._core.results import short_version_id
 from stillframe._errors import InvalidInput, with_hint
-from stillframe._operations.capture import capture
+from stillframe._operations.capture.source_choice import ReadOptions
+from stillframe._operations.capture.status import status
 from stillframe._operations.check.judging import judge
 from stillframe._operations.check.rules import Rules, read_rules
 from stillframe._operations.explain.diffs import Diff
@@ -22,14 +23,14 @@ Side = Ref | os.PathLike[str]
 
 
 def check(
-    context: Context, old: Side | None, new: Side | None, given: Rules, how: capture.ReadOptions
+    context: Context, old: Side | None, new: Side | None, given: Rules, how: ReadOptions
 ) -> Check:
     rules = read_rules(given)
     if isinstance(old, os.PathLike) and new is None:
         old, new = None, old
 
     reads_files = isinstance(old, os.PathLike) or isinstance(new, os.PathLike)
-    if not reads_files and how != capture.ReadOptions():
+    if not reads_files and how != ReadOptions():
         raise InvalidInput("A format, a key and options are for files, and neither side is one.")
 
     with performing(context, "read"):
@@ -54,7 +55,7 @@ def check(
         return result
 
 
-def _diff(context: Context, old: Side, new: Side | None, how: capture.ReadOptions) -> Diff:
+def _diff(context: Context, old: Side, new: Side | None, how: ReadOptions) -> Diff:
     if isinstance(old, os.PathLike) or isinstance(new, os.PathLike):
         from stillframe._operations.loose_files.comparing import compare
 
@@ -62,7 +63,7 @@ def _diff(context: Context, old: Side, new: Side | None, how: capture.ReadOption
 
     first = refs.resolve(context, old).holding
     if new is None:
-        return capture.status(context, (), (), EVERYTHING, against=first)
+        return status(context, (), (), EVERYTHING, against=first)
     second = refs.resolve(context, new).holding
     return Diff(lasting_reader(context, first), lasting_reader(context, second))
 

@@ -1,22 +1,24 @@
 """Converting results to JSON data, in the same way for the command line, HTTP and MCP."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any
 
 from stillframe._api.hint_wording import reword
 from stillframe._core.results import ChangeCounts, Snapshot
-from stillframe._diff.fields import FieldChange
 from stillframe._errors import HintedText
-from stillframe._merge.conflicts import DecidedConflict, MergeConflict
-from stillframe._operations.erase.results import Erasure
-from stillframe._operations.explain.diffs import Change, Diff
-from stillframe._operations.explain.explanation import Explanation, Pattern
-from stillframe._operations.upkeep.verification import Verification
 from stillframe._values.tagged import to_tagged
 from stillframe._values.times import format_time
+
+if TYPE_CHECKING:
+    from stillframe._diff.fields import FieldChange
+    from stillframe._operations.explain.diffs import Change, Diff
+    from stillframe._operations.explain.explanation import Explanation, Pattern
 
 _PLAIN = (str, int)
 
@@ -25,14 +27,8 @@ def to_json(result: Any) -> Any:
     """Return any result as JSON data. A diff's changes are left out, to be paged or streamed."""
     if result is None or isinstance(result, _PLAIN):
         return reword(result) if type(result) is HintedText else result
-    if isinstance(result, Diff):
-        return _diff(result)
-    if isinstance(result, Change):
-        return _change(result)
-    if isinstance(result, Explanation):
-        return _explanation(result)
-    if isinstance(result, MergeConflict | DecidedConflict):
-        return result.to_json()
+    if own_form := _OWN_FORMS.get(type(result).__name__):
+        return own_form(result)
     if is_dataclass(result):
         return _fields(result)
     if isinstance(result, Mapping):
@@ -49,9 +45,11 @@ def _fields(result: Any) -> dict[str, Any]:
         del data["existed"]
     elif isinstance(result, ChangeCounts) and result.unchanged is None:
         del data["unchanged"]
-    elif isinstance(result, Verification | Erasure):
-        data = {"ok": result.ok, **data}
     return data
+
+
+def _with_verdict(result: Any) -> dict[str, Any]:
+    return {"ok": result.ok, **_fields(result)}
 
 
 @cache
@@ -101,3 +99,15 @@ def _change(change: Change) -> dict[str, Any]:
 def _field_change(field: FieldChange) -> dict[str, Any]:
     old, new = to_tagged(field.old), to_tagged(field.new)
     return {"path": field.path, "change": field.change, "old": old, "new": new}
+
+
+# Classes go by their names here, so that a command loads only those that it returns.
+_OWN_FORMS: dict[str, Callable[[Any], Any]] = {
+    "Change": _change,
+    "DecidedConflict": methodcaller("to_json"),
+    "Diff": _diff,
+    "Erasure": _with_verdict,
+    "Explanation": _explanation,
+    "MergeConflict": methodcaller("to_json"),
+    "Verification": _with_verdict,
+}

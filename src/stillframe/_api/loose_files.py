@@ -13,7 +13,7 @@ from stillframe._core.access import performing
 from stillframe._core.check_results import Check
 from stillframe._core.context import Context
 from stillframe._core.name_rules import several
-from stillframe._operations.capture.capture import ReadOptions
+from stillframe._operations.capture.source_choice import ReadOptions
 from stillframe._operations.check.judging import judge
 from stillframe._operations.check.rules import Rules, read_rules
 from stillframe._operations.explain.diffs import Diff

@@ -6,7 +6,6 @@ Only a token's SHA-256 is stored. A token is long and random, so its hash needs 
 from __future__ import annotations
 
 import builtins
-import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -61,6 +60,8 @@ class Tokens:
             raise InvalidInput(f"A role is one of {', '.join(ROLES)}, not {role!r}.")
         if expires_in is not None and not timedelta() < expires_in <= _MAX_LIFETIME:
             raise InvalidInput("A token expires in the future, and within 100 years.")
+
+        import secrets
 
         secret = _PREFIX + secrets.token_urlsafe(_RANDOM_BYTES)
         with performing(context, "token-create", name), transaction(context) as work:

@@ -10,7 +10,7 @@ from stillframe._core.refs import HEAD
 from stillframe._errors import InvalidInput
 
 if TYPE_CHECKING:
-    from stillframe._operations.capture.capture import Location
+    from stillframe._operations.capture.source_choice import Location
     from stillframe._operations.conflict_files import Resolutions
     from stillframe._operations.transfer.results import Transfer
     from stillframe._records.selection import Names

@@ -15,7 +15,7 @@ from stillframe._core.restore_journal import InterruptedRestore
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
     from stillframe._merge.new_vectors import Embed
-    from stillframe._operations.capture.capture import Location
+    from stillframe._operations.capture.source_choice import Location
     from stillframe._operations.conflict_files import Resolutions
     from stillframe._operations.write_back.job import Restore
     from stillframe._records.selection import Names, Where

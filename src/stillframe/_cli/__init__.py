@@ -16,6 +16,9 @@ def main() -> NoReturn:
         # Imported here so that Ctrl-C is quiet during start-up too.
         from stillframe._cli.app import run
 
-        sys.exit(run())
+        status = run()
+        # On its way out, Python would search every object for cycles, several times.
+        gc.freeze()
+        sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(ExitStatus.INTERRUPTED)

@@ -1,6 +1,5 @@
 """Printing an error, with its details and its hint."""
 
-import traceback
 from collections.abc import Callable
 
 import click
@@ -37,6 +36,8 @@ def report(error: Exception) -> None:
         place = f"{error.filename}: " if error.filename else ""
         _error(f"{place}{error.strerror or error}.")
     else:
+        import traceback
+
         for each in hide_passwords("".join(traceback.format_exception(error))).splitlines():
             tell(each)
         _error("This is a fault in Stillframe. Please report it, with the lines above.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from stillframe._cli.terminal import Part, console, line
+from stillframe._cli.terminal import Part, console, is_terminal, line
 from stillframe._core.results import ChangeCounts, Snapshot, Version
 from stillframe._operations.explain.story.phrases import count as count
 
@@ -83,6 +83,6 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> Iterator[T
     is_used = [any(line(cell).plain for cell in column) for column in zip(*rows, strict=True)]
     top = [(name if used else "", "dim") for name, used in zip(headings, is_used, strict=True)]
     for text in columns([top, *rows]):
-        if console().is_terminal:
+        if is_terminal():
             text.truncate(console().width, overflow="ellipsis")
         yield text

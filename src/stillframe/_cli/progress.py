@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING
 
-from stillframe._cli.terminal import console, visible
+from stillframe._cli.terminal import console, is_terminal, visible
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -23,7 +23,7 @@ class ProgressBar:
         self._display: Progress | None = None
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:
-        if not console(stderr=True).is_terminal:
+        if not is_terminal(stderr=True):
             return
 
         with self._lock:

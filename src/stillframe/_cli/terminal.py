@@ -2,12 +2,12 @@
 
 import io
 import json
+import os
 import sys
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
 from rich.text import Text
 
 from stillframe._api.hint_wording import reword
@@ -15,21 +15,48 @@ from stillframe._cli.passwords import hide_passwords
 from stillframe._operations.explain.story.visible import visible as visible
 from stillframe._operations.explain.story.visible import with_steady_arrows
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# With these, rich takes any stream for a terminal.
+_TERMINAL_VARIABLES = ("FORCE_COLOR", "TTY_COMPATIBLE")
+
 # Text, styled text, or text with the name of its style.
 Part = str | Text | tuple[str, str]
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError
-
-
 @cache
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    class PipeConsole(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError
+
+    _escape_unencodable(sys.stderr if stderr else sys.stdout)
+    return PipeConsole(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def is_terminal(*, stderr: bool = False) -> bool:
+    """Rich has the last word. It is slow to load, so it is not asked about a plain pipe or file."""
     stream = sys.stderr if stderr else sys.stdout
-    if isinstance(stream, io.TextIOWrapper):
+    is_plain = isinstance(stream, io.TextIOWrapper) and not stream.isatty()
+    if is_plain and not any(it in os.environ for it in _TERMINAL_VARIABLES):
+        return False
+    return console(stderr=stderr).is_terminal
+
+
+def _escape_unencodable(stream: object) -> None:
+    if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
         stream.reconfigure(errors="backslashreplace")
-    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def _print(text: Text, *, stderr: bool = False) -> None:
+    if is_terminal(stderr=stderr):
+        console(stderr=stderr).print(text)
+    elif stream := sys.stderr if stderr else sys.stdout:
+        _escape_unencodable(stream)
+        print(text.plain, file=stream, flush=True)
 
 
 def line(*parts: Part) -> Text:
@@ -46,17 +73,17 @@ def line(*parts: Part) -> Text:
 
 
 def say(*parts: Part) -> None:
-    console().print(line(*parts))
+    _print(line(*parts))
 
 
 def say_lines(lines: Iterable[Text], *, stderr: bool = False) -> None:
     for each in lines:
-        console(stderr=stderr).print(each)
+        _print(each, stderr=stderr)
 
 
 def tell(*parts: Part) -> None:
     """Print a line on stderr, which is for everything but the result."""
-    console(stderr=True).print(line(*parts))
+    _print(line(*parts), stderr=True)
 
 
 def warn(*messages: str) -> None:

@@ -1,13 +1,10 @@
 """The events that subscribers receive after a commit."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from stillframe._core.check_results import Check
 from stillframe._core.results import Snapshot, Version
-
-_log = logging.getLogger("stillframe")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,4 +57,7 @@ class Subscribers:
             try:
                 callback(event)
             except Exception:
-                _log.exception("A subscriber failed on %s", type(event).__name__)
+                import logging
+
+                log = logging.getLogger("stillframe")
+                log.exception("A subscriber failed on %s", type(event).__name__)

@@ -43,9 +43,12 @@ def rules_of(record: str, key: Key) -> Masking:
 
 
 def keyless_rules(record: str | None) -> Masking | None:
+    if not record:
+        return None
+
     from stillframe._masking.rules import keyless
 
-    return keyless(record) if record else None
+    return keyless(record)
 
 
 def masked_records(

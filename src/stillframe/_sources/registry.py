@@ -268,10 +268,11 @@ def _has_content(file: InputFile) -> bool:
 
 
 def _best_format(file: InputFile, expected: FileFormat | None = None) -> FileFormat | None:
-    scores = {}
+    scores = file.scores
     try:
         for name in _FILE_MODULES:
-            scores[name] = format_named(name).recognises(file)
+            if name not in scores:
+                scores[name] = format_named(name).recognises(file)
             if scores[name] == _CERTAIN:
                 break
     except GZIP_ERRORS:

@@ -6,6 +6,7 @@ and suffix are kept, and a long middle is compressed with the base's middle as i
 
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 import ormsgpack
@@ -103,6 +104,23 @@ def folded(first: bytes, second: bytes) -> bytes:
 def unpack_whole(packed: bytes) -> bytes:
     """Raise one of `UNPACK_FAILURES`, or return bytes that the caller must still hash."""
     return packed[1:] if packed[:1] == _RAW else _decompress(_codecs.decompressor, packed[1:])
+
+
+def unpack_compressed(rows: dict[bytes, bytes]) -> dict[bytes, bytes]:
+    """As `unpack_whole` for the rows that are compressed. It lets go of the GIL once.
+
+    It returns none of them if any is damaged, or if together they are very large.
+    """
+    frames = {hash: memoryview(it)[1:] for hash, it in rows.items() if it[:1] == _ZSTD}
+    if frames and "multi_decompress_to_buffer" in zstandard.backend_features:
+        with suppress(*UNPACK_FAILURES):
+            sizes = list(map(zstandard.frame_content_size, frames.values()))
+            if min(sizes) > 0 and sum(sizes) <= MAX_BLOCK_BYTES:
+                found = _codecs.decompressor.multi_decompress_to_buffer(
+                    cast(Any, [*frames.values()])
+                )
+                return {hash: found[index].tobytes() for index, hash in enumerate(frames)}
+    return {}
 
 
 def unpack_patches(chain: Iterable[bytes], base: bytes) -> bytes:

@@ -1,38 +1,34 @@
-"""`capture` and `status`: reading a source, and committing it or comparing it with head."""
+"""`capture`: reading a source, and committing it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Literal
 
 from stillframe._core import recorded_locations, refs, restore_journal, stale_sources
 from stillframe._core.check_results import Check
-from stillframe._core.context import Context, holding_of
+from stillframe._core.context import Context
 from stillframe._core.failed_checks import last_good
 from stillframe._core.results import Snapshot, Version, short_version_id
 from stillframe._core.snapshot_writes import Labels
 from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken, require_kind
-from stillframe._errors import InvalidInput, SourceError, with_hint
+from stillframe._errors import with_hint
 from stillframe._masking import incoming
 from stillframe._operations.capture import live_sources, members, permissions
 from stillframe._operations.capture.head_commit import TimelinePosition, commit_reading, is_head
+from stillframe._operations.capture.source_choice import (
+    Location,
+    ReadOptions,
+    choose_source,
+)
 from stillframe._operations.capture.source_reader import SourceReader
-from stillframe._operations.check.gate import Gate
-from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.explain.version_counts import counted_version
 from stillframe._records.file_records import FILES
-from stillframe._records.selection import Selection
 from stillframe._sources import registry
 from stillframe._sources.stored_hints import as_shown
 from stillframe._storage.rows import Holding, SourceRow
-
-if TYPE_CHECKING:
-    from stillframe._masking.rules import Masking
-
-Location = str | os.PathLike[str]
 
 _ATTEMPTS = 5
 
@@ -52,20 +48,6 @@ class Capture:
     check: Check | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """How to read a source. None keeps the setting from the last capture of the same location."""
-
-    format: str | None = None
-    key: Sequence[str] | None = None
-    options: Mapping[str, str] | None = None
-    records_only: bool | None = None
-    mask: "Masking | Literal[False] | None" = None
-    salvage: bool = False
-    only_if_changed: bool = False
-    gate: Gate = field(default_factory=Gate)
-
-
 class Unchanged(Exception):
     """Raised with `only_if_changed` when the source matches head. Nothing was stored."""
 
@@ -82,50 +64,6 @@ def capture_source(
     return _capture(context, locations, how, labels)
 
 
-def status(
-    context: Context,
-    locations: Sequence[Location],
-    ignore: Sequence[str],
-    selection: Selection,
-    against: Holding | None = None,
-) -> Diff:
-    """Compare head, or else the state `against`, with a source as it is now."""
-    head = context.store.versions.head(context.timeline) if locations else refs.head_of(context)
-    last = head.source if head else None
-    source = choose_source(context, locations, ReadOptions(), last)
-    if last and locations:
-        source = comparable_with(context, source, last)._replace(key=last.key)
-
-    staged = Staged(context)
-    reader = SourceReader(context, staged, source, head)
-    holding, _ = read_source(reader, salvage=False, like=last)
-    return Diff(
-        staged.reader(against or holding_of(head)),
-        staged.reader(holding),
-        ignore=ignore,
-        selection=selection,
-        file_name=file_name(source),
-        notes=left_out(staged),
-    )
-
-
-def left_out(staged: Staged) -> list[str]:
-    """Return the warnings about files that were not read, which a diff cannot call unchanged."""
-    return [as_shown(it) for it in dict.fromkeys(staged.warnings) if it.startswith("Left out")]
-
-
-def comparable_with(context: Context, source: SourceRow, other: SourceRow) -> SourceRow:
-    """Return a source in the format of another, if just one of the two is plain files.
-
-    So a graph that is damaged past recognition is an error, and not text.
-    """
-    is_mixed = [source.format, other.format].count(FILES) == 1
-    if not is_mixed or source.format_was_given or "database" in (source.kind, other.kind):
-        return source
-    alike = members.source_at(context, recorded_locations.shown(context, source), other.format)
-    return source._replace(kind=alike.kind, locations=alike.locations, format=alike.format)
-
-
 def unread_warnings(context: Context) -> tuple[str, ...]:
     """Return warnings for a snapshot of head, where the user may expect a source to be read."""
     head = refs.head_of(context)
@@ -137,58 +75,6 @@ def unread_warnings(context: Context) -> tuple[str, ...]:
             f" {', '.join(head.source.locations)} was not read. Name it to capture it.",
         )
     return ()
-
-
-def choose_source(
-    context: Context, locations: Sequence[Location], how: ReadOptions, last: SourceRow | None
-) -> SourceRow:
-    """Return the source at `locations`, or else the timeline's last one, with `how` applied."""
-    if locations:
-        source = _named_source(context, locations, how, last)
-    elif last:
-        recorded_locations.require_named(context, last, "Give it as the SOURCE.")
-        source = last
-        if how.format or not (last.kind == "database" or last.format_was_given):
-            with suppress(SourceError):
-                source = _named_source(context, recorded_locations.shown(context, last), how, last)
-    else:
-        raise InvalidInput(
-            f"Timeline {context.timeline} has no source.",
-            hint="`repo.capture(SOURCE)` captures one.",
-        )
-
-    is_as_before = last and recorded_locations.is_same_place(context, last, source)
-    if last and is_as_before and not how.format and _keeps_format(context, last, source):
-        source = source._replace(format=last.format)
-    usual = last if last and is_as_before else source
-    source = source._replace(
-        key=usual.key if how.key is None else tuple(how.key),
-        options=usual.options if how.options is None else tuple(sorted(how.options.items())),
-        records_only=usual.records_only if how.records_only is None else how.records_only,
-        masking=incoming.chosen_record(how.mask, context.mask_key, last),
-    )
-    check_source_options(source)
-    return source
-
-
-def _keeps_format(context: Context, last: SourceRow, source: SourceRow) -> bool:
-    """Return whether the two formats overlap, so that changing over would change the records."""
-    if "database" in (last.kind, source.kind):
-        return False
-    if registry.format_named(source.format).overlapped_by == last.format:
-        return True
-    if registry.format_named(source.format).once_read_as == last.format:
-        return members.later_format(context, last) == source.format
-    if registry.format_named(last.format).overlapped_by != source.format:
-        return False
-    # An empty graph does not show yet which of the two it is in.
-    return bool(context.reader(holding_of(context.store.versions.head(context.timeline))).state)
-
-
-def check_source_options(source: SourceRow) -> None:
-    registry.check_options(source.format, dict(source.options))
-    if source.kind == "database" and source.key:
-        live_sources.require_takes_key(source)
 
 
 def file_name(source: SourceRow | None) -> str:
@@ -236,24 +122,12 @@ def _capture(
         permissions.remember_modes(context, source, modes)
 
     warnings = [*staged.warnings, *extras.warnings, *incoming.change_warnings(source, last)]
-    if last and not recorded_locations.is_same_place(context, last, source):
-        warnings.append(
-            with_hint(
-                f"Timeline {timeline} last captured {', '.join(last.locations)}.",
-                "If this source is unrelated, give it its own timeline"
-                " with `stillframe.open(timeline=...)`.",
-            )
-        )
     is_as_last = last is not None and (last.locations, last.format) == source[1:3]
     if source.format == FILES and not (source.format_was_given or is_as_last):
         warnings.insert(
             0, f"{', '.join(source.locations)}: in no known format, so taken as plain files."
         )
-    if source.kind == "files" and source.format != FILES and any(map(os.path.isdir, locations)):
-        warnings.append(
-            "A folder among several sources stands for the files that it holds now."
-            " To take in a new file, name the sources again."
-        )
+    warnings += _place_warnings(context, timeline, locations, source, last)
     if was_stale and head and head.holding.state != holding.state:
         warnings.append(
             "A pull or a merge had moved head without writing the source. This capture records"
@@ -268,6 +142,26 @@ def _capture(
     return Capture(
         snapshot, new_version, extras.keyed_by or "id", tuple(map(as_shown, warnings)), check
     )
+
+
+def _place_warnings(
+    context: Context,
+    timeline: str,
+    locations: Sequence[Location],
+    source: SourceRow,
+    last: SourceRow | None,
+) -> Iterator[str]:
+    if last and not recorded_locations.is_same_place(context, last, source):
+        yield with_hint(
+            f"Timeline {timeline} last captured {', '.join(last.locations)}.",
+            "If this source is unrelated, give it its own timeline"
+            " with `stillframe.open(timeline=...)`.",
+        )
+    if source.kind == "files" and source.format != FILES and any(map(os.path.isdir, locations)):
+        yield (
+            "A folder among several sources stands for the files that it holds now."
+            " To take in a new file, name the sources again."
+        )
 
 
 def read_source(
@@ -314,38 +208,4 @@ def read_source(
         )
     reader.staged.warnings += members.later_format_warnings(context, source)
     modes = permissions.modes_of(files)
-    return reader.files(files, members.digests_of(files), salvage=salvage), modes
-
-
-def _named_source(
-    context: Context, locations: Sequence[Location], how: ReadOptions, last: SourceRow | None
-) -> SourceRow:
-    if any(isinstance(it, str) and "://" in it for it in locations):
-        if len(locations) > 1:
-            raise InvalidInput("A source is files, a folder, or one address.")
-        return live_sources.at_address(context, str(locations[0]))
-
-    recorded = tuple(sorted({recorded_locations.record_path(context, it) for it in locations}))
-    format = how.format or (FILES if "gitignore" in (how.options or ()) else None)
-    if not format and last and last.locations == recorded:
-        # A store stays what it was, so that one which is emptied or damaged is not taken as files.
-        if last.kind == "database":
-            return last
-        if last.format_was_given:
-            format = last.format
-        elif last.format == FILES:
-            # Notes stay notes, even once a file among them looks like a graph.
-            return members.source_at(context, locations, FILES)
-    if store := live_sources.at_paths(context, locations, format):
-        return store
-
-    if format or last is None or last.locations != recorded:
-        has_options = bool(how.options or how.key)
-        source = members.source_at(context, locations, format, has_options=has_options)
-        return source._replace(format_was_given=format is not None)
-
-    # Keep the last format if the file is too damaged to recognise.
-    with suppress(SourceError):
-        if (source := members.source_at(context, locations, None)).format != FILES:
-            return source
-    return members.source_at(context, locations, last.format)
+    return reader.files(files, salvage=salvage), modes

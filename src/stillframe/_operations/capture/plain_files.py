@@ -10,8 +10,9 @@ from typing import IO, cast
 from stillframe._core import recorded_locations
 from stillframe._core.context import Context
 from stillframe._errors import InvalidInput, SourceError
+from stillframe._operations.capture.hashing_stream import HashingStream
 from stillframe._operations.capture.members import listing, unreadable_as_error
-from stillframe._operations.capture.source_reader import HashingStream, SourceReader, changed_error
+from stillframe._operations.capture.source_reader import SourceReader, changed_error
 from stillframe._records import roots
 from stillframe._records.file_records import BYTES, FILES, FOLDER, LINK, RECORDS, SINGLE_FILE, TEXT
 from stillframe._records.record import Fields, Record
@@ -133,7 +134,7 @@ class TreeReading:
         source, seen = self._source, HashingStream(stream)
         is_alone = source.kind == "file"
         records = read_content(name, cast(IO[bytes], seen), source.key, is_alone=is_alone)
-        self.digests[name] = digest = seen.digest.digest()
+        self.digests[name] = digest = seen.digest()
 
         value = records[0].value
         self._has_empty_list |= [] in (value.get("items"), *value.get("properties", {}).values())
@@ -147,7 +148,7 @@ class TreeReading:
             is_small = seen.size_bytes < _SMALL_BYTES
             content = again.read(_SMALL_BYTES) if is_small else cast(IO[bytes], again)
             root = put_bytes(blocks, content, similar=similar)
-            if again.digest.digest() != digest:
+            if again.digest() != digest:
                 raise changed_error()
             self._originals.append(roots.OriginalFile(name, again.size_bytes, digest, root))
         return records

@@ -1,8 +1,8 @@
 """Reading a source into staged blocks."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import IO, Any, NamedTuple, cast
 
 from stillframe._core import recorded_locations
@@ -13,6 +13,7 @@ from stillframe._errors import SnapshotCorrupted, SourceError, with_hint
 from stillframe._masking.incoming import masked_records
 from stillframe._operations.capture import parallel
 from stillframe._operations.capture.changed_lines import LineReader
+from stillframe._operations.capture.hashing_stream import HashingStream
 from stillframe._operations.capture.members import (
     Digests,
     Members,
@@ -32,6 +33,7 @@ from stillframe._sources import corrections, registry
 from stillframe._sources.files.interface import InputFile, Memo, Reading
 from stillframe._sources.files.line_rules import NeedsFullRead
 from stillframe._sources.live.interface import ChangedWhileReading, LiveSource
+from stillframe._storage.background import in_background
 from stillframe._storage.features import DECODED_CHUNKS
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 from stillframe._tree.chunks import put_bytes
@@ -56,16 +58,18 @@ class SourceReader(NamedTuple):
     def files(
         self,
         files: Members,
-        digests: Digests,
+        digests: Digests | None = None,
         *,
         salvage: bool = False,
         memo: Memo | None = None,
         to_edit: bool = False,
     ) -> Holding:
-        """Stage records and originals. Raise `Overtaken` if the files differ from `digests`.
+        """Stage records and originals. Raise `Overtaken` if the files change meanwhile.
 
-        With `to_edit`, an earlier reading of the same bytes is used only if it is today's too.
+        `digests` are those of the files, if the caller has looked at them already. With `to_edit`,
+        an earlier reading of the same bytes is used only if it is today's too.
         """
+        digests = self._first_digests(files) if digests is None else digests
         if self.previous and self._is_unchanged(digests):
             is_current = corrections.is_corrected(self.staged.reader(self.previous.holding))
             if is_current or not (to_edit and self._was_misread(files)):
@@ -81,6 +85,14 @@ class SourceReader(NamedTuple):
             with suppress(NeedsFullRead):
                 return self._changed_lines(by_line, files, digests)
             return self._all_lines(by_line, files, digests)
+
+    def _first_digests(self, files: Members) -> Digests:
+        """Hash the files on another core, while this one checks what a read by line builds on."""
+        digests = in_background(partial(digests_of, files))
+        has_line_rules = registry.format_named(self.source.format).line_rules is not None
+        if self.previous and has_line_rules and self.source.keeps_originals:
+            self._is_intact(self.previous.holding)
+        return digests()
 
     def _changed_lines(self, by_line: LineReader, files: Members, digests: Digests) -> Holding:
         previous = self.previous_reader()
@@ -246,9 +258,9 @@ class SourceReader(NamedTuple):
                     similar=similar.get(name),
                     base64_after=self._base64_after(file),
                 )
-            if seen.digest.digest() != digests[name]:
+            if seen.digest() != digests[name]:
                 raise changed_error()
-            kept.append(roots.OriginalFile(name, seen.size_bytes, seen.digest.digest(), root))
+            kept.append(roots.OriginalFile(name, seen.size_bytes, seen.digest(), root))
 
         originals = roots.put_originals(self.staged.blocks, roots.Originals(format, tuple(kept)))
         if previous and previous.holding.originals:
@@ -293,19 +305,6 @@ class SourceReader(NamedTuple):
         except SnapshotCorrupted:
             return None
         return self.staged.reader(self.previous.holding)
-
-
-class HashingStream:
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self.digest = hashlib.sha256()
-        self.size_bytes = 0
-
-    def read(self, size: int) -> bytes:
-        data = self._stream.read(size)
-        self.digest.update(data)
-        self.size_bytes += len(data)
-        return data
 
 
 @contextmanager

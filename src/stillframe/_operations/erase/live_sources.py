@@ -9,7 +9,9 @@ from stillframe._core.context import Context, own_source
 from stillframe._core.snapshot_writes import Labels
 from stillframe._errors import Conflict, DataLoss, InvalidInput
 from stillframe._merge.rewriting import rewrite
-from stillframe._operations.capture.capture import ReadOptions, Unchanged, capture_source, status
+from stillframe._operations.capture.capture import Unchanged, capture_source
+from stillframe._operations.capture.source_choice import ReadOptions
+from stillframe._operations.capture.status import status
 from stillframe._operations.erase.holding_edits import Erased
 from stillframe._operations.erase.planning import Plan
 from stillframe._operations.erase.table_cells import with_nulls

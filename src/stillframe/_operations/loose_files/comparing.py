@@ -7,7 +7,9 @@ from stillframe._core import refs
 from stillframe._core.context import Context
 from stillframe._core.staged_work import Staged
 from stillframe._operations.capture import capture, members
+from stillframe._operations.capture.source_choice import ReadOptions, choose_source, comparable_with
 from stillframe._operations.capture.source_reader import SourceReader
+from stillframe._operations.capture.status import left_out
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.loose_files.texts import content_of
 from stillframe._records.file_records import FILES
@@ -22,7 +24,7 @@ from stillframe._storage.rows import SourceRow
 def compare(
     context: Context,
     sides: Sequence[Path | str],
-    how: capture.ReadOptions,
+    how: ReadOptions,
     ignore: Sequence[str],
     selection: Selection,
 ) -> Diff:
@@ -31,9 +33,7 @@ def compare(
     last = next((it.version.source for it in targets.values() if it.version), None)
     staged = Staged(context)
 
-    sources = {
-        it: capture.choose_source(context, [it], how, last) for it in sides if it not in targets
-    }
+    sources = {it: choose_source(context, [it], how, last) for it in sides if it not in targets}
     graphs = (it for it in sources.values() if it.format != FILES)
     model = last or next(graphs, None) or [*sources.values()][-1]
 
@@ -43,7 +43,7 @@ def compare(
             states.append(staged.reader(targets[side].holding))
             continue
 
-        source = capture.comparable_with(context, sources[side], model)
+        source = comparable_with(context, sources[side], model)
         if source.kind != "database" and not how.format:
             wider = registry.format_named(source.format).overlapped_by
             if wider and wider in (it.format for it in (model, *sources.values())):
@@ -56,7 +56,7 @@ def compare(
         holding, _ = capture.read_source(reader, salvage=False, like=model)
         states.append(staged.reader(holding))
         name = capture.file_name(source)
-    notes = capture.left_out(staged)
+    notes = left_out(staged)
     return Diff(*states, ignore=ignore, selection=selection, file_name=name, notes=notes)
 
 

@@ -17,15 +17,9 @@ from stillframe._core.snapshot_writes import Labels
 from stillframe._core.transaction import Overtaken
 from stillframe._errors import InvalidInput, SourceError, StillframeError, import_extra
 from stillframe._operations.capture import live_sources
-from stillframe._operations.capture.capture import (
-    Capture,
-    Location,
-    ReadOptions,
-    Unchanged,
-    capture_source,
-    choose_source,
-)
+from stillframe._operations.capture.capture import Capture, Unchanged, capture_source
 from stillframe._operations.capture.plain_files import tree_of
+from stillframe._operations.capture.source_choice import Location, ReadOptions, choose_source
 from stillframe._operations.upkeep.retention import Pruning, prune
 from stillframe._operations.watch.folder_activity import folder_ticks
 from stillframe._operations.watch.store_activity import StoreActivity

@@ -10,7 +10,8 @@ from stillframe._core.context import Context
 from stillframe._core.refs import ResolvedRef
 from stillframe._errors import InvalidInput, SourceError
 from stillframe._operations.capture import live_sources, members
-from stillframe._operations.capture.capture import check_source_options, file_name
+from stillframe._operations.capture.capture import file_name
+from stillframe._operations.capture.source_choice import check_source_options
 from stillframe._records.file_records import FILES
 from stillframe._sources import registry
 from stillframe._sources.files.interface import InputFile, plain_name

@@ -67,6 +67,11 @@ class InputFile:
         with self._open(is_gzipped=is_gzip(self.path)) as stream:
             return stream.read(_HEAD_BYTES)
 
+    @cached_property
+    def scores(self) -> dict[str, int]:
+        """What each format's `recognises` has said of this file so far."""
+        return {}
+
     def error(self, cause: str, *, line: int | None = None, hint: str | None = None) -> SourceError:
         """Return an error that names this file and, if it is given, the line."""
         if self.path.is_file() and not self.path.stat().st_size:
