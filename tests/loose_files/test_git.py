@@ -166,3 +166,18 @@ def test_a_pager_that_quits_is_no_failure_of_the_driver(git):
             ["git", "diff"], cwd=git.folder, stdout=closed_pipe, stderr=subprocess.PIPE
         )
     assert done.stderr == b""
+
+
+def test_a_key_in_the_attributes_identifies_rows_that_were_renumbered(git):
+    for key in ("full name", "p", "full name"):
+        git.install("*.csv", "--key", key)
+    attributes = (git.folder / ".gitattributes").read_bytes()
+    git.install("*.csv")
+    assert (git.folder / ".gitattributes").read_bytes() == attributes
+
+    head = b"id,full name,p\n"
+    base, ours, theirs = b"1,Ada,x\n2,Bob,y\n", b"2,Ada,x\n1,Bob,y\n", b"1,Ada,z\n2,Bob,y\n"
+    result, _ = git.merge("g.csv", head + base, head + ours, head + theirs)
+
+    assert result == head + b"2,Ada,z\n1,Bob,y\n"
+    assert "No record differs" in git("diff", "HEAD~2", "HEAD~1")

@@ -113,9 +113,9 @@ def diff_with_file(
         return comparing.compare(repo._context, sides, how, ignore, Selection.of(**selection))
 
 
-def diff_versions(old: InputFile, new: InputFile) -> Diff:
+def diff_versions(old: InputFile, new: InputFile, key: tuple[str, ...] = ()) -> Diff:
     """Compare two versions of a file, as git hands them to a driver."""
-    return _lasting(lambda context: comparing.compare_versions(context, old, new))
+    return _lasting(lambda context: comparing.compare_versions(context, old, new, key))
 
 
 def _lasting(compare: Callable[[Context], Diff]) -> Diff:

@@ -19,7 +19,7 @@ from stillframe._operations.explain.story.entries import entry_of
 from stillframe._operations.explain.story.fields import details
 from stillframe._operations.explain.story.listing import names_in
 from stillframe._operations.explain.story.value_text import spelled
-from stillframe._operations.loose_files.git_setup import merge_as_git_does
+from stillframe._operations.loose_files.git_setup import key_in_attributes, merge_as_git_does
 from stillframe._operations.loose_files.markers import (
     marked_conflicts,
     with_markers,
@@ -44,7 +44,11 @@ def merge_driver(files: tuple[str, str, str], marker_size: int, path: str) -> No
     """Merge the base, ours and theirs into ours. Any status but 0 tells git of a conflict."""
     paths = ThreeSides(*map(Path, files))
     request = FileMergeRequest(
-        paths=paths, output=paths.ours, name=Path(path).name, marker_size=marker_size
+        paths=paths,
+        output=paths.ours,
+        name=Path(path).name,
+        key=key_in_attributes(path),
+        marker_size=marker_size,
     )
     try:
         result = loose_files.run_merge(request)
@@ -96,7 +100,7 @@ def _show_diff(words: Sequence[str]) -> None:
     try:
         if any(marked_conflicts(_text_of(it)) for it in (old, new)):
             warn(f"{new_path}: showing lines, not records. It has conflict markers.")
-        elif changes := loose_files.diff_versions(old, new):
+        elif changes := loose_files.diff_versions(old, new, key_in_attributes(new_path)):
             say_lines(diff_lines(changes, more="", whole=True))
             return
         else:

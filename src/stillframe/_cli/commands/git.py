@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from stillframe._cli import git_drivers
+from stillframe._api.capture_methods import key_fields
+from stillframe._cli import git_drivers, parameters
 from stillframe._cli.declarations import argument
 from stillframe._cli.formatting import count
 from stillframe._cli.invocation import Invocation, command
@@ -21,15 +22,18 @@ from stillframe._operations.loose_files.git_setup import install_drivers
     nargs=-1,
     required=False,
 )
-def install(call: Invocation, patterns: Sequence[str]) -> None:
+@parameters.key
+def install(call: Invocation, patterns: Sequence[str], key: str | None) -> None:
     """Make `git diff` show records and `git merge` merge them, in this git repository.
 
     Examples:
       stillframe git install
       stillframe git install 'data/*.csv' memory.jsonl
+      stillframe git install graph.graphml --key name
     """
     # Git runs drivers in the working tree, and -P keeps Python from importing what is there.
-    setup = install_drivers([sys.executable, "-P", "-m", "stillframe"], patterns)
+    program = [sys.executable, "-P", "-m", "stillframe"]
+    setup = install_drivers(program, patterns, key_fields(key) or ())
 
     call.report(setup, f"git now compares and merges the records of: {' '.join(setup.patterns)}")
     if setup.added and not call.as_json:

@@ -60,7 +60,9 @@ def compare(
     return Diff(*states, ignore=ignore, selection=selection, file_name=name, notes=notes)
 
 
-def compare_versions(context: Context, old: InputFile, new: InputFile) -> Diff:
+def compare_versions(
+    context: Context, old: InputFile, new: InputFile, key: tuple[str, ...]
+) -> Diff:
     """Compare the records of two files that go by other names. An empty file has none."""
     staged = Staged(context)
 
@@ -71,7 +73,7 @@ def compare_versions(context: Context, old: InputFile, new: InputFile) -> Diff:
             return staged.reader(EMPTY)
         wider = (it.name for it in formats.values() if it.name == formats[file].overlapped_by)
         format_name = next(wider, formats[file].name)
-        source = SourceRow("file", (file.name,), format_name, records_only=True)
+        source = SourceRow("file", (file.name,), format_name, key, records_only=True)
         reader = SourceReader(context, staged, source, None)
         return staged.reader(reader.files({"": file}, members.digests_of({"": file})))
 

@@ -5,18 +5,21 @@ import os
 import re
 import shlex
 import subprocess
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from stillframe._errors import FeatureNotAvailable, InvalidInput, StorageError
 from stillframe._sources import registry
 from stillframe._storage.atomic_files import atomically_written
 
 _ATTRIBUTES = "diff=stillframe merge=stillframe"
+# Its value lists the key's fields. They are percent-encoded, since git ends a value at a space.
+_KEY_ATTRIBUTE = "stillframe-key"
 # Files with these suffixes are often no graph, or no text.
 _DOUBTFUL_SUFFIXES = {".json", ".jsonl", ".ndjson", ".xml", ".parquet"}
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,13 @@ class GitSetup:
     added: tuple[str, ...]
 
 
-def install_drivers(program: Sequence[str], patterns: Sequence[str]) -> GitSetup:
+def install_drivers(
+    program: Sequence[str], patterns: Sequence[str], key: Sequence[str] = ()
+) -> GitSetup:
     """Set up the git repository around the working folder. `program` runs Stillframe."""
-    chosen = tuple(dict.fromkeys(patterns or _usual_patterns()))
-    lines = {pattern: os.fsencode(f"{_quoted(pattern)} {_ATTRIBUTES}") for pattern in chosen}
+    if key and not patterns:
+        raise InvalidInput("A key needs a pattern for the files that have it. Nothing was changed.")
+    chosen = {pattern: _quoted(pattern) for pattern in patterns or _usual_patterns()}
 
     top = _git("rev-parse", "--show-toplevel")
     if top.returncode:
@@ -43,13 +49,27 @@ def install_drivers(program: Sequence[str], patterns: Sequence[str]) -> GitSetup
 
     _configure(shlex.join([*program, "git"]))
     old = path.read_bytes() if path.exists() else b""
-    present = {it.strip() for it in old.removeprefix(_BYTE_ORDER_MARK).splitlines()}
-    added = tuple(it for it in chosen if lines[it] not in present)
+    present = [os.fsdecode(it.strip()) for it in old.removeprefix(BOM_UTF8).splitlines()]
+    lines = {pattern: _line_to_add(it, key, present) for pattern, it in chosen.items()}
+    added = tuple(filter(lines.get, chosen))
     if added:
         with atomically_written(path) as stream:
             # The last line wins. The user's own overrule the usual patterns, but not named ones.
             stream.write(_with_lines(old, [lines[it] for it in added], at_end=bool(patterns)))
-    return GitSetup(str(path), chosen, added)
+    return GitSetup(str(path), tuple(chosen), added)
+
+
+def key_in_attributes(path: str) -> tuple[str, ...]:
+    """Return the key that git's attributes give to a path. It is empty if they give none."""
+    try:
+        answer = _git("check-attr", "-z", _KEY_ATTRIBUTE, "--", path).stdout
+    except FeatureNotAvailable:
+        return ()
+    # The answer is the path, the attribute and its value.
+    value = os.fsdecode(answer.removesuffix(b"\0").rpartition(b"\0")[2])
+    if value in ("unspecified", "unset", "set"):
+        return ()
+    return tuple(unquote(field) for field in value.split(",") if field)
 
 
 def merge_as_git_does(base: str, ours: str, theirs: str, marker_size: int) -> bool:
@@ -57,6 +77,17 @@ def merge_as_git_does(base: str, ours: str, theirs: str, marker_size: int) -> bo
     labels = ("-L", "ours", "-L", "base", "-L", "theirs")
     done = _git("merge-file", f"--marker-size={marker_size}", *labels, "--", ours, base, theirs)
     return done.returncode == 0
+
+
+def _line_to_add(pattern: str, key: Sequence[str], present: Sequence[str]) -> bytes:
+    """Return the line that a quoted pattern needs, which is empty if `present` will do."""
+    plain = f"{pattern} {_ATTRIBUTES}"
+    keyed = f"{plain} {_KEY_ATTRIBUTE}="
+    with_keys = [it for it in present if it.startswith(keyed)]
+    if not key:
+        return b"" if plain in present or with_keys else os.fsencode(plain)
+    line = keyed + ",".join(quote(os.fsencode(field), safe=":/") for field in key)
+    return b"" if with_keys[-1:] == [line] else os.fsencode(line)
 
 
 def _usual_patterns() -> list[str]:
@@ -94,7 +125,7 @@ def _with_lines(old: bytes, lines: Sequence[bytes], *, at_end: bool) -> bytes:
     new = b"".join(line + newline for line in lines)
     if at_end:
         return old + (newline if old and not old.endswith(b"\n") else b"") + new
-    rest = old.removeprefix(_BYTE_ORDER_MARK)
+    rest = old.removeprefix(BOM_UTF8)
     return old[: len(old) - len(rest)] + new + rest
 
 
