@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -196,3 +198,25 @@ def test_a_revert_that_mixes_directions_says_so(shell, tmp_path):
         shell("snap", path)
 
     assert "mixes directed and undirected" in shell("revert", "head~1").err
+
+
+def test_a_revert_names_the_database_that_it_wrote(shell, tmp_path):
+    def run(sql):
+        with closing(sqlite3.connect(tmp_path / "app.db")) as database:
+            database.executescript(sql)
+
+    run("CREATE TABLE people (id TEXT PRIMARY KEY, born); INSERT INTO people VALUES ('ada', 1815)")
+    shell("snap", "app.db")
+    run("UPDATE people SET born = 1851")
+    shell("snap", "--name", "import")
+
+    assert "Would write app.db" in shell("revert", "import", "--dry-run").out
+    lines = shell("revert", "import").out.splitlines()
+    assert lines[0] == "Reverted import"
+    assert "Wrote app.db" in lines
+    assert "Wrote" not in shell("restore", "head").out
+
+
+def test_a_users_message_is_not_taken_for_having_nothing_to_do(shell, table):
+    out = shell("restore", "bad", "--dry-run", "--message", "There is nothing to do: really").out
+    assert "This was a dry run" in out

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from stillframe._diff import line_merge
-from stillframe._diff.line_merge import differing_lines, merge_by_line
+from stillframe._diff.line_merge import differing_lines, their_hunks
 
 
 @pytest.fixture(autouse=True, params=["aligned", "cut at anchors"])
@@ -23,8 +23,8 @@ def applied(text, hunks, other):
 
 
 def merged(base, ours, theirs):
-    hunks = merge_by_line(base, ours, theirs)
-    return None if hunks is None else applied(ours, hunks, theirs)
+    hunks = list(their_hunks(base, ours, theirs))
+    return None if None in hunks else applied(ours, hunks, theirs)
 
 
 def test_hunks_are_whole_lines_that_lead_from_one_text_to_the_other():

@@ -5,6 +5,8 @@ from datetime import date
 import pytest
 
 import stillframe
+from stillframe._operations.write_back.job import Request
+from stillframe._operations.write_back.request_text import flags_of
 from stillframe._records.field_lookup import with_fields_of
 from stillframe._records.selection import Selection
 from tests.support.graphs import put, write_graph
@@ -127,6 +129,16 @@ def test_rdf_names_are_taken_in_full_with_a_prefix_or_by_their_last_part(repo, t
     assert changed(field="properties['http://example.org/ns#dose']") == ["a"]
     for condition in ("ex:dose=5", "label=Aspirin", "see=ex:b"):
         assert changed(where=condition) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "where",
+    [{"tenant": "acme", "elev": 0}, {"tenant": ["acme", "bolt"]}, {"tenant": []}, "tenant=bolt"],
+)
+def test_the_command_that_finishes_a_restore_chooses_the_same_records(changed, where):
+    flags = list(flags_of(Request(action="restore", ref="x", selection=Selection.of(where=where))))
+    assert set(flags[::2]) == {"--where"}
+    assert changed(where=flags[1::2]) == changed(where=where)
 
 
 def test_status_takes_a_selection(repo, tmp_path):

@@ -143,7 +143,7 @@ class RestoreDialogue:
 
 
 def _files(result: Restore, write: str, remove: str) -> Iterator[Text]:
-    databases = [it for it in result.target if "://" in it and it not in result.written]
+    databases = [it for it in result.target if "://" in it and result.changes]
     for verb, locations in ((write, (*databases, *result.written)), (remove, result.removed)):
         # LanceDB writes several files for each change, under names that tell nobody anything.
         counts = Counter("".join(it.partition(".lance/")[:2]) for it in locations)

@@ -31,21 +31,11 @@ class LineHunk(NamedTuple):
     new_end: int
 
 
-def merge_by_line(base: Text, ours: Text, theirs: Text) -> list[LineHunk] | None:
-    """Return the hunks that bring into `ours` what `theirs` changed, or None if the two clash.
+def their_hunks(base: Text, ours: Text, theirs: Text) -> Iterator[LineHunk | None]:
+    """Yield the hunks that bring into `ours` what `theirs` changed, and None for each that clashes.
 
     Each hunk replaces bytes of `ours` with bytes of `theirs`. A change that both made is left out.
     """
-    merged = []
-    for hunk in their_hunks(base, ours, theirs):
-        if hunk is None:
-            return None
-        merged.append(hunk)
-    return merged
-
-
-def their_hunks(base: Text, ours: Text, theirs: Text) -> Iterator[LineHunk | None]:
-    """Yield the hunks of `merge_by_line`, and None in place of each that clashes."""
     our_hunks = differing_lines(base, ours)
     ahead, shift = next(our_hunks, None), 0
     for hunk in differing_lines(base, theirs):

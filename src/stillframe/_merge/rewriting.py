@@ -6,16 +6,20 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from stillframe._diff.fields import same_value
-from stillframe._merge.groups import StoredRecord, member_key, members_of, place_of
+from stillframe._merge.groups import Place, StoredRecord, member_key, members_of, place_of
 from stillframe._records.changes import StoredChange, Tally, apply_changes
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record, RecordChange
-from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, load_value, to_stub
+from stillframe._records.stored import (
+    encode_record,
+    is_inline,
+    load_value,
+    stored_form,
+)
 from stillframe._storage.blocks import Blocks
 from stillframe._values.encoding import decode, encode
 
 _Edits = defaultdict[str, dict[str, bytes | None]]
-_Place = tuple[str, str]
 
 
 class Rewritten(NamedTuple):
@@ -27,7 +31,7 @@ class Rewritten(NamedTuple):
 
     state: StateReader
     changes: list[RecordChange]
-    renumbered: dict[_Place, str]
+    renumbered: dict[Place, str]
     copies: list[StoredChange]
     tally: Tally
 
@@ -56,8 +60,8 @@ def rewrite(
     joined = [copied.pop(new[:2]) for _, new in changes if new and new[:2] in copied]
     changes = [*(_decoded(state, it) for it in joined), *changes]
 
-    leaving: set[_Place] = set()
-    groups: defaultdict[_Place, list[_Member]] = defaultdict(list)
+    leaving: set[Place] = set()
+    groups: defaultdict[Place, list[_Member]] = defaultdict(list)
     made = []
     for old, new in changes:
         if old:
@@ -89,8 +93,8 @@ def rewrite(
                 continue
 
             previous = present[key].content if key in present else None
-            edits[collection][key] = _stored(blocks, data, previous)
-            local_ids[collection][key] = _stored(blocks, local_data, None) or None
+            edits[collection][key] = stored_form(blocks, data, previous)
+            local_ids[collection][key] = stored_form(blocks, local_data) or None
 
     for collection, key, _, stored in copied.values():
         edits[collection][key] = stored
@@ -112,9 +116,9 @@ class Trail:
 
     def __init__(self) -> None:
         # By its place now: each changed record, and the first key of each that has only moved.
-        self._changed: dict[_Place, tuple[Record | None, Record]] = {}
-        self._first_keys: dict[_Place, str] = {}
-        self._removed: defaultdict[_Place, list[Record]] = defaultdict(list)
+        self._changed: dict[Place, tuple[Record | None, Record]] = {}
+        self._first_keys: dict[Place, str] = {}
+        self._removed: defaultdict[Place, list[Record]] = defaultdict(list)
 
     def extend(self, rewritten: Rewritten) -> None:
         changes = [*rewritten.changes, *(_decoded(rewritten.state, it) for it in rewritten.copies)]
@@ -172,13 +176,10 @@ def _staying(record: StoredRecord) -> _Member:
     """A large value is stored as a stub, but takes its place in a group by its whole content."""
     stored = (record.content, record.stored_local_id())
     data, local_data = (
-        it if not it or it[0] else encode(load_value(record.state.blocks, it)) for it in stored
+        it if not it or is_inline(it) else encode(load_value(record.state.blocks, it))
+        for it in stored
     )
     return _Member(data, local_data, record)
-
-
-def _stored(blocks: Blocks, data: bytes, previous: bytes | None) -> bytes:
-    return data if len(data) <= MAX_INLINE_BYTES else to_stub(blocks, data, previous)
 
 
 def _collection_of(change: RecordChange) -> str:

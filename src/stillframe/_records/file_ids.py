@@ -1,7 +1,8 @@
-"""Changes to a state that was captured with `key=`, in terms of the ids that its file has."""
+"""Giving the records of a state that was captured with `key=` the ids that its file has."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -10,6 +11,7 @@ from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._records.rekey import with_ids
+from stillframe._records.spill import SpillMap
 from stillframe._values.encoding import encode
 
 
@@ -79,8 +81,7 @@ class _FileIdTable:
             return self._chosen[key]
         if local_id := self._present.local_id(ENTITIES, key):
             return local_id[0]
-        # The end of a dangling relationship is a list, with the file's id after the key's fields.
-        return id[-1] if type(id) is list and len(id) > self._field_count else id
+        return _loose_end_id(id, self._field_count)
 
     def _free_id(self, entity: Record) -> Any:
         id, attempt = entity.local_id[0] if entity.local_id else None, entity.key
@@ -139,3 +140,45 @@ def _content_and_id(record: Record) -> bytes | None:
 
 def _identity(record: Record) -> bytes | None:
     return encode([record.collection, record.key, record.local_id])
+
+
+class FileIds:
+    """The records of a rekeyed state, under the ids that its file had.
+
+    After a merge, two entities may have had one id. The later one then goes by its key.
+    """
+
+    def __init__(self, reader: StateReader) -> None:
+        self._reader = reader
+        self._field_count = len(reader.extras.key)
+        self._file_keys = SpillMap()
+        with closing(SpillMap()) as used:
+            for _, key, _, local_id in reader.records(ENTITIES):
+                file_key = key_of(local_id[0]) if local_id else None
+                attempt = key
+                while file_key is None or used.get(file_key):
+                    file_key, attempt = key_of(attempt), attempt + "_"
+                used[file_key] = 1
+                self._file_keys[key] = file_key
+
+    def records(self, collection: str) -> Iterator[Record]:
+        for record in self._reader.records(collection):
+            if collection == ENTITIES:
+                local_id = record.local_id[1] if record.local_id else None
+                yield record._replace(key=self._file_keys.get(record.key), local_id=local_id)
+            else:
+                yield with_ids(record, self._file_id)
+
+    def close(self) -> None:
+        self._file_keys.close()
+
+    def _file_id(self, id: Any) -> Any:
+        file_key = self._file_keys.get(key_of(id))
+        if file_key is not None:
+            return id_of(file_key)
+        return _loose_end_id(id, self._field_count)
+
+
+def _loose_end_id(id: Any, field_count: int) -> Any:
+    """Return the file's id for an end that is no entity. It follows the key's fields in a list."""
+    return id[-1] if type(id) is list and len(id) > field_count else id

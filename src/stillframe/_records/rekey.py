@@ -1,4 +1,4 @@
-"""The `key` of a capture: identifying entities by their fields, and giving a file its own ids back.
+"""The `key` of a capture: identifying entities by their fields. `file_ids.py` is the way back.
 
 An entity's new id is the value of the one key field, or the list of the values of several. Where
 a value is missing, or two entities share them, the file's id is appended to that list, so that no
@@ -11,7 +11,6 @@ from typing import Any
 
 from stillframe._errors import InvalidInput
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
-from stillframe._records.reader import StateReader
 from stillframe._records.record import CLAIMS, ENTITIES, Fields, Record, with_ends
 from stillframe._records.spill import SpillList, SpillMap
 from stillframe._records.stored import encode_record
@@ -70,43 +69,6 @@ def rekeyed(
         for collection, key, data, local in held:
             if collection != ENTITIES:
                 yield with_ids(Record(collection, key, decode(data), decode(local)), new_id)
-
-
-class FileIds:
-    """The records of a rekeyed state, under the ids that its file had.
-
-    After a merge, two entities may have had one id. The later one then goes by its key.
-    """
-
-    def __init__(self, reader: StateReader) -> None:
-        self._reader = reader
-        self._field_count = len(reader.extras.key)
-        self._file_keys = SpillMap()
-        with closing(SpillMap()) as used:
-            for _, key, _, local_id in reader.records(ENTITIES):
-                file_key = key_of(local_id[0]) if local_id else None
-                attempt = key
-                while file_key is None or used.get(file_key):
-                    file_key, attempt = key_of(attempt), attempt + "_"
-                used[file_key] = 1
-                self._file_keys[key] = file_key
-
-    def records(self, collection: str) -> Iterator[Record]:
-        for record in self._reader.records(collection):
-            if collection == ENTITIES:
-                local_id = record.local_id[1] if record.local_id else None
-                yield record._replace(key=self._file_keys.get(record.key), local_id=local_id)
-            else:
-                yield with_ids(record, self._file_id)
-
-    def close(self) -> None:
-        self._file_keys.close()
-
-    def _file_id(self, id: Any) -> Any:
-        file_key = self._file_keys.get(key_of(id))
-        if file_key is not None:
-            return id_of(file_key)
-        return id[-1] if type(id) is list and len(id) > self._field_count else id
 
 
 def key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -51,7 +52,7 @@ class Selection:
         """Check the public arguments and return their selection.
 
         Each `FIELD=VALUE` string is an alternative. The fields of a mapping must all hold, and a
-        list there gives alternatives for one field.
+        list there gives alternatives for one field. A string may hold such a mapping as JSON.
         """
         return cls(
             _names(only, "only"), _names(type, "type"), _names(field, "field"), _where(where)
@@ -59,6 +60,17 @@ class Selection:
 
     def __bool__(self) -> bool:
         return bool(self.only or self.types or self.fields or self.where)
+
+    def where_texts(self) -> list[str]:
+        """Return the strings that, given as `where`, choose the same records."""
+        texts: list[str] = []
+        for conditions in self.where:
+            field, values = conditions[0]
+            if len(conditions) == 1 and values and "=" not in field:
+                texts += (f"{field}={value}" for value in values)
+            else:
+                texts.append(json.dumps(dict(conditions), ensure_ascii=False))
+        return texts
 
     def bind(
         self, old: StateReader, new: StateReader, *others: StateReader, check_names: bool = True
@@ -251,13 +263,22 @@ def _where(given: Where) -> tuple[tuple[FieldCondition, ...], ...]:
     if isinstance(given, Mapping):
         return (tuple(_condition(*item) for item in given.items()),) if given else ()
 
-    alternatives = []
+    alternatives: list[tuple[FieldCondition, ...]] = []
     for text in _names(given, "where"):
+        if mapping := _json_object(text):
+            alternatives += _where(mapping)
+            continue
         field, has_value, value = text.partition("=")
         if not field or not has_value:
             raise InvalidInput(f"The condition {text!r} is not FIELD=VALUE, such as tenant=acme.")
         alternatives.append((FieldCondition(field, (value,)),))
     return tuple(alternatives)
+
+
+def _json_object(text: str) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text) if text.startswith("{") else None
+    return None
 
 
 def _condition(field: Any, given: Any) -> FieldCondition:

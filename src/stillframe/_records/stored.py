@@ -46,6 +46,11 @@ def encode_record(collection: str, key: str, value: Fields) -> bytes:
     return data
 
 
+def stored_form(blocks: Blocks, data: bytes, previous: bytes | None = None) -> bytes:
+    """Return what a leaf holds for a value: the value itself, or a stub if it is too large."""
+    return data if len(data) <= MAX_INLINE_BYTES else to_stub(blocks, data, previous)
+
+
 def to_stub(blocks: Blocks, data: bytes, previous: bytes | None) -> bytes:
     """Store a value that is too large to be inline. `previous` is what the leaf held before."""
     similar = {tuple(path): root for path, root, _ in _parts(previous)} if previous else {}

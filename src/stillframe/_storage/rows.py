@@ -44,6 +44,11 @@ class SourceRow(NamedTuple):
     def keeps_originals(self) -> bool:
         return not (self.records_only or self.masking)
 
+    @property
+    def capture_message(self) -> str:
+        """The message of a capture that was given no description."""
+        return f"Captured {', '.join(self.locations)}"
+
     def flattened(self) -> list[Any]:
         """Return the source as a version or a taking holds it."""
         return [*self[:-1], *self.unknown]

@@ -106,14 +106,12 @@ class Lens:
         A field's value cannot be recognised in free text. So if any field is masked, the whole text
         is hidden, unless Stillframe wrote it.
         """
-        is_own = _OWN_MESSAGE.fullmatch(text) or (
-            source and text == f"Captured {', '.join(source.locations)}"
-        )
+        own = _OWN_MESSAGE.fullmatch(text)
+        is_own = own or (source and text == source.capture_message)
         if self.values.rules.fields and not is_own:
             return self.values.whole(text)
-        restored = _OWN_MESSAGE.fullmatch(text)
-        if restored and (name := restored[2]) and not _ID.fullmatch(name):
-            text = restored[1] + self.name(name)
+        if own and (name := own[2]) and not _ID.fullmatch(name):
+            text = own[1] + self.name(name)
         return _ID.sub(lambda id: self.values.digests.disguise(id[0]), self.values.text(text))
 
     def _disguise(self, hash: bytes) -> bytes:

@@ -110,7 +110,7 @@ def _capture(
     context.progress("Storing", 0, None)
     staged.warnings += permissions.protect(context, source, modes)
     with staged.committing(holding) as work:
-        message = labels.description or f"Captured {', '.join(source.locations)}"
+        message = labels.description or source.capture_message
         version, is_new = commit_reading(
             work, start, holding, source, message, changes_masking=how.mask is not None
         )

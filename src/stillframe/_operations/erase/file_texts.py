@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import IO, cast
 
-from stillframe._sources.files.gzipped import GZIP_ERRORS, GZIP_MAGIC
+from stillframe._sources.files.gzipped import GZIP_ERRORS, GZIP_MAGIC, gzipped
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError, OSError)
@@ -19,7 +19,6 @@ _WINDOW_BYTES = 4 * 1024 * 1024
 _OVERLAP_BYTES = 256 * 1024
 _MAX_ARCHIVE_DEPTH = 3
 _MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_GZIP_LEVEL = 6
 
 
 def texts_of_file(pieces: Iterable[bytes]) -> Iterator[str]:
@@ -78,10 +77,6 @@ def with_text_replaced(data: bytes, replace: Callable[[str], str]) -> bytes:
         with suppress(*_ZIP_ERRORS):
             return with_members_replaced(data, lambda _, it: with_text_replaced(it, replace))
     return _in_plain_file(data, replace) if is_text(data) else data
-
-
-def gzipped(data: bytes) -> bytes:
-    return gzip.compress(data, _GZIP_LEVEL, mtime=0)
 
 
 def with_members_replaced(data: bytes, replace: Callable[[str, bytes], bytes]) -> bytes:

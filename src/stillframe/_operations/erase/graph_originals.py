@@ -4,7 +4,7 @@ An edit is accepted only if reading it back gives exactly those records, and the
 """
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,28 +15,21 @@ from stillframe._operations.capture.capture import file_name
 from stillframe._operations.capture.members import Members, digests_of
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.erase.derived_keys import says_the_same
-from stillframe._operations.erase.file_texts import (
-    gzipped,
-    is_text,
-    texts_of_file,
-    with_text_replaced,
-)
+from stillframe._operations.erase.file_texts import is_text, texts_of_file, with_text_replaced
 from stillframe._operations.erase.subject import Subject
 from stillframe._operations.erase.working_copies import working_folder
+from stillframe._operations.splicing import Edits, splice
 from stillframe._records.changes import changes_between
-from stillframe._records.file_ids import under_file_ids
 from stillframe._records.reader import StateReader
 from stillframe._records.record import RecordChange
 from stillframe._records.roots import OriginalFile, Originals
 from stillframe._sources import registry
-from stillframe._sources.files.gzipped import is_gzip
+from stillframe._sources.files.gzipped import gzipped, is_gzip
 from stillframe._sources.files.interface import InputFile
-from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
+from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 from stillframe._tree.chunks import read_bytes
-
-_Edits = Mapping[str, Sequence[TextEdit] | None]
 
 
 def copied_out(
@@ -147,31 +140,26 @@ class GraphOriginals:
 
     def _spliced(
         self, plain: Members, wanted: StateReader, changes: Sequence[RecordChange]
-    ) -> _Edits:
-        if self._format.splice is None:
-            raise CannotSplice("the format cannot be edited in place")
-
-        extras = self._present.extras
-        if extras.key:
-            changes, _ = under_file_ids(changes, self._present, wanted)
-        request = SpliceRequest(
-            files=sorted(plain.values(), key=lambda file: file.name),
-            changes=changes,
+    ) -> Edits:
+        present, options = self._present, self._present.extras.options
+        edits = splice(
+            self._format,
+            plain,
+            changes,
+            present=present,
+            wanted=wanted,
             earlier=(),
-            options=extras.options,
-            layout=extras.layout,
-        )
-        members = {file.name: name for name, file in plain.items()}
-        edits = self._format.splice(request)
-        if not edits.keys() <= members.keys():
+            options=options,
+        ).edits
+        if not edits.keys() <= plain.keys():
             raise CannotSplice("a file would have to come")
-        return {members[name]: it for name, it in edits.items()}
+        return edits
 
     def _draft(
         self,
         stored: Members,
         plain: Members,
-        edits: _Edits,
+        edits: Edits,
         holders: set[str],
         replace: Callable[[str], str],
     ) -> Iterator[Members]:

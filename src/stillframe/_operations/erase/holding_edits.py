@@ -32,7 +32,7 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import ATOMS, ENTITIES, Record, RecordChange
 from stillframe._records.rekey import key_values
 from stillframe._records.roots import put_extras, put_originals
-from stillframe._records.stored import MAX_INLINE_BYTES, to_stub
+from stillframe._records.stored import stored_form
 from stillframe._storage.rows import Holding
 from stillframe._tree.edit import apply_edits
 from stillframe._values.encoding import encode
@@ -149,7 +149,7 @@ class HoldingEditor:
             ids = state.local_ids(collection, keys).items()
             edits = {key: encode([self.subject.text.in_value(id)]) for key, id in ids}
             for key, data in edits.items():
-                edits[key] = to_stub(blocks, data, None) if len(data) > MAX_INLINE_BYTES else data
+                edits[key] = stored_form(blocks, data)
             if edits and (root := apply_edits(blocks, roots[collection], edits)[0]):
                 roots[collection] = root
         if roots == extras.local_ids:

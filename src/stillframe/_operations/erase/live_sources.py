@@ -9,6 +9,7 @@ from stillframe._core.context import Context, own_source
 from stillframe._core.snapshot_writes import Labels
 from stillframe._errors import Conflict, DataLoss, InvalidInput
 from stillframe._merge.rewriting import rewrite
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture.capture import Unchanged, capture_source
 from stillframe._operations.capture.source_choice import ReadOptions
 from stillframe._operations.capture.status import status
@@ -16,7 +17,6 @@ from stillframe._operations.erase.holding_edits import Erased
 from stillframe._operations.erase.planning import Plan
 from stillframe._operations.erase.table_cells import with_nulls
 from stillframe._operations.write_back.job import Job, Request, Restore
-from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.requests import on_timeline
 from stillframe._records.file_records import FILES
 from stillframe._records.selection import EVERYTHING

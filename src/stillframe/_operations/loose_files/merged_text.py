@@ -11,15 +11,16 @@ The comments and prefixes that theirs changed, and that the draft lacks, are the
 
 from contextlib import suppress
 
-from stillframe._diff.line_merge import their_hunks
 from stillframe._diff.walk import ABSENT
 from stillframe._errors import DataLoss
 from stillframe._merge.three_way import Merged
 from stillframe._operations.loose_files import comments, contexts
 from stillframe._operations.loose_files.texts import TextReader, ThreeSides
+from stillframe._operations.splicing import has_local_ids
 from stillframe._records.file_records import FILES, RECORDS, TEXT
 from stillframe._records.reader import StateReader
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
+from stillframe._sources.files.syntax.line_edits import their_edits
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._sources.files.tables.column_changes import headers_of
 
@@ -122,8 +123,7 @@ def _by_line(
     reader: TextReader, sides: ThreeSides[bytes], wanted: StateReader, merged: Merged
 ) -> bytes | None:
     """Return the first draft, spliced. Return None if it has faults that records do not show."""
-    hunks = list(their_hunks(*sides))
-    edits = [TextEdit(a, b, sides.theirs[c:d]) for a, b, c, d in filter(None, hunks)]
+    edits = list(filter(None, their_edits(*sides)))
     if not (edits := _without_shared_insertions(sides, edits)):
         return None
     try:
@@ -131,10 +131,7 @@ def _by_line(
     except CannotSplice:
         return None
 
-    # Lines know nothing of a tool's own ids, which both sides may have given out.
-    written = reader.state(text)
-    records = (change.new for change in merged.changes if change.new)
-    if any(written.local_id(it.collection, it.key) != it.local_id for it in records):
+    if not has_local_ids(reader.state(text), merged.changes):
         return None
     if reader.format.has_columns and _misfits_columns(reader, sides, text):
         return None

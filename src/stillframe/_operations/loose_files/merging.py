@@ -1,6 +1,5 @@
 """`merge_file`: the three-way merge of one file, from reading its versions to replacing it."""
 
-import gzip
 import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,15 +18,13 @@ from stillframe._operations.loose_files.namespaces import divided_decisions, fol
 from stillframe._operations.loose_files.texts import WORDING, TextReader, ThreeSides, content_of
 from stillframe._records.file_records import FILES
 from stillframe._sources import registry
-from stillframe._sources.files.gzipped import is_gzip
+from stillframe._sources.files.gzipped import gzipped, is_gzip, is_gzip_name
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.rdf.declarations import rebound
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.renumbered_ids import mistaken_node
 from stillframe._storage.atomic_files import atomically_written
 from stillframe._storage.rows import SourceRow
-
-_GZIP_LEVEL = 6
 
 
 @dataclass(frozen=True)
@@ -191,7 +188,7 @@ def _require_readable(reader: TextReader, texts: ThreeSides[bytes]) -> None:
 
 def _write(request: FileMergeRequest, texts: ThreeSides[bytes], text: bytes) -> None:
     ours, output = request.paths.ours, request.output
-    is_zipped = output.name.lower().endswith(".gz")
+    is_zipped = is_gzip_name(output.name)
     if output.resolve() == ours.resolve():
         if content_of(InputFile(ours.name, ours)) != texts.ours:
             raise Conflict(f"{ours} changed meanwhile. Nothing was written.", hint="Try again.")
@@ -200,4 +197,4 @@ def _write(request: FileMergeRequest, texts: ThreeSides[bytes], text: bytes) -> 
         is_zipped = is_gzip(ours if texts.ours else request.paths.theirs)
 
     with atomically_written(output) as stream:
-        stream.write(gzip.compress(text, _GZIP_LEVEL, mtime=0) if is_zipped else text)
+        stream.write(gzipped(text) if is_zipped else text)

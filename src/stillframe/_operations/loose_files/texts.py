@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from stillframe._core.context import Context
 from stillframe._core.staged_work import Staged
@@ -14,14 +14,14 @@ from stillframe._merge.three_way import Merged, merge_states
 from stillframe._operations.capture import members
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
-from stillframe._records.file_ids import under_file_ids
+from stillframe._operations.splicing import WRONG_RECORDS, splice
 from stillframe._records.file_records import FILES
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import EMPTY
 from stillframe._records.selection import EVERYTHING
 from stillframe._sources import registry
 from stillframe._sources.files.interface import InputFile, Memo, Reading
-from stillframe._sources.files.splicing import CannotSplice, SpliceRequest
+from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._storage.rows import SourceRow
 
@@ -118,31 +118,22 @@ class TextReader:
             return text
         if not (text.strip() and self.parses(text)):
             raise CannotSplice("there is no readable text to edit")
-        if self.format.splice is None:
-            raise CannotSplice("the format cannot be edited in place")
 
-        present = self.state(text)
-        changes = self._merge(ThreeSides(present, present, wanted), Decisions(TAKE)).changes
-        former_ids: dict[str, Any] = {}
-        if present.extras.key:
-            likeliest = next((self.state(it) for it in earlier if it.strip()), None)
-            changes, former_ids = under_file_ids(changes, present, wanted, likeliest)
-        file = self.file(text)
-        edits = self.format.splice(
-            SpliceRequest(
-                files=[file],
-                changes=changes,
-                earlier=[[self.file(it)] for it in earlier if it.strip()],
-                options=self.options,
-                layout=present.extras.layout,
-                former_ids=former_ids,
-                base=[self.file(base)] if base else (),
-            )
-        )
-
-        result = edited(text, edits.get(file.name) or [])
+        present, earlier = self.state(text), [it for it in earlier if it.strip()]
+        edits = splice(
+            self.format,
+            {"": self.file(text)},
+            self._merge(ThreeSides(present, present, wanted), Decisions(TAKE)).changes,
+            present=present,
+            wanted=wanted,
+            likeliest=self.state(earlier[0]) if earlier and present.extras.key else None,
+            earlier=[[self.file(it)] for it in earlier],
+            options=self.options,
+            base=[self.file(base)] if base else (),
+        ).edits
+        result = edited(text, edits.get("") or [])
         if not self.holds(result, wanted):
-            raise CannotSplice("the edited text did not give the wanted records")
+            raise CannotSplice(WRONG_RECORDS)
         return result
 
     def _memo_for(self, text: bytes) -> Memo | None:

@@ -1,7 +1,5 @@
 """Merging the timelines on which both sides of a pull have new versions."""
 
-from dataclasses import replace
-
 from stillframe._core import stale_sources
 from stillframe._core.context import own_source
 from stillframe._core.refs import ResolvedRef
@@ -10,7 +8,7 @@ from stillframe._core.transaction import Transaction
 from stillframe._errors import Conflict, with_hint
 from stillframe._operations.transfer.plan import TransferPlan
 from stillframe._operations.write_back.commits import conclude, require_stored
-from stillframe._operations.write_back.job import Request, Restore
+from stillframe._operations.write_back.job import Request, Restore, with_warnings
 from stillframe._operations.write_back.merge_job import MergeJob
 from stillframe._operations.write_back.requests import deciding
 from stillframe._records.reader import StateReader
@@ -56,5 +54,5 @@ def _join(work: Transaction, timeline: str, offered: bytes, request: Request) ->
             "`repo.restore('head', to=TARGET)` writes the merged state out."
             " Do that before the next capture.",
         )
-        result = replace(result, warnings=(*result.warnings, warning))
+        result = with_warnings(result, warning)
     return conclude(work, job, result, timeline=timeline, holding=merged.holding, source=source)

@@ -1,7 +1,6 @@
 """Writing a state into temporary files, from its originals or through a format's writer."""
 
 import gzip
-import hashlib
 import io
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,16 +11,17 @@ from typing import IO, Any, cast
 
 from stillframe._core import recorded_locations
 from stillframe._core.context import PROGRESS_RECORDS, Context
-from stillframe._errors import InvalidInput, SnapshotCorrupted
+from stillframe._errors import InvalidInput
 from stillframe._operations.capture import members, permissions
 from stillframe._operations.capture.members import Members
 from stillframe._operations.write_back.job import Job
+from stillframe._records.file_ids import FileIds
+from stillframe._records.original_bytes import checked_pieces
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
-from stillframe._records.rekey import FileIds
 from stillframe._records.roots import OriginalFile
 from stillframe._sources import registry
-from stillframe._sources.files.gzipped import GZIP_MAGIC, is_gzip
+from stillframe._sources.files.gzipped import GZIP_LEVEL, GZIP_MAGIC, is_gzip, is_gzip_name
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import TextEdit
 from stillframe._storage.atomic_files import Replacement
@@ -29,8 +29,6 @@ from stillframe._storage.file_names import is_member_name, stored_name, system_n
 from stillframe._storage.rows import SourceRow
 from stillframe._tree.chunks import read_bytes
 
-_GZIP_SUFFIX = ".gz"
-_GZIP_LEVEL = 6
 _BUFFER_BYTES = 256 * 1024
 
 
@@ -81,9 +79,7 @@ class Draft:
 
     def create(self, name: str) -> IO[bytes]:
         member = "" if self._source.kind == "file" else name
-        return self._open(
-            member, is_zipped=self.path_for(member).name.lower().endswith(_GZIP_SUFFIX)
-        )
+        return self._open(member, is_zipped=is_gzip_name(self.path_for(member).name))
 
     def report_loss(self, description: str) -> None:
         self.losses.append(description)
@@ -105,27 +101,18 @@ class Draft:
             file_format.write(_StateContent(self._context, reader, self._source, file_ids), self)
 
     def write_original(self, reader: StateReader, file: OriginalFile, member: str) -> None:
-        digest = hashlib.sha256()
         written = 0
         with self._streams:
             stream = self._open(member)
-            for piece in read_bytes(reader.blocks, file.root, file.size_bytes):
-                digest.update(piece)
+            for piece in checked_pieces(reader.blocks, file, self.paths[member].name):
                 written += stream.write(piece)
                 self._context.progress("Writing bytes", written, file.size_bytes)
-
-        if digest.digest() != file.sha256:
-            raise SnapshotCorrupted(
-                f"The original of {self.paths[member].name} does not match its hash.",
-                expected=file.sha256.hex(),
-                actual=digest.hexdigest(),
-            )
         self._digests[member] = file.sha256
 
     def write_edited(self, member: str, plain: InputFile | None, edits: Sequence[TextEdit]) -> None:
         """Write a file with some edits made. `plain` has its present bytes, unzipped."""
         path = self.path_for(member)
-        is_zipped = is_gzip(path) if plain else path.name.lower().endswith(_GZIP_SUFFIX)
+        is_zipped = is_gzip(path) if plain else is_gzip_name(path.name)
         with self._streams:
             stream = self._open(member, is_zipped=is_zipped)
             old = self._streams.enter_context(plain.path.open("rb") if plain else io.BytesIO())
@@ -159,7 +146,7 @@ class Draft:
         if not is_zipped:
             return stream
 
-        zipped = gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0)
+        zipped = gzip.GzipFile("", "wb", GZIP_LEVEL, stream, mtime=0)
         return self._streams.enter_context(io.BufferedWriter(cast(Any, zipped), _BUFFER_BYTES))
 
 

@@ -9,29 +9,32 @@ the first of these ways that gives exactly the wanted records:
 3. Splice: replace the text of just the changed fields and records.
 4. Build the changed files anew. For a text format, that is a last resort, and a format with no
    writer is refused here.
+
+`text_editor.py` has the second and the third.
 """
 
 from collections.abc import Iterable
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from stillframe._core import recorded_locations
 from stillframe._errors import InvalidInput
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
-from stillframe._operations.write_back import reading_back, text_edits
+from stillframe._operations.write_back import reading_back
 from stillframe._operations.write_back.draft_files import Draft, is_gzipped
 from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.job import Job
-from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.rebuilding import untouched_members
 from stillframe._operations.write_back.stored_files import PlainCopies
+from stillframe._operations.write_back.text_editor import TextEditor
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import OriginalFile
 from stillframe._sources import additions
+from stillframe._sources.files.gzipped import is_gzip_name
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._storage.file_names import is_respelling, require_distinct
 from stillframe._storage.rows import Holding
@@ -68,7 +71,8 @@ class Drafter:
         return self._from_records(wanted, ())
 
     def in_place(self, present: StateReader, merged: Merged) -> Drafted:
-        job, draft = self._job, self._draft
+        """Draft the present files with the merge's changes made, and all other bytes kept."""
+        job, draft, existing = self._job, self._draft, self._existing.files
         wanted = job.staged.reader(merged.holding)
         with closing(PlainCopies(job, draft.file_name or "")) as copies:
             if job.whole_step and self._is_last_change(present, wanted, copies):
@@ -77,77 +81,19 @@ class Drafter:
                     return self._from_originals(before, originals)
 
             self._prepare()
-            files = {name: copies.unzipped(it) for name, it in self._existing.files.items()}
-            by_line = text_edits.merged_by_line(job, copies, files)
-            splices_first = bool(by_line) and text_edits.needs_splice(job, present, merged)
-            if not splices_first and (drafted := self._by_line(by_line, files, merged)):
-                return drafted
-            if not merged.changes:
-                if by_line is None and job.whole_step and self._changed_bytes_only():
-                    draft.warnings.append(
-                        "The other side changed no record, and its text clashes with this side's."
-                        if job.second_parent
-                        else "That version changed only text that is in no record, such as layout"
-                        " or an index column. That stays, as the same lines were edited later."
-                    )
-                return self._finished(present.holding, files)
-
+            editor = TextEditor(job, draft, copies, existing, present, merged, self._prepare)
             try:
-                edits, warnings, losses = text_edits.spliced(job, copies, files, present, merged)
-                if result := self._try(edits, files, merged, checks_ids=False):
-                    draft.losses += [*losses, *self._losses_of_edit(wanted)]
-                    reading_back.refuse_losses(job, draft.losses)
-                    draft.warnings += [*warnings, *self._warnings_about_layout(result)]
-                    return self._finished(result, files.keys() - edits.keys())
-                obstacle = "the edited text did not give the wanted records"
+                return self._finished(*editor.run())
             except CannotSplice as error:
                 obstacle = str(error)
-            if splices_first and (drafted := self._by_line(by_line, files, merged)):
-                return drafted
 
         if job.format.write is None:
-            may_renumber = job.format.merge_rules.renumbers_ids and not present.extras.key
-            raise InvalidInput(
-                f"This change cannot be made in the text as it is now ({obstacle}), and the format"
-                f" {job.format.name} is not written anew. Nothing was changed.",
-                hint=(_ALLOW_RENUMBERING if may_renumber else "")
-                + "Make it by hand: `repo.diff(A, B)` lists what a version changed. Or put"
-                " back a whole version with `repo.restore(REF)`.",
-            )
+            raise _cannot_edit(job, present, obstacle)
         draft.write_records(wanted)
-        return self._from_records(
-            wanted,
-            untouched_members(
-                job, draft, files=self._existing.files, present=present, obstacle=obstacle
-            ),
+        untouched = untouched_members(
+            job, draft, files=existing, present=present, obstacle=obstacle
         )
-
-    def _losses_of_edit(self, wanted: StateReader) -> list[str]:
-        """The layouts of the other versions count too, unless those were read again for this."""
-        job = self._job
-        layouts = [
-            state.extras.layout
-            for state in map(job.staged.reader, (*job.earlier, *job.undone))
-            if state.extras.format == job.source.format
-            and not (state.originals and additions.missing_from(state))
-        ]
-        losses = map(job.format.losses_of_edit, (wanted.extras.layout, *layouts))
-        return list(dict.fromkeys(chain.from_iterable(losses)))
-
-    def _warnings_about_layout(self, result: Holding) -> list[str]:
-        job = self._job
-        sides = [*job.undone[:1], *job.earlier[:1]]
-        if job.whole_step:
-            sides = [job.whole_step.after, job.whole_step.before]
-        layouts = [job.staged.reader(it).extras.layout for it in (*sides, result)]
-        return job.format.warnings_of_merge(*layouts) if sides[1:] else []
-
-    def _by_line(
-        self, edits: text_edits.Edits | None, files: members.Members, merged: Merged
-    ) -> Drafted | None:
-        if edits and (result := self._try(edits, files, merged, checks_ids=True)):
-            return self._finished(result, files.keys() - edits.keys())
-        return None
+        return self._from_records(wanted, untouched)
 
     def _is_last_change(
         self, present: StateReader, wanted: StateReader, copies: PlainCopies
@@ -167,34 +113,6 @@ class Drafter:
         names = {file.name for file in originals.files} if originals else set()
         fits = self._job.source.kind == "folder" or names == self._existing.files.keys()
         return fits and copies.has_originals(before)
-
-    def _changed_bytes_only(self) -> bool:
-        assert self._job.whole_step is not None
-        before, after = self._job.whole_step
-        return before.state == after.state and before.originals != after.originals
-
-    def _try(
-        self, edits: text_edits.Edits, files: members.Members, merged: Merged, *, checks_ids: bool
-    ) -> Holding | None:
-        """Draft some edits and read them back. If they are not right, discard them.
-
-        Lines know nothing of a tool's own ids, so `checks_ids` compares those too.
-        """
-        if any("/" in name for name in edits):
-            self._prepare(edits)
-        for name, its_edits in edits.items():
-            if its_edits is not None:
-                self._draft.write_edited(name, files.get(name), its_edits)
-
-        stays = {name: it for name, it in self._existing.files.items() if name not in edits}
-        wanted = self._job.staged.reader(merged.holding)
-        records = [it.new for it in merged.changes if it.new] if checks_ids else []
-        result = reading_back.if_exact(
-            self._job, wanted, self._draft.files() | stays, records, unedited=self._existing.files
-        )
-        if result is None:
-            self._draft.discard(list(self._draft.paths))
-        return result
 
     def _from_originals(self, wanted: StateReader, originals: dict[str, OriginalFile]) -> Drafted:
         job, existing = self._job, self._existing
@@ -265,8 +183,19 @@ class Drafter:
         name = self._draft.file_name or ""
         if len(files) == 1:
             is_renamed = name != (files[0].name or own_name) and originals.format is not None
-            if not is_renamed or is_gzipped(wanted, files[0]) == name.lower().endswith(".gz"):
+            if not is_renamed or is_gzipped(wanted, files[0]) == is_gzip_name(name):
                 return {"": files[0]}
         if originals.format is None:
             raise InvalidInput("This snapshot is several files kept as bytes. Name a folder.")
         return {}
+
+
+def _cannot_edit(job: Job, present: StateReader, obstacle: str) -> InvalidInput:
+    may_renumber = job.format.merge_rules.renumbers_ids and not present.extras.key
+    return InvalidInput(
+        f"This change cannot be made in the text as it is now ({obstacle}), and the format"
+        f" {job.format.name} is not written anew. Nothing was changed.",
+        hint=(_ALLOW_RENUMBERING if may_renumber else "")
+        + "Make it by hand: `repo.diff(A, B)` lists what a version changed. Or put"
+        " back a whole version with `repo.restore(REF)`.",
+    )

@@ -21,7 +21,7 @@ from stillframe._operations.write_back.commits import (
 )
 from stillframe._operations.write_back.drafting import Drafted
 from stillframe._operations.write_back.existing_files import ExistingFiles
-from stillframe._operations.write_back.job import Job, Restore
+from stillframe._operations.write_back.job import Job, Restore, with_warnings
 from stillframe._operations.write_back.workspace import Workspace
 from stillframe._records.file_records import FILES
 from stillframe._records.roots import EMPTY
@@ -53,7 +53,7 @@ class FileReplacer:
             target = ", ".join(plan.target)
             done = f"{target} was written"
             warnings = audit_alone(job.context, "export", job.origin.label, target, done=done)
-            return replace(plan, applied=True, warnings=(*plan.warnings, *warnings))
+            return with_warnings(replace(plan, applied=True), *warnings)
 
         try:
             plan = self._commit_safety(plan)
@@ -86,7 +86,7 @@ class FileReplacer:
             kept = present.holding()
             modes = present.modes()
             warnings = permissions.protect(context, source, modes)
-            plan = replace(plan, warnings=(*plan.warnings, *warnings))
+            plan = with_warnings(plan, *warnings)
 
         with job.staged.committing(kept or EMPTY, result) as work:
             require_unchanged_masking(job)

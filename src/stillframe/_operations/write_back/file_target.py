@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 
 from stillframe._core import recorded_locations
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture import members
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
@@ -13,8 +13,7 @@ from stillframe._operations.write_back.commits import require_current_source
 from stillframe._operations.write_back.drafting import Drafted, Drafter
 from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.file_replacer import FileReplacer, needs_safety_file
-from stillframe._operations.write_back.job import Job, Restore
-from stillframe._operations.write_back.merging import Merged
+from stillframe._operations.write_back.job import Job, Restore, with_warnings
 from stillframe._operations.write_back.plain_disk import ExistingTree
 from stillframe._operations.write_back.plain_files import TreeDrafter
 from stillframe._operations.write_back.workspace import Workspace
@@ -42,7 +41,7 @@ def write_files(job: Job) -> Restore:
         if merged and not (plan.written or plan.removed or job.second_parent):
             return job.nothing_to_do(plan)
 
-        plan = replace(plan, warnings=(*plan.warnings, *_files_left_out(job, drafted)))
+        plan = with_warnings(plan, *_files_left_out(job, drafted))
         if needs_safety_file(job, present, plan):
             plan = safety_file.checked_plan(job, plan, wanted)
         if not job.request.goes_ahead(plan):

@@ -7,11 +7,11 @@ from stillframe._core.context import holding_of, own_source
 from stillframe._core.results import short_version_id
 from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, SnapshotCorrupted, with_hint
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back.commits import conclude, require_stored, timeline_flag
-from stillframe._operations.write_back.job import Job, Restore
-from stillframe._operations.write_back.merging import Merged
+from stillframe._operations.write_back.job import Job, Restore, with_warnings
 from stillframe._records.reader import StateReader
 from stillframe._storage.rows import Holding, VersionRow
 from stillframe._storage.staging import Staging
@@ -53,7 +53,7 @@ def move_head(job: Job, timeline: str) -> Restore:
                 f"Only head moved. {', '.join(unwritten.locations)} was not written.",
                 "`repo.restore('head', to=TARGET)` writes the state out.",
             )
-            plan = replace(plan, warnings=(*plan.warnings, warning))
+            plan = with_warnings(plan, warning)
         if job.second_parent:
             stale_sources.mark(context, timeline, head, wanted)
         tally = merged.tally if merged else None

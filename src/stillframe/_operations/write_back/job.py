@@ -12,11 +12,11 @@ from stillframe._core.results import Snapshot, Version
 from stillframe._core.staged_work import Staged
 from stillframe._merge.conflicts import DecidedConflict
 from stillframe._merge.new_vectors import Embed
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture.head_commit import TimelinePosition
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.conflict_files import Resolutions
 from stillframe._operations.explain.diffs import Diff
-from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.steps import Step
 from stillframe._records.reader import StateReader
 from stillframe._records.selection import EVERYTHING, Selection
@@ -27,8 +27,6 @@ from stillframe._storage.rows import Holding, SourceRow, VersionRow
 
 if TYPE_CHECKING:
     from stillframe._masking.rules import Masking
-
-NOTHING_TO_DO = "There is nothing to do: "
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,10 +52,19 @@ class Restore:
     conflicts: tuple[DecidedConflict, ...] = ()
 
 
+class _NothingToDo(str):
+    """The message of a result that left everything as it was. Its type says so, not its words."""
+
+    __slots__ = ()
+
+
 def is_nothing_to_do(result: Restore) -> bool:
     """Return whether a merge found everything already as it was wanted."""
-    is_empty = not (result.applied or result.written or result.removed or result.changes)
-    return is_empty and result.message.startswith(NOTHING_TO_DO)
+    return isinstance(result.message, _NothingToDo)
+
+
+def with_warnings(plan: Restore, *warnings: str) -> Restore:
+    return replace(plan, warnings=(*plan.warnings, *warnings))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,14 +182,16 @@ class Job:
 
     def nothing_to_do(self, plan: Restore) -> Restore:
         """Return the result of a merge that leaves everything as it is."""
-        if plan.conflicts:
-            reason = "all that would change is in conflict, and stays as it is"
-        elif self.request.action == "revert" and not self.request.selection:
-            reason = f"no change of {self.command[1]} is still there"
-        else:
-            place = f" in {', '.join(plan.target)}" if plan.target else ""
-            reason = f"the chosen records{place} are already as they were"
-        return replace(plan, message=f"{NOTHING_TO_DO}{reason}")
+        reason = "all that would change is in conflict, and stays as it is"
+        if not plan.conflicts:
+            reason = self._why_nothing_changes(plan)
+        return replace(plan, message=_NothingToDo(f"There is nothing to do: {reason}"))
+
+    def _why_nothing_changes(self, plan: Restore) -> str:
+        if self.request.action == "revert" and not self.request.selection:
+            return f"no change of {self.command[1]} is still there"
+        place = f" in {', '.join(plan.target)}" if plan.target else ""
+        return f"the chosen records{place} are already as they were"
 
     def source_reader(self, source: SourceRow, staged: Staged) -> SourceReader:
         return SourceReader(self.context, staged, source, self.head or self.origin.version)

@@ -12,6 +12,7 @@ from stillframe._core.access import require
 from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, DataLoss, StillframeError
 from stillframe._masking import incoming
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture import live_sources
 from stillframe._operations.capture.recapture import Recapture
 from stillframe._operations.explain.diffs import Diff
@@ -24,15 +25,18 @@ from stillframe._operations.write_back.commits import (
     require_unchanged_masking,
     take_safety,
 )
-from stillframe._operations.write_back.job import Job, Restore
-from stillframe._operations.write_back.merging import Merged
+from stillframe._operations.write_back.job import Job, Restore, with_warnings
 from stillframe._records import roots
 from stillframe._records.bulk import build_state
 from stillframe._records.changes import apply_changes, changes_between
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record, RecordChange
-from stillframe._records.stored import MAX_INLINE_BYTES, encode_record, load_value, to_stub
+from stillframe._records.stored import (
+    encode_record,
+    load_value,
+    stored_form,
+)
 from stillframe._sources.files.interface import Reading
 from stillframe._sources.live.interface import LiveSource, PartlyWritten, Translation
 from stillframe._sources.merge_rules import merge_rules_of
@@ -72,16 +76,19 @@ def _write(job: Job, database: LiveSource) -> Restore:
     database.expect(is_whole=merged is None)
     _refuse_losses(job, database, changes, notes)
 
+    # A store on disk is listed as written, as any other file or folder would be.
+    paths = recorded_locations.paths_of(context, source)
     plan = job.plan(
         merged,
         changes=Diff(shown, staged.reader(comparable)),
         target=recorded_locations.shown(context, source),
+        written=() if shown.holding.state == comparable.state else tuple(map(str, paths)),
         losses=tuple(notes.losses),
         warnings=(*present.extras.warnings, *notes.remarks),
     )
     is_idle = merged and not (merged.changes or job.second_parent)
     if is_idle and not restore_journal.is_interrupted(context, source):
-        return job.nothing_to_do(replace(plan, changes=Diff(present, present)))
+        return job.nothing_to_do(replace(plan, changes=Diff(present, present), written=()))
 
     needs_safety_file = source.masking and present.state
     if needs_safety_file:
@@ -91,20 +98,27 @@ def _write(job: Job, database: LiveSource) -> Restore:
 
     if needs_safety_file:
         plan = safety_file.keep_records(job, plan, present)
-    if source.masking:
-        staged = job.staged = staged.only(wanted)
+    return _apply(job, database, plan, changes, wanted)
 
+
+def _apply(
+    job: Job, database: LiveSource, plan: Restore, changes: "_Changes", wanted: Holding
+) -> Restore:
+    """Commit the safety snapshot, send the changes, and commit the new head."""
+    context, source = job.context, job.source
+    if source.masking:
+        job.staged = job.staged.only(wanted)
     was_interrupted = restore_journal.is_interrupted(context, source)
-    plan = _commit_safety(job, plan, present.holding, wanted)
+    plan = _commit_safety(job, plan, changes.present.holding, wanted)
     try:
         warnings = database.apply(changes, partial(context.progress, "Writing"))
     except StillframeError as error:
         _handle_failed_write(job, error, plan, was_interrupted=was_interrupted)
         raise
 
-    plan = replace(plan, warnings=(*plan.warnings, *warnings))
+    plan = with_warnings(plan, *warnings)
     wanted = _as_written(job, wanted, database.side_effects())
-    with staged.committing(wanted) as work:
+    with job.staged.committing(wanted) as work:
         restore_journal.end(context, source)
         return conclude(work, job, plan, timeline=job.timeline, holding=wanted, source=source)
 
@@ -126,8 +140,7 @@ def _as_written(job: Job, wanted: Holding, effects: Iterable[RecordChange]) -> H
     for side, is_there in ((0, False), (1, True)):
         records = filter(None, (change[side] for change in effects))
         for collection, key, value, _ in _masked(job, state, records):
-            data = encode_record(collection, key, value)
-            stored = data if len(data) <= MAX_INLINE_BYTES else to_stub(blocks, data, None)
+            stored = stored_form(blocks, encode_record(collection, key, value))
             edits[collection][key] = stored if is_there else None
     return apply_changes(blocks, state, edits)[0]
 

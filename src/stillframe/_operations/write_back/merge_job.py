@@ -10,9 +10,15 @@ from stillframe._core.refs import ResolvedRef
 from stillframe._core.results import short_version_id
 from stillframe._errors import Conflict
 from stillframe._merge.decisions import KEEP, STOP, Decisions
+from stillframe._merge.three_way import Merged
 from stillframe._operations.write_back.base_states import BaseState, base_state
-from stillframe._operations.write_back.job import NOTHING_TO_DO, Job, Request, Restore
-from stillframe._operations.write_back.merging import Merged, merge_sides
+from stillframe._operations.write_back.job import (
+    Job,
+    Request,
+    Restore,
+    with_warnings,
+)
+from stillframe._operations.write_back.merging import merge_sides
 from stillframe._operations.write_back.request_text import describe, flags_of
 from stillframe._operations.write_back.steps import Step
 from stillframe._operations.write_back.undone_merges import undone_merge_warnings
@@ -74,13 +80,11 @@ class MergeJob(Job):
         plan, head = super().plan(merged, **fields), self._our_head()
         bases = self._divergence(head).bases
         undone = undone_merge_warnings(self.context.store.versions, head, bases)
-        return replace(plan, warnings=(*plan.warnings, *undone))
+        return with_warnings(plan, *undone)
 
-    def nothing_to_do(self, plan: Restore) -> Restore:
-        if plan.conflicts:
-            return super().nothing_to_do(plan)
+    def _why_nothing_changes(self, plan: Restore) -> str:
         what = "the chosen changes" if self.request.selection else "all"
-        return replace(plan, message=f"{NOTHING_TO_DO}{self._into} has {what} of {self._name}")
+        return f"{self._into} has {what} of {self._name}"
 
     def _records(
         self, blocks: Blocks, present: StateReader, base: BaseState, decisions: Decisions

@@ -19,8 +19,6 @@ from stillframe._sources.renumbered_ids import keyed_like, require_steady_ids
 from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import Holding
 
-__all__ = ["Merged", "merge_sides", "restore_part", "revert_changes"]
-
 _MERGE_WORDING = Wording(
     "The two sides conflict", "on this side", "it was", "this side has", "the other side has"
 )

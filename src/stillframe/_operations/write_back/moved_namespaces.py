@@ -13,14 +13,15 @@ from pathlib import Path
 
 from stillframe._core.context import Context
 from stillframe._merge.decisions import Decisions, Referee
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.loose_files.namespaces import divided_decisions, follow_namespaces
 from stillframe._operations.loose_files.texts import WORDING, TextReader, ThreeSides
 from stillframe._operations.write_back.draft_files import is_gzipped
-from stillframe._operations.write_back.merging import Merged, merge_sides
+from stillframe._operations.write_back.merging import merge_sides
 from stillframe._records.reader import StateReader
 from stillframe._records.walk import intact, roots_of, walk
-from stillframe._storage.blocks import BlockReader, Blocks
+from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import SourceRow
 from stillframe._storage.staging import Staging
 from stillframe._tree.chunks import read_bytes
@@ -50,7 +51,8 @@ def merge_following(
         referee.conclude(WORDING)
         wanted, merged = reader.merged(followed, about_records)
 
-    for _, block in intact(walk(_reader_of(wanted), roots_of([wanted.holding]), set())):
+    assert isinstance(wanted.blocks, Staging)
+    for _, block in intact(walk(wanted.blocks.reader(), roots_of([wanted.holding]), set())):
         blocks.put(block.data)
     ours = ThreeSides(*states).ours
     result = merge_sides(blocks, ours, ours.holding, wanted.holding)
@@ -58,11 +60,6 @@ def merge_following(
     return replace(
         result, decided=(*referee.decided, *merged.decided), warnings=(warning, *merged.warnings)
     )
-
-
-def _reader_of(state: StateReader) -> BlockReader:
-    assert isinstance(state.blocks, Staging)
-    return state.blocks.reader()
 
 
 def _text_of(state: StateReader) -> bytes:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property, partial
 from hashlib import sha256
 
-from stillframe._errors import SnapshotCorrupted
 from stillframe._merge.moved_files import moved_files
 from stillframe._operations.write_back.draft_files import Draft
 from stillframe._operations.write_back.job import Job
 from stillframe._records.changes import changes_in
 from stillframe._records.file_records import BYTES, FILES, RECORDS, TEXT, records_of, text_of_file
+from stillframe._records.original_bytes import checked_pieces
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields
 from stillframe._records.roots import OriginalFile
@@ -23,9 +23,9 @@ from stillframe._sources.files.plain.documents import SYNTAXES
 from stillframe._sources.files.plain.folders import FolderEntry
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._storage.rows import Holding
-from stillframe._tree.chunks import put_bytes, read_bytes
+from stillframe._tree.chunks import put_bytes
 
-# It gives a file's bytes in pieces. They are read only then, so that no two files are in memory.
+# Returns a file's bytes in pieces. Nothing is read before, so that no two files are in memory.
 NewContent = Callable[[], Iterable[bytes]]
 
 
@@ -55,6 +55,7 @@ class FileContents:
         self._job, self._present, self._wanted = job, present, wanted
         self._entries, self._draft = entries, draft
         self._version = cache(partial(_VersionFiles, job, wanted=wanted))
+        self._by_digest = cache(self._originals_by_digest)
         self._now = self._version(present.holding)
         # Nothing in the clear may stand in for masked content.
         self._is_masked = wanted.extras.masking is not None or job.context.is_masked
@@ -86,8 +87,8 @@ class FileContents:
         if value["type"] == TEXT:
             return None if is_as_now else partial(self._text, name)
         if value["type"] not in (BYTES, *SYNTAXES):
-            return None if is_as_now else list
-
+            # A link and an empty folder have no bytes.
+            return None if is_as_now else lambda: ()
         file = self._binary(name, value) if value["type"] == BYTES else self._document(name)
         if file is None:
             return None
@@ -134,14 +135,9 @@ class FileContents:
         self._draft.losses.append(f"{name}: its bytes are not available, so it is not written")
         return None
 
-    @cached_property
-    def _by_digest(self) -> Callable[[Holding], dict[str, OriginalFile]]:
-        @cache
-        def files_of(holding: Holding) -> dict[str, OriginalFile]:
-            originals = self._job.staged.reader(holding).originals
-            return {it.sha256.hex(): it for it in originals.files} if originals else {}
-
-        return files_of
+    def _originals_by_digest(self, holding: Holding) -> dict[str, OriginalFile]:
+        originals = self._job.staged.reader(holding).originals
+        return {it.sha256.hex(): it for it in originals.files} if originals else {}
 
     def _holdings(self) -> Iterator[Holding]:
         """Yield the versions whose originals may serve, the likeliest first.
@@ -207,12 +203,7 @@ class FileContents:
         return b"".join(self._pieces(file))
 
     def _pieces(self, file: OriginalFile) -> Iterator[bytes]:
-        digest = sha256()
-        for piece in read_bytes(self._blocks, file.root, file.size_bytes):
-            digest.update(piece)
-            yield piece
-        if digest.digest() != file.sha256:
-            raise SnapshotCorrupted(f"The original of {file.name} does not match its hash.")
+        return checked_pieces(self._blocks, file, file.name)
 
 
 def _hash(version: _VersionFiles, name: str) -> bytes | None:

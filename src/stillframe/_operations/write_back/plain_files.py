@@ -54,8 +54,8 @@ class TreeDrafter:
         removed = []
         for name in contents.names_that_may_change():
             if wanted.stored(FILES, name) is None:
-                is_there = self._present.stored(FILES, name) and name not in self._spared
-                removed += [name] if is_there else []
+                if self._present.stored(FILES, name) and name not in self._spared:
+                    removed.append(name)
             elif content := contents.new_content(name):
                 written[name] = content
         reading_back.refuse_losses(job, draft.losses)

@@ -8,16 +8,20 @@ from stillframe._masking import outgoing
 from stillframe._operations.capture.members import Members, digests_of
 from stillframe._operations.capture.source_reader import SourceReader
 from stillframe._operations.explain.diffs import Diff
+from stillframe._operations.splicing import has_local_ids
 from stillframe._operations.write_back.job import Job
 from stillframe._operations.write_back.loss_report import describe_losses
 from stillframe._records.file_records import BYTES, FILES
 from stillframe._records.reader import StateReader
-from stillframe._records.record import Record
+from stillframe._records.record import RecordChange
 from stillframe._storage.rows import Holding
 
 
 def read_back(job: Job, wanted: StateReader, files: Members, losses: list[str]) -> Holding:
-    """What the target will hold. `losses` is added to, and refused unless the user accepts it."""
+    """Return what the target will hold, once it has files that were built from `wanted`.
+
+    What they fail to carry is added to `losses`. Raise `DataLoss` unless the user accepts that.
+    """
     source = job.source
     follows = job.timeline is not None
     staged = job.staged if follows else job.staged.scratch()
@@ -43,10 +47,16 @@ def read_back(job: Job, wanted: StateReader, files: Members, losses: list[str]) 
 
 
 def if_exact(
-    job: Job, wanted: StateReader, files: Members, with_ids: Iterable[Record], *, unedited: Members
+    job: Job,
+    wanted: StateReader,
+    files: Members,
+    with_ids: Iterable[RecordChange],
+    *,
+    unedited: Members,
 ) -> Holding | None:
-    """Return what edited files hold, if that is what is wanted and some records have their ids.
+    """Return what edited files hold, or None if that is not exactly what is wanted.
 
+    The records that `with_ids` changes must have their local ids too.
     Files that were captured with `salvage=True` still have their damage, and are read that way.
     """
     staged = job.staged if job.timeline else job.staged.scratch()
@@ -63,7 +73,7 @@ def if_exact(
         not read_as.masking or _lost(job, wanted, written)
     ):
         return None
-    if any(written.local_id(it.collection, it.key) != it.local_id for it in with_ids):
+    if not has_local_ids(written, with_ids):
         return None
     return written.holding if job.timeline else wanted.holding
 

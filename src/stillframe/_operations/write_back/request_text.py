@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stillframe._operations.write_back.job import Request
 from stillframe._records.selection import Selection
+from stillframe._storage.rows import VersionRow
 
 _MAX_NAMED_SCOPES = 10
 
@@ -26,16 +27,35 @@ def describe(selection: Selection) -> str:
     return " in ".join(filter(None, [", ".join(selection.fields), records]))
 
 
+def revert_message(
+    request: Request, label: str, version: VersionRow | None, derived_count: int
+) -> str:
+    """Return the message for a revert of `label`. That is `version`, or else a range."""
+    part = f"{describe(request.selection)} of " if request.selection else ""
+    message = f"Reverted {part}{label}"
+    if request.by:
+        message += f" by {request.by}"
+    if request.thread:
+        message += f" from thread {request.thread}"
+    if derived_count:
+        message += f", with {derived_count:,} derived version{'s' * (derived_count > 1)}"
+
+    # A capture's default message says nothing about the change, and would read as this one's.
+    default = version.source.capture_message if version and version.source else None
+    if version and version.message not in ("", default):
+        message += f": {version.message}"
+    return message
+
+
 def flags_of(request: Request) -> Iterator[str]:
     """Yield the arguments that choose the same records and decide the same conflicts."""
     selection = request.selection
-    conditions = (it for conditions in selection.where for it in conditions)
     is_file = isinstance(request.resolve, str | os.PathLike)
     flags = {
         "--only": selection.only,
         "--type": selection.types,
         "--field": selection.fields,
-        "--where": [f"{it.field}={value}" for it in conditions for value in it.values],
+        "--where": selection.where_texts(),
         "--by": [request.by] if request.by else [],
         "--thread": [request.thread] if request.thread else [],
         "--on-conflict": [it for it in request.on_conflict if it != "stop"],

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 
 from stillframe._core import recorded_locations, refs
 from stillframe._core.access import performing, require
@@ -14,21 +13,23 @@ from stillframe._core.results import snapshot_id
 from stillframe._errors import AmbiguousRef, Conflict, InvalidInput, SnapshotNotFound
 from stillframe._masking import incoming, outgoing
 from stillframe._merge.decisions import Decisions
+from stillframe._merge.three_way import Merged
 from stillframe._operations import conflict_files
 from stillframe._operations.capture.head_commit import TimelinePosition
 from stillframe._operations.write_back.commits import masking_of_target, timeline_flag
 from stillframe._operations.write_back.head_target import move_head
-from stillframe._operations.write_back.job import Job, Request, Restore
+from stillframe._operations.write_back.job import Job, Request, Restore, with_warnings
 from stillframe._operations.write_back.merge_job import MergeJob
-from stillframe._operations.write_back.merging import Merged, restore_part, revert_changes
-from stillframe._operations.write_back.request_text import describe, flags_of
+from stillframe._operations.write_back.merging import restore_part, revert_changes
+from stillframe._operations.write_back.origins import came_through_merge, timeline_and_sources
+from stillframe._operations.write_back.request_text import describe, flags_of, revert_message
 from stillframe._operations.write_back.steps import choose_steps, start_of_range
 from stillframe._operations.write_back.targets import OWN_FORMAT, named_target
 from stillframe._records.reader import StateReader
 from stillframe._records.roots import put_state
 from stillframe._sources import additions
 from stillframe._storage.blocks import Blocks
-from stillframe._storage.rows import SourceRow, VersionRow
+from stillframe._storage.rows import SourceRow
 
 _NAME_THE_TARGET = "Name the target with `to=...`."
 _CHECKPOINTS_STAY = (
@@ -62,7 +63,7 @@ def _restore(context: Context, request: Request) -> Restore:
         job.command += ("--to", *recorded_locations.shown(context, target))
         return _write(job, target)
 
-    timeline, sources = _provenance(context, origin)
+    timeline, sources = timeline_and_sources(context, origin)
     if _is_detached_safety(origin) and not request.head_only:
         recorded_locations.require_named(context, sources[0], _NAME_THE_TARGET)
         return _write(job, sources[0])
@@ -93,8 +94,8 @@ def _revert(context: Context, request: Request) -> Restore:
 
     start = start_of_range(context, first, version) if is_range else None
     timeline = context.timeline
-    if not _came_through_merge(context, version):
-        timeline, _ = _provenance(context, origin)
+    if not came_through_merge(context, version):
+        timeline, _ = timeline_and_sources(context, origin)
     head = context.store.versions.head(timeline)
     steps, whole_steps, derived_count, has_threads = choose_steps(
         context,
@@ -107,16 +108,8 @@ def _revert(context: Context, request: Request) -> Restore:
     )
 
     label = f"{start.label if start.version else first}..{origin.label}" if start else origin.label
-    part = f"{describe(request.selection)} of " if request.selection else ""
-    which = f" by {request.by}" if request.by else ""
-    if request.thread:
-        which += f" from thread {request.thread}"
-    if derived_count:
-        which += f", with {derived_count:,} derived version{'s' * (derived_count > 1)}"
-    detail = "" if is_range or not version.message else f": {version.message}"
-
-    command = ("revert", label, *flags_of(request))
-    job = Job(context, request, origin, f"Reverted {part}{label}{which}{detail}", command)
+    message = revert_message(request, label, None if is_range else version, derived_count)
+    job = Job(context, request, origin, message, ("revert", label, *flags_of(request)))
     job.earlier = [step.before for step in reversed(steps)]
     job.undone = [step.after for step in reversed(steps)]
     job.whole_step = steps[0] if len(steps) == 1 and not request.selection else None
@@ -182,7 +175,10 @@ def _export(context: Context, request: Request) -> Restore:
     target = named_target(
         context, origin, request.to, request.format, request.options, converts=True
     )
-    command = ("export", origin.label, "--format", target.format)
+    options = (
+        word for it in (request.options or {}).items() for word in ("--option", "=".join(it))
+    )
+    command = ("export", origin.label, "--format", target.format, *options)
     job = Job(context, request, origin, f"Exported {origin.label}", command)
     job.command += recorded_locations.shown(context, target)
     if target.kind == "database":
@@ -198,7 +194,7 @@ def _export(context: Context, request: Request) -> Restore:
     job.content, warnings = outgoing.exported(job.staged.blocks, state, request.mask, key)
 
     done = _write(job, target)
-    return replace(done, warnings=(*done.warnings, *warnings))
+    return with_warnings(done, *warnings)
 
 
 def _existing(context: Context, ref: Ref) -> ResolvedRef:
@@ -206,57 +202,6 @@ def _existing(context: Context, ref: Ref) -> ResolvedRef:
     if target.version is None:
         raise SnapshotNotFound(f"Timeline {context.timeline} has no version yet.")
     return target
-
-
-def _provenance(context: Context, origin: ResolvedRef) -> tuple[str, list[SourceRow]]:
-    """The timeline to restore on, and the places where the origin was taken, newest first."""
-    takings = []
-    if origin.snapshot:
-        rows = context.store.snapshots.takings_of(origin.snapshot.hash)
-        takings = [(row.timeline, row.source) for row in rows]
-    if origin.version and not any(timeline for timeline, _ in takings):
-        takings.append((origin.version.timeline, origin.version.source))
-
-    timeline = context.timeline
-    others = sorted({name for name, _ in takings if name})
-    if not context.chosen_timeline and others and timeline not in others:
-        if len(others) > 1:
-            raise InvalidInput(
-                f"{origin.label} was taken on the timelines {', '.join(others)}.",
-                hint="Choose one with `stillframe.open(timeline=...)`.",
-            )
-        head = context.store.versions.head(timeline)
-        if head is None or head.hash != (origin.version and origin.version.hash):
-            timeline = others[0]
-        if timeline in others and not context.store.versions.head(timeline):
-            timeline = _heir(context, origin, timeline)
-
-    if context.chosen_timeline in others:
-        takings = [taking for taking in takings if taking[0] == timeline]
-    return timeline, [source for _, source in takings if source]
-
-
-def _heir(context: Context, origin: ResolvedRef, deleted: str) -> str:
-    """Return the current timeline, if it descends from a version of a deleted one."""
-    versions = context.store.versions
-    head = versions.head(context.timeline)
-    if head and origin.version and versions.descends_from(head, origin.version):
-        return context.timeline
-    raise InvalidInput(
-        f"{origin.label} is on the deleted timeline {deleted}. Nothing was changed.",
-        hint="`repo.timelines.undelete()` brings that back,"
-        " and `stillframe.open(timeline=...)` chooses another.",
-    )
-
-
-def _came_through_merge(context: Context, version: VersionRow) -> bool:
-    """Whether another timeline's version is in head's history, but is no first parent there."""
-    versions = context.store.versions
-    head = versions.head(context.timeline)
-    if head is None or version.timeline == context.timeline:
-        return False
-    own = takewhile(lambda it: it.time >= version.time, versions.ancestry(head))
-    return version not in own and versions.descends_from(head, version)
 
 
 def _is_detached_safety(origin: ResolvedRef) -> bool:

@@ -18,14 +18,14 @@ from stillframe._core.access import require
 from stillframe._core.context import Context
 from stillframe._errors import InvalidInput, with_hint
 from stillframe._operations.write_back.draft_files import Draft
-from stillframe._operations.write_back.job import Job, Restore
+from stillframe._operations.write_back.job import Job, Restore, with_warnings
+from stillframe._operations.write_back.targets import OWN_FORMAT
 from stillframe._records.reader import StateReader
 from stillframe._storage.atomic_files import Replacement
 from stillframe._storage.durability import sync_file, sync_folder
 from stillframe._storage.rows import SourceRow
 
 _OWNER_ONLY = 0o600
-_LOSSLESS_FORMAT = "stillframe"
 
 
 def checked_plan(job: Job, plan: Restore, wanted: StateReader) -> Restore:
@@ -51,9 +51,7 @@ def checked_plan(job: Job, plan: Restore, wanted: StateReader) -> Restore:
     advice = f"To go ahead, give {' and '.join(needs)}."
     if needs and not request.dry_run:
         raise InvalidInput(f"{problem} Nothing was changed.", hint=advice)
-    return replace(
-        plan, warnings=(*plan.warnings, with_hint(problem, advice) if needs else problem)
-    )
+    return with_warnings(plan, with_hint(problem, advice) if needs else problem)
 
 
 def keep_files(job: Job, plan: Restore, files: Sequence[tuple[str, Path]]) -> Restore:
@@ -77,7 +75,7 @@ def keep_records(job: Job, plan: Restore, present: StateReader) -> Restore:
     """Save a database's records in the safety file, in Stillframe's own format."""
     with _safety_file(job) as copy:
         location = recorded_locations.record_path(job.context, job.request.safety_file or "")
-        source = SourceRow("file", (location,), _LOSSLESS_FORMAT)
+        source = SourceRow("file", (location,), OWN_FORMAT)
         Draft(job, source, _DirectWrite(copy)).write_records(present)
     return _saved(job, plan, "To undo this, snap it in another repository and export it back.")
 
@@ -122,5 +120,6 @@ def _safety_file(job: Job) -> Iterator[IO[bytes]]:
 
 
 def _saved(job: Job, plan: Restore, advice: str) -> Restore:
+    """Say where the copy is, in place of the last warning, which `checked_plan` added."""
     note = f"What was there is saved, unmasked, in {job.request.safety_file}. {advice}"
     return replace(plan, warnings=(*plan.warnings[:-1], note))

@@ -11,6 +11,8 @@ from typing import overload
 from stillframe._diff.line_merge import Text
 from stillframe._operations.capture.members import Members
 from stillframe._operations.write_back.job import Job
+from stillframe._records.reader import StateReader
+from stillframe._records.roots import OriginalFile
 from stillframe._sources.files.gzipped import is_gzip
 from stillframe._sources.files.interface import InputFile
 from stillframe._storage.file_names import is_member_name, system_name
@@ -59,8 +61,7 @@ class PlainCopies:
             for file in reader.originals.files if reader.originals else ():
                 if "/" not in file.name or self._job.format.has_workspaces:
                     copy = self._new_path()
-                    with copy.open("wb") as stream:
-                        stream.writelines(read_bytes(reader.blocks, file.root, file.size_bytes))
+                    _copy_out(reader, file, copy)
                     members[file.name] = self.unzipped(InputFile(file.name or self._own_name, copy))
             self._of_holdings[holding] = members
         return self._of_holdings[holding]
@@ -75,8 +76,7 @@ class PlainCopies:
                 if first == self._job.format.subfolder and all(map(is_member_name, parts)):
                     copy = top.joinpath(*map(system_name, parts))
                     copy.parent.mkdir(parents=True, exist_ok=True)
-                    with copy.open("wb") as stream:
-                        stream.writelines(read_bytes(reader.blocks, file.root, file.size_bytes))
+                    _copy_out(reader, file, copy)
         return sorted(self._subfolders[holding].glob("*"))
 
     def close(self) -> None:
@@ -119,3 +119,8 @@ def mapped(file: InputFile) -> Iterator[Text]:
             return
         with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
             yield content
+
+
+def _copy_out(state: StateReader, file: OriginalFile, path: Path) -> None:
+    with path.open("wb") as stream:
+        stream.writelines(read_bytes(state.blocks, file.root, file.size_bytes))

@@ -1,24 +1,20 @@
 """Finding the edits that turn the present files into the wanted ones: by line, or by splicing."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
-from stillframe._diff.line_merge import merge_by_line
 from stillframe._merge.rules import Statement
+from stillframe._merge.three_way import Merged
 from stillframe._operations.capture.members import Members, digest_of
+from stillframe._operations.splicing import Edits, Spliced, splice
 from stillframe._operations.write_back.job import Job
-from stillframe._operations.write_back.merging import Merged
 from stillframe._operations.write_back.stored_files import EarlierFiles, PlainCopies, mapped
 from stillframe._records.changes import changes_in
-from stillframe._records.file_ids import under_file_ids
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._sources.files.interface import InputFile
-from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
+from stillframe._sources.files.splicing import CannotSplice, TextEdit
+from stillframe._sources.files.syntax.line_edits import their_edits
 from stillframe._sources.renumbered_ids import keyed_like
-
-# The edits of each member that changes. A new member's apply to no bytes, and None removes one.
-Edits = Mapping[str, Sequence[TextEdit] | None]
 
 
 def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | None:
@@ -39,12 +35,10 @@ def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | Non
         sides = [side.get(name) for side in (after, files, before)]
         base, ours, theirs = sides
         if base and ours and theirs:
-            with mapped(base) as base_text, mapped(ours) as our_text, mapped(theirs) as their_text:
-                hunks = merge_by_line(base_text, our_text, their_text)
-                if hunks is None:
-                    return None
-                if hunks:
-                    edits[name] = [TextEdit(a, b, their_text[c:d]) for a, b, c, d in hunks]
+            if (own := _edits_of_file(base, ours, theirs)) is None:
+                return None
+            if own:
+                edits[name] = own
             continue
 
         base_digest, our_digest, their_digest = (it and digest_of(it.path) for it in sides)
@@ -52,6 +46,17 @@ def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | Non
             if our_digest != base_digest or job.source.kind != "folder":
                 return None
             edits[name] = [TextEdit(0, 0, theirs.path.read_bytes())] if theirs else None
+    return edits
+
+
+def _edits_of_file(base: InputFile, ours: InputFile, theirs: InputFile) -> list[TextEdit] | None:
+    """Return the edits that bring their changed lines into ours, or None if any clashes."""
+    edits = []
+    with mapped(base) as base_text, mapped(ours) as our_text, mapped(theirs) as their_text:
+        for edit in their_edits(base_text, our_text, their_text):
+            if edit is None:
+                return None
+            edits.append(edit)
     return edits
 
 
@@ -96,47 +101,32 @@ def _base_files(job: Job, copies: PlainCopies) -> list[InputFile]:
     return [] if before == after else list(copies.originals(step.after).values())
 
 
-class Spliced(NamedTuple):
-    """Some edits, and what the user must be told if they are made."""
-
-    edits: Edits
-    warnings: list[str]
-    losses: list[str]
-
-
 def spliced(
     job: Job, copies: PlainCopies, files: Members, present: StateReader, merged: Merged
 ) -> Spliced:
     """Return the edits of just the changed fields and records, or raise `CannotSplice`."""
-    if job.format.splice is None:
-        raise CannotSplice("the format cannot be edited in place")
-
-    changes, former_ids = merged.changes, dict[str, Any]()
-    if present.extras.key:
-        wanted = job.staged.reader(merged.holding)
-        earlier = next(map(job.staged.reader, filter(copies.has_originals, job.earlier)), None)
-        earlier = earlier and keyed_like(job.staged.blocks, present, earlier)
-        changes, former_ids = under_file_ids(changes, present, wanted, earlier)
-
+    kept = list(filter(copies.has_originals, job.earlier))
+    likeliest = None
+    if kept and present.extras.key and job.format.splice:
+        likeliest = keyed_like(job.staged.blocks, present, job.staged.reader(kept[0]))
     # The undone versions show which comments came with them, and which came later.
-    undone = job.undone if any(map(copies.has_originals, job.earlier)) else ()
-    versions = EarlierFiles(copies, [*job.earlier, *undone])
-    request = SpliceRequest(
-        files=sorted(files.values(), key=lambda file: file.name),
-        changes=changes,
+    versions = EarlierFiles(copies, [*kept, *job.undone] if kept else [])
+
+    edits, warnings, losses = splice(
+        job.format,
+        files,
+        merged.changes,
+        present=present,
+        wanted=job.staged.reader(merged.holding),
+        likeliest=likeliest,
         earlier=versions,
         earlier_subfolder=versions.subfolder,
         embed=job.request.embed,
         options=dict(job.source.options),
-        layout=present.extras.layout,
-        former_ids=former_ids,
         base=_base_files(job, copies),
     )
 
-    members = {file.name: name for name, file in files.items()}
-    edits = {members.get(name, name): it for name, it in job.format.splice(request).items()}
     comes_or_goes = any(it is None or name not in files for name, it in edits.items())
     if comes_or_goes and job.source.kind != "folder":
         raise CannotSplice("a file would have to come or go, and the source is no folder")
-    edits = {name: it for name, it in edits.items() if it is None or it}
-    return Spliced(edits, request.warnings, request.losses)
+    return Spliced({name: it for name, it in edits.items() if it is None or it}, warnings, losses)

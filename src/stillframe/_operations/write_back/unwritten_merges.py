@@ -1,8 +1,9 @@
 """Restoring a merge that moved only head, such as a pull's, and so has no files of its own."""
 
 from stillframe._core.merge_bases import divergence
+from stillframe._merge.three_way import Merged
 from stillframe._operations.write_back.job import Job
-from stillframe._operations.write_back.merging import Merged, restore_part
+from stillframe._operations.write_back.merging import restore_part
 from stillframe._operations.write_back.steps import Step
 from stillframe._records.reader import StateReader
 from stillframe._records.selection import EVERYTHING

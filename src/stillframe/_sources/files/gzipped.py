@@ -1,4 +1,4 @@
-"""Recognising gzipped files, and refusing those that expand too far."""
+"""Recognising and making gzipped files, and refusing those that expand too far."""
 
 import gzip
 import zlib
@@ -10,6 +10,7 @@ from stillframe._limits import GZIP_BYTES_ALWAYS_ALLOWED, MAX_GZIP_EXPANSION
 
 GZIP_MAGIC = b"\x1f\x8b"
 GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
+GZIP_LEVEL = 6
 
 _DEFLATE_MAX_EXPANSION = 1032
 _CHUNK_BYTES = 256 * 1024
@@ -18,6 +19,15 @@ _CHUNK_BYTES = 256 * 1024
 def is_gzip(path: Path) -> bool:
     with path.open("rb") as stream:
         return stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
+
+
+def is_gzip_name(name: str) -> bool:
+    return name.lower().endswith(".gz")
+
+
+def gzipped(data: bytes) -> bytes:
+    """Compress without a time stamp, so that equal content gives equal files."""
+    return gzip.compress(data, GZIP_LEVEL, mtime=0)
 
 
 def require_bounded(name: str, path: Path) -> None:

@@ -12,15 +12,15 @@ from contextlib import suppress
 from typing import Any
 
 from stillframe._diff.fields import paired_items
-from stillframe._diff.line_merge import their_hunks
 from stillframe._records.file_records import content_of_file
 from stillframe._records.record import Record
 from stillframe._sources.files.plain import documents
 from stillframe._sources.files.plain.contents import text_records
 from stillframe._sources.files.plain.keyed_lists import joined
-from stillframe._sources.files.splicing import CannotSplice, TextEdit
+from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle
 from stillframe._sources.files.syntax.json_spans import JsonSpan
+from stillframe._sources.files.syntax.line_edits import their_edits
 from stillframe._sources.files.syntax.source_text import edited, newline_of
 from stillframe._sources.files.text_output import to_json
 from stillframe._values.encoding import encode
@@ -73,9 +73,9 @@ class WantedDocument:
 
     def _merged_by_line(self, text: bytes, steps: Sequence[tuple[bytes, bytes]]) -> bytes:
         for base, theirs in steps:
-            hunks = list(their_hunks(base, text, theirs))
-            self.has_clashed |= None in hunks
-            text = edited(text, [TextEdit(a, b, theirs[c:d]) for a, b, c, d in filter(None, hunks)])
+            edits = list(their_edits(base, text, theirs))
+            self.has_clashed |= None in edits
+            text = edited(text, filter(None, edits))
         return text
 
     def _parsed(self, text: bytes | None) -> Any:
