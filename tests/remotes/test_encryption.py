@@ -205,6 +205,23 @@ def test_a_start_that_was_cut_short_stays_closed_and_can_be_finished(
     assert machine("new").pull(folder, **SECRET).versions == 1
 
 
+@pytest.mark.parametrize("has_feature", [False, True])
+def test_a_first_push_that_stopped_before_the_key_is_not_called_damage(
+    laptop, machine, folder, has_feature
+):
+    (folder / "features").mkdir(parents=True)
+    (folder / "stillframe-remote").write_text("stillframe remote 2\n")
+    if has_feature:
+        (folder / "features" / "encrypted").write_text("required\n")
+
+    for attempt in (lambda: machine("other").pull(folder, **SECRET), lambda: laptop.push(folder)):
+        with pytest.raises(stillframe.NotFound, match="first push has not finished"):
+            attempt()
+
+    laptop.push(folder, encrypt=True, **SECRET)
+    machine("other").pull(folder, **SECRET)
+
+
 @pytest.mark.usefixtures("small_packs")
 def test_an_interrupted_push_keeps_its_packs(laptop, machine, folder, tmp_path):
     put(laptop, **{f"e{number}": {"n": number} for number in range(500)})

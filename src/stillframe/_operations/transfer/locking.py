@@ -76,6 +76,13 @@ class Lock:
         if not exists and not pushing:
             raise NotFound(f"There is no repository or remote at {name}.")
 
+        if exists and not encrypt and marker.is_half_started(stored, name):
+            raise NotFound(
+                f"The encrypted remote {name} is empty, since its first push has not finished."
+                " Nothing was changed.",
+                hint="Push to it again, with `encrypt=True`.",
+            )
+
         if encrypt and not exists:
             marker.start_remote(stored, name, encrypted=True)
         if encrypt and marker.is_unclaimed(stored, name) and not stored.sizes("log"):

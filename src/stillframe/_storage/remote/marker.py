@@ -39,6 +39,14 @@ def is_unclaimed(objects: Objects, place: str) -> bool:
     return _format_of(objects, place) == FORMAT_WITH_FEATURES and not has_features
 
 
+def is_half_started(objects: Objects, place: str) -> bool:
+    """Return whether the start of an encrypted remote stopped before it wrote the key file."""
+    if _format_of(objects, place) != FORMAT_WITH_FEATURES or objects.get(KEY_FILE) is not None:
+        return False
+    has_other_features = bool(objects.sizes(_FEATURES_FOLDER).keys() - {ENCRYPTED})
+    return not (has_other_features or objects.sizes("log") or objects.sizes("packs"))
+
+
 def required_features(objects: Objects, place: str) -> set[str]:
     """Return the features that the history requires, or raise if this release lacks one."""
     number = _format_of(objects, place)
