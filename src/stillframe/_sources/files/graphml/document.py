@@ -176,8 +176,10 @@ class ParsedElement:
         for index, child in zip(indexes, self._element, strict=True):
             name = words.PREFIX + self.document.reader.name_of(child)
             if name == words.PREFIX + "data":
-                key = self.document.key(child.get("key"), self.domain)
-                name = key.name if key else child.get("key")
+                # The reader takes a lone attribute for the key, whatever it is called.
+                id = child.get("key", next(iter(child.values()), None))
+                key = self.document.key(id, self.domain)
+                name = key.name if key else id
                 name = words.REPEATED if name in children else name
             children.setdefault(name, []).append(index)
         return children

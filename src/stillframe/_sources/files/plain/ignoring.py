@@ -1,5 +1,7 @@
 """Which paths `.gitignore` files name."""
 
+import re
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -62,7 +64,7 @@ def _pattern(line: str) -> tuple[Any, bool] | None:
     line = line if line.endswith("\\ ") else line.rstrip(" ")
     bare = line.removesuffix("/")
     # Git passes over a pattern that makes no sense.
-    with suppress(ValueError):
+    with suppress(ValueError, re.error), warnings.catch_warnings(action="ignore"):
         pattern = lookup_pattern("gitignore")(bare + "/*" * bare.endswith("/**") + _END)
         return None if pattern.include is None else (pattern, bare != line)
     return None

@@ -54,7 +54,8 @@ class _Targets(RecordList):
         texts = [self.line(index) for index in range(len(self.lines))]
         self.has_tabs = any("\t" in it for it in texts)
         self.words = [word_pattern(self.has_tabs).findall(it) for it in texts]
-        counts = (len(it[_LEADING_WORDS:]) if it[1:] else 1 for it in self.words)
+        # A line of blanks other than spaces and tabs has no word.
+        counts = (len(it[_LEADING_WORDS:] if it[1:] else it) for it in self.words)
         self.places = [(line, at) for line, count in enumerate(counts) for at in range(count)]
         self.has_header = bool(self.words) and is_header(self.words[0])
         del self.places[: self.has_header]
