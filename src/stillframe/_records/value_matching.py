@@ -12,7 +12,7 @@ from stillframe._values.special import SPECIALS
 
 # LightRAG joins the members of a set with this.
 _SEPARATOR = "<SEP>"
-_is_number = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?").fullmatch
+_is_number = re.compile(r"[+-]?(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?").fullmatch
 _is_numeric_datatype = re.compile(
     r"http://www\.w3\.org/2001/XMLSchema#(?:decimal|double|float|\w*(?i:integer|int|long|short|byte))"
 ).fullmatch

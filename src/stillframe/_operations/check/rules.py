@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from stillframe._errors import InvalidInput, LimitExceeded
 from stillframe._records.selection import Selection
 from stillframe._records.suggestions import did_you_mean, nearest
+from stillframe._sources.files.plain import documents
 
 # A TOML file, its content as a mapping, or the list of its rules.
 Rules = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
@@ -82,8 +83,6 @@ def rules_as_json(rules: Iterable[Rule]) -> str:
 
 
 def _parse(path: Path) -> dict[str, Any]:
-    import tomllib
-
     try:
         with path.open("rb") as stream:
             content = stream.read(_MAX_FILE_BYTES + 1)
@@ -96,10 +95,12 @@ def _parse(path: Path) -> dict[str, Any]:
     try:
         # Windows PowerShell writes UTF-16 by default.
         is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-        return tomllib.loads(content.decode("utf-16" if is_wide else "utf-8-sig"))
+        return dict(
+            documents.parse(documents.TOML, content.decode("utf-16" if is_wide else "utf-8"))
+        )
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not UTF-8 text.", hint="Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}.", hint=_EXAMPLE) from None
 
 

@@ -19,6 +19,9 @@ from stillframe._sources.files.interface import InputFile
 SUBGRAPHS = "subgraphs"
 
 _MAX_NAME_CHARACTERS = 200
+# Braces, chains and defaults multiply, so a small file can stand for a vast graph.
+_VALUES_ALWAYS_ALLOWED = 1_000_000
+_MAX_VALUES_FOR_A_BYTE = 20
 _PORTS = ("tailport", "headport")
 
 _declares_latin_1 = re.compile(rb'(?i)\bcharset\s*=\s*"?(?:latin-?1|l1|iso[-_]?8859-1)\b').search
@@ -73,6 +76,7 @@ class _DotScanner(TextScanner):
         self._tokens = tokens = DotTokens(self.data, self.start, self.error)
         self._nodes: dict[str, _Attributes] = {}
         self._found: list[TextEntry] = []
+        self._room = max(_VALUES_ALWAYS_ALLOWED, _MAX_VALUES_FOR_A_BYTE * len(self.data))
         number = 0
         while tokens.kind != END or not number:
             number += 1
@@ -86,6 +90,16 @@ class _DotScanner(TextScanner):
             entry = self.node(id, node.values, node.piece, node.pieces)
             entry.alone, entry.mentions = node.alone, node.mentions
             yield entry
+
+    def _expand(self, values: int) -> None:
+        """Count nodes, edges and values that are about to be made, and refuse too many."""
+        self._room -= values
+        if self._room < 0:
+            raise self.error(
+                f"its braces, chains and defaults stand for over {_VALUES_ALWAYS_ALLOWED:,} edges"
+                f" and values, and over {_MAX_VALUES_FOR_A_BYTE} for each of its bytes",
+                self._tokens.last_end,
+            )
 
     def _graph(self, number: int) -> Iterator[TextEntry]:
         tokens, top = self._tokens, _Scope(str(number), None)
@@ -137,7 +151,10 @@ class _DotScanner(TextScanner):
             return
 
         subgraph = self._subgraph(scope) if first is None else None
-        groups = [_ends_in(subgraph) if subgraph else self._node_list(scope, first or "", start)]
+        if subgraph is None:
+            groups = [self._node_list(scope, first or "", start)]
+        else:
+            groups = [_ends_in(subgraph)] if tokens.kind in ("->", "--") else []
         while tokens.kind in ("->", "--"):
             tokens.take()
             if tokens.kind == ID:
@@ -183,6 +200,7 @@ class _DotScanner(TextScanner):
             scope.own.pieces[field_name] = given.pieces[name] if len(given.values) > 1 else piece
 
     def _declare(self, ends: list[_End], given: _Attributes, piece: Piece, tail: bytes) -> None:
+        self._expand(len(ends) * len(given.values))
         if all(self._nodes[end.id].piece for end in ends):
             self._found.append(TextEntry(None, piece))
         for end in ends:
@@ -195,6 +213,10 @@ class _DotScanner(TextScanner):
     def _edges(
         self, scope: _Scope, groups: list[list[_End]], given: _Attributes, piece: Piece, tail: bytes
     ) -> None:
+        count = sum(len(sources) * len(targets) for sources, targets in pairwise(groups))
+        values = len(scope.inherited("edge")) + len(given.values)
+        self._expand(sum(map(len, groups)) + count * (1 + values))
+
         pairs = [pair for sides in pairwise(groups) for pair in product(*sides)]
         self._has_edges = True
         arrow = b" -> " if self._directed else b" -- "
@@ -240,6 +262,7 @@ class _DotScanner(TextScanner):
             ends.append(_End(id, ":".join(port) or None, text, (mention,)))
             if id not in self._nodes:
                 self._nodes[id] = _Attributes(scope.inherited("node"))
+                self._expand(len(self._nodes[id].values))
             inner = scope
             while inner.parent:
                 inner.nodes[id], inner = None, inner.parent

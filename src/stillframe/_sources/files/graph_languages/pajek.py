@@ -58,6 +58,7 @@ class _PajekScanner(TextScanner):
         self._seen = Counter[str]()
         self._network, self._count, self._first_mode = 0, 0, 0
         self._listed: set[Any] = set()
+        self._unlisted_count = 0
         self._by_label: dict[str, Any] = {}
         self._relations: dict[str, str] = {}
         self._other: list[str] | None = None
@@ -120,7 +121,8 @@ class _PajekScanner(TextScanner):
                 )
 
     def _unlisted(self) -> Iterator[TextEntry]:
-        if self._count - len(self._listed) > _MAX_UNLISTED_VERTICES:
+        self._unlisted_count += max(self._count - len(self._listed), 0)
+        if self._unlisted_count > _MAX_UNLISTED_VERTICES:
             raise self.file.error(f"it counts {self._count:,} vertices, and lists few of them")
         # Some programs count from 0, or have ids of their own.
         if len(self._listed) < self._count:

@@ -15,7 +15,7 @@ from stillframe._sources.files.syntax.source_text import Buffer, SourceText
 from stillframe._sources.files.tables.table_start import encoding_of, open_text, wrong_encoding
 
 _is_integer = re.compile(r"[-+]?\d{1,100}", re.ASCII).fullmatch
-_is_real = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|INF|NAN)", re.ASCII).fullmatch
+_is_real = re.compile(r"[-+]?(?:(?>\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|INF|NAN)", re.ASCII).fullmatch
 
 
 class TextScanner:

@@ -1,12 +1,19 @@
 """Documents: the maps and lists that JSON, JSON Lines, YAML and TOML files hold."""
 
 import json
+import re
 from typing import Any
+
+from stillframe._limits import MAX_NESTING
 
 JSON, JSON_LINES, YAML, TOML = SYNTAXES = ("json", "jsonl", "yaml", "toml")
 BYTE_ORDER_MARK = "\ufeff"
 
 _BY_SUFFIX = {name: name for name in SYNTAXES} | {"ndjson": JSON_LINES, "yml": YAML}
+
+# tomllib takes quadratic time in the parts of a dotted key.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_DEEP_TOML_KEY = rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{MAX_NESTING}}}"
 
 
 def syntax_of(name: str) -> str | None:
@@ -29,6 +36,8 @@ def parse(syntax: str, text: str) -> Any:
         else:
             import tomllib
 
+            if re.search(_DEEP_TOML_KEY, text):
+                raise ValueError("it is nested too deeply")
             document = tomllib.loads(text)
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error

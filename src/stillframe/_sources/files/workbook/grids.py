@@ -4,7 +4,8 @@ import io
 import warnings
 import zipfile
 from datetime import date, datetime, time, timedelta
-from itertools import islice
+from itertools import compress, count, islice, repeat
+from operator import is_not
 from typing import Any, NamedTuple
 
 from stillframe._errors import import_extra
@@ -15,6 +16,10 @@ DATE_TYPES = (date, time, timedelta)
 
 # Above this, a float no longer tells whole numbers apart.
 _MAX_EXACT_FLOAT = 2**53
+# Excel's own limit.
+_MAX_ROWS = 2**20
+# They take no room in the file, but do in memory.
+_MAX_BLANK_CELLS = 50_000_000
 
 
 class GridCell(NamedTuple):
@@ -91,20 +96,34 @@ def _require_bounded(archive: zipfile.ZipFile) -> None:
 
 
 def _grid(sheet: Any, results: Any, max_rows: int | None) -> Grid:
-    rows = {}
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    rows, blanks = dict[int, list[GridCell]](), 0
     for number, row in enumerate(_rows(sheet, max_rows), 1):
-        cells = [_cell(it) for it in row]
-        if any(text and text.strip() for text in (it.text for it in cells)):
-            rows[number] = cells
+        if number > _MAX_ROWS:
+            raise ValueError(f"a sheet has over {_MAX_ROWS:,} rows")
+        if not row:
+            continue
+
+        # openpyxl pads a row up to its last cell, which may be a bare format in the last column.
+        places = compress(count(), map(is_not, row, repeat(EMPTY_CELL)))
+        cells = {at: cell for at in places if (cell := _cell(row[at])) != BLANK}
+        if any(text and text.strip() for text in (it.text for it in cells.values())):
+            rows[number] = [cells.get(at, BLANK) for at in range(max(cells) + 1)]
+            blanks += len(rows[number]) - len(cells)
+            if blanks > _MAX_BLANK_CELLS:
+                raise ValueError(
+                    f"a sheet has over {_MAX_BLANK_CELLS:,} blank cells between others"
+                )
 
     if any(it.formula for cells in rows.values() for it in cells):
         for number, row in enumerate(_rows(results, max_rows), 1):
-            cells = rows.get(number, [])
-            for index, (cell, result) in enumerate(zip(cells, row, strict=False)):
+            held = rows.get(number, [])
+            for index, (cell, result) in enumerate(zip(held, row, strict=False)):
                 if cell.formula:
                     # A result that is empty text is still a result.
                     saved = GridCell("") if result.data_type == "str" else _cell(result)
-                    cells[index] = saved._replace(formula=cell.formula)
+                    held[index] = saved._replace(formula=cell.formula)
     return Grid(sheet.title, sheet._worksheet_path, sheet.parent.epoch, rows)
 
 
