@@ -43,9 +43,9 @@ def _fuzz(name, target, seconds):
 
 def main(seconds, *names):
     with atheris.instrument_imports(include=["stillframe"], enable_loader_override=False):
-        from tests.faults.fuzz_targets import TARGETS
+        from tests.faults.fuzz_targets import READERS
 
-        targets = {name: TARGETS[name]() for name in names}
+        targets = {name: READERS[name]() for name in names}
         for target in targets.values():
             # For what it imports on use.
             for seed in target.seeds:

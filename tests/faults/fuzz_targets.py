@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from unittest.mock import patch
 
 import ormsgpack
 import zstandard
@@ -21,26 +22,41 @@ from stillframe import Proof, StillframeError
 from stillframe._debug.connection import _next_message
 from stillframe._masking.field_paths import parse_path
 from stillframe._operations.capture.members import unreadable_as_error
-from stillframe._records.stored import encode_record
-from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.registry import formats
 from stillframe._storage import line_copies, packing
+from stillframe._storage.remote import key_file
 from stillframe._storage.remote.packs import _unpack
 from stillframe._values import times
 from stillframe._values.encoding import encode
 from stillframe._values.tagged import from_tagged, to_tagged
+from tests.faults import fuzz_sources
 from tests.faults.forging import Forger
+from tests.faults.fuzz_seeds import SOURCE_FORMATS
+from tests.faults.fuzz_seeds import seeds as seeds_of
 from tests.faults.operations import put_files
-from tests.sources.samples import SAMPLES
 from tests.support.values import EVERY_KIND
 
-_NEXT_FILE = b"\n=== next file ===\n"
+_RULES = b"""\
+[[rule]]
+name = "People stay"
+collection = ["entities"]
+type = "Person"
+where = { born = [1851, 1816] }
+max_removed = "5.5%"
+min_count = 1
+
+[[rule]]
+field = "weight"
+where = "weight=1816"
+max_modified = 0
+max_dangling = "1%"
+"""
 _BASE = bytes(range(256)) * 4
 
 
 @dataclass(frozen=True)
 class Target:
-    """`run` gets the bytes and a scratch folder."""
+    """`run` gets the bytes and a scratch folder. A call returns None if they are refused."""
 
     run: Callable
     seeds: list[bytes]
@@ -48,41 +64,18 @@ class Target:
 
     def __call__(self, data, folder):
         with suppress(*self.errors):
-            self.run(data, folder)
-            return True
-        return False
+            outcome = self.run(data, folder)
+            return outcome if isinstance(outcome, str) else "accepted"
+        return None
 
 
-def _format(name):
-    files = SAMPLES[name].make()
-
-    def run(data, folder):
-        parts = dict(zip(files, data.split(_NEXT_FILE), strict=False))
-        put_files(folder, parts)
-        inputs = [InputFile(it, folder / it) for it in sorted(parts)]
-        with unreadable_as_error():
-            formats()[name].recognises(inputs[0])
-            for collection, key, value, _ in formats()[name].read(inputs, Reading()):
-                encode_record(collection, key, value)
-
-    seeds = [_NEXT_FILE.join(files.values())]
-    if formats()[name].write and not SAMPLES[name].is_folder:
-        seeds.append(_every_kind_as(name, Path(SAMPLES[name].main)))
-    return Target(run, seeds)
+def _source(format):
+    return Target(partial(fuzz_sources.read, format), seeds_of(format))
 
 
-def _every_kind_as(format, path):
-    """A file with each kind of value that the format can spell, which mutation would not find."""
-    path.unlink(missing_ok=True)
-    with stillframe.open(":memory:") as repo:
-        with repo.edit() as tx:
-            values = {f"v{number}": it for number, it in enumerate(EVERY_KIND)}
-            tx.graph.put_entity("a", type="T", name="A", properties=values)
-            tx.graph.put_entity("b")
-            tx.graph.put_relationship("a", "R", "b", properties={"weight": 0.5})
-            tx.graph.put_claim("c", subject="a", predicate="p", object="o", confidence=0.5)
-        repo.export("head", path, format=format, lossy=True)
-    return path.read_bytes()
+def _scene(check, format):
+    """A random edit of a binary file hardly ever reads, so such seeds are left out."""
+    return Target(partial(check, format), [it for it in seeds_of(format) if b"\0" not in it])
 
 
 def _filled():
@@ -213,11 +206,85 @@ def _debug_message():
     return Target(lambda data, _: _next_message(io.BytesIO(data)), seeds, (ValueError,))
 
 
+def _rules():
+    def run(data, folder):
+        put_files(folder, {"rules.toml": data})
+        repo.check("head~1", "head", rules=folder / "rules.toml")
+
+    repo = _with_conflict()
+    return Target(run, [_RULES])
+
+
+def _with_conflict():
+    repo = stillframe.open(":memory:")
+    for born in (1815, 1851, 1816):
+        with repo.edit() as tx:
+            tx.graph.put_entity("a", type="Person", properties={"born": born, "tags": [born]})
+            tx.graph.put_relationship("a", "R", "a", properties={"weight": born})
+    return repo
+
+
+def _resolutions():
+    def run(data, folder):
+        put_files(folder, {"choices.json": data})
+        path = folder / "choices.json"
+        repo.revert("head~1", resolve=path, conflicts=path, dry_run=True)
+
+    repo, listed = _with_conflict(), Path("conflicts.json")
+    with suppress(stillframe.Conflict):
+        repo.revert("head~1", conflicts=listed)
+    conflicts = json.loads(listed.read_bytes())
+    answers = ({"choice": "take"}, {"choice": "keep"}, {"value": to_tagged([b"a", {"n": 1.5}])})
+    return Target(run, [json.dumps([it | each for it in conflicts]).encode() for each in answers])
+
+
+def _encrypted_remote():
+    """The first byte chooses the file of the remote that the others replace."""
+
+    def run(data, folder):
+        path = paths[data[0] % len(paths)] if data else paths[0]
+        whole = path.read_bytes()
+        path.write_bytes(data[1:])
+        try:
+            with stillframe.open(":memory:") as repo:
+                repo.pull(remote, passphrase="secret")
+                assert repo.at().state == state
+        finally:
+            path.write_bytes(whole)
+
+    remote, cheap = Path("encrypted").absolute(), key_file.Cost(1, 1, 8)
+    with _filled() as repo, patch.object(key_file, "COST", cheap):
+        repo.push(remote, encrypt=True, passphrase="secret")
+        state = repo.at().state
+    paths = sorted(it for it in remote.rglob("*") if it.is_file())
+    return Target(run, [bytes([number]) + it.read_bytes() for number, it in enumerate(paths)])
+
+
+def _gitignore():
+    def run(data, folder):
+        put_files(folder, {"a.log": b"", "days/b.md": b"", "days/[c].txt": b"", ".gitignore": data})
+        with stillframe.open(":memory:") as repo:
+            repo.capture(folder, format="files", options={"gitignore": "true"})
+
+    return Target(run, [b"# Kept.\n*.log\n!/a.log\n**/b.[a-m]?\ndays/\n\\[c\\].txt \n"])
+
+
 _DECODERS = (
-    *(_archive, _forged_record, _forged_node, _remote_log, _remote_pack, _patch, _proof),
-    *(_line_copies, _tagged_json, _typed_text, _debug_message),
+    *(_archive, _forged_record, _forged_node, _remote_log, _remote_pack, _encrypted_remote, _patch),
+    *(_proof, _tagged_json, _typed_text, _debug_message, _rules, _resolutions, _gitignore),
+    _line_copies,
 )
-# Each makes its target, in a working directory that it may write to.
-TARGETS = {name: partial(_format, name) for name in SAMPLES} | {
+# Each value makes its target, in a working directory that it may write to.
+READERS = {name: partial(_source, name) for name in SOURCE_FORMATS} | {
     make.__name__[1:].replace("_", "-"): make for make in _DECODERS
+}
+# These make their own random edits of each input.
+SCENES = {
+    f"{name} {check.__name__}": partial(_scene, check, name)
+    for check, names in (
+        (fuzz_sources.revert, SOURCE_FORMATS),
+        (fuzz_sources.splice, [name for name, it in formats().items() if it.splice]),
+        (fuzz_sources.capture_by_line, [name for name, it in formats().items() if it.line_rules]),
+    )
+    for name in names
 }
