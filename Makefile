@@ -43,7 +43,8 @@ bench: $(VENV)/.benchmarks
 
 torture: $(VENV)/.development
 	bash -ec 'source .ci/environment.sh; start_services; \
-		STILLFRAME_TORTURE=1 $(BIN)/python -m pytest --timeout 0 $(or $(ARGS),tests/faults tests/undo)'
+		STILLFRAME_TORTURE=1 $(BIN)/python -m pytest --timeout 0 -p tests.faults.scale \
+			--numprocesses auto --dist worksteal $(or $(ARGS),tests/faults tests/undo)'
 
 lock: $(VENV)/.uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \

@@ -8,13 +8,18 @@ import pytest
 
 _PRELOADED = [
     "pytest",
+    "psycopg",
     "psycopg_pool",
     "pyfastcdc",
     "stillframe._operations.transfer.archives",
+    "stillframe._operations.erase.forget",
+    "stillframe._operations.upkeep.verification",
+    "stillframe._operations.write_back.requests",
     "stillframe._operations.write_back.file_target",
     "stillframe._operations.transfer.push_and_pull",
     "stillframe._sources.files.tables.neo4j",
-    "tests.faults.operations",
+    "tests.faults.source_writes",
+    "tests.faults.timeline_writes",
 ]
 _PATIENCE_SECONDS = 600
 

@@ -5,6 +5,7 @@ A test calls `prepare`, breaks `run`, and calls `check`, as often as it likes on
 
 import json
 import random
+import shutil
 from contextlib import suppress
 from datetime import timedelta
 
@@ -49,14 +50,20 @@ def table_files(step):
 
 
 def files_in(folder):
-    return {it.name: it.read_bytes() for it in folder.iterdir() if not it.name.startswith(".")}
+    """Return the content of each file at any depth, but for hidden ones."""
+    paths = {it.relative_to(folder).as_posix(): it for it in folder.rglob("[!.]*") if it.is_file()}
+    return {name: it.read_bytes() for name, it in paths.items() if "/." not in f"/{name}"}
 
 
 def put_files(folder, files):
     folder.mkdir(exist_ok=True)
-    for name in files_in(folder):
-        (folder / name).unlink()
+    for path in list(folder.glob("[!.]*")):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
     for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
 
 
@@ -165,8 +172,8 @@ class Snap(Operation):
 
     def start(self, repo):
         put_files(self.source, self.files(0))
-        is_one_file = len(self.files(0)) == 1
-        source = self.source / "graph.json" if is_one_file else self.source
+        first, *others = self.files(0)
+        source = self.source if others else self.source / first
         repo.capture(source, name="first", tags=["keep"])
 
     def prepare(self, repo):

@@ -142,7 +142,7 @@ def test_damage_is_reported_or_harmless(backend, hurt, sound, tmp_path):
                 raise
 
     assert outcomes["reported"]
-    report(f"corruptions by {hurt.__name__} on {backend}", outcomes)
+    report("corruptions", outcomes)
 
 
 def _examine(location, sound, scratch, hurt, chance):
@@ -191,7 +191,7 @@ def test_a_damaged_archive_is_refused_or_harmless(compress, sound):
                 outcomes["refused"] += 1
 
     assert outcomes["refused"]
-    report("corruptions of archives", outcomes)
+    report("corruptions", outcomes)
 
 
 def test_an_archive_whose_labels_were_edited_is_refused(sound):

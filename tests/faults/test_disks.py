@@ -90,7 +90,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(kind, shortage, tmp_path):
         pytest.skip("this user may not mount a tmpfs")
 
     assert outcomes["refused"]
-    report(f"{kind.__name__} with {shortage.__name__}", outcomes)
+    report("runs on a full disk", outcomes)
 
 
 def _spill_without_room():

@@ -71,7 +71,7 @@ def test_an_error_at_each_write_in_turn_loses_nothing(kind, lasting_location, tm
             outcomes["reported" if error else "harmless"] += 1
 
     assert outcomes["reported"]
-    report(f"failed writes of {kind.__name__}", outcomes)
+    report("failed writes", outcomes)
 
 
 def test_a_restore_that_wrote_nothing_is_not_called_interrupted(tmp_path):
@@ -136,4 +136,4 @@ def test_ctrl_c_at_a_random_call_loses_nothing(kind, tmp_path):
                 outcomes["finished" if made else "interrupted"] += 1
 
     assert outcomes["interrupted"]
-    report(f"Ctrl-C in {kind.__name__}", outcomes)
+    report("runs under Ctrl-C", outcomes)

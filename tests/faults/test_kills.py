@@ -1,83 +1,50 @@
-"""SIGKILL inside an operation loses nothing."""
+"""SIGKILL inside an operation loses nothing.
+
+After each kill, `verify` must pass, every acknowledged version must be there, and the operation's
+own oracle must hold: its target is wholly old, wholly new, or reported as half written.
+"""
 
 import io
 import os
 import random
 import signal
 import sys
-import time
-from collections import Counter
 from datetime import timedelta
 
 import pytest
 
 import stillframe
 from tests.faults import operations
-from tests.faults.children import child, receive
+from tests.faults.children import child, in_child
+from tests.faults.killing import kill_in_new_repositories, kill_repeatedly
 from tests.faults.operations import OPERATIONS, files_in
 from tests.faults.scale import report, runs
-from tests.support.backends import new_location
+from tests.faults.source_writes import SOURCE_WRITES, ForgetWithSource, RevertInQdrant
+from tests.faults.timeline_writes import TIMELINE_WRITES
+from tests.faults.transfers import TRANSFERS
 from tests.support.inside import block_hashes, stored_bytes
+from tests.support.outside import service
 
-_KILLS_FOR_EACH = {"sqlite": runs(4, 150), "postgres": runs(1, 20)}
-_KILLS_FOR_A_REPOSITORY = 15
-
-
-def _work(pipe, operation):
-    with operation.open() as repo:
-        pipe.send("ready")
-        pipe.recv()
-        pipe.send("begun")
-        start = time.perf_counter()
-        operation.run(repo)
-        pipe.send(time.perf_counter() - start)
-        pipe.recv()
-
-
-def _kill_after(operation, seconds):
-    """How long the operation took, or None if the kill came before it had returned."""
-    with child(_work, operation) as (process, pipe):
-        receive(pipe)
-        pipe.send("go")
-        receive(pipe)
-        pipe.poll(seconds)
-        process.kill()
-        process.join()
-        assert process.exitcode == -signal.SIGKILL
-        try:
-            return receive(pipe)
-        except EOFError:
-            return None
-
-
-def kill_repeatedly(operation, kills, chance):
-    """Only kills that land between the operation's start and its return are counted."""
-    outcomes, duration = Counter(), None
-    while outcomes.total() < kills:
-        with operation.open() as repo:
-            operation.prepare(repo)
-        taken = _kill_after(operation, duration and chance.uniform(0, duration))
-        with operation.open() as repo:
-            took_effect = operation.check(repo, acknowledged=taken is not None)
-
-        # The window grows until the operation outruns it, so that its end is hit as well.
-        duration = taken or duration * 1.15
-        if taken is None:
-            outcomes["after its commit" if took_effect else "before its commit"] += 1
-    return outcomes
+_KINDS = (*OPERATIONS, operations.Forget, *SOURCE_WRITES, *TRANSFERS, *TIMELINE_WRITES)
+_KILLS_FOR_EACH = {"sqlite": runs(1, 370), "postgres": runs(1, 20)}
+# Their checks cost five times as much.
+_DEAR_KINDS, _KILLS_FOR_A_DEAR_KIND = (RevertInQdrant, ForgetWithSource), 100
 
 
 @pytest.mark.parametrize("backend", _KILLS_FOR_EACH)
-@pytest.mark.parametrize("kind", [*OPERATIONS, operations.Forget])
+@pytest.mark.parametrize("kind", _KINDS)
 def test_a_kill_at_a_random_moment_loses_nothing(kind, backend, tmp_path):
-    outcomes, chance = Counter(), random.Random(kind.__name__)
-    while left := _KILLS_FOR_EACH[backend] - outcomes.total():
-        folder = tmp_path / str(left)
-        folder.mkdir()
-        with new_location(backend, folder) as location:
-            kills = min(left, _KILLS_FOR_A_REPOSITORY)
-            outcomes += kill_repeatedly(kind(location, folder), kills, chance)
-    report(f"kills of {kind.__name__} on {backend}", outcomes)
+    if backend == "postgres":
+        service("STILLFRAME_TEST_POSTGRES", "a PostgreSQL server")
+
+    kills, chance = _KILLS_FOR_EACH[backend], random.Random(kind.__name__)
+    if kind in _DEAR_KINDS:
+        kills = min(kills, _KILLS_FOR_A_DEAR_KIND)
+
+    outcomes = in_child(kill_in_new_repositories, kind, backend, tmp_path, kills, chance)
+    assert outcomes.total() == kills
+    report("kills", {f"{backend}, {moment}": count for moment, count in outcomes.items()})
+    report("kills, by operation", {kind.__name__: kills})
 
 
 @pytest.mark.parametrize("kind", [operations.Restore, operations.RestoreFolder])
@@ -168,7 +135,7 @@ def test_gc_keeps_what_stays_as_patches_on_each_other():
 
 def test_ten_killed_snaps_and_gcs_leave_nothing_behind(tmp_path):
     killed, fresh = tmp_path / ".stillframe", tmp_path / "fresh" / ".stillframe"
-    kill_repeatedly(_SnapAndGc(killed, tmp_path), 10, random.Random(0))
+    in_child(kill_repeatedly, _SnapAndGc(killed, tmp_path), 10, random.Random(0))
 
     with stillframe.open(killed) as repo:
         operations.collect(repo)

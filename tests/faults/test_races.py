@@ -42,7 +42,7 @@ def test_writers_and_readers_race_gc_in_several_processes(lasting_location, tmp_
     for name in ("indexer", "forker"):
         with stillframe.open(place.location, timeline=name) as repo:
             assert len(dict(repo.at().records.items("rounds"))) == outcomes[name]["done"]
-    report("rounds", outcomes)
+    report("rounds of racing processes", {name: it.total() for name, it in outcomes.items()})
 
 
 @contextmanager
@@ -134,7 +134,7 @@ def test_a_gc_between_any_two_statements_is_harmless(job, tmp_path):
             assert not other.audit(outcome="damaged")
         if not fired:
             break
-    report(f"gc during {job.__name__}", outcomes)
+    report("gcs during another job", outcomes)
 
 
 def test_a_block_that_is_really_lost_is_still_damage_after_a_gc():

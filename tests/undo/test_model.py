@@ -23,5 +23,5 @@ def test_an_undo_gives_the_right_result_or_a_conflict(tmp_path, kind):
             raise
         shutil.rmtree(tmp_path / "trial")
 
-    report(kind, counts)
+    report("random undos", counts)
     assert counts["conflict"] < counts.total() / 2
