@@ -4,8 +4,11 @@ from contextlib import closing
 from hypothesis import given
 from hypothesis import strategies as st
 
+import stillframe
 from stillframe._records.spill import SpillList, SpillMap
 from stillframe._storage import packing
+from stillframe._storage.staging import Staging
+from tests.support.inside import block_hashes, store_of, stored_bytes
 
 SPLICES = st.lists(st.tuples(st.integers(0, 3000), st.integers(0, 900), st.binary(max_size=600)))
 
@@ -36,3 +39,17 @@ def test_a_spilled_map_is_a_map(items):
         for key, value in items:
             spilled[key] = value
         assert [spilled.get(key) for key in "abcdefgh"] == list(map(dict(items).get, "abcdefgh"))
+
+
+def test_a_capture_of_many_blocks_fills_the_pages_of_sqlite():
+    noise = random.Random(1)
+    with stillframe.open(":memory:") as repo:
+        database = store_of(repo).database
+        empty_bytes = database.size_bytes()
+        staging = Staging(store_of(repo).blocks, locked=False)
+        hashes = {staging.put(noise.randbytes(noise.randrange(200, 4000))) for _ in range(1000)}
+        with database.transaction():
+            staging.store(database)
+
+        assert block_hashes(repo) == hashes
+        assert database.size_bytes() - empty_bytes < 1.08 * stored_bytes(repo)

@@ -84,8 +84,8 @@ def _copy_file(blocks: Staging, file: OriginalFile, earlier_root: bytes) -> bool
     room_bytes = usual_bytes // _LEAST_SAVING
     for hash, copies in copies_of(blocks, chunks, wanted, index):
         size_bytes = sizes.pop(hash, 0)
-        if copies and len(copies.packed) < size_bytes:
-            smaller[hash], size_bytes = copies, len(copies.packed)
+        if copies and len(base) + len(copies.packed) < size_bytes:
+            smaller[hash], size_bytes = copies, len(base) + len(copies.packed)
         room_bytes -= size_bytes
         if room_bytes < 0:
             return False

@@ -28,6 +28,8 @@ MIN_BASE_BYTES = 200
 _MAX_RAW_MIDDLE_BYTES = 400
 _MIN_DICTIONARY_BYTES = 64
 _LEVEL = 3
+# Left to itself, zstd takes matches of four bytes in a small block, which cost more than they save.
+_WHOLE = zstandard.ZstdCompressionParameters.from_level(_LEVEL, min_match=5, write_content_size=1)
 _THREADS = 2
 # A patch is taken without a look at the whole block's compressed size if it is this many times
 # smaller than the plain block, and else if it is this many times smaller than that size.
@@ -42,7 +44,7 @@ UNPACK_FAILURES = (zstandard.ZstdError, ValueError, LookupError, TypeError)
 
 class _Codecs(threading.local):
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=_LEVEL).compress
+        self.compress = zstandard.ZstdCompressor(compression_params=_WHOLE).compress
         self.decompressor = zstandard.ZstdDecompressor()
 
 
@@ -76,7 +78,7 @@ def pack_all_whole(blocks: list[bytes]) -> list[bytes]:
     if "multi_compress_to_buffer" not in zstandard.backend_features:
         return list(map(pack_whole, blocks))
 
-    compressor = zstandard.ZstdCompressor(level=_LEVEL)
+    compressor = zstandard.ZstdCompressor(compression_params=_WHOLE)
     frames = compressor.multi_compress_to_buffer(cast(Any, blocks), threads=_THREADS)
     return [_smaller(data, frames[index].tobytes()) for index, data in enumerate(blocks)]
 

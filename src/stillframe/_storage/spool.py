@@ -44,8 +44,10 @@ class Spool:
         return ((hash, *self[hash]) for hash in hashes)
 
     def sizes(self, hashes: Sequence[bytes]) -> dict[bytes, int]:
+        """Return the length of the base and data together, for each row that is in the spool."""
         self._finish_batch()
-        return {hash: self._entries[hash][2] for hash in hashes if hash in self._entries}
+        entries = ((hash, self._entries[hash]) for hash in hashes if hash in self._entries)
+        return {hash: len(base or b"") + length for hash, (base, _, length) in entries}
 
     def fetch(self, fetch_others: Fetch, hashes: Sequence[bytes]) -> dict[bytes, Packed]:
         """Return the rows that are in the spool, and fetch the rest from elsewhere."""

@@ -18,6 +18,7 @@ from urllib.parse import quote
 
 from stillframe._errors import StorageError
 from stillframe._storage.database import opened_before_fork
+from stillframe._storage.page_filling import PAGE_BYTES
 from stillframe._storage.sqlite_locks import (
     LOCK_WAIT_SECONDS,
     POLL_SECONDS,
@@ -36,8 +37,7 @@ _COURTESY_SECONDS = 1.0
 CACHED_STATEMENTS = 256
 _PRIMARY_CODE_MASK = 0xFF
 _PRAGMAS = (
-    # Packed leaves and chunks often leave much of a larger page empty. Smaller ones slow commits.
-    "page_size = 2048",
+    f"page_size = {PAGE_BYTES}",
     "journal_mode = WAL",
     "synchronous = FULL",
     "fullfsync = ON",

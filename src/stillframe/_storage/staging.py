@@ -12,6 +12,7 @@ from stillframe._storage import packing
 from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockCache, BlockReader
 from stillframe._storage.database import Database, Packed
 from stillframe._storage.packing import Splice
+from stillframe._storage.page_filling import in_page_order
 from stillframe._storage.spool import Spool
 
 # A longer chain is slower to read, and a larger block costs more to store whole again.
@@ -132,6 +133,9 @@ class Staging:
         self._fold()
         hashes = islice(self._rows, self._stored_rows, None)
         while batch := list(islice(hashes, _INSERT_BLOCKS)):
+            # Edits, which hold the lock, mostly make small patches.
+            if not self._locked and not database.is_remote:
+                batch = list(in_page_order(self._rows.sizes(batch)))
             if database.execute_many(_INSERT, self._rows.named(batch)) < len(batch):
                 self._heal(database, batch, proved)
         self._stored_rows = len(self._rows)
