@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stillframe
-from stillframe._records import bulk, spill
-from stillframe._records.keys import repeat_key
-from stillframe._records.record import Record
+from stillframe._records import bulk, encoded_rows, spill
+from stillframe._records.keys import incoming_key, repeat_key
+from stillframe._records.record import Record, entity_record, relationship_record
 from stillframe._records.spill import merge_runs
 from stillframe._storage.staging import Staging
 from stillframe._tree import read
@@ -51,7 +51,7 @@ def test_repeats_are_numbered_wherever_a_batch_ends(stored, given_records, batch
     records = (Record(collection, key, {"n": n}) for collection, key, n in given_records)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spill, "_BATCH_BYTES", batch_bytes)
-        patch.setattr(bulk, "_BATCH_BYTES", batch_bytes)
+        patch.setattr(encoded_rows, "_BATCH_BYTES", batch_bytes)
         patch.setitem(spill.SpillList.__init__.__kwdefaults__, "run_bytes", 1500)
         state = bulk.build_state(blocks, records, None).state
 
@@ -79,3 +79,22 @@ def test_blocks_that_are_still_being_packed_are_read_and_stored(monkeypatch, has
         with store.database.transaction():
             staging.store(store.database)
         assert [it.data for it in store.blocks.fresh().stream(hashes)] == contents
+
+
+_IDS = st.sampled_from(["a", "b", "a [", "x]- ", "#c", "é\\", "", 1])
+
+
+@given(st.sets(_IDS), st.lists(st.tuples(_IDS, st.sampled_from([None, "", "T", "[#"]), _IDS)))
+def test_dangling_relationships_are_counted_in_any_batches(stored, ids, triples):
+    links = [relationship_record(*it) for it in set(triples)]
+    dangling = [it.key for it in links if not {it.value["source"], it.value["target"]} <= ids]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spill, "_BATCH_BYTES", 500)
+        patch.setitem(spill.SpillMap.__init__.__kwdefaults__, "max_held", 3)
+        records = [*links, *map(entity_record, ids)]
+        warnings = bulk.build_state(Staging(stored, locked=False), records, None).warnings
+
+    assert len(warnings) == bool(dangling)
+    if dangling:
+        assert f": {len(dangling)}, such as {min(dangling, key=incoming_key)}. All" in warnings[0]

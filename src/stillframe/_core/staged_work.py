@@ -9,7 +9,7 @@ from stillframe._core.transaction import Overtaken, Transaction, transaction
 from stillframe._errors import SnapshotCorrupted
 from stillframe._records.moved_lines import copy_moved_lines
 from stillframe._records.reader import StateReader
-from stillframe._records.walk import intact, require_intact, roots_of, walk
+from stillframe._records.walk import intact, require_intact, roots_of, trusted_references, walk
 from stillframe._storage.features import LINE_COPIES
 from stillframe._storage.read_ahead import ReadAhead
 from stillframe._storage.rows import Holding
@@ -42,7 +42,7 @@ class Staged:
         """Read and hash all the blocks of a holding, but for those that an earlier call did."""
         seen, plain = set(self.blocks.proved), self.blocks.reader()
         reader = ReadAhead(plain.fetch, is_remote=plain.is_remote, cache=plain.cache)
-        require_intact(walk(reader, roots_of([holding]), seen))
+        require_intact(walk(reader, roots_of([holding]), seen, trusted_references))
         self.blocks.proved = seen
 
     def scratch(self) -> "Staged":

@@ -7,13 +7,13 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import eq, itemgetter
 
 from stillframe._errors import SnapshotCorrupted, SourceError
 from stillframe._records.changes import INDEX_VALUE
 from stillframe._records.encoded_rows import JOINT, encoded_rows
-from stillframe._records.keys import RELATIONSHIPS, escape_key_part, incoming_key, repeat_key
+from stillframe._records.keys import RELATIONSHIPS, escape_key_parts, escaped_target, repeat_key
 from stillframe._records.reader import REPEATS_WARNING, StateReader
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.roots import NO_EXTRAS, State, Tree
@@ -65,6 +65,8 @@ class _Bulk:
         self._cleanup = cleanup
         self._built = Built()
         self._has_relationships = False
+        self._dangling_count = 0
+        self._first_dangling: str | None = None
         self._entity_keys = cleanup.enter_context(closing(SpillMap()))
 
     def run(self, rows: SpillList) -> Built:
@@ -118,9 +120,9 @@ class _Bulk:
                 size_bytes += key_bytes + sum(map(len, values))
                 self._note_local_ids(local_ids, keys, list(map(_third, batch)))
                 if collection == ENTITIES and self._has_relationships:
-                    self._entity_keys.add_keys(map(escape_key_part, keys))
+                    self._entity_keys.add_keys(escape_key_parts(keys))
                 elif collection == RELATIONSHIPS:
-                    index.extend([(incoming_key(key), INDEX_VALUE) for key in keys], 2 * key_bytes)
+                    index.extend(self._index_rows(keys), 2 * key_bytes)
                 yield keys, self._stored(keys, values, old_root)
 
         root = self._tree(columns(), old_root)
@@ -131,8 +133,8 @@ class _Bulk:
         if ids_root := self._tree(id_columns, old_extras.local_ids.get(collection)):
             self._built.local_ids[collection] = ids_root
         if collection == RELATIONSHIPS:
-            checked_index = map(_columns, self._noting_dangling(index.batches()))
-            self._built.incoming = self._tree(checked_index, old_extras.incoming)
+            self._built.incoming = self._tree(map(_columns, index.batches()), old_extras.incoming)
+            self._warn_of_dangling()
         local_ids.close()
         index.close()
 
@@ -141,20 +143,25 @@ class _Bulk:
             rows: list[Row] = list(filter(_second, zip(keys, self._stored(keys, ids), strict=True)))
             local_ids.extend(rows, sum(map(len, keys)) + sum(map(len, ids)))
 
-    def _noting_dangling(self, index: _Batches) -> _Batches:
-        count, example = 0, ""
-        is_entity = self._entity_keys.get
-        for batch in index:
-            for row in batch:
-                target, _, key = row[0].partition(" [")
-                if not (is_entity(target) and is_entity(key.partition(" -[")[0])):
-                    count, example = count + 1, example or key
-            yield batch
+    def _index_rows(self, keys: list[str]) -> list[Row]:
+        """Return some relationships' rows in the index by target, and note any that dangle."""
+        sources = [key.partition(" -[")[0] for key in keys]
+        targets = list(map(escaped_target, keys))
+        incoming = list(map(" [".join, zip(targets, keys, strict=True)))
 
-        if count:
+        if lacking := self._entity_keys.lacking(sources + targets):
+            ends = zip(incoming, sources, targets, strict=True)
+            dangling = [key for key, start, end in ends if start in lacking or end in lacking]
+            self._dangling_count += len(dangling)
+            self._first_dangling = min(self._first_dangling or dangling[0], *dangling)
+        return list(zip(incoming, repeat(INDEX_VALUE)))
+
+    def _warn_of_dangling(self) -> None:
+        if self._first_dangling:
+            example = self._first_dangling.partition(" [")[2]
             self._built.warnings.append(
-                f"Relationships with an end that is not an entity: {count:,}, such as {example}."
-                " All are kept."
+                f"Relationships with an end that is not an entity: {self._dangling_count:,},"
+                f" such as {example}. All are kept."
             )
 
     def _stored(

@@ -50,6 +50,12 @@ def relationship_key(
     source: Any, type: str | None, target: Any, *, directed: bool, discriminator: Any = None
 ) -> str:
     """Return a relationship's key. The caller puts the ends of an undirected one in key order."""
+    if type and directed and discriminator is None and source.__class__ is str is target.__class__:
+        # Most keys need no mark and no escape, and one look at all their parts shows that.
+        parts = source + type + target
+        if not (_MARK in parts or "[" in parts or "]" in parts or "\\" in parts):
+            return f"{source} -[{type}]-> {target}"
+
     label = "" if type is None else escape_key_part(type) or "\\"
     arrow = "]-> " if directed else "]- "
     key = f"{escape_key_part(key_of(source))} -[{label}{arrow}{escape_key_part(key_of(target))}"
@@ -88,8 +94,18 @@ def incoming_prefix(entity_key: str) -> str:
 
 def incoming_key(relationship_key: str) -> str:
     """Return a relationship's key in the index by target: the target, ` [`, then its own key."""
-    after_arrow = relationship_key.partition("]-")[2].partition(" ")[2]
-    return f"{after_arrow.partition(' [')[0]} [{relationship_key}"
+    return f"{escaped_target(relationship_key)} [{relationship_key}"
+
+
+def escaped_target(relationship_key: str) -> str:
+    """Return a relationship's target, as its key spells it."""
+    return relationship_key.partition("]-")[2].partition(" ")[2].partition(" [")[0]
+
+
+def escape_key_parts(parts: list[str]) -> list[str]:
+    """As `escape_key_part` for each, which is quick if none needs it."""
+    whole = "".join(parts)
+    return parts if escape_key_part(whole) is whole else list(map(escape_key_part, parts))
 
 
 def escape_key_part(part: str) -> str:

@@ -9,7 +9,8 @@ A field that is absent or has its default is left out, so that each record has o
 `properties` is always there, and is the only place for the user's own field names.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from stillframe._records.keys import RELATIONSHIPS, key_of, relationship_key
@@ -34,6 +35,10 @@ class Record(NamedTuple):
     local_id: Any = None
 
 
+# This is faster than `Record(...)`, which makes a Python call for each record.
+quick_record: Callable[[tuple[str, str, Fields, Any]], Record] = partial(tuple.__new__, Record)
+
+
 class RecordChange(NamedTuple):
     """One record before and after a change. `old` is None if it comes, and `new` if it goes."""
 
@@ -51,7 +56,8 @@ def entity_record(
     local_id: Any = None,
 ) -> Record:
     """Return an entity in the shape in which it is stored."""
-    return Record(ENTITIES, key_of(id), entity_value(type, labels, name, properties), local_id)
+    value = entity_value(type, labels, name, properties)
+    return quick_record((ENTITIES, key_of(id), value, local_id))
 
 
 def entity_value(
@@ -103,7 +109,7 @@ def relationship_record(
         value["discriminator"] = discriminator
 
     key = relationship_key(source, type, target, directed=directed, discriminator=discriminator)
-    return Record(RELATIONSHIPS, key, value, local_id)
+    return quick_record((RELATIONSHIPS, key, value, local_id))
 
 
 def with_ends(relationship: Fields, source: Any, target: Any, local_id: Any = None) -> Record:

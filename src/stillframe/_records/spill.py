@@ -5,7 +5,8 @@ import struct
 import tempfile
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
+from operator import itemgetter
 from typing import IO, Any
 
 import ormsgpack
@@ -29,7 +30,7 @@ class SpillList:
         self._sort = sort
         self._run_bytes = run_bytes
         self._rows: list[Row] = []
-        self._held_bytes = 0
+        self._held_bytes = self._sorted_count = 0
         self._file: IO[bytes] | None = None
         self._runs: list[tuple[int, int]] = []
 
@@ -60,8 +61,9 @@ class SpillList:
 
     def _held_batches(self) -> Iterator[list[Row]]:
         rows = self._rows
-        if self._sort:
-            rows.sort()
+        if self._sort and self._sorted_count != len(rows):
+            sort_rows(rows)
+            self._sorted_count = len(rows)
 
         step = max(1, len(rows) * _BATCH_BYTES // (self._held_bytes or 1))
         return (rows[first : first + step] for first in range(0, len(rows), step))
@@ -74,7 +76,7 @@ class SpillList:
 
         self._runs.append((start, file.tell()))
         self._rows = []
-        self._held_bytes = 0
+        self._held_bytes = self._sorted_count = 0
 
     def _read_run(self, position: int, end: int) -> Iterator[list[Row]]:
         assert self._file
@@ -83,6 +85,12 @@ class SpillList:
             (length,) = _LENGTH.unpack(self._file.read(_LENGTH.size))
             position += _LENGTH.size + length
             yield list(map(tuple, ormsgpack.unpackb(self._file.read(length))))
+
+
+def sort_rows(rows: list[Row]) -> None:
+    # Comparing the first items alone is twice as quick, and leaves little for the full sort to do.
+    rows.sort(key=itemgetter(0))
+    rows.sort()
 
 
 def merge_runs(runs: Iterable[Iterator[list[Row]]]) -> Iterator[list[Row]]:
@@ -141,6 +149,11 @@ class SpillMap:
             row = self._database.execute("SELECT value FROM map WHERE key = ?", (key,)).fetchone()
             return row[0] if row else None
         return value
+
+    def lacking(self, keys: Iterable[str]) -> set[str]:
+        """Return those of a few keys that have no value."""
+        unheld = set(filterfalse(self._held.__contains__, keys))
+        return {key for key in unheld if self.get(key) is None}
 
     def close(self) -> None:
         self._held = {}

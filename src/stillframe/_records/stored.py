@@ -13,7 +13,7 @@ from stillframe._limits import MAX_KEY_CHARACTERS, MAX_RECORD_BYTES
 from stillframe._records.record import Fields
 from stillframe._storage.blocks import HASH_BYTES, Blocks, BlockSource
 from stillframe._tree.chunks import put_bytes, read_bytes
-from stillframe._values.encoding import decode, encode
+from stillframe._values.encoding import check_text, decode, encode
 
 MAX_INLINE_BYTES = 2048
 
@@ -30,7 +30,7 @@ def encode_record(collection: str, key: str, value: Fields) -> bytes:
     try:
         data = encode(value)
         if not key.isascii():
-            encode(key)
+            check_text(key, [])
     except (UnsupportedValue, LimitExceeded) as error:
         error.args = (f"{collection} {key[:80]!r}: {error}",)
         raise

@@ -1,18 +1,22 @@
 """Following the references between blocks, for verify, gc, restore, archives and remotes."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from itertools import compress
 from operator import ne
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._records import roots
-from stillframe._records.stored import roots_in
+from stillframe._records.stored import STUB_START, roots_in
 from stillframe._storage.blocks import Block, BlockReader
 from stillframe._storage.rows import Holding
 from stillframe._tree.chunks import CHUNK_HEADER, DECODED_CHUNK_HEADER, LIST_HEADER, listed_hashes
-from stillframe._tree.node import NODE_HEADER, node_of
+from stillframe._tree.node import NODE_HEADER, is_leaf, node_of
 
 Visit = tuple[bytes, Block | SnapshotCorrupted]
+
+# For two bytes, this is quicker than `in`.
+_find_stub = re.compile(re.escape(STUB_START)).search
 
 
 def roots_of(holdings: Iterable[Holding]) -> list[bytes]:
@@ -42,14 +46,24 @@ def references(block: Block) -> list[bytes]:
     return [root for root in (extras.incoming, *extras.local_ids.values()) if root]
 
 
-def walk(blocks: BlockReader, start: list[bytes], seen: set[bytes]) -> Iterator[Visit]:
+def trusted_references(block: Block) -> list[bytes]:
+    """As `references`, but a leaf with no stub is not decoded, so its form is not checked."""
+    return [] if is_leaf(block) and not _find_stub(block.data) else references(block)
+
+
+def walk(
+    blocks: BlockReader,
+    start: list[bytes],
+    seen: set[bytes],
+    references_of: Callable[[Block], list[bytes]] = references,
+) -> Iterator[Visit]:
     """Yield each block under `start` that is not yet in `seen`, after a block that refers to it."""
     level = _unseen(start, seen)
     while level:
         below: list[bytes] = []
         for hash, outcome in blocks.attempt(level):
             if isinstance(outcome, Block):
-                below += _unseen(references(outcome), seen)
+                below += _unseen(references_of(outcome), seen)
             yield hash, outcome
         level = below
 

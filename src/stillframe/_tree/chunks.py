@@ -1,7 +1,7 @@
 """Storing long byte strings as content-defined chunks, under lists of the chunks' hashes."""
 
 from binascii import b2a_base64
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from typing import IO, cast
@@ -31,10 +31,12 @@ def put_bytes(
     *,
     similar: bytes | None = None,
     base64_after: bytes | None = None,
+    stored: Container[bytes] = (),
 ) -> bytes:
     """Store content and return its root. `similar` is the root of an earlier version of it.
 
     In a stream, the base64 that follows `base64_after` is stored decoded. That needs a feature.
+    `stored` has hashes of blocks that the caller has found intact, which need not be put again.
     """
     old_levels: list[list[bytes]] = []
     if similar:
@@ -42,7 +44,7 @@ def put_bytes(
             old_levels = _levels(blocks, similar)
 
     def put_level(pieces: Iterable[bytes]) -> list[bytes]:
-        return _put_aligned(blocks, pieces, old_levels.pop() if old_levels else [])
+        return _put_aligned(blocks, pieces, old_levels.pop() if old_levels else [], stored)
 
     if base64_after and not isinstance(content, bytes):
         hashes = put_level(_split_around_base64(content, base64_after))
@@ -117,15 +119,20 @@ def _lists(hashes: list[bytes]) -> Iterator[bytes]:
             start = end
 
 
-def _put_aligned(blocks: Blocks, pieces: Iterable[bytes], old: list[bytes]) -> list[bytes]:
+def _put_aligned(
+    blocks: Blocks, pieces: Iterable[bytes], old: list[bytes], stored: Container[bytes]
+) -> list[bytes]:
     """Store pieces, each with the old piece at the matching position as its base for a patch."""
+    if not old:
+        return list(map(blocks.put, pieces))
+
     positions = {hash: position for position, hash in enumerate(old)}
     hashes = []
     position = 0
     for piece in pieces:
-        if old:
-            position = positions.get(sha256(piece).digest(), min(position, len(old) - 1))
-        hashes.append(blocks.put(piece, old[position] if old else None))
+        hash = sha256(piece).digest()
+        position = positions.get(hash, min(position, len(old) - 1))
+        hashes.append(hash if hash in stored else blocks.put(piece, old[position]))
         position += 1
     return hashes
 

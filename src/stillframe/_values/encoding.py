@@ -85,7 +85,7 @@ def _checked(value: Any, steps: list[Step]) -> Any:
     """Return a copy whose NaNs are all the same, or raise for the first unsupported part."""
     kind = type(value)
     if kind is str:
-        _check_text(value, steps)
+        check_text(value, steps)
     elif kind is float:
         return math.nan if math.isnan(value) else value
     elif kind is dict or kind is list:
@@ -107,7 +107,7 @@ def _checked_container(value: Any, steps: list[Step]) -> Any:
         if is_map:
             if type(step) is not str:
                 raise _unsupported(steps, f"a map's keys must be text, and {step!r} is not")
-            _check_text(step, steps)
+            check_text(step, steps)
 
         steps.append(step)
         copy[step] = _checked(item, steps)
@@ -115,7 +115,8 @@ def _checked_container(value: Any, steps: list[Step]) -> Any:
     return copy
 
 
-def _check_text(text: str, steps: list[Step]) -> None:
+def check_text(text: str, steps: list[Step]) -> None:
+    """Raise `UnsupportedValue` for text that is not Unicode. `steps` lead to it."""
     if not text.isascii():
         try:
             text.encode()

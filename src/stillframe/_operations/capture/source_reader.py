@@ -257,6 +257,7 @@ class SourceReader(NamedTuple):
                     content,
                     similar=similar.get(name),
                     base64_after=self._base64_after(file),
+                    stored=self.staged.blocks.proved,
                 )
             if seen.digest() != digests[name]:
                 raise changed_error()

@@ -7,11 +7,18 @@ of these, or for the format's structure, is written as `property:NAME`.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from stillframe._records.keys import key_of
-from stillframe._records.record import ENTITIES, Fields, Record, entity_value, relationship_record
+from stillframe._records.record import (
+    ENTITIES,
+    Fields,
+    Record,
+    entity_value,
+    quick_record,
+    relationship_record,
+)
 from stillframe._sources.files.interface import Content
 
 GRAPH = "graph"
@@ -22,9 +29,6 @@ DISCRIMINATOR = "stillframe:discriminator"
 _ESCAPE = "property:"
 _LABELS = "labels"
 _ENTITY_TYPE, _ENTITY_NAME, _RELATIONSHIP_TYPE = "entity type", "entity name", "relationship type"
-
-# This is faster than `Record(...)`, which makes a Python call for each node.
-_record: Callable[[tuple[str, str, Fields, Any]], Record] = partial(tuple.__new__, Record)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +99,7 @@ class AttributeReader:
 
         if not self._entity_escaped.isdisjoint(fields):
             _unescape(fields, self._convention.entity_escapes)
-        return _record((ENTITIES, key_of(id), entity_value(kind, labels, name, fields), None))
+        return quick_record((ENTITIES, key_of(id), entity_value(kind, labels, name, fields), None))
 
     def relationship(
         self, source: Any, target: Any, fields: Fields, directed: bool, local_id: Any = None

@@ -37,6 +37,7 @@ CONVENTION = Convention(
     entity_structure=("type", "name", _NO_OBSERVATIONS),
     relationship_structure=("type", "from", "to"),
 )
+_ABSENT = object()
 _USUAL_NAMES = ("memory.json", "memory.jsonl")
 # In valid JSON, a `{` that follows a `}` starts a record, so no record spans two such lines.
 _LINE = rb"\{[^\n]*+(?:(?<=\})|(?<=\}\r))\n|\r?\n"
@@ -104,7 +105,8 @@ def _is_whole_graph(line: Fields) -> bool:
 
 
 def read_entity(fields: Fields, stream: ErrorSource, attributes: AttributeReader) -> Record:
-    name = _take(fields, "name", "an entity", stream)
+    if (name := fields.pop("name", _ABSENT)) is _ABSENT:
+        raise stream.error("an entity has no 'name'")
     fields.pop("type", None)
     if fields.get("entityType") == "":
         del fields["entityType"]
@@ -116,18 +118,13 @@ def read_entity(fields: Fields, stream: ErrorSource, attributes: AttributeReader
 
 
 def read_relation(fields: Fields, stream: ErrorSource, attributes: AttributeReader) -> Record:
-    source = _take(fields, "from", "a relation", stream)
-    target = _take(fields, "to", "a relation", stream)
+    source, target = fields.pop("from", _ABSENT), fields.pop("to", _ABSENT)
+    if source is _ABSENT or target is _ABSENT:
+        raise stream.error(f"a relation has no {'from' if source is _ABSENT else 'to'!r}")
     fields.pop("type", None)
     if fields.get("relationType") == "":
         del fields["relationType"]
     return attributes.relationship(source, target, fields, directed=True)
-
-
-def _take(fields: Fields, name: str, what: str, stream: ErrorSource) -> Any:
-    if name not in fields:
-        raise stream.error(f"{what} has no {name!r}")
-    return fields.pop(name)
 
 
 def _write(content: Content, output: Output) -> None:

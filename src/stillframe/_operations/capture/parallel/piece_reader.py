@@ -8,7 +8,7 @@ from stillframe._operations.capture.parallel.pieces import Frame, Piece
 from stillframe._operations.capture.rule_checks import lines_pass
 from stillframe._records.encoded_rows import JOINT, encoded_rows
 from stillframe._records.record import ENTITIES
-from stillframe._records.spill import Row
+from stillframe._records.spill import Row, sort_rows
 from stillframe._sources import registry
 from stillframe._sources.files.interface import Excerpt, Reading
 from stillframe._sources.files.line_rules import NeedsFullRead
@@ -74,7 +74,7 @@ class PieceReader:
         if not self.rules.accepts(reading.layout, reading.warnings):
             raise NeedsFullRead
 
-        rows.sort()
+        sort_rows(rows)
         notes: dict[str, Any] = {
             "layout": reading.layout,
             "warnings": reading.warnings,

@@ -162,8 +162,12 @@ class QuadSpeller:
 
     def line(self, quad: Any) -> tuple[str, list[str]]:
         self._labels = []
-        line = f"{self.term(quad.subject)}\t{self._iri(quad.predicate.value)}"
-        line = f"{line}\t{self.term(quad.object)}"
+        subject, object, iri, named = quad.subject, quad.object, self._iri, self._terms.NamedNode
+        line = (
+            f"{iri(subject.value) if type(subject) is named else self.term(subject)}"
+            f"\t{iri(quad.predicate.value)}"
+            f"\t{iri(object.value) if type(object) is named else self.term(object)}"
+        )
         if type(graph := quad.graph_name) is not self._terms.DefaultGraph:
             line = f"{line} {self.term(graph)}"
         return line, self._labels

@@ -1,9 +1,8 @@
 """RDF as records: one entity for each subject, which holds that subject's triples."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 
@@ -17,6 +16,7 @@ from stillframe._sources.files.rdf.syntaxes import Syntax
 from stillframe._sources.files.rdf.terms import RDF_TYPE, is_resource, name_of
 
 _REMEMBERED_PREDICATES = 1024
+_predicate_and_tail = itemgetter(1, 2)
 _predicate_name = lru_cache(_REMEMBERED_PREDICATES)(name_of)
 
 
@@ -36,42 +36,39 @@ def records_in(
         raise InvalidInput(f"The option links is `properties` or `relationships`, not {links!r}.")
 
     has_edges = links == "relationships"
-
-    def records(subject: str, lines: Iterable[Row]) -> Iterator[Record]:
-        rows = ((*line.split("\t"), file_name) for line, file_name in lines)
-        return records_of(subject, rows, has_edges=has_edges, notes_files=notes_files)
+    records = partial(records_of, has_edges=has_edges, notes_files=notes_files)
 
     # A tab sorts before all that a term can hold, so lines sort as their three parts would.
-    with closing(SpillList(sort=True)) as rows:
+    with closing(SpillList(sort=True)) as lines:
         for row in labelled:
-            rows.add(row, len(row[0]))
+            lines.add(row, len(row[0]))
             if has_edges:
                 _, predicate, tail = row[0].split("\t")
                 if _is_link(predicate, tail):
                     # A resource that is only ever pointed at is a node too.
-                    rows.add((f"{tail}\t\t", ""), len(tail))
+                    lines.add((f"{tail}\t\t", ""), len(tail))
 
         known = None if reading.memo is None else reading.memo["records"]
-        for subject, group in groupby(
-            _noting_repeats(rows, reading), lambda row: row[0].partition("\t")[0]
-        ):
+        for subject, group in groupby(_split(lines, reading), itemgetter(0)):
             if known is None:
                 yield from records(subject, group)
                 continue
 
-            lines = tuple(group)
-            if (found := known.get(lines)) is None:
-                found = known[lines] = list(records(subject, lines))
+            rows = tuple(group)
+            if (found := known.get(rows)) is None:
+                found = known[rows] = list(records(subject, rows))
             yield from found
 
 
-def _noting_repeats(sorted_rows: Iterable[Row], reading: Reading) -> Iterator[Row]:
+def _split(sorted_lines: Iterable[Row], reading: Reading) -> Iterator[Row]:
+    """Yield the subject, predicate, tail and file of each line, and note if one is repeated."""
     last = None
-    for row in sorted_rows:
-        if row[0] == last:
+    for line, file_name in sorted_lines:
+        if line == last:
             reading.has_merged_lines = True
-        last = row[0]
-        yield row
+        last = line
+        subject, predicate, tail = line.split("\t")
+        yield subject, predicate, tail, file_name
 
 
 def _labelled_lines(
@@ -96,10 +93,10 @@ def records_of(
 ) -> Iterator[Record]:
     id = name_of(subject)
     labels = []
-    properties: dict[str, list[str]] = defaultdict(list)
-    homes = {}
+    properties: dict[str, list[str]] = {}
+    homes: dict[str, list[str]] = {}
 
-    for (predicate, tail), repeats in groupby(rows, itemgetter(1, 2)):
+    for (predicate, tail), repeats in groupby(rows, _predicate_and_tail):
         if not predicate:
             continue
 
@@ -108,10 +105,11 @@ def records_of(
             yield relationship_record(id, _predicate_name(predicate), name_of(tail), local_id=home)
             continue
 
-        homes.update(home or {})
+        if home:
+            homes |= home
         if predicate == RDF_TYPE and is_resource(tail):
             labels.append(name_of(tail))
         else:
-            properties[_predicate_name(predicate)].append(tail)
+            properties.setdefault(_predicate_name(predicate), []).append(tail)
 
-    yield entity_record(id, labels=labels, properties=dict(properties), local_id=homes or None)
+    yield entity_record(id, labels=labels, properties=properties, local_id=homes or None)

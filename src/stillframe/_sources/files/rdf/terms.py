@@ -44,7 +44,7 @@ def _escape(character: re.Match[str]) -> str:
 
 def name_of(term: str) -> str:
     """Return a resource as an id, type or property name. An absolute IRI loses its brackets."""
-    return term[1:-1] if term[0] == "<" and is_absolute_iri(term[1:-1]) else term
+    return iri if term[0] == "<" and is_absolute_iri(iri := term[1:-1]) else term
 
 
 def term_named(name: Any) -> str | None:
