@@ -18,7 +18,9 @@ from stillframe._storage.blocks import Blocks
 _BLANK_NODE = re.compile(r"(?:^|(?<= ))_:\w+")
 
 
-def anonymous(blocks: Blocks, state: StateReader, format: str, *, is_keyed: bool) -> StateReader:
+def without_derived_ids(
+    blocks: Blocks, state: StateReader, format: str, *, is_keyed: bool
+) -> StateReader:
     """Return the state with its derived ids removed, so that content tells its records apart."""
     if is_keyed:
         without_ids = _without_entity_ids

@@ -12,7 +12,14 @@ from stillframe._errors import StillframeError
 from stillframe._masking.digests import is_placeholder
 from stillframe._masking.values import ValueMasker
 from stillframe._records.file_records import FILES
-from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key, repeat_key
+from stillframe._records.keys import (
+    RELATIONSHIPS,
+    id_of,
+    key_of,
+    relationship_key,
+    repeat_key,
+    unescape_key_part,
+)
 from stillframe._records.record import STANDARD_COLLECTIONS
 
 IRI_SCHEME = "masked:"
@@ -36,8 +43,6 @@ _RELATIONSHIP = re.compile(
     """,
     re.VERBOSE,
 )
-_ESCAPE = re.compile(r"\\(.?)")
-_UNESCAPED = {"(": "[", ")": "]"}
 
 
 class KeyMasker:
@@ -101,21 +106,17 @@ class KeyMasker:
         if not directed and key_of(target) < key_of(source):
             source, target = target, source
 
-        type = self.type(_unescaped(parts["type"])) if parts["type"] else None
+        type = self.type(unescape_key_part(parts["type"])) if parts["type"] else None
         given = parts["discriminator"]
         discriminator = None if given is None else self._id_in(given)
         key = relationship_key(source, type, target, directed=directed, discriminator=discriminator)
         return repeat_key(RELATIONSHIPS, key, int(parts["ordinal"])) if parts["ordinal"] else key
 
     def _id_in(self, part: str) -> Any:
-        return self.id(id_of(_unescaped(part)))
+        return self.id(id_of(unescape_key_part(part)))
 
 
 def end_keys(relationship_key: str) -> tuple[str, ...]:
     """Return the keys of the two entities that a relationship's key names."""
     parts = _RELATIONSHIP.fullmatch(relationship_key)
-    return (_unescaped(parts["source"]), _unescaped(parts["target"])) if parts else ()
-
-
-def _unescaped(part: str) -> str:
-    return _ESCAPE.sub(lambda match: _UNESCAPED.get(match[1], match[1]), part)
+    return (unescape_key_part(parts["source"]), unescape_key_part(parts["target"])) if parts else ()

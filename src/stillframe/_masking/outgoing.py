@@ -69,14 +69,16 @@ def notes_for_rules(
     from stillframe._masking.values import ValueMasker
 
     rules = with_key(rules, key)
-    watch, masker = IdLeakCheck(store, ValueMasker(rules)), StateMasker(rules)
+    leak_check, masker = IdLeakCheck(store, ValueMasker(rules)), StateMasker(rules)
     if rules.fields:
         heads = map(store.versions.head, store.versions.timelines())
         for holding in {head.holding if head else EMPTY for head in heads}:
             for _ in masker.records(StateReader(store.blocks, holding)):
                 pass
-        watch.check_new_versions()
-    return {(TOPIC, CHECKED): watch.note(), RULES_NOTE: recorded(rules)}, tuple(masker.warnings())
+        leak_check.check_new_versions()
+    return {(TOPIC, CHECKED): leak_check.note(), RULES_NOTE: recorded(rules)}, tuple(
+        masker.warnings()
+    )
 
 
 def exported(
@@ -103,4 +105,4 @@ def without_derived_ids(
     """Return a masked state without the ids that a reader derives from the masked content."""
     from stillframe._masking import derived_ids
 
-    return derived_ids.anonymous(blocks, state, format, is_keyed=is_keyed)
+    return derived_ids.without_derived_ids(blocks, state, format, is_keyed=is_keyed)

@@ -18,10 +18,12 @@ from stillframe._storage.rows import Holding
 
 
 def record_masker(
-    values: ValueMasker, format: str | None, sources: str, *, hides_ids: bool = False
+    values: ValueMasker, extras: roots.Extras, *, hides_ids: bool = False
 ) -> RecordMasker:
+    """Return the masker for a state's records. It hides ids that come from a masked field."""
+    sources = id_sources(extras.keyed_by, extras.options)
     hides_ids = hides_ids or bool(identifying_paths(values, sources))
-    return RecordMasker(values, hides_ids=hides_ids, is_rdf=format in RDF_FORMAT_NAMES)
+    return RecordMasker(values, hides_ids=hides_ids, is_rdf=extras.format in RDF_FORMAT_NAMES)
 
 
 def masked_extras(values: ValueMasker, extras: roots.Extras) -> roots.Extras:
@@ -48,7 +50,11 @@ class StateMasker:
         masker = None
         for record in records:
             # `reading.keyed_by` is known only once the first record has been read.
-            masker = masker or self._masker(format, id_sources(reading.keyed_by, reading.options))
+            masker = masker or self._masker(
+                roots.Extras(
+                    format=format, keyed_by=reading.keyed_by, options=dict(reading.options)
+                )
+            )
             yield self._masked(masker, record, is_rekeyed=False)
 
         values = self._values
@@ -66,14 +72,15 @@ class StateMasker:
 
     def records(self, clear: StateReader) -> Iterator[Record]:
         extras = clear.extras
-        masker = self._masker(extras.format, id_sources(extras.keyed_by, extras.options))
+        masker = self._masker(extras)
         for collection in additions.without_any(clear).state:
             for record in clear.records(collection):
                 yield self._masked(masker, record, is_rekeyed=bool(extras.key))
 
-    def _masker(self, format: str | None, sources: str) -> RecordMasker:
+    def _masker(self, extras: roots.Extras) -> RecordMasker:
+        sources = id_sources(extras.keyed_by, extras.options)
         self._unmatched -= identifying_paths(self._values, sources)
-        return record_masker(self._values, format, sources)
+        return record_masker(self._values, extras)
 
     def _masked(self, masker: RecordMasker, record: Record, *, is_rekeyed: bool) -> Record:
         hidden: Hidden = []

@@ -1,12 +1,12 @@
 """Applying a selection to the changes that a merge would bring in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from stillframe._diff.walk import ABSENT
 from stillframe._merge.alignment import changes_in_group
 from stillframe._merge.context import MergeContext
-from stillframe._merge.groups import StoredRecord, group_of
+from stillframe._merge.groups import Aliases, StoredRecord, group_of
 from stillframe._merge.lineages import Lineage, States
 
 # What `Chooser.wanted` returns for a change that is not to be made.
@@ -23,7 +23,7 @@ class Chooser:
         context: MergeContext,
         states: States,
         collection: str,
-        aliases: Mapping[tuple[str, str], set[str]],
+        aliases: Aliases,
     ) -> None:
         self._context = context
         self._states = states

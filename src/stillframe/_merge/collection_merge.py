@@ -1,6 +1,6 @@
 """Three-way merging of the records of one collection."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from stillframe._diff.walk import ABSENT
@@ -10,7 +10,7 @@ from stillframe._merge.context import MergeContext
 from stillframe._merge.copying import copyable
 from stillframe._merge.decisions import TAKE
 from stillframe._merge.embeddings import ValueSides
-from stillframe._merge.groups import group_of, members_of
+from stillframe._merge.groups import Aliases, ends_of, group_of, members_of, relationship_groups_at
 from stillframe._merge.lineages import Lineage, Lineages, States, content_of, have_same_contents
 from stillframe._merge.record_merge import merge_record, settle_record
 from stillframe._merge.returning_ids import ReturningIds
@@ -18,7 +18,7 @@ from stillframe._merge.rules import LinkedRecords
 from stillframe._merge.shapes import Shape
 from stillframe._merge.values import ValueMerger, same
 from stillframe._records.changes import StoredChange
-from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import Fields, Record, RecordChange, with_ends
 
 
@@ -41,7 +41,7 @@ class CollectionMerge:
         context: MergeContext,
         states: States,
         collection: str,
-        aliases: Mapping[tuple[str, str], set[str]],
+        aliases: Aliases,
         guessed_keys: Collection[str] = (),
         linked: LinkedRecords | None = None,
     ) -> None:
@@ -73,8 +73,7 @@ class CollectionMerge:
         self._bringing = bringing
         for state in (base, theirs):
             for entity in bringing:
-                for key, _ in (*state.outgoing(entity), *state.incoming(entity)):
-                    groups[group_of(RELATIONSHIPS, key)] = None
+                groups.update(dict.fromkeys(relationship_groups_at(state, entity)))
 
         if self._context.selection and self._collection == RELATIONSHIPS:
             # A relationship that moved is merged with the group that it came from.
@@ -107,8 +106,9 @@ class CollectionMerge:
             clear, doubtful = [it for it in clear if it not in unsafe], doubtful + guessed
 
         for lineage in clear:
-            if lineage.is_changed_by_them and content_of(lineage.ours) != content_of(
-                lineage.theirs
+            if content_of(lineage.theirs) not in (
+                content_of(lineage.base),
+                content_of(lineage.ours),
             ):
                 self._merge_lineage(lineage)
         if doubtful and not have_same_contents(doubtful):
@@ -165,8 +165,9 @@ class CollectionMerge:
 
         base, ours = ([record.value for it in lineages if (record := it[at])] for at in (0, 1))
         theirs = [it for it in results if it is not ABSENT]
-        kind: Any = "cannot tell which record"
-        conflict = MergeConflict(self._collection, group, "", kind, base, ours, theirs)
+        conflict = MergeConflict(
+            self._collection, group, "", "cannot tell which record", base, ours, theirs
+        )
         self.contested += lineages
         if self._context.referee.decide(conflict).choice == TAKE:
             for lineage, value in zip(lineages, results, strict=True):
@@ -225,8 +226,3 @@ class CollectionMerge:
         if self._collection == RELATIONSHIPS:
             return with_ends(value, value["source"], value["target"]).key
         return lineage.record.group
-
-
-def ends_of(relationship: Fields) -> tuple[str, str]:
-    """Return the keys of a relationship's source and target."""
-    return key_of(relationship["source"]), key_of(relationship["target"])

@@ -45,7 +45,7 @@ class MergeConflict:
 
     def to_json(self) -> dict[str, Any]:
         """Return data for `json.dumps`. An absent value is `{"$absent": true}`."""
-        values = {name: value_to_json(getattr(self, name)) for name in _VALUE_FIELDS}
+        values = {name: _value_to_json(getattr(self, name)) for name in _VALUE_FIELDS}
         return {name: getattr(self, name) for name in _PLACE_FIELDS} | values
 
     @classmethod
@@ -76,7 +76,7 @@ class DecidedConflict:
     value: Any
 
     def to_json(self) -> dict[str, Any]:
-        outcome = {"choice": self.choice, "result": value_to_json(self.value)}
+        outcome = {"choice": self.choice, "result": _value_to_json(self.value)}
         return self.conflict.to_json() | outcome
 
 
@@ -98,7 +98,7 @@ RESTORE_WORDING = Wording(
 )
 
 
-def value_to_json(value: Any) -> Any:
+def _value_to_json(value: Any) -> Any:
     if value is ABSENT:
         return dict(_ABSENT_JSON)
     tagged = to_tagged(value)
@@ -118,7 +118,7 @@ def conflict_error(
     """Return the error for undecided conflicts. It shows the names and values of the first few."""
     lines = [f"{wording.heading}. Nothing was changed."]
     for conflict in conflicts[:_MAX_SHOWN_CONFLICTS]:
-        summary = summary_of(conflict, wording, name_of(conflict)[:_MAX_SHOWN_CHARACTERS])
+        summary = _summary_of(conflict, wording, name_of(conflict)[:_MAX_SHOWN_CHARACTERS])
         lines.append(f"  {_one_line(summary, 4 * _MAX_SHOWN_CHARACTERS)}")
         sides = ("theirs", "base", "ours")
         values = _shown([getattr(conflict, side) for side in sides])
@@ -130,14 +130,14 @@ def conflict_error(
 
     return Conflict(
         "\n".join(lines),
-        conflicts=[summary_of(conflict, wording) for conflict in conflicts],
+        conflicts=[_summary_of(conflict, wording) for conflict in conflicts],
         details=conflicts,
         hint="`on_conflict='keep'` leaves these as they are now, and does the rest."
         " `on_conflict='take'` overwrites them, and `resolve=...` decides each on its own.",
     )
 
 
-def summary_of(conflict: MergeConflict, wording: Wording, name: str = "") -> str:
+def _summary_of(conflict: MergeConflict, wording: Wording, name: str = "") -> str:
     """Return one line that names a conflict and says what happened there."""
     subject, when = conflict.path or "it", wording.when
     if conflict.kind == "cannot tell which record":

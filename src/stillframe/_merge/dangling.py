@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from stillframe._diff.walk import ABSENT
-from stillframe._merge.collection_merge import CollectionMerge, RecordOutcome, ends_of
+from stillframe._merge.collection_merge import CollectionMerge, RecordOutcome
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
 from stillframe._merge.decisions import KEEP, TAKE
-from stillframe._merge.groups import StoredRecord, group_of, members_of
+from stillframe._merge.groups import (
+    StoredRecord,
+    ends_of,
+    members_of,
+    relationship_groups_at,
+)
 from stillframe._merge.lineages import Lineage, States
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
-from stillframe._records.record import ENTITIES, Record, RecordChange
+from stillframe._records.record import ENTITIES
 
 _LEFT_DANGLING = "Relationships that are left with an end that is not an entity"
 _LEFT_OUT = "Relationships that do not return, because one of their ends is gone"
@@ -170,40 +174,6 @@ class EndKeeper:
         return member.key in self._added_by_us[group]
 
 
-def with_implied_entities(ours: StateReader, changes: list[RecordChange]) -> list[RecordChange]:
-    """Return the changes so amended that an empty entity is there just if it has a relationship."""
-    links = [it for it in changes if (it.old or it.new or ("",))[0] == RELATIONSHIPS]
-    leaving = {old.key for old, _ in links if old}
-    needed = {end for _, new in links if new for end in ends_of(new.value)}
-    made = {new.key for _, new in changes if new and new.collection == ENTITIES}
-    edited = {old.key for old, _ in changes if old and old.collection == ENTITIES}
-
-    def is_linked(key: str) -> bool:
-        around = chain(ours.outgoing(key), ours.incoming(key))
-        return key in needed or any(name not in leaving for name, _ in around)
-
-    def empty(key: str) -> Record:
-        return Record(ENTITIES, key, {"properties": {}})
-
-    amended = []
-    for old, new in changes:
-        if old and not new and old.collection == ENTITIES and is_linked(old.key):
-            new = None if old.key in made else empty(old.key)
-        amended.append(RecordChange(old, new))
-
-    loose = {end for old, _ in links if old for end in ends_of(old.value)}
-    for key in sorted(
-        (needed | loose) - {new.key for _, new in amended if new and new.collection == ENTITIES}
-    ):
-        value = None if key in edited else ours.get(ENTITIES, key)
-        if value is None and key in needed:
-            amended.append(RecordChange(None, empty(key)))
-        elif value == empty(key).value and not is_linked(key):
-            amended.append(RecordChange(empty(key), None))
-    return amended
-
-
 def _relationships_of(state: StateReader, entity: str) -> Iterator[StoredRecord]:
-    keys = (key for key, _ in chain(state.outgoing(entity), state.incoming(entity)))
-    for group in dict.fromkeys(group_of(RELATIONSHIPS, key) for key in keys):
+    for group in relationship_groups_at(state, entity):
         yield from members_of(state, RELATIONSHIPS, group)

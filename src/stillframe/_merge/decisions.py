@@ -145,6 +145,10 @@ class Referee:
         self.decided.append(DecidedConflict(conflict, *ruling))
         return ruling
 
+    def takes_their_name(self, conflict: MergeConflict) -> bool:
+        """Decide a conflict about an id or a path. Names have no order for `max` and `min`."""
+        return self.decide(conflict, [conflict.path], order=lambda _: ABSENT).choice == TAKE
+
     def conclude(
         self, wording: Wording, name_of: Callable[[MergeConflict], str] = attrgetter("key")
     ) -> None:

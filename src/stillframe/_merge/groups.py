@@ -5,7 +5,8 @@ That number is part of a storage key, and never an identity. Most groups have on
 """
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from stillframe._errors import StillframeError
@@ -20,6 +21,8 @@ from stillframe._values.encoding import encode
 
 # A collection, and the key of a record there or of the first of its repeats.
 Place = tuple[str, str]
+# The other keys that each record has had, where a merge follows renames.
+Aliases = Mapping[Place, set[str]]
 
 # The fields that a relationship's key is made of.
 RELATIONSHIP_KEY_FIELDS = ("source", "target", "type", "directed", "discriminator")
@@ -160,3 +163,19 @@ def members_of(state: StateReader, collection: str, group: str) -> list[StoredRe
     for repeat in repeats:
         repeat.local_data = local_ids.get(repeat.key, b"")
     return members + sorted(repeats, key=lambda it: (len(it.key), it.key))
+
+
+def ends_of(relationship: Fields) -> tuple[str, str]:
+    """Return the keys of a relationship's source and target."""
+    return key_of(relationship["source"]), key_of(relationship["target"])
+
+
+def relationship_keys_at(state: StateReader, entity: str) -> Iterator[str]:
+    """Yield the keys of the relationships from and to an entity. A loop comes twice."""
+    return (key for key, _ in chain(state.outgoing(entity), state.incoming(entity)))
+
+
+def relationship_groups_at(state: StateReader, entity: str) -> list[str]:
+    """Return the groups of the relationships from and to an entity, each once."""
+    keys = relationship_keys_at(state, entity)
+    return list(dict.fromkeys(group_of(RELATIONSHIPS, key) for key in keys))

@@ -1,6 +1,7 @@
 """The local ids of merged records. Each follows its true record, and none is used twice."""
 
 from collections.abc import Collection, Hashable
+from itertools import count
 from typing import Any
 
 from stillframe._merge.groups import StoredRecord, members_of
@@ -62,13 +63,8 @@ class ReturningIds:
                 records = state.records(self._collection)
                 used.update(tool_id_of(state, it.collection, it.local_id) for it in records)
 
-        number = len(used)
-        while True:
-            is_digits = type(taken) is str and taken.isdecimal()
-            fresh = (
-                number if type(taken) is int else str(number) if is_digits else f"{taken}_{number}"
-            )
-            if key_of(fresh) not in used:
-                used.add(key_of(fresh))
-                return fresh
-            number += 1
+        prefix = "" if type(taken) is str and taken.isdecimal() else f"{taken}_"
+        candidates = (it if type(taken) is int else f"{prefix}{it}" for it in count(len(used)))
+        fresh = next(it for it in candidates if key_of(it) not in used)
+        used.add(key_of(fresh))
+        return fresh

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from stillframe._diff.fields import same_value
-from stillframe._merge.groups import Place, StoredRecord, member_key, members_of, place_of
+from stillframe._merge.groups import Aliases, Place, StoredRecord, member_key, members_of, place_of
 from stillframe._records.changes import StoredChange, Tally, apply_changes
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Record, RecordChange
@@ -109,6 +109,16 @@ def rewrite(
         list(copied.values()),
         tally,
     )
+
+
+def former_keys(*rewritings: Rewritten) -> Aliases:
+    """Return the keys that each record had before some rewritings, by its new place."""
+    aliases: defaultdict[Place, set[str]] = defaultdict(set)
+    for rewritten in rewritings:
+        for old, new in rewritten.changes:
+            if old and new:
+                aliases[new[:2]].add(old.key)
+    return aliases
 
 
 class Trail:

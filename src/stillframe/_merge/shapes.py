@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from stillframe._errors import InvalidInput
+from stillframe._merge.groups import ends_of
 from stillframe._records.atoms import REFERENCE_FIELDS, atom_value
 from stillframe._records.field_lookup import FieldPath
-from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import (
     ATOMS,
     CLAIMS,
@@ -61,8 +62,8 @@ class Shape:
 
     @property
     def whole_paths(self) -> list[FieldPath]:
-        names = [*_WHOLE_FIELDS.get(self._collection, ()), *[self._joint] * bool(self._joined)]
-        return [(name,) for name in names]
+        names = _WHOLE_FIELDS.get(self._collection, ())
+        return [(name,) for name in ((*names, self._joint) if self._joined else names)]
 
     def spelled_out(self, value: Fields) -> Fields:
         fields = _EMPTY_FIELDS.get(self._collection, {}) | value
@@ -91,8 +92,8 @@ class Shape:
         """An undirected relationship has its ends in key order, so a new end may swap them."""
         if relationship.get("directed", True):
             return False
-        source, target = (key_of(relationship[end]) for end in ("source", "target"))
-        base_source, base_target = (key_of(self._base[end]) for end in ("source", "target"))
+        source, target = ends_of(relationship)
+        base_source, base_target = ends_of(self._base)
         is_straight = source == base_source or target == base_target
         return not is_straight and (source == base_target or target == base_source)
 

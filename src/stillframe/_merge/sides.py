@@ -4,11 +4,11 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from stillframe._merge.groups import StoredRecord, group_of, members_of
+from stillframe._merge.groups import StoredRecord, ends_of, group_of, members_of
 from stillframe._merge.matching import Matching, compared, match
 from stillframe._merge.rules import MergeRules
 from stillframe._merge.tool_ids import ToolIds
-from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 
 
@@ -132,9 +132,7 @@ class Side:
 
 def _is_moved(old: StoredRecord, new: StoredRecord) -> bool:
     """Return whether two relationships are too much alike for their id to have been reused."""
-    old_ends, new_ends = (
-        {key_of(it.value["source"]), key_of(it.value["target"])} for it in (old, new)
-    )
+    old_ends, new_ends = set(ends_of(old.value)), set(ends_of(new.value))
     is_retyped = old.value.get("type") != new.value.get("type")
     if old_ends.isdisjoint(new_ends) or (is_retyped and old_ends != new_ends):
         return False

@@ -5,32 +5,38 @@ has the reverted version as its base, and that version's parent as theirs. A par
 ours as its base too, and a selection of the changes towards an older state.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 
 from stillframe._errors import Conflict
 from stillframe._merge.belongings import belongings
-from stillframe._merge.broken_documents import as_texts, read_again
 from stillframe._merge.collection_merge import CollectionMerge
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict, Wording
-from stillframe._merge.content_keys import ContentKeys
 from stillframe._merge.context import MergeContext
-from stillframe._merge.dangling import EndKeeper, entity_turnover, with_implied_entities
+from stillframe._merge.dangling import EndKeeper, entity_turnover
 from stillframe._merge.decisions import Decisions, Referee
 from stillframe._merge.directions import note_mixed_directions
-from stillframe._merge.groups import group_of
+from stillframe._merge.entity_keys.common_keys import (
+    CommonKeys,
+    EntityKeys,
+    renamed,
+    under_our_keys,
+)
+from stillframe._merge.entity_keys.content_keys import ContentKeys
+from stillframe._merge.entity_keys.field_keys import FieldKeys
+from stillframe._merge.entity_keys.renamed_twice import renamed_twice
+from stillframe._merge.groups import Aliases, group_of
+from stillframe._merge.implied_entities import says_something, with_implied_entities
 from stillframe._merge.lineages import States
-from stillframe._merge.moved_files import under_common_paths
-from stillframe._merge.moved_lines import note_staying_lines
 from stillframe._merge.namespaces import needed_namespaces
-from stillframe._merge.rekeyed import FieldKeys
-from stillframe._merge.renamed_twice import renamed_twice
+from stillframe._merge.plain_files.broken_documents import as_texts, read_again
+from stillframe._merge.plain_files.moved_files import under_common_paths
+from stillframe._merge.plain_files.staying_lines import note_staying_lines
 from stillframe._merge.renames.undoing import under_old_keys
-from stillframe._merge.renaming import CommonKeys, EntityKeys, renamed, under_our_keys
 from stillframe._merge.rewriting import Rewritten, Trail, rewrite
-from stillframe._merge.rules import LinkedRecords, MergeRules
+from stillframe._merge.rules import LinkedRecords, MergeRules, ReadText
 from stillframe._merge.statements.merging import merge_statements
 from stillframe._records.changes import StoredChange, Tally, collections_of
 from stillframe._records.keys import RELATIONSHIPS
@@ -141,13 +147,7 @@ def _merge_steps(
 
 def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[Rewritten]:
     if read_text := context.rules.read_text:
-        texts, paths = as_texts(blocks, states)
-        states = States(*(it.state for it in texts))
-        states, moved, aliases = under_common_paths(blocks, context, states)
-        edits, _ = _merge_records(context, states, aliases, (), None, may_copy=False)
-        files = rewrite(blocks, states.ours, edits)
-        note_staying_lines(context, states, files.state)
-        return [texts[1], moved, files, read_again(blocks, files.state, paths, read_text)]
+        return _merge_files(blocks, context, states, read_text)
 
     ours = states.ours
     keys = _entity_keys(context.rules, ours)
@@ -170,6 +170,19 @@ def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[R
     if keys is None:
         return [merged]
     return [merged, renamed(blocks, merged.state, keys.proper_keys(merged, states))]
+
+
+def _merge_files(
+    blocks: Blocks, context: MergeContext, states: States, read_text: ReadText
+) -> list[Rewritten]:
+    """Make one step in the format `files`, following moves and merging broken documents as text."""
+    texts, paths = as_texts(blocks, states)
+    states = States(*(it.state for it in texts))
+    states, moved, aliases = under_common_paths(blocks, context, states)
+    edits, _ = _merge_records(context, states, aliases, (), None, may_copy=False)
+    files = rewrite(blocks, states.ours, edits)
+    note_staying_lines(context, states, files.state)
+    return [texts[1], moved, files, read_again(blocks, files.state, paths, read_text)]
 
 
 def _name_of(states: Sequence[StateReader], conflict: MergeConflict) -> str:
@@ -201,7 +214,7 @@ def _without_moves(changes: list[RecordChange]) -> Iterator[RecordChange]:
 def _merge_records(
     context: MergeContext,
     states: States,
-    aliases: Mapping[tuple[str, str], set[str]],
+    aliases: Aliases,
     guessed_entities: Collection[str],
     linked: LinkedRecords | None,
     *,
@@ -228,15 +241,11 @@ def _merge_records(
         entities.edits = [
             it
             for it in entities.edits
-            if _says_something(it.value)
-            or (it.lineage.ours and _says_something(states.ours.get(ENTITIES, it.lineage.ours.key)))
+            if says_something(it.value)
+            or (it.lineage.ours and says_something(states.ours.get(ENTITIES, it.lineage.ours.key)))
         ]
     changes = [change for merge in merges.values() for change in merge.changes()]
     return changes, [copy for merge in merges.values() for copy in merge.copies.values()]
-
-
-def _says_something(entity: Fields | None) -> bool:
-    return bool(entity) and entity != {"properties": {}}
 
 
 def _entities_that_bring(ours: StateReader, entities: CollectionMerge) -> set[str]:

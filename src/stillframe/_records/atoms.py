@@ -70,7 +70,7 @@ def namespace_segments(given: Any, name: str = "namespace") -> list[str]:
     raise InvalidInput(f'the {name} must be like "users/ann" or ["users", "ann"]')
 
 
-def exact_vector(given: Any, name: str = "embedding") -> Vector:
+def _exact_vector(given: Any, name: str) -> Vector:
     """Return numbers as a vector: in four bytes each where that loses nothing, else in eight."""
     if isinstance(given, Vector):
         return given
@@ -174,7 +174,7 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
     "media_type": _text,
     "modality": _text,
     "tags": _tags,
-    "embedding": exact_vector,
+    "embedding": _exact_vector,
     "embedding_model": _text,
     "vectors": _map,
     "namespace": namespace_segments,

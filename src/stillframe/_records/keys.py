@@ -22,6 +22,8 @@ RELATIONSHIPS = "relationships"
 
 _MARK = "#"
 _ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\(", "]": "\\)"})
+_ESCAPED = re.compile(r"\\(.?)")
+_UNESCAPES = {"(": "[", ")": "]"}
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 _first_json = json.JSONDecoder().raw_decode
 
@@ -69,7 +71,7 @@ def relationship_parts(key: str) -> tuple[str, str, str, bool]:
     arrow, _, rest = rest.partition(" ")
     target = rest.partition(" [")[0]
     if "\\" in key:
-        source, type, target = (_unescape(it) for it in (source, type, target))
+        source, type, target = map(unescape_key_part, (source, type, target))
     return source, type, target, arrow == ">"
 
 
@@ -115,5 +117,6 @@ def escape_key_part(part: str) -> str:
     return part
 
 
-def _unescape(part: str) -> str:
-    return re.sub(r"\\(.?)", lambda it: {"(": "[", ")": "]"}.get(it[1], it[1]), part)
+def unescape_key_part(part: str) -> str:
+    """Return the text that `escape_key_part` was given."""
+    return _ESCAPED.sub(lambda it: _UNESCAPES.get(it[1], it[1]), part)

@@ -27,7 +27,7 @@ class FieldCondition(NamedTuple):
     values: tuple[str, ...]
 
 
-def types_of(collection: str, value: Fields) -> list[str]:
+def _types_of(collection: str, value: Fields) -> list[str]:
     """Return an entity's labels, an atom's modality, a claim's predicate, or a record's `type`."""
     if collection == ENTITIES:
         # A class that is stated in a named graph is stored as a property: `<class> <graph>`.
@@ -93,7 +93,7 @@ class RecordFilter:
             if not types and not fields:
                 return
             if types and len(known_types) < _MAX_KNOWN_NAMES:
-                for name in types_of(collection, value):
+                for name in _types_of(collection, value):
                     known_types.update([local_name(name), *self._labels_of_class(name)])
             if fields and len(known_fields) < _MAX_KNOWN_NAMES:
                 known_fields.update(field_names(collection, value))
@@ -104,7 +104,7 @@ class RecordFilter:
             raise _unknown("field", fields[0].text, known_fields - {"properties"})
 
     def _has_type(self, text: str, collection: str, values: Sequence[Fields]) -> bool:
-        names = (name for value in values for name in types_of(collection, value))
+        names = (name for value in values for name in _types_of(collection, value))
         return any(
             self._vocabulary.means(text, name) or text in self._labels_of_class(name)
             for name in names

@@ -52,7 +52,7 @@ def rekeyed(
                 if None in values or uses.get(key_of(values)) > 1:
                     values.append(id_of(key))
                     unclear += 1
-                new_key = key_of(values[0] if len(values) == 1 else values)
+                new_key = key_from_values(values)
                 new_keys[key] = new_keys.get(key) or new_key
                 yield Record(ENTITIES, new_key, value, [id_of(key), decode(local)])
 
@@ -77,6 +77,11 @@ def key_values(key: str, entity: Fields, fields: Sequence[str]) -> list[Any]:
     properties = entity["properties"]
     names = (name.removeprefix("properties.") for name in fields)
     return [properties.get(name, structure.get(name)) for name in names]
+
+
+def key_from_values(values: list[Any]) -> str:
+    """Return the key of the entity with these values. A lone value is the id itself."""
+    return key_of(values[0] if len(values) == 1 else values)
 
 
 def with_ids(record: Record, new_id: Callable[[Any], Any]) -> Record:

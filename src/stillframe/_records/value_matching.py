@@ -11,7 +11,7 @@ from stillframe._records.vocabulary import Vocabulary
 from stillframe._values.special import SPECIALS
 
 # LightRAG joins the members of a set with this.
-_SEPARATOR = "<SEP>"
+SET_SEPARATOR = "<SEP>"
 _is_number = re.compile(r"[+-]?(?>[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?").fullmatch
 _is_numeric_datatype = re.compile(
     r"http://www\.w3\.org/2001/XMLSchema#(?:decimal|double|float|\w*(?i:integer|int|long|short|byte))"
@@ -70,7 +70,9 @@ class WantedValue:
         return self._text == value_as_text(field)
 
     def _is_in_text(self, field: str, path: FieldPath) -> bool:
-        if field == self._text or (_SEPARATOR in field and self._text in field.split(_SEPARATOR)):
+        if field == self._text or (
+            SET_SEPARATOR in field and self._text in field.split(SET_SEPARATOR)
+        ):
             return True
         if path in LABEL_PATHS:
             return self._vocabulary.means(self._text, field)

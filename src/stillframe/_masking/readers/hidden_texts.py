@@ -11,7 +11,7 @@ from stillframe._errors import SnapshotCorrupted
 from stillframe._limits import MAX_NAME_CHARACTERS
 from stillframe._masking.id_leaks import MIN_CONTAINED_CHARACTERS, normalised, texts_in
 from stillframe._masking.readers.id_leak_check import BEFORE_ALL, versions_after
-from stillframe._masking.records import entity_ids_in, id_sources
+from stillframe._masking.records import entity_ids_in
 from stillframe._masking.states import record_masker
 from stillframe._masking.values import Hidden, ValueMasker
 from stillframe._records.reader import StateReader
@@ -60,8 +60,7 @@ class HiddenTexts:
     def _new_texts(self, holding: Holding, base: Holding) -> Iterator[str]:
         blocks = self._store.blocks
         new, old = StateReader(blocks, holding), StateReader(blocks, base)
-        sources = id_sources(new.extras.keyed_by, new.extras.options)
-        masker = record_masker(self._values, new.extras.format, sources)
+        masker = record_masker(self._values, new.extras)
         for collection in new.state:
             for key, _, stored in new.differences(old, collection, ""):
                 if not stored:

@@ -11,7 +11,6 @@ from typing import Any
 
 from stillframe._errors import SnapshotCorrupted, StillframeError
 from stillframe._masking.id_leaks import IdLeak
-from stillframe._masking.records import RecordMasker, id_sources
 from stillframe._masking.rules import recorded
 from stillframe._masking.settings import CHECKED, TOPIC
 from stillframe._masking.states import record_masker
@@ -122,13 +121,13 @@ class IdLeakCheck:
     def _check(self, holding: Holding, base: Holding) -> None:
         blocks = self._store.blocks
         new = StateReader(blocks, holding)
-        masker = self._masker_of(new)
+        masker = record_masker(self._values, new.extras)
         if masker.keys.hides_ids:
             return
 
         try:
             old = StateReader(blocks, base)
-            if self._masker_of(old).keys.hides_ids:
+            if record_masker(self._values, old.extras).keys.hides_ids:
                 old = StateReader(blocks, EMPTY)
             for collection in new.state:
                 for key, _, stored in new.differences(old, collection, ""):
@@ -141,11 +140,6 @@ class IdLeakCheck:
                 raise
             # The damage may be in the base, so try without it.
             self._check(holding, EMPTY)
-
-    def _masker_of(self, reader: StateReader) -> RecordMasker:
-        extras = reader.extras
-        sources = id_sources(extras.keyed_by, extras.options)
-        return record_masker(self._values, extras.format, sources)
 
 
 def versions_after(store: Store, last: tuple[int, bytes]) -> Iterator[tuple[int, VersionRow]]:

@@ -64,7 +64,7 @@ class Lens:
         extras = clear.extras
         kind = extras.format, id_sources(extras.keyed_by, extras.options), hides_ids
         if kind not in self._maskers:
-            masker = record_masker(self.values, *kind[:2], hides_ids=hides_ids)
+            masker = record_masker(self.values, extras, hides_ids=hides_ids)
             self._maskers.setdefault(kind, (masker, KeyIndex(masker.keys)))
         return self._maskers[kind]
 

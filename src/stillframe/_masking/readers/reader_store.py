@@ -5,7 +5,7 @@ nothing of masking either gets masked data or finds nothing.
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from stillframe._errors import InvalidInput, PermissionDenied
 from stillframe._masking.readers.lens import Lens
@@ -21,7 +21,7 @@ _GUARDED = ("blocks", "versions", "snapshots", "notes")
 class ReaderStore(Store):
     """A store that follows the readers' rules. All logins share `lenses`, and so their indexes."""
 
-    def __init__(self, clear: Store, key: str | bytes | None, lenses: dict[str, Any]) -> None:
+    def __init__(self, clear: Store, key: str | bytes | None, lenses: dict[str, Lens]) -> None:
         self._clear = clear
         self.database = clear.database
         self.audit = clear.audit
@@ -78,7 +78,7 @@ class ReaderStore(Store):
                 ) from None
             self._lenses.clear()
             self._lenses[record] = lens
-        return cast(Lens, lens)
+        return lens
 
 
 class _UnlistedNotes(Notes):

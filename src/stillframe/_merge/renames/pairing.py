@@ -35,6 +35,10 @@ def exact_terms(profile: Profile) -> Iterable[Hashable]:
     return chain(profile.values, profile.names)
 
 
+def _values_and_links(profile: Profile) -> Iterable[Hashable]:
+    return chain(profile.values, profile.links)
+
+
 def all_terms(profile: Profile) -> Iterable[Hashable]:
     name_terms = dict.fromkeys(chain.from_iterable(map(search_terms, profile.names)))
     # Each neighbour may be shared with many, where all of them together are not.
@@ -73,7 +77,7 @@ class Pairing:
 
     def wholes(self, parts: Sequence[Profile], wholes: Sequence[Profile], side: int) -> list[Pair]:
         """Return each of the parts, which are on `side`, with the whole that clearly holds it."""
-        rows = self._compared(parts, wholes, exact_terms_and_links, side)
+        rows = self._compared(parts, wholes, _values_and_links, side)
         return list(filter(None, (_clear_best(row, ENOUGH) for row in rows)))
 
     def _compared(
@@ -111,10 +115,6 @@ class Pairing:
             self._comparisons += len(candidates)
             if row := [Pair(one, it, weigh(one, it, self._rarity, side)) for it in candidates]:
                 yield [it for it in row if it.evidence.points > ENOUGH - _MARGIN]
-
-
-def exact_terms_and_links(profile: Profile) -> Iterable[Hashable]:
-    return chain(profile.values, profile.links)
 
 
 def _more_than_one_hint(

@@ -10,6 +10,7 @@ from stillframe._merge.renames.names import Name, is_serial, says_nothing, words
 from stillframe._records.keys import id_of
 from stillframe._records.record import Fields, labels_of
 from stillframe._records.record_names import entity_name
+from stillframe._records.value_matching import SET_SEPARATOR
 from stillframe._records.vocabulary import local_name
 from stillframe._values.encoding import encode
 
@@ -23,8 +24,6 @@ _MAX_VALUES = 200
 _MAX_TEXT_CHARACTERS = 400
 _DIGEST_BYTES = 12
 _MAX_INT_BITS = 128
-# LightRAG joins the members of a set with this.
-_SEPARATOR = "<SEP>"
 _NO_FIELDS: Fields = {"properties": {}}
 
 
@@ -104,7 +103,7 @@ def iri_in(term: Any) -> str | None:
 
 def _items(content: Any) -> list[Any]:
     if type(content) is str:
-        return content.split(_SEPARATOR)
+        return content.split(SET_SEPARATOR)
     is_set = type(content) is list and (not content or type(content[0]) in (str, dict))
     return content if is_set else [content]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 
-from stillframe._merge.dangling import with_implied_entities
+from stillframe._merge.implied_entities import with_implied_entities
 from stillframe._merge.renames.profiles import iri_in
 from stillframe._merge.rules import Statement, StatementRules
 from stillframe._merge.statement_sets import (

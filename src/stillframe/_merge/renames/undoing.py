@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
+from stillframe._merge.entity_keys.common_keys import renamed
 from stillframe._merge.lineages import States
 from stillframe._merge.renames.finding import find_renames
 from stillframe._merge.renames.terms import renaming_changes, with_new_terms
 from stillframe._merge.renames.turnover import NEW, OLD, Turnover
-from stillframe._merge.renaming import renamed
 from stillframe._merge.rewriting import Rewritten, rewrite
 from stillframe._merge.rules import MergeRules
 from stillframe._records.changes import changes_in

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from stillframe._merge.context import MergeContext
-from stillframe._merge.dangling import with_implied_entities
+from stillframe._merge.implied_entities import with_implied_entities
 from stillframe._merge.lineages import States
 from stillframe._merge.rules import Statement, StatementRules
 from stillframe._merge.statement_sets import (

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from stillframe._core.context import Context
 from stillframe._core.staged_work import Staged
 from stillframe._errors import Conflict, InvalidInput
-from stillframe._merge.content_keys import ContentKeys
-from stillframe._merge.dangling import with_implied_entities
+from stillframe._merge.entity_keys.common_keys import renamed
+from stillframe._merge.entity_keys.content_keys import ContentKeys
 from stillframe._merge.groups import Place, members_of, place_of
+from stillframe._merge.implied_entities import with_implied_entities
 from stillframe._merge.lineages import States
-from stillframe._merge.renaming import renamed
 from stillframe._merge.rewriting import Rewritten, rewrite
 from stillframe._merge.statement_sets import NotStatements
 from stillframe._operations.erase.erased_text import ErasedText

@@ -6,7 +6,7 @@ An entity takes along the statements that point at it, and the blank nodes that 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from stillframe._merge.dangling import with_implied_entities
+from stillframe._merge.implied_entities import with_implied_entities
 from stillframe._merge.rules import Statement, StatementRules
 from stillframe._merge.statement_sets import (
     NotStatements,

@@ -8,7 +8,7 @@ from stillframe._core.context import Context
 from stillframe._core.results import Version, version_of
 from stillframe._merge.alignment import AlignedChange
 from stillframe._merge.groups import group_of
-from stillframe._merge.moved_files import moved_files
+from stillframe._merge.plain_files.moved_files import moved_files
 from stillframe._operations.explain.all_changes import change_at
 from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.derivation import AtomChange, trace

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from stillframe._core.merge_bases import divergence
 from stillframe._core.results import short_version_id
-from stillframe._diff.fields import same_value
 from stillframe._diff.walk import ABSENT
 from stillframe._errors import SnapshotNotFound
 from stillframe._merge.decisions import KEEP, TAKE, Decisions
 from stillframe._merge.groups import group_of
 from stillframe._merge.rewriting import rewrite
+from stillframe._merge.values import same
 from stillframe._operations.write_back.merging import merge_sides
 from stillframe._records.changes import changes_between
 from stillframe._records.reader import StateReader
@@ -78,7 +78,7 @@ def _unsettled(states: list[StateReader]) -> Iterator[RecordChange]:
     for collection, key, *_ in changes_between(kept, taken):
         values = [ABSENT if (value := it.get(collection, key)) is None else value for it in states]
         old, new = values[1], _unlike_the_sides(values)
-        if not _is_same(old, new):
+        if not same(old, new):
             yield RecordChange(
                 None if old is ABSENT else Record(collection, key, old),
                 None if new is ABSENT else Record(collection, group_of(collection, key), new),
@@ -91,7 +91,7 @@ def _unlike_the_sides(values: list[Any]) -> Any:
     A conflict has three different values, so one of them will do.
     """
     older, kept, taken, *sides = values
-    if _is_same(kept, taken):
+    if same(kept, taken):
         return kept
 
     if type(kept) is dict and type(taken) is dict:
@@ -101,9 +101,5 @@ def _unlike_the_sides(values: list[Any]) -> Any:
         }
         return {name: value for name, value in fields.items() if value is not ABSENT}
 
-    unlike = (it for it in (older, kept, taken) if not any(_is_same(it, side) for side in sides))
+    unlike = (it for it in (older, kept, taken) if not any(same(it, side) for side in sides))
     return next(unlike, older)
-
-
-def _is_same(first: Any, second: Any) -> bool:
-    return first is second if first is ABSENT or second is ABSENT else same_value(first, second)

@@ -17,7 +17,6 @@ from stillframe._operations.capture import live_sources
 from stillframe._operations.capture.recapture import Recapture
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.write_back import safety_file
-from stillframe._operations.write_back.clear_changes import clear_changes
 from stillframe._operations.write_back.commits import (
     conclude,
     require_current_source,
@@ -26,6 +25,7 @@ from stillframe._operations.write_back.commits import (
     take_safety,
 )
 from stillframe._operations.write_back.job import Job, Restore, with_warnings
+from stillframe._operations.write_back.unmasked_changes import unmasked_changes
 from stillframe._records import roots
 from stillframe._records.bulk import build_state
 from stillframe._records.changes import apply_changes, changes_between
@@ -69,7 +69,7 @@ def _write(job: Job, database: LiveSource) -> Restore:
         # Keys that are made from values differ once those are masked, so all records are written.
         pairs = None
     elif merged and source.masking:
-        pairs = clear_changes(merged.changes, present, partial(_masked, job, present))
+        pairs = unmasked_changes(merged.changes, present, partial(_masked, job, present))
         shown = base
     changes = _Changes(present, staged.reader(comparable), partial(reader.local_id, present), pairs)
     database.accepts_losses = job.request.lossy

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property, partial
 from hashlib import sha256
 
-from stillframe._merge.moved_files import moved_files
+from stillframe._merge.plain_files.moved_files import moved_files
 from stillframe._operations.write_back.draft_files import Draft
 from stillframe._operations.write_back.job import Job
 from stillframe._records.changes import changes_in

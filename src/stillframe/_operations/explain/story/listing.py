@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from stillframe._diff.walk import ChangeKind
 from stillframe._merge.alignment import AlignedChange
-from stillframe._merge.moved_files import moved_files
+from stillframe._merge.plain_files.moved_files import moved_files
 from stillframe._operations.explain.change import Change
 from stillframe._operations.explain.story.blank_nodes import BLANK, with_blank_nodes_inside
 from stillframe._operations.explain.story.names import Names

@@ -8,11 +8,11 @@ from collections.abc import Collection
 from typing import Any
 
 from stillframe._diff.walk import ABSENT
-from stillframe._merge.collection_merge import ends_of
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
 from stillframe._merge.decisions import KEEP
 from stillframe._merge.embeddings import ValueSides
+from stillframe._merge.groups import ends_of
 from stillframe._merge.lineages import States
 from stillframe._merge.record_merge import merge_record
 from stillframe._merge.values import same

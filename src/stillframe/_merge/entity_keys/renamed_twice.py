@@ -11,17 +11,14 @@ from typing import NamedTuple
 from stillframe._merge.choosing import UNCHOSEN, Chooser
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
-from stillframe._merge.decisions import TAKE
+from stillframe._merge.entity_keys.common_keys import Followed
 from stillframe._merge.groups import StoredRecord, members_of
 from stillframe._merge.lineages import Lineage, States
-from stillframe._merge.renaming import Followed
 from stillframe._merge.rewriting import Rewritten
 from stillframe._records.keys import id_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, labels_of
 from stillframe._values.encoding import encode
-
-_ID = "id"
 
 
 class DecidedIds(NamedTuple):
@@ -57,9 +54,8 @@ def renamed_twice(context: MergeContext, states: States) -> DecidedIds | None:
 
         decided.renames.to_ours[old], decided.renames.to_theirs[old] = our.key, their.key
         ids = map(id_of, (old, our.key, their.key))
-        conflict = MergeConflict(ENTITIES, our.key, _ID, "both edited", *ids)
-        # Maps have no order, so `max` and `min` do not apply.
-        if context.referee.decide(conflict, [_ID], order=lambda _: {}).choice == TAKE:
+        conflict = MergeConflict(ENTITIES, our.key, "id", "both edited", *ids)
+        if context.referee.takes_their_name(conflict):
             decided.taken[our.key] = their.key
     return decided if decided.renames.to_ours else None
 

@@ -15,7 +15,7 @@ from stillframe._records.record import Record, RecordChange
 from stillframe._values.encoding import encode
 
 
-def clear_changes(
+def unmasked_changes(
     changes: Sequence[RecordChange],
     present: StateReader,
     mask: Callable[[Iterator[Record]], Iterator[Record]],

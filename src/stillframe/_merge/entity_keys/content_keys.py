@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
+from stillframe._merge.entity_keys.common_keys import Followed
 from stillframe._merge.groups import StoredRecord
 from stillframe._merge.lineages import States
 from stillframe._merge.matching import match
-from stillframe._merge.renaming import Followed
 from stillframe._merge.rewriting import Rewritten
 from stillframe._records.changes import changes_in
 from stillframe._records.reader import StateReader

@@ -9,17 +9,23 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from stillframe._merge.groups import StoredRecord, group_of, members_of
+from stillframe._merge.entity_keys.common_keys import Followed
+from stillframe._merge.groups import (
+    StoredRecord,
+    ends_of,
+    group_of,
+    members_of,
+    relationship_keys_at,
+)
 from stillframe._merge.lineages import States
 from stillframe._merge.matching import compared, match
-from stillframe._merge.renaming import Followed
 from stillframe._merge.rewriting import Rewritten
 from stillframe._merge.tool_ids import ToolIds
 from stillframe._records.changes import changes_in
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record
-from stillframe._records.rekey import key_values
+from stillframe._records.rekey import key_from_values, key_values
 from stillframe._tree import read
 
 
@@ -49,12 +55,9 @@ class FieldKeys:
                 it for it in members if it.local_id and key_of(_values_of(it, fields)) == values_key
             ]
             for record in found:
-                parts = (
-                    [*values, record.local_id[0]] if None in values or len(found) > 1 else values
-                )
-                proper[group_of(ENTITIES, record.key)] = key_of(
-                    parts[0] if len(parts) == 1 else parts
-                )
+                is_unclear = None in values or len(found) > 1
+                parts = [*values, record.local_id[0]] if is_unclear else values
+                proper[group_of(ENTITIES, record.key)] = key_from_values(parts)
 
         ends = _keys_of_ends(merged, states)
         return {old: proper.get(new, new) for old, new in ends.items()} | proper
@@ -74,7 +77,7 @@ def _keys_of_ends(merged: Rewritten, states: States) -> dict[str, str]:
     absent: dict[str, Any] = {}
     for old, new in merged.changes:
         if new and new.collection == RELATIONSHIPS:
-            for end in (key_of(new.value[name]) for name in ("source", "target")):
+            for end in ends_of(new.value):
                 if not state.stored(ENTITIES, end) and (
                     id := states.theirs.local_id(ENTITIES, end)
                 ):
@@ -87,7 +90,7 @@ def _keys_of_ends(merged: Rewritten, states: States) -> dict[str, str]:
     absent = {
         key: id
         for key, id in absent.items()
-        if not state.stored(ENTITIES, key) and any(chain(state.outgoing(key), state.incoming(key)))
+        if not state.stored(ENTITIES, key) and any(relationship_keys_at(state, key))
     }
     entities = state.records(ENTITIES) if absent else ()
     taken = {key_of(it.local_id[0]) for it in entities if it.local_id}
@@ -140,7 +143,7 @@ def _values_of(entity: Record, fields: list[str]) -> list[Any]:
 def _keys_made_from(state: StateReader, values: list[Any]) -> Iterator[str]:
     """Yield the keys under which the entities with some values may be."""
     if None not in values:
-        yield key_of(values[0] if len(values) == 1 else values)
+        yield key_from_values(values)
         prefix = key_of([*values, 0]).removesuffix("0)")
         yield from (
             key for key, _ in read.entries(state.blocks, state.root(ENTITIES), prefix=prefix)

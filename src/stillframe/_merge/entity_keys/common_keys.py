@@ -4,14 +4,12 @@ Before the merge, the base and theirs are given the keys that ours has. After it
 entity gets the key that reading the source would give it.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping
-from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
-from stillframe._merge.groups import group_of, members_of
+from stillframe._merge.groups import Aliases, group_of, members_of, relationship_groups_at
 from stillframe._merge.lineages import States
-from stillframe._merge.rewriting import Rewritten, rewrite
+from stillframe._merge.rewriting import Rewritten, former_keys, rewrite
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import CLAIMS, ENTITIES, RecordChange
@@ -26,7 +24,7 @@ class CommonKeys(NamedTuple):
     """
 
     states: States
-    aliases: dict[tuple[str, str], set[str]]
+    aliases: Aliases
     guessed: set[str]
 
 
@@ -69,11 +67,8 @@ def under_our_keys(blocks: Blocks, states: States, keys: EntityKeys) -> CommonKe
     }
     from_theirs = to_ours | {new: to_ours.get(old, old) for old, new in to_theirs.items()}
 
-    aliases: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     new_base, new_theirs = renamed(blocks, base, to_ours), renamed(blocks, theirs, from_theirs)
-    for old, new in chain(new_base.changes, new_theirs.changes):
-        if old and new:
-            aliases[new[:2]].add(old.key)
+    aliases = former_keys(new_base, new_theirs)
     guessed = {to_ours.get(key, key) for key in guessed - unneeded}
     return CommonKeys(States(new_base.state, ours, new_theirs.state), aliases, guessed)
 
@@ -90,8 +85,7 @@ def renamed(blocks: Blocks, state: StateReader, new_keys: Mapping[str, str]) -> 
     for old, new in new_keys.items():
         for member in members_of(state, ENTITIES, old):
             changes.append(RecordChange(member.record, member.record._replace(key=new)))
-        around = chain(state.outgoing(old), state.incoming(old))
-        links.update(group_of(RELATIONSHIPS, key) for key, _ in around)
+        links.update(relationship_groups_at(state, old))
 
     for group in sorted(links):
         for member in members_of(state, RELATIONSHIPS, group):

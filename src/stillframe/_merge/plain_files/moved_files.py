@@ -9,8 +9,9 @@ from stillframe._diff.walk import ABSENT
 from stillframe._merge.conflicts import MergeConflict
 from stillframe._merge.context import MergeContext
 from stillframe._merge.decisions import TAKE
+from stillframe._merge.groups import Aliases
 from stillframe._merge.lineages import States
-from stillframe._merge.rewriting import Rewritten, rewrite
+from stillframe._merge.rewriting import Rewritten, former_keys, rewrite
 from stillframe._records.changes import changes_in
 from stillframe._records.file_records import (
     FILES,
@@ -27,7 +28,6 @@ from stillframe._records.record import Record, RecordChange
 from stillframe._storage.blocks import Blocks
 from stillframe._values.encoding import encode
 
-_PATH = "path"
 # A line that more files than this have says nothing about which is which.
 _MAX_SHARING_FILES = 32
 
@@ -60,7 +60,7 @@ def moved_files(old: StateReader, new: StateReader) -> dict[str, str]:
 
 def under_common_paths(
     blocks: Blocks, context: MergeContext, states: States
-) -> tuple[States, Rewritten, dict[tuple[str, str], set[str]]]:
+) -> tuple[States, Rewritten, Aliases]:
     """Give each moved file, in all three states, the path that it is to have.
 
     Also return the changes to ours, and the other keys that each of the records has had.
@@ -82,11 +82,7 @@ def under_common_paths(
         rewrite(blocks, state, _moving(state, side, replaced if number == 1 else []))
         for number, (state, side) in enumerate(zip(states, renames, strict=True))
     ]
-    aliases: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for old, new in (it for result in results for it in result.changes):
-        if old and new:
-            aliases[new[:2]].add(old.key)
-    return States(*(it.state for it in results)), results[1], aliases
+    return States(*(it.state for it in results)), results[1], former_keys(*results)
 
 
 def _takes_move(context: MergeContext, states: States, paths: tuple[str, str, str]) -> bool:
@@ -105,9 +101,9 @@ def _takes_move(context: MergeContext, states: States, paths: tuple[str, str, st
         return context.referee.decide(conflict).choice == TAKE
     if our == path:
         return True
-    conflict = MergeConflict(FILES, our, _PATH, "both edited", *paths)
-    # Maps have no order, so `max` and `min` do not apply.
-    return context.referee.decide(conflict, [_PATH], order=lambda _: {}).choice == TAKE
+    return context.referee.takes_their_name(
+        MergeConflict(FILES, our, "path", "both edited", *paths)
+    )
 
 
 def _moving(state: StateReader, moves: Mapping[str, str], removed: list[str]) -> list[RecordChange]:

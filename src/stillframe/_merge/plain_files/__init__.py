@@ -1,0 +1,1 @@
+"""What a merge does only for the format `files`."""
