@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from stillframe._merge.decisions import Decisions
 from stillframe._merge.groups import group_of
-from stillframe._operations.write_back.merging import Merged, restore_part, revert_changes
+from stillframe._merge.three_way import Merged
+from stillframe._operations.write_back.merging import restore_part, revert_changes
 from stillframe._records import roots
 from stillframe._records.bulk import build_state
 from stillframe._records.reader import StateReader

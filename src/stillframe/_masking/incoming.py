@@ -24,7 +24,10 @@ Key = str | bytes | None
 def chosen_record(
     mask: Masking | Literal[False] | None, key: Key, last: SourceRow | None
 ) -> str | None:
-    """A timeline stays masked, whatever it is given to read, until `mask` says otherwise."""
+    """Return the record of the rules under which a capture is stored, or None for no masking.
+
+    A timeline stays masked, whatever it is given to read, until `mask` says otherwise.
+    """
     if mask is None:
         return last.masking if last else None
     if mask is False:
@@ -98,6 +101,7 @@ def pattern_masker(rules: Masking, key: Key) -> Callable[[str], str]:
 
 
 def change_warnings(source: SourceRow, last: SourceRow | None) -> list[str]:
+    """Return a warning if a capture is masked otherwise than the last one was."""
     if last is None or last.masking == source.masking:
         return []
     if source.masking is None:

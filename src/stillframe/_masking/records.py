@@ -52,6 +52,8 @@ def entity_ids_in(collection: str, key: str, value: Fields) -> list[Any]:
 
 
 class RecordMasker:
+    """Masks the key, the value and the local id of records from one source."""
+
     def __init__(self, values: ValueMasker, *, hides_ids: bool, is_rdf: bool) -> None:
         self.values = values
         self.keys = KeyMasker(values, hides_ids=hides_ids, is_rdf=is_rdf)
@@ -114,7 +116,7 @@ class RecordMasker:
         return _resorted(collection, masked)
 
     def _local_id(self, local_id: Any, sought: list[str]) -> Any:
-        """Mask a local id.
+        """Mask a local id. It has no field paths, so it is searched for the `sought` hidden texts.
 
         It has no field paths, so it is searched for the `sought` hidden texts.
         """

@@ -17,6 +17,11 @@ Hidden = list[tuple[frozenset[str], Any]]
 
 
 class ValueMasker:
+    """Applies one set of rules to values.
+
+    A path is matched from `top`, a record's value. Under `nowhere`, only patterns apply.
+    """
+
     def __init__(self, rules: Masking) -> None:
         self.rules = rules
         self.digests = keyed_digests(rules)

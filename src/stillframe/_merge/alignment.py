@@ -126,7 +126,10 @@ def follow(
 def _with_blanks_paired(
     changes: Iterable[AlignedChange], blanks: BlankPairs, old: StateReader
 ) -> list[AlignedChange]:
-    """Each old value is given the new labels, so that only true edits show between the two."""
+    """Join the removal and the addition of each edited blank node into one change.
+
+    Each old value is given the new labels, so that only true edits show between the two.
+    """
     by_key = {change.key: change for change in changes}
     paired: dict[str, AlignedChange] = {}
     for change in by_key.values():
@@ -145,6 +148,8 @@ def _with_blanks_paired(
 
 
 class _Aligner:
+    """Pairs the records of one collection in two states, a group at a time."""
+
     def __init__(self, old: StateReader, new: StateReader, collection: str) -> None:
         self._old, self._new = old, new
         self._collection = collection
@@ -163,6 +168,7 @@ class _Aligner:
         yield from heapq.merge(first, self._in_runs(others), key=_key)
 
     def differences_of(self, group: str) -> list[Difference]:
+        """Return the differing keys of one group."""
         repeats = self._with_prefix(repeats_prefix(self._collection, group))
         own = [it for it in repeats if it[0] != group == group_of(self._collection, it[0])]
         return [*self._difference_at(group), *own]
@@ -233,6 +239,7 @@ class _Aligner:
         return sorted(changes, key=_key)
 
     def aligned(self, group: str, differences: list[Difference]) -> list[AlignedChange]:
+        """Return the true changes that one group's differing keys stand for."""
         collection = self._collection
         if len(differences) == 1 and differences[0][0] == group:
             return [self._by_key(*differences[0])]

@@ -17,7 +17,7 @@ def belongings(
     merged: StateReader,
     steps: Sequence[tuple[StateReader, StateReader]],
 ) -> Selection:
-    """Choose what the steps change among the entities that belong to what was merged."""
+    """Return a selection of the changed entities that belong to records that were merged."""
     keys = _of_atoms(context, ours, merged, steps) | dependent_rows(context, ours, merged, steps)
     return Selection(only=tuple(f"{ENTITIES}:{key}" for key in sorted(keys)))
 

@@ -16,7 +16,10 @@ NOT_A_FIELD = "Records that came or went are left as they are, since only fields
 
 
 class Chooser:
-    """Chooses in one collection. `aliases` has the former keys of records that were renamed."""
+    """Says which of their changes to one collection a selection chooses.
+
+    `aliases` has the former keys of records that were renamed.
+    """
 
     def __init__(
         self,
@@ -72,7 +75,7 @@ class Chooser:
         return not any(selection.is_named_bare(collection, key) for key in self._keys(lineage))
 
     def _keys(self, lineage: Lineage) -> set[str]:
-        """Return the keys that name a change: the one under which a diff lists it, above all."""
+        """Return the keys by which a user may name a change, such as the one that a diff lists."""
         base, ours, theirs = lineage
         if self._named is None:
             return {lineage.record.key}

@@ -34,7 +34,10 @@ class RecordOutcome(NamedTuple):
 
 
 class CollectionMerge:
-    """Gathers `edits` and `copies`. `contested` has the lineages in conflict as whole records."""
+    """Merges one collection, and gathers the results in `edits` and `copies`.
+
+    `contested` has the lineages that are in conflict as whole records.
+    """
 
     def __init__(
         self,
@@ -149,7 +152,7 @@ class CollectionMerge:
         )
 
     def _settle_doubt(self, group: str, lineages: list[Lineage]) -> None:
-        """Records that cannot be told apart stay as ours together, or become theirs together."""
+        """Decide one conflict for records that cannot be told apart: all stay, or all are taken."""
         wanted = [self._wanted(it)[0] if it.is_changed_by_them else UNCHOSEN for it in lineages]
         if all(it is UNCHOSEN for it in wanted):
             return
@@ -188,7 +191,10 @@ class CollectionMerge:
         return shape.canonical(merger.merge(in_base, in_ours, in_theirs)) or wanted
 
     def _take(self, lineage: Lineage, value: Any) -> None:
-        """Their whole record comes under its own id, and not under that of one that replaced it."""
+        """Take their side of a record.
+
+        A whole record comes under its own id, and not under that of one that replaced it.
+        """
         base, ours, theirs = lineage
         is_whole = theirs and value is theirs.value and not self._chooses_fields
         if is_whole and base and ours and self.lineages.ours.is_replaced(base, ours):
@@ -197,6 +203,7 @@ class CollectionMerge:
         self._edit(lineage, value, is_brought=False)
 
     def _is_all_or_none(self, lineages: list[Lineage]) -> bool:
+        """Return whether the selection chooses all of these changes in full, or none of them."""
         if self._context.selection is None:
             return True
         changed = [(it, self._wanted(it)[0]) for it in lineages if it.is_changed_by_them]

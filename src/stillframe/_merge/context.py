@@ -1,4 +1,4 @@
-"""What every part of one merge goes by, and where it reports."""
+"""The settings that all parts of one merge share, and the warnings that they gather."""
 
 from dataclasses import dataclass, field
 
@@ -35,7 +35,10 @@ class CountedWarnings:
 
 @dataclass(frozen=True)
 class MergeContext:
-    """`selection` limits which of their changes are made. None stands for all."""
+    """The rules and the referee of one merge.
+
+    `selection` limits which of their changes are made. None stands for all.
+    """
 
     rules: MergeRules
     referee: Referee

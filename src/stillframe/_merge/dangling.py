@@ -1,4 +1,7 @@
-"""Keeping relationships and their ends together: none is left dangling unsaid."""
+"""Finding the relationships that a merge would leave without an end.
+
+Each is mended, or becomes a conflict or a warning.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -61,6 +64,7 @@ class EndKeeper:
         self._check_going_entities()
 
     def _check_going_entities(self) -> None:
+        """Decide what becomes of our relationships at the entities that go."""
         edits, notes = self._relationships.edits, self._context.notes
         edited = {it.lineage.ours.key: it.value for it in edits if it.lineage.ours}
         alone = {it.lineage.record.group for it in self._entities.edits if self._is_alone(it)}
@@ -103,6 +107,7 @@ class EndKeeper:
         return self._context.referee.decide(conflict).choice
 
     def _check_coming_relationships(self) -> None:
+        """Bring back the ends that incoming relationships need, or leave those out."""
         edits = []
         returning: dict[str, None] = {}
         for edit in self._relationships.edits:

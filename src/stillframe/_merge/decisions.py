@@ -1,4 +1,4 @@
-"""What a caller has decided about conflicts, and the applying of that to the ones that arise."""
+"""The caller's decisions about conflicts, and the referee that applies them."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -37,7 +37,9 @@ class Resolution(NamedTuple):
 
 @dataclass(frozen=True)
 class Decisions:
-    """A resolution of one conflict comes first, then the choice for its field, then `default`.
+    """What the caller has said about conflicts.
+
+    A resolution of one conflict comes first, then the choice for its field, then `default`.
 
     `embed` settles what vector a merged text gets. With `follow_renames`, a revert takes what was
     done to a renamed entity since back to its old key.
@@ -75,7 +77,10 @@ STOP_ON_CONFLICT = Decisions()
 
 
 class Ruling(NamedTuple):
-    """An undecided conflict is kept, so that the merge can go on to find the others."""
+    """What is to stand in the place of a conflict.
+
+    An undecided conflict is kept, so that the merge can go on to find the others.
+    """
 
     choice: str
     value: Any
@@ -221,7 +226,10 @@ def _identity(conflict: MergeConflict) -> tuple[Any, ...]:
 
 
 def _token(value: Any) -> bytes:
-    """JavaScript writes 1.0 as 1, so a conflict that has been through it must still match."""
+    """Return the bytes by which a conflict's value is recognised.
+
+    JavaScript writes 1.0 as 1, so a conflict that has been through it must still match.
+    """
 
     def plain(item: Any) -> Any:
         if type(item) is dict:

@@ -25,7 +25,10 @@ _PLAIN_STEPS = re.compile(r"\w+(?:\.\w+)*(?=$|[.\[])")
 
 
 class ValueSides(NamedTuple):
-    """`wanted` is `theirs` as far as its fields were chosen, and else `base`."""
+    """The values of one record in a merge.
+
+    `wanted` is `theirs` as far as its fields were chosen, and else `base`.
+    """
 
     base: Fields
     ours: Fields
@@ -74,6 +77,7 @@ class Embeddings:
         return self._with_item_vectors(merged) if self._is_item and is_item(merged) else merged
 
     def _must_follow(self, embedding: _Embedding) -> bool:
+        """Return whether a vector has changed, and must be chosen to suit the merged text."""
         base, ours, wanted, theirs = self._versions
         vector, text = embedding.of(base), embedding.text_of(base)
         is_ours_new = not same(vector, embedding.of(ours))
@@ -168,7 +172,10 @@ def _atom_embeddings(versions: ValueSides) -> Iterator[_Embedding]:
 
 
 def _property_embeddings(versions: ValueSides) -> Iterator[_Embedding]:
-    """`name_embedding` is made from `name`. What a plain `embedding` is made from is not known."""
+    """Yield the vectors among a record's properties, each with the text that it is made from.
+
+    `name_embedding` is made from `name`. What a plain `embedding` is made from is not known.
+    """
     base, ours, wanted, _ = versions
     properties = [it for side in versions if type(it := side.get("properties")) is dict]
     for name in sorted({name for it in properties for name in it if _is_vector(it[name])}):
@@ -200,7 +207,10 @@ def is_item(atom: Fields) -> bool:
 
 
 def _indexed_paths(item: Fields) -> list[str]:
-    """A vector's name is the indexed path, a space, and the number of the text at that path."""
+    """Return the paths of an item that have a vector or need one.
+
+    A vector's name is the indexed path, a space, and the number of the text at that path.
+    """
     paths = [name.rpartition(" ")[0] for name in value_at(item, _ITEM_VECTORS)]
     return [*paths, *value_at(item, _ITEM_STALE, ())]
 

@@ -127,10 +127,12 @@ def place_of(record: Record) -> Place:
 
 
 def group_of(collection: str, key: str) -> str:
+    """Return the key of a record's group."""
     return place_in_group(collection, key)[0]
 
 
 def member_key(collection: str, group: str, ordinal: int) -> str:
+    """Return the key of a group's member. They count from 1."""
     return group if ordinal == 1 else repeat_key(collection, group, ordinal)
 
 

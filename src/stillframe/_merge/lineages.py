@@ -48,7 +48,7 @@ class GroupLineages(NamedTuple):
 
 
 class Lineages:
-    """The lineages of one collection."""
+    """Follows each record of one collection from the base to both sides."""
 
     def __init__(
         self, states: States, collection: str, rules: MergeRules, guessed_keys: Collection[str]

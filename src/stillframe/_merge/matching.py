@@ -42,7 +42,9 @@ class IdEvidence(Protocol):
 
 @dataclass
 class Matching:
-    """Positions in the old and the new list. `partners` leads from old to new.
+    """Which old record is which new one.
+
+    Positions in the old and the new list. `partners` leads from old to new.
 
     `by_id` holds the old records that an id vouches for. The partners of unclear ones are guesses.
     """

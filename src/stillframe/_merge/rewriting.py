@@ -37,7 +37,10 @@ class Rewritten(NamedTuple):
 
 
 class _Member(NamedTuple):
-    """The first two fields put a group in order. `source` is a change, or a record that stays."""
+    """One record of a group that is being rewritten.
+
+    The first two fields put a group in order. `source` is a change, or a record that stays.
+    """
 
     data: bytes
     local_data: bytes
@@ -183,7 +186,10 @@ def _decoded(state: StateReader, copy: StoredChange) -> RecordChange:
 
 
 def _staying(record: StoredRecord) -> _Member:
-    """A large value is stored as a stub, but takes its place in a group by its whole content."""
+    """Return a record that stays, as a member of its group.
+
+    A large value is stored as a stub, but takes its place in a group by its whole content.
+    """
     stored = (record.content, record.stored_local_id())
     data, local_data = (
         it if not it or is_inline(it) else encode(load_value(record.state.blocks, it))

@@ -51,7 +51,7 @@ _TEXT_FIELDS = ("type", "name", "predicate")
 
 
 class Shape:
-    """The spelling that suits some versions of one record. The first is the base."""
+    """Spells out the versions of one record alike, and shapes the result. The first is the base."""
 
     def __init__(self, collection: str, versions: Sequence[Fields]) -> None:
         self._collection = collection

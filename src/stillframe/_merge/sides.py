@@ -13,7 +13,9 @@ from stillframe._records.reader import StateReader
 
 
 class GroupOutcome(NamedTuple):
-    """`fates` has what each member of the base's group became, or None if it went.
+    """What one side did to one group.
+
+    `fates` has what each member of the base's group became, or None if it went.
 
     `unclear` and `by_id` hold positions in that list, as in `Matching`. `unclear_added` are those
     of the `added` that may be a member of the base after all. `size` counts the side's members.
@@ -28,7 +30,10 @@ class GroupOutcome(NamedTuple):
 
 
 class Side:
-    """One collection of one side. The records with `guessed_keys` may not be the base's."""
+    """Finds what one side did to one collection.
+
+    A record with one of the `guessed_keys` may not be the one that the base has there.
+    """
 
     def __init__(
         self,

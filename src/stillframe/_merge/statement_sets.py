@@ -25,7 +25,10 @@ class Delta(NamedTuple):
 
 
 def delta_between(old: StateReader, new: StateReader, rules: StatementRules) -> Delta:
-    """Any edit relabels a whole structure of blank nodes, so that is removed and added whole."""
+    """Return the statements that only the old state has, and those that only the new one has.
+
+    Any edit relabels a whole structure of blank nodes, so that is removed and added whole.
+    """
     before: Statements = {}
     after: Statements = {}
     for collection, key, *values in changes_between(old, new):
@@ -76,7 +79,7 @@ def relabelled(statement: Statement, labels: Mapping[str, str], rules: Statement
 
 
 class UnionFind:
-    """Sets of things that have been joined: a union-find."""
+    """Disjoint sets. Two items are in the same set if they have the same root."""
 
     def __init__(self) -> None:
         self._parents: dict[Hashable, Hashable] = {}

@@ -146,6 +146,7 @@ def _merge_steps(
 
 
 def _merge_step(blocks: Blocks, context: MergeContext, states: States) -> list[Rewritten]:
+    """Make the changes from one base to theirs. The last rewriting has the result."""
     if read_text := context.rules.read_text:
         return _merge_files(blocks, context, states, read_text)
 
@@ -220,6 +221,7 @@ def _merge_records(
     *,
     may_copy: bool,
 ) -> tuple[list[RecordChange], list[StoredChange]]:
+    """Merge every collection. Return the changes to ours, and the edits that are just copied."""
     merges = {
         name: CollectionMerge(
             context, states, name, aliases, guessed_entities if name == ENTITIES else (), linked

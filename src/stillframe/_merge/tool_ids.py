@@ -25,7 +25,7 @@ class IdChange(NamedTuple):
 
 
 class ToolIds:
-    """The tool's ids of one collection in two states. Finding out costs what changed."""
+    """Compares the tool's ids of one collection in two states. It reads only what changed."""
 
     def __init__(self, old: StateReader, new: StateReader, collection: str) -> None:
         self._old, self._new = old, new
@@ -57,6 +57,7 @@ class ToolIds:
 
     @cached_property
     def are_renumbered(self) -> bool:
+        """Whether an id has passed from one record to another."""
         if not self.are_unique:
             return False
         freed, given = ({it[side] for it in self._changes} for side in (1, 2))

@@ -29,7 +29,10 @@ def kind_of_conflict(base: Any, ours: Any, theirs: Any) -> ConflictKind:
 
 
 class ValueMerger:
-    """The values at the paths in `whole` mean something only as wholes, and are never merged."""
+    """Merges values part by part, and calls `settle` where the sides clash.
+
+    The values at the paths in `whole` mean something only as wholes, and are never merged.
+    """
 
     def __init__(
         self, rules: MergeRules, settle: Settle, whole: Collection[FieldPath] = ()
@@ -124,7 +127,10 @@ class ValueMerger:
         return None
 
     def _merge_file_texts(self, sides: tuple[str, ...], path: FieldPath) -> str:
-        """A last line without a line break must equal the same line once another follows it."""
+        """Merge a file's text by line.
+
+        A last line without a line break must equal the same line once another follows it.
+        """
         is_crlf = all(it.count("\n") == it.count("\r\n") for it in sides)
         newline = "\r\n" if is_crlf and any("\n" in it for it in sides) else "\n"
         base, ours, theirs = (it.removesuffix(newline).split(newline) if it else [] for it in sides)
@@ -137,7 +143,10 @@ class ValueMerger:
     def _merge_stretches(
         self, base: Any, ours: Any, theirs: Any, path: FieldPath, *, are_lines: bool
     ) -> list[Any]:
-        """The path of a clash ends with its position in ours. Lines count from 1."""
+        """Merge a list, and settle each clash in it on its own.
+
+        The path of a clash ends with its position in ours. Lines count from 1.
+        """
 
         def decide(position: int, *stretches: list[Any]) -> list[Any]:
             place: Any = (*path, position + are_lines)
@@ -160,7 +169,7 @@ class ValueMerger:
 
 
 def _holds_only_numbers(items: list[Any]) -> bool:
-    """Coordinates and vectors do, at any depth. A gap in a series does not make it less of one."""
+    """Return whether a list holds only numbers and None, at any depth, as coordinates do."""
     return all(
         _holds_only_numbers(item) if type(item) is list else item is None or type(item) in _NUMBERS
         for item in items

@@ -1,4 +1,4 @@
-"""Finding the key that a caller means."""
+"""Turning what a caller gives as a key, which may be an id, into the stored key."""
 
 from typing import Any
 

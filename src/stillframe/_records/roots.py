@@ -31,7 +31,10 @@ EMPTY_TREE = Tree()
 
 
 class OriginalFile(NamedTuple):
-    """`name` is a plain file name. It is empty for a source that is one file."""
+    """One file of a source, as it is stored.
+
+    `name` is a plain file name. It is empty for a source that is one file.
+    """
 
     name: str
     size_bytes: int
@@ -40,7 +43,10 @@ class OriginalFile(NamedTuple):
 
 
 class Originals(NamedTuple):
-    """`format` is None for files that are kept as bytes alone."""
+    """The stored files of one version.
+
+    `format` is None for files that are kept as bytes alone.
+    """
 
     format: str | None
     files: tuple[OriginalFile, ...]

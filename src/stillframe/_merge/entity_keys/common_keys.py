@@ -52,6 +52,7 @@ class EntityKeys(Protocol):
 
 
 def under_our_keys(blocks: Blocks, states: States, keys: EntityKeys) -> CommonKeys:
+    """Return the states with each followed entity under the key that ours has for it."""
     base, ours, theirs = states
     to_ours, to_theirs, guessed = keys.followed(states)
     # A guess is followed only to make a conflict of what would else become two entities.

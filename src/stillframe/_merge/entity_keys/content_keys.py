@@ -15,7 +15,10 @@ from stillframe._records.record import ENTITIES, Fields
 
 
 class _Unnamed(NamedTuple):
-    """`content` is the entity's key. Its labels are no features, since all its rivals have them."""
+    """An entity with no id, as `match` compares it.
+
+    `content` is the entity's key. Its labels are no features, since all its rivals have them.
+    """
 
     content: str
     features: Mapping[Hashable, Hashable]
@@ -23,13 +26,16 @@ class _Unnamed(NamedTuple):
 
 
 class ContentKeys:
-    """The `EntityKeys` of a source that gives `mark_of` an entity as the end of its key."""
+    """The `EntityKeys` of a source whose keys end with a mark, made by `mark_of` from content."""
 
     def __init__(self, mark_of: Callable[[Fields], str]) -> None:
         self._mark_of = mark_of
 
     def followed(self, states: States) -> Followed:
-        """Where ours is as in the base, their change can stay one removal and one addition."""
+        """Return the new key of each edited entity, on each side.
+
+        Where ours is as in the base, their change can stay one removal and one addition.
+        """
         base, ours, theirs = states
         their_pairs, their_guesses = self._pairs(base, theirs)
         our_pairs, our_guesses = self._pairs(base, ours)

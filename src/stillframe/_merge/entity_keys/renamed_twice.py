@@ -22,7 +22,10 @@ from stillframe._values.encoding import encode
 
 
 class DecidedIds(NamedTuple):
-    """The `EntityKeys` of such entities. `taken` has their key for each of ours that gives way."""
+    """The `EntityKeys` of entities that both sides renamed.
+
+    `taken` leads from our key to theirs, where the conflict was decided for their side.
+    """
 
     renames: Followed
     taken: dict[str, str]

@@ -86,7 +86,10 @@ def under_common_paths(
 
 
 def _takes_move(context: MergeContext, states: States, paths: tuple[str, str, str]) -> bool:
-    """A selection moves a file only if it chooses it whole, under a path that it has had here."""
+    """Return whether a file gets their path. `paths` are the base's, ours and theirs.
+
+    A selection moves a file only if it chooses it whole, under a path that it has had here.
+    """
     path, our, their = paths
     value = states.ours.get(FILES, our)
     if their in (path, our) or value is None or is_single_file(states.ours):
@@ -151,6 +154,7 @@ def _equal(
     come: dict[str, _Parts],
     mark: Callable[[str], Hashable] = lambda path: None,
 ) -> dict[str, str]:
+    """Pair the files that are alone on their side in having some content and `mark`."""
     groups: defaultdict[Hashable, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for number, side in enumerate((gone, come)):
         for path, parts in side.items():

@@ -9,7 +9,10 @@ _STAYING = "Files that still have a line which was to go, as it was moved, copie
 
 
 def note_staying_lines(context: MergeContext, states: States, merged: StateReader) -> None:
-    """A merge by line takes such a line for a new one, though the user wants to be rid of it."""
+    """Warn of files that still have a line which their side removed.
+
+    A merge by line takes a moved line for a new one, though the user wants to be rid of it.
+    """
     base, ours, theirs = states
     edited = [it.key for it in context.changes_in(base, ours, FILES)]
     chosen = context.selection

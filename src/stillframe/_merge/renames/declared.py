@@ -1,4 +1,4 @@
-"""What the data itself says was replaced by what."""
+"""Finding the replacements that the data itself declares, such as with `replacedBy`."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -58,7 +58,10 @@ class _Statement(NamedTuple):
 
 
 class Declared:
-    """`links` are the declared replacements. `retired` stay, but were newly marked deprecated."""
+    """The replacements that are declared among the changes.
+
+    `links` are the declared replacements. `retired` stay, but were newly marked deprecated.
+    """
 
     def __init__(self, turnover: Turnover) -> None:
         self._turnover = turnover

@@ -31,7 +31,10 @@ _MIN_SOLID_LINKS = 3
 
 
 class Evidence(NamedTuple):
-    """`fields` hold values that only these two have. `reworded` holds much the same text."""
+    """What two entities have in common, and the points for it.
+
+    `fields` hold values that only these two have. `reworded` holds much the same text.
+    """
 
     points: float
     fields: tuple[str, ...] = ()

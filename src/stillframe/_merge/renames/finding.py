@@ -39,7 +39,10 @@ _NO_LIKENESS = (
 
 
 class Match(NamedTuple):
-    """An entity that lives on after a merge is only in `new`, and before a split only in `old`."""
+    """A rename, a merge or a split.
+
+    An entity that lives on after a merge is only in `new`, and before a split only in `old`.
+    """
 
     kind: Kind
     old: tuple[str, ...]
@@ -48,7 +51,10 @@ class Match(NamedTuple):
 
 
 class Found(NamedTuple):
-    """`limits` has a sentence for each place where the search stopped early."""
+    """The result of a search.
+
+    `limits` has a sentence for each place where the search stopped early.
+    """
 
     matches: list[Match]
     limits: list[str]
@@ -116,7 +122,10 @@ def _declared_matches(links: list[Declaration], turnover: Turnover) -> Iterator[
 
 
 class _Search:
-    """`_left` has, for each side, the entities that are in no match yet."""
+    """One search among the entities that went and came.
+
+    `_left` has, for each side, the entities that are in no match yet.
+    """
 
     def __init__(
         self, turnover: Turnover, sides_by_key: list[dict[str, Profile]], known: list[Match]
@@ -290,7 +299,7 @@ class _Search:
 
 
 def _with_something_of_their_own(parts: list[Pair]) -> list[Pair]:
-    """Leave out the parts that have only links for them, and mostly the same as another part."""
+    """Drop each part whose only evidence is links, if other parts have most of those too."""
     holders = Counter(link for it in parts for link in it.one.links)
     return [
         it
@@ -308,6 +317,7 @@ def _make_up(parts: list[Pair]) -> bool:
 
 
 def _beyond(whole: Profile, before: Profile, links: set[Link]) -> Profile:
+    """Return the profile of what `whole` has gained since `before`."""
     values = {it: field for it, field in whole.values.items() if it not in before.values}
     return replace(whole, values=values, links=links)
 

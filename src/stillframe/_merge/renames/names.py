@@ -110,7 +110,7 @@ def _numbers(name: Name) -> list[str]:
 
 
 def _is_same_word(one: str, other: str) -> bool:
-    """One may be cut short, as `corp` is of `corporation`."""
+    """Return whether two words are equal, or one is short for the other, as `corp` may be."""
     if len(one) > len(other):
         one, other = other, one
     return one == other or (len(one) >= 3 and other.startswith(one) and not one.isdigit())

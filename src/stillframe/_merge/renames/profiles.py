@@ -29,7 +29,9 @@ _NO_FIELDS: Fields = {"properties": {}}
 
 @dataclass(slots=True, eq=False)
 class Profile:
-    """`values` leads from each value to the field that holds it.
+    """What may tell an entity from others.
+
+    `values` leads from each value to the field that holds it.
 
     A text stands for itself, so it is recognised in a field that was renamed too. A number is
     paired with its field, and a vector or a map is a digest.

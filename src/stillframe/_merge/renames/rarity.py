@@ -40,7 +40,10 @@ _find_words = re.compile(r"\w+").findall
 
 
 class Rarity:
-    """`sides` has all that went and came, and `unmatched` those that have no partner so far."""
+    """Weighs what two entities share, by how many others have it too.
+
+    `sides` has all that went and came, and `unmatched` those that have no partner so far.
+    """
 
     def __init__(
         self,
@@ -161,7 +164,10 @@ class Rarity:
 
     @cached_property
     def _link_holders(self) -> Counter[Link]:
-        """A renamed entity has its links on both sides, and counts once."""
+        """The number of entities that have each link.
+
+        A renamed entity has its links on both sides, and counts once.
+        """
         old, new = (chain(self._staying, side) for side in self._sides)
         holders = Counter(chain.from_iterable(it.links for it in old))
         holders |= Counter(chain.from_iterable(it.links for it in new))

@@ -85,7 +85,10 @@ def _replacements(
 
 
 def _new_term(term: str, new_key: NewKey, rules: StatementRules) -> str:
-    """An object may be followed by the name of its graph, which stays."""
+    """Return a term with its new key.
+
+    An object may be followed by the name of its graph, which stays.
+    """
     if term[:1] == '"':
         return term
     first, space, rest = term.partition(" ")

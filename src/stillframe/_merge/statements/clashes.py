@@ -26,7 +26,10 @@ from stillframe._values.paths import format_path
 
 
 class _Clash(NamedTuple):
-    """`places` are settled together. Each is a structure, or a subject and a predicate."""
+    """A conflict that involves blank nodes or a whole subject.
+
+    `places` are settled together. Each is a structure, or a subject and a predicate.
+    """
 
     kind: ConflictKind
     subject: str
@@ -35,7 +38,10 @@ class _Clash(NamedTuple):
 
 
 class ClashSettler:
-    """`wanted` are their changes, as far as they were chosen."""
+    """Finds the clashes between two sides' statements, and has a referee decide each.
+
+    `wanted` are their changes, as far as they were chosen.
+    """
 
     def __init__(
         self,

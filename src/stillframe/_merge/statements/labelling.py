@@ -16,7 +16,10 @@ _Labels = dict[str, str]
 
 
 class Labeller:
-    """`masked` has structures whose labels were made from clear content that is no longer known."""
+    """Gives labels to the structures of blank nodes that leave or enter our state.
+
+    `masked` has structures whose labels were made from clear content that is no longer known.
+    """
 
     def __init__(
         self, ours: StatementReader, rules: StatementRules, masked: Iterable[Statement]

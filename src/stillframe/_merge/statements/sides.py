@@ -13,7 +13,9 @@ from stillframe._records.reader import StateReader
 
 
 class StatementSide:
-    """`delta` holds only true changes. `before` and `after` also have the rest of each structure.
+    """The statements in which one side differs from the base.
+
+    `delta` holds only true changes. `before` and `after` also have the rest of each structure.
 
     `own_labels` leads from the labels that are used here to those of the side's state. `gone` has
     the base's blank nodes that the side no longer has, and `rivals` what they may have become.

@@ -24,7 +24,10 @@ _DOUBTFUL_SUFFIXES = {".json", ".jsonl", ".ndjson", ".xml", ".parquet"}
 
 @dataclass(frozen=True)
 class GitSetup:
-    """`added` holds those of the `patterns` that the file `attributes` did not have yet."""
+    """What `git install` did.
+
+    `added` holds those of the `patterns` that the file `attributes` did not have yet.
+    """
 
     attributes: str
     patterns: tuple[str, ...]

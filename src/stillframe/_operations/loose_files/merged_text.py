@@ -1,4 +1,4 @@
-"""Making the text of a merged file. The records' merge says what it must hold; lines only spell it.
+"""Making the text of a merged file, which must hold exactly the merged records.
 
 The first of these drafts that can be spliced into exactly the wanted records is taken:
 
@@ -82,6 +82,7 @@ def _with_their_terms(
 def _plain_text(
     reader: TextReader, texts: ThreeSides[bytes], wanted: StateReader
 ) -> tuple[bytes, list[str]]:
+    """Return the text of a file in the format `files`, and warnings about it."""
     from stillframe._sources.files.plain.document_texts import WantedDocument
     from stillframe._sources.files.plain.documents import SYNTAXES
 
@@ -102,6 +103,7 @@ def _plain_text(
 def _with_their_comments(
     reader: TextReader, sides: ThreeSides[bytes], text: bytes, wanted: StateReader
 ) -> bytes:
+    """Add their changes to comments, as far as the text still reads back right."""
     for removes_prefixes in (True, False):
         fuller = comments.with_their_asides(text, sides, removes_prefixes=removes_prefixes)
         if reader.holds(fuller, wanted):
@@ -171,6 +173,7 @@ def _repeats_triples(reader: TextReader, sides: ThreeSides[bytes], text: bytes) 
 def _by_splice(
     reader: TextReader, sides: ThreeSides[bytes], wanted: StateReader
 ) -> tuple[bytes, list[str]]:
+    """Splice the wanted records into ours or, with a warning, into theirs."""
     try:
         return reader.spliced(sides.ours, wanted, [sides.theirs, sides.base]), []
     except CannotSplice as obstacle:

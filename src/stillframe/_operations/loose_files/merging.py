@@ -39,7 +39,10 @@ class FileMerge:
 
 @dataclass(frozen=True, kw_only=True)
 class FileMergeRequest:
-    """`name` stands in for the files' own names. With a `marker_size`, conflicts are marked."""
+    """The arguments of `merge_file`, and those that only git's driver gives.
+
+    `name` stands in for the files' own names. With a `marker_size`, conflicts are marked.
+    """
 
     paths: ThreeSides[Path]
     output: Path
@@ -97,6 +100,7 @@ def merge_files(context: Context, request: FileMergeRequest) -> FileMerge:
 def _merge(
     reader: TextReader, texts: ThreeSides[bytes], decisions: Decisions
 ) -> tuple[bytes, tuple[DecidedConflict, ...], tuple[str, ...]]:
+    """Return the merged text, the conflicts that were decided, and warnings."""
     about_namespaces, about_records = divided_decisions(decisions)
     referee = Referee(about_namespaces)
     texts = follow_namespaces(reader, texts, referee).texts
@@ -187,6 +191,7 @@ def _require_readable(reader: TextReader, texts: ThreeSides[bytes]) -> None:
 
 
 def _write(request: FileMergeRequest, texts: ThreeSides[bytes], text: bytes) -> None:
+    """Write the output. Raise `Conflict` if it is ours, and that has changed since it was read."""
     ours, output = request.paths.ours, request.output
     is_zipped = is_gzip_name(output.name)
     if output.resolve() == ours.resolve():

@@ -21,7 +21,10 @@ Moves = Mapping[bytes, bytes]
 
 
 class ReboundTexts(NamedTuple):
-    """`disputed` leads from our namespace to theirs, for each conflict that is undecided."""
+    """The three texts, with their namespaces moved alike.
+
+    `disputed` leads from our namespace to theirs, for each conflict that is undecided.
+    """
 
     texts: ThreeSides[bytes]
     disputed: Moves

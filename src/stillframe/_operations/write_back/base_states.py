@@ -29,7 +29,10 @@ from stillframe._storage.versions import Versions
 
 
 class BaseState(NamedTuple):
-    """`rivals` is empty, unless the bases conflict. Then it has their merge, settled each way."""
+    """The state that a merge starts from.
+
+    `rivals` is empty, unless the bases conflict. Then it has their merge, settled each way.
+    """
 
     holding: Holding
     rivals: tuple[Holding, ...] = ()

@@ -52,10 +52,11 @@ class Draft:
 
     @cached_property
     def mode_for(self) -> Callable[[str], int | None]:
-        """Gives the mode of a member that is not there now."""
+        """A function that returns the mode for a member that is not there now."""
         return permissions.modes_for_new_files(self._context, self._source, self._origin)
 
     def path_for(self, name: str) -> Path:
+        """Return the path that a member will have, or raise if the target can have no such file."""
         source = self._source
         if source.kind == "folder":
             folder = recorded_locations.path_of(self._context, source.locations[0])
@@ -85,6 +86,7 @@ class Draft:
         self.losses.append(description)
 
     def write_records(self, reader: StateReader) -> None:
+        """Build the files anew from a state's records, with the format's writer."""
         file_format = registry.format_named(self._source.format)
         if file_format.write is None:
             raise InvalidInput(
@@ -101,6 +103,7 @@ class Draft:
             file_format.write(_StateContent(self._context, reader, self._source, file_ids), self)
 
     def write_original(self, reader: StateReader, file: OriginalFile, member: str) -> None:
+        """Write a stored file as `member`, and check it against its hash."""
         written = 0
         with self._streams:
             stream = self._open(member)
@@ -124,6 +127,7 @@ class Draft:
             shutil.copyfileobj(old, stream)
 
     def discard(self, names: Iterable[str]) -> None:
+        """Remove the drafts of some members."""
         for name in names:
             self._replacement.drop(self.paths.pop(name))
 

@@ -43,7 +43,9 @@ _ALLOW_RENUMBERING = "If nodes must be renumbered, first capture the source with
 
 
 class Drafted(NamedTuple):
-    """`result` is what the target will hold, once the draft is in place and `removals` are gone.
+    """The new files, ready to replace the target's.
+
+    `result` is what the target will hold, once the draft is in place and `removals` are gone.
 
     `unread` is the part of it that drafting did not itself read from storage and rehash.
     """
@@ -55,7 +57,7 @@ class Drafted(NamedTuple):
 
 
 class Drafter:
-    """Leaves the workspace with only those files that differ from what is there."""
+    """Drafts a graph's files. It keeps only those drafts that differ from what is there."""
 
     def __init__(self, job: Job, workspace: Workspace, existing: ExistingFiles) -> None:
         self._job = job
@@ -64,6 +66,7 @@ class Drafter:
         self._draft = Draft(job, job.source, workspace.replacement)
 
     def whole(self, wanted: StateReader) -> Drafted:
+        """Draft all of a state, from its originals if they suit the target."""
         if originals := self._originals_to_write(wanted):
             return self._from_originals(wanted, originals)
         self._prepare()
@@ -146,6 +149,7 @@ class Drafter:
         return self._finished(result, stays)
 
     def _finished(self, result: Holding, stays: Iterable[str]) -> Drafted:
+        """Drop the drafts that change nothing. Files that are not among `stays` or drafted go."""
         draft, existing, replacement = self._draft, self._existing, self._workspace.replacement
         existing.look_at(draft.paths)
         kept = {*draft.paths, *stays}
@@ -160,6 +164,7 @@ class Drafter:
         return Drafted(draft, result, result, removals)
 
     def _prepare(self, names: Iterable[str] = ()) -> None:
+        """Create the folders that the target needs, and those for the members in `names`."""
         source = self._job.source
         paths = [recorded_locations.path_of(self._job.context, it) for it in source.locations]
         if source.kind == "folder":

@@ -29,6 +29,7 @@ from stillframe._storage.rows import SourceRow
 
 
 def needs_safety_file(job: Job, present: ExistingFiles, plan: Restore) -> bool:
+    """Return whether real data would be overwritten that a masked repository may not keep."""
     return bool(job.source.masking and present.files and (plan.written or plan.removed))
 
 
@@ -45,6 +46,7 @@ class FileReplacer:
         self._is_replacing = False
 
     def run(self, plan: Restore) -> Restore:
+        """Put the drafted files in place, and return the plan as it was carried out."""
         job = self._job
         self._workspace.sync()
         if job.is_export and not job.timeline and not self._present.files:

@@ -18,6 +18,7 @@ from stillframe._storage.staging import Staging
 
 
 def move_head(job: Job, timeline: str) -> Restore:
+    """Give a timeline a new head that holds what the job wants."""
     context, request, store = job.context, job.request, job.context.store
     if_head = request.if_head
     if request.dry_run or request.confirm:

@@ -168,7 +168,10 @@ class Job:
 
     @property
     def replaces_members(self) -> bool:
-        """An export only adds files to a folder, unless they are a unit."""
+        """Whether the target's other members are removed.
+
+        An export only adds files to a folder, unless they are a unit.
+        """
         return not self.is_export or (self.is_unit and self.source.kind == "folder")
 
     def plan(self, merged: Merged | None, **fields: Any) -> Restore:
@@ -194,4 +197,5 @@ class Job:
         return f"the chosen records{place} are already as they were"
 
     def source_reader(self, source: SourceRow, staged: Staged) -> SourceReader:
+        """Return a reader of `source` that stores its blocks as patches on the nearest version."""
         return SourceReader(self.context, staged, source, self.head or self.origin.version)

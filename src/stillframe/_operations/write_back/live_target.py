@@ -49,6 +49,7 @@ def write_database(job: Job) -> Restore:
 
 
 def _write(job: Job, database: LiveSource) -> Restore:
+    """Read the database, plan the changes and, if the caller agrees, make them."""
     context, source, staged = job.context, job.source, job.staged
     # The database is read unmasked, for comparison. With masking, that is never stored.
     previous = None if source.masking else job.head or job.origin.version
@@ -148,6 +149,7 @@ def _as_written(job: Job, wanted: Holding, effects: Iterable[RecordChange]) -> H
 def _merged(
     job: Job, database: LiveSource, present: StateReader, base: StateReader
 ) -> Merged | None:
+    """Return the job's merge into `base`, or None if the job writes a whole state."""
     if job.merge is None:
         return None
 
@@ -289,6 +291,8 @@ class _Changes:
 
 
 class _PlainContent:
+    """A state as a writer's `Content`, with no layout, options or local ids."""
+
     def __init__(self, reader: StateReader) -> None:
         self._reader = reader
         self.counts = {name: tree.records for name, tree in reader.state.items()}

@@ -120,6 +120,7 @@ def _merged(
     wording: Wording,
     whole_steps: Collection[int] = (),
 ) -> Merged:
+    """Read the states alike, and make each step's changes to `present`."""
     readers = [(StateReader(blocks, base), StateReader(blocks, theirs)) for base, theirs in steps]
     rules = merge_rules_of(present, *(state for step in readers for state in step))
     ours = additions.completed(blocks, present)

@@ -42,7 +42,10 @@ class _VersionFiles:
 
 
 class FileContents:
-    """`originals` are those of the result, once `new_content` has seen all that may change."""
+    """Works out the new bytes of each file that differs between `present` and `wanted`.
+
+    `originals` are those of the result, once `new_content` has seen all that may change.
+    """
 
     def __init__(
         self,
@@ -69,6 +72,7 @@ class FileContents:
         }
 
     def names_that_may_change(self) -> list[str]:
+        """Return the files whose records differ, and those whose comments or layout may."""
         names = {it.key for it in changes_in(self._present, self._wanted, FILES)}
         for change in changes_in(self._present, self._wanted, RECORDS):
             for stored in filter(None, (change.old, change.new)):
@@ -128,6 +132,7 @@ class FileContents:
         return [(self._wanted.get(FILES, name) or {})["text"].encode()]
 
     def _binary(self, name: str, value: Fields) -> OriginalFile | None:
+        """Return a stored file with the hash that a record names. If none is kept, note a loss."""
         if not self._is_masked:
             for holding in self._holdings():
                 if file := self._by_digest(holding).get(value["sha256"]):
@@ -152,6 +157,7 @@ class FileContents:
             yield from (it.holding for it in history if not it.expired)
 
     def _document(self, name: str) -> OriginalFile | None:
+        """Return a document's text with the wanted fields. If none can be made, note a loss."""
         job = self._job
         if not job.merge and self._steps and (own := self._steps[0][1].files.get(name)):
             return own
@@ -211,6 +217,8 @@ def _hash(version: _VersionFiles, name: str) -> bytes | None:
 
 
 def _changes_only_text(steps: list[tuple[_VersionFiles, _VersionFiles]], name: str) -> bool:
+    """Return whether the steps changed none of a document's records."""
+
     def records(version: _VersionFiles) -> list[Fields]:
         own = version.former_names.get(name, name)
         return [it.value for it in records_of(version.state, own)]

@@ -112,7 +112,9 @@ def _digest(entry: FolderEntry | None) -> bytes | None:
 
 
 class TreeReplacement(Replacement):
-    """Follows no link, and removes first, so that a file and a folder can change places.
+    """A `Replacement` that follows no link.
+
+    It removes before it writes, so that a file and a folder can change places.
 
     `links` has the targets of the paths that become links, and `folders` those that become empty
     folders. Each has an empty temporary file until then.

@@ -30,7 +30,7 @@ _READ_BITS, _EXECUTE_BITS = 0o444, 0o111
 
 
 class TreeDrafter:
-    """Leaves the workspace with the files that differ between `present` and `wanted`."""
+    """Drafts the files that differ between `present` and `wanted`."""
 
     def __init__(
         self, job: Job, workspace: Workspace, existing: ExistingTree, present: StateReader
@@ -74,7 +74,7 @@ class TreeDrafter:
         return Drafted(draft, result, result, list(map(self._tree.path_of, removed)))
 
     def _corrections(self, wanted: StateReader) -> Iterator[RecordChange]:
-        """Yield what a capture would find otherwise than `wanted` has it, once that is written."""
+        """Yield the changes that make `wanted` what a capture will find after the write."""
         present, job = self._present, self._job
         if job.source.kind == "file":
             names, (own_name,) = list(wanted.keys(FILES)), self._tree.tops

@@ -91,6 +91,7 @@ def _is_damaged(job: Job, files: Members) -> bool:
 
 
 def refuse_losses(job: Job, losses: list[str]) -> None:
+    """Raise `DataLoss` for any losses, unless the caller accepts them or only previews."""
     source = job.source
     if losses and not job.request.lossy and not job.request.dry_run:
         hint = "`lossy=True` accepts the loss. The format stillframe carries everything."
@@ -108,6 +109,7 @@ def refuse_losses(job: Job, losses: list[str]) -> None:
 
 
 def _lost(job: Job, wanted: StateReader, written: StateReader) -> Diff:
+    """Return what differs in `written`, apart from ids that are derived from masked content."""
     lost = Diff(wanted, written)
     if not (wanted.extras.masking and lost):
         return lost

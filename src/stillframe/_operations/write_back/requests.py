@@ -38,6 +38,7 @@ _CHECKPOINTS_STAY = (
 
 
 def run(context: Context, request: Request) -> Restore:
+    """Carry out a request, after checking the caller's role."""
     check_text(request.message, "message")
     check_text(request.thread, "thread")
     verbs = {"restore": _restore, "revert": _revert, "merge": _merge, "export": _export}
@@ -205,7 +206,10 @@ def _existing(context: Context, ref: Ref) -> ResolvedRef:
 
 
 def _is_detached_safety(origin: ResolvedRef) -> bool:
-    """A copy of something that no timeline follows goes back where it was, and moves no head."""
+    """Return whether this is a safety snapshot of a target that no timeline follows.
+
+    It goes back where it was, and moves no head.
+    """
     snapshot, version = origin.snapshot, origin.version
     return bool(snapshot and snapshot.is_safety and version and version.timeline is None)
 
@@ -250,7 +254,10 @@ def _leave_out_additions(job: Job) -> None:
 
 
 def _write(job: Job, target: SourceRow) -> Restore:
-    """The writers are imported only now, since they load much that other commands never need."""
+    """Write the job's result to files or to a database.
+
+    The writers are imported only now, since they load much that other commands never need.
+    """
     masking = masking_of_target(job, target, job.head)
     if masking and job.timeline:
         incoming.rules_of(masking, job.context.mask_key)

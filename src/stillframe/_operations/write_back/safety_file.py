@@ -81,7 +81,10 @@ def keep_records(job: Job, plan: Restore, present: StateReader) -> Restore:
 
 
 class _DirectWrite(Replacement):
-    """Writes straight to the safety file, so that no temporary file holds clear values."""
+    """A `Replacement` that writes straight to the safety file.
+
+    No temporary file may hold clear values.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__()

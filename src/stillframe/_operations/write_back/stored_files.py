@@ -112,7 +112,7 @@ class EarlierFiles(Sequence[Sequence[InputFile]]):
 
 @contextmanager
 def mapped(file: InputFile) -> Iterator[Text]:
-    """Give a plain file's bytes without reading them into memory."""
+    """Map a plain file's bytes, so that they need not be read into memory."""
     with file.path.open("rb") as stream:
         if not file.path.stat().st_size:
             yield b""
