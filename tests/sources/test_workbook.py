@@ -146,6 +146,12 @@ def test_a_change_of_columns_is_reverted(path, bad, later):
     assert [[*filter(None, row)] for row in values(path, "Nodes")] == [first[0], ["a", 8, 1]]
 
 
+def test_a_column_that_came_with_the_first_rows_goes_with_them(path):
+    versions = [["id"]], [["id", "x"], ["a", 1]], [["id", "x"], ["a", 1], ["b"]]
+    reverted(path, *(workbook(Nodes=rows) for rows in versions))
+    assert [[*filter(None, row)] for row in values(path, "Nodes")] == [["id"], ["b"]]
+
+
 def test_edges_with_no_header_are_reverted(path):
     rows = [[1, "red", 2], [2, "blue", 3], [3, "red", 1], [3, "green", 4]]
     versions = rows[:3], rows[1:3], [*rows[1:], [1, "blue", 3]]

@@ -7,7 +7,7 @@ import pytest
 import stillframe
 from stillframe._records.record import RecordChange
 from stillframe._sources import registry
-from stillframe._sources.files.in_place import finding
+from stillframe._sources.files.in_place import record_lists
 from stillframe._sources.files.splicing import SpliceRequest
 from stillframe._values.encoding import encode
 from tests.sources.files import inputs, read, save
@@ -17,7 +17,7 @@ from tests.sources.files import inputs, read, save
 def either_way(request, monkeypatch):
     """Small files are read whole. This also has them searched, as large ones are."""
     if request.param == "searching":
-        monkeypatch.setattr(finding, "_MIN_SEARCHED_BYTES", 0)
+        monkeypatch.setattr(record_lists, "_MIN_SEARCHED_BYTES", 0)
 
 
 def changes_between(present, wanted):

@@ -45,6 +45,13 @@ class RecordChange(NamedTuple):
     old: Record | None
     new: Record | None
 
+    @property
+    def record(self) -> Record:
+        """The old record if there is one, and else the new."""
+        record = self.old or self.new
+        assert record is not None
+        return record
+
 
 def entity_record(
     id: Any,

@@ -37,10 +37,7 @@ def with_terms(text: bytes, terms: dict[str, Any], sides: ThreeSides[bytes]) -> 
 
     base, present = _terms(sides.base), context.value
     free = {it: terms[it] for it in terms if present.get(it, ABSENT) == base.get(it, ABSENT)}
-    values = {name: value for name, value in free.items() if value is not ABSENT}
-    edits = JsonEditor().member_edits(
-        context, values, free.keys() - values.keys(), _context(sides.theirs), JsonStyle()
-    )
+    edits = JsonEditor().member_edits(context, free, _context(sides.theirs), JsonStyle())
     return edited(text, edits)
 
 

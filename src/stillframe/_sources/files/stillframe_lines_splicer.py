@@ -2,15 +2,16 @@
 
 from typing import Any
 
+from stillframe._merge.groups import place_of
 from stillframe._records.keys import key_of
 from stillframe._records.record import Fields, Record
-from stillframe._sources.files.in_place.finding import Spellings, identity_of
 from stillframe._sources.files.in_place.json_files import (
     JsonList,
     JsonRecordFile,
 )
 from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import Rewrite
+from stillframe._sources.files.in_place.record_lists import Spellings
 from stillframe._sources.files.in_place.respelling import ends_like
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
@@ -32,7 +33,7 @@ class _StillframeLinesFile(JsonRecordFile):
 
     def write(self, home: JsonList, record: Record, model: Fields) -> Fields:
         """The number of a repeat is not spelled, so a line keeps the one that it has."""
-        collection, key = identity_of(record)
+        collection, key = place_of(record)
         value = record.value
         if value.get("directed") is False and {"source", "target"} <= value.keys():
             given = from_tagged(model.get("value", {}))

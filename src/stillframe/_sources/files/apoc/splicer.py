@@ -4,18 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
+from stillframe._merge.groups import place_of
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, entity_record
 from stillframe._sources.files.apoc.reader import ENDPOINTS, ApocRecordMaker, is_one_object
 from stillframe._sources.files.apoc.writer import node_line, relationship_line
 from stillframe._sources.files.attributes import record_properties
-from stillframe._sources.files.in_place.finding import (
-    MAX_SEARCHES,
-    Item,
-    ItemFinder,
-    identity_of,
-    ids_of,
-)
+from stillframe._sources.files.in_place.finding import Item, ItemFinder
+from stillframe._sources.files.in_place.fresh_ids import FreshIds
 from stillframe._sources.files.in_place.json_files import (
     NOTES,
     JsonList,
@@ -24,7 +20,8 @@ from stillframe._sources.files.in_place.json_files import (
 )
 from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import Rewrite
-from stillframe._sources.files.in_place.respelling import FreshIds
+from stillframe._sources.files.in_place.record_lists import MAX_SEARCHES, ids_of
+from stillframe._sources.files.in_place.respelling import with_returning
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._values.encoding import encode
@@ -129,10 +126,9 @@ class _ApocFile(JsonRecordFile):
 
     def prepare(self, plans: JsonPlans, earlier: Callable[[], Any]) -> Self:
         ends = set()
-        for old, new in self.request.changes:
-            record = old or new
-            assert record is not None
-            collection, key = identity_of(record)
+        for change in self.request.changes:
+            old, new = change
+            collection, key = place_of(change.record)
             if collection == ENTITIES:
                 self._wanted_nodes[key] = new and _NodeCopy.of(node_line(new))
             elif collection == ENDPOINTS:
@@ -214,11 +210,7 @@ class _ApocFile(JsonRecordFile):
         nodes = self._earlier_finder.namesakes(entity_record(end["id"])).items
         then = _NodeCopy.of(nodes[0].home.fields(nodes[0].index)).properties if nodes else {}
         is_sorted_since = names == sorted(names) != [it for it in then if it in names]
-        position = 0
-        for name in sorted(wanted) if is_sorted_since else then:
-            if name not in names:
-                names.insert(position, name)
-            position = names.index(name) + 1
+        names = with_returning(names, sorted(wanted) if is_sorted_since else then, wanted)
         return end | {"properties": {it: wanted[it] for it in names if it in wanted} | wanted}
 
     def _present_node(self, key: str) -> _NodeCopy | None:

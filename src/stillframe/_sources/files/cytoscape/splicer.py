@@ -13,16 +13,17 @@ from stillframe._sources.files.cytoscape.reader import (
     spelled_id,
 )
 from stillframe._sources.files.cytoscape.writer import element_of
-from stillframe._sources.files.in_place.finding import Spellings
+from stillframe._sources.files.in_place.fresh_ids import FreshIds
 from stillframe._sources.files.in_place.json_files import (
     JsonList,
     JsonPlans,
 )
-from stillframe._sources.files.in_place.json_graphs import FlaggedJsonFile
 from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import Rewrite
-from stillframe._sources.files.in_place.respelling import FreshIds, ends_like
+from stillframe._sources.files.in_place.record_lists import Spellings
+from stillframe._sources.files.in_place.respelling import ends_like
 from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.networkx_json_splicer import FlaggedJsonFile
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 
 _COLLECTIONS = dict(zip(GROUPS, (ENTITIES, RELATIONSHIPS), strict=True))

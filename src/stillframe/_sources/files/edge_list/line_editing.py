@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from stillframe._merge.values import same
 from stillframe._records.record import Fields
 from stillframe._sources.files.edge_list import lines
 from stillframe._sources.files.edge_list.writer import spelled_word
-from stillframe._sources.files.in_place.respelling import is_same
 from stillframe._sources.files.splicing import TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem, Siblings
 from stillframe._sources.files.syntax.source_text import edited
@@ -57,7 +57,7 @@ def attributes_text(wanted: Fields, present: str, earlier: str) -> str:
     now, then = _WrittenDict(present or earlier or "{}"), _WrittenDict(earlier or "{}")
     edits = []
     for name in now.values.keys() & wanted.keys():
-        if not is_same(now.values[name], wanted[name]):
+        if not same(now.values[name], wanted[name]):
             edits.append(TextEdit(*now.value_spans[name], then.value_text(name, wanted[name])))
 
     gap, inserted = 0, dict[int, list[NewItem]]()
@@ -94,7 +94,7 @@ class _WrittenDict:
         )
 
     def value_text(self, name: str, value: Any) -> bytes:
-        if name in self.values and is_same(self.values[name], value):
+        if name in self.values and same(self.values[name], value):
             return self.data[slice(*self.value_spans[name])]
         return repr(json.loads(to_json(value))).encode()
 

@@ -1,31 +1,33 @@
 """The splicer for edge lists. An edge is a line, and the nodes have no text of their own."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from typing import Any
 
+from stillframe._merge.values import same
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, attributes_like
 from stillframe._sources.files.edge_list import lines
 from stillframe._sources.files.edge_list.line_editing import WrittenLine, attributes_text, word_for
 from stillframe._sources.files.edge_list.reader import CONVENTION, EdgeListReader
-from stillframe._sources.files.in_place.finding import Item, RecordList, Spellings
+from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.planning import (
     ListPlan,
     Rewrite,
     plan_changes,
 )
+from stillframe._sources.files.in_place.record_lists import Spellings, TextList
 from stillframe._sources.files.in_place.respelling import (
     ItemFields,
     ends_like,
-    is_same,
     is_same_record,
     respelled,
+    with_returning,
 )
-from stillframe._sources.files.in_place.versions import EarlierVersions
+from stillframe._sources.files.in_place.versions import open_files
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.delimited import STRIPPED_LINE, matching_lines
@@ -39,23 +41,11 @@ _ATTRIBUTES = "attributes"
 
 
 def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
-    def open_version(files: Sequence[InputFile]) -> list[_EdgeLines]:
-        return [_EdgeLines(file, request) for file in files]
+    present, earlier = open_files(request, _EdgeLines)
+    changes = [it for it in request.changes if it.record.collection == RELATIONSHIPS]
 
-    present, earlier = open_version(request.files), EarlierVersions(request, open_version)
-
-    def home_of(record: Record, was_in: _EdgeLines | None) -> _EdgeLines:
-        return next(
-            (it for it in present if was_in is not None and it.name == was_in.name), present[-1]
-        )
-
-    changes = [
-        change
-        for change in request.changes
-        if any(record and record.collection == RELATIONSHIPS for record in change)
-    ]
     edits = {}
-    for home, plan in plan_changes(changes, present, lambda: iter(earlier), home_of, {}).items():
+    for home, plan in plan_changes(changes, present, earlier).items():
         versions = earlier.first() or []
         then = next((it for it in versions if len(versions) == 1 or it.name == home.name), None)
         if found := home.text.file_edits(_LineEditor(home, plan, then, request).edits()):
@@ -63,7 +53,7 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
     return edits
 
 
-class _EdgeLines(RecordList):
+class _EdgeLines(TextList):
     """`header` is the line that names the columns, if there is one."""
 
     def __init__(self, file: InputFile, request: SpliceRequest) -> None:
@@ -115,9 +105,6 @@ class _EdgeLines(RecordList):
         )
         return dict(zip(names, line.words, strict=False))
 
-    def may_hold(self, record: Record) -> bool:
-        return True
-
     def spellings(self, id: Any) -> Spellings:
         return list({id.encode(), id.replace('"', '""').encode()}) if type(id) is str else ()
 
@@ -132,17 +119,11 @@ class _LineEditor:
     ) -> None:
         self._home = home
         self._plan = plan
-        self._earlier = earlier
         self._layout = request.layout
         self._attributes = AttributeReader(CONVENTION, {})
         self._separator = (home if len(home) or earlier is None else earlier).heading.separator
         self._columns = home.reader.columns
-        if (
-            earlier is not None
-            and home.header
-            and earlier.header
-            and "columns" not in request.options
-        ):
+        if earlier and home.header and earlier.header and "columns" not in request.options:
             self._columns = self._wanted_columns(earlier)
 
     def edits(self) -> list[TextEdit]:
@@ -177,16 +158,12 @@ class _LineEditor:
         changed = plan.changed.keys() | plan.removed.keys()
         touched = {name for index in changed for name in home.fields(index)[_ATTRIBUTES]}
         used = {name for it in plan.rewrites() for name in self._fields(it)[_ATTRIBUTES]}
-        for index in range(len(home)):
-            if index not in changed and home.record(index):
+        for index in plan.untouched(home):
+            if home.record(index):
                 used |= home.fields(index)[_ATTRIBUTES].keys()
 
-        wanted, position = [it for it in now if it in then or it in used or it not in touched], 0
-        for name in then:
-            if name in used and name not in wanted:
-                wanted.insert(position, name)
-            position = wanted.index(name) + 1 if name in wanted else position
-        return wanted
+        staying = (it for it in now if it in then or it in used or it not in touched)
+        return with_returning(staying, then, used)
 
     def _header(self, text: str) -> bytes:
         names = text.lstrip("#% \t")
@@ -259,7 +236,7 @@ class _LineEditor:
             own = _flat(item.home.fields(item.index))
             for name, word in item.home.words(item.index).items():
                 fits = self._separator not in word or word.startswith('"')
-                if fits and name in own and is_same(own[name], values.get(name)):
+                if fits and name in own and same(own[name], values.get(name)):
                     words[name] = word
         return words
 

@@ -237,7 +237,7 @@ def _value(word: _Word) -> Any:
 def _finish(file: ScannedFile, request: SpliceRequest) -> list[TextEdit]:
     """If vertices come or go, count them again. Pajek also needs them numbered without a gap."""
     edits, data = file.edits(), file.text.data
-    entities = [it for it in request.changes if (it.old or it.new or ("",))[0] == ENTITIES]
+    entities = [it for it in request.changes if it.record.collection == ENTITIES]
     if all(old and new for old, new in entities) or not (count := _find_count(data)):
         return edits
 

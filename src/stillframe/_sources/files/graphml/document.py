@@ -16,7 +16,7 @@ from stillframe._sources.files.attributes import AttributeReader
 from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.element_reader import ElementReader
 from stillframe._sources.files.graphml.markup import PARSER_OPTIONS, escape
-from stillframe._sources.files.in_place.finding import RecordList, Spellings
+from stillframe._sources.files.in_place.record_lists import Spellings, TextList
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.files.syntax.siblings import Siblings
@@ -204,7 +204,7 @@ class ParsedElement:
         )
 
 
-class ElementList(RecordList):
+class ElementList(TextList):
     """The children of a <graph>. A nested one is in the node `parent`, which is item `holder`."""
 
     def __init__(

@@ -4,14 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import count
 
+from stillframe._merge.collection_merge import ends_of
 from stillframe._records.keys import RELATIONSHIPS
-from stillframe._records.record import ENTITIES, Fields, Record
+from stillframe._records.record import ENTITIES, Fields
 from stillframe._sources.files.graphml.document import ID, ElementList, GraphmlDocument
-from stillframe._sources.files.in_place.finding import ids_of
+from stillframe._sources.files.in_place.fresh_ids import FreshIds, free_number
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite
-from stillframe._sources.files.in_place.respelling import FreshIds
+from stillframe._sources.files.in_place.record_lists import ids_of
 
 _EDGE_ID = rb"""edge\s(?:[^<>]*?\s)?id\s*=\s*["']%b["']"""
 
@@ -28,9 +28,7 @@ class EdgeIds:
     ) -> None:
         self._plans = plans
         self._counts: dict[GraphmlDocument, Counter[bytes]] = {}
-        self._new = [
-            it for plan in plans.values() for group in plan.inserted.values() for it in group
-        ]
+        self._new = [it for plan in plans.values() for it in plan.insertions()]
         self._fresh = FreshIds(document.text.data, _EDGE_ID)
         for rewrite in self._new:
             self._fresh.reserve(rewrite.new.local_id)
@@ -48,12 +46,8 @@ class EdgeIds:
         ):
             return fields | {ID: self._fresh.like(fields[ID])}
 
-        used = self._parallel_ids[_pair_of(rewrite.new)]
-        id = (
-            fields[ID]
-            if fields[ID] not in used
-            else next(str(it) for it in count(len(used)) if str(it) not in used)
-        )
+        used = self._parallel_ids[ends_of(rewrite.new.value)]
+        id = free_number(used, str) if fields[ID] in used else fields[ID]
         used.add(id)
         return fields | {ID: id}
 
@@ -73,9 +67,5 @@ class EdgeIds:
             kept = [home.record(index) for index in indexes if index not in plan.removed]
             for record in (*edges, *kept):
                 if record and record.collection == RELATIONSHIPS and record.local_id is not None:
-                    used[_pair_of(record)].add(record.local_id)
+                    used[ends_of(record.value)].add(record.local_id)
         return used
-
-
-def _pair_of(edge: Record) -> tuple[str, ...]:
-    return tuple(ids_of(edge))

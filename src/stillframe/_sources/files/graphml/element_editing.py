@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from stillframe._merge.values import same
 from stillframe._records.record import Fields
 from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.document import GraphmlDocument, ParsedElement
 from stillframe._sources.files.graphml.element_writer import ElementWriter
 from stillframe._sources.files.graphml.key_editing import KeyChooser
 from stillframe._sources.files.graphml.markup import quote
-from stillframe._sources.files.in_place.respelling import differing_names, is_same
+from stillframe._sources.files.in_place.respelling import differing_names
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.siblings import BLANKS, NewItem
 from stillframe._sources.files.syntax.source_text import edited
@@ -67,9 +68,7 @@ class ElementEditor:
                 continue
 
             has_value = (
-                earlier
-                and name in earlier.fields
-                and is_same(earlier.fields[name], wanted.get(name))
+                earlier and name in earlier.fields and same(earlier.fields[name], wanted.get(name))
             )
             source = earlier if has_value else None
             if (

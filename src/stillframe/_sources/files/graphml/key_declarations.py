@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from stillframe._merge.values import same
 from stillframe._records.record import Fields
 from stillframe._sources.files.graphml.document import (
     DeclaredKey,
@@ -10,10 +11,7 @@ from stillframe._sources.files.graphml.document import (
 from stillframe._sources.files.graphml.element_editing import ElementEditor
 from stillframe._sources.files.graphml.key_editing import KeyChooser, keys_out_of_use, same_key
 from stillframe._sources.files.graphml.markup import quote
-from stillframe._sources.files.in_place.respelling import (
-    differing_names,
-    is_same,
-)
+from stillframe._sources.files.in_place.respelling import differing_names
 from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem
@@ -45,7 +43,7 @@ class KeyDeclarations:
             wanted = new.get(domain, {})
             for name in differing_names(old.get(domain, {}), wanted):
                 notes = earlier.reader.key_notes.get(domain, {}).get(name) if earlier else None
-                if earlier is None or not is_same(notes, wanted.get(name)):
+                if earlier is None or not same(notes, wanted.get(name)):
                     raise CannotSplice(f"the key of {name!r:.80} is not as it was earlier")
 
                 now, then = (

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
-from itertools import count
 from typing import NamedTuple
 
 from stillframe._sources.files.graphml.document import DeclaredKey, GraphmlDocument
 from stillframe._sources.files.graphml.element_writer import ElementWriter
 from stillframe._sources.files.graphml.markup import escape, quote
+from stillframe._sources.files.in_place.fresh_ids import free_number
 from stillframe._sources.files.splicing import TextEdit
 
 _KEY_USE = rb"""key\s*=\s*["'](%b)["']"""
@@ -78,8 +78,7 @@ class KeyChooser:
         if all(key[:4] in pairs for key in rivals) and wanted not in self.added:
             return wanted
 
-        used = {key.id for key in self._keys}
-        return next(id for number in count(len(used)) if (id := f"d{number}") not in used)
+        return free_number({key.id for key in self._keys}, "d{}".format)
 
 
 def same_key(key: DeclaredKey, document: GraphmlDocument) -> DeclaredKey | None:

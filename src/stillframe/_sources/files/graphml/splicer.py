@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from stillframe._merge.values import same
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
 from stillframe._sources.files.attributes import (
@@ -33,13 +34,7 @@ from stillframe._sources.files.in_place.planning import (
     flips_direction,
     plan_changes,
 )
-from stillframe._sources.files.in_place.respelling import (
-    ItemFields,
-    ends_like,
-    is_same,
-    patched,
-    respelled,
-)
+from stillframe._sources.files.in_place.respelling import ItemFields, ends_like, patched, respelled
 from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
@@ -52,7 +47,7 @@ _Plans = Mapping[ElementList, ListPlan[ElementList]]
 
 def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
     document = _open(request.files)
-    earlier = EarlierVersions(request, _open)
+    earlier = EarlierVersions(request.earlier, _open)
     plans = _plan(request, document, earlier)
 
     splicer = _GraphmlSplicer(request, document, earlier, plans, retired=())
@@ -78,7 +73,7 @@ def _plan(
 ) -> _Plans:
     of_items: list[RecordChange] = []
     for old, new in request.changes:
-        if old and new and old.collection in TAGS and _place_of(old) != _place_of(new):
+        if old and new and old.collection in TAGS and _graph_of(old) != _graph_of(new):
             of_items += (RecordChange(old, None), RecordChange(None, new))
         elif not any(record and record.collection == GRAPH for record in (old, new)):
             of_items.append(RecordChange(old, new))
@@ -92,16 +87,12 @@ def _plan(
     by_parent = {home.parent: home for home in document.lists}
 
     def home_of(record: Record, was_in: ElementList | None) -> ElementList | None:
-        number, parent = _place_of(record)
+        number, parent = _graph_of(record)
         if was_in is not None and was_in.parent in coming:
             # It returns inside the node that holds it.
             return None
-        if (
-            record.collection != ENTITIES
-            and was_in is not None
-            and was_in.name in by_name
-            and was_in.number == number
-        ):
+        is_same_graph = was_in and was_in.number == number and was_in.name in by_name
+        if was_in and is_same_graph and record.collection != ENTITIES:
             return by_name[was_in.name]
 
         home = by_name.get((number, None)) if parent is None else by_parent.get(parent)
@@ -110,11 +101,11 @@ def _plan(
         return home
 
     return plan_changes(
-        of_items, document.lists, lambda: (it.lists for it in earlier), home_of, request.former_ids
+        of_items, document.lists, (it.lists for it in earlier), home_of, request.former_ids
     )
 
 
-def _place_of(record: Record) -> tuple[int, str | None]:
+def _graph_of(record: Record) -> tuple[int, str | None]:
     """Return the number of the graph that a record is in, and the node that holds it, if any."""
     properties = record_properties(record)
     number, parent = properties.get(words.GRAPH_NUMBER), properties.get(words.PARENT)
@@ -147,12 +138,12 @@ class _GraphmlSplicer:
             if not self._is_removed(home):
                 self._edit_list(home, plan)
 
-        for old, new in self._request.changes:
-            record = old or new
-            if record and record.collection == GRAPH and record.key == words.KEYS:
-                self.declarations.edit_notes(record_properties(old), record_properties(new))
-            elif record and record.collection == GRAPH:
-                self._edit_heading(record.key, record_properties(old), record_properties(new))
+        for change in self._request.changes:
+            collection, key = change.record[:2]
+            if collection == GRAPH and key == words.KEYS:
+                self.declarations.edit_notes(*map(record_properties, change))
+            elif collection == GRAPH:
+                self._edit_heading(key, *map(record_properties, change))
 
         self.declarations.finish()
         return self._editor.edits()
@@ -202,7 +193,7 @@ class _GraphmlSplicer:
             text = self._editor.copy(earlier.span, earlier.document, "graph", indentation)
             if document.is_formatted_like(earlier.document):
                 gaps = rewrite.earlier.home.siblings.gaps_around(rewrite.earlier.index)
-        if earlier and is_same(earlier.fields, fields):
+        if earlier and same(earlier.fields, fields):
             return NewItem(text, gaps)
 
         # The copy may use keys that the document does not have yet, so it is read as it was.

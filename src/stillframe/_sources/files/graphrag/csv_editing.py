@@ -8,6 +8,7 @@ from stillframe._merge.values import same
 from stillframe._sources.files.graphrag.csv_cells import text_of
 from stillframe._sources.files.graphrag.csv_table import CsvTable
 from stillframe._sources.files.graphrag.row_changes import RowChange, TableChanges, TableVersion
+from stillframe._sources.files.in_place.respelling import with_returning
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.delimited import split_row
 from stillframe._sources.files.syntax.source_text import SourceText, edited
@@ -106,19 +107,13 @@ def edited_csv(table: TableChanges, *, has_earlier: bool) -> Sequence[TextEdit]:
 
 def _columns_after(table: TableChanges, *, has_earlier: bool) -> list[str]:
     """Add the columns that are needed, and drop those that are emptied and were not there."""
-    columns = list(table.layout.table.columns)
     used = dict.fromkeys(name for it in table.rows for name in it.new or ())
     cleared = {name for it in table.rows for name in it.old or ()} - used.keys()
     version = table.earlier_version(0) if has_earlier else None
     earlier = version.table.columns if version else []
 
-    for name in (it for it in dict.fromkeys([*earlier, *used]) if it in used and it not in columns):
-        above = (
-            [it for it in earlier[: earlier.index(name)] if it in columns]
-            if name in earlier
-            else columns
-        )
-        columns.insert(columns.index(above[-1]) + 1 if above else 0, name)
+    columns = with_returning(table.layout.table.columns, earlier, used)
+    columns += [name for name in used if name not in columns]
 
     if earlier and table.present and (cleared := cleared.difference(earlier)):
         changed = {it.position for it in table.rows if it.old}

@@ -23,7 +23,7 @@ def splice(request: SpliceRequest) -> dict[str, Sequence[TextEdit] | None]:
     files = tables_among(request.files)
     changes: defaultdict[str, list[RecordChange]] = defaultdict(list)
     for change in request.changes:
-        changes[next(filter(None, change)).collection].append(change)
+        changes[change.record.collection].append(change)
 
     before, after = RowIds(), RowIds()
     changed, edits = [], dict[str, Sequence[TextEdit] | None]()

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import Any
 
-from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key
+from stillframe._merge.groups import group_of
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import CLAIMS, ENTITIES, Fields, Record
 from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.files.graphrag.csv_table import write_csv
@@ -107,7 +108,7 @@ class _Rows:
             id = fresh_id(self._collection, record.key, count)
         self._taken[f"id {id}"] = 1
 
-        name = f"{self._collection} {_unnumbered_key(record)}"
+        name = f"{self._collection} {group_of(record.collection, record.key)}"
         self._ids[name] = encode([*decode(self._ids.get(name) or encode([])), id])
         return id
 
@@ -141,11 +142,3 @@ class _Rows:
             turns[name] = turn = turns.get(name, -1) + 1
             ids.append(known[turn % len(known)])
         return ids
-
-
-def _unnumbered_key(record: Record) -> str:
-    """Return a record's key without the number that tells repeated keys apart."""
-    if record.collection != RELATIONSHIPS:
-        return key_of(id_of(record.key))
-    value = record.value
-    return relationship_key(value["source"], value.get("type"), value["target"], directed=True)

@@ -10,15 +10,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from stillframe._diff.walk import ABSENT
 from stillframe._errors import StillframeError
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
 from stillframe._sources.files.attributes import DOCUMENT_ATTRIBUTES, record_properties
-from stillframe._sources.files.in_place.finding import RecordList, Spellings
 from stillframe._sources.files.in_place.planning import (
     ListPlan,
     Rewrite,
 )
+from stillframe._sources.files.in_place.record_lists import Spellings, TextList
 from stillframe._sources.files.in_place.respelling import differing_names
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest
@@ -31,13 +32,12 @@ JsonPlans = Mapping["JsonList", ListPlan["JsonList"]]
 
 # A field in which `unpack` leaves notes for `pack`. It is neither read nor written.
 NOTES = "\0notes"
-REMOVED: Any = object()
 
 _GRAPH_PARTS = (ENTITIES, RELATIONSHIPS)
 UNREADABLE = (ValueError, LookupError, RecursionError, StillframeError)
 
 
-class JsonList(RecordList):
+class JsonList(TextList):
     """An array of items, an object whose values are items, or, with no `span`, the file's lines.
 
     `collection` is what the list is for, or None if it may hold any record.
@@ -59,7 +59,7 @@ class JsonList(RecordList):
         if self.span and self.span.is_object:
             member = self.span.members[index].value
             return JsonSpan(member.data, member.start, member.end)
-        return JsonSpan(self.siblings.data, self.siblings.starts[index], self.siblings.ends[index])
+        return JsonSpan.among(self.siblings, index)
 
     def fields(self, index: int) -> Fields:
         """Parse an item. The result is the caller's to change."""
@@ -136,13 +136,13 @@ class JsonRecordFile(ABC):
         return ()
 
     def root_members(self, changes: Sequence[RecordChange], earlier: JsonSpan | None) -> Fields:
-        """Return the members of `root` that change. `REMOVED` is the value of one that goes."""
+        """Return the members of `root` that change. `ABSENT` is the value of one that goes."""
         members: Fields = {}
         for old, new in changes:
             if any(record and record.key != DOCUMENT_ATTRIBUTES for record in (old, new)):
                 raise CannotSplice("the file has no place for the graph's attributes")
             before, after = record_properties(old), record_properties(new)
-            members |= {name: after.get(name, REMOVED) for name in differing_names(before, after)}
+            members |= {name: after.get(name, ABSENT) for name in differing_names(before, after)}
         return members
 
     def spellings(self, home: JsonList, id: Any) -> Spellings:

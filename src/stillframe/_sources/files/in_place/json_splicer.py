@@ -10,7 +10,6 @@ from stillframe._sources.files.attributes import GRAPH
 from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.json_files import (
     NOTES,
-    REMOVED,
     UNREADABLE,
     JsonList,
     JsonPlans,
@@ -21,12 +20,18 @@ from stillframe._sources.files.in_place.planning import (
     ListPlan,
     Rewrite,
     plan_changes,
+    same_list_or_last,
 )
 from stillframe._sources.files.in_place.respelling import ItemFields, respelled
-from stillframe._sources.files.in_place.versions import EarlierVersions
+from stillframe._sources.files.in_place.versions import EarlierVersions, open_files
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
-from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle, is_reformatted
+from stillframe._sources.files.syntax.json_editing import (
+    JsonEditor,
+    JsonStyle,
+    is_reformatted,
+    value_edits,
+)
 from stillframe._sources.files.syntax.json_spans import JsonSpan
 from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import edited
@@ -35,22 +40,18 @@ from stillframe._sources.files.syntax.source_text import edited
 def splice_json(
     request: SpliceRequest, open_file: Callable[[InputFile, SpliceRequest], JsonRecordFile]
 ) -> dict[str, list[TextEdit]]:
-    files = [open_file(source, request) for source in request.files]
-    earlier = EarlierVersions(request, lambda sources: [open_file(it, request) for it in sources])
+    files, earlier = open_files(request, open_file)
     lists = [home for file in files for home in file.lists]
 
     def home_of(record: Record, was_in: JsonList | None) -> JsonList:
         fitting = [home for file in files for home in file.lists if home.may_hold(record)]
         if not fitting:
             return files[0].add_list(record.collection, was_in.file if was_in else None)
-        return next(
-            (it for it in fitting if was_in is not None and it.name == was_in.name), fitting[-1]
-        )
+        return same_list_or_last(fitting, was_in)
 
     by_collection: dict[str, list[RecordChange]] = defaultdict(list)
     for change in request.changes:
-        if record := change.old or change.new:
-            by_collection[record.collection].append(change)
+        by_collection[change.record.collection].append(change)
     of_root = by_collection.pop(GRAPH, []) if files[0].root else []
     for name in files[0].derived_collections:
         by_collection.pop(name, None)
@@ -58,7 +59,7 @@ def splice_json(
     plans = plan_changes(
         [change for changes in by_collection.values() for change in changes],
         lists,
-        lambda: ([home for file in version for home in file.lists] for version in earlier),
+        ([home for file in version for home in file.lists] for version in earlier),
         home_of,
         request.former_ids,
     )
@@ -91,10 +92,8 @@ def _file_edits(
     if file.root and (of_root or wanted is not file):
         earlier = then.root if (then := earlier_file()) else None
         members = wanted.root_members(of_root, earlier)
-        values = {name: value for name, value in members.items() if value is not REMOVED}
         editor = JsonEditor(is_reformatted=bool(earlier and is_reformatted(file.root, earlier)))
-        removed = members.keys() - values.keys()
-        yield from editor.member_edits(file.root, values, removed, earlier, JsonStyle())
+        yield from editor.member_edits(file.root, members, earlier, JsonStyle())
 
 
 def _as_new_member(home: MissingList, edits: Iterable[TextEdit]) -> Iterator[TextEdit]:
@@ -146,11 +145,7 @@ class _ListEditor:
         yield from home.siblings.edits(plan.removed, inserted)
 
     def _item_edits(self, index: int, value: Any, rewrite: Rewrite[JsonList]) -> Iterator[TextEdit]:
-        span, earlier = self._home.item(index), _span_of(rewrite.earlier)
-        editor = (
-            JsonEditor.comparing(span, earlier, is_same_record=True) if earlier else JsonEditor()
-        )
-        return editor.edits(span, value, earlier, self._style)
+        return value_edits(self._home.item(index), value, _span_of(rewrite.earlier), self._style)
 
     def _value(self, rewrite: Rewrite[JsonList]) -> Any:
         home, wanted = self._home, self._wanted

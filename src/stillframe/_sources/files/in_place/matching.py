@@ -4,21 +4,17 @@ Records are matched by value and local id. Among equal ones, their neighbours de
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, Generic
 
+from stillframe._merge.groups import place_of
 from stillframe._records.keys import key_of
 from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._records.rekey import with_ids
-from stillframe._sources.files.in_place.finding import (
-    MAX_SEARCHES,
-    Item,
-    ItemFinder,
-    ListT,
-    identity_of,
-    ids_of,
-)
+from stillframe._sources.files.in_place.finding import Item, ItemFinder
+from stillframe._sources.files.in_place.record_lists import MAX_SEARCHES, ListT, ids_of
+from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._values.encoding import encode
 
@@ -33,15 +29,14 @@ class ItemMatcher(Generic[ListT]):
     def __init__(
         self,
         present: Sequence[ListT],
-        earlier: Callable[[], Iterator[Sequence[ListT]]],
+        earlier: Iterable[Sequence[ListT]],
         changes: Sequence[RecordChange],
         former_ids: Mapping[str, Any],
     ) -> None:
         self._former_ids = former_ids
         self._is_thorough = len(changes) * _SEARCHES_PER_CHANGE > MAX_SEARCHES
         self._present = ItemFinder(present, is_thorough=self._is_thorough)
-        self._earlier_lists = earlier
-        self._earlier_finders: list[ItemFinder[ListT]] = []
+        self._earlier = EarlierVersions(earlier, self._new_finder)
         self._finder_of: dict[ListT, ItemFinder[ListT]] = {}
         self._taken: set[tuple[ListT, int]] = set()
         # For each list of candidates, by its `id`, how many at its end are known to be taken.
@@ -49,15 +44,12 @@ class ItemMatcher(Generic[ListT]):
         self._wanted_values: dict[str, set[bytes]] = defaultdict(set)
         self._successors: dict[tuple[ListT, int], Item[ListT]] = {}
         for wanted in (change.new for change in changes if change.new):
-            self._wanted_values[identity_of(wanted)[1]].add(encode(wanted.value))
+            self._wanted_values[place_of(wanted)[1]].add(encode(wanted.value))
 
-    def _earlier(self) -> Iterator[ItemFinder[ListT]]:
-        for position, lists in enumerate(self._earlier_lists()):
-            if position == len(self._earlier_finders):
-                finder = ItemFinder(lists, is_thorough=self._is_thorough)
-                self._earlier_finders.append(finder)
-                self._finder_of |= dict.fromkeys(lists, finder)
-            yield self._earlier_finders[position]
+    def _new_finder(self, lists: Sequence[ListT]) -> ItemFinder[ListT]:
+        finder = ItemFinder(lists, is_thorough=self._is_thorough)
+        self._finder_of |= dict.fromkeys(lists, finder)
+        return finder
 
     def present_item(self, old: Record, new: Record | None) -> Item[ListT]:
         """Return the item that holds `old`, and that no other change has taken."""
@@ -70,7 +62,7 @@ class ItemMatcher(Generic[ListT]):
         if len({encode(item.record.local_id) for item in items}) > 1:
             raise CannotSplice(f"several records could be {old.key!r:.200}")
 
-        if len(items) > 1 and (finder := next(self._earlier(), None)):
+        if len(items) > 1 and (finder := self._earlier.first()):
             # The copy to change stands where `new` stood, and not where a copy of `old` did.
             return self._take(
                 _best_placed(items, like=_copies(finder, new), unlike=_copies(finder, old))
@@ -79,8 +71,8 @@ class ItemMatcher(Generic[ListT]):
 
     def earlier_item(self, new: Record, present: Item[ListT] | None) -> Item[ListT] | None:
         """Return the item that held `new`, or the one most like it, in the likeliest version."""
-        new = self._under_former_ids(new) if self._former_ids else new
-        for finder in self._earlier():
+        new = with_other_ids(new, self._former_ids) if self._former_ids else new
+        for finder in self._earlier:
             if not finder.namesakes(new).items and not all(map(_is_plain_id, ids_of(new))):
                 finder.become_thorough()
 
@@ -93,11 +85,6 @@ class ItemMatcher(Generic[ListT]):
                     self._successors[items[0].place] = present
                 return self._take(items[0])
         return None
-
-    def _under_former_ids(self, record: Record) -> Record:
-        if record.collection == ENTITIES and record.key in self._former_ids:
-            return record._replace(key=key_of(self._former_ids[record.key]))
-        return with_ids(record, lambda id: self._former_ids.get(key_of(id), id))
 
     def _equal(self, record: Record, finder: ItemFinder[ListT]) -> list[Item[ListT]]:
         """Return the free items with the record's value. Those with its local id, if any have."""
@@ -187,6 +174,13 @@ class ItemMatcher(Generic[ListT]):
     def _take(self, item: Item[ListT]) -> Item[ListT]:
         self._taken.add(item.place)
         return item
+
+
+def with_other_ids(record: Record, ids: Mapping[str, Any]) -> Record:
+    """Return a record with its own id, or those of its ends, replaced. `ids` goes by their keys."""
+    if record.collection == ENTITIES and record.key in ids:
+        return record._replace(key=key_of(ids[record.key]))
+    return with_ids(record, lambda id: ids.get(key_of(id), id))
 
 
 def _copies(finder: ItemFinder[ListT], record: Record | None) -> list[Item[ListT]]:

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import Record, RecordChange
-from stillframe._sources.files.in_place.finding import ids_of
+from stillframe._sources.files.in_place.record_lists import ids_of
 from stillframe._values.encoding import encode
 
 _MAX_COMPARISONS = 400

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import product
 
+from stillframe._merge.values import same
 from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.pieces import MEMBER_MARK, ROLES, Piece, Row, TextEntry
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite, plan_changes
 from stillframe._sources.files.in_place.renumbering import Renumbering
-from stillframe._sources.files.in_place.respelling import differing_names, is_same, is_same_record
+from stillframe._sources.files.in_place.respelling import differing_names, is_same_record
 from stillframe._sources.files.in_place.scanned_files import ScannedFile, Scanner, Statements
 from stillframe._sources.files.in_place.shared_statements import swap_shared_statements
-from stillframe._sources.files.in_place.versions import EarlierVersions
-from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.in_place.versions import open_files
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem
 
@@ -24,11 +25,7 @@ def splice_pieces(
     finish: Callable[[ScannedFile, SpliceRequest], list[TextEdit]] = lambda file, _: file.edits(),
 ) -> dict[str, list[TextEdit]]:
     """`finish` returns a file's edits, with any others that its format then needs."""
-
-    def opened(sources: Sequence[InputFile]) -> list[ScannedFile]:
-        return [ScannedFile(source, request, scan) for source in sources]
-
-    files, versions = opened(request.files), EarlierVersions(request, opened)
+    files, versions = open_files(request, partial(ScannedFile, scan=scan))
     lists = [home for file in files for home in file.lists.values()]
     by_name = {home.name: home for home in lists}
 
@@ -46,7 +43,7 @@ def splice_pieces(
     plans = plan_changes(
         changes,
         lists,
-        lambda: ([it for file in each for it in file.lists.values()] for each in versions),
+        ([it for file in each for it in file.lists.values()] for each in versions),
         home_of,
         request.former_ids,
     )
@@ -210,7 +207,7 @@ def _edit_fields(
 
 def _changed_fields(old: Record, new: Record) -> set[str]:
     names = set(differing_names(old.value["properties"], new.value["properties"]))
-    roles = (it for it in ROLES if not is_same(old.value.get(it), new.value.get(it)))
+    roles = (it for it in ROLES if not same(old.value.get(it), new.value.get(it)))
     return names | {ROLES[it] for it in roles}
 
 

@@ -6,18 +6,17 @@ is still there. Any other new record goes after the records of its kind.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Generic
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record, RecordChange
-from stillframe._sources.files.in_place.finding import (
-    Item,
-    ListT,
-)
+from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.matching import ItemMatcher
 from stillframe._sources.files.in_place.pairing import with_edges_paired
+from stillframe._sources.files.in_place.record_lists import ListT
 
 
 @dataclass
@@ -41,26 +40,32 @@ class ListPlan(Generic[ListT]):
     changed: dict[int, Rewrite[ListT]] = field(default_factory=dict)
     inserted: dict[int, list[Rewrite[ListT]]] = field(default_factory=dict)
 
+    def insertions(self) -> Iterator[Rewrite[ListT]]:
+        return chain.from_iterable(self.inserted.values())
+
     def rewrites(self) -> Iterator[Rewrite[ListT]]:
-        yield from self.changed.values()
-        for rewrites in self.inserted.values():
-            yield from rewrites
+        return chain(self.changed.values(), self.insertions())
+
+    def untouched(self, home: ListT) -> Iterator[int]:
+        """Yield the indexes of the items that neither change nor go."""
+        return (it for it in range(len(home)) if it not in self.changed and it not in self.removed)
 
 
 def plan_changes(
     changes: Sequence[RecordChange],
     present: Sequence[ListT],
-    versions: Callable[[], Iterator[Sequence[ListT]]],
-    home_of: Callable[[Record, ListT | None], ListT | None],
-    former_ids: Mapping[str, Any],
+    versions: Iterable[Sequence[ListT]],
+    home_of: Callable[[Record, ListT | None], ListT | None] | None = None,
+    former_ids: Mapping[str, Any] | None = None,
 ) -> dict[ListT, ListPlan[ListT]]:
     """Return the plan for each list that changes.
 
     `versions` yields the lists of each earlier version. `home_of` is given a new record and the
     list that it was in, and returns the present list for it, or None if it needs no item.
+    By default, that is `same_list_or_last`.
     """
     changes = with_edges_paired(changes)
-    matcher = ItemMatcher(present, versions, changes, former_ids)
+    matcher = ItemMatcher(present, versions, changes, former_ids or {})
     plans: dict[ListT, ListPlan[ListT]] = defaultdict(ListPlan)
     for old, new in changes:
         if old:
@@ -76,7 +81,8 @@ def plan_changes(
     others: list[tuple[ListT, Record]] = []
     for new in (new for old, new in changes if new and not old):
         earlier = matcher.earlier_item(new, None)
-        home = home_of(new, earlier.home if earlier else None)
+        was_in = earlier.home if earlier else None
+        home = home_of(new, was_in) if home_of else same_list_or_last(present, was_in)
         if home is not None and earlier:
             returning[home, earlier.home].append((earlier, new))
         elif home is not None:
@@ -92,6 +98,11 @@ def plan_changes(
         gap = ends[home, new.collection]
         plans[home].inserted.setdefault(gap, []).append(Rewrite(new, None, None))
     return dict(plans)
+
+
+def same_list_or_last(lists: Sequence[ListT], earlier: ListT | None) -> ListT:
+    """Return the list that has the name of an earlier one, or else the last list."""
+    return next((it for it in lists if earlier and it.name == earlier.name), lists[-1])
 
 
 def flips_direction(
@@ -115,8 +126,7 @@ def flips_direction(
         return False
 
     for home in lists:
-        plan = plans.get(home, ListPlan())
-        kept = (it for it in range(len(home)) if it not in plan.changed and it not in plan.removed)
+        kept = plans.get(home, ListPlan()).untouched(home)
         if any(is_usual(home.record(index)) for index in kept):
             return False
     return True

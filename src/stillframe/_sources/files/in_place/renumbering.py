@@ -8,8 +8,8 @@ from itertools import count
 from typing import Any
 
 from stillframe._records.keys import id_of, key_of
-from stillframe._records.record import ENTITIES, Record
-from stillframe._records.rekey import with_ids
+from stillframe._records.record import Record
+from stillframe._sources.files.in_place.matching import with_other_ids
 from stillframe._sources.files.in_place.pieces import NODE, Mention, Piece, TextEntry
 from stillframe._sources.files.in_place.scanned_files import ScannedFile
 from stillframe._sources.files.splicing import TextEdit
@@ -35,9 +35,8 @@ class Renumbering:
             self._spelled[mention.kind, mention.meaning] = text
 
     def record(self, earlier: Record) -> Record:
-        if earlier.collection == ENTITIES and earlier.key in self._node_ids:
-            return earlier._replace(key=key_of(self._node_ids[earlier.key]))
-        return with_ids(earlier, lambda id: self._node_ids.get(key_of(id), id))
+        """Return an earlier record with the present ids of its nodes."""
+        return with_other_ids(earlier, self._node_ids)
 
     def text(
         self,

@@ -6,19 +6,15 @@ new record are both spelled as the writer would, and only the fields in which th
 changed in the item. Such a field is taken from the earlier item, if that had the wanted value.
 """
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from stillframe._diff.walk import ABSENT
+from stillframe._merge.groups import place_of
+from stillframe._merge.values import same
 from stillframe._records.keys import key_of
 from stillframe._records.record import Fields, Record
-from stillframe._sources.files.in_place.finding import identity_of
 from stillframe._sources.files.splicing import CannotSplice
-from stillframe._sources.files.syntax.source_text import Buffer
-from stillframe._values.encoding import encode
-
-_ABSENT: Any = object()
-_MAX_COUNTED_DIGITS = 18
 
 
 class ItemFields(NamedTuple):
@@ -61,40 +57,31 @@ def patched(present: ItemFields, wanted: Fields, earlier: ItemFields | None) -> 
     """Return the actual fields, changed wherever `wanted` differs from the written ones."""
     fields = dict(present.actual)
     for name in {**wanted, **present.written}:
-        value, written = wanted.get(name, _ABSENT), present.written.get(name, _ABSENT)
-        if is_same(value, written):
+        value, written = wanted.get(name, ABSENT), present.written.get(name, ABSENT)
+        if same(value, written):
             continue
 
         if type(value) is type(written) is type(fields.get(name)) is dict:
             value = patched(ItemFields(fields[name], written), value, _part(earlier, name))
-        elif earlier and is_same(value, earlier.written.get(name, _ABSENT)):
-            value = earlier.actual.get(name, _ABSENT)
+        elif earlier and same(value, earlier.written.get(name, ABSENT)):
+            value = earlier.actual.get(name, ABSENT)
 
-        if value is _ABSENT:
+        if value is ABSENT:
             fields.pop(name, None)
         else:
             fields[name] = value
     return fields
 
 
-def is_same(first: Any, second: Any) -> bool:
-    """Compare as a diff does: `1` is not `1.0` or `True`, and NaN is NaN."""
-    if type(first) is not type(second):
-        return False
-    if type(first) in (str, int, bool, object):
-        return bool(first == second)
-    return encode(first) == encode(second)
-
-
 def is_same_record(found: Record | None, wanted: Record) -> bool:
-    if found is None or identity_of(found) != identity_of(wanted):
+    if found is None or place_of(found) != place_of(wanted):
         return False
-    return is_same(found.value, wanted.value)
+    return same(found.value, wanted.value)
 
 
 def differing_names(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[str]:
     for name in {**first, **second}:
-        if not is_same(first.get(name, _ABSENT), second.get(name, _ABSENT)):
+        if not same(first.get(name, ABSENT), second.get(name, ABSENT)):
             yield name
 
 
@@ -123,32 +110,17 @@ def ends_like(
     return max(ends, ends[::-1], key=rank)
 
 
-class FreshIds:
-    """Makes ids that a text does not have. `pattern` finds ids, with `%b` for the id itself."""
-
-    def __init__(self, data: Buffer, pattern: bytes) -> None:
-        self._data = data
-        self._pattern = pattern
-        self._highest: dict[str, int] = {}
-        self._reserved: list[str] = []
-
-    def reserve(self, id: object) -> None:
-        """Note an id that is about to be written. Call this before the first `like`."""
-        self._reserved.append(str(id))
-
-    def like(self, model: str) -> str:
-        """Return an unused id that differs from `model` only in its last digits."""
-        prefix = model.rstrip("0123456789")
-        if prefix not in self._highest:
-            id = rb"%b(\d{1,%d})" % (re.escape(prefix.encode()), _MAX_COUNTED_DIGITS)
-            numbers = [
-                int(it[1]) for each in self._reserved if (it := re.fullmatch(id, each.encode()))
-            ]
-            in_text = (int(it[1]) for it in re.finditer(self._pattern % id, self._data))
-            self._highest[prefix] = max([*numbers, max(in_text, default=0)])
-
-        self._highest[prefix] += 1
-        return f"{prefix}{self._highest[prefix]}"
+def with_returning(
+    present: Iterable[str], earlier: Iterable[str], wanted: Container[str]
+) -> list[str]:
+    """Return the present names and the wanted earlier ones, each after the one it followed."""
+    names, position = list(present), 0
+    for name in earlier:
+        if name in wanted and name not in names:
+            names.insert(position, name)
+        if name in names:
+            position = names.index(name) + 1
+    return names
 
 
 def _part(fields: ItemFields | None, name: str) -> ItemFields | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from stillframe._sources.files.in_place.pieces import Piece, Row, TextEntry
-from stillframe._sources.files.in_place.read_lists import ReadList
+from stillframe._sources.files.in_place.record_lists import ReadList
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem, SiblingLines, Siblings

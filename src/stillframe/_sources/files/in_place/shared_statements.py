@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import Record, RecordChange
-from stillframe._sources.files.in_place.finding import ids_of
 from stillframe._sources.files.in_place.pieces import Piece
+from stillframe._sources.files.in_place.record_lists import ids_of
 from stillframe._sources.files.in_place.scanned_files import ScannedFile
 from stillframe._sources.files.splicing import TextEdit
 from stillframe._values.encoding import encode

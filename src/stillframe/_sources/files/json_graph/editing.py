@@ -3,6 +3,7 @@
 import copy
 from typing import Any, NamedTuple
 
+from stillframe._diff.walk import ABSENT
 from stillframe._records.keys import RELATIONSHIPS, id_of
 from stillframe._records.record import ENTITIES, Fields, Record, labels_of
 from stillframe._sources.files.in_place.respelling import (
@@ -11,8 +12,6 @@ from stillframe._sources.files.in_place.respelling import (
 )
 from stillframe._sources.files.json_graph.items import Parsed, Steps
 from stillframe._sources.files.splicing import CannotSplice
-
-_ABSENT: Any = object()
 
 
 class JsonEntry(NamedTuple):
@@ -41,8 +40,8 @@ def rewritten(new: Record, start: JsonEntry, earlier: JsonEntry | None) -> Any:
     roles, wanted = _roles(start.record), _roles(new)
     for role in differing_names(roles, wanted):
         steps = start.parsed.roles.get(role, was.roles.get(role))
-        value = wanted.get(role, _ABSENT)
-        if role == "type" and value is not _ABSENT:
+        value = wanted.get(role, ABSENT)
+        if role == "type" and value is not ABSENT:
             value = _spelled_type(value, [it for it in (earlier, start) if it])
         if role == "directed" and "undirected" in {*start.parsed.roles, *was.roles}:
             steps, value = ("undirected",), not value
@@ -52,7 +51,7 @@ def rewritten(new: Record, start: JsonEntry, earlier: JsonEntry | None) -> Any:
     old, properties = start.record.value["properties"], new.value["properties"]
     for name in differing_names(old, properties):
         steps = start.parsed.properties.get(name, was.properties.get(name))
-        _put(box, (name,) if steps is None else steps, properties.get(name, _ABSENT))
+        _put(box, (name,) if steps is None else steps, properties.get(name, ABSENT))
 
     if earlier and type(box[0]) is type(earlier.item) is dict:
         emptied = (name for name, it in start.item.items() if it and box[0].get(name) == {})
@@ -97,7 +96,7 @@ def _put(box: list[Any], steps: Steps, value: Any) -> None:
     try:
         for step in above:
             holder = holder.setdefault(step, {}) if type(holder) is dict else holder[step]
-        if value is _ABSENT:
+        if value is ABSENT:
             del holder[last]
         else:
             holder[last] = value

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from stillframe._merge.values import same
 from stillframe._records.record import Fields
-from stillframe._sources.files.in_place.read_lists import ReadList
-from stillframe._sources.files.in_place.respelling import is_same
+from stillframe._sources.files.in_place.record_lists import ReadList
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_graph.document import GraphDocument, ItemList, sequence_of
 from stillframe._sources.files.json_graph.editing import JsonEntry
@@ -115,4 +115,4 @@ class ParsedFile:
 
     def parts_with(self, key: str | None, remainder: Fields) -> list[PartName]:
         named = (name for name in self.parts if name[0] == key)
-        return [name for name in named if is_same(self.parts[name].remainder, remainder)]
+        return [name for name in named if same(self.parts[name].remainder, remainder)]

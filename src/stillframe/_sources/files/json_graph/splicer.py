@@ -6,13 +6,15 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from stillframe._diff.walk import ABSENT
+from stillframe._merge.groups import place_of
+from stillframe._merge.values import same
 from stillframe._records.keys import id_of
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
 from stillframe._sources.files.attributes import GRAPH, record_properties
-from stillframe._sources.files.in_place.finding import Item, identity_of
-from stillframe._sources.files.in_place.json_files import REMOVED
+from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite, plan_changes
-from stillframe._sources.files.in_place.respelling import differing_names, is_same, is_same_record
+from stillframe._sources.files.in_place.respelling import differing_names, is_same_record
 from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.json_graph.document import (
@@ -42,7 +44,7 @@ class _JsonGraphSplicer:
     def __init__(self, request: SpliceRequest) -> None:
         self._request = request
         self._files = {file.name: file for file in self._opened(request.files)}
-        self._versions = EarlierVersions(request, self._opened)
+        self._versions = EarlierVersions(request.earlier, self._opened)
         self._lists = [home for file in self._files.values() for home in file.lists.values()]
         self._changes = {name: TextChanges() for name in self._files}
         self._edge_ids = {it.record.local_id for home in self._lists for it in home.entries}
@@ -56,7 +58,7 @@ class _JsonGraphSplicer:
     def edits(self) -> dict[str, list[TextEdit]]:
         request, of_items, of_documents = self._request, [], []
         for change in request.changes:
-            collection = _record(change).collection
+            collection = change.record.collection
             if collection in (GRAPH, DOCUMENTS):
                 of_documents.append(change)
             elif collection != ENTITIES or EDGES_ONLY not in request.layout:
@@ -65,7 +67,7 @@ class _JsonGraphSplicer:
         plans = plan_changes(
             of_items,
             self._lists,
-            lambda: ([it for file in v for it in file.lists.values()] for v in self._versions),
+            ([it for file in v for it in file.lists.values()] for v in self._versions),
             self._home_of,
             request.former_ids,
         )
@@ -126,7 +128,7 @@ class _JsonGraphSplicer:
         if home.span is None or (found.is_group and len(removed) == len(home) and not added):
             value = dict(added) if type(found.items) is dict else [item for _, item in added]
             holder = self._container(home.file, home.part, found.steps[:-1])
-            holder.members[found.steps[-1]] = value or REMOVED
+            holder.members[found.steps[-1]] = value or ABSENT
             return
 
         container = self._container(home.file, home.part, found.steps)
@@ -213,7 +215,7 @@ class _JsonGraphSplicer:
 
     def _change_document(self, change: RecordChange) -> None:
         old, new = map(record_properties, change)
-        collection, key_in_file = identity_of(_record(change))
+        collection, key_in_file = place_of(change.record)
         key = key_in_file if collection == DOCUMENTS else None
         for file in self._files.values() if old or key is None else ():
             parts = file.parts_with(key, old)
@@ -240,18 +242,12 @@ class _JsonGraphSplicer:
         for name in differing_names(old, new):
             before, after = old.get(name, {}), new.get(name, {})
             present = container.span.get(name)
-            if present and not is_same(present.value, before):
+            if present and not same(present.value, before):
                 if not type(before) is type(after) is dict:
                     raise CannotSplice(f"{name!r:.80} holds both records and other values")
                 self._change_remainder(file, part, (*steps, name), before, after)
             else:
-                container.members[name] = new.get(name, REMOVED)
-
-
-def _record(change: RecordChange) -> Record:
-    record = change.old or change.new
-    assert record is not None
-    return record
+                container.members[name] = new.get(name, ABSENT)
 
 
 def _earlier_entry(rewrite: Rewrite[GraphList]) -> JsonEntry | None:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stillframe._records.record import Fields
-from stillframe._sources.files.in_place.json_files import REMOVED
 from stillframe._sources.files.splicing import TextEdit
-from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle
+from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle, value_edits
 from stillframe._sources.files.syntax.json_spans import JsonSpan
 from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import outermost
@@ -15,7 +14,7 @@ from stillframe._sources.files.syntax.source_text import outermost
 
 @dataclass
 class ContainerChanges:
-    """Items go by position. `members` has an object's new values, or `REMOVED`, by name."""
+    """Items go by position. `members` has an object's new values, or `ABSENT`, by name."""
 
     span: JsonSpan
     earlier: JsonSpan | None = None
@@ -26,9 +25,7 @@ class ContainerChanges:
     def edits(self) -> Iterator[TextEdit]:
         span = self.span
         if self.members:
-            values = {name: it for name, it in self.members.items() if it is not REMOVED}
-            gone = self.members.keys() - values.keys()
-            yield from JsonEditor().member_edits(span, values, gone, self.earlier, JsonStyle())
+            yield from JsonEditor().member_edits(span, self.members, self.earlier, JsonStyle())
 
         if self.inserted and span.siblings.mark:
             style = JsonStyle().inner(span if len(span.siblings) > 1 else self.earlier or span)
@@ -51,8 +48,7 @@ class TextChanges:
         return changes
 
     def set_value(self, span: JsonSpan, value: Any, earlier: JsonSpan | None) -> None:
-        editor = JsonEditor.comparing(span, earlier, is_same_record=True) if earlier else None
-        self._edits += (editor or JsonEditor()).edits(span, value, earlier, JsonStyle())
+        self._edits += value_edits(span, value, earlier, JsonStyle())
 
     def edits(self) -> list[TextEdit]:
         return outermost(

@@ -96,7 +96,7 @@ class LightragRecords:
 
         repeats = []
         for change in changes:
-            collection, key = next(filter(None, change))[:2]
+            collection, key = change.record[:2]
             prefix, own = stores.split(collection)
             if self._workspaces[prefix].changes.setdefault((own, key), change) is not change:
                 repeats.append(change)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, overload
 
+from stillframe._diff.walk import ABSENT
 from stillframe._records.keys import id_of
 from stillframe._records.record import Fields, Record, RecordChange
 from stillframe._sources.files.graphml import splice_graphml
@@ -50,14 +51,12 @@ class _VersionsOfFile(Sequence[Sequence[InputFile]]):
 def splice(request: SpliceRequest) -> dict[str, Sequence[TextEdit]]:
     by_file = defaultdict(list)
     for change in request.changes:
-        by_file[stores.file_of(next(filter(None, change)).collection)].append(change)
+        by_file[stores.file_of(change.record.collection)].append(change)
 
     edits: dict[str, Sequence[TextEdit]] = {}
     for name, changes in by_file.items():
-        files, earlier = (
-            _VersionsOfFile([request.files], name)[0],
-            _VersionsOfFile(request.earlier, name),
-        )
+        files = _VersionsOfFile([request.files], name)[0]
+        earlier = _VersionsOfFile(request.earlier, name)
         if files:
             edits |= _edits(replace(request, files=files, changes=changes, earlier=earlier))
         elif former := next(chain.from_iterable(earlier), None):
@@ -112,16 +111,14 @@ def _entry_edits(
     groups: dict[str | None, Fields] = defaultdict(dict, {None: {}})
     for key, record in wanted.items():
         group, name = stores.place_in_store(collection, key)
-        groups[group][name] = record and record.value["properties"]
+        groups[group][name] = record.value["properties"] if record else ABSENT
 
     for group in [it for it in groups if it and not store.get(it)]:
         groups[None][group] = groups.pop(group)
     for group, entries in groups.items():
         span, then = (it and it.get(group) if group else it for it in (store, former_store))
         assert span is not None
-        values = {name: it for name, it in entries.items() if it is not None}
-        removed = entries.keys() - values.keys()
-        yield from JsonEditor().member_edits(span, values, removed, then, _STYLE)
+        yield from JsonEditor().member_edits(span, entries, then, _STYLE)
 
 
 class _VectorFile:
@@ -143,8 +140,7 @@ class _VectorFile:
             self.indexes[plain[1].decode() if plain else self.row(index).value.get(ID)] = index
 
     def row(self, index: int) -> JsonSpan:
-        siblings = self.rows.siblings
-        return JsonSpan(self._data, siblings.starts[index], siblings.ends[index])
+        return JsonSpan.among(self.rows.siblings, index)
 
     def numbers(self, index: int) -> bytes:
         group, skipped = divmod(index * self.row_bytes, 3)

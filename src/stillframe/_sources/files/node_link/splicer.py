@@ -7,17 +7,18 @@ from typing import Any, Self
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files.attributes import DISCRIMINATOR, AttributeReader, attributes_like
-from stillframe._sources.files.in_place.finding import Item, Spellings
+from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.json_files import (
     NOTES,
     JsonList,
     JsonPlans,
 )
-from stillframe._sources.files.in_place.json_graphs import FlaggedJsonFile
 from stillframe._sources.files.in_place.json_splicer import splice_json
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite
+from stillframe._sources.files.in_place.record_lists import Spellings
 from stillframe._sources.files.in_place.respelling import ends_like
 from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.networkx_json_splicer import FlaggedJsonFile
 from stillframe._sources.files.node_link.reader import LINKS, convention, link_record
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
 

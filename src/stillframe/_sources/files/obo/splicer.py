@@ -2,15 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record, RecordChange
-from stillframe._sources.files.in_place.finding import RecordList, Spellings, ids_of
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite, plan_changes
-from stillframe._sources.files.in_place.versions import EarlierVersions
+from stillframe._sources.files.in_place.record_lists import TextList, ids_of
+from stillframe._sources.files.in_place.versions import open_files
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.obo.stanza_editing import StanzaDraft, StanzaLine
 from stillframe._sources.files.obo.stanzas import (
@@ -28,7 +27,7 @@ from stillframe._sources.files.tables.table_start import encoding_of
 _lines_in = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+").findall
 
 
-class _Stanzas(RecordList):
+class _Stanzas(TextList):
     """The items of a file. Each ends with its last clause, so later comments are in the gaps."""
 
     def __init__(self, file: InputFile, request: SpliceRequest) -> None:
@@ -76,12 +75,6 @@ class _Stanzas(RecordList):
                 indexes[stanza.id].append(index)
         return indexes
 
-    def may_hold(self, record: Record) -> bool:
-        return True
-
-    def spellings(self, id: Any) -> Spellings:
-        return ()
-
 
 def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
     return _StanzaEditor(request).edits()
@@ -89,12 +82,8 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
 
 class _StanzaEditor:
     def __init__(self, request: SpliceRequest) -> None:
-        def open_version(files: Sequence[InputFile]) -> list[_Stanzas]:
-            return [_Stanzas(file, request) for file in files]
-
         self._request = request
-        self._present = open_version(request.files)
-        self._versions = EarlierVersions(request, open_version)
+        self._present, self._versions = open_files(request, _Stanzas)
         self._edited: dict[tuple[_Stanzas, int], StanzaDraft] = {}
         self._new: dict[tuple[_Stanzas, int], list[tuple[StanzaDraft, Gaps | None]]] = defaultdict(
             list
@@ -104,11 +93,9 @@ class _StanzaEditor:
     def edits(self) -> dict[str, list[TextEdit]]:
         links, others = list[RecordChange](), list[RecordChange]()
         for change in self._request.changes:
-            is_link = any(it and it.collection == RELATIONSHIPS for it in change)
-            (links if is_link else others).append(change)
+            (links if change.record.collection == RELATIONSHIPS else others).append(change)
 
-        versions = self._versions
-        plans = plan_changes(others, self._present, lambda: iter(versions), self._home_of, {})
+        plans = plan_changes(others, self._present, self._versions)
         self._plans = defaultdict(ListPlan, plans)
         for home, plan in plans.items():
             for index, rewrite in plan.changed.items():
@@ -126,10 +113,6 @@ class _StanzaEditor:
 
         edits = {home: self._file_edits(home) for home in self._present}
         return {home.file.name: home.text.file_edits(it) for home, it in edits.items() if it}
-
-    def _home_of(self, record: Record, was_in: _Stanzas | None) -> _Stanzas:
-        same = (it for it in self._present if was_in is not None and it.name == was_in.name)
-        return next(same, self._present[-1])
 
     def _draft(self, home: _Stanzas, index: int, rewrite: Rewrite[_Stanzas] | None) -> StanzaDraft:
         if (home, index) not in self._edited:

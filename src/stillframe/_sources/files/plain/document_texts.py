@@ -18,7 +18,7 @@ from stillframe._sources.files.plain import documents
 from stillframe._sources.files.plain.contents import text_records
 from stillframe._sources.files.plain.keyed_lists import joined
 from stillframe._sources.files.splicing import CannotSplice
-from stillframe._sources.files.syntax.json_editing import JsonEditor, JsonStyle
+from stillframe._sources.files.syntax.json_editing import JsonStyle, value_edits
 from stillframe._sources.files.syntax.json_spans import JsonSpan
 from stillframe._sources.files.syntax.line_edits import their_edits
 from stillframe._sources.files.syntax.source_text import edited, newline_of
@@ -114,8 +114,7 @@ def _spliced(syntax: str, text: bytes, value: Any, earlier: bytes | None) -> byt
 
 def _edited_json(text: bytes, value: Any, earlier: bytes | None) -> bytes:
     now, then = JsonSpan.at(text, 0), JsonSpan.at(earlier, 0) if earlier else None
-    editor = JsonEditor.comparing(now, then, is_same_record=True) if then else JsonEditor()
-    return edited(text, editor.edits(now, value, then, JsonStyle()))
+    return edited(text, value_edits(now, value, then, JsonStyle()))
 
 
 def _edited_lines(text: bytes, items: list[Any], earlier: bytes) -> Iterator[bytes]:

@@ -1,19 +1,17 @@
 """The splicer for SIF. An item is one target of a line, or a node that stands alone on one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 from stillframe._records.record import ENTITIES, Record, RecordChange
-from stillframe._sources.files.in_place.finding import RecordList, Spellings, ids_of
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite, plan_changes
-from stillframe._sources.files.in_place.versions import EarlierVersions
+from stillframe._sources.files.in_place.record_lists import RecordList, ids_of
+from stillframe._sources.files.in_place.versions import open_files
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.sif.reader import is_header, records_of, word_pattern
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.delimited import STRIPPED_LINE, matching_lines
-from stillframe._sources.files.syntax.siblings import NewItem, Siblings
+from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import SourceText
 from stillframe._sources.files.tables.table_start import encoding_of
 
@@ -22,17 +20,9 @@ _LEADING_WORDS = 2
 
 
 def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
-    def open_version(files: Sequence[InputFile]) -> list[_Targets]:
-        return [_Targets(file, request) for file in files]
-
-    present, earlier = open_version(request.files), EarlierVersions(request, open_version)
-
-    def home_of(record: Record, was_in: _Targets | None) -> _Targets:
-        same = (it for it in present if was_in is not None and it.name == was_in.name)
-        return next(same, present[-1])
-
+    present, earlier = open_files(request, _Targets)
     changes = [RecordChange(*map(_if_written, change)) for change in request.changes]
-    plans = plan_changes([*filter(any, changes)], present, lambda: iter(earlier), home_of, {})
+    plans = plan_changes([*filter(any, changes)], present, earlier)
     return {home.file.name: home.text.file_edits(_edits(home, it)) for home, it in plans.items()}
 
 
@@ -63,19 +53,13 @@ class _Targets(RecordList):
     def line(self, index: int) -> str:
         return self.lines.text(index).decode()
 
-    def list_items(self) -> Siblings:
-        return Siblings(b"", 0, 0, range(len(self.places)), ())
+    def __len__(self) -> int:
+        return len(self.places)
 
     def record(self, index: int) -> Record:
         line, at = self.places[index]
         words = self.words[line]
         return records_of(words[:_LEADING_WORDS] + words[_LEADING_WORDS + at :][:1])[0]
-
-    def may_hold(self, record: Record) -> bool:
-        return True
-
-    def spellings(self, id: Any) -> Spellings:
-        return ()
 
 
 def _edits(home: _Targets, plan: ListPlan[_Targets]) -> list[TextEdit]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from stillframe._diff.walk import ABSENT
 from stillframe._sources.files.splicing import TextEdit
 from stillframe._sources.files.syntax.json_spans import JsonSpan
 from stillframe._sources.files.syntax.siblings import NewItem
@@ -69,22 +70,22 @@ class JsonEditor:
             return
 
         if span.is_object and type(value) is dict and span.value and value:
-            removed = span.value.keys() - value.keys()
-            yield from self.member_edits(span, value, removed, earlier, outer)
+            removed = dict.fromkeys(span.value.keys() - value.keys(), ABSENT)
+            yield from self.member_edits(span, value | removed, earlier, outer)
         elif span.is_array and type(value) is list and span.value and value:
             yield from self._item_edits(span, value, earlier, outer)
         else:
             yield TextEdit(span.start, span.end, self.text(value, earlier, span, outer))
 
     def member_edits(
-        self,
-        span: JsonSpan,
-        values: Mapping[str, Any],
-        removed: Collection[str],
-        earlier: JsonSpan | None,
-        outer: JsonStyle,
+        self, span: JsonSpan, members: Mapping[str, Any], earlier: JsonSpan | None, outer: JsonStyle
     ) -> Iterator[TextEdit]:
-        """Set some members of an object and remove others. The rest are not even parsed."""
+        """Set some members of an object, and remove those that are `ABSENT`.
+
+        The other members are not even parsed.
+        """
+        values = {name: value for name, value in members.items() if value is not ABSENT}
+        removed = members.keys() - values.keys()
         style = outer.inner(span)
         indexes = {member.name: index for index, member in enumerate(span.members)}
         for name, value in values.items():
@@ -135,10 +136,8 @@ class JsonEditor:
             names = self._ordered(list(value), model)
             parts = [self._member_text(it, value[it], earlier, model, style) for it in names]
         else:
-            spellings, first = (
-                _items_by_value(earlier),
-                model.items[0] if model and model.items else None,
-            )
+            spellings = _items_by_value(earlier)
+            first = model.items[0] if model and model.items else None
             parts = [self.text(it, spellings.get(encode(it)), first, style) for it in value]
 
         brackets = b"{%b}" if type(value) is dict else b"[%b]"
@@ -192,6 +191,14 @@ class JsonEditor:
 
         span.siblings.usual_gap = style.separator
         yield from span.siblings.edits(removed, inserted)
+
+
+def value_edits(
+    span: JsonSpan, value: Any, earlier: JsonSpan | None, outer: JsonStyle
+) -> Iterator[TextEdit]:
+    """Yield the edits that give `span` a value. `earlier` is the same span in another version."""
+    editor = JsonEditor.comparing(span, earlier, is_same_record=True) if earlier else JsonEditor()
+    return editor.edits(span, value, earlier, outer)
 
 
 def is_reformatted(now: JsonSpan, then: JsonSpan) -> bool:

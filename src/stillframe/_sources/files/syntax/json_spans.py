@@ -66,6 +66,11 @@ class JsonSpan:
         span.is_object, span.is_array, span.siblings = False, True, lines
         return span
 
+    @classmethod
+    def among(cls, siblings: Siblings, index: int) -> "JsonSpan":
+        """Return one item of an array or of JSON Lines, without making a span of every other."""
+        return cls(siblings.data, siblings.starts[index], siblings.ends[index])
+
     @property
     def end(self) -> int:
         if self._end is None:
@@ -131,9 +136,7 @@ class JsonSpan:
     @cached_property
     def items(self) -> list["JsonSpan"]:
         """The items of an array, in order. Any other value has none."""
-        if not self.is_array:
-            return []
-        spans = zip(self.siblings.starts, self.siblings.ends, strict=True)
+        spans = zip(self.siblings.starts, self.siblings.ends, strict=True) if self.is_array else ()
         return [JsonSpan(self.data, start, end) for start, end in spans]
 
     def get(self, name: str) -> "JsonSpan | None":

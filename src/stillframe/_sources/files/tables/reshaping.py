@@ -18,11 +18,10 @@ from stillframe._sources.files.tables.row_list import RowList
 from stillframe._sources.files.tables.rows import Cells, RowError
 from stillframe._sources.files.tables.sheet import Sheet, structure_of
 from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
+from stillframe._sources.files.tables.table_start import SAMPLE_ROWS
 
 # Says what a header means, given the first rows below it. Returns None if it is no header.
 HeaderParser = Callable[[Sequence[str], Sequence[Cells]], Sequence[TableColumn] | None]
-
-_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -231,7 +230,7 @@ class ColumnPlanner:
         """The first rows of the present table and of the earlier one."""
         versions = [rows for rows in (self._present, self._earlier) if rows is not None]
         return [
-            [*filter(None, map(rows.cells, range(min(len(rows), _SAMPLE_ROWS))))]
+            [*filter(None, map(rows.cells, range(min(len(rows), SAMPLE_ROWS))))]
             for rows in versions
         ]
 
@@ -246,7 +245,4 @@ class ColumnPlanner:
         return changes
 
     def _unchanged_rows(self) -> Iterator[tuple[RowList, int]]:
-        for rows, plan in self._plans.items():
-            for index in range(len(rows)):
-                if index not in plan.changed and index not in plan.removed:
-                    yield rows, index
+        return ((rows, at) for rows, plan in self._plans.items() for at in plan.untouched(rows))

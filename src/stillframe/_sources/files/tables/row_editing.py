@@ -8,8 +8,9 @@ from typing import Any
 
 from stillframe._records.record import Record
 from stillframe._sources.files.in_place.finding import Item
+from stillframe._sources.files.in_place.fresh_ids import FreshIds
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite
-from stillframe._sources.files.in_place.respelling import FreshIds, ends_like, is_same_record
+from stillframe._sources.files.in_place.respelling import ends_like, is_same_record
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import as_one_edit

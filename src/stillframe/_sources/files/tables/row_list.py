@@ -8,7 +8,7 @@ from typing import Any
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record
-from stillframe._sources.files.in_place.finding import RecordList, Spellings
+from stillframe._sources.files.in_place.record_lists import Spellings, TextList
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.files.syntax import delimited
@@ -40,7 +40,7 @@ class HeaderText:
         self.cells = delimited.split_row(found[0], separator, dialect.has_quotes)
 
 
-class RowList(RecordList):
+class RowList(TextList):
     """The rows of a table. `prefixes` are those of the ID spaces of all tables of its version."""
 
     def __init__(

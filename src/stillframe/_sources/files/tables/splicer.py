@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 
+from stillframe._merge.values import same
 from stillframe._records.keys import key_of
 from stillframe._records.record import ENTITIES, Record, RecordChange, entity_record
-from stillframe._sources.files.in_place.finding import ids_of
 from stillframe._sources.files.in_place.planning import ListPlan, plan_changes
-from stillframe._sources.files.in_place.respelling import is_same, is_same_record
+from stillframe._sources.files.in_place.record_lists import ids_of
+from stillframe._sources.files.in_place.respelling import is_same_record
 from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
@@ -33,8 +34,8 @@ def splice_tables(
     def open_version(files: Sequence[InputFile]) -> list[RowList]:
         return row_lists(open_tables(files), files, conventions)
 
-    earlier = EarlierVersions(request, open_version)
-    base = EarlierVersions(replace(request, earlier=[request.base]), open_version).first() or []
+    earlier = EarlierVersions(request.earlier, open_version)
+    base = EarlierVersions([request.base], open_version).first() or []
     splicer = _TableSplicer(request, open_version(request.files), earlier, base, conventions)
     return splicer.edits(parse_header)
 
@@ -61,7 +62,7 @@ class _TableSplicer:
         plans = plan_changes(
             self._changes(),
             self._present,
-            lambda: iter(self._versions),
+            self._versions,
             self._home_of,
             self._request.former_ids,
         )
@@ -87,8 +88,8 @@ class _TableSplicer:
         if not all(rows.table.holds_edges for rows in self._present):
             return changes
 
-        of_nodes = [it for it in changes if any(map(_is_node, it))]
-        changes = [it for it in changes if not any(map(_is_node, it))]
+        of_nodes = [it for it in changes if it.record.collection == ENTITIES]
+        changes = [it for it in changes if it.record.collection != ENTITIES]
         nodes = [new for _, new in of_nodes if new]
         table_returns = any(not rows.table.holds_edges for rows in self._earlier)
         if all(map(_is_bare, nodes)) and not (
@@ -114,11 +115,11 @@ class _TableSplicer:
 
     def _home_of(self, record: Record, was_in: RowList | None) -> RowList:
         if was_in is not None:
-            same = _same_table(was_in, self._present, self._earlier)
-            if same is not None and same.may_hold(record):
-                return same
-            if same is None:
+            table = _same_table(was_in, self._present, self._earlier)
+            if table is None:
                 return self._revive(was_in)
+            if table.may_hold(record):
+                return table
 
         fitting = [rows for rows in self._present if rows.may_hold(record)]
         if type(record.local_id) is list:
@@ -155,12 +156,9 @@ class _TableSplicer:
 
         for rows in tables:
             plan = plans.get(rows, ListPlan())
-            kept = (
-                it for it in range(len(rows)) if it not in plan.changed and it not in plan.removed
-            )
             if not all(_is_bare(rewrite.new) for rewrite in plan.rewrites()):
                 return []
-            if not all(_is_bare(rows.record(index)) for index in kept):
+            if not all(_is_bare(rows.record(index)) for index in plan.untouched(rows)):
                 return []
         return tables
 
@@ -227,13 +225,9 @@ def _returns_whole(earlier: RowList, plan: ListPlan[RowList]) -> bool:
     return all(
         it.earlier
         and is_same_record(it.earlier.record, it.new)
-        and is_same(it.earlier.record.local_id, it.new.local_id)
+        and same(it.earlier.record.local_id, it.new.local_id)
         for it in rewrites
     )
-
-
-def _is_node(record: Record | None) -> bool:
-    return record is not None and record.collection == ENTITIES
 
 
 def _is_bare(node: Record | None) -> bool:

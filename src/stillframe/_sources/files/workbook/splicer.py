@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import Record
-from stillframe._sources.files.in_place.finding import Item, RecordList, Spellings
+from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.planning import ListPlan, Rewrite, plan_changes
+from stillframe._sources.files.in_place.record_lists import RecordList
 from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, TextEdit
-from stillframe._sources.files.syntax.siblings import Siblings
 from stillframe._sources.files.tables.plain import PlainConventions, key_columns
 from stillframe._sources.files.tables.reader import record_makers
 from stillframe._sources.files.tables.record_maker import RecordMaker
@@ -35,7 +34,7 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
         makers = record_makers([it.table for it in sheets], conventions)
         return [_SheetRows(*pair, conventions) for pair in zip(sheets, makers, strict=True)]
 
-    present, versions = open_version(request.files), EarlierVersions(request, open_version)
+    present, versions = open_version(request.files), EarlierVersions(request.earlier, open_version)
     earlier = versions.first() or []
 
     def home_of(record: Record, was_in: _SheetRows | None) -> _SheetRows:
@@ -47,10 +46,10 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
 
     changes = request.changes
     if all(it.source.table.holds_edges for it in present):
-        changes = [it for it in changes if any(one and present[0].may_hold(one) for one in it)]
+        changes = [it for it in changes if present[0].may_hold(it.record)]
 
     by_file: dict[InputFile, list[SheetChanges]] = {}
-    for home, plan in plan_changes(changes, present, lambda: iter(versions), home_of, {}).items():
+    for home, plan in plan_changes(changes, present, versions, home_of).items():
         planner = _CellPlanner(home, plan, _same_sheet(home, earlier, present), conventions)
         by_file.setdefault(home.source.file, []).append(planner.changes())
     return {
@@ -71,8 +70,8 @@ class _SheetRows(RecordList):
         self.sheet = Sheet(source.table, conventions, holds_edges=source.table.holds_edges)
         self._maker = maker
 
-    def list_items(self) -> Siblings:
-        return Siblings(b"", 0, 0, self.numbers, ())
+    def __len__(self) -> int:
+        return len(self.numbers)
 
     def record(self, index: int) -> Record | None:
         try:
@@ -82,9 +81,6 @@ class _SheetRows(RecordList):
 
     def may_hold(self, record: Record) -> bool:
         return self.sheet.holds_edges == (record.collection == RELATIONSHIPS)
-
-    def spellings(self, id: Any) -> Spellings:
-        return ()
 
 
 def _same_sheet(
@@ -137,8 +133,7 @@ class _CellPlanner:
         then = earlier.source.table.columns
         matches = matching_columns(then, columns, self._conventions)
 
-        touched = plan.changed.keys() | plan.removed.keys()
-        kept = [number for index, number in enumerate(home.numbers) if index not in touched]
+        kept = [home.numbers[index] for index in plan.untouched(home)]
         needed = self._filled(home.sheet)
         for at in set(range(len(columns))).difference(matches, needed):
             having = {it for it in home.numbers if home.source.grid.cell(it, at).text}

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from stillframe._sources.files.rdf.blank_nodes import SLOT, component_digest
 from stillframe._sources.files.rdf.canonical import Components, Ordering, TooSymmetric, certificate
 from stillframe._sources.files.rdf.splice.document import RdfDocument
-from stillframe._sources.files.rdf.splice.position_index import occurrences
 from stillframe._sources.files.rdf.splice.quads import NIL, Quad, is_blank, label_of
 from stillframe._sources.files.splicing import CannotSplice
+from stillframe._sources.files.syntax.position_index import occurrences
 
 _SAMPLES = 64
 _SAMPLE_BYTES = 8 * 1024

@@ -6,8 +6,8 @@ from itertools import islice
 
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.parts import LazyParts, PartKind, TextPart
-from stillframe._sources.files.rdf.splice.position_index import PositionIndex
 from stillframe._sources.files.rdf.splice.quads import is_blank
+from stillframe._sources.files.syntax.position_index import PositionIndex
 
 _MAX_FEATURES = 24
 _MAX_HOLDERS = 16

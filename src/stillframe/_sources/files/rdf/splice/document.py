@@ -17,6 +17,7 @@ from urllib.parse import quote
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.rdf.parsing import QuadSpeller
 from stillframe._sources.files.rdf.splice.earlier_documents import EarlierDocuments
+from stillframe._sources.files.rdf.splice.iri_index import IriIndex
 from stillframe._sources.files.rdf.splice.layout import LineLayout, indent_at, reindented
 from stillframe._sources.files.rdf.splice.parts import (
     LazyParts,
@@ -25,11 +26,11 @@ from stillframe._sources.files.rdf.splice.parts import (
     PartKind,
     TextPart,
 )
-from stillframe._sources.files.rdf.splice.position_index import IriIndex, PositionIndex
 from stillframe._sources.files.rdf.splice.quads import Quad, iri_of, is_iri
 from stillframe._sources.files.rdf.syntaxes import TURTLE, Syntax, oxigraph
 from stillframe._sources.files.rdf.terms import is_absolute_iri, spell_iri
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
+from stillframe._sources.files.syntax.position_index import PositionIndex
 from stillframe._sources.files.syntax.source_text import SourceText
 
 _serial_numbers = count()

@@ -18,13 +18,13 @@ from stillframe._sources.files.rdf.splice.parts import (
     TextPart,
     gap_span,
 )
-from stillframe._sources.files.rdf.splice.position_index import occurrences
 from stillframe._sources.files.rdf.splice.turtle_parser import StatementParser, TurtleScope
 from stillframe._sources.files.rdf.splice.turtle_prefixes import TurtlePrefixes
 from stillframe._sources.files.rdf.splice.turtle_rows import earlier_layout
 from stillframe._sources.files.rdf.splice.turtle_writer import TurtleWriter
 from stillframe._sources.files.rdf.syntaxes import N_QUADS, N_TRIPLES, Syntax
 from stillframe._sources.files.splicing import TextEdit
+from stillframe._sources.files.syntax.position_index import occurrences
 from stillframe._sources.files.syntax.source_text import SourceText
 
 # How many blocks are looked at for an example of the file's style.

@@ -1,24 +1,21 @@
-"""What node-link and Cytoscape files share: flags, graph attributes and the keys of links."""
+"""What the splicers of node-link and Cytoscape files share: flags, attributes and links' keys."""
 
 import copy
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import count
 from typing import Any, Self
 
-from stillframe._records.keys import RELATIONSHIPS, key_of
+from stillframe._diff.walk import ABSENT
+from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import Fields, Record, RecordChange
 from stillframe._sources.files.attributes import GRAPH_ATTRIBUTES, record_properties
-from stillframe._sources.files.in_place.finding import ids_of
-from stillframe._sources.files.in_place.json_files import (
-    REMOVED,
-    JsonList,
-    JsonPlans,
-    JsonRecordFile,
-)
+from stillframe._sources.files.in_place.fresh_ids import free_number
+from stillframe._sources.files.in_place.json_files import JsonList, JsonPlans, JsonRecordFile
 from stillframe._sources.files.in_place.planning import Rewrite, flips_direction
+from stillframe._sources.files.in_place.record_lists import ids_of
 from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.networkx_json import FLAGS, pair_of
 from stillframe._sources.files.splicing import SpliceRequest
 from stillframe._sources.files.syntax.json_spans import JsonSpan
 
@@ -33,7 +30,7 @@ class FlaggedJsonFile(JsonRecordFile):
         super().__init__(source, request)
         self.flags: dict[str, bool] = {}
         self._flag_edits: Fields = {}
-        self._used_keys: dict[tuple[str, ...], set[Any]] = defaultdict(set)
+        self._used_keys: dict[str, set[Any]] = defaultdict(set)
 
     @abstractmethod
     def key_of_link(self, record: Record) -> Any:
@@ -44,7 +41,7 @@ class FlaggedJsonFile(JsonRecordFile):
         return self.flags.get("multigraph", False)
 
     def read_flags(self) -> None:
-        for name in ("directed", "multigraph"):
+        for name in FLAGS:
             if self.root and (flag := self.root.get(name)):
                 self.flags[name] = bool(flag.value)
 
@@ -65,7 +62,7 @@ class FlaggedJsonFile(JsonRecordFile):
         is_stated = then is None or "directed" in then.flags or directed
         wanted = copy.copy(self)
         wanted.flags = self.flags | {"directed": not directed}
-        wanted._flag_edits = {"directed": not directed if is_stated else REMOVED}
+        wanted._flag_edits = {"directed": not directed if is_stated else ABSENT}
         return wanted
 
     def root_members(self, changes: Sequence[RecordChange], earlier: JsonSpan | None) -> Fields:
@@ -83,18 +80,18 @@ class FlaggedJsonFile(JsonRecordFile):
         """Give a new link of a multigraph its own key, or another if a parallel link has that."""
         has_counter = type(fields.get("key")) is int
         if self.is_multigraph and (has_counter or not (rewrite.earlier or "key" in fields)):
-            used = self._used_keys[self._pair_of(rewrite.new)]
+            used = self._used_keys[pair_of(rewrite.new.value)]
             if type(key) is not int:
                 key = fields.get("key", 0)
             if key in used:
-                key = next(number for number in count(len(used - {None})) if number not in used)
+                key = free_number(used - {None}, int)
             used.add(key)
             fields["key"] = key
 
     def _graph_value(self, properties: Fields, earlier: JsonSpan | None) -> Any:
         then = earlier and earlier.get(self.graph_member)
         if earlier and not then and not properties:
-            return REMOVED
+            return ABSENT
 
         # networkx may write the attributes as a list of pairs.
         model = (self.root and self.root.get(self.graph_member)) or then
@@ -103,12 +100,9 @@ class FlaggedJsonFile(JsonRecordFile):
 
     def _note_used_keys(self, plans: JsonPlans) -> None:
         for home, plan in plans.items():
-            new = [rewrite.new for rewrites in plan.inserted.values() for rewrite in rewrites]
+            new = [rewrite.new for rewrite in plan.insertions()]
             ends = [ids_of(record) for record in new if record.collection == RELATIONSHIPS]
             for index in home.mentioning(ends):
                 record = home.record(index)
                 if record and record.collection == RELATIONSHIPS and index not in plan.removed:
-                    self._used_keys[self._pair_of(record)].add(self.key_of_link(record))
-
-    def _pair_of(self, link: Record) -> tuple[str, ...]:
-        return tuple(map(key_of, ids_of(link)))
+                    self._used_keys[pair_of(record.value)].add(self.key_of_link(record))

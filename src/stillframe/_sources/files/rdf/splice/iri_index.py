@@ -1,31 +1,11 @@
-"""Compact indexes of where names are in a text."""
+"""Finding where a text may name an IRI, without resolving any name."""
 
 import re
-from array import array
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
-from stillframe._sources.files.syntax.source_text import Buffer
-
-_POSITION_BITS = 38
-_HASH_MASK = (1 << (63 - _POSITION_BITS)) - 1
+from stillframe._sources.files.syntax.position_index import PositionIndex
 
 _find_escape = re.compile(rb"\\|&#").search
-
-
-class PositionIndex:
-    """Where each of many byte strings is, in 8 bytes each. A look-up may give false hits too."""
-
-    def __init__(self, entries: Iterable[tuple[bytes, int]]) -> None:
-        packed = [(hash(key) & _HASH_MASK) << _POSITION_BITS | at for key, at in entries]
-        packed.sort()
-        self._entries = array("q", packed)
-
-    def positions(self, key: bytes) -> list[int]:
-        low = (hash(key) & _HASH_MASK) << _POSITION_BITS
-        first = bisect_left(self._entries, low)
-        last = bisect_left(self._entries, low + (1 << _POSITION_BITS), first)
-        return [entry - low for entry in self._entries[first:last]]
 
 
 class IriIndex:
@@ -54,10 +34,3 @@ class IriIndex:
 
 def _ending(name: bytes) -> bytes:
     return name.rpartition(b":")[2].rpartition(b";")[2]
-
-
-def occurrences(data: Buffer, text: bytes) -> Iterator[int]:
-    position = data.find(text, 0)
-    while position >= 0:
-        yield position
-        position = data.find(text, position + len(text))
