@@ -92,8 +92,8 @@ def test_xml_edits_keep_comments_and_follow_indentation():
     root = XmlSpan.root(XML)
     empty = root.children[1]
     edits = [
-        *root.edits(removed=[0], inserted={3: [NewItem(b"<z/>")]}),
-        *empty.edits(inserted={0: [NewItem(b"<d/>")]}),
+        *root.siblings.edits(removed=[0], inserted={3: [NewItem(b"<z/>")]}),
+        empty.set_content(b"\n    <d/>\n  "),
         empty.set_attribute("k", b'"'),
         root.remove_attribute("b"),
         root.set_attribute("a", b"'"),

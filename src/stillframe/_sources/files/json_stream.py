@@ -7,7 +7,7 @@ Python programs write, and could not say on which line a fault is.
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
@@ -38,7 +38,8 @@ class _Fault(Exception):
     """Invalid JSON. The arguments are the cause and its position in the buffer."""
 
 
-def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return an object's fields. As the JSON parser's hook, this refuses a repeated name."""
     fields = dict(pairs)
     if len(fields) < len(pairs):
         repeated = next(name for name, _ in pairs if fields.pop(name, pairs) is pairs)
@@ -46,7 +47,7 @@ def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-_DECODER: Any = json.JSONDecoder(object_pairs_hook=_unique_fields)
+_DECODER: Any = json.JSONDecoder(object_pairs_hook=unique_fields)
 _decode, _scan = _DECODER.raw_decode, _DECODER.scan_once
 
 
@@ -145,8 +146,11 @@ class JsonStream:
                 raise self.error(f"a record must be an object, and {line!r:.40} is not")
             yield line
 
-    def names(self) -> Iterator[str]:
-        """Yield each name in the object that comes next. The caller must then read its value."""
+    def names(self, seen: Container[str] = ()) -> Iterator[str]:
+        """Yield each name in the object that comes next. The caller must then read its value.
+
+        The caller may add names to `seen`, and it is an error if one of those comes again.
+        """
         self._expect("{")
         is_closed = self.peek() == "}" and self._expect("}") == "}"
         while not is_closed:
@@ -154,6 +158,8 @@ class JsonStream:
                 self._expect('"')
             name = self.value()
             self._expect(":")
+            if name in seen:
+                raise self.error(f"the field {name!r:.80} is given twice in one object")
             yield name
             is_closed = self._expect(",}") == "}"
 

@@ -10,6 +10,7 @@ from uuid import UUID
 from stillframe._operations.query.loading.names import Names
 from stillframe._operations.query.loading.values import INT64, json_text, plain
 from stillframe._records.record import Fields
+from stillframe._sources.files.tables.rows import quoted
 from stillframe._values.types import Vector
 
 KEY = "_key"
@@ -74,10 +75,6 @@ class Columns:
         return [_cell(row.get(name), type) for name, type in self.types.items()]
 
 
-def quoted_cell(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
-
-
 def _kind(value: Any) -> str | None:
     kind = type(value)
     if kind in _SIMPLE_KINDS:
@@ -104,7 +101,7 @@ def _cell(value: Any, column_type: str) -> str:
         return NULL_TEXT if column_type.startswith("STRING") else ""
     kind = type(value)
     if kind is str:
-        return quoted_cell(value)
+        return quoted(value)
     if column_type == "TIMESTAMP_TZ":
         value = value.astimezone(UTC)
     if kind not in (int, float, bool, list, dict):
@@ -113,7 +110,7 @@ def _cell(value: Any, column_type: str) -> str:
     if column_type in ("INT64", "DOUBLE", "BOOL"):
         return repr(value)
     if column_type == "STRING[]":
-        return quoted_cell("".join(ITEM_MARK + item for item in value))
+        return quoted("".join(ITEM_MARK + item for item in value))
     if column_type.endswith("[]"):
-        return quoted_cell(repr(value))
-    return quoted_cell(value if type(value) is str else json_text(value))
+        return quoted(repr(value))
+    return quoted(value if type(value) is str else json_text(value))

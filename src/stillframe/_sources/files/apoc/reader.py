@@ -82,10 +82,7 @@ class ApocRecordMaker:
 
     def document(self, stream: JsonStream) -> Iterator[Record]:
         others: Fields = {}
-        for name in stream.names():
-            if name in others:
-                raise stream.error(f"the field {name!r:.80} is given twice")
-
+        for name in stream.names(others):
             if name not in ("nodes", "rels"):
                 others[name] = stream.value()
             elif stream.peek() == "{":

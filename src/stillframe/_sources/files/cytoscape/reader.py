@@ -76,9 +76,7 @@ def _elements(stream: JsonStream, others: Fields, layout: Fields) -> Iterator[tu
         shape = BARE_LIST
         yield from _listed(stream, None)
     else:
-        for name in stream.names():
-            if name in others:
-                raise stream.error(f"the field {name!r:.80} is given twice")
+        for name in stream.names(others):
             if name in GROUPS and shape in (None, BARE_GROUPS):
                 shape = BARE_GROUPS
                 yield from _listed(stream, name)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from stillframe._merge.rules import MergeRules
 from stillframe._sources.files.edge_list.lines import (
     COMMENT_MARKS,
     Heading,
@@ -10,11 +11,11 @@ from stillframe._sources.files.edge_list.lines import (
     lines_of_head,
     split,
 )
-from stillframe._sources.files.edge_list.merge_rules import RULES
 from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import head_text
 from stillframe._sources.files.tables.headerless import TRIPLE, are_connected
 from stillframe._sources.files.tables.table_start import SUFFIXES as TABLE_SUFFIXES
+from stillframe._sources.files.text_input import ENCODING_OPTION
 
 _SUFFIXES = (".edgelist", ".edges", ".weighted_edgelist")
 _TEXT_SUFFIXES = (".txt", "")
@@ -82,7 +83,7 @@ def _was_misread(files: Sequence[InputFile], options: Mapping[str, str]) -> bool
 FORMAT = FileFormat(
     name="edge-list",
     recognises=_recognises,
-    merge_rules=RULES,
+    merge_rules=MergeRules(implies_entities=lambda extras: True),
     read=on_use(f"{__name__}.reader", "read"),
     write=on_use(f"{__name__}.writer", "write"),
     splice=on_use(f"{__name__}.splicer", "splice"),
@@ -93,6 +94,6 @@ FORMAT = FileFormat(
         "columns": "The names of the columns, with commas, among them `source` and `target`.",
         "directed": "`true` or `false`, whatever the comments say.",
         "hashtags": "`true` if a line such as `#python java` is an edge, and no comment.",
-        "encoding": "The encoding, such as cp1252, of a file that is not Unicode.",
+        **ENCODING_OPTION,
     },
 )

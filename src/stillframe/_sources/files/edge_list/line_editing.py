@@ -10,7 +10,6 @@ from typing import Any
 from stillframe._merge.values import same
 from stillframe._records.record import Fields
 from stillframe._sources.files.edge_list import lines
-from stillframe._sources.files.edge_list.writer import spelled_word
 from stillframe._sources.files.splicing import TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem, Siblings
 from stillframe._sources.files.syntax.source_text import edited
@@ -46,10 +45,6 @@ class WrittenLine:
         gaps = [*gaps, *[gaps[-1] if gaps else separator] * len(words)]
         text = "".join(word + gap for word, gap in zip(words[:-1], gaps, strict=False)) + words[-1]
         return text + self.comment
-
-
-def word_for(value: Any, separator: str) -> str:
-    return spelled_word(str(value), separator)
 
 
 def attributes_text(wanted: Fields, present: str, earlier: str) -> str:

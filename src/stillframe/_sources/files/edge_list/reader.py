@@ -11,12 +11,10 @@ from stillframe._sources.files.edge_list import lines
 from stillframe._sources.files.implied_entities import edges_then_entities
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import head_text
+from stillframe._sources.files.options import boolean_option
 from stillframe._sources.files.salvage import Omissions
 from stillframe._sources.files.tables import headerless
-from stillframe._sources.files.tables.table_start import (
-    boolean_option,
-    stripped_lines,
-)
+from stillframe._sources.files.text_input import stripped_lines
 from stillframe._sources.stored_hints import READ_HASHTAGS
 
 CONVENTION = Convention()

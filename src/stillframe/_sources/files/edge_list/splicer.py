@@ -11,8 +11,9 @@ from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, attributes_like
 from stillframe._sources.files.edge_list import lines
-from stillframe._sources.files.edge_list.line_editing import WrittenLine, attributes_text, word_for
+from stillframe._sources.files.edge_list.line_editing import WrittenLine, attributes_text
 from stillframe._sources.files.edge_list.reader import CONVENTION, EdgeListReader
+from stillframe._sources.files.edge_list.writer import spelled_word
 from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.planning import (
     ListPlan,
@@ -33,7 +34,7 @@ from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, Text
 from stillframe._sources.files.syntax.delimited import STRIPPED_LINE, matching_lines
 from stillframe._sources.files.syntax.siblings import NewItem, Siblings
 from stillframe._sources.files.syntax.source_text import SourceText, as_one_edit, in_order
-from stillframe._sources.files.tables.table_start import encoding_of
+from stillframe._sources.files.text_input import encoding_of
 
 _EDGE_LINE = rb"(?:\A|(?<=[\r\n])|(?<=\A\xef\xbb\xbf))[ \t]*+(?!%b)(%b)"
 _COMMENT, _COMMENT_BUT_NO_HASHTAG = rb"[#%]", rb"[#%](?![^\s#%!])"
@@ -231,7 +232,7 @@ class _LineEditor:
     def _words(self, fields: Fields, rewrite: Rewrite[_EdgeLines]) -> dict[str, str]:
         """Return each value as a word: the present one, else the earlier one, else a new one."""
         values = _flat(fields)
-        words = {name: word_for(value, self._separator) for name, value in values.items()}
+        words = {name: spelled_word(str(value), self._separator) for name, value in values.items()}
         for item in filter(None, (rewrite.earlier, rewrite.present)):
             own = _flat(item.home.fields(item.index))
             for name, word in item.home.words(item.index).items():

@@ -14,9 +14,9 @@ from stillframe._records.field_lookup import FieldPath
 from stillframe._records.record import Fields
 from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import head_text
+from stillframe._sources.files.text_input import ENCODING_OPTION
 
 _CERTAIN = 3
-_ENCODING = {"encoding": "The encoding, such as cp1252, of a file that is not Unicode."}
 
 _GEXF = r"(?>\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>)*+<(?:[\w.-]+:)?gexf[\s>/]"
 _GML = r'(?>\s+|#[^\r\n]*|(?!graph\b)\w+[ \t]+(?:"[^"]*"|[-+.\d]+))*+graph\s*\['
@@ -57,7 +57,7 @@ def _format(name: str, start: str, *suffixes: str) -> FileFormat:
         splice=on_use(f"{__name__}.{name}", "splice"),
         merge_rules=_GEXF_RULES if name == "gexf" else _RULES,
         suffixes=suffixes,
-        options={} if name == "gexf" else _ENCODING,
+        options={} if name == "gexf" else ENCODING_OPTION,
     )
 
 

@@ -1,6 +1,5 @@
 """GEXF 1.1 to 1.3, as written by Gephi, networkx and graphology. It is read as a stream."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from stillframe._sources.files.attributes import (
 )
 from stillframe._sources.files.graph_languages.gexf_declarations import DECLARATIONS
 from stillframe._sources.files.graph_languages.scanning import add_value, number_or_text
-from stillframe._sources.files.graphml.markup import PARSER_OPTIONS
+from stillframe._sources.files.graphml.markup import PARSER_OPTIONS, malformed
 from stillframe._sources.files.in_place.piece_splicer import splice_pieces
 from stillframe._sources.files.in_place.pieces import (
     NODE,
@@ -70,9 +69,7 @@ class _GexfReader:
                 for _, element in events:
                     yield from self._element(element)
         except etree.XMLSyntaxError as error:
-            cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.DOTALL)
-            message = f"not well-formed XML: {cause.strip().rstrip('.')}"
-            raise self._file.error(message, line=error.lineno or None) from None
+            raise malformed(self._file, error) from None
 
         self.root = root = events.root
         if _name(root) != "gexf":

@@ -12,7 +12,7 @@ from stillframe._sources.files.in_place.pieces import Piece, TextEntry, with_rol
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.splicing import SpliceRequest
 from stillframe._sources.files.syntax.source_text import Buffer, SourceText
-from stillframe._sources.files.tables.table_start import encoding_of, open_text, wrong_encoding
+from stillframe._sources.files.text_input import encoding_of, open_text, wrong_encoding
 
 _is_integer = re.compile(r"[-+]?\d{1,100}", re.ASCII).fullmatch
 _is_real = re.compile(r"[-+]?(?:(?>\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|INF|NAN)", re.ASCII).fullmatch

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from stillframe._merge.rules import MergeRules
 from stillframe._records.record import Record
-from stillframe._sources.files.graphml.merge_rules import RULES
 from stillframe._sources.files.interface import (
     Content,
     FileFormat,
@@ -20,6 +20,10 @@ _has_graphml_root = re.compile(
     rb"<(?:[\w.-]+:)?graphml[\s>/]",
     re.DOTALL,
 ).match
+# LightRAG joins what it has learned from several chunks with this. Its graph file is GraphML,
+# whether it is named on its own or read with the rest of its folder.
+RULES = MergeRules(separator="<SEP>", has_typed_fields=True)
+
 splice_graphml = on_use(f"{__name__}.splicer", "splice")
 
 

@@ -15,13 +15,14 @@ from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files.attributes import AttributeReader
 from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.element_reader import ElementReader
-from stillframe._sources.files.graphml.markup import PARSER_OPTIONS, escape
+from stillframe._sources.files.graphml.markup import PARSER_OPTIONS
 from stillframe._sources.files.in_place.record_lists import Spellings, TextList
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.files.syntax.siblings import Siblings
 from stillframe._sources.files.syntax.source_text import SourceText
 from stillframe._sources.files.syntax.xml_spans import XmlSpan, xml_encoding
+from stillframe._sources.files.syntax.xml_text import escape
 
 TAGS = {ENTITIES: "node", RELATIONSHIPS: "edge", words.HYPEREDGES: "hyperedge"}
 ID, SOURCE, TARGET, DIRECTED = (words.ATTRIBUTE + name for name in words.EDGE_STRUCTURE)
@@ -31,7 +32,6 @@ _OWN_RECORDS = {"graphml": ("key", "graph"), "graph": tuple(TAGS.values())}
 _SAMPLE_ITEMS = 20
 
 _match_local_name = re.compile(rb"<(?:[^\s<>/:]+:)?([^\s<>/]+)").match
-_without_declaration = re.compile(rb"\A<\?xml\s.*?\?>", re.DOTALL).sub
 
 
 class DeclaredKey(NamedTuple):
@@ -58,11 +58,10 @@ class GraphmlDocument:
             if name.partition(":")[0] == "xmlns"
         }
 
-        prolog = _without_declaration(b"", self.text.data[self.text.start : root.start])
         declarations = b"".join(
             b' %b="%b"' % (it.encode(), uri) for it, uri in self.namespaces.items()
         )
-        self._opening = b"%b<%b%b>" % (prolog, root.name.encode(), declarations)
+        self._opening = b"%b<%b%b>" % (root.prolog, root.name.encode(), declarations)
         self._closing = b"</%b>" % root.name.encode()
         self._parser = etree.XMLParser(**PARSER_OPTIONS)
 
@@ -119,7 +118,7 @@ class GraphmlDocument:
         """The first and the last children of the first graph."""
         indexes = range(len(self.lists[0]) if self.lists else 0)
         ends = {*indexes[:_SAMPLE_ITEMS], *indexes[-_SAMPLE_ITEMS:]}
-        return [self.lists[0].span(index) for index in sorted(ends)]
+        return [self.lists[0].graph.child(index) for index in sorted(ends)]
 
     @cached_property
     def _keys_by_id(self) -> dict[str, list[DeclaredKey]]:
@@ -161,10 +160,6 @@ class ParsedElement:
             graph = next(child for child in span.children if child.local_name == "graph")
             moved.nested = self.nested.moved_to(graph)
         return moved
-
-    def child(self, index: int) -> XmlSpan:
-        siblings = self.span.siblings
-        return XmlSpan(siblings.data, siblings.starts[index], siblings.ends[index])
 
     @cached_property
     def children(self) -> dict[str, list[int]]:
@@ -238,7 +233,7 @@ class ElementList(TextList):
             if index < 0 or found >= siblings.ends[index]:
                 continue
 
-            node = self.span(index)
+            node = self.graph.child(index)
             graph = next((child for child in node.children if child.name == self.graph.name), None)
             if graph and node.local_name == "node":
                 id = self.document.parse(node.start_tag[:-1] + b"/>").get("id")
@@ -249,11 +244,8 @@ class ElementList(TextList):
     def list_items(self) -> Siblings:
         return self.graph.siblings
 
-    def span(self, index: int) -> XmlSpan:
-        return XmlSpan(self.siblings.data, self.siblings.starts[index], self.siblings.ends[index])
-
     def element(self, index: int) -> ParsedElement:
-        return ParsedElement(self.document, self.span(index))
+        return ParsedElement(self.document, self.graph.child(index))
 
     def record(self, index: int) -> Record | None:
         try:
@@ -279,7 +271,7 @@ class ElementList(TextList):
             return Record(words.HYPEREDGES, key, {"properties": fields}, id)
 
         source, target = fields.pop(SOURCE, None), fields.pop(TARGET, None)
-        stated = words.DIRECTIONS.get(fields.pop(DIRECTED, str(directed)).strip().lower())
+        stated = words.BOOLEANS.get(fields.pop(DIRECTED, str(directed)).strip().lower())
         if tag != "edge" or source is None or target is None or stated is None:
             return None
         if not stated and key_of(target) < key_of(source):

@@ -9,12 +9,12 @@ from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.document import GraphmlDocument, ParsedElement
 from stillframe._sources.files.graphml.element_writer import ElementWriter
 from stillframe._sources.files.graphml.key_editing import KeyChooser
-from stillframe._sources.files.graphml.markup import quote
 from stillframe._sources.files.in_place.respelling import differing_names
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.siblings import BLANKS, NewItem
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._sources.files.syntax.xml_spans import XmlSpan
+from stillframe._sources.files.syntax.xml_text import quote
 
 
 @dataclass
@@ -111,7 +111,7 @@ class ElementEditor:
     def inner_indentation(self, span: XmlSpan) -> bytes:
         """Return the line ending and blanks that go before a child of an element."""
         if len(span.siblings):
-            return XmlSpan(span.data, span.siblings.starts[-1]).indentation
+            return span.child(-1).indentation
         indent = self._document.indent
         return b"" if indent is None or not span.indentation else span.indentation + indent
 
@@ -140,7 +140,7 @@ class ElementEditor:
         items = list(self._new_children(element, name, wanted, source)) if name in wanted else []
         if len(present) == len(items):
             for index, item in zip(present, items, strict=True):
-                self._replace(element.child(index), XmlSpan(item.text, 0))
+                self._replace(element.span.child(index), XmlSpan(item.text, 0))
             return
 
         changes.removed.update(present)
@@ -155,7 +155,9 @@ class ElementEditor:
             is_like = self._document.is_formatted_like(source.document)
             indentation = self.inner_indentation(element.span)
             for index in source.children[name]:
-                text = self.copy(source.child(index), source.document, element.domain, indentation)
+                text = self.copy(
+                    source.span.child(index), source.document, element.domain, indentation
+                )
                 yield NewItem(text, source.span.siblings.gaps_around(index) if is_like else None)
             return
 
@@ -180,9 +182,8 @@ class ElementEditor:
         start_tag = span.start_tag
         if domain is not None and span.local_name == "data":
             id = (span.attribute_text("key") or b"").decode()
-            if (key := source.key(id, domain)) and (
-                now := self._keys.for_earlier(key, source, domain)
-            ) != id:
+            key = source.key(id, domain)
+            if key and (now := self._keys.for_earlier(key, source, domain)) != id:
                 edit = span.set_attribute("key", quote(now)[1:-1].encode())
                 start_tag = edited(span.data, [edit], span.start, span.content_start)
 
@@ -252,7 +253,11 @@ def _gap_for(element: ParsedElement, name: str, source: ParsedElement | None) ->
     names = {index: each for each, indexes in source.children.items() for index in indexes}
     for index in range(source.children[name][0] - 1, -1, -1):
         if index not in names:
-            return first if source.child(index).local_name == "key" else len(element.span.siblings)
+            return (
+                first
+                if source.span.child(index).local_name == "key"
+                else len(element.span.siblings)
+            )
         if names[index] in element.children:
             return element.children[names[index]][-1] + 1
     return 0

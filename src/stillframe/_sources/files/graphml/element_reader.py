@@ -16,12 +16,11 @@ from stillframe._values.tagged import from_tagged
 
 _Key = tuple[str, Callable[[str], Any]]
 
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "string": str,
     "long": int,
     "double": float,
-    "boolean": lambda text: _BOOLEANS[text.strip().lower()],
+    "boolean": lambda text: words.BOOLEANS[text.strip().lower()],
     "json": lambda text: from_tagged(json.loads(text)),
 }
 _NOT_OF_ITS_TYPE = (ValueError, KeyError, RecursionError)

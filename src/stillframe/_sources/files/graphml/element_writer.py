@@ -7,13 +7,8 @@ from typing import Any
 
 from stillframe._records.record import Fields
 from stillframe._sources.files.graphml import vocabulary as words
-from stillframe._sources.files.graphml.markup import (
-    escape,
-    find_illegal,
-    is_name,
-    parse_content,
-    quote,
-)
+from stillframe._sources.files.graphml.markup import is_name, parse_content
+from stillframe._sources.files.syntax.xml_text import escape, find_illegal, quote
 from stillframe._values.tagged import to_tagged
 
 _INT_RANGE = range(-(2**31), 2**31)

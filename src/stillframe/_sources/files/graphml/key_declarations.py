@@ -10,13 +10,13 @@ from stillframe._sources.files.graphml.document import (
 )
 from stillframe._sources.files.graphml.element_editing import ElementEditor
 from stillframe._sources.files.graphml.key_editing import KeyChooser, keys_out_of_use, same_key
-from stillframe._sources.files.graphml.markup import quote
 from stillframe._sources.files.in_place.respelling import differing_names
 from stillframe._sources.files.in_place.versions import EarlierVersions
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import edited, in_order
 from stillframe._sources.files.syntax.xml_spans import XmlSpan
+from stillframe._sources.files.syntax.xml_text import quote
 
 
 class KeyDeclarations:

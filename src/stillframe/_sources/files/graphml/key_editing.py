@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from stillframe._sources.files.graphml.document import DeclaredKey, GraphmlDocument
 from stillframe._sources.files.graphml.element_writer import ElementWriter
-from stillframe._sources.files.graphml.markup import escape, quote
 from stillframe._sources.files.in_place.fresh_ids import free_number
 from stillframe._sources.files.splicing import TextEdit
+from stillframe._sources.files.syntax.xml_text import escape, quote
 
 _KEY_USE = rb"""key\s*=\s*["'](%b)["']"""
 _find_used_ids = re.compile(_KEY_USE % rb"""[^"']*""").findall

@@ -1,9 +1,13 @@
-"""Parsing XML safely, escaping text, and normalising the markup inside a value."""
+"""Parsing XML safely with lxml, and normalising the markup inside a value."""
 
 import re
 from typing import Any
 
 from lxml import etree
+
+from stillframe._errors import SourceError
+from stillframe._sources.files.interface import InputFile
+from stillframe._sources.files.syntax.xml_text import escape
 
 # Entities of the document itself are expanded within libxml2's bound on amplification.
 # `huge_tree` admits text of more than 10 MB. Leave `collect_ids` on: without it, libxml2 reads
@@ -19,24 +23,13 @@ PARSER_OPTIONS: dict[str, Any] = {
 BLANKS = " \t\r\n"
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_needs_quoting = re.compile('[\x00-\x1f&<>"\ufffe\uffff]').search
-
-find_illegal = _ILLEGAL.search
 
 
-def escape(text: str) -> str:
-    return (
-        text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#13;")
-    )
-
-
-def quote(text: str) -> str:
-    """Return text as a quoted attribute value. Characters that XML forbids are replaced."""
-    if _needs_quoting(text):
-        text = escape(_ILLEGAL.sub("\ufffd", text)).replace('"', "&quot;")
-        text = text.replace("\n", "&#10;").replace("\t", "&#9;")
-    return f'"{text}"'
+def malformed(file: InputFile, error: Any) -> SourceError:
+    """Return the error for a file in which lxml found bad syntax."""
+    cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.DOTALL)
+    message = f"not well-formed XML: {cause.strip().rstrip('.')}"
+    return file.error(message, line=error.lineno or None)
 
 
 def canonical_content(element: Any) -> str:

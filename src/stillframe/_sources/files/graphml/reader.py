@@ -4,7 +4,6 @@ The parser is fed one chunk at a time. An element that has a following sibling i
 turned into records and removed from the tree. That is much faster than an event for each element.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +22,7 @@ from stillframe._sources.files.attributes import (
 )
 from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.element_reader import ElementReader
-from stillframe._sources.files.graphml.markup import PARSER_OPTIONS
+from stillframe._sources.files.graphml.markup import PARSER_OPTIONS, malformed
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.salvage import Omissions, stop_at
 
@@ -88,12 +87,8 @@ class GraphmlReader:
 
     def _drain_before(self, error: Any, parser: Any) -> Iterator[Record]:
         """Yield the complete records before a syntax error, and drop the element that it cut."""
-        cause = re.sub(r", line \d+, column \d+.*", "", error.msg or "", flags=re.DOTALL)
-        damage = self._file.error(
-            f"not well-formed XML: {cause.strip().rstrip('.')}", line=error.lineno or None
-        )
         yield from self._drain_parsed(parser)
-        stop_at(damage, self._reading, has_records=self._has_records)
+        stop_at(malformed(self._file, error), self._reading, has_records=self._has_records)
 
         parent = self._graph.element if self._graph else self._root
         # Text after an element shows that its end was seen.
@@ -232,7 +227,7 @@ class GraphmlReader:
         id, directed = given.pop("id", None), graph.directed
         fields = self._elements.fields(element, "edge", graph.depth)
         if given:
-            directed = self._direction(element, "directed", words.DIRECTIONS, directed)
+            directed = self._direction(element, "directed", words.BOOLEANS, directed)
             extra = self._elements.xml_attributes(element, words.EDGE_STRUCTURE)
             # The record has its ends in key order, and each port stays with its end.
             if not directed and key_of(target) < key_of(source):

@@ -30,7 +30,7 @@ JSON_MARK = "stillframe.type"
 KEY_STRUCTURE = ("id", "for", "attr.name", "attr.type", JSON_MARK)
 EDGE_STRUCTURE = ("id", "source", "target", "directed")
 
-DIRECTIONS = {"true": True, "1": True, "false": False, "0": False}
+BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 MAX_ELEMENT_NESTING = 64
 

@@ -18,8 +18,8 @@ from stillframe._sources.files.attributes import (
 )
 from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.element_writer import ElementWriter
-from stillframe._sources.files.graphml.markup import quote
 from stillframe._sources.files.interface import Content
+from stillframe._sources.files.syntax.xml_text import quote
 from stillframe._sources.files.text_output import to_json
 
 # networkx numbers an edge that has no id, so those come after the edges that have one.

@@ -13,6 +13,7 @@ from stillframe._sources.files.salvage import Omissions
 from stillframe._sources.files.tables import table_start
 from stillframe._sources.files.tables.reader import fitted
 from stillframe._sources.files.tables.rows import Dialect, RowError, RowJoiner, RowSplitter
+from stillframe._sources.files.text_input import open_text
 
 _INDEX = "__index_level_0__"
 
@@ -48,7 +49,7 @@ class CsvTable:
             return
         file, dialect, above = self._file, self.start.dialect, self.start.line_count
         omissions = Omissions(self._reading, "Rows")
-        with table_start.open_text(file, dialect.encoding) as text:
+        with open_text(file, dialect.encoding) as text:
             lines = iter(partial(text.readline, MAX_RECORD_BYTES + 1), "")
             splitter = RowSplitter(islice(lines, above, None), dialect, lines_before=above)
             while True:

@@ -12,8 +12,9 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from stillframe._diff.walk import ABSENT
 from stillframe._records.keys import RELATIONSHIPS, key_of
-from stillframe._records.record import ENTITIES, Fields, Record
+from stillframe._records.record import ENTITIES, Fields
 from stillframe._sources.files.interface import Reading
 from stillframe._sources.files.json_graph import vocabulary as words
 from stillframe._sources.files.json_graph.items import (
@@ -35,7 +36,6 @@ _SAMPLED_ITEMS = 20
 _DIGEST_DIGITS = 12
 _MAX_TITLE_CHARACTERS = 200
 _PLAIN_SOURCES = ("source", "subject", "head", "from")
-_ABSENT: Any = object()
 
 
 @dataclass
@@ -78,7 +78,7 @@ class GraphDocument:
         self._names = names
         self._reading = reading
         rest = self._search(value, (), depth)
-        self.remainder: Fields = {} if rest is _ABSENT else rest
+        self.remainder: Fields = {} if rest is ABSENT else rest
 
     def all_lists(self) -> Iterator[ItemList]:
         yield from self.lists
@@ -111,14 +111,14 @@ class GraphDocument:
                 rest[name] = self._search(value, (*steps, name), depth + 1)
             elif type(value) is list:
                 rest[name] = self._search_array(value, (*steps, name), depth + 1)
-        rest = {name: value for name, value in rest.items() if value is not _ABSENT}
-        return rest if rest or not holder else _ABSENT
+        rest = {name: value for name, value in rest.items() if value is not ABSENT}
+        return rest if rest or not holder else ABSENT
 
     def _search_array(self, array: list[Any], steps: Steps, depth: int) -> Any:
         found = ItemList(steps, RELATIONSHIPS, array, self._edge_parser({}))
         if any(map(is_triple, found.sample())):
             self.lists.append(found)
-            return _ABSENT
+            return ABSENT
 
         rest = []
         for index, item in enumerate(array):
@@ -126,7 +126,7 @@ class GraphDocument:
                 self.parts.append((steps, index, part))
             else:
                 rest.append(item)
-        return rest if rest or not array else _ABSENT
+        return rest if rest or not array else ABSENT
 
     def _edge_parser(self, holder: Fields) -> Callable[[Any, str | None], Parsed | None]:
         options = holder.get("options")
@@ -232,11 +232,6 @@ def is_triple(parsed: Parsed) -> bool:
         or source.startswith(("subj", "head"))
         or source + kind in ("sp", "hr")
     )
-
-
-def remainder_record(collection: str, key: str, remainder: Fields) -> Iterator[Record]:
-    if remainder:
-        yield Record(collection, key, {"properties": remainder})
 
 
 def has_triplet_index(holder: Mapping[str, Any]) -> bool:

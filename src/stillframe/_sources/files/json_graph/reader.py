@@ -7,7 +7,10 @@ from typing import Any
 
 from stillframe._records.keys import RELATIONSHIPS, id_of
 from stillframe._records.record import ENTITIES, Record, entity_record
-from stillframe._sources.files.attributes import DOCUMENT_ATTRIBUTES, GRAPH
+from stillframe._sources.files.attributes import (
+    DOCUMENT_ATTRIBUTES,
+    graph_record,
+)
 from stillframe._sources.files.implied_entities import DistinctEnds
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_graph.document import (
@@ -15,7 +18,6 @@ from stillframe._sources.files.json_graph.document import (
     GraphDocument,
     ItemList,
     document_in,
-    remainder_record,
     sequence_of,
 )
 from stillframe._sources.files.json_graph.vocabulary import EDGES_ONLY, Vocabulary
@@ -58,9 +60,7 @@ def top_values(file: InputFile, reading: Reading) -> Iterator[tuple[Any, bool]]:
 def _large_object(stream: JsonStream) -> dict[str, Any]:
     """Read an object's arrays item by item, so that the limit on a record applies to each."""
     members = {}
-    for name in stream.names():
-        if name in members:
-            raise stream.error(f"the field {name!r:.80} is given twice")
+    for name in stream.names(members):
         members[name] = list(stream.items()) if stream.peek() == "[" else stream.value()
     return members
 
@@ -110,10 +110,10 @@ class _JsonGraphReader:
 
         for _, _, part in document.parts:
             yield from self._document(part, is_part=True)
-        if is_part:
-            yield from remainder_record(DOCUMENTS, document.key, document.remainder)
-        else:
-            yield from remainder_record(GRAPH, DOCUMENT_ATTRIBUTES, document.remainder)
+        if is_part and document.remainder:
+            yield Record(DOCUMENTS, document.key, {"properties": document.remainder})
+        elif not is_part:
+            yield from graph_record(DOCUMENT_ATTRIBUTES, document.remainder)
 
     def _record(self, found: ItemList, place: Any, item: Any) -> Record:
         record, roles, _ = found.read(place, item, self._reading)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from stillframe._records.record import Record
-from stillframe._sources.files.graphml.merge_rules import RULES
+from stillframe._sources.files.graphml import RULES
 from stillframe._sources.files.interface import (
     ADDITIONS_NOTE,
     FileFormat,

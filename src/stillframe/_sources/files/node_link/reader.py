@@ -99,9 +99,7 @@ class _NodeLinkReader:
         others: Fields = {}
 
         with open_json(self._file) as stream:
-            for name in stream.names():
-                if name in seen:
-                    raise stream.error(f"the field {name!r:.80} is given twice")
+            for name in stream.names(seen):
                 seen.add(name)
 
                 if name == "nodes":

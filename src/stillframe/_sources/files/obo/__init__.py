@@ -5,6 +5,7 @@ import re
 from stillframe._merge.rules import MergeRules
 from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import head_text
+from stillframe._sources.files.text_input import ENCODING_OPTION
 
 _starts_as_obo = re.compile(r"(?:\s|![^\n]*+)*+(?:format-version: *1\.\d|\[Term\]\s+id:)").match
 # The tags that a stanza or the header usually has several of.
@@ -27,5 +28,5 @@ FORMAT = FileFormat(
     merge_rules=MergeRules(sets=(), unrepeated=_REPEATED_TAGS),
     suffixes=(".obo",),
     is_often_a_copy=True,
-    options={"encoding": "The encoding, such as cp1252, of a file that is not Unicode."},
+    options=ENCODING_OPTION,
 )

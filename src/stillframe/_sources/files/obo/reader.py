@@ -6,7 +6,7 @@ from stillframe._records.record import Record
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.obo.stanzas import Stanza, StanzaError
 from stillframe._sources.files.salvage import Omissions
-from stillframe._sources.files.tables.table_start import stripped_lines
+from stillframe._sources.files.text_input import stripped_lines
 
 _HINT = "`salvage=True` leaves such stanzas out."
 

@@ -22,7 +22,7 @@ from stillframe._sources.files.splicing import CannotSplice, SpliceRequest, Text
 from stillframe._sources.files.syntax.delimited import STRIPPED_LINE
 from stillframe._sources.files.syntax.siblings import Gaps, NewItem, Siblings
 from stillframe._sources.files.syntax.source_text import SourceText, newline_of
-from stillframe._sources.files.tables.table_start import encoding_of
+from stillframe._sources.files.text_input import encoding_of
 
 _lines_in = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+").findall
 

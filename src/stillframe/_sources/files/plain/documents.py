@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from stillframe._limits import MAX_NESTING
+from stillframe._sources.files.json_stream import unique_fields
 
 JSON, JSON_LINES, YAML, TOML = SYNTAXES = ("json", "jsonl", "yaml", "toml")
 BYTE_ORDER_MARK = "\ufeff"
@@ -47,11 +48,4 @@ def parse(syntax: str, text: str) -> Any:
     return document
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        raise ValueError("a name is repeated")
-    return fields
-
-
-_from_json = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
+_from_json = json.JSONDecoder(object_pairs_hook=unique_fields).decode

@@ -135,10 +135,8 @@ def _copy_json(file: InputFile, copy: IO[bytes]) -> None:
 
 def _check_top_object(stream: JsonStream) -> None:
     """Check the object that comes next. The nodes of its `@graph` are read one at a time."""
-    seen = set()
-    for name in stream.names():
-        if name in seen:
-            raise stream.error(f"the field {name!r:.80} is given twice in one object")
+    seen: set[str] = set()
+    for name in stream.names(seen):
         seen.add(name)
 
         is_graph = name == "@graph" and stream.peek() == "["

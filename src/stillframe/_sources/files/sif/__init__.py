@@ -3,6 +3,7 @@
 from stillframe._merge.rules import MergeRules
 from stillframe._sources.files.interface import FileFormat, InputFile, on_use
 from stillframe._sources.files.json_stream import head_text
+from stillframe._sources.files.text_input import ENCODING_OPTION
 
 
 def _recognises(file: InputFile) -> int:
@@ -18,5 +19,5 @@ FORMAT = FileFormat(
     merge_rules=MergeRules(implies_entities=lambda extras: True),
     suffixes=(".sif",),
     is_often_a_copy=True,
-    options={"encoding": "The encoding, such as cp1252, of a file that is not Unicode."},
+    options=ENCODING_OPTION,
 )

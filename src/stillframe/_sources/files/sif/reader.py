@@ -9,7 +9,7 @@ from stillframe._records.record import ENTITIES, Record, entity_record, relation
 from stillframe._sources.files.implied_entities import DistinctEnds
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.salvage import Omissions
-from stillframe._sources.files.tables.table_start import stripped_lines
+from stillframe._sources.files.text_input import stripped_lines
 
 _SPACED_WORD = re.compile(r"\S+")
 _TABBED_WORD = re.compile(r"[^\t ](?:[^\t]*[^\t ])?")

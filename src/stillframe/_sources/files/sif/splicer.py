@@ -13,7 +13,7 @@ from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._sources.files.syntax.delimited import STRIPPED_LINE, matching_lines
 from stillframe._sources.files.syntax.siblings import NewItem
 from stillframe._sources.files.syntax.source_text import SourceText
-from stillframe._sources.files.tables.table_start import encoding_of
+from stillframe._sources.files.text_input import encoding_of
 
 # A line's source and type come before its targets.
 _LEADING_WORDS = 2

@@ -20,22 +20,22 @@ from stillframe._sources.files.syntax.source_text import Buffer, newline_of
 
 _PATTERN_DEPTH = 12
 _BLANKS = rb"[ \t\r\n]*+"
-_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _FILLING = rb'[^"\[\]{}]*+'
 
 
 def _container_pattern(depth: int) -> bytes:
-    inner = _STRING + (b"|" + _container_pattern(depth - 1) if depth else b"")
+    inner = STRING + (b"|" + _container_pattern(depth - 1) if depth else b"")
     return rb"[\[{]%b(?:(?:%b)%b)*+[\]}]" % (_FILLING, inner, _FILLING)
 
 
-_VALUE = rb"%b|%b|[-+.\w]++" % (_container_pattern(_PATTERN_DEPTH), _STRING)
+_VALUE = rb"%b|%b|[-+.\w]++" % (_container_pattern(_PATTERN_DEPTH), STRING)
 _match_value = re.compile(_VALUE).match
 _match_item = re.compile(rb"(%b)%b,?%b" % (_VALUE, _BLANKS, _BLANKS)).match
-_match_name = re.compile(rb"(%b)%b:%b" % (_STRING, _BLANKS, _BLANKS)).match
+_match_name = re.compile(rb"(%b)%b:%b" % (STRING, _BLANKS, _BLANKS)).match
 _match_gap = re.compile(rb"%b,?%b" % (_BLANKS, _BLANKS)).match
 _match_blanks = re.compile(_BLANKS).match
-_find_tokens = re.compile(rb"%b|([\[{])|([\]}])" % _STRING).finditer
+_find_tokens = re.compile(rb"%b|([\[{])|([\]}])" % STRING).finditer
 _find_object_lines = re.compile(rb"\{.*\}").finditer
 _find_irregular_line = re.compile(rb"\n(?:(?!\{|\s*+\Z)|(?<!\}\n)(?<!\}\r\n)(?=\{))").search
 _OPENING, _CLOSING = 1, 2

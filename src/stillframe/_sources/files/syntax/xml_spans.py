@@ -9,12 +9,11 @@ meaning. expat has offsets too, but calls Python for each tag, which takes longe
 
 import re
 from array import array
-from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
-from stillframe._sources.files.syntax.siblings import BLANKS, NewItem, Siblings
+from stillframe._sources.files.syntax.siblings import BLANKS, Siblings
 from stillframe._sources.files.syntax.source_text import Buffer
 
 _QUOTED = rb""""[^"]*+"|'[^']*+'"""
@@ -36,6 +35,7 @@ _find_tags = re.compile(
     rb"%b|<(/?)%b%b" % (_NOT_AN_ELEMENT, _NAME, _REST_OF_TAG), re.DOTALL
 ).finditer
 _find_attributes = re.compile(rb"(%b)\s*+=\s*+(%b)" % (_NAME, _QUOTED)).finditer
+_declaration = re.compile(rb"\A(?:\xef\xbb\xbf)?(?:<\?xml\s.*?\?>)?", re.DOTALL)
 _find_encoding = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""").match
 _WIDE_STARTS = {
     b"\xff\xfe\0\0": "utf-32",
@@ -75,6 +75,11 @@ class XmlSpan:
     @classmethod
     def root(cls, data: Buffer) -> "XmlSpan":
         return cls(data, _gap_end(data, 0))
+
+    @property
+    def prolog(self) -> bytes:
+        """What stands before a root element, such as a document type, after the declaration."""
+        return _declaration.sub(b"", self.data[: self.start])
 
     @property
     def local_name(self) -> str:
@@ -121,7 +126,7 @@ class XmlSpan:
 
     @cached_property
     def siblings(self) -> Siblings:
-        """The child elements. Text and comments are in the gaps. To edit them, see `edits`."""
+        """The child elements. Text and comments are in the gaps."""
         return self._find_siblings(may_be_cut=False)
 
     def _find_siblings(self, *, may_be_cut: bool) -> Siblings:
@@ -152,6 +157,10 @@ class XmlSpan:
     def children(self) -> list["XmlSpan"]:
         spans = zip(self.siblings.starts, self.siblings.ends, strict=True)
         return [XmlSpan(self.data, start, end) for start, end in spans]
+
+    def child(self, index: int) -> "XmlSpan":
+        """Return one of `children`, without making a span of every other."""
+        return XmlSpan(self.data, self.siblings.starts[index], self.siblings.ends[index])
 
     def list_children(self) -> list["XmlSpan"]:
         """Return `children`, and find the `siblings` of each on the way.
@@ -185,37 +194,17 @@ class XmlSpan:
             return b""
         return (ending if ending == b"\r\n" else b"\n") + self.data[start : self.start]
 
-    def edits(
-        self,
-        removed: Collection[int] = (),
-        inserted: Mapping[int, Sequence[NewItem]] | None = None,
-        *,
-        indent: bytes = b"  ",
-    ) -> list[TextEdit]:
-        """Remove and insert children, as `Siblings.edits` does.
-
-        An element's first children go one `indent` deeper than it, if it starts a line.
-        """
-        if len(self.siblings) or not inserted or self.content.strip(BLANKS):
-            return list(self.siblings.edits(removed, inserted))
-
-        outer = self.indentation
-        inner = outer + indent if outer else b""
-        return [self.set_content(b"".join(inner + item.text for item in inserted[0]) + outer)]
-
     def set_content(self, content: bytes) -> TextEdit:
         """Replace what stands between the tags. A self-closing element gets an end tag."""
         if not self.is_self_closing:
             return TextEdit(self.content_start, self.content_end, content)
-        return TextEdit(self._attributes_end, self.end, b">%b</%b>" % (content, self.name.encode()))
+        return TextEdit(self.attributes_end, self.end, b">%b</%b>" % (content, self.name.encode()))
 
     def emptied_like(self, model: "XmlSpan") -> TextEdit:
         """Remove the content, and close the element as an empty one does."""
         if not model.is_self_closing:
             return self.set_content(model.content if model.indentation == self.indentation else b"")
-        return TextEdit(
-            self._attributes_end, self.end, model.data[model._attributes_end : model.end]
-        )
+        return TextEdit(self.attributes_end, self.end, model.data[model.attributes_end : model.end])
 
     def set_attribute(self, name: str, value: bytes, *, after: str | None = None) -> TextEdit:
         """Give an attribute a value, in which `&` and `<` are already escaped.
@@ -244,7 +233,8 @@ class XmlSpan:
         return TextEdit(self._blanks_start(attribute.start), attribute.end, b"")
 
     @property
-    def _attributes_end(self) -> int:
+    def attributes_end(self) -> int:
+        """Where the blanks and the bracket that close the start tag begin."""
         return max((attribute.end for attribute in self.attributes.values()), default=self.name_end)
 
     def _blanks_start(self, position: int) -> int:

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+from stillframe._sources.files.options import character_option
 from stillframe._sources.files.tables.cells import CellType, cell_type, join_items, split_items
 from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
-from stillframe._sources.files.tables.table_start import character_option
 
 DIRECTION_WORDS = {"directed", "undirected", "mutual"}
 # Gephi writes the direction in the language of its menus.

@@ -25,6 +25,7 @@ from stillframe._sources.files.tables.reader import TableFile, read_tables
 from stillframe._sources.files.tables.rows import RowError
 from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
 from stillframe._sources.files.tables.writer import write_tables
+from stillframe._sources.files.text_input import encoding_of
 from stillframe._values.types import PreciseTime, Vector
 
 _HEADER_WORD = re.compile(r"headers?", re.IGNORECASE)
@@ -150,7 +151,7 @@ def _under_header(
         )
 
     header = max(fitting, key=lambda each: len(_stem(each.file.name))).table
-    dialect = replace(header.dialect, encoding=table_start.encoding_of(file, options))
+    dialect = replace(header.dialect, encoding=encoding_of(file, options))
     table = TableLayout(
         file.name, header.columns, dialect, has_header=False, header_file=header.name
     )

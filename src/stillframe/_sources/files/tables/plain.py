@@ -10,6 +10,7 @@ from stillframe._errors import InvalidInput, SourceError, verbatim
 from stillframe._records.record import Record
 from stillframe._sources.files.interface import Content, FileFormat, InputFile, Output, Reading
 from stillframe._sources.files.line_rules import LineRules
+from stillframe._sources.files.options import boolean_option
 from stillframe._sources.files.splicing import SpliceRequest, TextEdit
 from stillframe._sources.files.tables import headerless, table_start
 from stillframe._sources.files.tables.cells import is_formula, is_long, natural_kind
@@ -49,7 +50,7 @@ class PlainConventions(Conventions):
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
-        self.directed_by_default = table_start.boolean_option(options, "directed") is not False
+        self.directed_by_default = boolean_option(options, "directed") is not False
 
     def kind_of(self, value: Any) -> str:
         if type(value) is str:

@@ -14,7 +14,7 @@ from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.record_maker import RecordMaker
 from stillframe._sources.files.tables.rows import Cells, RowError, RowSplitter
 from stillframe._sources.files.tables.table import TableLayout, to_layout
-from stillframe._sources.files.tables.table_start import open_text, wrong_encoding
+from stillframe._sources.files.text_input import open_text, wrong_encoding
 from stillframe._sources.stored_hints import IGNORE_QUOTES
 
 _TOTALS = ("total", "totals", "grand total", "sum")

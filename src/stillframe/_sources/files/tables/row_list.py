@@ -20,7 +20,7 @@ from stillframe._sources.files.tables.record_maker import RecordMaker
 from stillframe._sources.files.tables.rows import Cells, Dialect, RowError, RowSplitter
 from stillframe._sources.files.tables.sheet import Sheet, id_spaces, structure_of
 from stillframe._sources.files.tables.table import Role, TableLayout
-from stillframe._sources.files.tables.table_start import encoding_of
+from stillframe._sources.files.text_input import encoding_of
 
 
 class HeaderText:

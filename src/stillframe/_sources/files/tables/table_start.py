@@ -1,22 +1,26 @@
-"""Finding a table file's encoding, dialect and header."""
+"""Finding a table file's dialect and header."""
 
 import io
-import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice, takewhile
 
 from stillframe._errors import InvalidInput, SourceError
-from stillframe._limits import MAX_RECORD_BYTES
 from stillframe._sources.files.interface import InputFile, plain_name
+from stillframe._sources.files.options import boolean_option, character_option
 from stillframe._sources.files.tables.rows import SEPARATORS, Cells, Dialect, RowError, RowSplitter
+from stillframe._sources.files.text_input import (
+    ENCODING_OPTION,
+    encoding_of,
+    open_text,
+    wrong_encoding,
+)
 
 SUFFIXES = (".csv", ".tsv", ".tab")
 OPTIONS = {
     "separator": "The character between cells, or `tab`. By default the header shows it.",
-    "encoding": "The encoding, such as cp1252, of a file that is not Unicode.",
+    **ENCODING_OPTION,
     "header-line": "The number of the header's line, if a title above it looks like a row.",
     "quotes": "`false` if a quote is a character like any other, and never encloses a cell.",
     "array-separator": "The character between the items of an array or of labels (;).",
@@ -44,67 +48,11 @@ class TableStart:
     sample: list[Cells]
 
 
-def character_option(options: Mapping[str, str], name: str) -> str | None:
-    text = options.get(name)
-    if text is None:
-        return None
-
-    character = "\t" if text.lower() in ("tab", "\\t") else text
-    if len(character) != 1 or character in '"\r\n' or character.isalnum():
-        raise InvalidInput(f"The option {name} must be one punctuation mark or `tab`: {text!r}.")
-    return character
-
-
-def boolean_option(options: Mapping[str, str], name: str) -> bool | None:
-    text = options.get(name)
-    if text is not None and text.lower() not in ("true", "false"):
-        raise InvalidInput(f"The option {name} must be true or false: {text!r}.")
-    return None if text is None else text.lower() == "true"
-
-
 def default_dialect(name: str, options: Mapping[str, str]) -> Dialect:
     is_tabbed = plain_name(name).suffix in (".tsv", ".tab")
     separator = character_option(options, "separator") or ("\t" if is_tabbed else ",")
     has_quotes = boolean_option(options, "quotes") is not False
     return Dialect(separator, encoding=options.get("encoding", "utf-8"), has_quotes=has_quotes)
-
-
-def encoding_of(file: InputFile, options: Mapping[str, str]) -> str:
-    """Return the encoding that the user or a byte-order mark names, or else UTF-8."""
-    return options.get("encoding") or json.detect_encoding(file.head)
-
-
-@contextmanager
-def open_text(
-    file: InputFile, encoding: str, *, errors: str = "strict"
-) -> Iterator[io.TextIOWrapper]:
-    with file.open() as stream:
-        try:
-            text = io.TextIOWrapper(stream, encoding, errors, newline="")
-        except (LookupError, ValueError):
-            raise InvalidInput(f"There is no text encoding called {encoding!r}.") from None
-        yield text
-
-
-def wrong_encoding(file: InputFile, encoding: str, *, line: int | None = None) -> SourceError:
-    return file.error(
-        f"the text is not valid {encoding.removesuffix('-sig').upper()}",
-        line=line,
-        hint="Save it as UTF-8, or name its encoding: `options={'encoding': 'cp1252'}`.",
-    )
-
-
-def stripped_lines(file: InputFile, options: Mapping[str, str]) -> Iterator[str]:
-    """Yield a file's lines without their endings, or the blanks around them."""
-    encoding = encoding_of(file, options)
-    try:
-        with open_text(file, encoding) as text:
-            for line in iter(partial(text.readline, MAX_RECORD_BYTES + 1), ""):
-                if len(line) > MAX_RECORD_BYTES:
-                    raise file.error(f"a line is over {MAX_RECORD_BYTES:,} characters")
-                yield line.strip(" \t\r\n")
-    except UnicodeError:
-        raise wrong_encoding(file, encoding) from None
 
 
 def first_lines(file: InputFile, options: Mapping[str, str]) -> list[str]:

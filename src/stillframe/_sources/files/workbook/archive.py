@@ -3,12 +3,12 @@
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._sources.files.syntax.xml_spans import XmlSpan
-from stillframe._sources.files.workbook.grids import open_archive
+from stillframe._sources.files.workbook.grids import content_of
 from stillframe._sources.files.workbook.sheet_xml import SheetChanges, SheetXmlEditor
 
 _WORKBOOK = "xl/workbook.xml"
@@ -23,7 +23,7 @@ _chain_element = re.compile(rb"<[^<>]*calcChain\.xml[^<>]*/>")
 
 
 def edited_archive(file: InputFile, sheets: Sequence[SheetChanges]) -> bytes:
-    archive = open_archive(file)
+    archive = zipfile.ZipFile(content_of(file))
     parts = {name: archive.read(name) for name in archive.namelist()}
     has_references = any(_find_reference(it) for name, it in parts.items() if name.endswith(".xml"))
 
@@ -33,6 +33,11 @@ def edited_archive(file: InputFile, sheets: Sequence[SheetChanges]) -> bytes:
     if has_references:
         _ask_for_recalculation(parts)
 
+    return repacked(archive, parts)
+
+
+def repacked(archive: zipfile.ZipFile, parts: Mapping[str, bytes]) -> bytes:
+    """Return an archive that has these parts, with the order and the times that they had."""
     result = io.BytesIO()
     with zipfile.ZipFile(result, "w") as target:
         for entry in archive.infolist():

@@ -60,16 +60,15 @@ class Grid(NamedTuple):
         return cells[index] if index < len(cells) else BLANK
 
 
-def open_archive(file: InputFile) -> zipfile.ZipFile:
+def content_of(file: InputFile) -> io.BytesIO:
     with file.open() as stream:
-        return zipfile.ZipFile(io.BytesIO(stream.read()))
+        return io.BytesIO(stream.read())
 
 
 def read_grids(file: InputFile, max_rows: int | None = None) -> list[Grid]:
     """Return the sheets, or only the first rows of each."""
     openpyxl = import_extra("openpyxl", extra="xlsx")
-    with file.open() as stream:
-        content = io.BytesIO(stream.read())
+    content = content_of(file)
 
     # openpyxl raises errors of many kinds for damage, and warns of what it would lose in saving.
     try:

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import NamedTuple
-from xml.sax.saxutils import escape
 
 from openpyxl.formula.translate import Translator, TranslatorError
 from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
@@ -20,6 +19,7 @@ from openpyxl.utils.datetime import to_excel
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._sources.files.syntax.xml_spans import XmlSpan
+from stillframe._sources.files.syntax.xml_text import escape
 from stillframe._sources.files.workbook.grids import BLANK, DATE_TYPES, Grid, GridCell
 
 # Elements that tie something to a cell's position. `legacyDrawing` holds the notes.
@@ -200,8 +200,7 @@ class SheetXmlEditor:
         return f"<{self._prefix}c{attributes}>{content}</{self._prefix}c>"
 
     def _element(self, name: str, text: str, attributes: str = "") -> str:
-        content = escape(text, {"\r": "&#13;"})
-        return f"<{self._prefix}{name}{attributes}>{content}</{self._prefix}{name}>"
+        return f"<{self._prefix}{name}{attributes}>{escape(text)}</{self._prefix}{name}>"
 
 
 def _moved(formula: str, origin: tuple[int, int] | None, reference: str) -> str:

@@ -14,6 +14,7 @@ from functools import lru_cache
 from itertools import compress, repeat
 from typing import Any
 
+from stillframe._sources.files.json_stream import unique_fields
 from stillframe._values.encoding import encode
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
@@ -109,13 +110,7 @@ def spelled(value: Any, spelling: Any) -> str | bytes:
 @lru_cache(maxsize=256)
 def _checked(skeleton: str) -> str:
     """Return a skeleton, or raise `ValueError` if it repeats a key or is too deep for a record."""
-
-    def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(fields := dict(pairs)) < len(pairs):
-            raise ValueError
-        return fields
-
-    encode([[[json.loads(skeleton, object_pairs_hook=unrepeated)]]])
+    encode([[[json.loads(skeleton, object_pairs_hook=unique_fields)]]])
     return skeleton
 
 

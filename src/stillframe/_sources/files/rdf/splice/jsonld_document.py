@@ -18,19 +18,18 @@ from stillframe._sources.files.rdf.splice.layout import indent_at
 from stillframe._sources.files.rdf.splice.parts import NewTerm, PartChanges, PartKind, TextPart
 from stillframe._sources.files.rdf.syntaxes import Syntax
 from stillframe._sources.files.splicing import TextEdit
-from stillframe._sources.files.syntax.json_spans import JsonSpan
+from stillframe._sources.files.syntax.json_spans import STRING, JsonSpan
 from stillframe._sources.files.syntax.source_text import SourceText
 
 _SAMPLE_BYTES = 64 * 1024
-_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 
 _find_labels = re.compile(rb'"_:([^"]*+)"').finditer
 _find_colon = re.compile(rb'"(\s*+:\s*+)["\[{]').search
-_blanks_outside_strings = re.compile(rb"(%b)|\s++" % _STRING)
+_blanks_outside_strings = re.compile(rb"(%b)|\s++" % STRING)
 
 
 class JsonLdDocument(RdfDocument):
-    verbatim = re.compile(_STRING)
+    verbatim = re.compile(STRING)
     marks = b","
     has_unique_predicates = True
     has_reverse_properties = True
@@ -54,7 +53,7 @@ class JsonLdDocument(RdfDocument):
 
     def subject_spellings(self) -> Iterator[tuple[bytes, int]]:
         for name in self._spellings_of("@id"):
-            for found in re.finditer(rb"%b\s*+:\s*+(%b)(\s*+\})?" % (name, _STRING), self.data):
+            for found in re.finditer(rb"%b\s*+:\s*+(%b)(\s*+\})?" % (name, STRING), self.data):
                 # An object that holds nothing else only points at its subject.
                 before = found[2] and self.data[max(0, found.start() - 80) : found.start()].rstrip()
                 if not before or not before.endswith(b"{"):
@@ -94,7 +93,7 @@ class JsonLdDocument(RdfDocument):
         if self.layout.is_minified_from(source.layout):
             text = _blanks_outside_strings.sub(lambda it: it[1] or b"", text)
             separators = {b",": self._comma, b":": self._colon}
-            return re.sub(_STRING + b"|[,:]", lambda it: separators.get(it[0], it[0]), text)
+            return re.sub(STRING + b"|[,:]", lambda it: separators.get(it[0], it[0]), text)
         return self.fitted(text, source, part, self._indent(source, part, host, position), None)
 
     def write_value(self, like: TextPart, position: int, value: NewTerm) -> bytes | None:

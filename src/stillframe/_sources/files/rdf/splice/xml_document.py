@@ -33,7 +33,6 @@ _ASSIGNED = rb"""\s*+=\s*+("[^"]*+"|'[^']*+')"""
 
 _subject_attributes = [re.compile(name + _ASSIGNED) for name in (b"about", b"ID")]
 _find_labels = re.compile(b"odeID" + _ASSIGNED).finditer
-_xml_declaration = re.compile(rb"\A<\?xml\s.*?\?>", re.DOTALL)
 
 
 class RdfXmlDocument(RdfDocument):
@@ -50,7 +49,7 @@ class RdfXmlDocument(RdfDocument):
         text = SourceText(file.path, xml_encoding(file.head), errors="xmlcharrefreplace")
         super().__init__(syntax, file, text, base)
         self._element = XmlSpan.root(self.data)
-        doctype = _xml_declaration.sub(b"", self.data[text.start : self._element.start])
+        doctype = self._element.prolog
         self._parser = ElementParser(self, doctype if b"<!DOCTYPE" in doctype else b"")
         self._names = XmlNames(self, self._element, self._parser)
 
@@ -97,7 +96,7 @@ class RdfXmlDocument(RdfDocument):
         whole = opening + text + b"/>" if opening else text
         moved = self._names.respelled(whole, source._names, part.parent.scope, host.scope)
         if moved is None or opening:
-            return moved and self._unless_repeated(moved[len(opening) : -2], part, host, position)
+            return moved and self._unless_repeated(moved[len(opening) : -2], part, host)
 
         is_alike = self.layout.is_like(source.layout)
         indent = indent_at(source.data, part.start)
@@ -165,23 +164,21 @@ class RdfXmlDocument(RdfDocument):
         if element.is_self_closing:
             if content.startswith((b"\r", b"\n")) and content.endswith(b">"):
                 content += self.layout.newline + indent_at(self.data, host.start)
-            return [TextEdit(_tag_end(element), element.end, b">%b</%b>" % (content, name))]
+            return [TextEdit(element.attributes_end, element.end, b">%b</%b>" % (content, name))]
 
         if (start, end) != host.inside or content.strip() or name != element.name.encode():
             return edits
         ending = b"/>"
         if found := twin():
             old = XmlSpan(found[0].data, found[1].start)
-            ending = old.data[_tag_end(old) : old.content_start]
+            ending = old.data[old.attributes_end : old.content_start]
         is_closed = ending.endswith(b"/>") and host.parent is not None
-        return [TextEdit(_tag_end(element), host.end, ending)] if is_closed else edits
+        return [TextEdit(element.attributes_end, host.end, ending)] if is_closed else edits
 
     def declaration_edits(self) -> list[TextEdit]:
         return self._names.root_edits()
 
-    def _unless_repeated(
-        self, text: bytes, part: TextPart, host: TextPart, position: int
-    ) -> bytes | None:
+    def _unless_repeated(self, text: bytes, part: TextPart, host: TextPart) -> bytes | None:
         """Return an attribute, unless the element has another with its predicate."""
         if part.form == ATTRIBUTE:
             namesakes = [it for it in host.children if it.about[1] == part.about[1]]
@@ -206,8 +203,3 @@ class RdfXmlDocument(RdfDocument):
     def _types_tags(self) -> bool:
         blocks = list(islice(self.root.children, _EXAMPLES))
         return not blocks or any(block.nested[0].quads for block in blocks)
-
-
-def _tag_end(element: XmlSpan) -> int:
-    """Return where the blanks and the bracket that close a start tag begin."""
-    return max((it.end for it in element.attributes.values()), default=element.name_end)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from xml.sax.saxutils import escape, quoteattr
+from xml.sax.saxutils import quoteattr
 
 from stillframe._sources.files.rdf.splice.parts import NewTerm
 from stillframe._sources.files.rdf.splice.quads import (
@@ -17,11 +17,11 @@ from stillframe._sources.files.rdf.splice.quads import (
 from stillframe._sources.files.rdf.splice.xml_parser import XmlScope
 from stillframe._sources.files.rdf.terms import RDF_TYPE, XSD
 from stillframe._sources.files.splicing import CannotSplice
+from stillframe._sources.files.syntax.xml_text import escape, find_illegal
 
 _LOCAL_NAME = r"[^\W\d][\w.-]*"
 _is_local_name = re.compile(_LOCAL_NAME).fullmatch
 _find_local_name = re.compile(rf"{_LOCAL_NAME}\Z").search
-_find_non_xml = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]").search
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class RdfXmlWriter:
             attributes += f" {self.scope.rdf_name('datatype')}={quoteattr(datatype)}"
         elif language != self.scope.language:
             attributes += f' xml:lang="{language}"'
-        return f"<{name}{attributes}>{escape(text, {chr(13): '&#13;'})}</{name}>"
+        return f"<{name}{attributes}>{escape(text)}</{name}>"
 
     @property
     def _inner(self) -> "RdfXmlWriter":
@@ -130,6 +130,6 @@ def _as_cells(items: list[NewTerm]) -> NewTerm:
 def _literal(term: str) -> tuple[str, str, str]:
     """Return a literal's text, language and datatype."""
     text, language, datatype = split_literal(term)
-    if "--" in language or _find_non_xml(text):
+    if "--" in language or find_illegal(text):
         raise CannotSplice("RDF/XML cannot be given this literal in place")
     return text, language, datatype

@@ -1,0 +1,53 @@
+"""Opening a file as text, in the encoding that the user or the file names."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+
+from stillframe._errors import InvalidInput, SourceError
+from stillframe._limits import MAX_RECORD_BYTES
+from stillframe._sources.files.interface import InputFile
+
+ENCODING_OPTION = {"encoding": "The encoding, such as cp1252, of a file that is not Unicode."}
+
+
+def encoding_of(file: InputFile, options: Mapping[str, str]) -> str:
+    """Return the encoding that the user or a byte-order mark names, or else UTF-8."""
+    return options.get("encoding") or json.detect_encoding(file.head)
+
+
+@contextmanager
+def open_text(
+    file: InputFile, encoding: str, *, errors: str = "strict"
+) -> Iterator[io.TextIOWrapper]:
+    """Open a file as text whose line endings stay as they are."""
+    with file.open() as stream:
+        try:
+            text = io.TextIOWrapper(stream, encoding, errors, newline="")
+        except (LookupError, ValueError):
+            raise InvalidInput(f"There is no text encoding called {encoding!r}.") from None
+        yield text
+
+
+def wrong_encoding(file: InputFile, encoding: str, *, line: int | None = None) -> SourceError:
+    """Return the error for a file that cannot be decoded."""
+    return file.error(
+        f"the text is not valid {encoding.removesuffix('-sig').upper()}",
+        line=line,
+        hint="Save it as UTF-8, or name its encoding: `options={'encoding': 'cp1252'}`.",
+    )
+
+
+def stripped_lines(file: InputFile, options: Mapping[str, str]) -> Iterator[str]:
+    """Yield a file's lines without their endings, or the blanks around them."""
+    encoding = encoding_of(file, options)
+    try:
+        with open_text(file, encoding) as text:
+            for line in iter(partial(text.readline, MAX_RECORD_BYTES + 1), ""):
+                if len(line) > MAX_RECORD_BYTES:
+                    raise file.error(f"a line is over {MAX_RECORD_BYTES:,} characters")
+                yield line.strip(" \t\r\n")
+    except UnicodeError:
+        raise wrong_encoding(file, encoding) from None
