@@ -12,8 +12,8 @@ from stillframe._values.encoding import encode
 
 pytest.importorskip("neo4j")
 
-from stillframe._sources.live.neo4j.graph_records import GraphRecords, properties_of
-from stillframe._sources.live.neo4j.key_rule import KeyRule, is_derived
+from stillframe._sources.live.neo4j.graph_records import GraphRecords
+from stillframe._sources.live.neo4j.key_rule import KeyRule, is_derived, properties_of
 from stillframe._sources.live.neo4j.schema import Uniqueness
 
 CONSTRAINTS = [Uniqueness("NODE", "A", ("x", "y")), Uniqueness("NODE", "B", ("x",))]

@@ -14,8 +14,8 @@ from stillframe._operations.write_back.existing_files import ExistingFiles
 from stillframe._operations.write_back.job import Job
 from stillframe._records import roots
 from stillframe._records.file_records import FILES
+from stillframe._sources import sqlite_files
 from stillframe._sources.files.interface import InputFile
-from stillframe._sources.files.plain import databases
 from stillframe._sources.files.plain.folders import FolderEntry, FolderTree
 from stillframe._storage.atomic_files import Replacement
 from stillframe._storage.durability import remove_file, replace_file, sync_folder
@@ -81,7 +81,7 @@ class ExistingTree(ExistingFiles):
             entry, before = now.get(name), self.entries.get(name)
             if entry and before is None and self._is_respelled(entry):
                 continue
-            if entry and entry.is_database and databases.is_in_use(Path(entry.path)):
+            if entry and entry.is_database and sqlite_files.is_in_use(Path(entry.path)):
                 raise in_use_error(entry)
             if not name.endswith("/") and _digest(entry) != self._reading.digests.get(name):
                 raise Conflict(

@@ -21,7 +21,7 @@ from stillframe._records.changes import changes_in
 from stillframe._records.file_records import FILES, FOLDER, LINK, RECORDS, records_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields, RecordChange
-from stillframe._sources.files.plain import databases
+from stillframe._sources import sqlite_files
 from stillframe._sources.files.plain.ignoring import IgnoreRules, honours_gitignore
 from stillframe._storage.file_names import folded, require_distinct, system_name
 from stillframe._storage.rows import Holding
@@ -116,7 +116,7 @@ class TreeDrafter:
         entries, tree = self._existing.entries, self._tree
         for name in (*written, *removed):
             entry = entries.get(name)
-            if entry and entry.is_database and databases.is_in_use(Path(entry.path)):
+            if entry and entry.is_database and sqlite_files.is_in_use(Path(entry.path)):
                 raise in_use_error(entry)
             if entry is None and self._present.stored(FILES, name):
                 raise InvalidInput(f"The name {name} is masked, so that file cannot be written.")

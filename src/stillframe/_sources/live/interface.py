@@ -10,13 +10,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stillframe._errors import Conflict, InvalidInput, StorageError
+from stillframe._errors import Conflict, InvalidInput, StorageError, with_hint
 from stillframe._merge.rules import DEFAULT_RULES, MergeRules
 from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 
 # It is called with the number of steps that are committed, and the total number of steps.
 WriteProgress = Callable[[int, int], object]
+
+# A source need not describe more of the changes that it refuses than this.
+MAX_REFUSALS = 100
 
 
 class ChangedWhileReading(Conflict):
@@ -25,6 +28,35 @@ class ChangedWhileReading(Conflict):
 
 class PartlyWritten(StorageError):
     """Writing stopped after some changes had been, or may have been, committed."""
+
+
+def report_change_while_reading(location: str, reading: Reading) -> None:
+    """Raise `ChangedWhileReading`, or only warn if the reading is to salvage what it can."""
+    if not reading.salvage:
+        raise ChangedWhileReading(f"{location} changed while it was being read.")
+    reading.warn(not_point_in_time(location))
+
+
+def not_point_in_time(location: str) -> str:
+    """Return the warning for a capture that may mix moments. It is stored, so it cannot change."""
+    return (
+        f"{location} was written to all the while it was read, so this capture is not"
+        " point-in-time."
+    )
+
+
+def written_since_read(subject: str) -> Conflict:
+    """Return the error for a write that finds a store, or a part of it, changed by another."""
+    return Conflict(
+        f"{subject} was written to after it was read. Nothing was changed.",
+        hint="Run the same command again.",
+    )
+
+
+def kept_writes_of_others(location: str) -> str:
+    """Return the warning for a write that went through while others changed other records."""
+    fact = f"Others wrote to {location} meanwhile. Their changes were kept;"
+    return with_hint(fact, "`repo.status()` lists them.")
 
 
 @dataclass

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from stillframe._errors import InvalidInput
-from stillframe._sources.files.plain import databases
+from stillframe._sources import sqlite_files
 from stillframe._sources.files.plain.ignoring import IgnoreRules, honours_gitignore
 from stillframe._storage.atomic_files import is_temporary
 from stillframe._storage.file_names import folded, is_file_name, stored_name, system_name
@@ -38,7 +38,7 @@ class FolderEntry(NamedTuple):
     def open(self) -> AbstractContextManager[IO[bytes]]:
         """Open a file's bytes, or a link's text."""
         if self.is_database:
-            return databases.consistent_copy(Path(self.path))
+            return sqlite_files.consistent_copy(Path(self.path))
         if self.is_file:
             return open(self.path, "rb", buffering=0, opener=_open_safely)
         is_link = stat.S_ISLNK(self.status.st_mode)
@@ -91,7 +91,9 @@ class FolderTree:
                 if stat.S_ISLNK(status.st_mode) and not name.endswith("/"):
                     yield FolderEntry(name, str(path), status)
                 elif stat.S_ISREG(status.st_mode) and not name.endswith("/"):
-                    is_database = bool(databases.side_files(path)) and databases.is_database(path)
+                    is_database = bool(sqlite_files.side_files(path)) and sqlite_files.is_database(
+                        path
+                    )
                     yield FolderEntry(name, str(path), status, is_database)
 
     def path_of(self, name: str) -> Path:
@@ -146,8 +148,10 @@ class FolderTree:
                     continue
 
                 is_file = item.is_file(follow_symlinks=False)
-                sides = [own_name + it for it in databases.SIDE_SUFFIXES if own_name + it in found]
-                is_database = bool(sides) and is_file and databases.is_database(Path(item.path))
+                sides = [
+                    own_name + it for it in sqlite_files.SIDE_SUFFIXES if own_name + it in found
+                ]
+                is_database = bool(sides) and is_file and sqlite_files.is_database(Path(item.path))
                 beside_databases.update(sides if is_database else ())
                 if own_name == _GIT_FOLDER:
                     self.left_out[GIT].append(name)

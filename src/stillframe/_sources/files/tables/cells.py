@@ -96,15 +96,11 @@ def _parse_day(text: str) -> date | datetime | PreciseTime:
     return notation.parse_moment(datetime, text, None) if has_time else notation.parse_date(text)
 
 
-def _spell_day(value: Any) -> str:
-    return value.isoformat() if type(value) is date else notation.spell_moment(value)
-
-
 def _moment_type(kind: Any, example: str, zone: str | None) -> CellType:
     return CellType(
         f"a time such as {example}",
         lambda text: notation.parse_moment(kind, text, zone),
-        notation.spell_moment,
+        notation.spell_time,
     )
 
 
@@ -127,7 +123,7 @@ _FIXED: dict[str, CellType] = {
     "double": _FLOAT,
     "bool": _BOOLEAN,
     "boolean": _BOOLEAN,
-    "date": CellType("a date such as 2024-01-31", _parse_day, _spell_day),
+    "date": CellType("a date such as 2024-01-31", _parse_day, notation.spell_time),
     "localtime": _moment_type(time, "13:45:00", None),
     "localdatetime": _moment_type(datetime, "2024-01-31T13:45:00", None),
     "duration": CellType(

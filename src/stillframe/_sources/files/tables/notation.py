@@ -48,14 +48,15 @@ def parse_moment(kind: type[_Moment], text: str, zone: str | None) -> _Moment | 
     return PreciseTime(moment, nanoseconds) if nanoseconds else moment
 
 
-def spell_moment(value: datetime | time | PreciseTime) -> str:
+def spell_time(value: date | time | PreciseTime) -> str:
     if isinstance(value, PreciseTime):
-        moment, text = value.base, value.base.isoformat(timespec="microseconds")
+        text = value.base.isoformat(timespec="microseconds")
         end = text.index(".") + len(".123456")
         text = f"{text[:end]}{value.nanoseconds:03}{text[end:]}"
     else:
-        moment, text = value, value.isoformat()
-    return f"{text}[{moment.tzinfo.key}]" if isinstance(moment.tzinfo, ZoneInfo) else text
+        text = value.isoformat()
+    zone = getattr(value.base if isinstance(value, PreciseTime) else value, "tzinfo", None)
+    return f"{text}[{zone.key}]" if isinstance(zone, ZoneInfo) else text
 
 
 def parse_duration(text: str) -> Duration:

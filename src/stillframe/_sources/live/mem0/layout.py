@@ -2,15 +2,15 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from stillframe._sources.live.chroma.folder import holds_chroma
 from stillframe._sources.live.qdrant.folder import holds_qdrant
+from stillframe._sources.live.sql import MEM0_HISTORY_COLUMNS
+from stillframe._sources.sqlite_files import SUFFIXES, peek
 
-_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-_HISTORY_COLUMNS = {"memory_id", "old_memory", "new_memory", "event"}
 # mem0's telemetry keeps an id in a store of this name, beside history.db.
 _TELEMETRY_STORES = ("migrations_qdrant", "migrations_chroma")
 
@@ -39,18 +39,14 @@ def find_parts(paths: Sequence[Path], *, one_may_be_gone: bool = False) -> Mem0P
 
 
 def _histories_at(path: Path) -> list[Path]:
-    files = (
-        (it for it in path.iterdir() if it.name.endswith(_SUFFIXES)) if path.is_dir() else [path]
-    )
+    files = (it for it in path.iterdir() if it.name.endswith(SUFFIXES)) if path.is_dir() else [path]
     return [it for it in files if it.is_file() and _is_history(it)]
 
 
 def _is_history(file: Path) -> bool:
-    """Look without a lock, and through SQLite, so that this process keeps the locks that it has."""
-    address = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
-        columns = database.execute("SELECT name FROM pragma_table_info('history')")
-        return {name for (name,) in columns} >= _HISTORY_COLUMNS
+    with suppress(sqlite3.Error):
+        columns = peek(file, "SELECT name FROM pragma_table_info('history')")
+        return {name for (name,) in columns} >= MEM0_HISTORY_COLUMNS
     return False
 
 

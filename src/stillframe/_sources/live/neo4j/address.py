@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote
 
 from stillframe._errors import InvalidInput
+from stillframe._sources.live.addresses import server_url
 
 _DEFAULT_PORT = 7687
 _DEFAULT_USER = "neo4j"
@@ -33,23 +34,18 @@ def parse_address(location: str, credentials: Mapping[str, str]) -> Neo4jAddress
     scheme, _, rest = location.strip().partition("://")
     # Split by hand, because people do not escape the `/`, `#` or `?` in a password.
     user_info, _, place = rest.rpartition("@")
-    try:
-        url = urlsplit(f"//{place}")
-        host, port = url.hostname, url.port or _DEFAULT_PORT
-    except ValueError:
-        raise InvalidInput("The Neo4j URL has a bad host or port.", hint=_URL_HINT) from None
+    if (server := server_url(f"//{place}")) is None:
+        raise InvalidInput("The Neo4j URL has no host, or a bad host or port.", hint=_URL_HINT)
+    host, port, url = server
 
     query = dict(parse_qsl(url.query))
     database = unquote(url.path.strip("/")) or query.pop("database", "") or query.pop("db", "")
-    if not host:
-        raise InvalidInput("The Neo4j URL has no host.", hint=_URL_HINT)
     if query or url.fragment:
         raise InvalidInput("The Neo4j URL has parameters that are not known.", hint=_URL_HINT)
 
-    host = f"[{host}]" if ":" in host else host
     database = database or credentials.get("NEO4J_DATABASE", "")
     return Neo4jAddress(
-        uri=f"{scheme.lower()}://{host}:{port}",
+        uri=f"{scheme.lower()}://{host}:{port or _DEFAULT_PORT}",
         database=database.lower() if database else None,
         login=_login(user_info, credentials),
     )

@@ -24,6 +24,7 @@ from stillframe._sources.live.neo4j.key_rule import digest, node_content
 from stillframe._sources.live.neo4j.nodes_by_key import NodesByKey, SeenNode
 from stillframe._sources.live.neo4j.wire_values import SET_PROPERTIES, to_wire
 from stillframe._sources.live.neo4j.write_plan import (
+    NODE_PHASES,
     ElementContent,
     WritePhase,
     WriteStep,
@@ -48,13 +49,6 @@ _UPDATE_RELATIONSHIPS = f"""
     {RELATIONSHIP.match_ids} WITH *, $rows[toString(id(e))] AS row
     SET e += row.cleared {SET_PROPERTIES}"""
 
-_NODE_PHASES = (
-    WritePhase.DELETE_NODES,
-    WritePhase.RELEASE_NODES,
-    WritePhase.UPDATE_NODES,
-    WritePhase.CREATE_NODES,
-)
-
 
 class CheckedWriter:
     """Writes steps, and checks each element before and after.
@@ -73,7 +67,7 @@ class CheckedWriter:
         self, transaction: neo4j.Transaction, phase: WritePhase, steps: Sequence[WriteStep]
     ) -> None:
         """Carry out steps of one phase."""
-        kind = NODE if phase in _NODE_PHASES else RELATIONSHIP
+        kind = NODE if phase in NODE_PHASES else RELATIONSHIP
         if phase in (WritePhase.CREATE_NODES, WritePhase.CREATE_RELATIONSHIPS):
             self._create(transaction, kind, steps)
         elif phase in (WritePhase.DELETE_NODES, WritePhase.DELETE_RELATIONSHIPS):

@@ -13,14 +13,17 @@ from itertools import islice
 
 import neo4j
 
-from stillframe._errors import Conflict, with_hint
 from stillframe._records.record import Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 from stillframe._sources.live.interface import (
-    ChangedWhileReading,
+    MAX_REFUSALS,
     LiveSource,
     Translation,
     WriteProgress,
+    kept_writes_of_others,
+    not_point_in_time,
+    report_change_while_reading,
+    written_since_read,
 )
 from stillframe._sources.live.neo4j import elements, schema
 from stillframe._sources.live.neo4j.address import Neo4jAddress
@@ -41,8 +44,6 @@ from stillframe._sources.live.neo4j.translation import ContentTranslator
 from stillframe._sources.live.neo4j.value_checks import ValueChecker
 from stillframe._sources.live.neo4j.write_plan import WritePlan
 
-_MAX_REFUSALS = 100
-
 
 @dataclass(frozen=True)
 class _FinishedRead:
@@ -62,7 +63,7 @@ class Neo4jDatabase(LiveSource):
     def __init__(self, address: Neo4jAddress) -> None:
         self._address = address
         self._last_read: _FinishedRead | None = None
-        self._location = self._address.location
+        self._location = address.location
         self._respelled: list[RecordChange] = []
 
     def read(self, reading: Reading, key: Sequence[str]) -> Iterator[Record]:
@@ -74,7 +75,7 @@ class Neo4jDatabase(LiveSource):
 
             def stop_if_changed() -> None:
                 if not reading.salvage and session.last_bookmarks().raw_values != at_start:
-                    raise ChangedWhileReading(f"{self._location} changed while it was being read.")
+                    report_change_while_reading(self._location, reading)
 
             definitions = schema.read_schema(session)
             graph = GraphRecords(KeyRule(key, schema.uniqueness_in(definitions)))
@@ -110,7 +111,7 @@ class Neo4jDatabase(LiveSource):
                 return [f"Writing needs Neo4j 5.26 or later, and this is {server.version}"]
 
             found = find_refusals(changes, self._finished_read.graph.nodes_by_key, checker)
-            return list(islice(found, _MAX_REFUSALS))
+            return list(islice(found, MAX_REFUSALS))
 
     def apply(self, changes: Iterable[RecordChange], progress: WriteProgress | None) -> list[str]:
         last_read = self._finished_read
@@ -120,10 +121,7 @@ class Neo4jDatabase(LiveSource):
             closing(WritePlan(changes, schema.uniqueness_in(last_read.schema))) as plan,
         ):
             if last_read.bookmarks not in (None, _newest_commit(session)):
-                raise Conflict(
-                    f"{self._location} was written to after it was read. Nothing was changed.",
-                    hint="Run the same command again.",
-                )
+                raise written_since_read(self._location)
 
             nodes = last_read.graph.nodes_by_key
             self._respelled = PlanRunner(session, plan, nodes, progress).run()
@@ -160,10 +158,7 @@ class Neo4jDatabase(LiveSource):
         graph = last_read.graph
         reading.layout["point_in_time"] = last_read.bookmarks is not None
         if last_read.bookmarks is None:
-            reading.warn(
-                f"{self._location} was written to all the while it was read, so this capture "
-                "is not point-in-time."
-            )
+            reading.warn(not_point_in_time(self._location))
         if graph.without_key:
             reading.warn(
                 f"{graph.without_key} of {graph.node_count} nodes lack {reading.keyed_by}. "
@@ -193,12 +188,7 @@ class Neo4jDatabase(LiveSource):
 
         if actual == expected and self._finished_read.bookmarks is not None:
             return []
-        return [
-            with_hint(
-                f"Others wrote to {self._location} during the restore. Their changes were kept;",
-                "`repo.status()` lists them.",
-            )
-        ]
+        return [kept_writes_of_others(self._location)]
 
 
 def _newest_commit(session: neo4j.Session) -> frozenset[str]:

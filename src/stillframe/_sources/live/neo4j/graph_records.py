@@ -161,9 +161,3 @@ class GraphRecords:
 def _entity(key: str, labels: list[str], properties: Fields, id: int) -> Record:
     name = properties.pop("name") if type(properties.get("name")) is str else None
     return entity_record(id_of(key), labels=labels, name=name, properties=properties, local_id=id)
-
-
-def properties_of(value: Fields) -> Fields:
-    """Return a record's properties as Neo4j holds them, with an entity's name among them."""
-    properties: Fields = value["properties"]
-    return {**properties, "name": value["name"]} if "name" in value else properties

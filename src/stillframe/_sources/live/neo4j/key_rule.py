@@ -39,6 +39,12 @@ def node_content(labels: Sequence[str], properties: Fields) -> bytes:
     return encode([sorted(labels), properties])
 
 
+def properties_of(value: Fields) -> Fields:
+    """Return a record's properties as Neo4j holds them, with an entity's name among them."""
+    properties: Fields = value["properties"]
+    return {**properties, "name": value["name"]} if "name" in value else properties
+
+
 def prefixed(labels: Sequence[str], key: str) -> str:
     """Return a key with labels before it, as in `Person:42`."""
     return ":".join([*labels, key])

@@ -2,12 +2,11 @@
 
 from stillframe._merge.rules import MergeRules
 from stillframe._records.record import Fields, labels_of
-from stillframe._sources.live.neo4j.key_rule import digest, hash_mark, node_content
+from stillframe._sources.live.neo4j.key_rule import digest, hash_mark, node_content, properties_of
 
 
 def _content_mark(entity: Fields) -> str:
-    properties = entity["properties"] | ({"name": entity["name"]} if "name" in entity else {})
-    return hash_mark(digest(node_content(labels_of(entity), properties)))
+    return hash_mark(digest(node_content(labels_of(entity), properties_of(entity))))
 
 
 # Neo4j cannot change a relationship's type or ends, and gives a deleted one's id to the next.

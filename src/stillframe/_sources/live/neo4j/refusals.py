@@ -7,7 +7,7 @@ from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange, labels_of
 from stillframe._records.spill import SpillList
 from stillframe._sources.live.neo4j import schema, schema_checks
-from stillframe._sources.live.neo4j.graph_records import properties_of
+from stillframe._sources.live.neo4j.key_rule import properties_of
 from stillframe._sources.live.neo4j.nodes_by_key import NodesByKey
 from stillframe._sources.live.neo4j.value_checks import ValueChecker, name_problem
 from stillframe._values.paths import format_path
@@ -24,9 +24,9 @@ def find_refusals(
         closing(NodesByKey()) as removed,
         closing(SpillList(sort=False)) as ends,
     ):
-        for old, new in changes:
-            record = new or old
-            if record and record.collection in schema.COLLECTIONS:
+        for change in changes:
+            (old, new), record = change, change.record
+            if record.collection in schema.COLLECTIONS:
                 for problem in schema_checks.problems(old, new, checker.server):
                     yield f"{record.collection} {record.key}: {problem}"
                 continue

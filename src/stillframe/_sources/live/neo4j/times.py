@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from stillframe._sources.files.tables.notation import spell_time
 from stillframe._values.types import PreciseTime
 
 SPELLED = "neo4j_time"
@@ -96,19 +97,7 @@ def is_skipped_by_clocks(moment: datetime) -> bool:
 
 def parts_of(value: Any) -> dict[str, str | None] | None:
     """Return the date, clock, offset and zone of a value, or None if Neo4j cannot express it."""
-    parts = _TEXT.fullmatch(value[SPELLED] if type(value) is dict else _spell(value))
+    parts = _TEXT.fullmatch(value[SPELLED] if type(value) is dict else spell_time(value))
     if parts is None or not (parts["date"] or parts["clock"]):
         return None
     return {name: parts[name] for name in ("date", "clock", "offset", "zone")}
-
-
-def _spell(value: date | time | PreciseTime) -> str:
-    moment = value.base if isinstance(value, PreciseTime) else value
-    if not isinstance(moment, datetime | time):
-        return moment.isoformat()
-
-    local = moment.replace(tzinfo=None).isoformat(timespec="microseconds")
-    offset = moment.isoformat(timespec="microseconds").removeprefix(local)
-    nanoseconds = f"{value.nanoseconds:03}" if isinstance(value, PreciseTime) else ""
-    zone = f"[{moment.tzinfo.key}]" if isinstance(moment.tzinfo, ZoneInfo) else ""
-    return local + nanoseconds + offset + zone

@@ -17,8 +17,8 @@ from stillframe._sources.files.interface import Content
 from stillframe._sources.live.interface import Translation
 from stillframe._sources.live.neo4j import schema
 from stillframe._sources.live.neo4j.elements import ElementRow
-from stillframe._sources.live.neo4j.graph_records import GraphRecords, properties_of
-from stillframe._sources.live.neo4j.key_rule import KeyRule, is_derived
+from stillframe._sources.live.neo4j.graph_records import GraphRecords
+from stillframe._sources.live.neo4j.key_rule import KeyRule, is_derived, properties_of
 from stillframe._sources.live.neo4j.value_checks import ValueChecker, name_problem
 from stillframe._values.encoding import encode
 from stillframe._values.paths import format_path

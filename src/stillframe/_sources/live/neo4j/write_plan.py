@@ -7,7 +7,7 @@ from typing import NamedTuple
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange, labels_of
 from stillframe._records.spill import SpillList
-from stillframe._sources.live.neo4j.graph_records import properties_of
+from stillframe._sources.live.neo4j.key_rule import properties_of
 from stillframe._sources.live.neo4j.schema import Uniqueness
 from stillframe._sources.live.neo4j.schema_checks import satisfies
 from stillframe._values.encoding import decode, encode
@@ -28,6 +28,11 @@ class WritePhase(IntEnum):
     RELEASE_RELATIONSHIPS = auto()
     UPDATE_RELATIONSHIPS = auto()
     CREATE_RELATIONSHIPS = auto()
+
+
+# Each has the phases that delete, release, update and create, in that order.
+NODE_PHASES = [it for it in WritePhase if it.name.endswith("NODES")]
+_RELATIONSHIP_PHASES = [it for it in WritePhase if it not in NODE_PHASES]
 
 
 class ElementContent(NamedTuple):
@@ -97,9 +102,7 @@ class WritePlan:
             rows.close()
 
     def _add(self, change: RecordChange) -> None:
-        old, new = change
-        record = old or new
-        assert record
+        (old, new), record = change, change.record
         if record.collection not in (ENTITIES, RELATIONSHIPS):
             if not (new and satisfies(old, new)):
                 self.to_drop += [old] if old else []
@@ -123,29 +126,18 @@ class WritePlan:
         self, old: ElementContent | None, new: ElementContent | None, is_node: bool
     ) -> Iterator[tuple[WritePhase, ElementContent, ElementContent]]:
         """Yield the phase, old content and new content of each step that one change needs."""
+        delete, release, update, create = NODE_PHASES if is_node else _RELATIONSHIP_PHASES
         if old is None:
             assert new
-            yield (
-                WritePhase.CREATE_NODES if is_node else WritePhase.CREATE_RELATIONSHIPS,
-                _NOTHING,
-                new,
-            )
+            yield create, _NOTHING, new
         elif new is None:
-            yield (
-                WritePhase.DELETE_NODES if is_node else WritePhase.DELETE_RELATIONSHIPS,
-                old,
-                _NOTHING,
-            )
+            yield delete, old, _NOTHING
         else:
             kept = common_part(old, new)
             if self._count_unique_values(kept, is_node) != self._count_unique_values(old, is_node):
-                yield (
-                    WritePhase.RELEASE_NODES if is_node else WritePhase.RELEASE_RELATIONSHIPS,
-                    old,
-                    kept,
-                )
+                yield release, old, kept
                 old = kept
-            yield WritePhase.UPDATE_NODES if is_node else WritePhase.UPDATE_RELATIONSHIPS, old, new
+            yield update, old, new
 
     def _count_unique_values(self, content: ElementContent, is_node: bool) -> int:
         """Count the uniqueness constraints that apply to an element with this content."""

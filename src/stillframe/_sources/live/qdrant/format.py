@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from stillframe._errors import InvalidInput, import_extra
+from stillframe._sources.live.addresses import server_url
 from stillframe._sources.live.interface import LiveFormat
 from stillframe._sources.live.qdrant.folder import holds_qdrant
 from stillframe._sources.live.vectors.folders import only_folder
@@ -25,16 +25,11 @@ def _locate(address: str, credentials: Mapping[str, str]) -> str:
             "A Qdrant URL cannot have a login or a query, because it is stored and shown.",
             hint=_URL_HINT,
         )
-    try:
-        url = urlsplit(address.strip())
-        host, port = url.hostname, url.port or _DEFAULT_PORT
-    except ValueError:
-        host = None
-    if not host:
+    if (server := server_url(address.strip())) is None:
         raise InvalidInput("The Qdrant URL has a bad host or port.", hint=_URL_HINT)
 
-    host = f"[{host}]" if ":" in host else host
-    return f"{url.scheme}://{host}:{port}{url.path.rstrip('/')}"
+    host, port, url = server
+    return f"{url.scheme}://{host}:{port or _DEFAULT_PORT}{url.path.rstrip('/')}"
 
 
 def _open(

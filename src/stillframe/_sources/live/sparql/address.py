@@ -5,6 +5,7 @@ from contextlib import suppress
 from urllib.parse import quote, urljoin, urlsplit
 
 from stillframe._errors import InvalidInput
+from stillframe._sources.live.addresses import server_url
 
 _PREFIX = "sparql+"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -14,20 +15,17 @@ _URL_HINT = f"Write it as sparql+http://HOST[:PORT]/PATH or sparql+https://HOST/
 
 is_rdf4j = re.compile(r"://[^/]+(?:/.*)?/repositories/[^/]+$").search
 _may_hold_a_secret = re.compile(r"[@?#]").search
-_is_host = re.compile(r"[\w.:%-]+").fullmatch
+_is_host = re.compile(r"\[?[\w.:%-]+\]?").fullmatch
 
 
 def origin_of(url: str) -> str | None:
     """Return the one spelling of a URL's scheme, host and port, or None if they are not valid."""
-    try:
-        parts = urlsplit(url)
-        host, port = parts.hostname, parts.port
-    except ValueError:
+    if (server := server_url(url)) is None:
         return None
-    if not host or not _is_host(host) or "@" in parts.netloc or parts.scheme not in _DEFAULT_PORTS:
+    host, port, parts = server
+    if not _is_host(host) or "@" in parts.netloc or parts.scheme not in _DEFAULT_PORTS:
         return None
 
-    host = f"[{host}]" if ":" in host else host
     has_port = port not in (None, _DEFAULT_PORTS[parts.scheme])
     return f"{parts.scheme}://{host}:{port}" if has_port else f"{parts.scheme}://{host}"
 

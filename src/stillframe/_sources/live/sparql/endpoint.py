@@ -12,10 +12,10 @@ from stillframe._sources.files.rdf.merge_rules import RdfRules
 from stillframe._sources.files.rdf.triples import triples_of
 from stillframe._sources.files.rdf.writer import base_in
 from stillframe._sources.live.interface import (
-    ChangedWhileReading,
     LiveSource,
     Translation,
     WriteProgress,
+    report_change_while_reading,
 )
 from stillframe._sources.live.sparql.client import SparqlClient
 from stillframe._sources.live.sparql.dataset import SCRATCH, Contents, Dataset
@@ -48,12 +48,7 @@ class SparqlEndpoint(LiveSource):
     def read(self, reading: Reading, key: Sequence[str]) -> Iterator[Record]:
         self._contents = contents = self._dataset.read()
         if contents.is_paged and self._dataset.read().lines.differs_from(contents.lines):
-            if not reading.salvage:
-                raise ChangedWhileReading(f"{self._location} changed while it was being read.")
-            reading.warn(
-                f"{self._location} was written to all the while it was read, so this capture is"
-                " not point-in-time."
-            )
+            report_change_while_reading(self._location, reading)
         if contents.assumes_union:
             reading.warn(
                 "Every triple of the named graphs shows in the default graph too, so that is taken"

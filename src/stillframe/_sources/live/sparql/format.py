@@ -1,21 +1,14 @@
 """What the registry of sources knows about SPARQL endpoints."""
 
-from collections.abc import Mapping
-
 from stillframe._sources.files import rdf
 from stillframe._sources.files.interface import on_use
 from stillframe._sources.live.interface import LiveFormat
 from stillframe._sources.live.sparql.address import location_of
 
-
-def _locate(address: str, credentials: Mapping[str, str]) -> str:
-    return location_of(address)
-
-
 FORMAT = LiveFormat(
     name="sparql",
     schemes=("sparql+http", "sparql+https"),
-    locate=_locate,
+    locate=lambda address, credentials: location_of(address),
     open=on_use("stillframe._sources.live.sparql.endpoint", "SparqlEndpoint"),
     credential_prefixes=("SPARQL_",),
     options={

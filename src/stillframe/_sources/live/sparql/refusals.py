@@ -6,11 +6,11 @@ from functools import lru_cache
 from itertools import islice
 
 from stillframe._sources.files.rdf.terms import is_absolute_iri, spell_string
+from stillframe._sources.live.interface import MAX_REFUSALS
 from stillframe._sources.live.sparql.client import SparqlClient
 from stillframe._sources.live.sparql.dataset import SCRATCH
 from stillframe._sources.live.sparql.quad_lines import shown
 
-_MAX_REFUSALS = 100
 _REMEMBERED_IRIS = 4096
 _strings_and_iris = re.compile(r'"(?:[^"\\]|\\.)*+"|<(?!<)([^<> "]*+)>').finditer
 # Some parsers resolve even an absolute IRI, if it has a dot segment or lacks its host.
@@ -37,4 +37,4 @@ def refusals_of(lines: Iterable[str], client: SparqlClient) -> list[str]:
             yield "that graph is kept for temporary names"
 
     refusals = (f"{shown(line)}: {it}" for line in lines for it in islice(reasons(line), 1))
-    return list(islice(refusals, _MAX_REFUSALS))
+    return list(islice(refusals, MAX_REFUSALS))

@@ -2,8 +2,13 @@
 
 from contextlib import suppress
 
-from stillframe._errors import Conflict, DataLoss, StillframeError, StorageError, with_hint
-from stillframe._sources.live.interface import PartlyWritten, WriteProgress
+from stillframe._errors import DataLoss, StillframeError, StorageError
+from stillframe._sources.live.interface import (
+    PartlyWritten,
+    WriteProgress,
+    kept_writes_of_others,
+    written_since_read,
+)
 from stillframe._sources.live.sparql.client import RequestRefused, SparqlClient
 from stillframe._sources.live.sparql.dataset import Contents, Dataset
 from stillframe._sources.live.sparql.quad_lines import QuadLines
@@ -43,8 +48,7 @@ class EndpointWriter:
 
         warnings = [f"{it}." for it in verdict.respelled]
         if verdict.has_other_changes:
-            fact = f"Others wrote to {location} meanwhile. Their changes were kept;"
-            warnings.append(with_hint(fact, "`repo.status()` lists them."))
+            warnings.append(kept_writes_of_others(location))
         return found if verdict.respelled else wanted, warnings
 
     def _take_back(self, found: QuadLines, before: QuadLines) -> None:
@@ -69,10 +73,7 @@ class EndpointWriter:
                 self._tag(plan)
             present = self._dataset.read(with_tags=plan.needs_tags)
             if present.lines.differs_from(before):
-                raise Conflict(
-                    f"{location} was written to after it was read. Nothing was changed.",
-                    hint="Run the same command again.",
-                )
+                raise written_since_read(location)
             if not plan.has_its_tags(present.tags):
                 raise StorageError(
                     f"{location} did not keep the temporary names that its blank nodes need in"

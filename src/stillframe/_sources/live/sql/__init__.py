@@ -9,3 +9,6 @@ Start at `database.py`, which implements `LiveSource` on top of an `Engine` (`en
 
 A cell is a value as the driver gives it. A row maps the names of columns to cells.
 """
+
+# These tell mem0's table `history` from any other of that name.
+MEM0_HISTORY_COLUMNS = {"memory_id", "old_memory", "new_memory", "event"}

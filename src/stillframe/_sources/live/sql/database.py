@@ -10,6 +10,7 @@ from stillframe._records.keys import key_of
 from stillframe._records.record import ENTITIES, Fields, Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 from stillframe._sources.live.interface import LiveSource, Translation, WriteProgress
+from stillframe._sources.live.sql import MEM0_HISTORY_COLUMNS
 from stillframe._sources.live.sql.engine import Engine, Write, refusal
 from stillframe._sources.live.sql.merge_rules import TABLES
 from stillframe._sources.live.sql.options import chosen_tables, unmatched_names
@@ -19,7 +20,6 @@ from stillframe._sources.live.sql.writing import RowWriter
 # The key of the record for what belongs to no table. SQLite allows no table to have this name.
 _OTHERS = "sqlite_schema"
 _NOT_CHOSEN = "the options leave it out"
-_MEM0_COLUMNS = {"memory_id", "old_memory", "new_memory", "event"}
 _WITHOUT_VECTORS = (
     "This is mem0's history. Its memories are left out, so they will not go back with it. They are"
     " in a vector store, by default /tmp/qdrant. Name that folder too, or give it a timeline of its"
@@ -56,23 +56,23 @@ class SqlDatabase(LiveSource):
 
     def refusals(self, changes: Iterable[RecordChange]) -> list[str]:
         """Raise for a changed schema, since the way on from there needs a hint."""
-        unknown: dict[str, set[str]] = defaultdict(set)
+        columns_by_table: dict[str, set[str]] = defaultdict(set)
         reasons, created = [], set()
-        for old, new in changes:
-            record = new or old
-            assert record
+        for change in changes:
+            old, new = change
+            record = new or change.record
             name = str(record.value.get("type"))
             if record.collection == ENTITIES and name in self._tables:
-                unknown[name].update(new.value["properties"] if new else ())
+                columns_by_table[name].update(new.value["properties"] if new else ())
             elif record.collection == ENTITIES:
-                unknown[name].clear()
+                columns_by_table[name] = set()
             elif record.collection != TABLES:
                 return [f"a table cannot hold {record.collection}"]
             elif record.key != _OTHERS:
                 created.add(name)
                 reasons += self._schema_refusals(name, old and old.value, new and new.value)
 
-        for name, columns in unknown.items():
+        for name, columns in columns_by_table.items():
             if name not in self._tables:
                 reasons += [] if name in created else [f"{name}: no such table is captured now"]
             elif gone := columns - {SPELLING, *self._tables[name].names}:
@@ -89,8 +89,7 @@ class SqlDatabase(LiveSource):
         rows: dict[str, list[RecordChange]] = defaultdict(list)
         definitions, kept = [], []
         for change in changes:
-            record = change.new or change.old
-            assert record
+            record = change.new or change.record
             if record.collection == ENTITIES:
                 rows[record.value["type"]].append(change)
             elif change.old is None and (record.key != _OTHERS or not self._schema.tables):
@@ -183,7 +182,7 @@ class SqlDatabase(LiveSource):
             reading.warn(f"The options name tables that are not there: {', '.join(unmatched)}.")
 
         history = self._tables.get("history")
-        if history and not self.has_vectors and set(history.names) >= _MEM0_COLUMNS:
+        if history and not self.has_vectors and set(history.names) >= MEM0_HISTORY_COLUMNS:
             reading.warn(_WITHOUT_VECTORS)
 
         keyless = [it.name for it in self._tables.values() if not it.is_index and it.lacks_key]

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from stillframe._errors import DataLoss
+from stillframe._errors import DataLoss, StorageError
 from stillframe._sources.live.sql.tables import Cells, Row, Schema, Table, quoted
 
 BATCH_ROWS = 256
+MAX_REASONS = 20
 LOCK_WAIT_SECONDS: float = 10
 
 
@@ -105,8 +106,9 @@ def refusal(*reasons: str, hint: str | None = None) -> DataLoss:
     )
 
 
-def broken_references(*reasons: str) -> DataLoss:
-    return refusal(
-        *reasons,
-        hint="Choose the rows that belong together, or leave a table out with `type=...`.",
+def locked(name: str) -> StorageError:
+    """Return the error for a database whose lock did not come free in time."""
+    return StorageError(
+        f"{name} is locked by another connection. Nothing was changed.",
+        hint="Try again when its program has ended its transaction, or stop the program.",
     )

@@ -13,13 +13,19 @@ from datetime import date, timedelta
 from typing import Any
 
 from stillframe._records.record_names import entity_name
-from stillframe._sources.live.sql.engine import BATCH_ROWS, Engine, Rejected, Step, refusal
+from stillframe._sources.live.sql.engine import (
+    BATCH_ROWS,
+    MAX_REASONS,
+    Engine,
+    Rejected,
+    Step,
+    refusal,
+)
 from stillframe._sources.live.sql.tables import Table
 
 # It returns the steps that still part some rows of a table from their goals.
 Planner = Callable[[Table, Iterable[str]], list[Step]]
 
-_MAX_REASONS = 20
 _SMALLINT_LIMIT = 2**15
 
 
@@ -115,7 +121,7 @@ class StepRunner:
 
         if not sum(self._move_aside(it) for it in steps if it.address and it.table.key):
             reasons = [f"{row_name(step.key)}: {why}" for step, why in self._rejected]
-            raise refusal(*reasons[:_MAX_REASONS])
+            raise refusal(*reasons[:MAX_REASONS])
         return False
 
     def _move_aside(self, step: Step) -> bool:

@@ -12,10 +12,9 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from stillframe._errors import Conflict
 from stillframe._records.keys import key_of
 from stillframe._records.record import Record, RecordChange
-from stillframe._sources.live.interface import WriteProgress
+from stillframe._sources.live.interface import WriteProgress, written_since_read
 from stillframe._sources.live.sql.engine import Engine, Step, Write, refusal
 from stillframe._sources.live.sql.merge_rules import is_time_of_writing
 from stillframe._sources.live.sql.steps import StepRunner, parents_first, row_name
@@ -68,7 +67,7 @@ class RowWriter:
             if (key in present) != (key in before) or (
                 key in present and differing(before[key], present[key][1])
             ):
-                raise _changed_meanwhile(row_name(key))
+                raise written_since_read(row_name(key))
 
     def run(self) -> list[RecordChange]:
         """Write, check, and return how the rows differ in the end from what was asked for."""
@@ -82,12 +81,10 @@ class RowWriter:
                 self._make(pending)
 
         surprises = [*effects, *self._checked_results()]
-        if examples := [
-            row_name(it.key) for change in surprises if (it := change.new or change.old)
-        ]:
+        if surprises:
             self._write.warnings.append(
-                f"Rows that the database filled in or changed by itself: {len(examples):,},"
-                f" such as {examples[0]}."
+                f"Rows that the database filled in or changed by itself: {len(surprises):,},"
+                f" such as {row_name(surprises[0].record.key)}."
             )
         return [*surprises, *self._respelled]
 
@@ -101,7 +98,7 @@ class RowWriter:
         goals = self._write.goals.setdefault(table.name, {})
         for content, count in growth.items():
             if held[content] + count < 0:
-                raise _changed_meanwhile(f"A row of {table.name}")
+                raise written_since_read(f"A row of {table.name}")
             for copy in range(*sorted((held[content], held[content] + count))):
                 goals[f"{content}#{copy}"] = wanted[content] if count > 0 else None
             if count > 0:
@@ -218,10 +215,3 @@ def _changed_keys(before: dict[str, Cells], after: dict[str, Cells]) -> set[str]
     kept = (key for key, cells in before.items() if cells != after.get(key, cells))
     edited = {key for key in kept if not all(map(same_cell, before[key], after[key]))}
     return edited | (before.keys() ^ after.keys())
-
-
-def _changed_meanwhile(what: str) -> Conflict:
-    return Conflict(
-        f"{what} was written to after it was read. Nothing was changed.",
-        hint="Run the same command again.",
-    )

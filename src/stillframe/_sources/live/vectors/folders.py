@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from stillframe._errors import InvalidInput, SourceError, StorageError
+from stillframe._sources.sqlite_files import SIDE_SUFFIXES
 
 # Returns the files and subfolders of a folder that belong to the store in it.
 StoreEntries = Callable[[Path], Iterable[Path]]
@@ -36,7 +37,7 @@ def visible_in(folder: Path) -> list[Path]:
 
 def without(paths: Iterable[Path], taken: Iterable[Path]) -> list[Path]:
     """Return the paths that are neither taken, nor SQLite's journals of one that is."""
-    known = {f"{path}{end}" for path in taken for end in ("", "-journal", "-wal", "-shm")}
+    known = {f"{path}{end}" for path in taken for end in ("", *SIDE_SUFFIXES)}
     return [path for path in paths if str(path) not in known]
 
 

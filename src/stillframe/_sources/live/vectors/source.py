@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from stillframe._records.record import ATOMS, Fields, Record, RecordChange
 from stillframe._sources.files.interface import Content, Reading
 from stillframe._sources.live.interface import (
-    ChangedWhileReading,
     LiveSource,
     Translation,
     WriteProgress,
+    report_change_while_reading,
 )
 from stillframe._sources.live.vectors.points import (
     COLLECTIONS,
@@ -61,12 +61,7 @@ class VectorSource(LiveSource):
                     yield point_record(point, self._text_fields)
 
             if self._counts != {name: store.count(name) for name in store.collections()}:
-                if not reading.salvage:
-                    raise ChangedWhileReading(f"{store.location} changed while it was being read.")
-                reading.warn(
-                    f"{store.location} was written to all the while it was read, so this capture"
-                    " is not point-in-time."
-                )
+                report_change_while_reading(store.location, reading)
 
     def translate(
         self, content: Content, notes: Translation, *, is_capture: bool

@@ -9,17 +9,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from stillframe._errors import Conflict, StillframeError
+from stillframe._errors import StillframeError
 from stillframe._merge.values import same
 from stillframe._records.keys import id_of
 from stillframe._records.record import Fields, RecordChange
-from stillframe._sources.live.interface import PartlyWritten, WriteProgress
+from stillframe._sources.live.interface import (
+    MAX_REFUSALS,
+    PartlyWritten,
+    WriteProgress,
+    written_since_read,
+)
 from stillframe._sources.live.vectors.points import COLLECTIONS, UNNAMED, StorePoint, point_of
 from stillframe._sources.live.vectors.store import VectorStore, explained
 from stillframe._values.types import Vector
 
 BATCH_POINTS = 128
-_MAX_REFUSALS = 100
 
 
 class _PointChange(NamedTuple):
@@ -81,10 +85,7 @@ class VectorWrite:
             )
         )
         if not is_unchanged:
-            raise Conflict(
-                f"{store.location} was written to after it was read. Nothing was changed.",
-                hint="Run the same command again.",
-            )
+            raise written_since_read(store.location)
 
     def run(self, progress: WriteProgress | None) -> list[str]:
         """Make the changes, and return any warnings."""
@@ -138,7 +139,7 @@ class VectorWrite:
         return sizes
 
     def _refuse(self, reason: str) -> None:
-        if len(self.refusals) < _MAX_REFUSALS:
+        if len(self.refusals) < MAX_REFUSALS:
             self.refusals.append(reason)
 
     def _set_up(self) -> list[str]:

@@ -16,7 +16,15 @@ from psycopg.types.string import TextLoader
 from stillframe._errors import Conflict, StillframeError, StorageError
 from stillframe._sources.live.interface import ChangedWhileReading, PartlyWritten
 from stillframe._sources.live.sql import engine
-from stillframe._sources.live.sql.engine import Engine, Rejected, Step, Write, refusal, select_sql
+from stillframe._sources.live.sql.engine import (
+    Engine,
+    Rejected,
+    Step,
+    Write,
+    locked,
+    refusal,
+    select_sql,
+)
 from stillframe._sources.live.sql.postgresql import statements
 from stillframe._sources.live.sql.postgresql.schema import Connection, read_schema
 from stillframe._sources.live.sql.postgresql.sequences import advance_sequences
@@ -202,10 +210,7 @@ class PostgresEngine(Engine):
 
     def _explained(self, error: psycopg.Error) -> StillframeError:
         if isinstance(error, errors.LockNotAvailable | errors.DeadlockDetected):
-            return StorageError(
-                f"{self._location} is locked by another connection. Nothing was changed.",
-                hint="Try again when its program has ended its transaction, or stop the program.",
-            )
+            return locked(self._location)
         if isinstance(error, errors.SerializationFailure):
             return Conflict(
                 f"{self._location} was written to meanwhile. Nothing was changed.",

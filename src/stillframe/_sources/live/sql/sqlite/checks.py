@@ -8,12 +8,11 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from stillframe._sources.live.sql.engine import Write, broken_references, select_sql
+from stillframe._sources.live.sql.engine import MAX_REASONS, Write, refusal, select_sql
 from stillframe._sources.live.sql.sqlite.schema import NAME, SchemaEntry, entries, read_schema
 from stillframe._sources.live.sql.steps import row_name
 from stillframe._sources.live.sql.tables import Table, quoted
 
-_MAX_REASONS = 20
 _WRITTEN = re.compile(rf"\b(?:into|update(?:\s+or\s+\w+)?|delete\s+from)\b\s*(?=({NAME}))")
 _COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 
@@ -69,10 +68,13 @@ def keeping_references(
         if _is_only_edited(connection, write, child, key):
             # Programs that do not enforce foreign keys leave such rows, as LangGraph's store does.
             write.warnings.append(f"{fault}.")
-        elif len(reasons) < _MAX_REASONS:
+        elif len(reasons) < MAX_REASONS:
             reasons.append(fault.replace(" refers ", " would refer "))
     if reasons:
-        raise broken_references(*reasons)
+        raise refusal(
+            *reasons,
+            hint="Choose the rows that belong together, or leave a table out with `type=...`.",
+        )
 
 
 @contextmanager

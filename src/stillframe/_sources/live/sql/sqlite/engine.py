@@ -10,7 +10,15 @@ from typing import Any
 
 from stillframe._errors import InvalidInput, SourceError, StillframeError, StorageError
 from stillframe._sources.live.sql import engine
-from stillframe._sources.live.sql.engine import Engine, Rejected, Step, Write, refusal, select_sql
+from stillframe._sources.live.sql.engine import (
+    Engine,
+    Rejected,
+    Step,
+    Write,
+    locked,
+    refusal,
+    select_sql,
+)
 from stillframe._sources.live.sql.sqlite import checks
 from stillframe._sources.live.sql.sqlite.rowids import add_rowids
 from stillframe._sources.live.sql.sqlite.schema import entries, read_schema
@@ -243,10 +251,7 @@ class SqliteEngine(Engine):
     def _explained(self, error: sqlite3.Error) -> StillframeError:
         name, code = self._path.name, _code(error)
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            return StorageError(
-                f"{name} is locked by another connection. Nothing was changed.",
-                hint="Try again when its program has ended its transaction, or stop the program.",
-            )
+            return locked(name)
         if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
             return SourceError(
                 f"{name} is damaged, or no SQLite database: {error}. Nothing was changed.",

@@ -2,30 +2,21 @@
 
 import sqlite3
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from stillframe._errors import InvalidInput
 from stillframe._sources.live.interface import LiveFormat, LiveSource
 from stillframe._sources.live.sql.merge_rules import RULES
 from stillframe._sources.live.sql.options import OPTIONS, ROWIDS_OPTION, patterns_in
-
-_SMALLEST_PAGE_BYTES = 512
-_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+from stillframe._sources.sqlite_files import MIN_PAGE_BYTES, SUFFIXES, peek
 
 
 def is_database(path: Path) -> bool:
-    """Return whether a file is a SQLite database, though perhaps a damaged one.
-
-    SQLite has to do the looking. If we closed a descriptor of our own, this process would lose the
-    locks of every connection that it has to the file.
-    """
-    if not path.is_file() or path.stat().st_size < _SMALLEST_PAGE_BYTES:
+    """Return whether a file is a SQLite database, though perhaps a damaged one."""
+    if not path.is_file() or path.stat().st_size < MIN_PAGE_BYTES:
         return False
     try:
-        address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
-        with closing(sqlite3.connect(address, uri=True)) as connection:
-            connection.execute("PRAGMA schema_version")
+        peek(path, "PRAGMA schema_version")
     except sqlite3.Error as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_CORRUPT
     return True
@@ -33,7 +24,7 @@ def is_database(path: Path) -> bool:
 
 def _is_unused(path: Path) -> bool:
     """SQLite leaves a new database empty until its first table, so only the name can tell."""
-    return path.suffix.lower() in _SUFFIXES and path.is_file() and not path.stat().st_size
+    return path.suffix.lower() in SUFFIXES and path.is_file() and not path.stat().st_size
 
 
 def _open(paths: Sequence[Path], options: Mapping[str, str]) -> LiveSource:

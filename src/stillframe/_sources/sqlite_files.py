@@ -9,14 +9,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from stillframe._errors import SourceError
 
+SUFFIXES = (".db", ".sqlite", ".sqlite3")
 # What SQLite adds to a database's name, for the files that it keeps beside it.
 SIDE_SUFFIXES = ("-wal", "-shm", "-journal")
 _WAIT_SECONDS = 5
-_MIN_PAGE_BYTES = 512
+MIN_PAGE_BYTES = 512
 
 
 def side_files(path: Path) -> list[Path]:
@@ -38,7 +39,7 @@ def is_in_use(path: Path) -> bool:
 
 def is_database(path: Path) -> bool:
     size_bytes = path.stat().st_size
-    if not size_bytes or size_bytes % _MIN_PAGE_BYTES:
+    if not size_bytes or size_bytes % MIN_PAGE_BYTES:
         return False
     try:
         with _reading(path):
@@ -62,6 +63,13 @@ def consistent_copy(path: Path) -> Iterator[IO[bytes]]:
             ) from error
         with copy.open("rb") as stream:
             yield stream
+
+
+def peek(path: Path, query: str) -> list[Any]:
+    """Return the rows of a query, without taking a lock or looking at the database's log."""
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    with closing(sqlite3.connect(address, uri=True)) as connection:
+        return connection.execute(query).fetchall()
 
 
 @contextmanager
