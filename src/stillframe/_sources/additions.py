@@ -14,10 +14,10 @@ from stillframe._errors import FeatureNotAvailable, InvalidInput
 from stillframe._records.bulk import build_state
 from stillframe._records.reader import StateReader
 from stillframe._records.record import MODULE_GLOBALS, VARIABLES
-from stillframe._records.roots import put_extras, put_state
-from stillframe._sources.corrections import is_corrected, later_formats, original_files, read_alike
+from stillframe._sources.corrections import is_corrected, later_formats, read_alike
 from stillframe._sources.files.interface import ADDITIONS_NOTE, Addition, Reading
 from stillframe._sources.registry import format_named
+from stillframe._sources.rereading import original_files, with_trees
 from stillframe._storage.blocks import BlockReader, Blocks
 from stillframe._storage.staging import Staging
 
@@ -75,10 +75,7 @@ def completed(blocks: Blocks, state: StateReader) -> StateReader:
             return state
 
     extras = replace(extras, layout=reading.layout, local_ids=extras.local_ids | built.local_ids)
-    holding = state.holding._replace(
-        state=put_state(blocks, state.state | built.state), extras=put_extras(blocks, extras)
-    )
-    return StateReader(blocks, holding)
+    return with_trees(blocks, state, state.state | built.state, extras)
 
 
 def comparable(

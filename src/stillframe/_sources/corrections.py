@@ -6,22 +6,18 @@ originals, so that the correction is never taken for an edit. So is a folder tha
 read in another format, before it meets a version in its own.
 """
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from stillframe._errors import FeatureNotAvailable, InvalidInput
 from stillframe._records.bulk import build_state
 from stillframe._records.reader import StateReader
 from stillframe._records.rekey import rekeyed
-from stillframe._records.roots import put_extras, put_state
 from stillframe._sources.files.interface import FileFormat, InputFile, Reading
 from stillframe._sources.registry import format_named, formats, members_of
+from stillframe._sources.rereading import original_files, with_trees
 from stillframe._storage.blocks import Blocks
-from stillframe._storage.file_names import system_name
-from stillframe._tree.chunks import read_bytes
 
 NOTE = "corrected"
 
@@ -89,21 +85,4 @@ def _read_again(
         incoming=built.incoming,
         local_ids=built.local_ids,
     )
-    holding = state.holding._replace(
-        state=put_state(blocks, built.state), extras=put_extras(blocks, extras)
-    )
-    return StateReader(blocks, holding)
-
-
-@contextmanager
-def original_files(blocks: Blocks, state: StateReader) -> Iterator[list[InputFile]]:
-    """Give copies of a state's original files. A lone file, whose name is not kept, is `file`."""
-    with tempfile.TemporaryDirectory(prefix="stillframe-") as folder:
-        files = []
-        for original in state.originals.files if state.originals else ():
-            name = original.name or "file"
-            files.append(file := InputFile(name, Path(folder, system_name(name))))
-            file.path.parent.mkdir(parents=True, exist_ok=True)
-            with file.path.open("wb") as stream:
-                stream.writelines(read_bytes(blocks, original.root, original.size_bytes))
-        yield files
+    return with_trees(blocks, state, built.state, extras)

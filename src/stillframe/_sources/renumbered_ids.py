@@ -15,8 +15,8 @@ from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._records.rekey import rekeyed
-from stillframe._records.roots import put_extras, put_state
 from stillframe._sources.merge_rules import merge_rules_of
+from stillframe._sources.rereading import with_trees
 from stillframe._storage.blocks import Blocks
 
 
@@ -29,10 +29,7 @@ def keyed_like(blocks: Blocks, present: StateReader, state: StateReader) -> Stat
     records = chain.from_iterable(map(state.records, state.counts))
     built = build_state(blocks, rekeyed(records, key, lambda warning: None), None)
     extras = replace(state.extras, key=key, incoming=built.incoming, local_ids=built.local_ids)
-    holding = state.holding._replace(
-        state=put_state(blocks, built.state), extras=put_extras(blocks, extras)
-    )
-    return StateReader(blocks, holding)
+    return with_trees(blocks, state, built.state, extras)
 
 
 def require_steady_ids(

@@ -7,8 +7,8 @@ from stillframe._operations.query.content import Content
 from stillframe._operations.query.running.sparql import PREFIXES, QUADS
 from stillframe._records.record import Record
 from stillframe._records.vocabulary import USUAL_PREFIXES
+from stillframe._sources.files.rdf.options import DEFAULT_BASE
 from stillframe._sources.files.rdf.triples import triples_of
-from stillframe._sources.files.rdf.writer import DEFAULT_BASE
 
 _GRAPH_PREFIXES = {
     kind: f"{DEFAULT_BASE}{kind}/" for kind in ("entity", "type", "property", "claim", "atoms")

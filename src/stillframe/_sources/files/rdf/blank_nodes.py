@@ -6,7 +6,7 @@ that component it is, and the node's rank in it. So an edit relabels no other co
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
@@ -57,9 +57,9 @@ class BlankLines:
                     raise _too_symmetric(file_name, len(statements)) from None
 
                 ranked = certificate(statements, order)
-                digest = component_digest(ranked)
+                digest = _digest(ranked)
                 copies[digest] = copy = (copies.get(digest) or 0) + 1
-                labels = [f"_:b{digest}_{copy}_{rank}" for rank in range(len(order))]
+                labels = [stored_label(digest, copy, rank) for rank in range(len(order))]
                 if self._final_labels is not None:
                     self._final_labels.update(zip(order, labels, strict=True))
                 for line, ranks in ranked:
@@ -76,7 +76,27 @@ class BlankLines:
         self._lines.close()
 
 
-def component_digest(ranked: Sequence[Statement]) -> str:
+def stored_label(digest: str, copy: int, rank: int) -> str:
+    """Return the label that records give to one node of one copy of a component."""
+    return f"_:b{digest}_{copy}_{rank}"
+
+
+def digest_and_order(
+    lines: Iterable[tuple[str, Sequence[str]]], ordering: Ordering
+) -> tuple[str, list[str]]:
+    """Return a component's hash and its nodes by rank, as `BlankLines` would find them.
+
+    Each line comes with the nodes that fill its slots. This may raise `TooSymmetric`.
+    """
+    numbers: dict[str, int] = {}
+    statements = [
+        (line, tuple(numbers.setdefault(it, len(numbers)) for it in nodes)) for line, nodes in lines
+    ]
+    order, names = ordering.of(statements), list(numbers)
+    return _digest(certificate(statements, order)), [names[number] for number in order]
+
+
+def _digest(ranked: Sequence[Statement]) -> str:
     """Return the hash in a component's labels, given its statements in canonical order."""
     return hashlib.sha256(json.dumps(ranked).encode()).hexdigest()[:_HASH_DIGITS]
 

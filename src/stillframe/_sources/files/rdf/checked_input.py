@@ -15,25 +15,19 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import IO, Any, NoReturn
-from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
+from typing import IO, Any
 
 from stillframe._limits import MAX_NESTING
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.json_stream import JsonStream, open_json
 from stillframe._sources.files.rdf.syntaxes import JSON_LD, N_QUADS, N_TRIPLES, RDF_XML, Syntax
-from stillframe._sources.files.rdf.terms import RDF
-from stillframe._sources.files.salvage import stop_at
+from stillframe._sources.files.rdf.xml_copier import XmlCopier
 
 # In the copy, this scheme stands before each prefix that no base resolves.
 RELATIVE = "stillframe-relative:"
 VERSION_LINE = r'(?m)^[ \t]*+(V)ERSION[ \t]*+"[^"\r\n]*+"[ \t]*+(?=[#\r\n]|\Z)'
 
-# Ontology editors write a list as two nested elements for each item.
-_MAX_XML_DEPTH = 4096
 _MAX_TERM_CHAIN = 16
-_OWL_XML_ROOT = ("Ontology", "http://www.w3.org/2002/07/owl#")
 
 _TURTLE_TOKEN = (
     rb"<<|>>|<[^<>\n]*+>|#[^\r\n]*+|\\."
@@ -53,7 +47,7 @@ _find_relative_prefix = re.compile(rb":\s*+<(?!%b|<)" % _SCHEME).search
 def checked_copy(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as copy:
         if syntax is RDF_XML:
-            _XmlCopier(file, copy).run(reading)
+            XmlCopier(file, copy).run(reading)
         elif syntax is JSON_LD:
             _copy_json(file, copy)
         else:
@@ -174,117 +168,3 @@ def _has_long_chain(context: dict[str, Any]) -> bool:
     for _ in range(_MAX_TERM_CHAIN + 1):
         needs = {term: used for term, used in needs.items() if not needs.keys().isdisjoint(used)}
     return bool(needs)
-
-
-class _XmlCopier:
-    """Writes a document again without its DTD. Expat bounds the growth of entities."""
-
-    def __init__(self, file: InputFile, copy: IO[bytes]) -> None:
-        self._file = file
-        self._copy = copy
-        # The attributes of each open element.
-        self._open: list[dict[str, str]] = []
-        # Within an XML literal, `_copy` gathers it, and this holds its depth and the real copy.
-        self._literal: tuple[int, IO[bytes]] | None = None
-        self._root = ""
-        # The length of the copy after the last whole child of the root.
-        self._whole_bytes = 0
-
-        self._parser = parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler = self._start
-        parser.EndElementHandler = self._end
-        parser.CharacterDataHandler = self._text
-        parser.ExternalEntityRefHandler = self._refuse_outside_content
-        parser.NotStandaloneHandler = self._refuse_outside_content
-
-    def run(self, reading: Reading) -> None:
-        try:
-            with self._file.open() as stream:
-                self._parser.ParseFile(stream)
-        except expat.ExpatError as error:
-            cause = expat.ErrorString(error.code)
-            if error.code == expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS]:
-                cause = "the file ends before the document does"
-            damage = self._file.error(f"not valid XML: {cause}", line=error.lineno)
-            stop_at(damage, reading, has_records=self._whole_bytes > 0)
-            self._copy = self._literal[1] if self._literal else self._copy
-            self._copy.seek(self._whole_bytes)
-            self._copy.truncate()
-            self._copy.write(f"</{self._root}>".encode())
-        except _RefusedInput as refusal:
-            raise self._file.error(str(refusal), line=self._parser.CurrentLineNumber) from None
-        except (LookupError, ValueError) as error:
-            raise self._file.error(
-                f"its encoding cannot be read ({error})", hint="Save the file as UTF-8."
-            ) from error
-
-    def _start(self, name: str, attributes: dict[str, str]) -> None:
-        if not self._open and (name, attributes.get("xmlns")) == _OWL_XML_ROOT:
-            raise _RefusedInput("this is OWL/XML, which is not RDF; save it as RDF/XML or Turtle")
-
-        self._root = self._root or name
-        self._open.append(attributes)
-        if len(self._open) > _MAX_XML_DEPTH:
-            raise _RefusedInput(f"elements are nested more than {_MAX_XML_DEPTH} deep")
-
-        starts_literal = "Literal" in attributes.values() and self._retype_literal(attributes)
-        self._copy.write(f"<{name}{_spelled(attributes)}>".encode())
-        if starts_literal:
-            self._literal, self._copy = (len(self._open), self._copy), io.BytesIO()
-
-    def _retype_literal(self, attributes: dict[str, str]) -> bool:
-        """Replace `rdf:parseType="Literal"` by the datatype. Return whether it was there."""
-        for key, namespace in () if self._literal else self._namespaces().items():
-            prefix = key.removeprefix("xmlns:")
-            if namespace == RDF and attributes.get(f"{prefix}:parseType") == "Literal":
-                del attributes[f"{prefix}:parseType"]
-                attributes[f"{prefix}:datatype"] = f"{RDF}XMLLiteral"
-                return True
-        return False
-
-    def _namespaces(self) -> dict[str, str]:
-        pairs = (pair for attributes in self._open for pair in attributes.items())
-        return {key: value for key, value in pairs if key.partition(":")[0] == "xmlns"}
-
-    def _end(self, name: str) -> None:
-        if self._literal and self._literal[0] == len(self._open):
-            self._copy.seek(0)
-            content = _canonical_xml(self._copy.read(), self._namespaces())
-            self._copy, self._literal = self._literal[1], None
-            self._text(content)
-
-        self._open.pop()
-        self._copy.write(f"</{name}>".encode())
-        if len(self._open) == 1:
-            self._whole_bytes = self._copy.tell()
-
-    def _text(self, text: str) -> None:
-        self._copy.write(escape(text, {"\r": "&#13;"}).encode())
-
-    def _refuse_outside_content(self, *_: str | None) -> NoReturn:
-        raise _RefusedInput("it needs an external entity or DTD, and those are never fetched")
-
-
-def _spelled(attributes: dict[str, str]) -> str:
-    return "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
-
-
-def _canonical_xml(content: bytes, namespaces: dict[str, str]) -> str:
-    """Return a literal in exclusive canonical form, which declares only the namespaces it uses."""
-    from lxml import etree
-
-    # libxml2 refuses a relative namespace even if nothing uses it.
-    used = {key: iri for key, iri in namespaces.items() if re.match(_SCHEME, iri.encode())}
-    opening = f"<stillframe:_{_spelled(used | {'xmlns:stillframe': RELATIVE})}>".encode()
-    try:
-        parser = etree.XMLParser(huge_tree=True)
-        wrapper = etree.fromstring(opening + content + b"</stillframe:_>", parser)
-        text = etree.tostring(wrapper, method="c14n", exclusive=True).decode()
-    except etree.LxmlError as error:
-        raise _RefusedInput(f"an XML literal has a namespace that is not valid ({error})") from None
-    return text[text.index(">") + 1 : text.rindex("<")]
-
-
-class _RefusedInput(Exception):
-    """Why a well-formed XML document is not read."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields
 from stillframe._records.roots import Extras
+from stillframe._sources.files.rdf.options import makes_relationships
 from stillframe._sources.files.rdf.syntaxes import SYNTAXES
 from stillframe._sources.files.rdf.terms import pairs_of
 
@@ -13,8 +14,7 @@ RDF_FORMAT_NAMES = frozenset(("sparql", *(syntax.name for syntax in SYNTAXES)))
 
 def has_links_as_properties(extras: Extras) -> bool:
     """Return whether a state is RDF that was read without making relationships of its triples."""
-    has_edges = extras.options.get("links", "").lower() == "relationships"
-    return extras.format in RDF_FORMAT_NAMES and not has_edges
+    return extras.format in RDF_FORMAT_NAMES and not makes_relationships(extras.options)
 
 
 def count_triples(changes: Iterable[tuple[str, Fields | None, Fields | None]]) -> tuple[int, int]:

@@ -10,10 +10,12 @@ from stillframe._merge.rules import Statement
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.roots import Extras
-from stillframe._sources.files.rdf.blank_nodes import SLOT, component_digest
-from stillframe._sources.files.rdf.canonical import Ordering, TooSymmetric, certificate
+from stillframe._sources.files.rdf.blank_nodes import SLOT, digest_and_order, stored_label
+from stillframe._sources.files.rdf.canonical import Ordering, TooSymmetric
+from stillframe._sources.files.rdf.options import makes_relationships
 from stillframe._sources.files.rdf.reader import records_of
 from stillframe._sources.files.rdf.terms import (
+    OWL,
     RDF,
     RDF_TYPE,
     name_of,
@@ -22,7 +24,6 @@ from stillframe._sources.files.rdf.terms import (
     term_named,
 )
 
-_OWL = "http://www.w3.org/2002/07/owl#"
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 # Strings and IRIs are matched only to pass over them, since they may hold `_:` too.
 _TOKEN = re.compile(rf'{_STRING}|<[^<> "]*+>|(_:\w++)')
@@ -38,8 +39,8 @@ class RdfRules:
     rest_predicate = f"<{RDF}rest>"
     # OWL's annotated axioms, and RDF's two ways to speak of a statement.
     anchor_predicates: Sequence[str] = (
-        f"<{_OWL}annotatedSource>",
-        f"<{_OWL}annotatedProperty>",
+        f"<{OWL}annotatedSource>",
+        f"<{OWL}annotatedProperty>",
         f"<{RDF}subject>",
         f"<{RDF}predicate>",
         f"<{RDF}reifies>",
@@ -75,7 +76,7 @@ class RdfRules:
         files = extras.layout.get("members") or [""]
         usual = next(filter(None, statements.values()), files)[:1]
         rows = sorted((*it, name) for it, homes in statements.items() for name in homes or usual)
-        has_edges = extras.options.get("links", "").lower() == "relationships"
+        has_edges = makes_relationships(extras.options)
         return list(records_of(subject, rows, has_edges=has_edges, notes_files=len(files) > 1))
 
     def key_of(self, term: str) -> str:
@@ -93,25 +94,19 @@ class RdfRules:
         return _TOKEN.sub(lambda token: new_label(token[1]) if token[1] else token[0], term)
 
     def canonical_order(self, structure: Iterable[Statement]) -> tuple[str, list[str]]:
-        numbers: dict[str, int] = {}
-        lines = []
-        for line in map("\t".join, structure):
-            nodes = tuple(numbers.setdefault(it, len(numbers)) for it in self.blanks_in(line))
-            lines.append((self.relabelled(line, lambda _: SLOT), nodes))
-
+        texts = map("	".join, structure)
+        lines = [(self.relabelled(it, lambda _: SLOT), self.blanks_in(it)) for it in texts]
         try:
-            order = self._ordering.of(lines)
+            return digest_and_order(lines, self._ordering)
         except TooSymmetric:
             raise LimitExceeded(
                 f"After the merge, {len(lines):,} triples would join blank nodes that are too much"
                 " alike to be told apart in bounded time. Nothing was changed.",
                 hint="Give some of those nodes an IRI or a distinguishing value.",
             ) from None
-        labels = list(numbers)
-        return component_digest(certificate(lines, order)), [labels[node] for node in order]
 
     def label(self, digest: str, copy: int, rank: int) -> str:
-        return f"_:b{digest}_{copy}_{rank}"
+        return stored_label(digest, copy, rank)
 
     def label_parts(self, label: str) -> tuple[str, int, int] | None:
         parts = re.fullmatch(r"_:b([0-9a-f]+)_([0-9]{1,18})_([0-9]{1,18})", label)

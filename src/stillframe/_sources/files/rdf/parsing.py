@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from typing import IO, Any
 
-from stillframe._errors import InvalidInput, SourceError
+from stillframe._errors import SourceError
 from stillframe._limits import MAX_NESTING, MAX_RECORD_BYTES
 from stillframe._sources import stored_hints
 from stillframe._sources.files.interface import InputFile, Reading
@@ -19,19 +19,20 @@ from stillframe._sources.files.rdf.checked_input import (
     nests_too_deep,
 )
 from stillframe._sources.files.rdf.jsonld_batches import graph_batches
+from stillframe._sources.files.rdf.options import base_in
 from stillframe._sources.files.rdf.syntaxes import JSON_LD, N_QUADS, N_TRIPLES, Syntax, oxigraph
 from stillframe._sources.files.rdf.terms import (
     LANGUAGE,
-    XSD,
+    PLAIN_DATATYPE,
     is_absolute_iri,
     spell_iri,
     spell_string,
 )
 from stillframe._sources.files.salvage import Omissions, stop_at
 
-_Quad = tuple[str, list[str]]
+# A line with a slot for each blank node, and the labels of those nodes.
+_Line = tuple[str, list[str]]
 
-_PLAIN_DATATYPE = f"{XSD}string"
 _REMEMBERED_IRIS = 4096
 _LINES_HINT = (
     "`repo.restore('head')` puts back the last good file; `salvage=True` keeps the good lines."
@@ -42,11 +43,9 @@ _find_runaway = re.compile(r"[<\r\n]").search
 _position = re.compile(r"^Parser error .*?: ")
 
 
-def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_Quad]:
+def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_Line]:
     """Yield each quad as a line with a slot for each blank node, and those nodes' labels."""
-    base = reading.options.get("base")
-    if base is not None and not is_absolute_iri(base):
-        raise InvalidInput(f"The option base is an absolute IRI, and {base!r} is not.")
+    base_in(reading.options)  # This refuses a base that is not absolute.
 
     parser = _QuadParser(syntax, file, reading)
     is_by_line = reading.salvage and syntax in (N_TRIPLES, N_QUADS)
@@ -57,7 +56,7 @@ def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_
     return iter(kept)
 
 
-def parsed_before(file: InputFile, reading: Reading) -> list[_Quad] | None:
+def parsed_before(file: InputFile, reading: Reading) -> list[_Line] | None:
     """Return what `parse_lines` gave for a file, if the reading's memo has it."""
     return None if reading.memo is None else reading.memo["files"].get(file.path)
 
@@ -69,7 +68,7 @@ class _QuadParser:
         self._reading = reading
         self._speller = QuadSpeller(file, reading)
 
-    def up_to_damage(self) -> Iterator[_Quad]:
+    def up_to_damage(self) -> Iterator[_Line]:
         """Yield the quads that come before any damage.
 
         Damage may have cut an object short, so a quad is yielded only once the next is read.
@@ -95,7 +94,7 @@ class _QuadParser:
         if latest:
             yield latest
 
-    def good_lines(self) -> Iterator[_Quad]:
+    def good_lines(self) -> Iterator[_Line]:
         """Yield the quads of valid lines. Each is parsed alone, so an open quote spoils only it."""
         file, omissions = self._file, Omissions(self._reading, "Lines")
         self._reading.layout.setdefault("prefixes", {})
@@ -147,11 +146,11 @@ class QuadSpeller:
         self._has_warned = False
         self._iri = lru_cache(_REMEMBERED_IRIS)(self._checked_iri)
 
-    def lines(self, quads: Iterable[Any]) -> Iterator[_Quad]:
+    def lines(self, quads: Iterable[Any]) -> Iterator[_Line]:
         memo = self._reading.memo
         return map(self.line, quads) if memo is None else self._remembered(quads, memo["lines"])
 
-    def _remembered(self, quads: Iterable[Any], known: dict[Any, _Quad]) -> Iterator[_Quad]:
+    def _remembered(self, quads: Iterable[Any], known: dict[Any, _Line]) -> Iterator[_Line]:
         for quad in quads:
             if (line := known.get(quad)) is None:
                 line = self.line(quad)
@@ -191,7 +190,7 @@ class QuadSpeller:
         text = spell_string(literal.value)
         if (language := literal.language) is None:
             datatype = literal.datatype.value
-            return text if datatype == _PLAIN_DATATYPE else f"{text}^^{self._iri(datatype)}"
+            return text if datatype == PLAIN_DATATYPE else f"{text}^^{self._iri(datatype)}"
 
         if not language:
             return text  # In RDF/XML, `xml:lang=""` takes back an inherited language.

@@ -6,11 +6,11 @@ from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
 
-from stillframe._errors import InvalidInput
 from stillframe._records.record import Record, entity_record, relationship_record
 from stillframe._records.spill import Row, SpillList
 from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.rdf.blank_nodes import BlankLines
+from stillframe._sources.files.rdf.options import makes_relationships
 from stillframe._sources.files.rdf.parsing import parse_lines
 from stillframe._sources.files.rdf.syntaxes import Syntax
 from stillframe._sources.files.rdf.terms import RDF_TYPE, is_resource, name_of
@@ -31,11 +31,7 @@ def records_in(
     labelled: Iterable[Row], reading: Reading, *, notes_files: bool = False
 ) -> Iterator[Record]:
     """Yield the records of some lines, each of which comes with the name of its file."""
-    links = reading.options.get("links", "properties").lower()
-    if links not in ("properties", "relationships"):
-        raise InvalidInput(f"The option links is `properties` or `relationships`, not {links!r}.")
-
-    has_edges = links == "relationships"
+    has_edges = makes_relationships(reading.options)
     records = partial(records_of, has_edges=has_edges, notes_files=notes_files)
 
     # A tab sorts before all that a term can hold, so lines sort as their three parts would.

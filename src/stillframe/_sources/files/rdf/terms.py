@@ -14,6 +14,8 @@ from stillframe._records.record import Fields, labels_of
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
+OWL = "http://www.w3.org/2002/07/owl#"
+PLAIN_DATATYPE = f"{XSD}string"
 RDF_TYPE = f"<{RDF}type>"
 
 LANGUAGE = r"[a-z]+(?:-[a-z0-9]+)*"

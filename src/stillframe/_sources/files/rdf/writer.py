@@ -3,15 +3,15 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
 from typing import IO
 
-from stillframe._errors import InvalidInput
 from stillframe._records.spill import Row, SpillList
 from stillframe._sources.files.interface import Content, Output
+from stillframe._sources.files.rdf.options import DEFAULT_BASE, base_in
 from stillframe._sources.files.rdf.syntaxes import (
     JSON_LD,
     N_QUADS,
@@ -22,11 +22,10 @@ from stillframe._sources.files.rdf.syntaxes import (
     Syntax,
     oxigraph,
 )
-from stillframe._sources.files.rdf.terms import RDF, RDFS, XSD, is_absolute_iri, split_tail
+from stillframe._sources.files.rdf.terms import OWL, RDF, RDFS, XSD, split_tail
 from stillframe._sources.files.rdf.triples import triples_of
 
-DEFAULT_BASE = "urn:stillframe:graph/"
-_USUAL_PREFIXES = {"rdf": RDF, "rdfs": RDFS, "xsd": XSD, "owl": "http://www.w3.org/2002/07/owl#"}
+_USUAL_PREFIXES = {"rdf": RDF, "rdfs": RDFS, "xsd": XSD, "owl": OWL}
 _XML_KEYWORDS = "Description|li|RDF|ID|about|parseType|resource|nodeID|datatype|bagID|aboutEach"
 
 _is_prefix = re.compile(r"(?:[A-Za-z][A-Za-z0-9_-]*)?").fullmatch
@@ -34,14 +33,6 @@ _is_xml_keyword = re.compile(f"<{re.escape(RDF)}(?:{_XML_KEYWORDS})(?:Prefix)?>"
 _ends_in_xml_name = re.compile(r">[\d.-]*+[^\W\d]").match
 _find_iri_breaker = re.compile(r"\\u00(?:3E|5C)").search
 _find_non_xml = re.compile(r"(?<!\\)(?:\\\\)*+\\(?:[bf]|u00[01])|[\ufffe\uffff]").search
-
-
-def base_in(options: Mapping[str, str]) -> str:
-    """Return the IRI that plain names are put under."""
-    base = options.get("base", DEFAULT_BASE)
-    if not is_absolute_iri(base):
-        raise InvalidInput(f"The option base is an absolute IRI, and {base!r} is not.")
-    return base
 
 
 def write(syntax: Syntax, content: Content, output: Output) -> None:

@@ -13,11 +13,15 @@ from typing import Any
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.json_stream import JsonStream
 from stillframe._sources.files.rdf.blank_nodes import SLOT
-from stillframe._sources.files.rdf.terms import XSD, spell_iri, spell_string, split_tail
+from stillframe._sources.files.rdf.terms import (
+    PLAIN_DATATYPE,
+    spell_iri,
+    spell_string,
+    split_tail,
+)
 
 Binding = dict[str, Any]
 
-_PLAIN_DATATYPE = f"{XSD}string"
 _REMEMBERED_IRIS = 4096
 _iri = lru_cache(_REMEMBERED_IRIS)(spell_iri)
 
@@ -70,5 +74,5 @@ def spelled(term: Binding, labels: list[str]) -> str:
         if not (parts_of_tail := split_tail(f'""{tag}')) or parts_of_tail["graph"]:
             raise ValueError("not a language tag")
         return text + tag
-    datatype = term.get("datatype", _PLAIN_DATATYPE)
-    return text if datatype == _PLAIN_DATATYPE else f"{text}^^{_iri(datatype)}"
+    datatype = term.get("datatype", PLAIN_DATATYPE)
+    return text if datatype == PLAIN_DATATYPE else f"{text}^^{_iri(datatype)}"

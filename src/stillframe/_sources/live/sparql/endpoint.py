@@ -9,8 +9,8 @@ from stillframe._records.record import Record, RecordChange
 from stillframe._records.spill import SpillMap
 from stillframe._sources.files.interface import Content, Reading
 from stillframe._sources.files.rdf.merge_rules import RdfRules
+from stillframe._sources.files.rdf.options import base_in
 from stillframe._sources.files.rdf.triples import triples_of
-from stillframe._sources.files.rdf.writer import base_in
 from stillframe._sources.live.interface import (
     LiveSource,
     Translation,

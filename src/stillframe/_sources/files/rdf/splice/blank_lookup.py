@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from stillframe._sources.files.rdf.blank_nodes import SLOT, component_digest
-from stillframe._sources.files.rdf.canonical import Components, Ordering, TooSymmetric, certificate
+from stillframe._sources.files.rdf.blank_nodes import SLOT, digest_and_order
+from stillframe._sources.files.rdf.canonical import Components, Ordering, TooSymmetric
 from stillframe._sources.files.rdf.splice.document import RdfDocument
 from stillframe._sources.files.rdf.splice.quads import NIL, Quad, is_blank, label_of
 from stillframe._sources.files.splicing import CannotSplice
@@ -107,21 +107,13 @@ def _labelled_components(
     ordering = Ordering()
     for document in documents:
         for quads in components_of(blank_quads(document)):
-            numbers: dict[str, int] = {}
-            statements = [
-                (_line(quad), tuple(numbers.setdefault(it, len(numbers)) for it in quad.blanks))
-                for quad in quads
-            ]
             try:
-                order = ordering.of(statements)
+                digest, nodes = digest_and_order(((_line(it), it.blanks) for it in quads), ordering)
             except TooSymmetric:
                 raise CannotSplice("its blank nodes are too much alike") from None
-
-            digest = component_digest(certificate(statements, order))
             copies[digest] += 1
             if (name := f"_:b{digest}_{copies[digest]}") in wanted:
-                terms = list(numbers)
-                found[name] = [terms[number] for number in order], quads
+                found[name] = nodes, quads
     return found
 
 

@@ -35,6 +35,9 @@ from stillframe._sources.files.syntax.source_text import SourceText
 
 _serial_numbers = count()
 
+# Gives the same part in the likeliest earlier version, with that version, if it has the part.
+Twin = Callable[[], tuple["RdfDocument", TextPart] | None]
+
 
 class RdfDocument(ABC):
     """One version of one file.
@@ -128,9 +131,6 @@ class RdfDocument(ABC):
                 graphs = (it for it in part.children if it.kind is PartKind.BLOCKS)
                 part = next((it for it in graphs if it.inside[0] <= position < it.end), part)
         return part
-
-    def is_removed(self, part: TextPart) -> bool:
-        return part in self.changes.removed
 
     def still_has(self, pattern: bytes, besides: Sequence[TextPart] = ()) -> bool:
         """Return whether a pattern matches anywhere after the changes, apart from some parts."""
@@ -269,16 +269,9 @@ class RdfDocument(ABC):
         return [TextEdit(part.start, part.end, text or b"")]
 
     def reshaped(
-        self,
-        host: TextPart,
-        edits: list[TextEdit],
-        changes: PartChanges,
-        twin: Callable[[], tuple["RdfDocument", TextPart] | None],
+        self, host: TextPart, edits: list[TextEdit], changes: PartChanges, twin: Twin
     ) -> list[TextEdit]:
-        """Adjust the edits of `host`'s children, where their number decides how `host` is written.
-
-        `twin` gives the same part in the likeliest earlier version.
-        """
+        """Adjust the edits of `host`'s children, where their number decides how it is written."""
         return edits
 
     def declaration_edits(self) -> list[TextEdit]:

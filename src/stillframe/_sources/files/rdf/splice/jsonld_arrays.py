@@ -1,8 +1,6 @@
 """A lone JSON value that becomes an array, and an array that becomes a lone value again."""
 
-from collections.abc import Callable
-
-from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.document import RdfDocument, Twin
 from stillframe._sources.files.rdf.splice.layout import indent_at
 from stillframe._sources.files.rdf.splice.parts import (
     Insertion,
@@ -13,11 +11,9 @@ from stillframe._sources.files.rdf.splice.parts import (
 )
 from stillframe._sources.files.splicing import TextEdit
 
-_Twin = Callable[[], tuple[RdfDocument, TextPart] | None]
-
 
 def reshaped_values(
-    document: RdfDocument, host: TextPart, changes: PartChanges, twin: _Twin, comma: bytes
+    document: RdfDocument, host: TextPart, changes: PartChanges, twin: Twin, comma: bytes
 ) -> list[TextEdit] | None:
     """Return the edits of `host`'s values, or None if it is an array and stays one."""
     values, size = host.scope.values, len(host.children)

@@ -3,12 +3,12 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from stillframe._sources.files.interface import InputFile
-from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.document import RdfDocument, Twin
 from stillframe._sources.files.rdf.splice.jsonld_arrays import reshaped_values
 from stillframe._sources.files.rdf.splice.jsonld_context import JsonLdContext
 from stillframe._sources.files.rdf.splice.jsonld_parser import JsonLdKey, NodeObjectParser
@@ -125,11 +125,7 @@ class JsonLdDocument(RdfDocument):
         return [self._child(written, host, position)]
 
     def reshaped(
-        self,
-        host: TextPart,
-        edits: list[TextEdit],
-        changes: PartChanges,
-        twin: Callable[[], tuple[RdfDocument, TextPart] | None],
+        self, host: TextPart, edits: list[TextEdit], changes: PartChanges, twin: Twin
     ) -> list[TextEdit]:
         if isinstance(host.scope, JsonLdKey) and host.scope.values is not None:
             return reshaped_values(self, host, changes, twin, self._comma) or edits
@@ -154,7 +150,7 @@ class JsonLdDocument(RdfDocument):
 
     def _keys_of(self, host: TextPart) -> set[str]:
         """Return the names of an object's members, with those that it has been given."""
-        kept = (it for it in host.children if not self.is_removed(it))
+        kept = (it for it in host.children if it not in self.changes.removed)
         return {JsonSpan(self.data, it.start).value for it in kept} | self._new_keys[host]
 
     def _indent(self, source: RdfDocument, part: TextPart, host: TextPart, position: int) -> bytes:

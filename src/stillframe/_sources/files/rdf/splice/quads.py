@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 from stillframe._records.keys import id_of
 from stillframe._records.record import ENTITIES, Record, RecordChange
+from stillframe._sources.files.rdf.options import base_in
 from stillframe._sources.files.rdf.terms import RDF, split_tail
 from stillframe._sources.files.rdf.triples import triples_of
-from stillframe._sources.files.rdf.writer import DEFAULT_BASE
 from stillframe._sources.files.splicing import CannotSplice
 
 FIRST, REST, NIL, REIFIES = (f"<{RDF}{name}>" for name in ("first", "rest", "nil", "reifies"))
@@ -118,7 +118,7 @@ class QuadChanges:
 
 
 def quad_changes(changes: Sequence[RecordChange], options: Mapping[str, str]) -> QuadChanges:
-    base = options.get("base", DEFAULT_BASE)
+    base = base_in(options)
     result = QuadChanges()
     for old, new in changes:
         if old:

@@ -3,13 +3,13 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from itertools import islice
 
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.rdf.splice import turtle_tokens as tokens
-from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.document import RdfDocument, Twin
 from stillframe._sources.files.rdf.splice.layout import indent_at
 from stillframe._sources.files.rdf.splice.parts import (
     NewTerm,
@@ -148,11 +148,7 @@ class TurtleDocument(RdfDocument):
         return [(text if host.parent else text + closing).encode()]
 
     def reshaped(
-        self,
-        host: TextPart,
-        edits: list[TextEdit],
-        changes: PartChanges,
-        twin: Callable[[], tuple[RdfDocument, TextPart] | None],
+        self, host: TextPart, edits: list[TextEdit], changes: PartChanges, twin: Twin
     ) -> list[TextEdit]:
         if host.kind is PartKind.PREDICATE:
             added = sum(map(len, changes.inserted.get(host, {}).values()))

@@ -1,12 +1,12 @@
 """A document in RDF/XML."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
 from stillframe._sources.files.interface import InputFile
-from stillframe._sources.files.rdf.splice.document import RdfDocument
+from stillframe._sources.files.rdf.splice.document import RdfDocument, Twin
 from stillframe._sources.files.rdf.splice.layout import indent_at
 from stillframe._sources.files.rdf.splice.parts import NewTerm, PartChanges, PartKind, TextPart
 from stillframe._sources.files.rdf.splice.quads import is_iri
@@ -145,11 +145,7 @@ class RdfXmlDocument(RdfDocument):
         return edits
 
     def reshaped(
-        self,
-        host: TextPart,
-        edits: list[TextEdit],
-        changes: PartChanges,
-        twin: Callable[[], tuple[RdfDocument, TextPart] | None],
+        self, host: TextPart, edits: list[TextEdit], changes: PartChanges, twin: Twin
     ) -> list[TextEdit]:
         """An element gets an end tag with its first child, and may lose it with its last."""
         if host.kind is PartKind.PREDICATE or len(edits) != 1:
@@ -182,7 +178,7 @@ class RdfXmlDocument(RdfDocument):
         """Return an attribute, unless the element has another with its predicate."""
         if part.form == ATTRIBUTE:
             namesakes = [it for it in host.children if it.about[1] == part.about[1]]
-            if any(not self.is_removed(it) for it in namesakes):
+            if any(it not in self.changes.removed for it in namesakes):
                 return None
         return text
 
