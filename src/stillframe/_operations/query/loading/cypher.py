@@ -22,7 +22,7 @@ from stillframe._operations.query.loading.names import Names
 from stillframe._operations.query.running.cypher import PLAN, TABLES
 from stillframe._operations.query.running.cypher_text import quoted
 from stillframe._records.keys import id_of
-from stillframe._sources.files.tables.rows import quoted
+from stillframe._sources.files.tables.rows import quoted_cell
 
 # The labels of a node table, or else the type of an edge table.
 Kind = tuple[str, ...] | str
@@ -103,13 +103,13 @@ class _Graph:
         """Write the CSV files, and return the statements that load them from the working folder."""
         files = _Files(folder)
         for key, labels, row in nodes(self._content):
-            files.add(self._part(labels), [quoted(key), *self._columns[labels].spelled(row)])
+            files.add(self._part(labels), [quoted_cell(key), *self._columns[labels].spelled(row)])
         for key in self._missing:
             cells = self._columns[_MISSING].spelled({"id": id_of(key)})
-            files.add(self._part(_MISSING), [quoted(key), *cells])
+            files.add(self._part(_MISSING), [quoted_cell(key), *cells])
         for key, source, type, target, row in edges(self._content):
             part = self._part(type or "", self._labels[source], self._labels[target])
-            keys = map(quoted, (source, target, key))
+            keys = map(quoted_cell, (source, target, key))
             files.add(part, [*keys, *self._columns[type or ""].spelled(row)])
         files.flush()
 

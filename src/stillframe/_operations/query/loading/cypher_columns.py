@@ -10,7 +10,7 @@ from uuid import UUID
 from stillframe._operations.query.loading.names import Names
 from stillframe._operations.query.loading.values import INT64, json_text, plain
 from stillframe._records.record import Fields
-from stillframe._sources.files.tables.rows import quoted
+from stillframe._sources.files.tables.rows import quoted_cell
 from stillframe._values.types import Vector
 
 KEY = "_key"
@@ -101,7 +101,7 @@ def _cell(value: Any, column_type: str) -> str:
         return NULL_TEXT if column_type.startswith("STRING") else ""
     kind = type(value)
     if kind is str:
-        return quoted(value)
+        return quoted_cell(value)
     if column_type == "TIMESTAMP_TZ":
         value = value.astimezone(UTC)
     if kind not in (int, float, bool, list, dict):
@@ -110,7 +110,7 @@ def _cell(value: Any, column_type: str) -> str:
     if column_type in ("INT64", "DOUBLE", "BOOL"):
         return repr(value)
     if column_type == "STRING[]":
-        return quoted("".join(ITEM_MARK + item for item in value))
+        return quoted_cell("".join(ITEM_MARK + item for item in value))
     if column_type.endswith("[]"):
-        return quoted(repr(value))
-    return quoted(value if type(value) is str else json_text(value))
+        return quoted_cell(repr(value))
+    return quoted_cell(value if type(value) is str else json_text(value))

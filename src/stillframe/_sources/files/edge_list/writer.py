@@ -10,7 +10,7 @@ from stillframe._sources.files.attributes import AttributeWriter
 from stillframe._sources.files.edge_list import lines
 from stillframe._sources.files.edge_list.reader import CONVENTION
 from stillframe._sources.files.interface import Content, Output
-from stillframe._sources.files.tables.rows import quoted
+from stillframe._sources.files.tables.rows import quoted_cell
 from stillframe._sources.files.text_output import create_text, to_json
 
 _is_plain_word = re.compile(r"[\w/:.-]+").fullmatch
@@ -42,7 +42,7 @@ def write(content: Content, output: Output) -> None:
 
 def spelled_word(id: str, separator: str) -> str:
     is_plain = separator not in id and '"' not in id and not id.startswith(lines.COMMENT_MARKS)
-    return id if is_plain else quoted(id)
+    return id if is_plain else quoted_cell(id)
 
 
 def _words(ends: Fields, fields: Fields, columns: list[str] | None) -> list[str]:

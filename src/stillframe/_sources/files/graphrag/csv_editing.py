@@ -12,7 +12,7 @@ from stillframe._sources.files.in_place.respelling import with_returning
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
 from stillframe._sources.files.syntax.delimited import split_row
 from stillframe._sources.files.syntax.source_text import SourceText, edited
-from stillframe._sources.files.tables.rows import RowJoiner, quoted
+from stillframe._sources.files.tables.rows import RowJoiner, quoted_cell
 
 _HEADER = -1
 _find_line_endings = re.compile(rb"\r\n?|\n").finditer
@@ -53,7 +53,7 @@ def edited_csv(table: TableChanges, *, has_earlier: bool) -> Sequence[TextEdit]:
     if (own := text_of_version(table.layout)) is None:
         raise CannotSplice("the table is not CSV")
     columns = _columns_after(table, has_earlier=has_earlier)
-    spell = quoted if own.dialect.quotes_all else RowJoiner(own.dialect).spelled
+    spell = quoted_cell if own.dialect.quotes_all else RowJoiner(own.dialect).spelled
 
     def joined(cells: dict[str, bytes]) -> bytes:
         return own.separator.join(cells.get(name, b"") for name in columns)

@@ -22,7 +22,7 @@ from stillframe._sources.files.tables.reshaping import (
     matching_columns,
 )
 from stillframe._sources.files.tables.row_list import RowList, row_cells, row_record
-from stillframe._sources.files.tables.rows import Cells, RowJoiner, quoted
+from stillframe._sources.files.tables.rows import Cells, RowJoiner, quoted_cell
 from stillframe._sources.files.tables.sheet import ENDS, Sheet, structure_of
 from stillframe._sources.files.tables.table import Role
 
@@ -270,7 +270,7 @@ class RowEditor:
         return self._table.dialect.quotes_all and all(it.lstrip().startswith(b'"') for it in cells)
 
     def _spelled(self, text: str | None, is_quoted: bool) -> bytes:
-        return (quoted(text or "") if is_quoted else self._joiner.spelled(text)).encode()
+        return (quoted_cell(text or "") if is_quoted else self._joiner.spelled(text)).encode()
 
     def _filler(self, written: list[bytes], at: int) -> _Written:
         if len(written) < len(self._rows.table.columns):

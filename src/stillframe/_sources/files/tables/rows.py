@@ -195,10 +195,10 @@ class RowJoiner:
 
     def line(self, cells: Sequence[str | None]) -> str:
         if self._dialect.quotes_all and "" not in cells:
-            parts = [quoted(cell or "") for cell in cells]
+            parts = [quoted_cell(cell or "") for cell in cells]
         elif len(cells) == 1 and cells[0] and not set(SEPARATORS).isdisjoint(cells[0]):
             # A header of one column shows no separator, so any of them could split this row.
-            parts = [quoted(cells[0])]
+            parts = [quoted_cell(cells[0])]
         else:
             # Most cells are one word or number, which is quicker to see than what needs quotes.
             parts = [cell if cell and cell.isalnum() else self.spelled(cell) for cell in cells]
@@ -208,8 +208,8 @@ class RowJoiner:
         if cell is None or not self._dialect.has_quotes:
             return cell or ""
         is_plain = cell and cell == cell.strip() and not self._has_special(cell)
-        return cell if is_plain else quoted(cell)
+        return cell if is_plain else quoted_cell(cell)
 
 
-def quoted(cell: str) -> str:
+def quoted_cell(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
