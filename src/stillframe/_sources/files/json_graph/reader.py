@@ -59,7 +59,7 @@ def top_values(file: InputFile, reading: Reading) -> Iterator[tuple[Any, bool]]:
 
 def _large_object(stream: JsonStream) -> dict[str, Any]:
     """Read an object's arrays item by item, so that the limit on a record applies to each."""
-    members = {}
+    members: dict[str, Any] = {}
     for name in stream.names(members):
         members[name] = list(stream.items()) if stream.peek() == "[" else stream.value()
     return members
