@@ -181,7 +181,7 @@ def format_for_new_file(name: str) -> FileFormat | None:
 
 
 def format_of_files(files: Sequence[InputFile]) -> FileFormat:
-    """The one format that all of the named files are in."""
+    """Return the one format that all of the named files are in."""
     found = {file.name: _best_format(file) for file in files}
     for name, best in found.items():
         if best is None:
@@ -223,7 +223,7 @@ def format_of_folder(
 def members_of(
     file_format: FileFormat, files: Sequence[InputFile], *, has_options: bool = False
 ) -> Sequence[InputFile]:
-    """Those files of a folder that belong to a format."""
+    """Return those files of a folder that belong to a format."""
     if file_format.members:
         return file_format.members(files)
 
@@ -245,7 +245,7 @@ def _is_in(file: InputFile, file_format: FileFormat) -> bool:
 
 
 def is_stranger(file: InputFile) -> bool:
-    """Whether a file is named like a format's, and holds something else, as a budget.csv does."""
+    """Return whether a file has a format's suffix but holds no graph, like a budget.csv."""
     best = _best_format(file)
     if best is None or not best.shares_suffixes or not _has_content(file):
         return False

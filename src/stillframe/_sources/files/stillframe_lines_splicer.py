@@ -32,7 +32,7 @@ class _StillframeLinesFile(JsonRecordFile):
         return line_record(fields, may_hold_tags=True)
 
     def write(self, home: JsonList, record: Record, model: Fields) -> Fields:
-        """The number of a repeat is not spelled, so a line keeps the one that it has."""
+        """Return a line without the number of a repeat, so that it keeps the one it has."""
         collection, key = place_of(record)
         value = record.value
         if value.get("directed") is False and {"source", "target"} <= value.keys():
@@ -52,7 +52,7 @@ class _StillframeLinesFile(JsonRecordFile):
         return fields | {"key": rewrite.new.key} if is_new else fields
 
     def spellings(self, home: JsonList, id: Any) -> Spellings:
-        """An id may stand inside a key, so the quotes around it are not looked for."""
+        """Return an id's likely texts without their quotes, since it may stand inside a key."""
         if type(id) is str and key_of(id) != id:
             return ()
         return [text.strip(b'"') for text in super().spellings(home, id) if id != ""]

@@ -5,7 +5,7 @@ from urllib.parse import SplitResult, urlsplit
 
 
 class ServerUrl(NamedTuple):
-    """`host` is spelled for a URL, so an IPv6 address has its brackets."""
+    """A URL's parts. `host` is spelled for a URL, so an IPv6 address has its brackets."""
 
     host: str
     port: int | None

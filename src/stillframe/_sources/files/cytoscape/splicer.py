@@ -97,7 +97,7 @@ class _CytoscapeFile(FlaggedJsonFile):
         return wanted
 
     def spellings(self, home: JsonList, id: Any) -> Spellings:
-        """A number may be written with or without quotes."""
+        """Return an id's likely texts. A number may be written with or without quotes."""
         is_number = type(id) is int or (type(id) is str and id.isdecimal())
         return [str(id).encode()] if is_number else super().spellings(home, id)
 

@@ -55,7 +55,7 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
 
 
 class _EdgeLines(TextList):
-    """`header` is the line that names the columns, if there is one."""
+    """The edges of one file. `header` is the line that names the columns, if there is one."""
 
     def __init__(self, file: InputFile, request: SpliceRequest) -> None:
         super().__init__(file.name)
@@ -111,6 +111,8 @@ class _EdgeLines(TextList):
 
 
 class _LineEditor:
+    """Makes the edits in one file. `earlier` is the same file in the likeliest earlier version."""
+
     def __init__(
         self,
         home: _EdgeLines,

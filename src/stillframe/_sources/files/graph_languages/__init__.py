@@ -6,6 +6,7 @@ hold, such as repeated edges, defaults and mixed directions. pydot takes 2 ms fo
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from stillframe._diff.walk import ABSENT
@@ -55,14 +56,19 @@ def _format(name: str, start: str, *suffixes: str) -> FileFormat:
         recognises=_starts_with(start),
         read=on_use(f"{__name__}.{name}", "read"),
         splice=on_use(f"{__name__}.{name}", "splice"),
-        merge_rules=_GEXF_RULES if name == "gexf" else _RULES,
+        merge_rules=_RULES,
         suffixes=suffixes,
-        options={} if name == "gexf" else ENCODING_OPTION,
+        options=ENCODING_OPTION,
     )
 
 
 FORMATS = (
-    _format("gexf", _GEXF, ".gexf"),
+    replace(
+        _format("gexf", _GEXF, ".gexf"),
+        splice=on_use(f"{__name__}.gexf_splicer", "splice"),
+        merge_rules=_GEXF_RULES,
+        options={},
+    ),
     _format("gml", _GML, ".gml"),
     _format("dot", _DOT, ".dot", ".gv"),
     _format("pajek", _PAJEK, ".net", ".paj"),

@@ -29,7 +29,7 @@ _declares_latin_1 = re.compile(rb'(?i)\bcharset\s*=\s*"?(?:latin-?1|l1|iso[-_]?8
 
 @dataclass
 class _Attributes:
-    """Those of a node, an edge or a graph, with the statement that it has, if any."""
+    """The attributes of a node, an edge or a graph, with its own statement if it has one."""
 
     values: Fields
     pieces: dict[str, Piece] = field(default_factory=dict)
@@ -305,7 +305,10 @@ def _ends_in(subgraph: _Scope) -> list[_End]:
 
 
 def _subgraph_entry(scope: _Scope) -> TextEntry:
-    """One with no name goes by its nodes, and is a record only if it has attributes."""
+    """Return a subgraph's entry.
+
+    One with no name is keyed by its nodes, and is a record only if it has attributes.
+    """
     own, nodes, record = scope.own, sorted(scope.nodes), None
     if scope.name or own.values:
         name = scope.name or f"{{{' '.join(nodes)[:_MAX_NAME_CHARACTERS]}}}"

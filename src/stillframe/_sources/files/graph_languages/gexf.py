@@ -1,7 +1,6 @@
 """GEXF 1.1 to 1.3, as written by Gephi, networkx and graphology. It is read as a stream."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -18,30 +17,23 @@ from stillframe._sources.files.attributes import (
 from stillframe._sources.files.graph_languages.gexf_declarations import DECLARATIONS
 from stillframe._sources.files.graph_languages.scanning import add_value, number_or_text
 from stillframe._sources.files.graphml.markup import PARSER_OPTIONS, malformed
-from stillframe._sources.files.in_place.piece_splicer import splice_pieces
 from stillframe._sources.files.in_place.pieces import (
     NODE,
-    Mention,
-    Piece,
-    Row,
-    TextEntry,
-    add_piece,
-    with_roles,
 )
 from stillframe._sources.files.interface import InputFile, Reading
-from stillframe._sources.files.splicing import SpliceRequest
-from stillframe._sources.files.syntax.source_text import SourceText
-from stillframe._sources.files.syntax.xml_spans import XmlSpan, xml_encoding
 
 _CONVENTION = Convention(relationship_types=("kind", "type", "label"))
-_LISTS = ("nodes", "edges")
+LIST_TAGS = ("nodes", "edges")
 _INTEGERS = ("integer", "long", "short", "byte", "biginteger", "int")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}"
 
 
 class _Found(NamedTuple):
-    """`places` has the element of each of the `attributes`, and the XML attribute if it is one."""
+    """A record, with the element and the attributes that it was made from.
+
+    `places` has, for each attribute, its name, its element, and its XML attribute if it is one.
+    """
 
     record: Record
     element: Any
@@ -49,8 +41,8 @@ class _Found(NamedTuple):
     places: list[tuple[str, Any, str | None]]
 
 
-class _GexfReader:
-    """With `keeps_tree`, the elements that have been read stay in `root`."""
+class GexfReader:
+    """Reads one file. With `keeps_tree`, the elements that have been read stay in `root`."""
 
     def __init__(self, file: InputFile, reading: Reading, *, keeps_tree: bool = False) -> None:
         self._file = file
@@ -72,8 +64,8 @@ class _GexfReader:
             raise malformed(self._file, error) from None
 
         self.root = root = events.root
-        if _name(root) != "gexf":
-            raise self._file.error(f"the document is <{_name(root)}>, not <gexf>")
+        if tag_of(root) != "gexf":
+            raise self._file.error(f"the document is <{tag_of(root)}>, not <gexf>")
         for record in graph_record(DECLARATIONS, self._declarations):
             yield _Found(record, None, {}, self._declaration_places)
         for key, element in (
@@ -84,7 +76,7 @@ class _GexfReader:
             yield from (_Found(it, None, {}, places) for it in graph_record(key, fields))
 
     def _element(self, element: Any) -> Iterator[_Found]:
-        kind, holder = _name(element), element.getparent()
+        kind, holder = tag_of(element), element.getparent()
         if holder is None:
             return
         if kind == "attribute":
@@ -96,7 +88,7 @@ class _GexfReader:
             element.clear()
             # The parser may still add text after the element itself.
             previous = element.getprevious()
-            if previous is not None and _name(previous) in ("node", "edge"):
+            if previous is not None and tag_of(previous) in ("node", "edge"):
                 holder.remove(previous)
 
     def _declare(self, element: Any, holder: Any) -> None:
@@ -147,12 +139,14 @@ class _GexfReader:
         fields, repeated = dict[str, Any](own), set[str]()
         places: list[tuple[str, Any, str | None]] = [(name, element, name) for name in own]
         for child in element:
-            tag = _name(child)
+            tag = tag_of(child)
             if tag == "attvalues":
                 values = [(*self._value(it, kind), it) for it in child]
-            elif tag in _LISTS:
+            elif tag in LIST_TAGS:
                 values = [
-                    (_name(it), _as_value(it), it) for it in child if _name(it) + "s" not in _LISTS
+                    (tag_of(it), _as_value(it), it)
+                    for it in child
+                    if tag_of(it) + "s" not in LIST_TAGS
                 ]
             elif tag in ("graph", "attributes", "node", "edge"):
                 continue
@@ -172,16 +166,16 @@ class _GexfReader:
         self, element: Any, places: list[tuple[str, Any, str | None]]
     ) -> Iterator[tuple[Hashable, str | None, Any, str]]:
         """Yield the kind and meaning of each `Mention`, with its element and XML attribute."""
-        owner = "" if element is None else _name(element)
+        owner = "" if element is None else tag_of(element)
         for name, place, attribute in places:
             if attribute and attribute in (("id",) if owner == "node" else ("source", "target")):
                 yield NODE, key_of(place.get(attribute)), place, attribute
             elif attribute == "id" and owner == "edge":
                 yield "edge", None, place, attribute
-            elif _name(place) == "attribute":
+            elif tag_of(place) == "attribute":
                 kind, _, title = name.partition(".")
                 yield ("attribute", kind), title, place, "id"
-            elif _name(place) == "attvalue":
+            elif tag_of(place) == "attvalue":
                 reference = "for" if "for" in place.attrib else "id"
                 yield ("attribute", owner), self._value(place, owner)[0], place, reference
 
@@ -189,12 +183,13 @@ class _GexfReader:
         """Return an attribute's title and value. One that holds only for a time is a map."""
         rest = dict(element.attrib)
         id = rest.pop("for" if "for" in rest else "id", "")
-        title, value_type = self._declared.get((kind, id), (id or _name(element), "string"))
+        title, value_type = self._declared.get((kind, id), (id or tag_of(element), "string"))
         value = _typed(rest.pop("value", element.text or ""), value_type)
         return title, {"value": value, **rest} if rest else value
 
 
-def _name(element: Any) -> str:
+def tag_of(element: Any) -> str:
+    """Return an element's tag without its namespace."""
     return str(element.tag).rpartition("}")[2]
 
 
@@ -218,7 +213,7 @@ def _as_value(element: Any, has_numbers: bool = False) -> Any:
     }
     repeated, text = set[str](), element.text or ""
     for child in element:
-        add_value(fields, _name(child), _as_value(child, has_numbers), repeated)
+        add_value(fields, tag_of(child), _as_value(child, has_numbers), repeated)
         text += child.tail or ""
     if fields and text.strip():
         add_value(fields, "text", text.strip(), repeated)
@@ -227,75 +222,4 @@ def _as_value(element: Any, has_numbers: bool = False) -> Any:
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     for file in files:
-        yield from (found.record for found in _GexfReader(file, reading).found())
-
-
-class _Places:
-    """Where the elements of a parsed document are in its text."""
-
-    def __init__(self, root: Any, text: SourceText) -> None:
-        self._spans = {root: XmlSpan.root(text.data)}
-        self._rows: dict[tuple[Any, bool], Row] = {}
-
-    def span(self, element: Any) -> XmlSpan:
-        if element not in self._spans:
-            parent = element.getparent()
-            self._spans |= zip(parent, self.span(parent).children, strict=False)
-        return self._spans[element]
-
-    def row(self, element: Any, *, of_attributes: bool = False) -> Row:
-        if (element, of_attributes) not in self._rows:
-            span, tag = self.span(element), _name(element)
-            if of_attributes:
-                row = Row("start tag", span.name_end, span.content_start)
-            else:
-                owner = element.getparent().get("id") if tag in _LISTS else None
-                name = (tag, owner, element.get("class"), element.get("mode"))
-                row = Row(name, span.content_start, span.content_end, gap=b"")
-                row.holder = self.piece(element) if tag in ("attributes", "attvalues") else None
-                row.opened_with = span.set_content if span.is_self_closing else None
-            self._rows[element, of_attributes] = row
-        return self._rows[element, of_attributes]
-
-    def piece(self, element: Any, attribute: str | None = None) -> Piece | None:
-        span = self.span(element)
-        if attribute is None:
-            return Piece(span.start, span.end, self.row(element.getparent()))
-        found = span.attributes.get(attribute)
-        return found and Piece(found.start, found.end, self.row(element, of_attributes=True))
-
-
-def _scan(file: InputFile, request: SpliceRequest) -> tuple[SourceText, Iterable[TextEntry]]:
-    text = SourceText(file.path, xml_encoding(file.head))
-    reader = _GexfReader(file, Reading(), keeps_tree=True)
-    found, entries = list(reader.found()), []
-    places = _Places(reader.root, text)
-    for record, element, attributes, fields in found:
-        pieces: dict[str, Piece] = {}
-        for name, place, attribute in fields:
-            if piece := places.piece(place, attribute):
-                add_piece(pieces, name, piece)
-        own = None if element is None else places.piece(element)
-        entries.append(TextEntry(record, own, with_roles(pieces, attributes, record)))
-        if element is not None:
-            entries[-1].content = places.row(element)
-            entries[-1].holds = tuple(map(places.row, element.iterchildren("{*}nodes", "{*}edges")))
-        entries[-1].mentions = [
-            Mention(kind, meaning, piece)
-            for kind, meaning, place, attribute in reader.ids_in(element, fields)
-            if (piece := places.piece(place, attribute))
-        ]
-
-    # These hold fields or records, so no edit of the text around them may take them for a gap.
-    for holder in reader.root.iter(
-        "{*}graph", "{*}nodes", "{*}edges", "{*}attributes", "{*}attvalues"
-    ):
-        is_list = _name(holder) != "attvalues"
-        holds = (places.row(holder),) if is_list else ()
-        entries.append(
-            TextEntry(None, None, {"": it} if (it := places.piece(holder)) else {}, holds=holds)
-        )
-    return text, entries
-
-
-splice = partial(splice_pieces, scan=_scan)
+        yield from (found.record for found in GexfReader(file, reading).found())

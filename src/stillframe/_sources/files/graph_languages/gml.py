@@ -162,7 +162,7 @@ class _GmlScanner(TextScanner):
 
 
 def _character(entity: re.Match[str]) -> str:
-    """`html.unescape` alone would also decode the start of a word, as in `&notes;`."""
+    """Decode an entity. `html.unescape` alone would also decode the start of `&notes;`."""
     is_known = entity[0][1] == "#" or entity[0][1:] in html5
     return html.unescape(entity[0]) if is_known else entity[0]
 

@@ -194,7 +194,7 @@ class _PajekScanner(TextScanner):
 
 
 def _mentions(ids: Sequence[Any], words: Sequence[_Word], line: Piece) -> list[Mention]:
-    """A vertex that is mentioned by its label is left out, since that is never renumbered."""
+    """Return where a line names vertices by number. A label is never renumbered."""
     pairs = (it for it in zip(ids, words, strict=False) if it[1][0].isdigit())
     return [Mention(NODE, key_of(id), Piece(*word.span(), line.row)) for id, word in pairs]
 

@@ -178,7 +178,10 @@ class ElementEditor:
     def _copied(
         self, span: XmlSpan, source: GraphmlDocument, domain: str | None, indentation: bytes | None
     ) -> bytes:
-        """`domain` is None inside a value. With no `indentation`, the blanks stay as they are."""
+        """Return the text of an earlier element and its children, fitted to this document.
+
+        `domain` is None inside a value. With no `indentation`, the blanks stay as they are.
+        """
         start_tag = span.start_tag
         if domain is not None and span.local_name == "data":
             id = (span.attribute_text("key") or b"").decode()

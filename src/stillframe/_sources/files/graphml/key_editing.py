@@ -72,7 +72,10 @@ class KeyChooser:
         return id
 
     def _free_id(self, wanted: str, new: NewKey | None = None) -> str:
-        """Neo4j gives a node's key and an edge's the same id, so such a pair may return."""
+        """Return the wanted id if no key has it, or else a new one.
+
+        Neo4j gives a node's key and an edge's the same id, so such a pair may return as it was.
+        """
         rivals = [key for key in self._keys if key.id == wanted]
         pairs = [key[:4] for key in new.document.keys] if new and new.document else []
         if all(key[:4] in pairs for key in rivals) and wanted not in self.added:

@@ -114,7 +114,7 @@ def _graph_of(record: Record) -> tuple[int, str | None]:
 
 
 class _GraphmlSplicer:
-    """`retired` are keys that are known to go, so that their ids are free."""
+    """Turns the plans into edits. `retired` keys are known to go, so their ids are free."""
 
     def __init__(
         self,

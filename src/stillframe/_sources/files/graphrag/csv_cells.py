@@ -17,7 +17,7 @@ _NUMPY_SCALAR = re.compile(r"(?:(?<=\[)|(?<=, ))np\.\w+\(('[\w-]*'|[\d.e+-]+)\)"
 
 
 def _whole_number(text: str) -> int:
-    """Pandas writes `3.0` in a column that has gaps."""
+    """Parse an integer. Pandas writes `3.0` in a column that has gaps."""
     return int(text.removesuffix(".0"))
 
 

@@ -19,7 +19,7 @@ _INDEX = "__index_level_0__"
 
 
 class CsvTable:
-    """`lines` has the first and last line number of each row that `rows` has yielded."""
+    """One CSV table. `lines` has the first and last line of each row that `rows` has yielded."""
 
     schema = None
 
@@ -82,7 +82,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _column_name(place: int, cell: str) -> str:
-    """A first column without a name is the index of a data frame."""
+    """Return a column's name. A first column without one is the index of a data frame."""
     name = cell.strip()
     if not name:
         return f"column {place + 1}" if place else _INDEX

@@ -17,7 +17,7 @@ class UnusableTable(Exception):
 
 
 class VectorRow(NamedTuple):
-    """`vector` is a NumPy array, and `cells` are all the others."""
+    """A row of a LanceDB table: its vector as a NumPy array, and all of its other cells."""
 
     vector: Any
     cells: Fields

@@ -83,8 +83,9 @@ class PlacedRow(NamedTuple):
 
 
 class RowChange(NamedTuple):
-    """`position` is that of `old` or, if there is none, of the row that `new` is to follow.
+    """One row before and after a change.
 
+    `position` is that of `old` or, if there is none, of the row that `new` is to follow.
     `model` is the earlier row that is most like `new`.
     """
 
@@ -96,7 +97,7 @@ class RowChange(NamedTuple):
 
 
 class TableChanges:
-    """`rows` are the changes to one table. `present` is None if the table is not there now."""
+    """The changes to one table, as `rows`. `present` is None if the table is not there now."""
 
     def __init__(
         self,

@@ -28,7 +28,7 @@ _OTHER_TABLES = ("communities", COMMUNITY_REPORTS, "text_units", "documents")
 
 
 def recognises(file: InputFile) -> int:
-    """A CSV table on its own is plain CSV. Only a folder of them is GraphRAG's."""
+    """Score a Parquet file. A CSV table counts only in a folder, which `members` sees to."""
     if file.suffix == CSV or _table_name(file) not in GRAPH_TABLES:
         return int(file.suffix == _SUFFIX and _stem(file).startswith(_OLD_PREFIX))
     return 2 if file.head.startswith(_PARQUET_MAGIC) else int(file.suffix == _SUFFIX)

@@ -20,14 +20,21 @@ _MIN_COSINE_OF_ONE_MODEL = 0.98
 
 
 class _Stored(NamedTuple):
-    """`text` is what a vector was made from, or None if that or its model is not known to fit."""
+    """A stored vector, and the text that it was made from.
+
+    `text` is None if it is not known, or if the vector may be from another model.
+    """
 
     text: str | None
     row: VectorRow
 
 
 class VectorChoice:
-    """`rows` are those to write, by id. `approximate` and `missing` hold keys."""
+    """The vectors that one table needs. `rows` has those to write, by id.
+
+    `approximate` has the keys of the rows whose vector was made from another text, and `missing`
+    those of the rows that get no vector.
+    """
 
     def __init__(
         self,
@@ -137,7 +144,10 @@ def _are_alike(first: Any, second: Any) -> bool:
 
 
 def _with_text(cells: Fields, text: str) -> Fields:
-    """Before 3.0, a row repeats its text, and has it once more as the title among attributes."""
+    """Return a vector's other cells with a new text.
+
+    Before 3.0, a row repeats its text, and has it once more as the title among its attributes.
+    """
     attributes = {}
     with suppress(ValueError, TypeError):
         attributes = dict(json.loads(cells.get("attributes", "")))

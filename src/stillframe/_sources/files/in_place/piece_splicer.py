@@ -24,7 +24,10 @@ def splice_pieces(
     scan: Scanner,
     finish: Callable[[ScannedFile, SpliceRequest], list[TextEdit]] = lambda file, _: file.edits(),
 ) -> dict[str, list[TextEdit]]:
-    """`finish` returns a file's edits, with any others that its format then needs."""
+    """Return the edits for a request, by file.
+
+    `finish` returns one file's edits, with any others that its format then needs.
+    """
     files, versions = open_files(request, partial(ScannedFile, scan=scan))
     lists = [home for file in files for home in file.lists.values()]
     by_name = {home.name: home for home in lists}

@@ -13,9 +13,9 @@ from typing import Any, Generic
 
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Record, RecordChange
+from stillframe._sources.files.in_place.edge_pairs import with_edges_paired
 from stillframe._sources.files.in_place.finding import Item
 from stillframe._sources.files.in_place.matching import ItemMatcher
-from stillframe._sources.files.in_place.pairing import with_edges_paired
 from stillframe._sources.files.in_place.record_lists import ListT
 
 

@@ -169,7 +169,7 @@ def ids_of(record: Record) -> list[Any]:
 
 
 def _id_or_key(key: str) -> Any:
-    """In a collection of the user's own, a key need not be the key of an id."""
+    """Return a key's id, or the key if it has none, as it may in the user's own collection."""
     try:
         return id_of(key)
     except ValueError:

@@ -19,7 +19,10 @@ _find_last_word = re.compile(rb""""([^"]*)"\Z|'([^']*)'\Z|([^\s"']*)\Z""").searc
 
 
 class Renumbering:
-    """`staying` has the present entries that do not go. `former_ids` is as in `SpliceRequest`."""
+    """Rewrites the ids in earlier text, so that it fits into `file`.
+
+    `staying` has the present entries that do not go. `former_ids` is as in `SpliceRequest`.
+    """
 
     def __init__(
         self, file: ScannedFile, staying: Iterable[TextEntry], former_ids: Mapping[str, Any]

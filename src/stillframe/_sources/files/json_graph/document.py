@@ -69,7 +69,10 @@ class ItemList:
 
 
 class GraphDocument:
-    """`parts` are the documents in its arrays, each with the steps to its array and its index."""
+    """An object that holds lists of nodes or edges.
+
+    `parts` are the documents in its arrays, each with the steps to its array and its index there.
+    """
 
     def __init__(self, value: Fields, names: Vocabulary, reading: Reading, depth: int = 0) -> None:
         self.value = value

@@ -14,7 +14,7 @@ _ID_TYPES = (str, int, float, bool)
 
 
 class Parsed(NamedTuple):
-    """`roles` locates the id, name, type and ends, and `properties` the rest."""
+    """An item's record. `roles` locates its id, name, type and ends, and `properties` the rest."""
 
     record: Record
     roles: Mapping[str, Steps]

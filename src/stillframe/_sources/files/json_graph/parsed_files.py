@@ -53,7 +53,7 @@ class GraphList(ReadList[JsonEntry]):
 
 
 class ParsedFile:
-    """`name` is the same in every version of the file."""
+    """One version of one file, parsed whole. `name` is the same in every version."""
 
     def __init__(self, source: InputFile, name: str, options: Mapping[str, str]) -> None:
         self.source = source

@@ -14,7 +14,11 @@ from stillframe._sources.files.syntax.source_text import outermost
 
 @dataclass
 class ContainerChanges:
-    """Items go by position. `members` has an object's new values, or `ABSENT`, by name."""
+    """What comes and goes in one array or object.
+
+    `removed` and `inserted` go by position. `members` has an object's new values by name, and
+    `ABSENT` for a member that goes.
+    """
 
     span: JsonSpan
     earlier: JsonSpan | None = None

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ENTITIES, Fields
-from stillframe._sources.files.lightrag.pending import PendingWorkspace, field_of, parts_of
 from stillframe._sources.files.lightrag.shares import DESCRIPTION
 from stillframe._sources.files.lightrag.stores import CACHE, CHUNKS
+from stillframe._sources.files.lightrag.workspace import PendingWorkspace, field_of, parts_of
 
 _FORGOTTEN = "Cached answers that are removed, since they may have been made from what goes"
 

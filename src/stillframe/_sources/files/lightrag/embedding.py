@@ -15,9 +15,9 @@ from stillframe._merge.values import same
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields
 from stillframe._sources.files.lightrag import stores
-from stillframe._sources.files.lightrag.pending import PendingWorkspace, field_of, with_fields
 from stillframe._sources.files.lightrag.shares import DESCRIPTION, names_of
 from stillframe._sources.files.lightrag.vectors import VECTOR, StoredVector, dimensions_of
+from stillframe._sources.files.lightrag.workspace import PendingWorkspace, field_of, with_fields
 
 _VECTORS = {
     stores.CHUNKS: stores.CHUNK_VECTORS,

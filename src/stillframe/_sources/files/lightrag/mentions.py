@@ -19,7 +19,7 @@ _EDGE_CHARACTERS = ' \t\r"'
 
 
 class Mention(NamedTuple):
-    """`detail` is an entity's type, or a relation's keywords."""
+    """What a chunk said of a subject. `detail` is an entity's type, or a relation's keywords."""
 
     subject: Subject
     description: str

@@ -23,12 +23,6 @@ from stillframe._sources.files.interface import ADDITIONS_NOTE
 from stillframe._sources.files.lightrag import stores
 from stillframe._sources.files.lightrag.cache import forget_answers
 from stillframe._sources.files.lightrag.embedding import follow_with_vectors
-from stillframe._sources.files.lightrag.pending import (
-    PendingWorkspace,
-    field_of,
-    parts_of,
-    with_fields,
-)
 from stillframe._sources.files.lightrag.shares import (
     SOURCES,
     SharedRecord,
@@ -37,6 +31,12 @@ from stillframe._sources.files.lightrag.shares import (
     share_of,
 )
 from stillframe._sources.files.lightrag.stores import CHUNKS, DOCUMENTS, STATUS
+from stillframe._sources.files.lightrag.workspace import (
+    PendingWorkspace,
+    field_of,
+    parts_of,
+    with_fields,
+)
 
 _CHUNK_LISTS = {ENTITIES: stores.ENTITY_CHUNKS, RELATIONSHIPS: stores.RELATION_CHUNKS}
 _CHUNK_IDS, _OWNER = "chunk_ids", "full_doc_id"

@@ -11,8 +11,8 @@ from stillframe._merge.values import ValueMerger, kind_of_conflict
 from stillframe._records.keys import id_of
 from stillframe._records.record import Fields
 from stillframe._sources.files.lightrag.mentions import Mention, comparable_text, subject_of
-from stillframe._sources.files.lightrag.pending import PendingWorkspace, field_of, parts_of
 from stillframe._sources.files.lightrag.stores import CHUNKS, SEPARATOR
+from stillframe._sources.files.lightrag.workspace import PendingWorkspace, field_of, parts_of
 
 SOURCES, DESCRIPTION = "source_id", "description"
 
@@ -163,7 +163,10 @@ class SharedRecord:
         return self._settled(SEPARATOR.join(rebuilt.values()) or fallback)
 
     def _has_dropped_all(self, side: int) -> bool:
-        """A long list of sources loses its oldest ones, so the chunks must be gone as well."""
+        """Return whether a side has none of the dropped chunks.
+
+        LightRAG cuts the oldest sources off a long list, so the chunks themselves must be gone too.
+        """
         state = self._workspace.states[side]
         held = (self._workspace.held(state, CHUNKS, it) for it in self._dropped)
         return (

@@ -46,9 +46,9 @@ class StanzaError(ValueError):
 
 
 class Stanza:
-    """`clauses` has an entry for each line, which is None for the opening, a comment or a blank.
+    """One stanza, or the header. `kind` is the word in brackets, which the header lacks.
 
-    `kind` is the word in brackets. The header has none.
+    `clauses` has an entry for each line, which is None for the opening, a comment or a blank.
     """
 
     def __init__(self, lines: Iterable[str]) -> None:

@@ -173,7 +173,7 @@ class FolderTree:
 
 
 def _open_safely(path: str, flags: int) -> int:
-    """A link or a pipe may have taken a file's place since it was listed."""
+    """Open a file, but no link or pipe that has taken its place since it was listed."""
     return os.open(path, flags | _SAFE_OPENING)
 
 

@@ -109,7 +109,7 @@ def _id_of(item: Any, key: Sequence[str]) -> str | None:
 
 
 def _free_key(key: str, taken: dict[str, Record]) -> str:
-    """A key that starts with `#` would be read as one for an id that is not text."""
+    """Return an unused key. It must not start with `#`, which marks an id that is not text."""
     key = f"/{key}" if key.startswith("#") else key
     while key in taken:
         key += "'"

@@ -103,7 +103,7 @@ class _YamlEditor:
             after = _line_end(text, part.end) if part else after
 
     def _is_editable(self, part: YamlSpan, value: Any) -> bool:
-        """Whether a value can change without the rest of its entry, such as a comment."""
+        """Return whether a value can change without the rest of its entry, such as a comment."""
         if part.is_block:
             return _has_parts_like(part, value)
         is_simple = part.start < part.end and "\n" not in self._text[part.start : part.end]

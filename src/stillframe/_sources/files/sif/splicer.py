@@ -27,13 +27,13 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
 
 
 def _if_written(record: Record | None) -> Record | None:
-    """A node that only edges mention has no text of its own."""
+    """Return a record, or None for a node that only edges mention, which has no text."""
     is_implied = record and record.collection == ENTITIES and not record.value["properties"]
     return None if is_implied else record
 
 
 class _Targets(RecordList):
-    """`places` has, for each item, the index of its line and its own among that line's items."""
+    """The items of one file. `places` has each one's line, and its index among that line's."""
 
     def __init__(self, file: InputFile, request: SpliceRequest) -> None:
         super().__init__(file.name)

@@ -223,7 +223,7 @@ class SiblingLines(Siblings):
         return self.usual_gap
 
     def _joined(self, gaps: Gaps) -> bytes:
-        """A line goes with its ending. A last line that has none takes the one before it."""
+        """Remove a line with its ending. A last line that has none takes the one before it."""
         rest = gaps.after.lstrip(b" \t")
         if rest.startswith((b"\r", b"\n")):
             return gaps.before.rstrip(b" \t") + rest.removeprefix(b"\r").removeprefix(b"\n")

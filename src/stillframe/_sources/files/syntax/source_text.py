@@ -20,7 +20,7 @@ _BYTE_ORDER_MARKS = {
 
 
 class SourceText:
-    """`data` is the content as UTF-8, and `start` is the offset after its byte-order mark.
+    """A file's content as UTF-8, in `data`. `start` is the offset after any byte-order mark.
 
     A UTF-8 file is mapped into memory, not read. `errors` names the codec error handler for new
     text that the file's encoding cannot hold.

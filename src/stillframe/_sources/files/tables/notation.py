@@ -29,7 +29,7 @@ def parse_date(text: str) -> date:
 
 
 def parse_moment(kind: type[_Moment], text: str, zone: str | None) -> _Moment | PreciseTime:
-    """ISO 8601, then perhaps `[Zone/Name]`. `zone` applies if the text gives none."""
+    """Parse ISO 8601, perhaps followed by `[Zone/Name]`. `zone` applies if the text gives none."""
     stamp, _, named = _with_iso_date(text.strip()).partition("[")
     moment = kind.fromisoformat(stamp)
 
@@ -82,7 +82,7 @@ def spell_duration(value: Duration) -> str:
 
 
 def parse_settings(text: str) -> dict[str, str]:
-    """`{crs: 'WGS-84', x: 1}` as a map with lower-case names."""
+    """Parse text such as `{crs: 'WGS-84', x: 1}` into a map with lower-case names."""
     text = text.strip()
     if not (text.startswith("{") and text.endswith("}")):
         raise ValueError("not in braces")

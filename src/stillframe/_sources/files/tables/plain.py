@@ -1,6 +1,5 @@
 """CSV and TSV: node tables with edge tables, or a bare edge list."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -172,7 +171,7 @@ def _open_triples(
         return None
     dialect = replace(found.dialect, quotes_all=False)
     table = TableLayout(file.name, tuple(columns), dialect, found.title, has_header=False)
-    return TableFile(file, table, len(io.StringIO(found.title, newline="").readlines()))
+    return TableFile(file, table, table.title_lines)
 
 
 def _open_without_header(

@@ -15,8 +15,8 @@ from stillframe._sources.files.in_place.planning import ListPlan
 from stillframe._sources.files.splicing import CannotSplice
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.row_list import RowList
+from stillframe._sources.files.tables.row_maker import RowMaker, structure_of
 from stillframe._sources.files.tables.rows import Cells, RowError
-from stillframe._sources.files.tables.sheet import Sheet, structure_of
 from stillframe._sources.files.tables.table import Role, TableColumn, TableLayout
 from stillframe._sources.files.tables.table_start import SAMPLE_ROWS
 
@@ -93,7 +93,7 @@ class ColumnPlanner:
             wanted = self._with_returning(wanted, self._earlier, matches, came)
             for index in self._emptied(set(range(len(columns))).difference(matches), went):
                 fewer = self._parsed([each for each in wanted if each.present != index])
-                if fewer and not any(sheet.needs_room for sheet in self._filling(fewer)):
+                if fewer and not any(maker.needs_room for maker in self._filling(fewer)):
                     wanted = fewer
         return self._with_room(wanted)
 
@@ -110,7 +110,9 @@ class ColumnPlanner:
     ) -> list[WantedColumn]:
         missing = {index for index, match in enumerate(matches) if match is None}
         pairs = ((new, old) for old, new in self._changes if new)
-        returning = self._columns_with_own_values(earlier.sheet, missing, pairs) | (missing & came)
+        returning = self._columns_with_own_values(earlier.row_maker, missing, pairs) | (
+            missing & came
+        )
         if not returning:
             return wanted
 
@@ -125,65 +127,65 @@ class ColumnPlanner:
 
     def _emptied(self, added: set[int], went: set[int]) -> list[int]:
         """Return the added columns that lose values or `went`, if no unchanged row has one."""
-        sheet = self._present.sheet
+        maker = self._present.row_maker
         pairs = ((old, new) for old, new in self._changes if old)
-        emptied = self._columns_with_own_values(sheet, added, pairs) | (added & went)
+        emptied = self._columns_with_own_values(maker, added, pairs) | (added & went)
 
         for rows, index in self._unchanged_rows() if emptied else ():
             written = rows.written_cells(index)
             is_filled = any(written[at].strip() for at in emptied if at < len(written))
             if is_filled and (record := rows.record(index)):
-                emptied -= self._columns_with_own_values(sheet, emptied, iter([(record, None)]))
+                emptied -= self._columns_with_own_values(maker, emptied, iter([(record, None)]))
                 if not emptied:
                     break
         return sorted(emptied)
 
     def _with_room(self, wanted: list[WantedColumn]) -> list[WantedColumn]:
-        *_, sheet = self._filling(wanted)
-        if not sheet.needs_room:
+        *_, maker = self._filling(wanted)
+        if not maker.needs_room:
             return wanted
 
         name = self._present.table.name
         if self._present.header is None:
             raise CannotSplice(f"{name} needs another column, but has no header")
-        sheet.settle()
-        added = sheet.table.columns[len(wanted) :]
+        maker.settle()
+        added = maker.table.columns[len(wanted) :]
         names = {each.column.name for each in wanted} - {None}
         if not self._conventions.mixes_types and any(column.name in names for column in added):
             raise CannotSplice(f"a value is not of the type that its column in {name} has")
         return self._required([*wanted, *map(WantedColumn, added)])
 
-    def _filling(self, wanted: Sequence[WantedColumn]) -> Iterator[Sheet]:
-        """Yield a sheet of these columns: empty, and again after it makes room for each record."""
+    def _filling(self, wanted: Sequence[WantedColumn]) -> Iterator[RowMaker]:
+        """Yield a row maker for these columns: empty, and then after each record is added."""
         table = replace(self._present.table, columns=tuple(each.column for each in wanted))
-        sheet = Sheet(table, self._conventions, holds_edges=table.holds_edges)
-        yield sheet
+        maker = RowMaker(table, self._conventions)
+        yield maker
 
         records: Iterator[Record | None] = (new for _, new in self._changes)
         if changes_meaning(wanted, self._present.table):
             records = chain(records, (rows.record(index) for rows, index in self._unchanged_rows()))
         for record in filter(None, records):
-            sheet.make_room(structure_of(record, self._conventions), record.value["properties"])
-            yield sheet
+            maker.make_room(structure_of(record, self._conventions), record.value["properties"])
+            yield maker
 
     def _columns_with_own_values(
-        self, sheet: Sheet, columns: set[int], pairs: Iterator[tuple[Record, Record | None]]
+        self, maker: RowMaker, columns: set[int], pairs: Iterator[tuple[Record, Record | None]]
     ) -> set[int]:
         """Return the columns where a pair's first record has a value that its second lacks."""
         found: set[int] = set()
         for first, second in pairs if columns else ():
-            ours = self._values(sheet, first)
-            theirs = self._values(sheet, second) if second else [None] * len(ours)
+            ours = self._values(maker, first)
+            theirs = self._values(maker, second) if second else [None] * len(ours)
             found |= {index for index in columns if ours[index] not in (None, theirs[index])}
             if found == columns:
                 break
         return found
 
-    def _values(self, sheet: Sheet, record: Record) -> Cells:
+    def _values(self, maker: RowMaker, record: Record) -> Cells:
         """Return a record's cells. The usual direction counts as no value."""
         structure = structure_of(record, self._conventions)
-        cells = sheet.cells(structure, sheet.held(record.value["properties"]))
-        for index, column in enumerate(sheet.table.columns):
+        cells = maker.cells(structure, maker.held(record.value["properties"]))
+        for index, column in enumerate(maker.table.columns):
             if column.role is Role.DIRECTION and Role.DIRECTION not in structure:
                 cells[index] = None
         return cells

@@ -22,8 +22,8 @@ from stillframe._sources.files.tables.reshaping import (
     matching_columns,
 )
 from stillframe._sources.files.tables.row_list import RowList, row_cells, row_record
+from stillframe._sources.files.tables.row_maker import ENDS, RowMaker, structure_of
 from stillframe._sources.files.tables.rows import Cells, RowJoiner, quoted_cell
-from stillframe._sources.files.tables.sheet import ENDS, Sheet, structure_of
 from stillframe._sources.files.tables.table import Role
 
 # A cell as it is written. None is a cell that a short row does not reach.
@@ -57,8 +57,8 @@ class RowEditor:
         self._table = table = replace(
             rows.table, columns=tuple(it.column for it in wanted), dialect=dialect
         )
-        self._sheet = Sheet(table, conventions, holds_edges=table.holds_edges)
-        self._maker = RecordMaker(table, conventions, rows.prefixes, notes_file=False)
+        self._row_maker = RowMaker(table, conventions)
+        self._record_maker = RecordMaker(table, conventions, rows.prefixes, notes_file=False)
         self._joiner = RowJoiner(dialect)
         self._separator = dialect.separator.encode()
         self._padding = b" " * dialect.padded
@@ -165,7 +165,7 @@ class RowEditor:
         is_ended = self._rows.may_be_short(near)
         for row in rows:
             found = row_cells(row + b"\n" * is_ended, self._table)
-            record = row_record(found, self._maker, holds_edges=self._sheet.holds_edges)
+            record = row_record(found, self._record_maker, holds_edges=self._row_maker.holds_edges)
             if is_same_record(record, rewrite.new):
                 return row
         raise CannotSplice(f"{self._table.name} cannot hold {rewrite.new.key!r:.200}")
@@ -182,8 +182,8 @@ class RowEditor:
         now, then = (
             item.home.cells(item.index) or [] if item else [] for item in (present, earlier)
         )
-        was = self._as_written(present.home.sheet, present.record, now) if present else []
-        had = self._as_written(earlier.home.sheet, earlier.record, then) if earlier else []
+        was = self._as_written(present.home.row_maker, present.record, now) if present else []
+        had = self._as_written(earlier.home.row_maker, earlier.record, then) if earlier else []
         matches = self._matching(earlier.home) if earlier else [None] * len(self._wanted)
         written = earlier.home.written_cells(earlier.index) if earlier else []
 
@@ -192,7 +192,7 @@ class RowEditor:
             for item, like, places in ((earlier, then, matches), (present, now, self._origins))
             if item
         ]
-        wanted = self._as_written(self._sheet, rewrite.new, *likes)
+        wanted = self._as_written(self._row_maker, rewrite.new, *likes)
 
         for at, (text, origin, match) in enumerate(
             zip(wanted, self._origins, matches, strict=True)
@@ -214,15 +214,15 @@ class RowEditor:
             else:
                 yield self._moved(written[match], at) if match < len(written) else None, then[match]
 
-    def _as_written(self, sheet: Sheet, record: Record, *likes: Cells) -> Cells:
+    def _as_written(self, row_maker: RowMaker, record: Record, *likes: Cells) -> Cells:
         """Return the writer's cells for a record.
 
         Undirected ends go in the order of the last of `likes` that shows one.
         """
         structure = structure_of(record, self._conventions)
-        cells = sheet.cells(structure, sheet.held(record.value["properties"]))
+        cells = row_maker.cells(structure, row_maker.held(record.value["properties"]))
         for like in likes if record.value.get("directed") is False else ():
-            source, target = map(sheet.index_of, ENDS)
+            source, target = map(row_maker.index_of, ENDS)
             ends = {"source": cells[source], "target": cells[target], "directed": False}
             cells[source], cells[target] = ends_like(
                 ends, like[source], like[target], self._former_ids
@@ -235,7 +235,7 @@ class RowEditor:
 
     @cached_property
     def _fresh_ids(self) -> FreshIds:
-        rows, origin = self._rows, self._origins[self._sheet.index_of(Role.LOCAL_ID)]
+        rows, origin = self._rows, self._origins[self._row_maker.index_of(Role.LOCAL_ID)]
         ids = bytearray()
         for index in range(len(rows)) if origin is not None else ():
             ids += b"".join(rows.written_cells(index)[origin:][:1]).strip(b' "') + b"\n"
@@ -297,6 +297,6 @@ _TO_SPELL = b"a cell that must be spelled anew"
 
 
 def own_id(record: Record) -> str | None:
-    """Beyond the first table of its kind, a record's local id also names its file."""
+    """Return a row's own id. Past the first table of a kind, a local id also names its file."""
     id = record.local_id[-1] if type(record.local_id) is list else record.local_id
     return id if type(id) is str else None

@@ -1,6 +1,5 @@
 """One version of one table, as the splicer sees it."""
 
-import io
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,8 +16,8 @@ from stillframe._sources.files.syntax.source_text import SourceText
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.reader import TableFile, fitted, record_makers
 from stillframe._sources.files.tables.record_maker import RecordMaker
+from stillframe._sources.files.tables.row_maker import RowMaker, id_spaces, structure_of
 from stillframe._sources.files.tables.rows import Cells, Dialect, RowError, RowSplitter
-from stillframe._sources.files.tables.sheet import Sheet, id_spaces, structure_of
 from stillframe._sources.files.tables.table import Role, TableLayout
 from stillframe._sources.files.text_input import encoding_of
 
@@ -59,7 +58,7 @@ class RowList(TextList):
         self._maker = maker
         self._conventions = conventions
 
-        lines_above = len(io.StringIO(self.table.title, newline="").readlines())
+        lines_above = self.table.title_lines
         self._rows_start = delimited.line_start(self.text.data, self.text.start, lines_above)
         if self.table.has_header:
             self.header = HeaderText(self.file, self.text, self.table.dialect, lines_above)
@@ -74,8 +73,8 @@ class RowList(TextList):
         )
 
     @cached_property
-    def sheet(self) -> Sheet:
-        return Sheet(self.table, self._conventions, holds_edges=self.table.holds_edges)
+    def row_maker(self) -> RowMaker:
+        return RowMaker(self.table, self._conventions)
 
     def written_cells(self, index: int) -> list[bytes]:
         return delimited.split_row(
@@ -109,7 +108,7 @@ class RowList(TextList):
             return False
         if not self.prefixes:
             return True
-        return self.sheet.prefixes == id_spaces(
+        return self.row_maker.prefixes == id_spaces(
             structure_of(record, self._conventions), self.prefixes
         )
 
@@ -119,7 +118,9 @@ class RowList(TextList):
             return ()
 
         text = str(id)
-        prefix = next((each for each in self.sheet.prefixes.values() if text.startswith(each)), "")
+        prefix = next(
+            (each for each in self.row_maker.prefixes.values() if text.startswith(each)), ""
+        )
         word = text.removeprefix(prefix).encode()
         return list({word, word.replace(b'"', b'""')}) if word else ()
 

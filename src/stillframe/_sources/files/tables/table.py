@@ -1,5 +1,6 @@
 """The description of a table and its columns, which the reader stores for the writer."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
@@ -52,6 +53,10 @@ class TableLayout:
     @property
     def holds_edges(self) -> bool:
         return self.column(Role.SOURCE) is not None
+
+    @property
+    def title_lines(self) -> int:
+        return len(io.StringIO(self.title, newline="").readlines())
 
     @property
     def implied_labels(self) -> list[str]:

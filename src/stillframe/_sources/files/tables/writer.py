@@ -15,7 +15,13 @@ from stillframe._records.spill import SpillList, SpillMap
 from stillframe._sources.files.implied_entities import DistinctEnds
 from stillframe._sources.files.interface import Content, Output
 from stillframe._sources.files.tables.conventions import Conventions
-from stillframe._sources.files.tables.sheet import ENDS, Sheet, Structure, id_spaces, structure_of
+from stillframe._sources.files.tables.row_maker import (
+    ENDS,
+    RowMaker,
+    Structure,
+    id_spaces,
+    structure_of,
+)
 from stillframe._sources.files.tables.table import Role, TableLayout, from_layout, in_id_space
 from stillframe._sources.files.tables.table_start import default_dialect
 
@@ -37,7 +43,7 @@ def write_tables(content: Content, output: Output, conventions: Conventions) -> 
         kinds = [False, True] if has_edges or not tables else [False]
 
     for holds_edges in kinds:
-        _Sheets(tables, conventions, output, holds_edges=holds_edges).write(content)
+        _Tables(tables, conventions, output, holds_edges=holds_edges).write(content)
 
 
 def _as_single_file(tables: list[TableLayout], name: str, content: Content) -> list[TableLayout]:
@@ -65,7 +71,7 @@ def _is_edge_list(content: Content) -> bool:
         return sum(1 for _ in ends) >= content.counts.get(ENTITIES, 0)
 
 
-class _Sheets:
+class _Tables:
     """The node tables or the edge tables, and which of them each record goes to."""
 
     def __init__(
@@ -84,63 +90,63 @@ class _Sheets:
         self._id_roles = ENDS if holds_edges else (Role.ID,)
         self._prefixes = {column.prefix for table in tables for column in table.columns} - {""}
 
-        self._sheets = {
-            table.name: Sheet(table, conventions, holds_edges=holds_edges)
+        self._makers = {
+            table.name: RowMaker(table, conventions)
             for table in tables
             if table.holds_edges == holds_edges
         }
-        if not self._sheets:
-            self._add_sheet({})
+        if not self._makers:
+            self._add_table({})
 
-        self._header_owners: dict[str, Sheet] = {}
-        for sheet in self._sheets.values():
-            if sheet.table.header_file:
-                sheet.grow_with(self._header_owners.setdefault(sheet.table.header_file, sheet))
+        self._header_owners: dict[str, RowMaker] = {}
+        for maker in self._makers.values():
+            if maker.table.header_file:
+                maker.grow_with(self._header_owners.setdefault(maker.table.header_file, maker))
 
     def write(self, content: Content) -> None:
         collection = RELATIONSHIPS if self._holds_edges else ENTITIES
         highest_id = 0
         for record in content.records(collection):
-            sheet, structure, local_id = self._place(record)
-            sheet.make_room(structure, record.value["properties"])
+            maker, structure, local_id = self._place(record)
+            maker.make_room(structure, record.value["properties"])
             if local_id and local_id.isdecimal() and len(local_id) <= _MAX_COUNTED_DIGITS:
                 highest_id = max(highest_id, int(local_id))
 
-        for sheet in self._sheets.values():
-            sheet.settle()
+        for maker in self._makers.values():
+            maker.settle()
 
         # Rows for all files come mixed, so they wait here, and one file at a time is open.
         with closing(SpillList(sort=True)) as chunks:
             for number, (name, text) in enumerate(self._chunks(content, collection, highest_id)):
                 chunks.add((name, number, text), len(text))
             for name, group in groupby(chunks, key=lambda chunk: chunk[0]):
-                self._write_file(name, self._sheets[name], (chunk[2] for chunk in group))
+                self._write_file(name, self._makers[name], (chunk[2] for chunk in group))
 
-        for name, sheet in self._header_owners.items():
-            self._write_file(name, sheet, iter([sheet.header()]))
+        for name, maker in self._header_owners.items():
+            self._write_file(name, maker, iter([maker.header()]))
 
     def _chunks(
         self, content: Content, collection: str, highest_id: int
     ) -> Iterator[tuple[str, str]]:
         """Yield file names with pieces of text. Missing or repeated local ids get new numbers."""
         waiting = {
-            name: [sheet.header() if sheet.table.has_header else ""]
-            for name, sheet in self._sheets.items()
+            name: [maker.header() if maker.table.has_header else ""]
+            for name, maker in self._makers.items()
         }
         sizes = dict.fromkeys(waiting, 0)
         fresh_ids = map(str, count(highest_id + 1))
 
         with closing(SpillMap()) as used_ids:
             for record in content.records(collection):
-                sheet, structure, local_id = self._place(record)
-                name = sheet.table.name
-                if sheet.has_local_ids:
+                maker, structure, local_id = self._place(record)
+                name = maker.table.name
+                if maker.has_local_ids:
                     if local_id is None or used_ids.get(f"{name}/{local_id}"):
                         local_id = next(fresh_ids)
                     used_ids[f"{name}/{local_id}"] = 1
                     structure[Role.LOCAL_ID] = local_id
 
-                line = sheet.line(structure, record.value["properties"])
+                line = maker.line(structure, record.value["properties"])
                 waiting[name].append(line)
                 sizes[name] += len(line)
                 if sizes[name] > _CHUNK_CHARACTERS:
@@ -150,32 +156,32 @@ class _Sheets:
         for name, lines in waiting.items():
             yield name, "".join(lines)
 
-    def _write_file(self, name: str, sheet: Sheet, chunks: Iterator[str]) -> None:
+    def _write_file(self, name: str, maker: RowMaker, chunks: Iterator[str]) -> None:
         # A character that the file's encoding lacks becomes "?", which reading back reports.
-        encoder = codecs.getincrementalencoder(sheet.table.dialect.encoding)("replace")
+        encoder = codecs.getincrementalencoder(maker.table.dialect.encoding)("replace")
         with self._output.create(name) as stream:
             for chunk in chunks:
                 stream.write(encoder.encode(chunk))
             stream.write(encoder.encode("", final=True))
 
-    def _place(self, record: Record) -> tuple[Sheet, Structure, str | None]:
-        """Choose a record's sheet: its own if that still fits, or else the first that does."""
+    def _place(self, record: Record) -> tuple[RowMaker, Structure, str | None]:
+        """Choose a record's table: its own if that still fits, or else the first that does."""
         structure, properties = structure_of(record, self._conventions), record.value["properties"]
         local_id: Any = record.local_id
         home = None
         if type(local_id) is list:
-            home, local_id = self._sheets.get(local_id[0]), local_id[-1]
+            home, local_id = self._makers.get(local_id[0]), local_id[-1]
         local_id = local_id if type(local_id) is str else None
 
         prefixes = id_spaces(structure, self._prefixes) if self._prefixes else {}
         if home and home.accepts(prefixes, properties):
             return home, structure, local_id
-        for sheet in self._sheets.values():
-            if self._output.file_name or sheet.accepts(prefixes, properties):
-                return sheet, structure, local_id
-        return self._add_sheet(prefixes), structure, local_id
+        for maker in self._makers.values():
+            if self._output.file_name or maker.accepts(prefixes, properties):
+                return maker, structure, local_id
+        return self._add_table(prefixes), structure, local_id
 
-    def _add_sheet(self, prefixes: dict[Role, str]) -> Sheet:
+    def _add_table(self, prefixes: dict[Role, str]) -> RowMaker:
         self._new_count += 1
         if self._new_count > _MAX_NEW_TABLES:
             raise DataLoss(
@@ -198,5 +204,5 @@ class _Sheets:
             ids = self._conventions.columns_for(table, {role: set() for role in self._id_roles}, {})
             columns = (in_id_space(column, prefixes.get(column.role, "")) for column in ids)
             table = replace(table, columns=tuple(columns))
-        self._sheets[name] = Sheet(table, self._conventions, holds_edges=self._holds_edges)
-        return self._sheets[name]
+        self._makers[name] = RowMaker(table, self._conventions, is_for_edges=self._holds_edges)
+        return self._makers[name]

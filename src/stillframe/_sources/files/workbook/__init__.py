@@ -21,7 +21,7 @@ def _recognises(file: InputFile) -> int:
 
 @lru_cache(_REMEMBERED_FILES)
 def _score(file: InputFile, *version: object) -> int:
-    """Opening a workbook is slow, and a folder's files are asked about several times."""
+    """Score one version of a workbook. Opening it is slow, and it is asked about several times."""
     with suppress(StillframeError):
         return 1 + bool(on_use(f"{__name__}.reader", "has_tables")(file))
     return 1

@@ -47,7 +47,10 @@ def repacked(archive: zipfile.ZipFile, parts: Mapping[str, bytes]) -> bytes:
 
 
 def _ask_for_recalculation(parts: dict[str, bytes]) -> None:
-    """Saved results may be stale now. Excel makes a new chain, but rejects one that is wrong."""
+    """Have Excel recalculate, since saved results may be stale now.
+
+    The calculation chain is removed: Excel makes a new one, but rejects one that is wrong.
+    """
     if parts.pop(_CALCULATION_CHAIN, None):
         for name in parts.keys() & _MENTIONS_OF_CHAIN:
             parts[name] = _chain_element.sub(b"", parts[name])

@@ -15,7 +15,7 @@ _STRING = re.compile(rb"<((?:\w+:)?)si\s*(?:/>|>.*?</\1si>)", re.DOTALL)
 
 
 def without_unused_strings(workbook: bytes) -> bytes:
-    """Cells name their texts by number, so an unused one is emptied and keeps its place."""
+    """Empty each unused text. It keeps its place, since cells name their texts by number."""
     archive = zipfile.ZipFile(io.BytesIO(workbook))
     parts = {name: archive.read(name) for name in archive.namelist()}
     sheets = (content for name, content in parts.items() if name.endswith(".xml"))

@@ -36,7 +36,7 @@ _find_array_formula = re.compile(rb"""\st=["'](?:array|dataTable)""").search
 
 
 class NewCell(NamedTuple):
-    """`origin` is the row number and column index that it had in another version, if any."""
+    """A cell to write. `origin` is its row number and column index in another version, if any."""
 
     cell: GridCell
     origin: tuple[int, int] | None = None
@@ -47,7 +47,10 @@ _Row = dict[int, NewCell]
 
 @dataclass(frozen=True)
 class SheetChanges:
-    """Rows go by their numbers. `inserted` has the rows that follow each. Data is below `top`."""
+    """The changes to one sheet, by row number. The table's data is below the row `top`.
+
+    `inserted` has the new rows that follow each present one.
+    """
 
     grid: Grid
     top: int
@@ -167,7 +170,10 @@ class SheetXmlEditor:
         return cells
 
     def _kept_cell(self, span: XmlSpan, reference: str, cell: GridCell) -> bytes:
-        """A shared formula is spelled out, since the cell that holds its text may be gone."""
+        """Return an unchanged cell at a new reference.
+
+        A shared formula is spelled out, since the cell that holds its text may be gone.
+        """
         text = edited(
             self._data, [span.set_attribute("r", reference.encode())], span.start, span.end
         )

@@ -16,8 +16,8 @@ from stillframe._sources.files.tables.reader import record_makers
 from stillframe._sources.files.tables.record_maker import RecordMaker
 from stillframe._sources.files.tables.reshaping import matching_columns
 from stillframe._sources.files.tables.row_editing import own_id
+from stillframe._sources.files.tables.row_maker import RowMaker, structure_of
 from stillframe._sources.files.tables.rows import Cells, RowError
-from stillframe._sources.files.tables.sheet import Sheet, structure_of
 from stillframe._sources.files.tables.table import Role, TableColumn, unnamed
 from stillframe._sources.files.workbook.archive import edited_archive
 from stillframe._sources.files.workbook.grids import GridCell
@@ -67,7 +67,7 @@ class _SheetRows(RecordList):
         super().__init__(source.table.name)
         self.source = source
         self.numbers = source.numbers
-        self.sheet = Sheet(source.table, conventions, holds_edges=source.table.holds_edges)
+        self.row_maker = RowMaker(source.table, conventions)
         self._maker = maker
 
     def __len__(self) -> int:
@@ -80,7 +80,7 @@ class _SheetRows(RecordList):
             return None
 
     def may_hold(self, record: Record) -> bool:
-        return self.sheet.holds_edges == (record.collection == RELATIONSHIPS)
+        return self.row_maker.holds_edges == (record.collection == RELATIONSHIPS)
 
 
 def _same_sheet(
@@ -88,7 +88,7 @@ def _same_sheet(
 ) -> _SheetRows | None:
     """Return the sheet of another version that has the same name, or that seems to be renamed."""
     names = {it.name for it in own} - {rows.name}
-    alike = [it for it in others if it.sheet.holds_edges == rows.sheet.holds_edges]
+    alike = [it for it in others if it.row_maker.holds_edges == rows.row_maker.holds_edges]
     free = (it for it in alike if it.name not in names)
     return min(free, key=lambda it: it.name != rows.name, default=None)
 
@@ -109,14 +109,14 @@ class _CellPlanner:
         self._present = columns = list(home.source.table.columns)
         if home.source.table.has_header:
             columns = self._with_room(self._like_earlier(earlier) if earlier else columns)
-        self._sheet = self._sheet_of(columns)
+        self._row_maker = self._row_maker_for(columns)
 
     def changes(self) -> SheetChanges:
         home, plan, numbers = self._home, self._plan, self._home.numbers
         edited = {numbers[index]: self._new_cells(it) for index, it in plan.changed.items()}
         headers = {
             at: NewCell(GridCell(column.header or None))
-            for at, column in enumerate(self._sheet.table.columns)
+            for at, column in enumerate(self._row_maker.table.columns)
             if self._present[at : at + 1] != [column]
         }
         inserted = {
@@ -134,16 +134,18 @@ class _CellPlanner:
         matches = matching_columns(then, columns, self._conventions)
 
         kept = [home.numbers[index] for index in plan.untouched(home)]
-        needed = self._filled(home.sheet)
+        needed = self._filled(home.row_maker)
         for at in set(range(len(columns))).difference(matches, needed):
             having = {it for it in home.numbers if home.source.grid.cell(it, at).text}
             if having and having.isdisjoint(kept):
                 columns[at] = TableColumn("", name=unnamed(at))
 
-        sheet = self._sheet_of(columns)
-        for at in sorted(self._filled(earlier.sheet)):
+        row_maker = self._row_maker_for(columns)
+        for at in sorted(self._filled(earlier.row_maker)):
             column = then[at]
-            if matches[at] is not None or (column.name is None and sheet.table.column(column.role)):
+            if matches[at] is not None or (
+                column.name is None and row_maker.table.column(column.role)
+            ):
                 continue
             is_free = at < len(columns) and not columns[at].header
             if is_free and not any(home.source.grid.cell(it, at).text for it in kept):
@@ -152,36 +154,36 @@ class _CellPlanner:
                 columns.append(column)
         return columns
 
-    def _filled(self, sheet: Sheet) -> set[int]:
-        """Return the columns of a sheet in which the new records have values."""
-        rows = (self._cells(sheet, it.new) for it in self._plan.rewrites())
+    def _filled(self, row_maker: RowMaker) -> set[int]:
+        """Return the columns in which the new records have values."""
+        rows = (self._cells(row_maker, it.new) for it in self._plan.rewrites())
         return {at for cells in rows for at, cell in enumerate(cells) if cell is not None}
 
     def _with_room(self, columns: list[TableColumn]) -> list[TableColumn]:
-        sheet = self._sheet_of(columns)
+        row_maker = self._row_maker_for(columns)
         for record in (it.new for it in self._plan.rewrites()):
-            sheet.make_room(structure_of(record, self._conventions), record.value["properties"])
-        sheet.settle()
-        return list(sheet.table.columns)
+            row_maker.make_room(structure_of(record, self._conventions), record.value["properties"])
+        row_maker.settle()
+        return list(row_maker.table.columns)
 
-    def _sheet_of(self, columns: list[TableColumn]) -> Sheet:
+    def _row_maker_for(self, columns: list[TableColumn]) -> RowMaker:
         table = replace(self._home.source.table, columns=tuple(columns))
-        return Sheet(table, self._conventions, holds_edges=table.holds_edges)
+        return RowMaker(table, self._conventions)
 
-    def _cells(self, sheet: Sheet, record: Record) -> Cells:
+    def _cells(self, row_maker: RowMaker, record: Record) -> Cells:
         structure = structure_of(record, self._conventions)
         if (id := own_id(record)) is not None:
             structure[Role.LOCAL_ID] = id
-        return sheet.cells(structure, sheet.held(record.value["properties"]))
+        return row_maker.cells(structure, row_maker.held(record.value["properties"]))
 
     def _new_cells(self, rewrite: Rewrite[_SheetRows]) -> dict[int, NewCell]:
         """Return the cells of a row that change. Where it can be, each is the earlier row's."""
-        present, columns = rewrite.present, self._sheet.table.columns
-        was = self._cells(self._home.sheet, present.record) if present else []
+        present, columns = rewrite.present, self._row_maker.table.columns
+        was = self._cells(self._home.row_maker, present.record) if present else []
         earlier = self._earlier_cells(rewrite.earlier) if rewrite.earlier else {}
 
         cells = {}
-        for at, text in enumerate(self._cells(self._sheet, rewrite.new)):
+        for at, text in enumerate(self._cells(self._row_maker, rewrite.new)):
             if not (at < len(was) and text == was[at] and columns[at] == self._present[at]):
                 cells[at] = earlier.get((at, text)) or NewCell(GridCell(text))
         return cells
@@ -189,8 +191,8 @@ class _CellPlanner:
     def _earlier_cells(self, item: Item[_SheetRows]) -> dict[tuple[int, str | None], NewCell]:
         """Return an earlier row's cells, by their present column and by what they stand for."""
         source, number = item.home.source, item.home.numbers[item.index]
-        texts = self._cells(item.home.sheet, item.record)
-        columns = self._sheet.table.columns, source.table.columns
+        texts = self._cells(item.home.row_maker, item.record)
+        columns = self._row_maker.table.columns, source.table.columns
         return {
             (at, texts[match]): NewCell(source.grid.cell(number, match), (number, match))
             for at, match in enumerate(matching_columns(*columns, self._conventions))

@@ -36,7 +36,7 @@ def _open(
     location: str, credentials: Mapping[str, str], options: Mapping[str, str]
 ) -> VectorSource:
     import_extra("qdrant_client", extra="qdrant")
-    from stillframe._sources.live.qdrant.places import QdrantServer
+    from stillframe._sources.live.qdrant.connections import QdrantServer
 
     return VectorSource(QdrantServer(location, credentials.get("QDRANT_API_KEY")), options)
 
@@ -46,7 +46,7 @@ def open_qdrant(paths: Sequence[Path], options: Mapping[str, str]) -> VectorSour
     if options.get("locked", "stop") not in ("stop", "read"):
         raise InvalidInput("The option locked is either stop or read.")
     import_extra("qdrant_client", extra="qdrant")
-    from stillframe._sources.live.qdrant.places import QdrantFolder
+    from stillframe._sources.live.qdrant.connections import QdrantFolder
 
     return VectorSource(QdrantFolder(folder, reads_locked=options.get("locked") == "read"), options)
 

@@ -21,8 +21,9 @@ _literal = re.compile(rf'("(?:[^"\\]|\\.)*+")(?:\^\^<{re.escape(XSD)}(\w+)>)?')
 
 @dataclass(frozen=True)
 class Verdict:
-    """`respelled` describes literals that the store keeps in another form than it was given.
+    """How an endpoint differs from what was written. With no field set, it does not.
 
+    `respelled` describes literals that the store keeps in another form than it was given.
     `fault` is a quad that is wrong in a place that was written to. `has_other_changes` says that
     there are differences elsewhere, which others must have made.
     """

@@ -27,7 +27,7 @@ def is_embedding(column: str) -> bool:
 
 
 def _tiebreak(record: Fields, path: FieldPath, ours: Any, theirs: Any) -> Any:
-    """Of two times of writing, the later stands. So does ours of two spellings."""
+    """Settle a clash that is no conflict: take the later time of writing, and our spelling."""
     if SPELLING in path:
         return theirs if ours is ABSENT else ours
 

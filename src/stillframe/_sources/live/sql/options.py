@@ -37,7 +37,7 @@ def patterns_in(options: Mapping[str, str], option: str) -> list[str]:
 
 
 def matches(name: str, patterns: list[str]) -> bool:
-    """A table of PostgreSQL's default schema goes by its name, with or without that schema's."""
+    """Return whether a table's name fits a pattern, which may start with `public.` or not."""
     spellings = [name.lower(), *[f"public.{name.lower()}"] * ("." not in name)]
     matching = (fnmatchcase(it, pattern.lower()) for it in spellings for pattern in patterns)
     return name in patterns or any(matching)

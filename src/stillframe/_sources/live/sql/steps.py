@@ -67,6 +67,8 @@ def batches_of(steps: Iterable[Step]) -> Iterator[list[Step]]:
 
 
 class StepRunner:
+    """Makes the steps that `plan` gives, until none is left. `count` is told of those made."""
+
     def __init__(self, engine: Engine, plan: Planner, count: Callable[[int], None]) -> None:
         self._engine = engine
         self._plan = plan

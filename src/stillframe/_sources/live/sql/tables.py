@@ -47,7 +47,10 @@ class Holds(Enum):
 
 
 class Column(NamedTuple):
-    """`expression` reads it, if its name does not. A generated one is here only in a key."""
+    """A column. `expression` is the SQL that reads it, if its name does not.
+
+    A generated column is listed only if it is part of the key.
+    """
 
     name: str
     type: str
@@ -57,9 +60,10 @@ class Column(NamedTuple):
 
 
 class ForeignKey(NamedTuple):
-    """`child` is a table's name, and `child_sql` is how a query names it.
+    """A foreign key, as the table that it points at sees it.
 
-    The rest is left out where foreign keys take no action during a write. `follows` says that the
+    `child` is the name of the table that has it, and `child_sql` is how a query names that. The
+    rest is left out where foreign keys take no action during a write. `follows` says that the
     child's columns are updated along with the parent's.
     """
 
@@ -82,11 +86,12 @@ class Reference(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
-    """`sql` is how a statement names it, and `only` goes before that to leave out its heirs.
+    """A table's definition, and the conversion between its rows and records.
 
-    `definition` has the statements that create it, if the database keeps them. `referrers` are the
-    foreign keys that point at it, and `references` are its own. `is_index` marks a full-text or
-    other virtual table.
+    `sql` is how a statement names it, and `only` goes before that to leave out the tables that
+    inherit from it. `definition` has the statements that create it, if the database keeps them.
+    `referrers` are the foreign keys that point at it, and `references` are its own. `is_index`
+    marks a full-text or other virtual table.
     """
 
     name: str

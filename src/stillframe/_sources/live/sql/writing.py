@@ -27,6 +27,8 @@ _DIGEST_CHARACTERS = 32
 
 
 class RowWriter:
+    """Makes one write. Give it each table's changes with `add`, and then call `run`."""
+
     def __init__(self, engine: Engine, write: Write, progress: WriteProgress | None) -> None:
         self._engine = engine
         self._write = write
@@ -89,7 +91,7 @@ class RowWriter:
         return [*surprises, *self._respelled]
 
     def _add_unkeyed(self, table: Table, old_rows: list[Row], new_rows: list[Row]) -> None:
-        """Rows without a key are told apart by their content, and equal ones are counted."""
+        """Take the changes of a table with no key. Its rows go by content, and equal ones count."""
         wanted = {_content(table, row): row for row in new_rows}
         growth = Counter(_content(table, row) for row in new_rows)
         growth.subtract(_content(table, row) for row in old_rows)

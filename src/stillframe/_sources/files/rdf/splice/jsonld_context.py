@@ -18,7 +18,7 @@ _SHAPING_KEYWORDS = {"@container", "@context", "@index", "@nest", "@protected", 
 
 
 class JsonLdContext:
-    """`layers` are the context objects in force, the outermost first.
+    """The terms in force at one place. `layers` are the context objects, the outermost first.
 
     `for_nodes` is the context that nested nodes inherit, which leaves out that of a type.
     """

@@ -74,7 +74,7 @@ class JsonLdTerms:
         return {name.decode() for name in _find_names(self._document.data, part.start, part.end)}
 
     def _can_add(self, term: str, old: JsonLdContext, new: JsonLdContext) -> bool:
-        """A term is not added if it has another name now, or if text that is there would use it."""
+        """Return whether a term can be added: it has no other name, and no text would use it."""
         if term in self._needed:
             return True
         if (

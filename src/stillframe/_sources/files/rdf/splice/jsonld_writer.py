@@ -25,7 +25,7 @@ class NotInThisMember(Exception):
 
 
 class JsonLdWriter:
-    """With `is_expanded`, every value is an object in an array."""
+    """Makes JSON values of terms. With `is_expanded`, every value is an object in an array."""
 
     def __init__(self, document: RdfDocument, parser: NodeObjectParser, is_expanded: bool) -> None:
         self._document = document

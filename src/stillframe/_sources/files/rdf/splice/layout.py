@@ -19,10 +19,11 @@ _leading_blanks = re.compile(rb"[ \t]*+")
 
 
 class LineLayout(NamedTuple):
-    """`step` is one level of indentation, and is empty if no line is indented.
+    """A text's line ending, its indentation, and the number of lines in a sample of it.
 
-    `is_aligned` says that lines start under a word of the line above, as in Protégé's Turtle. Such
-    a text has no true step, and its indentation is never scaled.
+    `step` is one level of indentation, and is empty if no line is indented. `is_aligned` says that
+    lines start under a word of the line above, as in Protégé's Turtle. Such a text has no true
+    step, and its indentation is never scaled.
     """
 
     newline: bytes
@@ -32,7 +33,7 @@ class LineLayout(NamedTuple):
 
     @classmethod
     def of(cls, data: Buffer, verbatim: re.Pattern[bytes]) -> "LineLayout":
-        """`verbatim` matches the text, such as literals, whose line breaks are not layout."""
+        """Return a text's layout. Line breaks inside `verbatim`, as in literals, do not count."""
         sample = _attribute_line.sub(b" ", verbatim.sub(b"x", data[:_SAMPLE_BYTES]))
         steps = Counter(step for _, step in _find_indents(sample))
         usual = [it for it in steps if steps[it] * _RARE_STEP >= max(steps.values())]

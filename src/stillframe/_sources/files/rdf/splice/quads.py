@@ -22,7 +22,7 @@ _blank_or_other = re.compile(r'"(?:[^"\\]|\\.)*+"|<[^<>]*+>|(_:\S+)')
 
 
 class Quad(NamedTuple):
-    """`graph` is empty for the default graph."""
+    """A triple and the name of its graph, which is empty for the default graph."""
 
     subject: str
     predicate: str

@@ -74,7 +74,7 @@ class TurtleDocument(RdfDocument):
             yield from ((it[1].strip(b"<>"), it.start()) for it in tokens.find_reifiers(data))
 
     def subject_positions(self, iri: str) -> Iterable[int]:
-        """In N-Triples an IRI is written in full, so a few are found faster without an index."""
+        """Search N-Triples for the first few IRIs, which is quicker than making an index."""
         self._searches += 1
         if not self._is_by_line or self._searches > _FEW_SEARCHES or not _is_plain_iri(iri):
             return super().subject_positions(iri)

@@ -21,7 +21,11 @@ _BARE_FORMS = {
 
 @dataclass
 class TurtleWriter:
-    """`line_break` is the line ending, or a blank in a minified file. `step` indents one level."""
+    """Spells terms and properties with the prefixes of one scope.
+
+    `line_break` is the line ending, or a blank in a minified file. `step` indents one level.
+    `is_plain` writes every term in full, and `types_strings` gives each string its datatype.
+    """
 
     scope: TurtleScope
     line_break: str

@@ -147,7 +147,7 @@ class RdfXmlDocument(RdfDocument):
     def reshaped(
         self, host: TextPart, edits: list[TextEdit], changes: PartChanges, twin: Twin
     ) -> list[TextEdit]:
-        """An element gets an end tag with its first child, and may lose it with its last."""
+        """Give an element an end tag with its first child, and perhaps drop it with its last."""
         if host.kind is PartKind.PREDICATE or len(edits) != 1:
             return edits
 

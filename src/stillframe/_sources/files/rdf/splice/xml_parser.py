@@ -50,7 +50,7 @@ class XmlScope:
 
 
 class ElementParser:
-    """`doctype` is the document's type declaration, which defines its entities."""
+    """Parses elements into parts. `doctype` is the declaration that defines the entities."""
 
     def __init__(self, document: RdfDocument, doctype: bytes) -> None:
         self._document = document

@@ -26,8 +26,9 @@ _find_local_name = re.compile(rf"{_LOCAL_NAME}\Z").search
 
 @dataclass(frozen=True)
 class RdfXmlWriter:
-    """`line` starts a line at the depth of what is written, and is empty in a minified file.
+    """Spells elements with the namespaces of one scope.
 
+    `line` starts a line at the depth of what is written, and is empty in a minified file.
     With `types_tags`, a node's first type names its element.
     """
 

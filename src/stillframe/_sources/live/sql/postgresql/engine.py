@@ -118,7 +118,7 @@ class PostgresEngine(Engine):
                 raise Rejected(_why_passed_over(steps[0]))
 
     def run_together(self, steps: Sequence[Step]) -> None:
-        """Foreign keys are checked at the end of a statement, so this makes only one."""
+        """Make the steps in one statement, since foreign keys are checked at a statement's end."""
         batches = list(batches_of(steps))
         places = [
             f"SELECT {statements.PLACE.format('this')} FROM {table.only}{table.sql} this"
@@ -155,7 +155,7 @@ class PostgresEngine(Engine):
 
     @contextmanager
     def without_triggers(self, tables: Sequence[Table]) -> Iterator[None]:
-        """Only a table's owner may do this. No other connection can see it."""
+        """Disable the triggers of the tables that this user owns. No other connection sees it."""
         enabling = []
         for table in tables:
             for relation, name, is_always in self._connection.execute(_TRIGGERS, [table.sql]):

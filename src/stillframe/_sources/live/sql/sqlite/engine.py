@@ -36,7 +36,7 @@ _PRIMARY_CODE = 0xFF
 
 
 class SqliteEngine(Engine):
-    """`rowids` has patterns for the tables whose rowids are to be captured in any case."""
+    """One SQLite file. `rowids` has patterns for the tables whose rowids are always captured."""
 
     def __init__(self, path: Path, rowids: Sequence[str] = ()) -> None:
         self._path = path

@@ -23,7 +23,7 @@ def is_database(path: Path) -> bool:
 
 
 def _is_unused(path: Path) -> bool:
-    """SQLite leaves a new database empty until its first table, so only the name can tell."""
+    """Return whether a file is a database with no table yet. It is empty, so its name decides."""
     return path.suffix.lower() in SUFFIXES and path.is_file() and not path.stat().st_size
 
 

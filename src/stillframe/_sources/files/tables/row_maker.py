@@ -1,4 +1,4 @@
-"""Writing one table: first adding the columns that its records need, then making the lines."""
+"""Turning records into the rows of one table, and adding the columns that they need."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -56,11 +56,14 @@ def id_spaces(structure: Structure, known: set[str]) -> dict[Role, str]:
     return prefixes
 
 
-class Sheet:
+class RowMaker:
     """Turns records into rows. The table's columns stay as they are, and new ones follow them."""
 
-    def __init__(self, table: TableLayout, conventions: Conventions, *, holds_edges: bool) -> None:
-        self.holds_edges = holds_edges
+    def __init__(
+        self, table: TableLayout, conventions: Conventions, *, is_for_edges: bool = False
+    ) -> None:
+        """`is_for_edges` is for a new table, which has no columns yet that would show it."""
+        self.holds_edges = is_for_edges or table.holds_edges
         self._conventions = conventions
         self._adopt(table)
         self._old_properties = self._properties
@@ -68,10 +71,10 @@ class Sheet:
         self._new_properties: dict[str, set[str]] = defaultdict(set)
         self._new_roles: dict[Role, set[str]] = defaultdict(set)
         if not table.columns:
-            self._new_roles.update({role: set() for role in (ENDS if holds_edges else [Role.ID])})
+            self._new_roles.update({role: set() for role in (ENDS if is_for_edges else [Role.ID])})
 
-    def grow_with(self, other: "Sheet") -> None:
-        """Get the same new columns as another sheet, whose header file this one shares."""
+    def grow_with(self, other: "RowMaker") -> None:
+        """Get the same new columns as another table, whose header file this one shares."""
         self._new_roles, self._new_properties = other._new_roles, other._new_properties
 
     def accepts(self, prefixes: dict[Role, str], properties: Fields) -> bool:

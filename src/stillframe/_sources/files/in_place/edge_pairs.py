@@ -81,7 +81,7 @@ def _ends_and_properties(edge: Record) -> Hashable:
 
 
 def _id_and_content(edge: Record) -> Hashable:
-    """Only text counts as an id here. A number only tells parallel edges apart."""
+    """Return an edge's own id with its content. A number is no id, since other edges share it."""
     if type(edge.local_id) is not str:
         return None
     return edge.local_id, encode([edge.value.get("type"), edge.value["properties"]])

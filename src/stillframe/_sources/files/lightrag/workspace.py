@@ -30,7 +30,7 @@ def with_fields(value: Fields, fields: Fields) -> Fields:
 
 
 class PendingWorkspace:
-    """Collections are named without the workspace's prefix."""
+    """One workspace, as the merge is to leave it. Collections are named without its prefix."""
 
     def __init__(self, context: MergeContext, states: States, prefix: str) -> None:
         self.context = context
