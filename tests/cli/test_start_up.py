@@ -24,6 +24,7 @@ def test_listing_loads_no_reader_no_merge_and_no_operation(tmp_path):
     listed = program("list", cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     modules = re.findall(r"\| +stillframe\.(\S+)", listed.err)
     assert "_core.context" in modules
+    assert not re.search(r"\| +(logging|rich\.console)$", listed.err, re.MULTILINE)
 
     heavy = r"_sources|_merge|_graph|_memory|_operations\.\w+\.(?!story|results)"
     assert [it for it in modules if re.match(heavy, it)] == []

@@ -1,17 +1,15 @@
 """Reading the audit log, and adding the lines that are not part of a commit."""
 
-import logging
 from dataclasses import dataclass
 from datetime import datetime
 
+from stillframe._core import log
 from stillframe._core.context import Context
 from stillframe._core.name_rules import is_plain
 from stillframe._core.transaction import audit_line, write_line, write_line_beside
 from stillframe._errors import InvalidInput, StillframeError, StorageError
 from stillframe._storage.database import EVERY_ROW
 from stillframe._values import times
-
-_log = logging.getLogger("stillframe")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +75,7 @@ def audit_alone(
                 hint=error.hint,
             ) from error
         warning = f"The repository is read-only, so this {action} is not in its audit log."
-        _log.warning(warning)
+        log.logger().warning(warning)
         return (warning,)
     return ()
 

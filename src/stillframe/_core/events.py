@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from stillframe._core import log
 from stillframe._core.check_results import Check
 from stillframe._core.results import Snapshot, Version
 
@@ -57,7 +58,4 @@ class Subscribers:
             try:
                 callback(event)
             except Exception:
-                import logging
-
-                log = logging.getLogger("stillframe")
-                log.exception("A subscriber failed on %s", type(event).__name__)
+                log.logger().exception("A subscriber failed on %s", type(event).__name__)

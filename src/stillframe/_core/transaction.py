@@ -5,13 +5,12 @@ which excludes all other writers, and commits. What the operation assumed while 
 checked again here, so a slow operation cannot overwrite the work of a quick one.
 """
 
-import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from stillframe._core import roles, thread_reads
+from stillframe._core import log, roles, thread_reads
 from stillframe._core.context import Context
 from stillframe._core.events import Event
 from stillframe._errors import Conflict, StillframeError
@@ -21,8 +20,6 @@ from stillframe._storage.audit import AuditRow
 from stillframe._storage.database import already_writing
 from stillframe._storage.features import MERGES
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
-
-_log = logging.getLogger("stillframe")
 
 
 class Overtaken(Conflict):
@@ -92,7 +89,7 @@ class Transaction:
             context.store.versions.move_head_if(timeline, expected, version.hash)
         if roles.RULES[action].is_audited:
             self._unaudited[action] = version
-        _log.debug("Version %s on %s", version.hash.hex(), timeline)
+        log.debug("Version %s on %s", version.hash.hex(), timeline)
         return version
 
     def audit(
@@ -163,7 +160,7 @@ def transaction(context: Context) -> Iterator[Transaction]:
 def audit_line(
     context: Context, action: str, subject: str | None, detail: str | None, outcome: str = "done"
 ) -> AuditRow:
-    _log.debug("%s %s: %s", action, subject, outcome)
+    log.debug("%s %s: %s", action, subject, outcome)
     subject, detail = (it and it.encode(errors="replace").decode() for it in (subject, detail))
     return AuditRow(context.now(), context.author, action, outcome, subject, detail)
 
@@ -183,7 +180,7 @@ def write_line_beside(error: BaseException, context: Context, line: AuditRow) ->
         write_line(context, line)
     except StillframeError as failure:
         note = f"The audit log has no line for this {line.action}. {failure}"
-        _log.warning(note)
+        log.logger().warning(note)
         error.add_note(note)
 
 

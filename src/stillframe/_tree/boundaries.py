@@ -1,5 +1,6 @@
 """Deciding where a node ends. That depends only on its keys, and uses only integer arithmetic."""
 
+from itertools import repeat
 from zlib import crc32
 
 _WORD = 0xFFFFFFFF
@@ -18,9 +19,10 @@ class Boundaries:
         """Return the index just past the node at `start`, or None if the keys run out first."""
         least, thresholds = self._above if level else self._leaves
         index = start + least - 1
-        for key, threshold in zip(keys[index : index + len(thresholds)], thresholds, strict=False):
+        encoded = map(str.encode, keys[index : index + len(thresholds)])
+        for crc, threshold in zip(map(crc32, encoded, repeat(level)), thresholds, strict=False):
             index += 1
-            if crc32(key.encode(), level) * _SPREAD & _WORD < threshold:
+            if crc * _SPREAD & _WORD < threshold:
                 return index
         return None
 

@@ -4,6 +4,7 @@ import os
 import time
 from functools import cache
 from hashlib import sha256
+from io import FileIO
 from pathlib import Path
 
 _READING_CODE = ("_operations/capture", "_records", "_sources/files", "_tree", "_values")
@@ -17,11 +18,12 @@ def code_digest() -> bytes | None:
     Return None if there is no source, or if it was replaced while this process ran.
     """
     package = Path(__file__).parents[2]
-    paths = [it for folder in _READING_CODE for it in (package / folder).rglob("*.py")]
+    folders = (it for top in _READING_CODE for it in os.walk(package / top))
+    paths = [f"{folder}/{it}" for folder, _, names in folders for it in names if it.endswith(".py")]
     digest = sha256()
-    for path in sorted(paths, key=str):
-        with path.open("rb", buffering=0) as stream:
+    for path in sorted(paths):
+        with FileIO(path) as stream:
             if _LOADED_AT < os.fstat(stream.fileno()).st_ctime <= time.time():
                 return None
-            digest.update(stream.read())
+            digest.update(stream.readall())
     return digest.digest() if paths else None

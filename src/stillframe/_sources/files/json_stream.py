@@ -236,9 +236,9 @@ class JsonStream:
                 if type(value) is dict or not (self._is_near_end(end) and self._read_more()):
                     break
 
-        self._position = end
         if self._may_hold_surrogates or end - self._start > 2 * MAX_NESTING:
-            self._check(value, self.value_text)
+            self._check(value, self._buffer[self._start : end])
+        self._position = end
         return value
 
     def _check(self, value: Any, text: str) -> None:

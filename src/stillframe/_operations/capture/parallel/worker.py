@@ -1,10 +1,12 @@
 """A worker process, and how it gets its pieces and hands back their parts.
 
-Its input is the job, and its output is a nameless file to which it appends each part. Pieces are
-shared out by tickets: single bytes in a pipe that all the processes read from.
+Its input is the job, and its output is a nameless file to which it appends each part. Parts are
+marshalled, which is the quickest way to give back tuples. Pieces are shared out by tickets: single
+bytes in a pipe that all the processes read from.
 """
 
 import gc
+import marshal
 import os
 import struct
 import sys
@@ -46,7 +48,7 @@ def main() -> None:
             # A parent that was killed has no chance to end its workers.
             if os.getppid() != parent:
                 return
-            data = ormsgpack.packb(tuple(reader.read(piece)))
+            data = marshal.dumps(tuple(reader.read(piece)))
             output.write(PART_LENGTH.pack(len(data)))
             output.write(data)
             output.flush()

@@ -4,6 +4,7 @@ A worker is a new interpreter that imports only Stillframe. It is not a fork, so
 program's threads, connections or `__main__`.
 """
 
+import marshal
 import os
 import subprocess
 import tempfile
@@ -74,8 +75,7 @@ class _Worker:
             return None
 
         self._position = start + length
-        rows, *rest = ormsgpack.unpackb(os.pread(descriptor, length, start))
-        return Part(list(map(tuple, rows)), *rest)
+        return Part(*marshal.loads(os.pread(descriptor, length, start)))
 
 
 def _written_part(workers: list[_Worker]) -> Part | None:

@@ -64,6 +64,11 @@ def _start_of(file: InputFile, head: str) -> tuple[list[Any], list[Fields]]:
     open_objects: list[Fields] = []
 
     def fill(put: Any, depth: int) -> None:
+        # Only a value that cannot be read whole is taken apart, which is far slower.
+        with suppress(SourceError):
+            put(stream.value())
+            return
+
         if stream.peek() == "{" and depth < _MAX_DEPTH:
             members: Fields = {}
             put(members)

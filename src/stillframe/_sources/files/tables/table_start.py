@@ -117,7 +117,7 @@ def find_table_start(
     sample: list[Cells] = []
     with suppress(RowError):
         sample.extend(
-            islice(RowSplitter(iter(lines[best.line_count :]), best.dialect), SAMPLE_ROWS)
+            islice(RowSplitter(islice(lines, best.line_count, None), best.dialect), SAMPLE_ROWS)
         )
     return replace(best, sample=sample)
 
@@ -141,7 +141,7 @@ def header_line(options: Mapping[str, str]) -> int | None:
 
 
 def _header_at(lines: list[str], start: int, dialect: Dialect) -> TableStart | None:
-    rows = RowSplitter(iter(lines[start:]), dialect, lines_before=start)
+    rows = RowSplitter(islice(lines, start, None), dialect, lines_before=start)
     try:
         cells = next(iter(rows), None)
     except RowError:
