@@ -9,7 +9,7 @@ PARALLEL ?= --numprocesses auto --dist loadfile
 CORE := tests/engine tests/repository tests/diff tests/platforms \
 	$(foreach name,capture compare pdb saving,tests/frames/test_$(name).py)
 
-.PHONY: demo test core lint oldest peers bench torture lock
+.PHONY: demo test test-long core lint oldest peers bench torture lock
 
 demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
@@ -17,7 +17,11 @@ demo: $(VENV)/.base
 # Many tests start the command, and where Python may not save bytecode, each would compile it anew.
 test: $(VENV)/.development
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) -m "not long" $(ARGS)
+
+test-long: $(VENV)/.development
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m pytest $(PARALLEL) -m long $(ARGS)
 
 core: $(VENV)/.development
 	$(BIN)/python -m pytest -q $(PARALLEL) $(CORE)

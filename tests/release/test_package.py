@@ -14,7 +14,10 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.release.transcripts import GUIDES, follow
 from tests.support.outside import PROJECT, service
+
+pytestmark = pytest.mark.long
 
 BIN = "Scripts" if os.name == "nt" else "bin"
 HEAVY = {"fastapi", "mcp", "neo4j", "networkx", "numpy", "psycopg", "pyarrow"}
@@ -43,6 +46,10 @@ class Environment:
         printed = run(self.python, PROJECT / "examples" / "demo.py", cwd=self.folder)
         assert "1815 → 1851" in printed
         assert "the later work is kept" in printed
+
+    def check_guides(self):
+        for guide in GUIDES:
+            follow(guide, self.folder / "guides" / guide.stem, self.command.parent)
 
     def check_serve(self):
         command = [self.command, "serve", "--port", "0", "--repo", ".demo/.stillframe"]
@@ -84,6 +91,7 @@ def test_a_wheel_is_small_and_works(newest_python, tmp_path):
     environment = Environment(sys.executable, tmp_path)
     environment.install(wheel)
     environment.check_main_job()
+    environment.check_guides()
 
     listing = run(environment.python, "-m", "pip", "list", "--format=json", cwd=tmp_path)
     assert not HEAVY & {package["name"].lower() for package in json.loads(listing)}
@@ -116,5 +124,6 @@ def test_a_git_url_works_on_the_newest_python(newest_python, tmp_path):
     environment = Environment(newest_python, tmp_path)
     environment.install(f"stillframe[serve,mcp] @ git+{Path(PROJECT).as_uri()}")
     environment.check_main_job()
+    environment.check_guides()
     environment.check_serve()
     environment.check_mcp()
