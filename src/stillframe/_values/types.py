@@ -9,6 +9,8 @@ from datetime import datetime, time
 
 from stillframe._errors import UnsupportedValue
 
+# The integers that most databases can hold.
+INT64 = range(-(2**63), 2**63)
 NANOSECONDS_PER_SECOND = 1_000_000_000
 _NANOSECONDS_PER_MICROSECOND = 1000
 _STRUCT_CODES = {"f32": "f", "f64": "d", "i8": "b", "i16": "h", "i32": "i", "i64": "q"}

@@ -17,23 +17,16 @@ from stillframe._sources.files.attributes import (
     graph_properties,
 )
 from stillframe._sources.files.interface import Content, InputFile
+from stillframe._sources.files.text_input import is_found_in
 from stillframe._sources.files.text_output import to_json
 
 FLAGS = ("directed", "multigraph")
 
-_SEARCH_BYTES = 256 * 1024
-_OVERLAP_BYTES = 64
-
 
 def may_have_flags(file: InputFile, flags: set[str]) -> bool:
     """Return whether any of the flags may be in the file. This is far quicker than parsing it."""
-    quoted, text = [f'"{flag}"'.encode() for flag in flags], b""
-    with file.open() as stream:
-        while flags and (chunk := stream.read(_SEARCH_BYTES)):
-            text = text[-_OVERLAP_BYTES:] + chunk.replace(b"\0", b"")
-            if any(each in text for each in quoted):
-                return True
-    return False
+    quoted = [f'"{flag}"'.encode() for flag in flags]
+    return bool(flags) and is_found_in(file, lambda text: any(it in text for it in quoted))
 
 
 def write_list(text: IO[str], name: str | None, items: Iterable[Fields]) -> None:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -11,6 +11,9 @@ from stillframe._limits import MAX_RECORD_BYTES
 from stillframe._sources.files.interface import InputFile
 
 ENCODING_OPTION = {"encoding": "The encoding, such as cp1252, of a file that is not Unicode."}
+
+_SEARCH_BYTES = 256 * 1024
+_OVERLAP_BYTES = 256
 
 
 def encoding_of(file: InputFile, options: Mapping[str, str]) -> str:
@@ -51,3 +54,15 @@ def stripped_lines(file: InputFile, options: Mapping[str, str]) -> Iterator[str]
                 yield line.strip(" \t\r\n")
     except UnicodeError:
         raise wrong_encoding(file, encoding) from None
+
+
+def is_found_in(file: InputFile, search: Callable[[bytes], object]) -> bool:
+    """Return whether `search` finds some short ASCII text in a file, without decoding it."""
+    text = b""
+    with file.open() as stream:
+        while chunk := stream.read(_SEARCH_BYTES):
+            # Without its zero bytes, such text is the same in UTF-16 and UTF-32.
+            text = text[-_OVERLAP_BYTES:] + chunk.replace(b"\0", b"")
+            if search(text):
+                return True
+    return False

@@ -8,10 +8,10 @@ from typing import Any
 from uuid import UUID
 
 from stillframe._operations.query.loading.names import Names
-from stillframe._operations.query.loading.values import INT64, json_text, plain
+from stillframe._operations.query.loading.values import json_text, plain
 from stillframe._records.record import Fields
 from stillframe._sources.files.tables.rows import quoted_cell
-from stillframe._values.types import Vector
+from stillframe._values.types import INT64, Vector
 
 KEY = "_key"
 # Some releases of Ladybug take this for null even between quotes, so no text may equal it.

@@ -11,13 +11,14 @@ from stillframe._diff.fields import SPELLING
 from stillframe._errors import StorageError
 from stillframe._operations.query.content import Content
 from stillframe._operations.query.loading.names import Names
-from stillframe._operations.query.loading.values import INT64, json_text, plain
+from stillframe._operations.query.loading.values import json_text, plain
 from stillframe._operations.query.running.sql import DATABASE
 from stillframe._records.atoms import media_type_of
 from stillframe._records.keys import RELATIONSHIPS, key_of
 from stillframe._records.record import ATOMS, CLAIMS, ENTITIES, Fields, labels_of
 from stillframe._sources.live.sql.merge_rules import TABLES
 from stillframe._sources.live.sql.tables import quoted
+from stillframe._values.types import INT64
 
 Row = Sequence[Any]
 

@@ -7,9 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from stillframe._values.tagged import to_tagged
-from stillframe._values.types import Vector
-
-INT64 = range(-(2**63), 2**63)
+from stillframe._values.types import INT64, Vector
 
 
 def plain(value: Any) -> Any:

@@ -10,9 +10,9 @@ from stillframe._sources.files.graphml import vocabulary as words
 from stillframe._sources.files.graphml.markup import is_name, parse_content
 from stillframe._sources.files.syntax.xml_text import escape, find_illegal, quote
 from stillframe._values.tagged import to_tagged
+from stillframe._values.types import INT64
 
 _INT_RANGE = range(-(2**31), 2**31)
-_LONG_RANGE = range(-(2**63), 2**63)
 _DOUBLES = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 
@@ -26,7 +26,7 @@ def _spell(value: Any) -> tuple[str, str]:
         return "string", escape(value)
     if kind is bool:
         return "boolean", "true" if value else "false"
-    if kind is int and value in _LONG_RANGE:
+    if kind is int and value in INT64:
         return "long", str(value)
     if kind is float:
         return "double", _DOUBLES.get(repr(value), repr(value))

@@ -1,6 +1,5 @@
 """Replacing the text of just the changed cells and rows of one of GraphRAG's CSV tables."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -10,12 +9,11 @@ from stillframe._sources.files.graphrag.csv_table import CsvTable
 from stillframe._sources.files.graphrag.row_changes import RowChange, TableChanges, TableVersion
 from stillframe._sources.files.in_place.respelling import with_returning
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
-from stillframe._sources.files.syntax.delimited import split_row
+from stillframe._sources.files.syntax.delimited import line_starts, split_row
 from stillframe._sources.files.syntax.source_text import SourceText, edited
 from stillframe._sources.files.tables.rows import RowJoiner, quoted_cell
 
 _HEADER = -1
-_find_line_endings = re.compile(rb"\r\n?|\n").finditer
 
 
 class _CsvText:
@@ -27,10 +25,10 @@ class _CsvText:
         self.text = SourceText(version.file.path, self.dialect.encoding)
         self.count = len(table.lines)
 
-        above = len(list(_find_line_endings(table.start.title.encode())))
-        self._lines = [*table.lines, (above + 1, table.start.line_count)]
+        header_line = len(list(line_starts(table.start.title.encode(), 0)))
+        self._lines = [*table.lines, (header_line, table.start.line_count)]
         data = self.text.data
-        self._starts = [self.text.start, *(it.end() for it in _find_line_endings(data)), len(data)]
+        self._starts = [*line_starts(data, self.text.start), len(data)]
 
     def span(self, position: int) -> tuple[int, int, int]:
         """Return where a row starts, where it ends, and where its line ending does."""

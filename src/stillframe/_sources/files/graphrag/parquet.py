@@ -1,16 +1,16 @@
 """Reading and writing Parquet files as rows, in batches. An empty cell is an absent field."""
 
 import base64
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import islice
 from typing import IO, Any
 
 from stillframe._errors import StillframeError, import_extra
 from stillframe._records.record import Fields
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.text_output import to_json
+from stillframe._values.batches import batched
 from stillframe._values.encoding import encode
 from stillframe._values.types import PreciseTime
 
@@ -106,7 +106,7 @@ def write_table(
         noted = arrow.schema([(name, arrow.null()) for name in usual])
 
     types = dict(zip(noted.names, noted.types, strict=True))
-    for batch in _batches(rows()):
+    for batch in batched(rows(), _BATCH_ROWS):
         for name in dict.fromkeys(name for row in batch for name in row):
             cells = [row.get(name) for row in batch]
             types[name] = _widened(types.get(name, arrow.null()), cells)
@@ -115,15 +115,9 @@ def write_table(
     is_as_noted = list(columns.values()) == noted.types
     final = arrow.schema(columns, metadata=noted.metadata if is_as_noted else None)
     with arrow.parquet.ParquetWriter(stream, final) as writer:
-        for batch in _batches(rows()):
+        for batch in batched(rows(), _BATCH_ROWS):
             arrays = [_array([row.get(name) for row in batch], types[name]) for name in types]
             writer.write_batch(arrow.record_batch(arrays, schema=final))
-
-
-def _batches(rows: Iterable[Fields]) -> Iterator[list[Fields]]:
-    rows = iter(rows)
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        yield batch
 
 
 def _widened(kind: Any, cells: list[Any]) -> Any:

@@ -16,6 +16,7 @@ from stillframe._sources.files.rdf.options import makes_relationships
 from stillframe._sources.files.rdf.reader import records_of
 from stillframe._sources.files.rdf.terms import (
     OWL,
+    QUOTED_TEXT,
     RDF,
     RDF_TYPE,
     name_of,
@@ -24,10 +25,9 @@ from stillframe._sources.files.rdf.terms import (
     term_named,
 )
 
-_STRING = r'"(?:[^"\\]|\\.)*+"'
 # Strings and IRIs are matched only to pass over them, since they may hold `_:` too.
-_TOKEN = re.compile(rf'{_STRING}|<[^<> "]*+>|(_:\w++)')
-_leading_string = re.compile(_STRING).match
+_TOKEN = re.compile(rf'{QUOTED_TEXT}|<[^<> "]*+>|(_:\w++)')
+_leading_string = re.compile(QUOTED_TEXT).match
 _LINK_FIELDS = {"source", "type", "target", "properties"}
 
 

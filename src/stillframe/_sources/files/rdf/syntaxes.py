@@ -8,6 +8,7 @@ from typing import Any
 from stillframe._errors import import_extra
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.json_stream import head_text
+from stillframe._sources.files.text_input import is_found_in
 
 _COMMENTS = r"(?:\s|#[^\n]*+)*+"
 _VERSION = r"""(?i:@?version)\s*(?:"[^"\n]*"|'[^'\n]*')"""
@@ -17,7 +18,6 @@ _OBJECT = rf'(?:{_RESOURCE}|"(?:[^"\\\n]|\\.)*+"\S*+[ \t]*+)'
 _XML_PROLOG = r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)*+"
 _CX_ASPECT = "(?:numberVerification|CXVersion|metaData)"
 
-_CHUNK_BYTES = 1024 * 1024
 
 _find_xml_literal = re.compile(rb"parseType\s*=\s*.Literal").search
 _find_keyword = re.compile(r'"@(?:context|id)"\s*:').search
@@ -53,13 +53,7 @@ class Syntax:
 
     def was_misread(self, files: Sequence[InputFile], options: Mapping[str, str]) -> bool:
         """Return whether there are XML literals. They once gained every namespace in scope."""
-        for file in files if self is RDF_XML else ():
-            with file.open() as stream:
-                # A chunk ends with a whole line, and without the zero bytes of UTF-16.
-                while chunk := stream.read(_CHUNK_BYTES) + stream.readline(_CHUNK_BYTES):
-                    if _find_xml_literal(chunk.replace(b"\0", b"")):
-                        return True
-        return False
+        return self is RDF_XML and any(is_found_in(file, _find_xml_literal) for file in files)
 
     @property
     def parser_format(self) -> Any:

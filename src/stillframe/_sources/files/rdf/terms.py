@@ -18,6 +18,8 @@ OWL = "http://www.w3.org/2002/07/owl#"
 PLAIN_DATATYPE = f"{XSD}string"
 RDF_TYPE = f"<{RDF}type>"
 
+# A literal's text with its quotes. A pattern that looks for other terms must pass over these.
+QUOTED_TEXT = r'"(?:[^"\\]|\\.)*+"'
 LANGUAGE = r"[a-z]+(?:-[a-z0-9]+)*"
 _FORBIDDEN = r'\x00-\x20<>"{}|^`\\'
 _IRI = rf"<(?:[^{_FORBIDDEN}]|\\u00[0-7][0-9A-F])*+>"

@@ -2,7 +2,9 @@
 
 import re
 from array import array
+from collections.abc import Iterator
 from functools import cache
+from itertools import chain, islice
 
 from stillframe._sources.files.syntax.siblings import SiblingLines
 from stillframe._sources.files.syntax.source_text import Buffer, newline_of
@@ -14,12 +16,14 @@ _find_line_endings = re.compile(rb"\r\n?|\n").finditer
 _LINE = rb"[^\r\n]++"
 
 
+def line_starts(data: Buffer, start: int) -> Iterator[int]:
+    """Yield `start`, and then the offset after each line ending."""
+    return chain([start], (ending.end() for ending in _find_line_endings(data, start)))
+
+
 def line_start(data: Buffer, start: int, count: int) -> int:
     """Return the offset after `count` lines from `start`."""
-    endings = _find_line_endings(data, start)
-    for _ in range(count):
-        start = ending.end() if (ending := next(endings, None)) else len(data)
-    return start
+    return next(islice(line_starts(data, start), count, None), len(data))
 
 
 def matching_lines(

@@ -12,7 +12,7 @@ from stillframe._sources.files.tables.numbers import parse_float, parse_integer
 from stillframe._sources.files.tables.table import TableColumn
 from stillframe._values.encoding import encode
 from stillframe._values.tagged import from_tagged, to_tagged
-from stillframe._values.types import Duration, Point, PreciseTime, Vector
+from stillframe._values.types import INT64, Duration, Point, PreciseTime, Vector
 
 PARSE_ERRORS = (ValueError, LookupError, ArithmeticError, RecursionError)
 INTEGER_KINDS = ("int", "integer", "long", "short", "byte")
@@ -58,7 +58,7 @@ class CellType:
 
 
 def is_long(value: Any) -> bool:
-    return type(value) is int and -(2**63) <= value < 2**63
+    return type(value) is int and value in INT64
 
 
 def spell_json(value: Any) -> str:

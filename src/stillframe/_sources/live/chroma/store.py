@@ -21,6 +21,7 @@ from stillframe._sources.live.chroma.values import URI
 from stillframe._sources.live.vectors.folders import private_copy, visible_in, without
 from stillframe._sources.live.vectors.points import DOCUMENT, UNNAMED, StorePoint
 from stillframe._sources.live.vectors.store import PointEdit, VectorStore
+from stillframe._values.batches import batched
 from stillframe._values.types import Vector
 
 _PAGE_POINTS = 1000
@@ -80,8 +81,8 @@ class ChromaStore(VectorStore):
     def points(self, collection: str) -> Iterator[StorePoint]:
         # Paging by offset would take quadratic time.
         ids = self._api._get(include=[], **self._target(collection))["ids"]
-        for start in range(0, len(ids), _PAGE_POINTS):
-            yield from self.get(collection, ids[start : start + _PAGE_POINTS])
+        for page in batched(ids, _PAGE_POINTS):
+            yield from self.get(collection, page)
 
     def get(self, collection: str, ids: Sequence[str]) -> list[StorePoint]:
         parts: Any = ["embeddings", "metadatas", "documents", "uris"]

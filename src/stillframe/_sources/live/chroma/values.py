@@ -6,7 +6,7 @@ from typing import Any
 from stillframe._records.field_lookup import value_at
 from stillframe._records.record import Fields
 from stillframe._sources.live.vectors.points import DOCUMENT, UNNAMED, StorePoint
-from stillframe._values.types import Vector
+from stillframe._values.types import INT64, Vector
 
 URI = "#uri"
 # These parameters of an index can be changed once it exists.
@@ -15,7 +15,6 @@ TUNABLE = ("ef_search", "num_threads", "resize_factor", "sync_threshold", "batch
 _INDEX_CONFIG = ("schema", "keys", "#embedding", "float_list", "vector_index", "config")
 # Chroma accepts a field such as `chroma:document`, and can then no longer read its own log.
 _RESERVED_PREFIXES = ("#", "$", "chroma:")
-_INTEGERS = range(-(2**63), 2**63)
 
 
 def settings_of(metadata: Fields | None, schema: Fields) -> Fields:
@@ -68,7 +67,7 @@ def _is_held(value: Any) -> bool:
     items = value if type(value) is list else [value]
     return len({type(item) for item in items}) == 1 and all(
         type(item) in (str, bool)
-        or (type(item) is int and item in _INTEGERS)
+        or (type(item) is int and item in INT64)
         or (type(item) is float and math.isfinite(item))
         for item in items
     )

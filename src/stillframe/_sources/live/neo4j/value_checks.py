@@ -14,9 +14,8 @@ from stillframe._sources.live.neo4j import times
 from stillframe._sources.live.neo4j.server import ServerKind
 from stillframe._sources.live.neo4j.wire_values import value_from_wire, value_to_wire
 from stillframe._values.encoding import encode
-from stillframe._values.types import Duration, Point, PreciseTime, Vector
+from stillframe._values.types import INT64, Duration, Point, PreciseTime, Vector
 
-_INT64 = range(-(2**63), 2**63)
 _DIMENSIONS_BY_SRID = {7203: 2, 9157: 3, 4326: 2, 4979: 3}
 _GEOGRAPHIC_SRIDS = (4326, 4979)
 _MAX_LONGITUDE, _MAX_LATITUDE = 180, 90
@@ -60,7 +59,7 @@ class ValueChecker:
         if kind in (str, float, bool, bytes):
             return None
         if kind is int:
-            return None if value in _INT64 else "Neo4j cannot hold an integer beyond 64 bits"
+            return None if value in INT64 else "Neo4j cannot hold an integer beyond 64 bits"
         if kind is Point:
             return None if _is_valid_point(value) else "Neo4j has no such point"
         if kind is Duration:
@@ -145,4 +144,4 @@ def _is_valid_duration(duration: Duration) -> bool:
         value_to_wire(duration)
     except ValueError:
         return False
-    return duration.days in _INT64 and duration.seconds in _INT64
+    return duration.days in INT64 and duration.seconds in INT64

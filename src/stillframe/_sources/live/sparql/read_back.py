@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from itertools import chain
 
 from stillframe._records.spill import SpillMap
-from stillframe._sources.files.rdf.terms import XSD
+from stillframe._sources.files.rdf.terms import QUOTED_TEXT, XSD
 from stillframe._sources.live.sparql.quad_lines import QuadLines, shown, unlabelled
 
 _MAX_EXAMPLES = 5
@@ -16,7 +16,7 @@ _BOOLEANS = {"true": "1", "false": "0"}
 # Some stores keep a float's seven digits, and no more.
 _COMPARED_DIGITS = 6
 
-_literal = re.compile(rf'("(?:[^"\\]|\\.)*+")(?:\^\^<{re.escape(XSD)}(\w+)>)?')
+_literal = re.compile(rf"({QUOTED_TEXT})(?:\^\^<{re.escape(XSD)}(\w+)>)?")
 
 
 @dataclass(frozen=True)

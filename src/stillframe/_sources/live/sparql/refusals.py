@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 
-from stillframe._sources.files.rdf.terms import is_absolute_iri, spell_string
+from stillframe._sources.files.rdf.terms import QUOTED_TEXT, is_absolute_iri, spell_string
 from stillframe._sources.live.interface import MAX_REFUSALS
 from stillframe._sources.live.sparql.client import SparqlClient
 from stillframe._sources.live.sparql.dataset import SCRATCH
 from stillframe._sources.live.sparql.quad_lines import shown
 
 _REMEMBERED_IRIS = 4096
-_strings_and_iris = re.compile(r'"(?:[^"\\]|\\.)*+"|<(?!<)([^<> "]*+)>').finditer
+_strings_and_iris = re.compile(rf'{QUOTED_TEXT}|<(?!<)([^<> "]*+)>').finditer
 # Some parsers resolve even an absolute IRI, if it has a dot segment or lacks its host.
 _may_be_resolved = re.compile(r"[:/]\.\.?(?:[/?#]|$)|^(?i:file:|https?:(?!//))").search
 

@@ -22,6 +22,7 @@ from stillframe._sources.live.sql.engine import (
     refusal,
 )
 from stillframe._sources.live.sql.tables import Table
+from stillframe._values.batches import batched
 
 # It returns the steps that still part some rows of a table from their goals.
 Planner = Callable[[Table, Iterable[str]], list[Step]]
@@ -62,8 +63,7 @@ def batches_of(steps: Iterable[Step]) -> Iterator[list[Step]]:
     for step in steps:
         by_form[step.form].append(step)
     for alike in by_form.values():
-        for start in range(0, len(alike), BATCH_ROWS):
-            yield alike[start : start + BATCH_ROWS]
+        yield from batched(alike, BATCH_ROWS)
 
 
 class StepRunner:

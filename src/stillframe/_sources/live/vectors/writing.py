@@ -6,7 +6,7 @@ any failure after it is `PartlyWritten`.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 from stillframe._errors import StillframeError
@@ -21,6 +21,7 @@ from stillframe._sources.live.interface import (
 )
 from stillframe._sources.live.vectors.points import COLLECTIONS, UNNAMED, StorePoint, point_of
 from stillframe._sources.live.vectors.store import VectorStore, explained
+from stillframe._values.batches import batched
 from stillframe._values.types import Vector
 
 BATCH_POINTS = 128
@@ -158,7 +159,7 @@ class VectorWrite:
 
     def _batches(self) -> Iterator[tuple[str, list[_PointChange]]]:
         for name, changes in groupby(self._point_changes(), key=lambda it: it.collection):
-            while batch := list(islice(changes, BATCH_POINTS)):
+            for batch in batched(changes, BATCH_POINTS):
                 yield name, batch
 
     def _looked_up(

@@ -2,6 +2,9 @@
 
 Any pairing gives the wanted graph, since the quads that differ under it are removed and added.
 A good one only makes the change of text smaller.
+
+That is why this guesses, and follows labels, where `_merge/blank_nodes` would not: a wrong pair in
+a merge changes the result. With that matcher, some edits are no longer undone to the byte.
 """
 
 from collections import Counter, defaultdict, deque

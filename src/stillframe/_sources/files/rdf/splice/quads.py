@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from stillframe._records.keys import id_of
 from stillframe._records.record import ENTITIES, Record, RecordChange
 from stillframe._sources.files.rdf.options import base_in
-from stillframe._sources.files.rdf.terms import RDF, split_tail
+from stillframe._sources.files.rdf.terms import QUOTED_TEXT, RDF, split_tail
 from stillframe._sources.files.rdf.triples import triples_of
 from stillframe._sources.files.splicing import CannotSplice
 
@@ -18,7 +18,7 @@ FIRST, REST, NIL, REIFIES = (f"<{RDF}{name}>" for name in ("first", "rest", "nil
 
 _escape = re.compile(r"\\u([0-9A-F]{4})")
 _match_literal = re.compile(r'(".*")(?:@([a-z0-9-]+)|\^\^(<.*>))?').fullmatch
-_blank_or_other = re.compile(r'"(?:[^"\\]|\\.)*+"|<[^<>]*+>|(_:\S+)')
+_blank_or_other = re.compile(rf"{QUOTED_TEXT}|<[^<>]*+>|(_:\S+)")
 
 
 class Quad(NamedTuple):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from stillframe._sources.files.rdf.splice.parts import NewTerm
 from stillframe._sources.files.rdf.splice.quads import NIL
 from stillframe._sources.files.rdf.splice.turtle_parser import TurtleScope
-from stillframe._sources.files.rdf.terms import RDF_TYPE, XSD
+from stillframe._sources.files.rdf.terms import QUOTED_TEXT, RDF_TYPE, XSD
 from stillframe._sources.files.splicing import CannotSplice
 
 _is_local_name = re.compile(r"(?:\w(?:[\w.-]*[\w-])?)?", re.ASCII).fullmatch
-_strings_and_iris = re.compile(r'"(?:[^"\\]|\\.)*+"|<[^<>]*+>')
+_strings_and_iris = re.compile(rf"{QUOTED_TEXT}|<[^<>]*+>")
 _match_typed = re.compile(rf'"([^"]*)"\^\^<{re.escape(XSD)}(\w+)>').fullmatch
 _BARE_FORMS = {
     "integer": r"[+-]?[0-9]+",

@@ -30,6 +30,7 @@ from stillframe._sources.live.sql.postgresql.schema import Connection, read_sche
 from stillframe._sources.live.sql.postgresql.sequences import advance_sequences
 from stillframe._sources.live.sql.steps import batches_of
 from stillframe._sources.live.sql.tables import Cells, Holds, Row, Schema, Table, quoted
+from stillframe._values.batches import batched
 from stillframe._values.types import Vector
 
 _SETTINGS = {
@@ -103,8 +104,8 @@ class PostgresEngine(Engine):
         self._execute("CLOSE scan")
 
     def fetch(self, table: Table, addresses: Sequence[Row]) -> Iterator[Cells]:
-        for start in range(0, len(addresses), engine.BATCH_ROWS):
-            condition = statements.among(addresses[start : start + engine.BATCH_ROWS])
+        for batch in batched(addresses, engine.BATCH_ROWS):
+            condition = statements.among(batch)
             found = self._execute(f"{select_sql(table)} this WHERE {condition}").fetchall()
             yield from _with_vectors(table, found)
 
