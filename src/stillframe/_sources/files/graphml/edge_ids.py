@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from stillframe._merge.collection_merge import ends_of
+from stillframe._merge.groups import ends_of
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES, Fields
 from stillframe._sources.files.graphml.document import ID, ElementList, GraphmlDocument
