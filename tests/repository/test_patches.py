@@ -32,6 +32,18 @@ def test_many_small_edits_leave_short_chains_and_every_version_readable(repo):
         assert entity.properties == {"n": number}
 
 
+def test_a_record_that_keeps_changing_stays_one_patch_deep(repo):
+    fill(repo, 2000)
+    texts = ["x" * (number * 7 % 30) + str(number) for number in range(40)]
+    versions = [put(repo, e0001000={"text": text}) for text in texts]
+
+    assert max(depths(repo)) == 1
+    forget_cache(repo)
+    found = [it.change.new["properties"]["text"] for it in repo.history("e0001000", take=40)]
+    assert found == texts[::-1]
+    assert entities(repo, versions[17])["e0001000"] == {"text": texts[17]}
+
+
 def test_an_edit_is_whole_after_another_process_collected_the_base_it_remembers(lasting_location):
     with stillframe.open(lasting_location) as writer, stillframe.open(lasting_location) as other:
         fill(writer, 2000)

@@ -72,46 +72,54 @@ class Blocks(BlockSource, BlockSink, Protocol):
 
 
 class BlockCache:
-    """Recently used blocks, in two generations. Threads may race: the worst result is a miss.
+    """Recently used blocks. Threads may race: the worst result is a miss.
 
     A block that an edit has replaced is kept only for the next few edits, when a diff or an undo
     is likely to want it. So a run of edits reuses its memory, and displaces nothing that is live.
     """
 
     def __init__(self, capacity_bytes: int = _CACHE_BYTES) -> None:
-        self._generation_bytes = capacity_bytes // 2
-        self._young: dict[bytes, Block] = {}
-        self._old: dict[bytes, Block] = {}
-        self._young_bytes = 0
+        self._capacity_bytes = capacity_bytes
+        self._live: OrderedDict[bytes, Block] = OrderedDict()
+        self._live_bytes = 0
         self._retired: OrderedDict[bytes, Block] = OrderedDict()
         self.base_lines = BaseLines()
 
     def get(self, hash: bytes) -> Block | None:
-        block = self._young.get(hash) or self._retired.get(hash)
-        if block is None and (block := self._old.get(hash)):
-            self.add(hash, block)
+        block = self._live.get(hash)
+        if block is None:
+            return self._retired.get(hash)
+        try:  # noqa: SIM105 (every read comes here, and `suppress` is slower)
+            self._live.move_to_end(hash)
+        except KeyError:
+            pass
         return block
 
     def clear(self) -> None:
-        self._young, self._old, self._young_bytes = {}, {}, 0
+        self._live, self._live_bytes = OrderedDict(), 0
         self._retired = OrderedDict()
         self.base_lines = BaseLines()
 
     def retire(self, hash: bytes, block: Block) -> None:
         """Keep a replaced block for only a few more edits. Call under the write lock."""
-        self._old.pop(hash, None)
-        if self._young.pop(hash, None):
-            self._young_bytes -= len(block.data) + _BLOCK_OVERHEAD_BYTES
+        if self._live.pop(hash, None):
+            self._live_bytes -= len(block.data) + _BLOCK_OVERHEAD_BYTES
         retired = self._retired
         retired[hash] = block
         if len(retired) > _RETIRED_BLOCKS:
             retired.popitem(last=False)
 
     def add(self, hash: bytes, block: Block) -> None:
-        self._young[hash] = block
-        self._young_bytes += len(block.data) + _BLOCK_OVERHEAD_BYTES
-        if self._young_bytes > self._generation_bytes:
-            self._old, self._young, self._young_bytes = self._young, {}, 0
+        live = self._live
+        if hash not in live:
+            self._live_bytes += len(block.data) + _BLOCK_OVERHEAD_BYTES
+        live[hash] = block
+        try:
+            while self._live_bytes > self._capacity_bytes:
+                _, oldest = live.popitem(last=False)
+                self._live_bytes -= len(oldest.data) + _BLOCK_OVERHEAD_BYTES
+        except KeyError:
+            self._live_bytes = 0
 
 
 # The cache of each open handle.
@@ -123,6 +131,16 @@ def clear_every_cache() -> None:
     for reference in _lasting_caches.valuerefs():
         if cache := reference():
             cache.clear()
+
+
+class _Rows(dict[bytes, Packed]):
+    """The rows of one batch.
+
+    Neighbours in a batch are often patches on one base, so `last_base` keeps the one that was made
+    last. It is not hashed, and so serves only to make blocks that are.
+    """
+
+    last_base: tuple[bytes, Block] | None = None
 
 
 class BlockReader:
@@ -205,17 +223,17 @@ class BlockReader:
         reader = BlockReader(self.fetch, is_remote=self.is_remote, cache=self.cache)
         return self.cache.base_lines.read(root, lambda it: (x.data for x in reader.stream(it)))
 
-    def _rows_with_bases(self, hashes: list[bytes]) -> dict[bytes, Packed]:
+    def _rows_with_bases(self, hashes: list[bytes]) -> _Rows:
         """Fetch blocks' rows and their bases, with one query for each level of patches."""
-        rows: dict[bytes, Packed] = {}
+        rows = _Rows()
         cached = self.cache.get
         while hashes:
             found = self.fetch(hashes)
-            rows |= found
+            rows.update(found)
             hashes = [*{it for it, _ in found.values() if it and it not in rows and not cached(it)}]
         return rows
 
-    def _load(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
+    def _load(self, hash: bytes, rows: _Rows) -> Block:
         try:
             return self._rebuild(hash, rows)
         except SnapshotCorrupted:
@@ -224,16 +242,23 @@ class BlockReader:
             # gc may have made the block whole and removed its base since the row was fetched.
             return self._rebuild(hash, self._rows_with_bases([hash]))
 
-    def _rebuild(self, hash: bytes, rows: dict[bytes, Packed]) -> Block:
+    def _rebuild(self, hash: bytes, rows: _Rows) -> Block:
         row = rows.get(hash)
         if row is None:
             raise _damage(hash, "is missing", kind=MissingBlock)
 
         try:
-            if row[0] is None:
-                block = Block(packing.unpack_whole(row[1]))
+            base, packed = row
+            if base is None:
+                block = Block(packing.unpack_whole(packed))
+            elif packed[:1] == line_copies.LINE_COPIES:
+                block = self._copied(hash, base, packed)
             else:
-                block = self._patched(hash, row, rows)
+                start = self.cache.get(base) or self._base(hash, base, rows)
+                data = packing.unpack_patches((packed,), start.data)
+                block = Block(
+                    data, start.depth + 1, None, row if packing.is_foldable(packed) else None
+                )
         except packing.UNPACK_FAILURES as error:
             raise _damage(hash, "cannot be unpacked") from error
 
@@ -242,28 +267,32 @@ class BlockReader:
             raise _damage(hash, f"has the hash {actual.hex()}", actual)
         return block
 
-    def _patched(self, hash: bytes, row: Packed, rows: dict[bytes, Packed]) -> Block:
-        """Follow a chain down to the nearest whole or cached block, and apply its patches."""
-        patches: dict[bytes, bytes] = {}
-        link, (base, packed) = hash, row
-        start: Block | None
-        while base is not None:
-            if packed[:1] == line_copies.LINE_COPIES:
-                start = self._copied(hash, base, packed)
-                break
-            patches[link] = packed
-            if start := self.cache.get(base):
-                break
-            below = rows.get(base) or self.fetch((base,)).get(base)
-            if below is None or base in patches:
-                raise _damage(hash, "is a patch on a missing block", kind=MissingBlock)
-            link, (base, packed) = base, below
-        else:
-            start = Block(packing.unpack_whole(packed))
+    def _base(self, hash: bytes, base: bytes, rows: _Rows) -> Block:
+        """Make a block's base, from the nearest whole or cached block and the patches on that."""
+        if rows.last_base and rows.last_base[0] == base:
+            return rows.last_base[1]
 
-        data = packing.unpack_patches(reversed(patches.values()), start.data)
-        patch = row if packing.is_foldable(row[1]) else None
-        return Block(data, start.depth + len(patches), None, patch)
+        patches: dict[bytes, bytes] = {}
+        link, block = base, None
+        while block is None:
+            row = rows.get(link) or self.fetch((link,)).get(link)
+            if row is None or link in patches:
+                raise _damage(hash, "is a patch on a missing block", kind=MissingBlock)
+
+            below, packed = row
+            if below is None:
+                block = Block(packing.unpack_whole(packed))
+            elif packed[:1] == line_copies.LINE_COPIES:
+                block = self._copied(hash, below, packed)
+            else:
+                patches[link] = packed
+                link, block = below, self.cache.get(below)
+
+        if patches:
+            data = packing.unpack_patches(reversed(patches.values()), block.data)
+            block = Block(data, block.depth + len(patches))
+        rows.last_base = base, block
+        return block
 
     def _copied(self, hash: bytes, root: bytes, packed: bytes) -> Block:
         try:

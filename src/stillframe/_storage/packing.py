@@ -100,7 +100,13 @@ def may_be_folded(packed: bytes) -> bool:
 
 def folded(first: bytes, second: bytes) -> bytes:
     """One patch that does what two foldable ones do in turn. Splices apply from last to first."""
-    return _SPLICES + ormsgpack.packb(ormsgpack.unpackb(second[1:]) + ormsgpack.unpackb(first[1:]))
+    earlier, later = ormsgpack.unpackb(first[1:]), ormsgpack.unpackb(second[1:])
+    start, end, written = earlier[0]
+    if later[-1][:2] == [start, start + len(written)]:
+        # One splice writes over the other, so a record that keeps changing needs only one.
+        later[-1][1] = end
+        del earlier[0]
+    return _SPLICES + ormsgpack.packb(later + earlier)
 
 
 def unpack_whole(packed: bytes) -> bytes:
@@ -147,17 +153,17 @@ def splices_of(packed: bytes, base: bytes | bytearray) -> list[Splice]:
 
 def spliced(base: bytes, splices: Sequence[Splice]) -> bytes:
     """The splices are in order, and do not overlap."""
-    pieces: list[bytes] = []
-    done = 0
+    pieces: list[bytes | memoryview] = []
+    view, done = memoryview(base), 0
     for start, end, replacement in splices:
-        pieces += (base[done:start], replacement)
+        pieces += (view[done:start], replacement)
         done = end
-    pieces.append(base[done:])
+    pieces.append(view[done:])
     return b"".join(pieces)
 
 
 def _find_patch(data: bytes, base: bytes) -> bytes:
-    start = _common_prefix_end(data, base)
+    start = common_prefix_end(data, base, _HEAD_BYTES)
     kept_at_end = _common_suffix_length(data, base, min(len(data), len(base)) - start)
     end, middle = len(base) - kept_at_end, data[start : len(data) - kept_at_end]
 
@@ -171,11 +177,12 @@ def _find_patch(data: bytes, base: bytes) -> bytes:
     return method + ormsgpack.packb([*splices, (start, end, middle)])
 
 
-def _common_prefix_end(data: bytes, base: bytes) -> int:
-    low, high = _HEAD_BYTES, min(len(data), len(base))
+def common_prefix_end(data: bytes, base: bytes, start: int) -> int:
+    """Return the first offset from `start` on at which two strings differ, or one of them ends."""
+    low, high = start, min(len(data), len(base))
     while low < high:
         middle = (low + high + 1) >> 1
-        if data[low:middle] == base[low:middle]:
+        if data.startswith(base[low:middle], low):
             low = middle
         else:
             high = middle - 1

@@ -236,7 +236,7 @@ class Staging:
         return base_hash, packed
 
     def _intact(self, hashes: list[bytes]) -> dict[bytes, Block]:
-        attempts = self._stored.attempt(hashes)
+        attempts = self._stored.attempt(hashes) if hashes else ()
         return {hash: outcome for hash, outcome in attempts if isinstance(outcome, Block)}
 
 
