@@ -13,6 +13,7 @@ from stillframe._tree.builder import build
 from stillframe._tree.compare import compare
 from stillframe._tree.edit import apply_edits
 from stillframe._tree.node import TreeNode, encode_node
+from stillframe._tree.offsets import only_difference
 
 TINY = Boundaries(leaves=range(2, 5), above=range(2, 5))
 KEYS = st.integers(0, 120).map(lambda number: f"{number:03}")
@@ -135,6 +136,27 @@ def test_overwriting_is_not_misled_by_long_keys_or_by_values_that_look_like_entr
 
     assert replaced == {key: content[key] for key in edits if key in content}
     assert root == plain_root(content | edits, FORMAT_BOUNDARIES)
+
+
+@settings(max_examples=300)
+@given(st.data(), st.integers(0, 1))
+def test_the_only_difference_of_two_nodes_is_what_decoding_them_shows(data, level):
+    # `Ā` starts with the byte that marks a hash, and so does the header of a key of 196 bytes.
+    names = [letter * length for letter in " aĀ" for length in (0, 1, 31, 32, 98, 196, 256)]
+    hashes = [b"\xc4 " * 16, b" \xc4" * 16, b"\xa1a\xc4 " * 8, bytes(32), bytes(31) + b"\xc4"]
+    values = st.sampled_from(hashes if level else [*hashes, b"v", b"v" * 300, b"v" * 70_000])
+    old = data.draw(st.dictionaries(st.sampled_from(names), values, min_size=1))
+    keys = st.sampled_from(sorted(old)) | st.sampled_from(names)
+    new = after(old, data.draw(st.dictionaries(keys, values | st.none(), max_size=2)))
+
+    def encoded(content):
+        return encode_node(
+            TreeNode(level, sorted(content), [content[it] for it in sorted(content)])
+        )
+
+    changed = [(key, old[key], new[key]) for key in old if old[key] != new.get(key, old[key])]
+    expected = changed[0] if len(changed) == 1 and old.keys() == new.keys() else None
+    assert only_difference(encoded(old), encoded(new)) == expected
 
 
 def test_growing_and_shrinking_at_either_end_gives_the_bulk_root():

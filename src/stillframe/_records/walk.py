@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import compress
-from operator import ne
+from itertools import zip_longest
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._records import roots
@@ -11,7 +10,8 @@ from stillframe._records.stored import STUB_START, roots_in
 from stillframe._storage.blocks import Block, BlockReader
 from stillframe._storage.rows import Holding
 from stillframe._tree.chunks import CHUNK_HEADER, DECODED_CHUNK_HEADER, LIST_HEADER, listed_hashes
-from stillframe._tree.node import NODE_HEADER, is_leaf, node_of
+from stillframe._tree.compare import changed_entries
+from stillframe._tree.node import NODE_HEADER, is_higher_node, is_leaf, node_of
 
 Visit = tuple[bytes, Block | SnapshotCorrupted]
 
@@ -75,26 +75,55 @@ def walk_new(
     seen: set[bytes] = set()
     level, known_level = roots_of([holding]), roots_of([known])
     while level:
-        if len(level) == len(known_level):
-            # Most often the two line up, and this spares the sets nearly all of their work.
-            differs = list(map(ne, level, known_level))
-            level, known_level = (list(compress(it, differs)) for it in (level, known_level))
         shared = set(known_level).intersection(level)
         seen.update(known_level)
 
-        below: list[bytes] = []
+        below = _Below()
         for hash, outcome in blocks.attempt(_unseen(level, seen)):
             if isinstance(outcome, Block):
                 # Its bytes have just been proved, and an earlier decoding of them saves time.
-                below += references(known_blocks.cache.get(hash) or outcome)
+                block = known_blocks.cache.get(hash) or outcome
+                below.add(block)
+                if block is outcome and is_higher_node(block):
+                    # The known node in its place is often a patch on it.
+                    known_blocks.cache.add(hash, block)
             yield hash, outcome
+        if not (below.hashes or below.nodes):
+            return
 
-        to_open = [hash for hash in known_level if hash not in shared] if below else []
-        known_level = []
-        for _, outcome in known_blocks.attempt(to_open):
+        known_below = _Below()
+        for _, outcome in known_blocks.attempt([it for it in known_level if it not in shared]):
             if isinstance(outcome, Block):
-                known_level += references(outcome)
-        level = below
+                known_below.add(outcome)
+        level, known_level = below.beside(known_below)
+
+
+class _Below:
+    """What the blocks of one level refer to. Higher nodes are kept, and decoded only if need be."""
+
+    def __init__(self) -> None:
+        self.hashes: list[bytes] = []
+        self.nodes: list[Block] = []
+
+    def add(self, block: Block) -> None:
+        if is_higher_node(block):
+            self.nodes.append(block)
+        else:
+            self.hashes += trusted_references(block)
+
+    def beside(self, other: "_Below") -> tuple[list[bytes], list[bytes]]:
+        """Return the hashes of each side, less the children that two paired nodes share."""
+        own, others = self.hashes, other.hashes
+        # Most often the nodes line up, and this spares the caller's sets nearly all of their work.
+        for node, other_node in zip_longest(self.nodes, other.nodes):
+            if node and other_node and (changed := changed_entries(node, other_node)):
+                for _, child, other_child in changed:
+                    own.append(child)
+                    others.append(other_child)
+            else:
+                own += references(node) if node else ()
+                others += references(other_node) if other_node else ()
+        return own, others
 
 
 def intact(visits: Iterable[Visit]) -> Iterator[tuple[bytes, Block]]:

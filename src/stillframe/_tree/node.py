@@ -61,3 +61,7 @@ def route(node: TreeNode, keys: list[str], low: int, high: int) -> dict[int, tup
 
 def is_leaf(block: Block) -> bool:
     return block.data.startswith(LEAF_HEADER)
+
+
+def is_higher_node(block: Block) -> bool:
+    return block.data.startswith(NODE_HEADER) and not block.data.startswith(LEAF_HEADER)
