@@ -14,6 +14,7 @@ from stillframe._core.name_rules import several
 from stillframe._core.refs import HEAD, Ref
 from stillframe._core.results import Version
 from stillframe._errors import InvalidInput
+from stillframe._gc_pause import collector_paused
 from stillframe._operations.query.results import (
     DEFAULT_MEMORY_MB,
     DEFAULT_SECONDS,
@@ -148,7 +149,8 @@ class ReadingMethods:
         with performing(self._context, "read"):
             start = refs.resolve(self._context, at).version
             entries = history(self._context, start, key, collection, selection) if start else ()
-            found = list(islice(entries, *page))
+            with collector_paused():
+                found = list(islice(entries, *page))
             return with_derived(self._context, start, found) if derived and start else found
 
     def query(

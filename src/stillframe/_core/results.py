@@ -139,7 +139,7 @@ def version_of(row: rows.VersionRow) -> Version:
     return Version(
         id=row.hash.hex(),
         state=row.holding.state.hex(),
-        parents=tuple(parent.hex() for parent in row.parents),
+        parents=tuple(map(bytes.hex, row.parents)),
         timeline=row.timeline,
         time=from_micros(row.time),
         author=row.author,

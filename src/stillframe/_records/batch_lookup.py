@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from stillframe._records.reader import StateReader
-from stillframe._records.roots import EMPTY
+from stillframe._records.roots import EMPTY, State, state_of
 from stillframe._storage.blocks import BlockSource
 from stillframe._storage.rows import Holding
 from stillframe._tree.node import is_leaf
 from stillframe._tree.offsets import Router, locate_values
 
 
-def readers_of(blocks: BlockSource, holdings: Sequence[Holding]) -> list[StateReader]:
-    """Return a reader for each holding, fetching their states in one query."""
-    blocks.get_many([it.state for it in holdings if it.state != EMPTY.state])
-    return [StateReader(blocks, it) for it in holdings]
+def states_of(blocks: BlockSource, holdings: Sequence[Holding]) -> list[State]:
+    """Return the state of each holding, fetching them together."""
+    hashes = [it.state for it in holdings if it.state != EMPTY.state]
+    states = dict(zip(hashes, map(state_of, blocks.get_many(hashes)), strict=True))
+    return [states.get(it.state, {}) for it in holdings]
 
 
 def lookup_in_each(

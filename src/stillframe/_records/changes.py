@@ -9,7 +9,7 @@ from zlib import crc32
 from stillframe._records.keys import RELATIONSHIPS, incoming_key
 from stillframe._records.reader import StateReader
 from stillframe._records.record import STANDARD_COLLECTIONS, Fields
-from stillframe._records.roots import EMPTY_TREE, Extras, Tree, put_extras, put_state
+from stillframe._records.roots import EMPTY_TREE, Extras, State, Tree, put_extras, put_state
 from stillframe._records.stored import logical_size
 from stillframe._storage.blocks import Blocks
 from stillframe._storage.rows import DIGEST_BYTES, Holding
@@ -55,7 +55,11 @@ class Tally(NamedTuple):
 
 def collections_of(*readers: StateReader) -> list[str]:
     """Return the standard collections in their usual order, then the others by name."""
-    others = {name for reader in readers for name in reader.state}.difference(STANDARD_COLLECTIONS)
+    return collections_in(reader.state for reader in readers)
+
+
+def collections_in(states: Iterable[State]) -> list[str]:
+    others = set(chain.from_iterable(states)).difference(STANDARD_COLLECTIONS)
     return [*STANDARD_COLLECTIONS, *sorted(others)]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from inspect import CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType
 from typing import Any
@@ -12,6 +11,7 @@ from stillframe._frames.reading.module_globals import add_globals
 from stillframe._frames.reading.node import Node
 from stillframe._frames.reading.readers import is_own
 from stillframe._frames.reading.walker import Walker
+from stillframe._gc_pause import collector_paused
 
 # The interpreter, pdb, debugpy and pytest's assertion rewriting leave these names in a frame.
 _TOOL_PREFIXES = ("@py_", "__pdb_", "__pydevd_", "_pydev_", "__exception__")
@@ -42,17 +42,12 @@ def copy_variables(
         and not is_own(type(value))
     ]
 
-    # Garbage collection would scan the growing copy repeatedly, and run the program's finalizers.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
+    # A collection would also run the program's finalizers.
+    with collector_paused():
         root = walker.copy(variables)
         _note_scopes(root, code)
         if module is not None and module.members is not namespace:
             add_globals(root, code, module, (value for _, value in variables), walker)
-    finally:
-        if was_collecting:
-            gc.enable()
     return root
 
 

@@ -113,10 +113,15 @@ def _entries(
     counter = VersionCounter(context)
     passed_over: list[tuple[str, Fields]] = []
     has_chosen = False
+    is_partial = bool(chosen.selection)
     for step, stored in sightings:
         stored, reader = _as_compared(context, step, stored, state)
         change = stored and load_change(reader, stored, chosen)
-        if change and not chosen.chooses(change.collection, change.key, change.old, change.new):
+        if (
+            change
+            and is_partial
+            and not chosen.chooses(change.collection, change.key, change.old, change.new)
+        ):
             if not has_chosen:
                 passed_over += [(change.collection, it) for it in (change.old, change.new) if it]
             change = None

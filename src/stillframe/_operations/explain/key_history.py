@@ -1,7 +1,8 @@
 """Finding the versions that changed the record under a key, while opening as few as possible."""
 
 import heapq
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from stillframe._core.context import Context, holding_of
@@ -10,19 +11,21 @@ from stillframe._operations.explain.all_changes import change_at
 from stillframe._operations.explain.chosen_changes import has_repeats
 from stillframe._operations.explain.following import Sighting, follow_record, is_blank_entity
 from stillframe._operations.explain.steps import HistoryStep, steps_back
-from stillframe._records.batch_lookup import lookup_in_each, readers_of
-from stillframe._records.changes import collections_of, key_digest
+from stillframe._records.batch_lookup import lookup_in_each, states_of
+from stillframe._records.changes import collections_in, collections_of, key_digest
 from stillframe._records.key_lookup import given_key
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.record import ENTITIES
+from stillframe._records.roots import EMPTY_TREE
 from stillframe._storage.blocks import BlockCache, BlockReader
 from stillframe._storage.rows import Holding, VersionRow
 
-_MAX_BATCH_STEPS = 512
+# The nodes of a larger batch would outgrow the processor's cache.
+_MAX_BATCH_STEPS = 255
 _BATCH_GROWTH = 4
 # Batches over this size are read past the shared cache, which they would fill with dead nodes.
 _MAX_CACHED_STEPS = 64
-_SCRATCH_CACHE_BYTES = 1024 * 1024
+_SCRATCH_CACHE_BYTES = 512 * 1024
 
 
 def key_history(
@@ -81,10 +84,8 @@ def _by_key(
     # Text such as `#general` is an id in some collections and a key in the others.
     own = {key_digest(given_key(key, name)) for name in (ENTITIES, RELATIONSHIPS)}
     second = {key_digest(_second_key(name, key)) for name in (ENTITIES, RELATIONSHIPS)}
-    either = own | second
-    steps = steps_back(
-        context, head, lambda version: _may_touch(version, either), first_parents=first_parents
-    )
+    may_touch_second = _touch_test(second)
+    steps = steps_back(context, head, _touch_test(own | second), first_parents=first_parents)
     # Past a merge, no single version leads to all that is left. So following starts at the merge.
     merge: VersionRow | None = None
     done: set[bytes] = set()
@@ -92,8 +93,9 @@ def _by_key(
     batch_steps = 1
     while batch := list(islice(steps, batch_steps)):
         stored = _stored_values(context, batch, key, collection)
-        suspects = [step for step in batch if step.has_gap or _may_touch(step.later, second)]
+        suspects = [step for step in batch if step.has_gap or may_touch_second(step.later)]
         seconds = _stored_values(context, suspects, key, collection, of_second=True)
+        keys = {name: given_key(key, name) for name in stored if name not in followed}
         for step in batch:
             old, new = holding_of(step.earlier), step.later.holding
             if step.joined and not merge:
@@ -108,16 +110,15 @@ def _by_key(
             if merge:
                 done.add(step.later.hash)
 
-            changes = [
-                change_at(name, given_key(key, name), values[old], values[new])
-                for name, values in stored.items()
-                if values[old] != values[new]
-                and name not in followed
-                and all(values[side.holding] != values[new] for _, side in step.joined)
-            ]
-            if step.has_gap and not changes:
+            has_change = False
+            for name, own_key in keys.items():
+                values = stored[name]
+                before, after = values[old], values[new]
+                if before != after and after not in [values[it.holding] for _, it in step.joined]:
+                    has_change = True
+                    yield step, change_at(name, own_key, before, after)
+            if step.has_gap and not has_change:
                 yield step, None
-            yield from ((step, change) for change in changes)
         batch_steps = min(_BATCH_GROWTH * batch_steps, _MAX_BATCH_STEPS)
 
 
@@ -129,8 +130,10 @@ def _second_key(collection: str, key: str) -> str:
     return member_key(collection, _group(collection, key), 2)
 
 
-def _may_touch(version: VersionRow, digests: set[bytes]) -> bool:
-    return version.touched is None or any(map(version.touched.__contains__, digests))
+def _touch_test(digests: set[bytes]) -> Callable[[VersionRow], bool]:
+    """Return a test of whether a version may have changed a key that has one of some digests."""
+    search = re.compile(b"|".join(map(re.escape, digests))).search
+    return lambda version: version.touched is None or search(version.touched) is not None
 
 
 def _stored_values(
@@ -170,10 +173,12 @@ def _stored_values(
         scratch = BlockCache(_SCRATCH_CACHE_BYTES)
         blocks = BlockReader(blocks.fetch, is_remote=blocks.is_remote, cache=scratch)
 
-    readers = readers_of(blocks, holdings)
+    states = states_of(blocks, holdings)
+    used = set(chain.from_iterable(states))
     stored = {}
-    for name in [collection] if collection else collections_of(*readers):
-        if any(roots := [reader.root(name) for reader in readers]):
+    for name in [collection] if collection else collections_in(states):
+        if name in used:
+            roots = [state.get(name, EMPTY_TREE).root for state in states]
             values = lookup_in_each(blocks, roots, key_in(name))
             stored[name] = dict(zip(holdings, values, strict=True))
     return stored

@@ -29,6 +29,9 @@ class VersionCounter:
 
     def version(self, row: VersionRow) -> Version:
         """Return a version with true counts, or with its stored ones if it cannot be read."""
+        if not row.source and self._is_only_edited.get(row.timeline):
+            return version_of(row)
+
         counts = row.changes or {}
         if row.parents and not row.expired and any(map(_could_be_renumbering, counts.values())):
             with suppress(SnapshotCorrupted):
