@@ -13,17 +13,17 @@ MEASURES = {
     "growth": ("Disk added by 100 commits of 10 edits", "B", 0.10),
     "later growth": ("The same after 1,000 more commits", "B", None),
     "import": ("First import", "s", 1.25),
-    "commit 1": ("Commit of 1 edit", "s", 1.25),
-    "commit 10": ("Commit of 10 edits", "s", 1.5),
-    "commit 1000": ("Commit of 1,000 edits", "s", 2.5),
+    "commit 1": ("Commit of 1 edit", "s", 1.0),
+    "commit 10": ("Commit of 10 edits", "s", 1.25),
+    "commit 1000": ("Commit of 1,000 edits", "s", 1.5),
     "diff warm": ("Diff of adjacent commits", "s", 1.0),
     "restore warm": ("Restore", "s", 1.0),
     "restore older": ("Restore, ten versions back", "s", None),
     "get warm": ("One record of an old version", "s", 1.0),
     "scan": ("Full scan", "s", 1.5),
-    "diff cold": ("Diff, cold", "s", None),
-    "restore cold": ("Restore, cold", "s", None),
-    "get cold": ("One old record, cold", "s", None),
+    "diff cold": ("Diff, cold", "s", 2.0),
+    "restore cold": ("Restore, cold", "s", 2.0),
+    "get cold": ("One old record, cold", "s", 2.0),
 }
 _GROWTH_TARGET = 1.5
 _MERGES = {"merge 10": "Merge of 10 edits a side", "merge 1000": "Merge of 1,000 edits a side"}

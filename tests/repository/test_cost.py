@@ -5,8 +5,10 @@ import random
 import pytest
 
 import stillframe
+from stillframe._storage.blocks import Block, BlockCache
+from stillframe._tree import node
 from tests.support.graphs import fill, put, write_graph
-from tests.support.inside import counted_reads, store_of, stored_bytes
+from tests.support.inside import counted_reads, forget_cache, store_of, stored_bytes
 
 OPERATIONS = {
     "commit": lambda repo: put(repo, e0000700={"n": 1}, e0002900={"n": 1}),
@@ -43,12 +45,57 @@ def test_ten_times_the_records_cost_at_most_half_as_much_again(reads_by_size, op
     assert 0 < large <= 1.5 * small < 60
 
 
+@pytest.fixture(scope="module")
+def spread():
+    """A repository with three levels of nodes, whose last commit has an edit under each branch."""
+    with stillframe.open(":memory:") as repo:
+        fill(repo, 40_000)
+        put(repo, **{f"e{number:07}": {"n": 1} for number in range(0, 40_000, 13_000)})
+        yield repo
+
+
+def statements_of(repo, operation):
+    statements = []
+    connection = store_of(repo).database._connections.slot().connection
+    connection.set_trace_callback(statements.append)
+    try:
+        operation()
+    finally:
+        connection.set_trace_callback(None)
+    return statements
+
+
+def test_a_cold_diff_reads_by_levels_and_decodes_only_the_roots(spread, monkeypatch):
+    decoded, decode = [], node.decode_node
+    monkeypatch.setattr(node, "decode_node", lambda data: decoded.append(data) or decode(data))
+    forget_cache(spread)
+    diff, changes = spread.diff("head~1"), []
+
+    assert len(statements_of(spread, lambda: changes.extend(diff))) == 3
+    assert (len(changes), len(decoded)) == (4, 2)
+
+
+def test_a_commit_and_a_restore_run_few_statements(spread):
+    old = spread.at().version
+    assert len(statements_of(spread, lambda: put(spread, e0000000={"n": 2}))) <= 11
+    assert len(statements_of(spread, lambda: spread.restore(old))) <= 20
+
+
+def test_the_cache_keeps_as_much_as_it_has_room_for_and_drops_the_least_used():
+    cache, hashes = BlockCache(100_000), [bytes([number]) for number in range(10)]
+    for hash in hashes:
+        cache.add(hash, Block(bytes(10_000)))
+        assert cache.get(hashes[0])
+
+    assert [hash for hash in hashes if not cache.get(hash)] == [hashes[1]]
+
+
 def test_a_small_commit_stores_patches_in_bounded_chains():
     with stillframe.open(":memory:") as repo:
         fill(repo, 5000)
         before = stored_bytes(repo)
         for number in range(100):
-            put(repo, e0002500={"n": number})
+            put(repo, e0002500={"n": number, "text": "too long to be folded " * 4})
         assert stored_bytes(repo) - before < 100 * 600
 
         bases = dict(store_of(repo).patches())

@@ -76,13 +76,14 @@ class Transaction:
                 )
         if len(parents) > 1:
             context.store.features.add([MERGES])
-        hashes = tuple(parent.hash for parent in parents)
-        time = max([context.now(), *(parent.time for parent in parents)])
-        row = VersionRow(holding, hashes, timeline, time, context.author, message, source, *tally)
+        hashes = tuple([parent.hash for parent in parents])
+        time = max([context.now(), *[parent.time for parent in parents]])
         reads = None
         if thread and timeline:
             reads = thread_reads.take_unrecorded(context.store.notes, thread, timeline)
-        version = context.store.versions.add(row._replace(thread=thread, node=node, reads=reads))
+        facts = (holding, hashes, timeline, time, context.author, message, source, *tally)
+        row = VersionRow(*facts, thread=thread, node=node, reads=reads)
+        version = context.store.versions.add(row)
 
         if timeline is not None:
             expected = expected_head.hash if expected_head else None

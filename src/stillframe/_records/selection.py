@@ -54,6 +54,9 @@ class Selection:
         Each `FIELD=VALUE` string is an alternative. The fields of a mapping must all hold, and a
         list there gives alternatives for one field. A string may hold such a mapping as JSON.
         """
+        given = (only, type, field, where)
+        if all(isinstance(it, tuple) for it in given) and not any(given):
+            return EVERYTHING
         return cls(
             _names(only, "only"), _names(type, "type"), _names(field, "field"), _where(where)
         )

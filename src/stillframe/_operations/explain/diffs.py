@@ -70,7 +70,9 @@ class Diff:
         self._whole_sides = (old, new)
         old, new, self._uncompared = additions.comparable(old, new)
         self._old, self._new = old, new
-        self._chosen = selection.bind(old, new)
+        if selection:
+            # An unknown name is refused at once.
+            self._chosen = selection.bind(old, new)
         self._is_partial = bool(selection)
         self._ignored = tuple(
             path
@@ -80,6 +82,11 @@ class Diff:
         self._file_name, self._notes = file_name, notes
         self._remembered: dict[str, list[AlignedChange]] = {}
         self._counted: dict[str, list[int]] = {}
+
+    @LazyProperty
+    def _chosen(self) -> BoundSelection:
+        """Every restore makes a diff, which few callers read, so this waits for the first use."""
+        return EVERYTHING.bind(self._old, self._new)
 
     @LazyProperty
     def summary(self) -> Mapping[str, ChangeCounts]:

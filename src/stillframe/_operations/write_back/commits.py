@@ -120,13 +120,16 @@ def conclude(
     holding: Holding,
     source: SourceRow | None,
     tally: Tally | None = None,
+    head: VersionRow | None = None,
 ) -> Restore:
     """Commit the new head, audit the action and return the result, in the last transaction.
 
-    `tally` counts the changes from head, if the caller has done that already.
+    The caller may pass `head` if it has read that in this transaction, and `tally` if it has
+    counted the changes from there.
     """
     context, action, version = job.context, job.request.action, None
-    head = context.store.versions.head(timeline) if timeline else None
+    if timeline and head is None:
+        head = context.store.versions.head(timeline)
     if timeline and job.start and stale_sources.is_stale(context, timeline):
         stale_sources.clear(context, timeline)
         if source and not job.second_parent and is_head(head, timeline, holding, source):

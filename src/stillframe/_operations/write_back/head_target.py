@@ -59,7 +59,14 @@ def move_head(job: Job, timeline: str) -> Restore:
             stale_sources.mark(context, timeline, head, wanted)
         tally = merged.tally if merged else None
         return conclude(
-            work, job, plan, timeline=timeline, holding=wanted, source=source, tally=tally
+            work,
+            job,
+            plan,
+            timeline=timeline,
+            holding=wanted,
+            source=source,
+            tally=tally,
+            head=head,
         )
 
 

@@ -176,12 +176,11 @@ class Job:
 
     def plan(self, merged: Merged | None, **fields: Any) -> Restore:
         """Return the plan, with what the merge decided and warned of, if there was one."""
-        plan = Restore(message=self.message, **fields)
-        plan = replace(plan, warnings=(*plan.warnings, *self.warnings))
-        if merged is None:
-            return plan
-        warnings = (*plan.warnings, *merged.warnings)
-        return replace(plan, conflicts=tuple(merged.decided), warnings=warnings)
+        warnings = (*fields.pop("warnings", ()), *self.warnings)
+        if merged is not None:
+            warnings += merged.warnings
+            fields["conflicts"] = tuple(merged.decided)
+        return Restore(message=self.message, warnings=warnings, **fields)
 
     def nothing_to_do(self, plan: Restore) -> Restore:
         """Return the result of a merge that leaves everything as it is."""
