@@ -42,6 +42,5 @@ class DistinctEnds:
         self._spilled.close()
 
     def _spill(self) -> None:
-        for key in self._held:
-            self._spilled.add((key,), len(key))
+        self._spilled.extend(list(zip(self._held)), sum(map(len, self._held)))
         self._held.clear()

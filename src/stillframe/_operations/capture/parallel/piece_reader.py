@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 from stillframe._operations.capture.parallel.pieces import Frame, Piece
 from stillframe._operations.capture.rule_checks import lines_pass
 from stillframe._records.encoded_rows import JOINT, encoded_rows
-from stillframe._records.record import ENTITIES
+from stillframe._records.record import ENTITIES, Record
 from stillframe._records.spill import Row, sort_rows
 from stillframe._sources import registry
 from stillframe._sources.files.interface import Excerpt, Reading
 from stillframe._sources.files.line_rules import NeedsFullRead
 from stillframe._values.encoding import decode, encode
+
+_MAX_REMEMBERED_ENTITIES = 200_000
 
 
 class Job(NamedTuple):
@@ -45,6 +47,7 @@ class PieceReader:
         if rules is None:
             raise NeedsFullRead
         self.rules = rules
+        self._given_entities: set[str] = set()
         self.of_frames = self._read(frames)
 
     def read(self, piece: Piece) -> Part:
@@ -68,7 +71,10 @@ class PieceReader:
         reading = Reading(options=self._job.options)
         rows: list[Row] = []
         size_bytes = 0
-        for batch, batch_bytes in encoded_rows(self._format.read(files, reading)):
+        records = self._format.read(files, reading)
+        if self.rules.implies_entities:
+            records = filter(self._is_new, records)
+        for batch, batch_bytes in encoded_rows(records):
             rows += batch
             size_bytes += batch_bytes
         if not self.rules.accepts(reading.layout, reading.warnings):
@@ -81,6 +87,16 @@ class PieceReader:
             "keyed_by": reading.keyed_by,
         }
         return Part(rows, size_bytes, encode(notes), reading.has_merged_lines)
+
+    def _is_new(self, record: Record) -> bool:
+        """Return False for an implied entity that an earlier part gave. Pieces share many."""
+        if record.collection != ENTITIES:
+            return True
+        if record.key in self._given_entities:
+            return False
+        if len(self._given_entities) < _MAX_REMEMBERED_ENTITIES:
+            self._given_entities.add(record.key)
+        return True
 
     def _take_out(self, rows: list[Row], row: Row) -> None:
         place, data, local_id = row
