@@ -7,7 +7,7 @@ import struct
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import ormsgpack
@@ -46,36 +46,51 @@ class LineIndex:
 
     def __init__(self, lines: Sequence[bytes]) -> None:
         self._lines = lines
-        self._numbers = {line: number for number, line in enumerate(lines)}
+        self._numbers = dict(zip(lines, range(len(lines)), strict=True))
+        has_repeats = len(self._numbers) < len(lines)
+        numbered = enumerate(map(self._numbers.__getitem__, lines)) if has_repeats else ()
+        # A line that the file has several times is found under its last number.
+        self._repeated = {last for number, last in numbered if number != last}
 
     def pack(self, chunk: ChunkInLines) -> Copies | None:
         """Return None if the file lacks most of the chunk."""
         before, text, after = chunk
-        steps: list[int] = []
-        literals: list[tuple[int, bytes]] = []
-        lines, last, longest = self._lines, -1, b""
-        skip, start = len(before), -len(before)
-
-        for position, line in enumerate(split_lines(before + text + after)):
-            # Of equal lines, the one that continues a run compresses best.
-            following = (last + 1) % len(lines)
-            number = following if lines[following] == line else self._numbers.get(line)
-            if number is None:
-                # Only the chunk's own part of a line is kept, since an erasure may take the rest.
-                literals.append((position, text[max(start, 0) : start + len(line)]))
-                skip = skip if position else 0
-            else:
-                steps.append((number - following) % len(lines))
-                last, longest = number, line if len(line) > len(longest) else longest
-            start += len(line)
-
-        if not steps or 2 * sum(len(it) for _, it in literals) > len(text):
+        pieces = split_lines(before + text + after)
+        numbers = list(map(self._numbers.get, pieces))
+        literals = _literals(chunk, pieces, numbers) if None in numbers else []
+        if len(literals) == len(pieces) or 2 * sum(len(it) for _, it in literals) > len(text):
             return None
 
-        body = ormsgpack.packb([skip, len(text), _planes_of(steps), literals])
+        copied = [number for number in numbers if number is not None]
+        skip = 0 if numbers[0] is None else len(before)
+        body = ormsgpack.packb([skip, len(text), _planes_of(self._steps(copied)), literals])
         packed = LINE_COPIES + packing.pack_whole(body)
-        is_faithful = unpack(packed, lines) == CHUNK_HEADER + text
-        return Copies(packed, self._numbers[longest]) if is_faithful else None
+        if unpack(packed, self._lines) != CHUNK_HEADER + text:
+            return None
+        return Copies(packed, self._numbers[max(map(self._lines.__getitem__, copied), key=len)])
+
+    def _steps(self, numbers: list[int]) -> list[int]:
+        lines, repeated, count = self._lines, self._repeated, len(self._lines)
+        steps, following = [], 0
+        for number in numbers:
+            # Of equal lines, the one that continues a run compresses best.
+            continues = number in repeated and lines[following % count] == lines[number]
+            step = 0 if continues else (number - following) % count
+            steps.append(step)
+            following += step + 1
+        return steps
+
+
+def _literals(
+    chunk: ChunkInLines, pieces: list[bytes], numbers: list[int | None]
+) -> list[tuple[int, bytes]]:
+    """Only the chunk's own part of a line is kept, since an erasure may take the rest."""
+    bounds = pairwise(accumulate(map(len, pieces), initial=-len(chunk.before)))
+    return [
+        (position, chunk.text[max(start, 0) : end])
+        for position, (start, end) in enumerate(bounds)
+        if numbers[position] is None
+    ]
 
 
 def unpack(packed: bytes, lines: Sequence[bytes]) -> bytes:
@@ -84,8 +99,9 @@ def unpack(packed: bytes, lines: Sequence[bytes]) -> bytes:
     if not lines or len(planes) // _STEP_BYTES + len(literals) > _MAX_CHUNK_LINES:
         raise ValueError("the copies are malformed")
 
-    sums = accumulate(_steps_of(planes))
-    pieces = [lines[(total + count) % len(lines)] for count, total in enumerate(sums)]
+    count = len(lines)
+    numbers = [(total + done) % count for done, total in enumerate(accumulate(_steps_of(planes)))]
+    pieces = list(map(lines.__getitem__, numbers))
     for position, literal in literals:
         pieces[position:position] = [literal]
     if sum(map(len, pieces)) > MAX_BLOCK_BYTES:
