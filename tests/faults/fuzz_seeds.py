@@ -18,7 +18,7 @@ from pathlib import Path
 
 import stillframe
 from stillframe._sources.registry import formats
-from tests.sources import rag_and_rdf_samples, test_graph_languages, test_sif_and_obo
+from tests.sources import line_files, rag_and_rdf_samples, test_graph_languages, test_sif_and_obo
 from tests.sources.samples import SAMPLES
 from tests.support.values import EVERY_KIND
 from tests.undo.graphs import Author
@@ -70,6 +70,12 @@ _MORE = {
     "files": [{name: text} for name, text in _PLAIN.items()],
     "sqlite": [{"agent.db.sql": _SQL}],
 }
+_KINDS_OF_LINES = {
+    "mcp-memory": ["memory"],
+    "csv": ["nodes", "edges", "tables"],
+    "ntriples": ["triples"],
+    "nquads": ["quads"],
+}
 SOURCE_FORMATS = (*SAMPLES, "files", "sqlite")
 
 
@@ -77,9 +83,15 @@ def seeds(format):
     return [_joined(files) for files in _sources(format)]
 
 
+def long_seeds(format):
+    """Return texts of some hundred lines, for a format that has `line_rules`."""
+    return [_joined(files) for files in _long_sources(format)]
+
+
 def files_of(format, text):
     """Return the files that a text stands for. There are none if they cannot be made."""
-    names, (_, *parts) = {name for it in _sources(format) for name in it}, _NAME_LINE.split(text)
+    names = {name for it in (*_sources(format), *_long_sources(format)) for name in it}
+    _, *parts = _NAME_LINE.split(text)
     named = zip((it.decode("latin-1") for it in parts[::2]), parts[1::2], strict=True)
     try:
         return _assembled({name: content for name, content in named if name in names})
@@ -110,6 +122,17 @@ def _sources(format):
     if format == "graphrag":
         tables = rag_and_rdf_samples.graphrag_tables().items()
         sources.append({f"{name}.rows": json.dumps(rows, indent=0) for name, rows in tables})
+    return sources
+
+
+@cache
+def _long_sources(format):
+    sources = []
+    for kind in _KINDS_OF_LINES.get(format, ()):
+        with tempfile.TemporaryDirectory() as folder:
+            chance = random.Random(kind)
+            texts = [line_files.Text(chance, Path(folder), *it) for it in line_files.SOURCES[kind]]
+            sources.append({it.path.name: it.path.read_bytes() for it in texts})
     return sources
 
 

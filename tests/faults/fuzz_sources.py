@@ -3,11 +3,9 @@
 import random
 from collections import Counter
 from contextlib import suppress
-from unittest.mock import patch
 
 import stillframe
 from stillframe import StillframeError
-from stillframe._operations.capture import changed_lines
 from stillframe._operations.capture.members import unreadable_as_error
 from stillframe._records.stored import encode_record
 from stillframe._sources.files.interface import InputFile, Reading
@@ -20,12 +18,11 @@ from tests.faults.operations import files_in, put_files
 from tests.sources import files
 from tests.sources.samples import SAMPLES
 from tests.sources.undoing import changes_between
-from tests.support.inside import store_of
 
 _TRIES_FOR_AN_EDIT = 12
 
 
-def _put(format, text, folder):
+def put(format, text, folder):
     """Write a text's files, and return the path that stands for them."""
     contents = files_of(format, text)
     if not contents:
@@ -54,7 +51,7 @@ def _records(format, source):
 
 def read(format, text, folder):
     """Return a source's records."""
-    return _records(format, _put(format, text, folder))
+    return _records(format, put(format, text, folder))
 
 
 def _fields(records):
@@ -105,7 +102,7 @@ def splice(format, text, folder):
     texts = [text, with_edits(text, _edit_that_reads(format, text, folder, chance))]
     chance.shuffle(texts)
     folder.mkdir(exist_ok=True)
-    sources = [_put(format, it, folder / str(number)) for number, it in enumerate(texts)]
+    sources = [put(format, it, folder / str(number)) for number, it in enumerate(texts)]
     present, wanted = (files.read(it, format) for it in sources)
     if len({tuple(file.name for file in files.inputs(it)) for it in sources}) > 1:
         raise stillframe.SourceError("The edit was to a file's name.")
@@ -157,8 +154,8 @@ def revert(format, text, folder):
         raise stillframe.SourceError("An edit was to a file's name.")
 
     with stillframe.open(":memory:") as repo:
-        refs = [repo.capture(_put(format, it, folder), format=format).version for it in texts[:3]]
-        source, present = _put(format, texts[2], folder), files_in(folder)
+        refs = [repo.capture(put(format, it, folder), format=format).version for it in texts[:3]]
+        source, present = put(format, texts[2], folder), files_in(folder)
 
         # With a selection, the texts are not merged by line first, so the splicer does the work.
         everything = {it[0] for side in records for it in side} if chance.random() < 0.8 else ()
@@ -186,29 +183,3 @@ def _story(texts):
         f"\n##### {title}\n{text.decode(errors='replace')}"
         for title, text in zip([*titles, *["found"] * len(texts)], texts, strict=False)
     )
-
-
-def _captured(repo, format, folder):
-    try:
-        warnings = repo.capture(sorted(folder.iterdir()), format=format).warnings
-    except stillframe.InvalidInput as error:
-        return str(error)
-    return store_of(repo).versions.head("main").holding, warnings
-
-
-@patch.object(changed_lines, "MIN_BYTES", 0)
-@patch.object(changed_lines, "MAX_EXCERPT_SHARE", 2)
-def capture_by_line(format, text, folder):
-    """After each of a few edits, parsing the changed lines gives just what a full read does."""
-    chance = random.Random(text)
-    with stillframe.open(":memory:") as repo:
-        read(format, text, folder)
-        _captured(repo, format, folder)
-        for _ in range(3):
-            edited = with_edits(text, mutation(text, chance))
-            _put(format, edited, folder)
-            with stillframe.open(":memory:") as fresh:
-                in_full = _captured(fresh, format, folder)
-            found = _captured(repo, format, folder)
-            assert found == in_full, _story([text, edited])
-            text = text if isinstance(in_full, str) else edited

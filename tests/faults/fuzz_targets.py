@@ -29,10 +29,9 @@ from stillframe._storage.remote.packs import _unpack
 from stillframe._values import times
 from stillframe._values.encoding import encode
 from stillframe._values.tagged import from_tagged, to_tagged
-from tests.faults import fuzz_sources
+from tests.faults import fuzz_lines, fuzz_seeds, fuzz_sources
 from tests.faults.forging import Forger
 from tests.faults.fuzz_seeds import SOURCE_FORMATS
-from tests.faults.fuzz_seeds import seeds as seeds_of
 from tests.faults.operations import put_files
 from tests.support.values import EVERY_KIND
 
@@ -70,12 +69,12 @@ class Target:
 
 
 def _source(format):
-    return Target(partial(fuzz_sources.read, format), seeds_of(format))
+    return Target(partial(fuzz_sources.read, format), fuzz_seeds.seeds(format))
 
 
-def _scene(check, format):
+def _scene(check, format, seeds):
     """A random edit of a binary file hardly ever reads, so such seeds are left out."""
-    return Target(partial(check, format), [it for it in seeds_of(format) if b"\0" not in it])
+    return Target(partial(check, format), [it for it in seeds(format) if b"\0" not in it])
 
 
 def _filled():
@@ -278,13 +277,16 @@ _DECODERS = (
 READERS = {name: partial(_source, name) for name in SOURCE_FORMATS} | {
     make.__name__[1:].replace("_", "-"): make for make in _DECODERS
 }
-# These make their own random edits of each input.
+_SPLICED = [name for name, it in formats().items() if it.splice]
+_OF_LINES = [name for name, it in formats().items() if it.line_rules]
+# These do more with each input than read it.
 SCENES = {
-    f"{name} {check.__name__}": partial(_scene, check, name)
-    for check, names in (
-        (fuzz_sources.revert, SOURCE_FORMATS),
-        (fuzz_sources.splice, [name for name, it in formats().items() if it.splice]),
-        (fuzz_sources.capture_by_line, [name for name, it in formats().items() if it.line_rules]),
+    f"{name} {check.__name__}": partial(_scene, check, name, seeds)
+    for check, names, seeds in (
+        (fuzz_sources.revert, SOURCE_FORMATS, fuzz_seeds.seeds),
+        (fuzz_sources.splice, _SPLICED, fuzz_seeds.seeds),
+        (fuzz_lines.capture_by_line, _OF_LINES, fuzz_seeds.long_seeds),
+        (fuzz_lines.capture_in_pieces, _OF_LINES, fuzz_seeds.long_seeds),
     )
     for name in names
 }

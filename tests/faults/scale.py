@@ -20,7 +20,7 @@ def runs(quick, long):
 
 def report(what, counts):
     """Add counts to the total called `what`."""
-    _reported.append((what, dict(counts)))
+    _reported.append((what, {str(name): count for name, count in counts.items()}))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -18,6 +18,7 @@ from contextlib import contextmanager
 import pytest
 
 from stillframe._sources.registry import formats
+from tests.faults.fuzz_seeds import long_seeds
 from tests.faults.fuzz_targets import READERS, SCENES
 from tests.faults.mutating import mutated
 from tests.faults.scale import IS_LONG, report
@@ -64,7 +65,7 @@ def test_every_format_has_its_targets():
     for name, format in formats().items():
         assert name in READERS and f"{name} revert" in SCENES
         assert f"{name} splice" in SCENES or not format.splice
-        assert f"{name} capture_by_line" in SCENES or not format.line_rules
+        assert not format.line_rules or long_seeds(name)
 
 
 @pytest.mark.parametrize("name", READERS)
