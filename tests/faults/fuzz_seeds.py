@@ -61,12 +61,19 @@ INSERT INTO knows VALUES (1, 2);
 INSERT INTO log VALUES ('one');
 INSERT INTO log VALUES ('two');
 """
+_VECTORS = """{"embedding_dim": 1, "matrix": "AACAPwAAgL8=", "data": [
+ {"__id__": "ent-1", "entity_name": "Ada", "content": "Ada\\nA writer"},
+ {"__id__": "ent-2", "entity_name": "Engine", "content": "Engine\\nBrass"}]}"""
 _MORE = {
     "gexf": [{"graph.gexf": test_graph_languages.GEXF}],
     "gml": [{"graph.gml": test_graph_languages.GML}],
     "pajek": [{"graph.net": test_graph_languages.PAJEK}],
     "dot": [{"graph.dot": _DOT}],
     "obo": [{"graph.obo": test_sif_and_obo.OBO}],
+    "lightrag": [
+        rag_and_rdf_samples.lightrag_files() | {"vdb_entities.json": _VECTORS},
+        {"graph_chunk_entity_relation.graphml": rag_and_rdf_samples.LIGHTRAG_GRAPH},
+    ],
     "files": [{name: text} for name, text in _PLAIN.items()],
     "sqlite": [{"agent.db.sql": _SQL}],
 }

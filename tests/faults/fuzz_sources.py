@@ -125,10 +125,11 @@ def splice(format, text, folder):
     return "spliced"
 
 
-def _is_plain(records):
+def _is_plain(format, records):
     """Return whether the two edits of a history are to different fields of distinct records.
 
-    Only then is there just one right result. Blank nodes have no identity of their own.
+    Only then is there just one right result. Blank nodes have no identity of their own, and a
+    database's schema is not written back.
     """
     before, after, present, wanted = map(_fields, records)
     undone, later = _places_changed(before, after), _places_changed(after, present)
@@ -138,6 +139,7 @@ def _is_plain(records):
         and present - (after - before) + (before - after) == wanted
         and all(it[place, b"a map"] < 2 for it in (before, after, present) for place in changed)
         and not any("_:" in key for _, key in changed)
+        and not (is_live(format) and {it for it, _ in changed} - {"entities", "relationships"})
     )
 
 
@@ -171,7 +173,7 @@ def revert(format, text, folder):
         except StillframeError as error:
             raise AssertionError("the source no longer reads") from error
 
-    if not _is_plain(records):
+    if not _is_plain(format, records):
         return "reverted"
     assert _fields(found) == _fields(records[3]), _story([*texts, *files_in(folder).values()])
     return "reverted, with the one right result"

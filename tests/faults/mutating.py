@@ -7,12 +7,13 @@ _SPLINTERS = [
     *b'null 0 -1 1e999 nan true [] {} "" [[1]] \\ud800 \\u0041 &#1; &amp; <a/> <!----> _:b'.split(),
     *(it.encode() for it in ("\r\n", "\n\n", "é", "İ", "\ufeff", "\u2028", "😀", "9" * 30)),
 ]
-# A word, a line, a quoted text, a tag, an element, a map, a list, a field and a pair.
+# A word, a line, a quoted text, a tag, an element, its text, a map, a list, a field and a pair.
 _PIECES = [
     re.compile(it)
     for it in (
         *(rb"\w+", rb"\w+", rb"[^\n]*\n", rb"[^\n]*\n", rb'"[^"\n]*"', rb"<[^<>]*>"),
         *(rb"(?s)<([\w:]+)[ >].*?</\1>", rb"\{[^{}]*\},?", rb"\[[^\[\]]*\]"),
+        *[rb"(?<=>)[^<>\n]+(?=</)"] * 2,
         *(rb'"\w+": ?[^,{}\[\]]+,', rb' [\w:.]+=(?:"[^"]*"|\w+)'),
     )
 ]

@@ -10,6 +10,8 @@ import pytest
 from stillframe import InvalidInput
 from tests.faults.capping import capped
 
+pytestmark = pytest.mark.long
+
 _MANY = 100_000
 
 

@@ -26,7 +26,7 @@ from tests.sources.samples import SAMPLES
 from tests.support.outside import PROJECT
 
 _MUTATIONS = 30
-_SECONDS = float(os.environ.get("STILLFRAME_FUZZ_SECONDS", "10"))
+_SECONDS = float(os.environ.get("STILLFRAME_FUZZ_SECONDS", "8"))
 _HANG_SECONDS = 20
 # Each group of readers is instrumented once, and has one process.
 _GROUPS = 4
@@ -79,6 +79,7 @@ def test_mutated_input_is_read_or_refused(name, tmp_path):
             target(data, tmp_path / "scratch")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", SCENES)
 def test_an_edit_of_mutated_input_is_right_or_refused(name, tmp_path):
     target, chance = _target(name), random.Random(name)

@@ -25,7 +25,8 @@ from tests.faults.transfers import TRANSFERS
 from tests.support.inside import block_hashes, stored_bytes
 from tests.support.outside import service
 
-_KINDS = (*OPERATIONS, operations.Forget, *SOURCE_WRITES, *TRANSFERS, *TIMELINE_WRITES)
+_MORE_KINDS = (operations.Forget, *SOURCE_WRITES, *TRANSFERS, *TIMELINE_WRITES)
+_KINDS = (*OPERATIONS, *(pytest.param(it, marks=pytest.mark.long) for it in _MORE_KINDS))
 _KILLS_FOR_EACH = {"sqlite": runs(1, 370), "postgres": runs(1, 20)}
 # Their checks cost five times as much.
 _DEAR_KINDS, _KILLS_FOR_A_DEAR_KIND = (RevertInQdrant, ForgetWithSource), 100

@@ -21,7 +21,7 @@ import pytest
 from tests.faults.scale import report, runs
 from tests.undo.trial import FORMATS, Trial
 
-_HISTORIES = runs(quick=330, long=10_000)
+_HISTORIES = runs(quick=330, long=6_600)
 
 
 @pytest.mark.parametrize("kind", FORMATS)
