@@ -52,6 +52,7 @@ _FILES = {
     "digits.gml": (lambda: f"graph [ node [ id 1 a {'9' * _MANY}x ] ]", None),
     "nested.gexf": (lambda: "<gexf><graph><nodes><node id='a'>" + "<a>" * _MANY, "depth"),
     "networks.net": (lambda: "*Vertices 2\n*Vertices 9999999\n", "lists few"),
+    "brackets.net": (lambda: '*Vertices 1\n1 "a" ' + "[ " * 2 * _MANY, None),
     "nested.cyjs": (lambda: '{"elements": {"nodes": [{"data": {"id": ' + "[" * _MANY, "deep"),
     "far.xlsx": (lambda: _workbook('<row r="2000000000"><c><v>1</v></c></row>'), "1,048,576 rows"),
     "dotted.toml": (lambda: "a." * _MANY + "a = 1", None),

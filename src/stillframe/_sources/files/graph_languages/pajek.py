@@ -39,10 +39,10 @@ _COMMENT_MARKS = (b"%", b"/*", b"#", b"\x1a")  # The last ends a file from DOS.
 _OTHER_DATA = ("partition", "vector", "permutation", "cluster", "hierarchy", "description")
 
 _find_lines = re.compile(rb"\S(?:[^\r\n]*\S)?").finditer
-_find_words = re.compile(rb'"(?:[^"\\]|\\"(?=[^"]*")|\\)*+"|\[[^\]]*\]|\S+').finditer
+_find_words = re.compile(rb'"(?:[^"\\]|\\"(?=[^"]*")|\\)*+"|\[[^\[\]]*+\]|\S+').finditer
 _find_count = re.compile(rb"\*vertices[ \t]+(\d+)(?:[ \t]+(\d+))?", re.IGNORECASE).search
 _find_placed_section = re.compile(
-    rb"(?im)^\s*\*(?:matrix|partition|vector|permutation|cluster)"
+    rb"(?im)^[^\S\n]*+\*(?:matrix|partition|vector|permutation|cluster)"
 ).search
 # A label of several words that lacks its quotes. Attributes would have a number or a keyword.
 _match_plain_words = re.compile(rb'(?!.*\s(?:ic|bc|lc|font)\s)[^"\d\[]+').fullmatch
