@@ -168,3 +168,17 @@ def _act(repo, timeline, step, number, remote):
         getattr(repo, step)(remote, deletions=number == 1, revive=number == 2)
     else:
         getattr(repo.snapshots, step)(f"s{number % 2}")
+
+
+def test_a_tag_that_a_purge_dropped_is_found_again_after_a_pull(machine, folder):
+    laptop = machine("laptop")
+    put(laptop, a={})
+    laptop.snapshots.create("v1", tags=["good"])
+    laptop.push(folder)
+    laptop.snapshots.delete("v1")
+    laptop.gc(grace=timedelta())
+    laptop.snapshots.create("v1")
+
+    laptop.pull(folder)
+    assert laptop.snapshots.get("good").name == "v1"
+    assert laptop.verify().ok

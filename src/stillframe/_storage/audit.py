@@ -5,12 +5,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from stillframe._errors import SnapshotCorrupted
-from stillframe._storage.database import Database
+from stillframe._storage.database import EVERY_ROW, Database
 from stillframe._storage.notes import Notes
 from stillframe._storage.rows import facts_of
 from stillframe._storage.sealing import all_rows, seal, unseal, wrong_row
 
 _KIND = "A"
+_PAGE_ROWS = 32
 _NEWEST = ("audit", "newest")
 _INSERT = "INSERT INTO audit (time, actor, action, outcome, body, seal) VALUES (?, ?, ?, ?, ?, ?)"
 
@@ -35,7 +36,7 @@ class AuditLog:
 
     def append(self, line: AuditRow) -> None:
         """Call inside a transaction."""
-        body, body_seal = seal(_KIND, facts_of(line._replace(previous=self._newest())))
+        body, body_seal = seal(_KIND, facts_of(line._replace(previous=self.newest())))
         self._notes.set(*_NEWEST, body_seal)
         self._database.execute(_INSERT, (*line[:4], body, body_seal))
 
@@ -59,13 +60,29 @@ class AuditLog:
         )
         return [_load(*row) for row in rows]
 
+    def between(self, older: bytes | None, newer: bytes | None) -> Iterator[AuditRow]:
+        """Yield the line with the hash `newer`, and those before it that came after `older`."""
+        sql = (
+            f"SELECT seq, body, seal FROM audit WHERE seq < ? ORDER BY seq DESC LIMIT {_PAGE_ROWS}"
+        )
+        awaited, last = newer, EVERY_ROW
+        while awaited != older:
+            rows = self._database.query(sql, (last,))
+            if not rows or not isinstance(rows[-1][0], int) or rows[-1][0] >= last:
+                raise SnapshotCorrupted("The audit log has lost some lines.")
+            last = rows[-1][0]
+            for _, body, body_seal in rows:
+                if awaited != older and body_seal == awaited:
+                    yield (line := _load(body, body_seal))
+                    awaited = line.previous
+
     def damage(self) -> Iterator[SnapshotCorrupted]:
         return (it for it in self.checked() if isinstance(it, SnapshotCorrupted))
 
     def checked(self) -> Iterator[AuditRow | SnapshotCorrupted]:
         """Yield every readable line, oldest first, and an error wherever the log is damaged."""
         # Read first, so that lines that a writer adds meanwhile can only come after it.
-        awaited = self._newest()
+        awaited = self.newest()
         previous = None
         for row in all_rows(self._database, "audit", "time, actor, action, outcome, body, seal"):
             try:
@@ -83,7 +100,7 @@ class AuditLog:
         if awaited:
             yield SnapshotCorrupted("The audit log has lost its newest lines.")
 
-    def _newest(self) -> bytes | None:
+    def newest(self) -> bytes | None:
         """Return the newest line's hash from its note, so that removed lines break the chain."""
         with suppress(SnapshotCorrupted):
             if noted := self._notes.get(*_NEWEST):

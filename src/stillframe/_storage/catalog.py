@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from stillframe._storage.erasures import ErasureRow, add_erasures, read_erasures
@@ -12,6 +13,10 @@ from stillframe._storage.store import Store
 from stillframe._storage.version_graph import branched_timelines, stray_tips
 
 
+class NeedsWholeCatalog(Exception):
+    """An excerpt is not enough, or what it would rest on has changed. Nothing is wrong."""
+
+
 @dataclass(frozen=True)
 class Catalog:
     """Versions and takings are oldest first. A taking whose snapshot has no row was purged.
@@ -19,6 +24,9 @@ class Catalog:
     `deleted_heads` says when a timeline was deleted, by its name and its head then. In changes,
     `dropped` names the timelines that lose their head. `erasures` has the time of each erasure that
     the history has been through, by its id.
+
+    An excerpt of a catalog has `shared` versions. They come first, both sides of a transfer are
+    known to have them, and their parents may be left out.
     """
 
     versions: dict[bytes, VersionRow] = field(default_factory=dict)
@@ -29,6 +37,7 @@ class Catalog:
     deleted_heads: dict[tuple[str, bytes], int] = field(default_factory=dict)
     dropped: set[str] = field(default_factory=set, compare=False)
     erasures: dict[bytes, int] = field(default_factory=dict)
+    shared: frozenset[bytes] = frozenset()
 
     def __bool__(self) -> bool:
         rows = (self.versions, self.heads, self.takings, self.snapshots)
@@ -45,6 +54,7 @@ class Catalog:
             self.deleted_heads | changes.deleted_heads,
             self.dropped | changes.dropped,
             self.erasures | changes.erasures,
+            self.shared,
         )
 
     def takings_by_snapshot(self) -> dict[bytes, list[TakingRow]]:
@@ -57,10 +67,22 @@ class Catalog:
 def read_catalog(store: Store) -> Catalog:
     """Read a consistent catalog without a lock, by reading rows before those they refer to."""
     takings = {taking.hash: taking for taking in store.snapshots.all_takings()}
-    snapshots = list(store.snapshots.all())
+    return read_catalog_from(
+        store, takings, store.snapshots.all(), lambda: {it.hash: it for it in store.versions.all()}
+    )
+
+
+def read_catalog_from(
+    store: Store,
+    takings: dict[bytes, TakingRow],
+    snapshots: Iterable[SnapshotRow],
+    read_versions: Callable[[], dict[bytes, VersionRow]],
+) -> Catalog:
+    """Go on from takings that were just read. `snapshots` must be read as they are iterated."""
+    snapshots = list(snapshots)
     heads = {name: store.versions.head(name) for name in store.versions.timelines()}
     deleted_heads = store.versions.deleted_heads()
-    versions = {version.hash: version for version in store.versions.all()}
+    versions = read_versions()
 
     catalog = Catalog(versions, {name: head.hash for name, head in heads.items() if head}, takings)
     catalog.features.update(store.features.to_pass_on())
@@ -91,7 +113,8 @@ def write_changes(store: Store, before: Catalog, changes: Catalog) -> None:
     for hash in changes.versions.keys() & before.versions.keys():
         store.versions.set_expired(hash, changes.versions[hash].expired)
     if changes.versions and BRANCHED_TIMELINES in before.features | changes.features:
-        store.versions.mark_branched(branched_timelines(before.versions | changes.versions))
+        versions = before.versions | changes.versions
+        store.versions.mark_branched(branched_timelines(versions, before.shared))
 
     for (name, head), time in changes.deleted_heads.items():
         store.versions.add_deleted_head(name, head, time)
@@ -106,8 +129,12 @@ def write_changes(store: Store, before: Catalog, changes: Catalog) -> None:
     rows = sorted(changes.snapshots.values(), key=lambda row: row.deleted is None)
     store.snapshots.save_many(rows)
 
-    # A purged snapshot that returns needs the tags of its old takings indexed again.
-    returning = changes.snapshots.keys() - before.snapshots.keys()
-    takings = [it for it in before.takings.values() if it.snapshot in returning]
+    # A purge drops tags from the index. When they return, their old takings must be indexed again.
+    retagged = {
+        hash
+        for hash, row in changes.snapshots.items()
+        if hash not in before.snapshots or row.tags != before.snapshots[hash].tags
+    }
+    takings = [it for it in before.takings.values() if it.snapshot in retagged]
     takings += changes.takings.values()
     store.snapshots.add_takings(takings, before.snapshots | changes.snapshots)

@@ -21,6 +21,12 @@ class Notes:
         rows = self._database.query(sql, (topic, name))
         return _load(topic, name, *rows[0]) if rows else None
 
+    def seal_of(self, topic: str, name: str) -> bytes | None:
+        """Return a hash that changes with a note's value, or None if there is no such note."""
+        sql = "SELECT seal FROM notes WHERE topic = ? AND name = ?"
+        rows = self._database.query(sql, (topic, name))
+        return rows[0][0] if rows else None
+
     def get_many(self, places: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Any]:
         """Return the notes that exist among some topics and names, with one query."""
         wanted = " OR ".join(["(topic = ? AND name = ?)"] * len(places))

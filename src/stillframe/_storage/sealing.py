@@ -48,10 +48,12 @@ def wrong_row(what: str) -> SnapshotCorrupted:
     return SnapshotCorrupted(f"The repository is damaged: the catalog is wrong about {what}.")
 
 
-def all_rows(database: Database, table: str, columns: str) -> Iterator[Row]:
+def all_rows(
+    database: Database, table: str, columns: str, *, after: int = -(2**63)
+) -> Iterator[Row]:
     """Yield a table's rows in the order they were added, with `seq` as the first column."""
     sql = f"SELECT seq, {columns} FROM {table} WHERE seq > ? ORDER BY seq LIMIT {_PAGE_ROWS}"
-    last = -(2**63)
+    last = after
     while rows := database.query(sql, (last,)):
         if not isinstance(rows[-1][0], int) or rows[-1][0] <= last:
             raise wrong_row(f"the order of its {table}")

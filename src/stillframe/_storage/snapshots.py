@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
 from stillframe._errors import SnapshotCorrupted
@@ -302,6 +303,17 @@ def load_snapshot(body: Any, body_seal: Any) -> SnapshotRow:
         tags=tuple(row.tags),
         unknown=unknown_fields(facts, SNAPSHOT_FIELDS),
     )
+
+
+def load_snapshot_body(body: bytes) -> SnapshotRow:
+    """Decode a body that came without a seal, inside something whose own hash was checked."""
+    return load_snapshot(body, sha256(body).digest())
+
+
+def snapshot_hash_in(body: bytes) -> bytes:
+    """Return the hash of the snapshot that such a body describes."""
+    hash: bytes = unseal(_SNAPSHOT, body, sha256(body).digest(), "a snapshot's entry")["hash"]
+    return hash
 
 
 def taking_body(taking: TakingRow) -> tuple[bytes, bytes]:

@@ -1,7 +1,7 @@
 """Questions about versions that are all in memory, by hash and with parents first. No I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from stillframe._storage.rows import VersionRow
 
@@ -42,13 +42,16 @@ def stray_tips(
     return strays
 
 
-def branched_timelines(versions: VersionsByHash) -> set[str]:
-    """Return the timelines whose versions are not one line of first parents."""
+def branched_timelines(versions: VersionsByHash, checked: Container[bytes] = ()) -> set[str]:
+    """Return the timelines whose versions are not one line of first parents.
+
+    The `checked` versions are taken to be in line, whatever comes before them.
+    """
     newest: dict[str, bytes] = {}
     branched = set()
     for hash, version in versions.items():
         if (name := version.timeline) is not None:
-            if name in newest and version.parents[:1] != (newest[name],):
+            if name in newest and hash not in checked and version.parents[:1] != (newest[name],):
                 branched.add(name)
             newest[name] = hash
     return branched

@@ -4,14 +4,23 @@ from typing import Any
 
 from stillframe._core import failed_checks, reading_marks, thread_reads
 from stillframe._operations.erase.catalog_rewrite import CatalogRewrite
+from stillframe._storage import sync_points
 from stillframe._storage.rows import FINGERPRINT_BYTES, split_reads
 from stillframe._storage.store import Store
 from stillframe._storage.timeline_notes import PROGRAM_PREFIX, RECORDED_READS_PREFIX, SET_ASIDE
 
 _Place = tuple[str, str]
 
-# These notes hold nothing that a user wrote, and no hash of it that outlasts the rewrite.
-OWN_TOPICS = ("audit", "erasures", "format", "gc", "snapshots", reading_marks.TOPIC)
+# These notes hold nothing that a user wrote and no hash of it, or else the rewrite removes them.
+OWN_TOPICS = (
+    "audit",
+    "erasures",
+    "format",
+    "gc",
+    "snapshots",
+    reading_marks.TOPIC,
+    sync_points.TOPIC,
+)
 # These notes are maps from paths.
 _TOPICS_BY_PATH = ("file modes", "temporaries")
 # Changing a token's role or the rules for masking would change who may see what.
@@ -23,6 +32,8 @@ _COMMAND_FIELDS = ("finish", "undo")
 def rewrite_notes(store: Store, rewrite: CatalogRewrite) -> None:
     # A mark is a hash of what a version held, so it could confirm a guess at what was erased.
     reading_marks.clear(store)
+    # So could the hashes in a sync point, which also has names and descriptions.
+    sync_points.clear(store)
     # A rule may quote what is erased, and would mean something else without it.
     for timeline in store.notes.all(failed_checks.RULES_TOPIC):
         store.notes.remove(failed_checks.RULES_TOPIC, timeline)

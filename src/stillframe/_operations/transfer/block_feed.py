@@ -1,6 +1,6 @@
 """Reading blocks so that the destination ends up with every one that was read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from stillframe._core.context import Progress
 from stillframe._operations.transfer.catalog_checks import Unsound
@@ -22,8 +22,13 @@ class BlockFeed:
         self._pack: dict[bytes, Arrival] = {}
         self._pack_bytes = 0
 
-    def load(self, wanted: Mapping[bytes, bytes | None]) -> dict[bytes, Block]:
-        """Return the blocks that either side has. `wanted` maps each to a similar block."""
+    def load(
+        self, wanted: Mapping[bytes, bytes | None], held: Container[bytes] = ()
+    ) -> dict[bytes, Block]:
+        """Return the blocks that either side has. `wanted` maps each to a similar block.
+
+        A store of packs is known to have the `held` blocks, though it may not know in which pack.
+        """
         found = {hash: block for hash in wanted if (block := self._at_hand(hash))}
         destination = self._destination
         if not isinstance(destination, PackSide):
@@ -32,7 +37,10 @@ class BlockFeed:
         missing = [hash for hash in wanted if hash not in found]
         fetched = self._origin.read(missing)
         for hash in filter(fetched.__contains__, missing):
-            if not (isinstance(destination, PackSide) and hash in destination.packs):
+            is_there = isinstance(destination, PackSide) and (
+                hash in held or hash in destination.packs
+            )
+            if not is_there:
                 self._send(hash, Arrival(fetched[hash].data, wanted[hash]))
 
         found |= fetched
@@ -66,6 +74,9 @@ class BlockFeed:
         return Unsound(cause or f"block {hash.hex()} is missing or does not match its hash")
 
     def flush(self) -> None:
+        if self._pack and isinstance(self._destination, PackSide):
+            self._pack = self._destination.lacking(self._pack)
+            self._pack_bytes = sum(len(it.data) for it in self._pack.values())
         if self._pack:
             self._destination.write(self._pack)
             self.blocks_sent += len(self._pack)

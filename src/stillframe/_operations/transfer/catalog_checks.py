@@ -46,8 +46,9 @@ def distrusting(origin: str) -> Iterator[None]:
 def require_connected(catalog: Catalog) -> None:
     """Check that no version is missing, and that each timeline's versions lead to its head."""
     versions = catalog.versions
-    seen: set[bytes] = set()
-    for version in versions.values():
+    seen = set(catalog.shared)
+    new = {hash: it for hash, it in versions.items() if hash not in catalog.shared}
+    for version in new.values():
         _require(seen.issuperset(version.parents), f"version {version.hash.hex()} has no parent")
         seen.add(version.hash)
         if version.timeline is not None:
@@ -60,10 +61,11 @@ def require_connected(catalog: Catalog) -> None:
         _require(is_sound, f"the deleted timeline {name} has lost its head")
 
     if BRANCHED_TIMELINES not in catalog.features:
-        for name in branched_timelines(versions) - {name for name, _ in catalog.deleted_heads}:
+        branched = branched_timelines(versions, catalog.shared)
+        for name in branched - {name for name, _ in catalog.deleted_heads}:
             raise Unsound(f"timeline {name} is out of order")
 
-    strays = stray_tips(versions, catalog.heads, catalog.deleted_heads)
+    strays = stray_tips(new, catalog.heads, catalog.deleted_heads)
     for name in {*catalog.heads, *strays}:
         head = versions.get(catalog.heads.get(check_name(name, "timeline's name"), b""))
         is_sound = head is not None and not head.expired and name not in strays

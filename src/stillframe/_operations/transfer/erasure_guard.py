@@ -4,7 +4,6 @@ Two histories are joined only if they have been through the same erasures. With 
 receiver first follows those of the sender.
 """
 
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +13,7 @@ from stillframe._errors import Conflict, StillframeError, StorageError, with_hin
 from stillframe._operations.transfer.block_feed import BlockFeed
 from stillframe._operations.transfer.following.counterparts import Counterparts
 from stillframe._operations.transfer.plan import make_plan
+from stillframe._operations.transfer.remote_addresses import ReadSide
 from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
 from stillframe._operations.transfer.snapshot_marks import TransferRules
 from stillframe._storage import erasures
@@ -109,7 +109,7 @@ class ErasureGuard:
         pins = {
             hash: row._replace(pinned=True)
             for hash, row in offered.snapshots.items()
-            if hash in pinned and hash not in rules.agreed.pinned and row.deleted is None
+            if hash in pinned and hash not in rules.marks.agreed.pinned and row.deleted is None
         }
         return replace(offered, snapshots=offered.snapshots | pins)
 
@@ -118,20 +118,20 @@ class ErasureGuard:
             self.warnings += self._pending
             self.has_replaced = True
 
-    def clear_away(self, look: Callable[[], Side]) -> None:
+    def clear_away(self, read_remote: ReadSide) -> None:
         """After a push, delete a remote's files from before an erasure, or warn of them."""
         if not (self.replace or self._has_leftovers):
             return
-        with closing(look()) as remote:
+        with closing(read_remote(None)) as remote:
             if isinstance(remote, PackSide) and remote.erasures():
                 self._clear_packs(remote)
 
-    def take_back_packs(self, look: Callable[[], Side]) -> None:
+    def take_back_packs(self, read_remote: ReadSide) -> None:
         """After a failed push, delete what it sent to a remote that has followed an erasure since.
 
         If that fails, the next push warns of them.
         """
-        with suppress(StillframeError, OSError), closing(look()) as remote:
+        with suppress(StillframeError, OSError), closing(read_remote(None)) as remote:
             if isinstance(remote, PackSide) and remote.packs.superseded:
                 remote.packs.remove_superseded()
 

@@ -32,9 +32,9 @@ class Descent:
                 if hash:
                     self._queue(level, hash, None if similar == EMPTY.state else similar)
 
-        replaced = [similar for similar in level.values() if similar]
+        replaced: list[bytes] = []
         while level:
-            self._open_whole(replaced)
+            self._open_whole([*replaced, *filter(None, level.values())])
             below: _Level = {}
             replaced = []
             entries = iter(level.items())
@@ -50,7 +50,7 @@ class Descent:
     def _open_whole(self, hashes: list[bytes]) -> None:
         whole = (hash for hash in dict.fromkeys(hashes) if hash in self._whole)
         while batch := dict.fromkeys(islice(whole, BATCH_BLOCKS)):
-            for block in self._feed.load(batch).values():
+            for block in self._feed.load(batch, self._whole).values():
                 self._whole.update(references(block))
 
     def _expand(self, batch: _Level, below: _Level, replaced: list[bytes]) -> Iterator[bytes]:
@@ -59,7 +59,7 @@ class Descent:
 
         children = {hash: references(blocks[hash]) for hash in batch if hash in blocks}
         olds = self._feed.load(
-            {old: None for it in children if children[it] and (old := batch[it])}
+            {old: None for it in children if children[it] and (old := batch[it])}, self._whole
         )
         for hash, new_children in children.items():
             old_block = olds.get(batch[hash] or b"")

@@ -17,8 +17,11 @@ from stillframe._storage.opening import FOLDER_NAME, MEMORY, open_database
 from stillframe._storage.remote.objects import FolderObjects, Objects
 from stillframe._storage.sqlite import FILE_NAME
 from stillframe._storage.store import Store
+from stillframe._storage.sync_points import SyncPoint
 
 Remote = str | os.PathLike[str]
+# Reads a remote afresh. Only a store of packs can start from a sync point.
+ReadSide = Callable[[SyncPoint | None], Side]
 
 
 def remote_name(remote: Remote) -> str:
@@ -34,7 +37,7 @@ def remote_name(remote: Remote) -> str:
 @contextmanager
 def open_remote(
     context: Context, remote: Remote, lock: Lock, *, pushing: bool, unlimited: bool
-) -> Iterator[Callable[[], Side]]:
+) -> Iterator[ReadSide]:
     """Open a remote, and give a function that reads it afresh. Only a push creates a remote."""
     location, name = os.fspath(remote), remote_name(remote)
     repository = location if is_postgres(location) else _repository_folder(location)
@@ -48,13 +51,13 @@ def open_remote(
         with closing(open_database(repository, create=pushing)) as database:
             there = replace(context, store=Store(database), subscribers=Subscribers())
             action = "receive" if pushing else "send"
-            yield lambda: RepositorySide(
+            yield lambda since: RepositorySide(
                 there, name, action=action, partner="another repository", unlimited=unlimited
             )
         return
 
     objects = lock.open(_objects(context, location), pushing=pushing)
-    yield lambda: PackSide(objects, name, unlimited=unlimited)
+    yield lambda since: PackSide(objects, name, unlimited=unlimited, since=since)
 
 
 def _repository_folder(location: str) -> Path | None:

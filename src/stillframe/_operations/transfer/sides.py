@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stillframe._core import stale_sources
 from stillframe._core.audit import audit_alone
@@ -16,10 +16,11 @@ from stillframe._storage.allowance import Allowance
 from stillframe._storage.blocks import Block
 from stillframe._storage.catalog import Catalog, read_catalog, write_changes
 from stillframe._storage.erasures import read_erasures
-from stillframe._storage.remote.log import RemoteLog
+from stillframe._storage.remote.log import Link, RemoteLog
 from stillframe._storage.remote.objects import Objects
-from stillframe._storage.remote.packs import Packs
+from stillframe._storage.remote.packs import PackInventory, Packs
 from stillframe._storage.staging import Staging
+from stillframe._storage.sync_points import SyncPoint
 
 # Each costs a few round trips, and storage ends a chain of patches by then anyway.
 _MAX_GENERATIONS = 32
@@ -83,15 +84,17 @@ class RepositorySide:
 
     def commit(
         self,
-        plan_for: Callable[[Catalog], TransferPlan],
-        finish: Callable[[Transaction, TransferPlan], None] | None = None,
-    ) -> TransferPlan:
-        """Store a plan's changes. `finish` may add to the same transaction."""
+        plan_now: Callable[[], tuple[Catalog, TransferPlan]],
+        finish: Callable[[Transaction, TransferPlan], None],
+    ) -> tuple[Catalog, TransferPlan]:
+        """Store the changes that `plan_now` plans under the lock, for the catalog that it returns.
+
+        `finish` may add to the same transaction.
+        """
         context = self.context
         with transaction(context) as work:
             self.require_no_gc()
-            before = self.catalog()
-            plan = plan_for(before)
+            before, plan = plan_now()
             write_changes(context.store, before, plan.changes)
             self._mark_stale_sources(before, plan)
 
@@ -108,9 +111,8 @@ class RepositorySide:
                 deleted_timelines=sorted(plan.changes.dropped),
             )
             work.audit(self._action, self._partner, plan.summary(), rows=rows)
-            if finish:
-                finish(work, plan)
-        return plan
+            finish(work, plan)
+        return before, plan
 
     def _mark_stale_sources(self, before: Catalog, plan: TransferPlan) -> None:
         versions = self.context.store.versions
@@ -132,20 +134,30 @@ class RepositorySide:
 
 
 class PackSide:
-    """A folder or a bucket as one side of a transfer. Only an erasure removes from it."""
+    """A folder or a bucket as one side of a transfer. Only an erasure removes from it.
 
-    def __init__(self, objects: Objects, name: str, *, unlimited: bool) -> None:
+    With `since`, its catalog has only what it has gained since that sync point.
+    """
+
+    def __init__(
+        self, objects: Objects, name: str, *, unlimited: bool, since: SyncPoint | None = None
+    ) -> None:
         self.allowance = Allowance(name, hint=_PAST_THE_LIMIT, unlimited=unlimited)
         self.name = name
         self._objects = objects
-        self._log = RemoteLog(objects, name, self.allowance)
-        self.packs = Packs(objects, self._log.packs, self.allowance, self.erasures())
+        self._since = since
+        self._offered_bytes = 0
+
+        chain = [Link(*it) for it in since.chain] if since else []
+        self._log = RemoteLog(objects, name, self.allowance, chain)
+        inventory = PackInventory(*since.packs) if since else None
+        self.packs = Packs(objects, self._log.packs, self.allowance, self.erasures(), inventory)
 
     def catalog(self) -> Catalog:
         return self._log.catalog
 
     def erasures(self) -> dict[bytes, int]:
-        return self._log.catalog.erasures
+        return dict(self._since.erasures if self._since else ()) | self._log.catalog.erasures
 
     def is_empty(self) -> bool:
         return not self._log.catalog.versions
@@ -165,18 +177,34 @@ class PackSide:
         self.packs.remove_superseded()
 
     def read(self, hashes: Sequence[bytes]) -> dict[bytes, Block]:
+        if self.packs.unlisted and not all(hash in self.packs for hash in hashes):
+            self.packs.list_older(self._log.all_packs())
         return {hash: Block(data) for hash, data in self.packs.read(hashes).items()}
+
+    def lacking(self, blocks: Mapping[bytes, Arrival]) -> dict[bytes, Arrival]:
+        """Leave out the blocks that an older pack holds, if it pays to find out which those are.
+
+        It does once the blocks that a push has offered outweigh the log that must be read for it.
+        """
+        self._offered_bytes += sum(len(it.data) for it in blocks.values())
+        if self.packs.unlisted and self._offered_bytes >= self._log.unread_bytes():
+            self.packs.list_older(self._log.all_packs())
+        return {hash: it for hash, it in blocks.items() if hash not in self.packs}
 
     def write(self, blocks: Mapping[bytes, Arrival]) -> None:
         self.packs.write([(hash, arrival.data) for hash, arrival in blocks.items()])
 
-    def commit(self, plan_for: Callable[[Catalog], TransferPlan]) -> TransferPlan:
-        plan = plan_for(self.catalog())
+    def commit(self, plan: TransferPlan) -> None:
         if not self._log.append(plan.changes, self.packs.unlogged):
             raise Overtaken(f"Someone else pushed to {self.name} meanwhile.", hint="Try again.")
-        return plan
+        self.packs.note_logged()
 
-    def audit(self, detail: str, *, outcome: str = "done") -> None:
+    def position(self) -> tuple[list[list[Any]], list[Any]] | None:
+        """Return a sync point's `chain` and `packs`, or None if the remote is not whole."""
+        chain = None if self.packs.lost() else self._log.chain()
+        return None if chain is None else (list(map(list, chain)), list(self.packs.inventory()))
+
+    def audit(self, summary: str) -> None:
         """Do nothing, since a store of packs has no audit log."""
 
     def require_no_gc(self) -> None:

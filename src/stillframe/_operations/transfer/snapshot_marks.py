@@ -3,16 +3,17 @@
 Where two sides differ, what they last agreed on tells which of them made the change.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from stillframe._core.context import Context
+from stillframe._core.recorded_locations import owned_name
 from stillframe._core.transaction import transaction
-from stillframe._errors import SnapshotCorrupted, StillframeError, StorageError
+from stillframe._errors import SnapshotCorrupted, StillframeError
 from stillframe._storage.catalog import Catalog
+from stillframe._storage.file_names import stored_name
 from stillframe._storage.rows import SnapshotRow
 
 _TOPIC = "remotes"
@@ -24,27 +25,54 @@ class AgreedMarks(NamedTuple):
     pinned: frozenset[bytes] = frozenset()
     deleted: frozenset[bytes] = frozenset()
 
-    @classmethod
-    def load(cls, context: Context, remote: str) -> AgreedMarks:
-        """Read the note for a remote. A damaged one is dropped, so that it cannot stop a backup."""
-        try:
-            return cls(*map(frozenset, context.store.notes.get(_TOPIC, remote) or ()))
-        except SnapshotCorrupted:
-            with suppress(StillframeError), transaction(context):
-                context.store.notes.remove(_TOPIC, remote)
-            return cls()
 
-    def update(self, context: Context, remote: str, one: Catalog, other: Catalog) -> None:
-        """Note what the two sides now agree on, unless this repository cannot be written."""
-        pinned, deleted = set(self.pinned), set(self.deleted)
+class MarksNote:
+    """The `AgreedMarks` for one remote. They can be many, so they are read only when needed."""
+
+    def __init__(self, context: Context, remote: str) -> None:
+        self._context = context
+        self._place = (_TOPIC, owned_name(stored_name(remote)))
+        self.seal = context.store.notes.seal_of(*self._place)
+
+    @cached_property
+    def agreed(self) -> AgreedMarks:
+        """A damaged note is dropped, so that it cannot stop a backup."""
+        notes = self._context.store.notes
+        try:
+            return AgreedMarks(*map(frozenset, notes.get(*self._place) or ()))
+        except SnapshotCorrupted:
+            with suppress(StillframeError), transaction(self._context):
+                notes.remove(*self._place)
+            self.seal = None
+            return AgreedMarks()
+
+    def after(self, one: Catalog, other: Catalog, *, is_new: bool) -> AgreedMarks | None:
+        """Return what two catalogs agree on, or None if the note says that already.
+
+        `is_new` promises that the note has none of their snapshots.
+        """
+        marks = {}
         for hash in one.takings_by_snapshot().keys() & other.takings_by_snapshot().keys():
             rows = (one.snapshots.get(hash), other.snapshots.get(hash))
-            _note(pinned, hash, [bool(row and row.pinned) for row in rows])
-            _note(deleted, hash, [not is_live(row) for row in rows])
+            marks[hash] = [bool(it and it.pinned) for it in rows], [not is_live(it) for it in rows]
+        if is_new and not any(all(pins) or all(deletions) for pins, deletions in marks.values()):
+            return None
 
-        if AgreedMarks(frozenset(pinned), frozenset(deleted)) != self:
-            with suppress(StorageError), transaction(context):
-                context.store.notes.set(_TOPIC, remote, [sorted(pinned), sorted(deleted)])
+        pinned, deleted = map(set, self.agreed)
+        for hash, (pins, deletions) in marks.items():
+            _note(pinned, hash, pins)
+            _note(deleted, hash, deletions)
+        agreed = AgreedMarks(frozenset(pinned), frozenset(deleted))
+        return None if agreed == self.agreed else agreed
+
+    def was_changed_meanwhile(self) -> bool:
+        return self._context.store.notes.seal_of(*self._place) != self.seal
+
+    def save(self, marks: AgreedMarks) -> None:
+        """Call this inside a transaction."""
+        notes = self._context.store.notes
+        notes.set(*self._place, [sorted(marks.pinned), sorted(marks.deleted)])
+        self.seal = notes.seal_of(*self._place)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +83,7 @@ class TransferRules:
     deletions: bool
     revive: bool
     keeps_everything: bool
-    agreed: AgreedMarks
+    marks: MarksNote
     now: int
     merges: bool = False
 
@@ -77,7 +105,7 @@ def merged(
     if row is None:
         return None
 
-    was_pinned, was_deleted = (row.hash in hashes for hashes in rules.agreed)
+    was_pinned, was_deleted = (row.hash in hashes for hashes in rules.marks.agreed)
     pin_offered = bool(offered and offered.pinned)
     pinned = pin_offered if pin_offered != was_pinned else bool(held and held.pinned)
     tags = tuple(dict.fromkeys((*row.tags, *(offered.tags if offered else ()))))

@@ -83,6 +83,9 @@ class EncryptedObjects(Objects):
             raise Tampered("was swapped for a file of another remote")
         raise Tampered("was changed after it was encrypted")
 
+    def stamp(self, name: str) -> bytes | None:
+        return self._stored.stamp(name)
+
     def put(self, name: str, data: bytes) -> None:
         self._stored.put(name, self._encrypt(name, data))
 

@@ -10,6 +10,8 @@ from typing import Protocol
 from stillframe._storage.durability import replace_file, sync_file, sync_folder
 
 _TOKEN_BYTES = 8
+# Some disks have coarse times. A log entry has its hash or its nonce within this many bytes.
+_STAMPED_BYTES = 64
 # What operating systems leave in a folder that their user would call empty.
 _CLUTTER = {"lost+found", "desktop.ini", "Thumbs.db", "System Volume Information", "$RECYCLE.BIN"}
 
@@ -34,6 +36,9 @@ class Objects(Protocol):
 
     def get(self, name: str) -> bytes | None: ...
 
+    def stamp(self, name: str) -> bytes | None:
+        """Return a short value that changes when an object is written. This is cheap to get."""
+
     def put(self, name: str, data: bytes) -> None: ...
 
     def create(self, name: str, data: bytes) -> bool:
@@ -54,10 +59,19 @@ class FolderObjects(Objects):
         self._root = root
 
     def is_empty(self) -> bool:
-        return all(path.name in _CLUTTER for path in _visible(self._root))
+        return all(entry.name in _CLUTTER for entry in _visible(self._root))
 
     def sizes(self, folder: str) -> dict[str, int]:
-        return {path.name: path.stat().st_size for path in _visible(self._root / folder)}
+        return {entry.name: entry.stat().st_size for entry in _visible(self._root / folder)}
+
+    def stamp(self, name: str) -> bytes | None:
+        try:
+            with (self._root / name).open("rb", buffering=0) as stream:
+                stat, start = os.fstat(stream.fileno()), stream.read(_STAMPED_BYTES)
+        except FileNotFoundError:
+            return None
+        numbers = b"%d %d %d " % (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        return sha256(numbers + start).digest()
 
     def get(self, name: str) -> bytes | None:
         try:
@@ -117,7 +131,8 @@ def _publish_once(temporary: Path, path: Path) -> None:
         temporary.replace(path)
 
 
-def _visible(folder: Path) -> list[Path]:
+def _visible(folder: Path) -> list[os.DirEntry[str]]:
     if not folder.exists():
         return []
-    return [path for path in folder.iterdir() if not path.name.startswith(".")]
+    with os.scandir(folder) as entries:
+        return [entry for entry in entries if not entry.name.startswith(".")]

@@ -21,6 +21,7 @@ import zstandard
 from stillframe._limits import MAX_BLOCK_BYTES
 from stillframe._storage.allowance import Allowance
 from stillframe._storage.blocks import HASH_BYTES
+from stillframe._storage.catalog import NeedsWholeCatalog
 from stillframe._storage.remote.objects import Objects, Tampered
 
 # A pack is closed by the block that takes it to either of these.
@@ -48,10 +49,24 @@ class Listing(NamedTuple):
         return [self.hashes[start : start + HASH_BYTES] for start in starts]
 
 
+class PackInventory(NamedTuple):
+    """The folder of packs at some moment.
+
+    `digest` covers the names and sizes of the logged packs in it. `others` names its other files.
+    """
+
+    digest: bytes
+    others: list[str]
+
+
 class Packs:
     """`unlogged` lists the packs that the log does not know: new, or from an interrupted push.
 
     `superseded` names the packs whose writers lacked one of the `erasures`, which are ids.
+
+    With `since`, `logged` has only the packs that were logged after that inventory. The older ones
+    must all still be there, or `NeedsWholeCatalog` is raised. Their blocks are unknown until
+    `list_older` is called.
     """
 
     def __init__(
@@ -60,13 +75,14 @@ class Packs:
         logged: Mapping[str, Listing],
         allowance: Allowance,
         erasures: Collection[bytes] = (),
+        since: PackInventory | None = None,
     ) -> None:
         self.superseded: list[str] = []
         digits = objects.digest(b"".join(sorted(erasures)))[:_PREFIX_DIGITS]
         self._prefix = f"{len(erasures)}-{digits}-" if erasures else ""
         self.unlogged: dict[str, Listing] = {}
         self._objects = objects
-        self._logged = logged
+        self._logged = dict(logged)
         self._allowance = allowance
         self._homes: defaultdict[bytes, list[str]] = defaultdict(list)
         self._sound: dict[str, Listing] = {}
@@ -74,7 +90,12 @@ class Packs:
         self._downloaded: dict[str, tuple[int, int]] = {}
         self._opened = lru_cache(_OPEN_PACKS)(self._open)
 
-        for name, size_bytes in objects.sizes(_FOLDER).items():
+        self._sizes = objects.sizes(_FOLDER)
+        self.unlisted = self._older_packs(since) if since else {}
+        allowance.stored_bytes += sum(self.unlisted.values())
+        for name, size_bytes in self._sizes.items():
+            if name in self.unlisted:
+                continue
             if name in logged and logged[name].size_bytes == size_bytes:
                 self._add(name, logged[name])
             elif name not in logged and (parts := _NAME.fullmatch(name)):
@@ -86,6 +107,24 @@ class Packs:
 
     def __contains__(self, hash: bytes) -> bool:
         return any(name in self._sound for name in self._homes.get(hash, ()))
+
+    def list_older(self, logged: Mapping[str, Listing]) -> None:
+        """Learn which blocks the `unlisted` packs hold, from all the listings of the log."""
+        self._allowance.stored_bytes -= sum(self.unlisted.values())
+        for name in self.unlisted.keys() & logged.keys():
+            self._logged[name] = logged[name]
+            self._add(name, logged[name])
+        self.unlisted = {}
+
+    def note_logged(self) -> None:
+        """Call this once the log has taken up the `unlogged` packs."""
+        self._logged |= self.unlogged
+        self.unlogged = {}
+
+    def inventory(self) -> PackInventory:
+        sound = {name: it.size_bytes for name, it in self._sound.items() if name in self._logged}
+        sound |= self.unlisted
+        return PackInventory(_digest_of(sound), sorted(self._sizes.keys() - sound.keys()))
 
     def lost(self) -> list[bytes]:
         """Return the blocks that the log lists and that are in no sound pack."""
@@ -145,6 +184,15 @@ class Packs:
         if self._downloads:
             self._downloads.close()
 
+    def _older_packs(self, since: PackInventory) -> dict[str, int]:
+        """Return the sizes of the packs that an inventory's digest covers. None may be lost."""
+        newer = {*self._logged, *since.others}
+        older = {name: size for name, size in self._sizes.items() if name not in newer}
+        are_there = (self._sizes.get(name) == it.size_bytes for name, it in self._logged.items())
+        if _digest_of(older) != since.digest or not all(are_there):
+            raise NeedsWholeCatalog
+        return older
+
     def _name_of(self, pack: bytes) -> str:
         return self._prefix + self._objects.digest(pack)
 
@@ -200,6 +248,10 @@ class _PackParts(NamedTuple):
     entries: Sequence[tuple[bytes, int]] = ()
     frame: bytes = b""
     plain_bytes: int = 0
+
+
+def _digest_of(sizes: Mapping[str, int]) -> bytes:
+    return sha256("".join(f"{name} {sizes[name]}\n" for name in sorted(sizes)).encode()).digest()
 
 
 def _parts(pack: bytes) -> _PackParts:

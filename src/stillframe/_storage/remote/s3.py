@@ -52,6 +52,14 @@ class BucketObjects(Objects):
             except FileNotFoundError:
                 return None
 
+    def stamp(self, name: str) -> bytes | None:
+        with self._reaching():
+            try:
+                facts = self._store.head(name)
+            except FileNotFoundError:
+                return None
+        return f"{facts['size']} {facts['last_modified'].timestamp()} {facts['e_tag']}".encode()
+
     def put(self, name: str, data: bytes) -> None:
         with self._reaching():
             self._store.put(name, data, use_multipart=False)
