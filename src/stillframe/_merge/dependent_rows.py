@@ -1,17 +1,15 @@
 """Finding the rows of a database that go wherever a chosen row goes, by their foreign keys."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from stillframe._merge.context import MergeContext
+from stillframe._merge.foreign_keys import ForeignKeyIndex
 from stillframe._records.changes import changed_values
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ENTITIES, Fields
 
 # A row's key, and its values before and after a change. A missing one is empty.
 _Change = tuple[str, Fields, Fields]
-# By a table and some of its columns, and then by their values: the changed rows that refer to them.
-_Referrers = dict[tuple[str, tuple[str, ...]], dict[tuple[str, ...], list[_Change]]]
 
 _VECTORS_LEFT = "Rows with a vector that stays, though it may be made from a changed field"
 
@@ -40,7 +38,7 @@ def dependent_rows(
     brought: set[str] = set()
     for _, old, new in waiting:
         is_edit = bool(old and new)
-        for change in _referring_to(old or new, referrers):
+        for change in referrers.referring_to(old or new):
             key, row = change[0], change[1] or change[2]
             if key in brought or chosen.chooses(ENTITIES, key, *(it or None for it in change[1:])):
                 continue
@@ -55,8 +53,11 @@ def dependent_rows(
     return brought
 
 
-def _referrers(collection: str, steps: Sequence[tuple[StateReader, StateReader]]) -> _Referrers:
-    found: _Referrers = defaultdict(lambda: defaultdict(list))
+def _referrers(
+    collection: str, steps: Sequence[tuple[StateReader, StateReader]]
+) -> ForeignKeyIndex[_Change]:
+    """Return the rows that the steps change, by the rows that they refer to."""
+    found: ForeignKeyIndex[_Change] = ForeignKeyIndex()
     for step in steps:
         tables = {it.get("type"): it for state in step for _, it in state.items(collection)}
         # Rows without a key are numbered anew by each change, so no key would choose them.
@@ -65,20 +66,5 @@ def _referrers(collection: str, steps: Sequence[tuple[StateReader, StateReader]]
         }
         for change in changed_values(*step, ENTITIES) if children else ():
             for row in (it for it in change[1:] if it.get("type") in children):
-                for key in tables[row["type"]]["foreign_keys"]:
-                    parent = key["parent"], tuple(key["parent_columns"])
-                    if values := key_cells(row, key["columns"]):
-                        found[parent][values].append(change)
+                found.add(row, tables[row["type"]]["foreign_keys"], change)
     return found
-
-
-def _referring_to(row: Fields, referrers: _Referrers) -> Iterator[_Change]:
-    for (table, columns), by_values in referrers.items():
-        if table == row.get("type"):
-            yield from by_values.get(key_cells(row, columns), ())
-
-
-def key_cells(row: Fields, columns: Sequence[str]) -> tuple[str, ...]:
-    """Return some cells as text, since SQLite lets '1' refer to 1. NULL refers to nothing."""
-    cells = [row["properties"].get(name) for name in columns]
-    return () if None in cells else tuple(map(str, cells))
