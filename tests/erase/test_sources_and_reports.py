@@ -10,6 +10,7 @@ from rdflib.compare import isomorphic
 
 import stillframe
 from tests.erase.traces import everything_stored
+from tests.support.inside import run_sql
 
 USERS = """
     CREATE TABLE users(id INTEGER PRIMARY KEY, email TEXT NOT NULL, ssn TEXT);
@@ -146,3 +147,16 @@ def test_a_selection_that_fits_no_record_lists_where_its_value_is(repo, tmp_path
     receipt = repo.forget(where={"user": "Ann Lee"})
     assert not receipt.found and receipt.mentions == ("files:log.jsonl",)
     assert "No record fits" in receipt.warnings[0]
+
+
+def test_an_error_after_the_source_was_written_says_so(repo, tmp_path):
+    path = captured(repo, tmp_path / "p.csv", "id,name\nann,Ann\nbob,Bob\n")
+
+    def damage_and_agree(plan):
+        run_sql(repo, "UPDATE audit SET body = 'x' WHERE seq = 1")
+        return True
+
+    with pytest.raises(stillframe.SnapshotCorrupted) as failure:
+        repo.forget("ann", with_source=True, confirm=damage_and_agree)
+    assert "Ann" not in path.read_text()
+    assert f"No history was erased. It was erased from {path}." in str(failure.value)

@@ -17,6 +17,6 @@ def ask(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def exit_declined() -> NoReturn:
-    tell("Nothing was changed.")
+def exit_declined(message: str = "Nothing was changed.") -> NoReturn:
+    tell(message)
     exit_with(ExitStatus.DECLINED)

@@ -78,7 +78,8 @@ def forget(
         )
 
     if not result.applied and not dry_run:
-        exit_declined()
+        # --with-source may have taken a snapshot of a changed source, as the plan has said.
+        exit_declined("Nothing was erased.")
     if call.as_json:
         print_json(result)
     else:

@@ -1,6 +1,7 @@
 """`forget`: plan, ask, rewrite history in one transaction, clean the files, and search again."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from stillframe._core import recorded_locations
@@ -68,10 +69,9 @@ def forget(
     proposal = replace(summary, warnings=(*summary.warnings, *notices))
     if dry_run or (confirm and summary.found and not confirm(proposal)):
         return proposal
-    if with_source:
-        live_sources.write_sources(plan)
 
-    with transaction(context) as work:
+    writing = live_sources.sources_written(plan) if with_source else nullcontext()
+    with writing, transaction(context) as work:
         require_sound_catalog(context.store)
         if not plan.is_current():
             shown, plan = summary, Plan(context, selection, texts)

@@ -1,13 +1,14 @@
 """The sources that timelines follow: erasing from them, or saying that they are out of reach."""
 
+import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from stillframe._core import recorded_locations, refs
 from stillframe._core.context import Context, own_source
 from stillframe._core.snapshot_writes import Labels
-from stillframe._errors import Conflict, DataLoss, InvalidInput
+from stillframe._errors import Conflict, DataLoss, InvalidInput, StillframeError
 from stillframe._merge.rewriting import rewrite
 from stillframe._merge.three_way import Merged
 from stillframe._operations.capture.capture import Unchanged, capture_source
@@ -23,6 +24,7 @@ from stillframe._records.selection import EVERYTHING
 from stillframe._sources.merge_rules import merge_rules_of
 from stillframe._storage.rows import Holding, SourceRow
 
+_NOTHING_DONE = re.compile(r"Nothing was (?:changed|erased|stored)\.")
 _MESSAGE = "Erased from the source"
 _WAY_FORWARD = (
     "No history was erased. Erase it from the source yourself, and run this again. If other rows"
@@ -101,8 +103,25 @@ def is_written_whole(erased: Erased) -> bool:
     return erased.holding.originals is not None and not erased.dropped
 
 
-def write_sources(plan: Plan) -> None:
-    """Write each source as a restore would. The plan must then be made again."""
+@contextmanager
+def sources_written(plan: Plan) -> Iterator[None]:
+    """Write each source as a restore would. The plan must then be made again.
+
+    Once one is written, any error says so, whether it comes from here or from the `with` block.
+    """
+    written: list[str] = []
+    try:
+        _write_sources(plan, written)
+        yield
+    except StillframeError as error:
+        if written:
+            rest = _NOTHING_DONE.sub("No history was erased.", str(error))
+            done = f"It was erased from {plan.cleaned(', '.join(written))}."
+            error.args = (f"{rest} {done}", *error.args[1:])
+        raise
+
+
+def _write_sources(plan: Plan, written: list[str]) -> None:
     for timeline, source, holding in sources_to_write(plan):
         try:
             _write_source(plan, replace(plan.context, chosen_timeline=timeline), source, holding)
@@ -110,6 +129,7 @@ def write_sources(plan: Plan) -> None:
             # A restore's own hints name arguments that `forget` does not have.
             error.hint = _WAY_FORWARD
             raise
+        written += recorded_locations.shown(plan.context, source)
     # A trigger or another program may have copied a value, and the next plan must see that.
     capture_sources(plan.context)
 
