@@ -10,7 +10,7 @@ import pytest
 
 import stillframe
 from stillframe._operations.transfer import attempts, push_and_pull
-from stillframe._operations.transfer.sides import PackSide
+from stillframe._operations.transfer.pack_side import PackSide
 from stillframe._storage.catalog import read_catalog
 from stillframe._storage.remote import objects
 from tests.support.graphs import put

@@ -43,8 +43,8 @@ class TransferMethods:
         `replace` makes the remote follow this history's erasures, which cannot be undone. A folder
         or bucket that has work which this repository has not seen needs `discard` too.
         """
-        from stillframe._operations.transfer.locking import Encryption
         from stillframe._operations.transfer.push_and_pull import transfer
+        from stillframe._operations.transfer.remote_encryption import Encryption
 
         return transfer(
             self._context,
@@ -82,8 +82,8 @@ class TransferMethods:
         `replace` makes this repository follow the remote's erasures, and keeps its own later work.
         The other options are those of `push`.
         """
-        from stillframe._operations.transfer.locking import Encryption
         from stillframe._operations.transfer.push_and_pull import transfer
+        from stillframe._operations.transfer.remote_encryption import Encryption
         from stillframe._operations.write_back.job import Request
 
         request = Request(

@@ -67,7 +67,10 @@ class CatalogRewrite:
         self._add_heads()
 
     def prose(self, text: str, version: bytes | None = None) -> str:
-        """Return a message or a label as it is to be. What it quotes is worded as that now is."""
+        """Return a message or a label after the erasure.
+
+        If it quotes an earlier message, the quote gets the new form of that message.
+        """
         if version is None and text in self.reworded:
             return self.reworded[text]
 
@@ -107,7 +110,10 @@ class CatalogRewrite:
         return {row.hash: names[row.name] for row in rows}
 
     def _number_purged_snapshots(self) -> None:
-        """Nothing is known of a purged snapshot but its hash, which may be of what is erased."""
+        """Give each purged snapshot a new hash that stands for no content.
+
+        Nothing is known of it but its old hash, which may cover what is erased.
+        """
         for number, taking in enumerate(self.old.takings.values()):
             if taking.snapshot not in self.old.snapshots:
                 self.ids.add(

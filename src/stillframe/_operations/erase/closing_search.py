@@ -17,7 +17,7 @@ from stillframe._core.context import Context
 from stillframe._core.results import short_version_id, snapshot_id
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture.capture import file_name
-from stillframe._operations.erase.choosing import Chosen
+from stillframe._operations.erase.chosen_records import Chosen
 from stillframe._operations.erase.file_texts import texts_of_file
 from stillframe._operations.erase.graph_originals import copied_out
 from stillframe._operations.erase.note_rewrite import OWN_TOPICS
@@ -125,9 +125,12 @@ class ClosingSearch:
     def _look(
         self, kind: str | None, place: str, prose: Sequence[str | None], others: Sequence[Any]
     ) -> None:
-        """An erased record's name counts only in prose, and not as a part of another key."""
+        """Search some content for the subject.
+
+        An erased record's name counts only in prose, and not where it is a part of another key.
+        """
         self.checked.update(filter(None, [kind]))
-        names, spared = self._plan.subject.names, self._plan.wording.spared
+        names, spared = self._plan.subject.names, self._plan.prose_editor.spared
         is_named = names and any(it and it not in spared and names.is_in(it) for it in prose)
         if is_named or self._has_text([*prose, *others]):
             self._found[place] = None

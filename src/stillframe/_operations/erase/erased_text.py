@@ -20,7 +20,7 @@ _BACKSLASHES = r"\\{1,4}"
 
 
 def marker_for(number: int, texts: Sequence[str]) -> str:
-    """Return what stands for the texts of the n-th erasure. It needs no quotes in any syntax."""
+    """Return the marker that replaces the texts of the n-th erasure. No syntax must quote it."""
     markers = (f"{word}_{number}" for word in ("ERASED", "GONE", "XXXX"))
     return next(it for it in markers if not any(folded(text) in folded(it) for text in texts))
 
@@ -82,7 +82,7 @@ class ErasedText:
         return text
 
     def in_value(self, value: Any) -> Any:
-        """Return a value without the texts at any depth: the very same one, if it has none."""
+        """Replace the texts in a value, at any depth. If it has none, return the same object."""
         kind = type(value)
         if kind is str:
             new = self.in_text(value)

@@ -8,7 +8,7 @@ from stillframe._core import recorded_locations
 from stillframe._core.context import Context
 from stillframe._core.transaction import audit_line, transaction
 from stillframe._errors import Conflict, InvalidInput, NotFound
-from stillframe._operations.erase import live_sources
+from stillframe._operations.erase import followed_sources
 from stillframe._operations.erase.closing_search import ClosingSearch
 from stillframe._operations.erase.history_rewrite import (
     finish,
@@ -50,9 +50,9 @@ def forget(
             hint="Give a record's key, a selection such as `where=...`, or `text=...`.",
         )
     notices = []
-    if with_source and dry_run and live_sources.has_unseen_changes(context):
+    if with_source and dry_run and followed_sources.has_unseen_changes(context):
         notices.append(_SOURCE_IS_AHEAD)
-    if with_source and not dry_run and live_sources.capture_sources(context):
+    if with_source and not dry_run and followed_sources.capture_sources(context):
         notices.append(_SOURCE_WAS_CAPTURED)
 
     try:
@@ -70,7 +70,7 @@ def forget(
     if dry_run or (confirm and summary.found and not confirm(proposal)):
         return proposal
 
-    writing = live_sources.sources_written(plan) if with_source else nullcontext()
+    writing = followed_sources.sources_written(plan) if with_source else nullcontext()
     with writing, transaction(context) as work:
         require_sound_catalog(context.store)
         if not plan.is_current():
@@ -79,7 +79,7 @@ def forget(
             if confirm:
                 _require_no_more(summary, shown)
 
-        kept_it = list(live_sources.sources_that_kept_it(plan)) if with_source else []
+        kept_it = list(followed_sources.sources_that_kept_it(plan)) if with_source else []
         if summary.found:
             context.store.features.add(plan.staged.features)
             plan.staged.blocks.store(context.store.database)
@@ -111,13 +111,13 @@ def forget(
 
 def _summary(plan: Plan, *, with_source: bool) -> Erasure:
     context, in_text = plan.context, plan.subject.text.in_text
-    written = live_sources.sources_to_write(plan) if with_source else []
+    written = followed_sources.sources_to_write(plan) if with_source else []
     places = (it for _, source, _ in written for it in recorded_locations.shown(context, source))
     out_of_reach = [
         f"Whatever {', '.join(source.locations)} holds outside its records."
         for _, source, holding in written
         if source.kind != "database"
-        and not live_sources.is_written_whole(plan.erased_heads[holding])
+        and not followed_sources.is_written_whole(plan.erased_heads[holding])
     ]
     out_of_reach += _out_of_reach(context, with_source=with_source)
     return replace(
@@ -128,7 +128,10 @@ def _summary(plan: Plan, *, with_source: bool) -> Erasure:
 
 
 def _require_no_more(summary: Erasure, shown: Erasure) -> None:
-    """Others wrote while the plan was shown. That may add versions to it, but no records."""
+    """Raise if the new plan erases a record that the confirmed one did not show.
+
+    Others may have written while the plan was shown. More versions are fine.
+    """
     is_within = (
         set(summary.erased_records) <= set(shown.erased_records)
         and set(summary.edited_records) <= {*shown.edited_records, *shown.erased_records}
@@ -142,7 +145,7 @@ def _require_no_more(summary: Erasure, shown: Erasure) -> None:
 
 
 def _finish_interrupted(context: Context) -> Erasure:
-    """The records are gone from history, so they are not found, but the files are not yet clean."""
+    """Clean the database's files after an erasure that had rewritten history and was stopped."""
     remove_abandoned_folders()
     finish(context)
     return Erasure(
@@ -154,9 +157,9 @@ def _finish_interrupted(context: Context) -> Erasure:
 
 
 def _out_of_reach(context: Context, *, with_source: bool) -> Iterator[str]:
-    for _, source, _ in live_sources.followed_sources(context):
+    for _, source, _ in followed_sources.each_source(context):
         place = ", ".join(recorded_locations.shown(context, source))
-        if not (with_source and live_sources.is_writable(context, source)):
+        if not (with_source and followed_sources.is_writable(context, source)):
             yield f"The source {place}: what it still holds returns with the next snapshot."
         elif source.kind == "database":
             yield f"The free pages, logs and backups of {place}."

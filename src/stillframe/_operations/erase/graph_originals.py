@@ -14,7 +14,7 @@ from stillframe._errors import InvalidInput
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.capture.members import Members, digests_of
 from stillframe._operations.capture.source_reader import SourceReader
-from stillframe._operations.erase.derived_keys import says_the_same
+from stillframe._operations.erase.edit_check import says_the_same
 from stillframe._operations.erase.file_texts import is_text, texts_of_file, with_text_replaced
 from stillframe._operations.erase.subject import Subject
 from stillframe._operations.erase.working_copies import working_folder
@@ -91,7 +91,10 @@ class GraphOriginals:
         return subfolder if name.startswith(subfolder) else name
 
     def _unread_files_that_go(self, holders: set[str], *, has_changes: bool) -> list[str]:
-        """A file that is not read as records may hold vectors that were made from those that go."""
+        """Return the files that are dropped although they are not read as records.
+
+        Such a file may hold vectors that were made from the erased records.
+        """
         subfolder, blocks = self._format.subfolder, self._present.blocks
         below = [it for it in self._files if subfolder and it.name.startswith(f"{subfolder}/")]
         # A store there may keep its deleted rows, and makes sense only whole.

@@ -36,7 +36,7 @@ def kept_holdings(catalog: Catalog) -> Iterator[Holding]:
 
 
 def require_sound_catalog(store: Store) -> None:
-    """A rewrite seals every row anew, so it would make damage pass for the truth."""
+    """Raise if the catalog is damaged. A rewrite seals every row anew, which would hide that."""
     for problem in (*catalog_damage(store), *store.audit.damage(), *store.notes.damage()):
         raise SnapshotCorrupted(f"{problem} Nothing was erased.", hint=REPAIR_HINT)
 
@@ -99,7 +99,10 @@ def finish(context: Context) -> None:
 
 
 def _unfold_patches(store: Store) -> None:
-    """A folded patch still has the bytes that its first part wrote and its second wrote over."""
+    """Store again each folded patch that holds bytes which its block does not have.
+
+    Those are bytes that the patch's first part wrote and its second part overwrote.
+    """
     blocks, patches = store.blocks.fresh(), store.patches()
     for first in range(0, len(patches), BATCH_BLOCKS):
         bases = dict(patches[first : first + BATCH_BLOCKS])

@@ -1,4 +1,4 @@
-"""Making, for what a version or a snapshot holds, the same without what is erased."""
+"""Building a copy of a version's or a snapshot's holding that lacks what is erased."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -50,11 +50,11 @@ class Erased(NamedTuple):
 
 @dataclass
 class HoldingEditor:
-    """Edits the holdings of one history, and keeps account.
+    """Edits the holdings of one history, and notes what it has changed.
 
-    `goes` says of each record that changes whether it goes whole in some version, and `repeats`
-    how many records with its key change in one version. `reads` has the new fingerprint of each
-    atom that changes.
+    For each record that changes, `goes` says whether some version loses it whole, and `repeats` how
+    many records with its key change in one version. `reads` has the new fingerprint of each atom
+    that changes.
     """
 
     context: Context
@@ -158,7 +158,7 @@ class HoldingEditor:
         return StateReader(blocks, state.holding._replace(extras=new))
 
     def _with_clean_extras(self, holding: Holding, *, has_changed: bool) -> Holding:
-        """A warning may give any record as its example, and a layout may quote the file."""
+        """Clean the extras too, since a warning may quote a record, and a layout the file."""
         subject, text = self.subject, self.subject.text
         extras = self.staged.reader(holding).extras
         short_keys = Words(self.survey.short_keys if has_changed and extras.warnings else ())

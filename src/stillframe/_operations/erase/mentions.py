@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from stillframe._core.results import short_version_id
 from stillframe._merge.groups import place_of
 from stillframe._operations.capture.capture import file_name
-from stillframe._operations.erase.choosing import Chosen
+from stillframe._operations.erase.chosen_records import Chosen
 from stillframe._operations.erase.histories import History, Step
 from stillframe._operations.erase.record_edits import users_part
 from stillframe._operations.erase.subject import Subject

@@ -76,7 +76,10 @@ def _new_name(topic: str, name: str, rewrite: CatalogRewrite) -> str:
 
 
 def _new_note(topic: str, value: Any, rewrite: CatalogRewrite) -> Any:
-    """A program's own note is prose. The other notes name places, timelines and hashes."""
+    """Return a note's new value.
+
+    A program's own note is prose. The other notes name places, timelines and hashes.
+    """
     rename = rewrite.replacements.name
     if topic.startswith(PROGRAM_PREFIX):
         return rewrite.ids.in_value(value, rewrite.prose)

@@ -29,7 +29,10 @@ class PlainOriginals:
         self.dropped: list[str] = []
 
     def bytes_alone(self) -> Originals:
-        """No record can be found in such files, so one that names the subject goes whole."""
+        """Erase from files that were stored as bytes alone.
+
+        No record can be found in them, so a file that names the subject is dropped whole.
+        """
         subject, kept = self._subject, []
         for file in self._files.values():
             is_mentioned = subject.is_mentioned_in_file(self._blocks, file)

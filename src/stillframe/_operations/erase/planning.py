@@ -9,7 +9,7 @@ from stillframe._core.staged_work import Staged
 from stillframe._errors import InvalidInput
 from stillframe._masking import incoming
 from stillframe._operations.erase.catalog_rewrite import CatalogRewrite
-from stillframe._operations.erase.choosing import choose
+from stillframe._operations.erase.chosen_records import choose
 from stillframe._operations.erase.erased_text import ErasedText, marker_for
 from stillframe._operations.erase.histories import histories_of
 from stillframe._operations.erase.history_rewrite import new_audit_lines
@@ -20,12 +20,12 @@ from stillframe._operations.erase.mentions import (
     with_aliases,
 )
 from stillframe._operations.erase.note_rewrite import changed_notes
-from stillframe._operations.erase.other_keys import other_keys
+from stillframe._operations.erase.prose_edits import ProseEditor
+from stillframe._operations.erase.renamed_keys import other_keys
 from stillframe._operations.erase.replacements import Replacements
 from stillframe._operations.erase.results import Erasure
 from stillframe._operations.erase.subject import Subject
 from stillframe._operations.erase.survey import Survey
-from stillframe._operations.erase.wording import Wording
 from stillframe._records.selection import NAMESPACE, Selection, namespace_of
 from stillframe._storage.catalog import read_catalog
 from stillframe._storage.erasures import read_erasures
@@ -33,7 +33,10 @@ from stillframe._storage.rows import Holding
 
 
 class Plan:
-    """`staged` has the new blocks, and `rewrite` the new catalog. Nothing is stored."""
+    """A whole erasure that is not stored yet.
+
+    `staged` has the new blocks, and `rewrite` has the new catalog.
+    """
 
     def __init__(self, context: Context, selection: Selection, texts: Sequence[str]) -> None:
         store = context.store
@@ -66,11 +69,13 @@ class Plan:
         for editor in self.editors:
             self._edit(editor)
 
-        self.wording = Wording(self.subject, surveys, self.catalog.versions, self.holdings, blocks)
+        self.prose_editor = ProseEditor(
+            self.subject, surveys, self.catalog.versions, self.holdings, blocks
+        )
         replacements = Replacements(
             holdings=self.holdings,
-            prose=self.wording.prose,
-            name=self.wording.name,
+            prose=self.prose_editor.prose,
+            name=self.prose_editor.name,
             reads={old: new for it in self.editors for old, new in it.reads.items()},
         )
         self.rewrite = CatalogRewrite(self.catalog, replacements, blocks)
@@ -80,7 +85,7 @@ class Plan:
 
     @property
     def has_found(self) -> bool:
-        return bool(self.holdings) or self.wording.has_changed
+        return bool(self.holdings) or self.prose_editor.has_changed
 
     def is_current(self) -> bool:
         store = self.context.store
@@ -115,7 +120,7 @@ class Plan:
         )
 
     def cleaned(self, text: str) -> str:
-        """Return a text that is fit for a receipt."""
+        """Return a text with the subject taken out, so that a receipt may show it."""
         return self.subject.without_words(self.subject.text.in_text(text))
 
     def cleaned_mention(self, text: str) -> str:
@@ -143,7 +148,7 @@ class Plan:
                 self.holdings[holding] = erased.holding
 
     def _placeholders(self, texts: Sequence[str]) -> Iterator[str]:
-        """A masked timeline has a keyed hash of the text in its place."""
+        """Yield the keyed hashes that stand for the texts on masked timelines."""
         records = {it.source.masking for it in self.catalog.versions.values() if it.source}
         for record in filter(None, records if texts else ()):
             self.warnings.append(_MASKED_FIELDS)

@@ -8,7 +8,7 @@ from stillframe._errors import InvalidInput, StillframeError
 from stillframe._merge.embeddings import without_outdated_vectors
 from stillframe._merge.groups import RELATIONSHIP_KEY_FIELDS, group_of
 from stillframe._merge.rules import MergeRules
-from stillframe._operations.erase.choosing import Chosen
+from stillframe._operations.erase.chosen_records import Chosen
 from stillframe._operations.erase.erased_text import ErasedText
 from stillframe._records.field_lookup import FieldPath, value_at
 from stillframe._records.file_records import FILES, RECORDS
@@ -61,7 +61,10 @@ def users_part(record: Record) -> list[Any]:
 
 
 def edited(record: Record, chosen: Chosen, text: ErasedText, rules: MergeRules) -> Record | None:
-    """Return the very same record if it stays. An edited one has the key of its group."""
+    """Return a record as it is after the erasure, or the same object if it does not change.
+
+    An edited record gets the key of its group.
+    """
     if chosen.goes(record, rules):
         return None
 
@@ -138,7 +141,10 @@ def _key_without_text(collection: str, key: str, text: ErasedText) -> str:
 
 
 def _without_old_digests(old: Record, value: Fields) -> Fields:
-    """A hash of a text as it was would confirm a guess. mem0 keeps one beside each memory."""
+    """Replace the hashes of a record's old texts, since they would confirm a guess.
+
+    mem0 keeps such a hash beside each memory.
+    """
     if old.collection == _VARIABLES:
         return dict(_without_named_digests(value))
 

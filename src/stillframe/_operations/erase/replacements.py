@@ -1,4 +1,4 @@
-"""What a rewrite of history is told to replace, and the old ids that it replaces of itself."""
+"""What a rewrite of history replaces: the content that it is given, and the ids that follow."""
 
 import re
 from collections.abc import Callable, Mapping

@@ -17,7 +17,7 @@ from stillframe._merge.statement_sets import (
     structures,
 )
 from stillframe._merge.statements.labelling import Labeller
-from stillframe._operations.erase.choosing import Chosen
+from stillframe._operations.erase.chosen_records import Chosen
 from stillframe._operations.erase.erased_text import ErasedText
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
@@ -63,7 +63,10 @@ def _statements(record: Record, rules: StatementRules) -> Statements:
 
 
 def _redacted(statement: Statement, text: ErasedText, rules: StatementRules) -> Statement | None:
-    """A statement goes whole if the text was in a part that cannot hold a marker."""
+    """Replace the texts in a statement.
+
+    The statement goes whole if a text is in a part of it that cannot hold a marker.
+    """
     subject, predicate, object = (
         term if term.startswith("_:") else text.in_text(term, has_escapes=True)
         for term in statement

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from stillframe._merge.groups import Place, place_of
-from stillframe._operations.erase.choosing import Chosen
+from stillframe._operations.erase.chosen_records import Chosen
 from stillframe._operations.erase.histories import History, Step
 from stillframe._operations.erase.record_edits import edited
 from stillframe._operations.erase.subject import Subject

@@ -10,13 +10,15 @@ from stillframe._errors import SnapshotCorrupted, with_hint
 from stillframe._operations.transfer import block_copying, catalog_checks
 from stillframe._operations.transfer.block_feed import BlockFeed
 from stillframe._operations.transfer.comparison import Comparison
+from stillframe._operations.transfer.diverged_timelines import join_diverged
 from stillframe._operations.transfer.erasure_guard import ErasureGuard
-from stillframe._operations.transfer.joining import join_diverged
+from stillframe._operations.transfer.pack_side import PackSide
 from stillframe._operations.transfer.plan import TransferPlan, make_plan
 from stillframe._operations.transfer.plan_warnings import plan_warnings
+from stillframe._operations.transfer.repository_side import RepositorySide
 from stillframe._operations.transfer.results import Transfer
-from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
-from stillframe._operations.transfer.snapshot_marks import TransferRules
+from stillframe._operations.transfer.rules import TransferRules
+from stillframe._operations.transfer.sides import Side
 from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
 from stillframe._operations.write_back.job import Request, Restore
 from stillframe._storage.catalog import Catalog

@@ -33,9 +33,10 @@ def copy_content(
     held: set[Holding],
     allowance: Allowance | None,
 ) -> None:
-    """`held` is what the destination can be counted on to have.
+    """Copy the blocks of every holding in `changes`, except those in `held`.
 
-    With an allowance, each holding is checked, and its records and files must fit in that.
+    The destination is known to have `held`. With an allowance, each holding is checked, and its
+    records and files must fit in that allowance.
     """
     descent = Descent(feed, held)
     pairs = _with_predecessors(before, changes, held)

@@ -3,14 +3,16 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from stillframe._core.context import Progress
+from stillframe._operations.transfer.arrivals import Arrival
 from stillframe._operations.transfer.catalog_checks import Unsound
-from stillframe._operations.transfer.sides import Arrival, PackSide, Side
+from stillframe._operations.transfer.pack_side import PackSide
+from stillframe._operations.transfer.sides import Side
 from stillframe._storage.blocks import BATCH_BLOCKS, Block, BlockCache
 from stillframe._storage.remote import packs
 
 
 class BlockFeed:
-    """A `BlockSource`. What the destination lacks comes from the origin, and goes on in packs."""
+    """A `BlockSource` that sends the destination each block that is read and that it lacks."""
 
     def __init__(self, origin: Side, destination: Side, progress: Progress) -> None:
         self.blocks_sent = 0

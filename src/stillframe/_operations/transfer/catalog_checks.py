@@ -20,6 +20,7 @@ from stillframe._storage.version_graph import branched_timelines, stray_tips
 from stillframe._storage.versions import version_body
 from stillframe._values.times import from_micros
 
+PAST_THE_LIMIT_HINT = "No history was copied. If you trust it, pull with `unlimited=True`."
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 

@@ -5,11 +5,14 @@ from contextlib import suppress
 from stillframe._core.context import Context
 from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, SnapshotCorrupted, StillframeError, StorageError
+from stillframe._operations.transfer.agreed_marks import MarksNote, is_live
 from stillframe._operations.transfer.catalog_checks import distrusting
 from stillframe._operations.transfer.excerpts import Excerpts, read_excerpts
+from stillframe._operations.transfer.pack_side import PackSide
 from stillframe._operations.transfer.plan import TransferPlan
-from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
-from stillframe._operations.transfer.snapshot_marks import MarksNote, TransferRules, is_live
+from stillframe._operations.transfer.repository_side import RepositorySide
+from stillframe._operations.transfer.rules import TransferRules
+from stillframe._operations.transfer.sides import Side
 from stillframe._storage import sync_points
 from stillframe._storage.catalog import Catalog, NeedsWholeCatalog
 from stillframe._storage.erasures import read_erasures

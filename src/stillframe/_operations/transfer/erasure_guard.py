@@ -12,24 +12,32 @@ from stillframe._core.context import Context
 from stillframe._errors import Conflict, StillframeError, StorageError, with_hint
 from stillframe._operations.transfer.block_feed import BlockFeed
 from stillframe._operations.transfer.following.counterparts import Counterparts
+from stillframe._operations.transfer.pack_side import PackSide
 from stillframe._operations.transfer.plan import make_plan
 from stillframe._operations.transfer.remote_addresses import ReadSide
-from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
-from stillframe._operations.transfer.snapshot_marks import TransferRules
+from stillframe._operations.transfer.repository_side import RepositorySide
+from stillframe._operations.transfer.rules import TransferRules
+from stillframe._operations.transfer.sides import Side
 from stillframe._storage import erasures
 from stillframe._storage.catalog import Catalog
 from stillframe._values.times import from_micros
 
 
 class UnseenWork(Conflict):
-    """Its message quotes ids and names from before an erasure, which must not be stored."""
+    """A refusal to replace a remote that has work which this repository lacks.
+
+    Its message quotes ids and names from before an erasure, so the audit log gets `audited`.
+    """
 
     audited = "The remote has work that this repository has not seen."
 
 
 @dataclass
 class ErasureGuard:
-    """One transfer's dealings with erasures. `has_replaced` says that the receiver has followed."""
+    """Checks one transfer for missed erasures, and makes the receiver follow them if asked to.
+
+    `has_replaced` says that the receiver has followed.
+    """
 
     context: Context
     pushing: bool

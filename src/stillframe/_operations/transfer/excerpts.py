@@ -10,8 +10,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
+from stillframe._operations.transfer.agreed_marks import MarksNote
 from stillframe._operations.transfer.recent_activity import Activity, activity_after
-from stillframe._operations.transfer.snapshot_marks import MarksNote
 from stillframe._storage import ledger
 from stillframe._storage.catalog import Catalog, NeedsWholeCatalog, read_catalog_from
 from stillframe._storage.recent_rows import RecentRows

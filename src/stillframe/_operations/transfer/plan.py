@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 from stillframe._core.results import short_version_id, snapshot_id
 from stillframe._errors import Conflict, NotFound
-from stillframe._operations.transfer.snapshot_marks import TransferRules, is_live, merged
+from stillframe._operations.transfer.agreed_marks import is_live
+from stillframe._operations.transfer.rules import TransferRules
+from stillframe._operations.transfer.snapshot_marks import merged_row
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.features import BRANCHED_TIMELINES
 from stillframe._storage.rows import SnapshotRow, TakingRow
@@ -13,12 +15,15 @@ from stillframe._storage.version_graph import ancestors, fork_points
 
 @dataclass(frozen=True)
 class TransferPlan:
-    """`arrived` became live at the destination, and `deleted` stopped being so.
+    """The `changes` to the destination's catalog, and where the sides will still differ.
 
-    The rest is where the sides will still differ. `behind` names timelines on which the destination
-    is further. It keeps `spared`, which the origin deleted, and does without `declined` and
-    `expired`, which it dropped itself. The two lists of timelines say the same of those.
-    `diverged` has the destination's head and the origin's, for each timeline that is to be merged.
+    `arrived` snapshots become live at the destination, and `deleted` ones stop being so.
+
+    `behind` names the timelines on which the destination has newer versions. `spared` snapshots
+    were deleted at the origin, but the destination keeps them. `declined` snapshots and `expired`
+    versions are not copied, because the destination dropped them itself. The two lists of timelines
+    mean the same. `diverged` has the destination's head and the origin's, for each timeline that is
+    to be merged.
     """
 
     changes: Catalog = field(default_factory=Catalog)
@@ -37,7 +42,7 @@ class TransferPlan:
 
 
 def make_plan(origin: Catalog, destination: Catalog, rules: TransferRules) -> TransferPlan:
-    """Raise `Conflict` for history that has diverged, or a name that means two things."""
+    """Plan a transfer. Raise `Conflict` if history has diverged, or a name means two things."""
     plan = TransferPlan()
     erasures = origin.erasures.items()
     plan.changes.erasures.update(it for it in erasures if it[0] not in destination.erasures)
@@ -163,7 +168,7 @@ def _plan_snapshots(
         offered, held = origin.snapshots.get(hash), destination.snapshots.get(hash)
         row = offered
         if hash in known:
-            row = merged(
+            row = merged_row(
                 offered,
                 held,
                 rules,

@@ -12,15 +12,15 @@ from stillframe._merge.decisions import Decisions
 from stillframe._operations.transfer.attempts import TransferRun
 from stillframe._operations.transfer.comparison import Comparison, load_sync_point
 from stillframe._operations.transfer.erasure_guard import ErasureGuard, UnseenWork
-from stillframe._operations.transfer.locking import Encryption, Lock
 from stillframe._operations.transfer.remote_addresses import (
     ReadSide,
     Remote,
     open_remote,
     remote_name,
 )
+from stillframe._operations.transfer.remote_encryption import Encryption, RemoteEncryption
+from stillframe._operations.transfer.repository_side import RepositorySide
 from stillframe._operations.transfer.results import Transfer
-from stillframe._operations.transfer.sides import RepositorySide
 from stillframe._operations.write_back.job import Request
 from stillframe._storage.catalog import NeedsWholeCatalog
 from stillframe._storage.sync_points import SyncPoint
@@ -67,8 +67,10 @@ def transfer(
         )
 
     pushing = action == "push"
-    lock = Lock(context, name, encryption)
-    reaching = open_remote(context, remote, lock, pushing=pushing, unlimited=unlimited or pushing)
+    remote_encryption = RemoteEncryption(context, name, encryption)
+    reaching = open_remote(
+        context, remote, remote_encryption, pushing=pushing, unlimited=unlimited or pushing
+    )
     with performing(context, action, name), reaching as read_remote:
         guard = ErasureGuard(context, pushing=pushing, replace=replace, discard=discard)
         run = TransferRun(context, name, guard, deletions, revive, heal, merge)
@@ -85,12 +87,12 @@ def transfer(
 
         if pushing:
             guard.clear_away(read_remote)
-        lock.change_passphrase()
+        remote_encryption.change_passphrase()
         return dataclasses.replace(
             result,
-            encrypted=lock.is_encrypted,
+            encrypted=remote_encryption.is_encrypted,
             replaced=guard.has_replaced,
-            warnings=(*lock.warnings, *guard.warnings, *result.warnings),
+            warnings=(*remote_encryption.warnings, *guard.warnings, *result.warnings),
         )
 
 

@@ -10,8 +10,10 @@ from stillframe._core.context import Context
 from stillframe._core.events import Subscribers
 from stillframe._errors import InvalidInput, import_extra
 from stillframe._operations.capture.permissions import mode_for_remote
-from stillframe._operations.transfer.locking import Lock
-from stillframe._operations.transfer.sides import PackSide, RepositorySide, Side
+from stillframe._operations.transfer.pack_side import PackSide
+from stillframe._operations.transfer.remote_encryption import RemoteEncryption
+from stillframe._operations.transfer.repository_side import RepositorySide
+from stillframe._operations.transfer.sides import Side
 from stillframe._storage.addresses import is_postgres, without_secrets
 from stillframe._storage.opening import FOLDER_NAME, MEMORY, open_database
 from stillframe._storage.remote.objects import FolderObjects, Objects
@@ -36,12 +38,17 @@ def remote_name(remote: Remote) -> str:
 
 @contextmanager
 def open_remote(
-    context: Context, remote: Remote, lock: Lock, *, pushing: bool, unlimited: bool
+    context: Context,
+    remote: Remote,
+    encryption: RemoteEncryption,
+    *,
+    pushing: bool,
+    unlimited: bool,
 ) -> Iterator[ReadSide]:
     """Open a remote, and give a function that reads it afresh. Only a push creates a remote."""
     location, name = os.fspath(remote), remote_name(remote)
     repository = location if is_postgres(location) else _repository_folder(location)
-    lock.check_request(is_repository=bool(repository))
+    encryption.check_request(is_repository=bool(repository))
     if pushing and "://" not in location:
         # A folder that exists keeps its mode. Whatever else is wrong is reported when it is opened.
         with suppress(OSError):
@@ -56,7 +63,7 @@ def open_remote(
             )
         return
 
-    objects = lock.open(_objects(context, location), pushing=pushing)
+    objects = encryption.open(_objects(context, location), pushing=pushing)
     yield lambda since: PackSide(objects, name, unlimited=unlimited, since=since)
 
 

@@ -66,7 +66,7 @@ def _exceeds_plan(done: Pruning, plan: Pruning) -> bool:
 
 
 def _prune(context: Context, retention: Retention, work: Transaction | None) -> Pruning:
-    """Without a transaction, only plan."""
+    """Apply the rules in the transaction `work`. Without one, only return what they would do."""
     catalog = context.store.snapshots
     live = {row.hash: row for row in catalog.all() if row.deleted is None}
     takings = [taking for taking in catalog.all_takings() if taking.snapshot in live]
@@ -159,6 +159,7 @@ def _periodic_rules(
 
 
 def _expiring(context: Context, retention: Retention, kept: list[TakingRow]) -> list[VersionRow]:
+    """Return the versions that are old enough to expire, and that nothing kept needs."""
     versions = context.store.versions
     heads = (versions.head(name) for name in versions.timelines())
     ends = {head.hash for head in heads if head}

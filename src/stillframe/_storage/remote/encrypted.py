@@ -34,7 +34,10 @@ class EncryptedObjects(Objects):
     def unlock(
         cls, stored: Objects, place: str, passphrase: str, *, create: bool
     ) -> "EncryptedObjects":
-        """With `create`, a remote that has no keys and no content yet is given new keys."""
+        """Open a remote's keys with a passphrase.
+
+        With `create`, a remote that has no keys and no content yet is given new keys.
+        """
         file = stored.get(KEY_FILE)
         if file is None and create and not any(map(stored.sizes, _SECRET_FOLDERS)):
             keys = Keys.new()

@@ -29,7 +29,10 @@ def is_remote(objects: Objects, place: str) -> bool:
 
 
 def is_marked_encrypted(objects: Objects) -> bool:
-    """Either sign is enough, so that the loss of one file cannot lead to a push in clear text."""
+    """Return whether a remote has the feature or the key file of an encrypted one.
+
+    Either is enough, so that the loss of one file cannot lead to a push in clear text.
+    """
     return ENCRYPTED in objects.sizes(_FEATURES_FOLDER) or objects.get(KEY_FILE) is not None
 
 

@@ -53,7 +53,7 @@ class Objects(Protocol):
 
 
 class FolderObjects(Objects):
-    """Failures are `OSError`s. Unfinished files have hidden names."""
+    """Objects as files in a folder. A failure is an `OSError`. Unfinished files are hidden."""
 
     def __init__(self, root: Path) -> None:
         self._root = root

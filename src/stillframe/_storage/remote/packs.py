@@ -234,7 +234,7 @@ class Packs:
         return _unpack(downloads.read(size_bytes))
 
     def _download(self, name: str) -> IO[bytes]:
-        """A pack is downloaded once, however often it drops out of memory."""
+        """Return the temporary file that holds a pack. It is downloaded only the first time."""
         self._downloads = self._downloads or tempfile.TemporaryFile()  # noqa: SIM115
         if name not in self._downloaded:
             pack = self._get(name)

@@ -111,7 +111,9 @@ class BucketObjects(Objects):
 
 
 def _connect(bucket: str, prefix: str, credentials: Mapping[str, str]) -> S3Store:
-    """Keys and server are always given, so obstore asks neither the environment nor a metadata
+    """Return a client for the bucket.
+
+    The keys and the server are always given, so obstore asks neither the environment nor a metadata
     service for them.
     """
     login = log_in(credentials)

@@ -67,7 +67,10 @@ class Counterparts:
         return " and ".join(counted(number, noun) for noun, number in counts.items() if number)
 
     def _pair_takings(self) -> None:
-        """A taking keeps its time and its version, and its snapshot keeps its name if it can."""
+        """Find the new taking for each old one.
+
+        An erasure keeps a taking's time and version, and its snapshot's name where it can.
+        """
         waiting: defaultdict[tuple[int, bytes | None], list[TakingRow]] = defaultdict(list)
         for taking in self.new.takings.values():
             waiting[taking.time, taking.version].append(taking)

@@ -15,8 +15,9 @@ from stillframe._operations.transfer.following.counterparts import Counterparts,
 from stillframe._operations.transfer.following.own_work import OwnWork
 from stillframe._operations.transfer.following.translation import Translation
 from stillframe._operations.transfer.plan import make_plan
-from stillframe._operations.transfer.sides import RepositorySide, Side
-from stillframe._operations.transfer.snapshot_marks import TransferRules
+from stillframe._operations.transfer.repository_side import RepositorySide
+from stillframe._operations.transfer.rules import TransferRules
+from stillframe._operations.transfer.sides import Side
 from stillframe._storage import ledger
 from stillframe._storage.catalog import Catalog
 from stillframe._storage.erasures import ErasureRow

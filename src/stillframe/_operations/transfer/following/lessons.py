@@ -194,9 +194,10 @@ class Learner:
                 self.words.update(telling_values([before]))
 
     def _drop_false_lessons(self, lesson: Lesson, history: History) -> None:
-        """What was erased is in no version. So what some version still has went for another cause.
+        """Forget whatever seemed erased, but is still in some version.
 
-        A vector, for one, goes wherever the text that it was made from has changed.
+        What was erased is in no version, so that went for another reason. A vector, for example,
+        goes wherever the text that it was made from has changed.
         """
         for collection, key, value in self._surviving(history, {*lesson.records, *lesson.fields}):
             place = collection, group_of(collection, key)

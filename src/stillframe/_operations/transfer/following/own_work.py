@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from stillframe._core.context import Context
 from stillframe._core.staged_work import Staged
 from stillframe._merge.groups import Place, group_of, place_of
-from stillframe._operations.erase.choosing import Chosen
+from stillframe._operations.erase.chosen_records import Chosen
 from stillframe._operations.erase.erased_text import ErasedText, marker_for
 from stillframe._operations.erase.histories import History, histories_of
 from stillframe._operations.erase.holding_edits import HoldingEditor
+from stillframe._operations.erase.prose_edits import ProseEditor
 from stillframe._operations.erase.record_edits import users_part
 from stillframe._operations.erase.replacements import Replacements
 from stillframe._operations.erase.subject import Subject
 from stillframe._operations.erase.survey import Survey
-from stillframe._operations.erase.wording import Wording
 from stillframe._operations.erase.words import Words, texts_in
 from stillframe._operations.transfer.following import translation
 from stillframe._operations.transfer.following.counterparts import Counterparts
@@ -57,7 +57,7 @@ class _Learned(Chosen):
 
 
 class _LearnedSurvey(Survey):
-    """A record that may have gone only as a side effect is no secret, and nor is its name."""
+    """A survey that notes no name or value of a record that may have gone as a side effect."""
 
     def _note_words(self, record: Record, subject: Subject) -> None:
         assert isinstance(self.chosen, _Learned)
@@ -77,7 +77,7 @@ class OwnWork:
         self._shared = translation.shared_holdings(pairs)
         self._marker = marker_for(len(pairs.new.erasures), ())
         self._learner = Learner(staged.blocks, self._shared)
-        self._wordings: list[Wording] = []
+        self._prose_editors: list[ProseEditor] = []
         self._said = Words()
         self._names = {a: b for a, b in translation.shared_names(pairs) if a and b and a != b}
         self.dropped: Counter[str] = Counter()
@@ -169,7 +169,7 @@ class OwnWork:
         self.holdings |= {it: new[self.holdings[it]] for it in self._own}
 
         versions, blocks = self._pairs.old.versions, self._staged.blocks
-        self._wordings.append(Wording(subject, surveys, versions, self.holdings, blocks))
+        self._prose_editors.append(ProseEditor(subject, surveys, versions, self.holdings, blocks))
 
     def _chosen(self, history: History, selection: Selection) -> Chosen:
         lesson = Lesson()
@@ -188,8 +188,8 @@ class OwnWork:
 
     def _prose(self, text: str, version: bytes | None) -> str:
         text = self._name(text)
-        for wording in self._wordings:
-            text = wording.prose(text, version)
+        for editor in self._prose_editors:
+            text = editor.prose(text, version)
         return self._said.replaced(text, self._marker)
 
     def _doubts_in(self, holding: Holding, subject: Subject, unclear: set[Place]) -> Iterator[str]:

@@ -35,7 +35,7 @@ def shared_prose(pairs: Counterparts) -> Iterator[tuple[str | None, str | None]]
 
 
 def shared_names(pairs: Counterparts) -> Iterator[tuple[str | None, str | None]]:
-    """Yield the same for authors, timelines and sources."""
+    """Yield each author, timeline and source that both sides have, as it was and as it is."""
     rows: list[tuple[VersionRow | TakingRow, VersionRow | TakingRow]] = [*pairs.version_pairs()]
     rows += ((pairs.old.takings[a], pairs.new.takings[b]) for a, b in pairs.takings.items())
     for old, new in rows:
@@ -64,7 +64,7 @@ class Translation(CatalogRewrite):
         super().__init__(old, replacements, blocks)
 
     def _snapshot_names(self) -> dict[bytes, str | None]:
-        """This is the first step of a rewrite, so all that is known in advance goes in here."""
+        """Enter the new hashes that are known in advance, since a rewrite calls this first."""
         pairs = self._pairs
         snapshots = {a: b for a, b in pairs.snapshots.items() if a not in self._kept}
         takings = {

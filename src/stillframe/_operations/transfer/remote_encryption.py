@@ -40,7 +40,7 @@ class Encryption:
         return self.encrypt or self.passphrase is not None or self.new_passphrase is not None
 
 
-class Lock:
+class RemoteEncryption:
     """The encryption of one remote, or its absence, during one push or pull."""
 
     def __init__(self, context: Context, remote: str, request: Encryption) -> None:

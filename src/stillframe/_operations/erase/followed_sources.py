@@ -32,7 +32,7 @@ _WAY_FORWARD = (
 )
 
 
-def followed_sources(context: Context) -> Iterator[tuple[str, SourceRow, Holding]]:
+def each_source(context: Context) -> Iterator[tuple[str, SourceRow, Holding]]:
     """Yield each timeline that has a source, with that source and what its head holds."""
     for timeline in context.store.versions.timelines():
         head = context.store.versions.head(timeline)
@@ -41,7 +41,7 @@ def followed_sources(context: Context) -> Iterator[tuple[str, SourceRow, Holding
 
 
 def is_writable(context: Context, source: SourceRow) -> bool:
-    """Writing a masked state would put placeholders over the real values."""
+    """Return whether a source may be written. A masked one would get placeholders in it."""
     is_named = all(recorded_locations.is_named(context, it) for it in source.locations)
     is_there = all(it.exists() for it in recorded_locations.paths_of(context, source))
     return is_named and is_there and not source.masking
@@ -51,7 +51,7 @@ def has_unseen_changes(context: Context) -> bool:
     """Return whether a source that would be written differs from its timeline's head."""
     return any(
         status(replace(context, chosen_timeline=timeline), (), (), EVERYTHING)
-        for timeline, source, _ in followed_sources(context)
+        for timeline, source, _ in each_source(context)
         if is_writable(context, source)
     )
 
@@ -62,7 +62,7 @@ def capture_sources(context: Context) -> bool:
     Return whether any of them had changed.
     """
     has_changed = False
-    for timeline, source, _ in list(followed_sources(context)):
+    for timeline, source, _ in list(each_source(context)):
         if is_writable(context, source):
             own = replace(context, chosen_timeline=timeline)
             with suppress(Unchanged):
@@ -74,7 +74,7 @@ def capture_sources(context: Context) -> bool:
 def sources_to_write(plan: Plan) -> list[tuple[str, SourceRow, Holding]]:
     """Return the sources that hold the subject. Raise if one cannot lose just that."""
     found = []
-    for timeline, source, holding in followed_sources(plan.context):
+    for timeline, source, holding in each_source(plan.context):
         if (
             holding in plan.holdings
             and holding in plan.erased_heads
@@ -92,14 +92,17 @@ def sources_to_write(plan: Plan) -> list[tuple[str, SourceRow, Holding]]:
 
 def sources_that_kept_it(plan: Plan) -> Iterator[str]:
     """Yield the sources whose records still need erasing, by a plan made after the write."""
-    for _, source, holding in followed_sources(plan.context):
+    for _, source, holding in each_source(plan.context):
         erased = plan.erased_heads.get(holding)
         if erased and erased.rewritings and is_writable(plan.context, source):
             yield from recorded_locations.shown(plan.context, source)
 
 
 def is_written_whole(erased: Erased) -> bool:
-    """Only the edited files have lost what their comments said. Otherwise just records change."""
+    """Return whether the source gets the edited files, whose comments are cleaned too.
+
+    Otherwise only its records are changed.
+    """
     return erased.holding.originals is not None and not erased.dropped
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stillframe._merge.groups import Place, place_of
-from stillframe._operations.erase.choosing import Chosen
+from stillframe._operations.erase.chosen_records import Chosen
 from stillframe._operations.erase.histories import History
 from stillframe._operations.erase.words import telling_values
 from stillframe._records.keys import RELATIONSHIPS

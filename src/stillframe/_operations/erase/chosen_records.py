@@ -75,10 +75,14 @@ class Chosen:
         return (ENTITIES, entity_key) in self._leaders and self._takes_all((ENTITIES, entity_key))
 
     def _takes_all(self, leader: Place) -> bool:
-        """Copies of a record go with any part of it, and all else only with the whole."""
+        """Return whether all that depends on a record goes, and not only its copies.
+
+        Copies go with any part of a record. Everything else goes only with the whole record.
+        """
         return not self.selection.fields and leader not in self.alone
 
     def add_followers(self, history: History) -> None:
+        """Find the records that go because they point at a chosen one, or were made from one."""
         every_rules = {history.rules_of(it) for it in history.states.values()}
         self._leaders = self.places - self.repeated
         # Such an entity exists for as long as anything points at it.

@@ -16,10 +16,11 @@ _find_word_ends = re.compile(r"[\"')\],.;:!?]*(?!\S)").finditer
 _NEIGHBOURS = 3
 
 
-class Wording:
-    """`has_changed` says whether any text held the subject.
+class ProseEditor:
+    """Replaces the subject in names and in prose.
 
-    `spared` are the texts, as they now are, that have an erased name as a part of another key.
+    `has_changed` says whether any text held the subject. `spared` has the new form of each text in
+    which an erased name was left, because it is a part of another key there.
     """
 
     def __init__(
