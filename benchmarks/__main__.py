@@ -34,6 +34,7 @@ SECTIONS = {
     "frames": "frames.run",
     "neo4j": "neo4j_source.run",
     "sqlite": "sqlite_source.run",
+    "transfer": "transfer.run",
     "encryption": "encryption.run",
     "writers": "writers.run",
     "api": "api.run",

@@ -1,7 +1,6 @@
 """A transfer that starts from a sync point does what one that reads both catalogs whole does."""
 
 import dataclasses
-import os
 import random
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
@@ -13,10 +12,11 @@ from stillframe._operations.transfer import attempts, push_and_pull
 from stillframe._operations.transfer.pack_side import PackSide
 from stillframe._storage.catalog import read_catalog
 from stillframe._storage.remote import objects
+from tests.faults.scale import runs
 from tests.support.graphs import put
 from tests.support.inside import store_of
 
-SEEDS = range(int(os.environ.get("STILLFRAME_TEST_SEEDS", "6")))
+SEEDS = range(runs(4, 200))
 STEPS = 150
 TIMELINES = ["main", "main", "main", "side"]
 WEIGHTS = {
