@@ -214,9 +214,11 @@ def test_a_first_push_that_stopped_before_the_key_is_not_called_damage(
     if has_feature:
         (folder / "features" / "encrypted").write_text("required\n")
 
-    for attempt in (lambda: machine("other").pull(folder, **SECRET), lambda: laptop.push(folder)):
+    for transfer in (machine("other").pull, laptop.push):
         with pytest.raises(stillframe.NotFound, match="first push has not finished"):
-            attempt()
+            transfer(folder, **SECRET)
+    with pytest.raises(stillframe.NotFound if has_feature else stillframe.StorageError):
+        laptop.push(folder)
 
     laptop.push(folder, encrypt=True, **SECRET)
     machine("other").pull(folder, **SECRET)

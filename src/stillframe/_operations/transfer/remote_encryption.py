@@ -76,7 +76,7 @@ class RemoteEncryption:
         if not exists and not pushing:
             raise NotFound(f"There is no repository or remote at {name}.")
 
-        if exists and not encrypt and marker.is_half_started(stored, name):
+        if exists and not encrypt and self._is_half_started(stored):
             raise NotFound(
                 f"The encrypted remote {name} is empty, since its first push has not finished."
                 " Nothing was changed.",
@@ -105,6 +105,13 @@ class RemoteEncryption:
             self._unlocked.change_passphrase(self._request.new_passphrase)
             done = "The passphrase was changed"
             audit_alone(self._context, "passphrase", self._remote, None, done=done)
+
+    def _is_half_started(self, stored: Objects) -> bool:
+        """A marker alone may be of a newer layout, unless the caller has a passphrase for it."""
+        if not marker.is_half_started(stored, self._remote):
+            return False
+        has_passphrase = self._request.is_expected or self._context.credentials.get(_VARIABLE)
+        return bool(has_passphrase) or marker.is_marked_encrypted(stored)
 
     def _unlock(self, stored: Objects, *, create: bool) -> Objects:
         passphrase = self._passphrase()
