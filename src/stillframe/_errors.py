@@ -19,10 +19,8 @@ Users' text must never be reworded: a hint that quotes any is made with `verbati
 import importlib
 from collections.abc import Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from stillframe._merge.conflicts import MergeConflict
+import stillframe
 
 
 class HintedText(str):
@@ -109,7 +107,7 @@ class Conflict(StillframeError):
         *,
         conflicts: Sequence[str] = (),
         hint: str | None = None,
-        details: Sequence["MergeConflict"] = (),
+        details: Sequence["stillframe.MergeConflict"] = (),
     ) -> None:
         super().__init__(message, hint=hint)
         self.conflicts = tuple(conflicts)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+import stillframe
 from stillframe._frames.capture import capture
 from stillframe._frames.changes import FrameDiff, Unknown, VariableChange
 from stillframe._frames.compare import diff
@@ -12,9 +12,6 @@ from stillframe._frames.saving import to_records
 from stillframe._frames.snapshot import FrameSnapshot, Variable
 from stillframe._frames.store import FrameStore
 from stillframe._frames.watch import watch
-
-if TYPE_CHECKING:
-    from stillframe import Repository, Snapshot
 
 __all__ = [
     "FrameDiff",
@@ -31,8 +28,12 @@ __all__ = [
 
 
 def save(
-    snapshot: FrameSnapshot, repo: Repository, name: str | None = None, *, tags: Iterable[str] = ()
-) -> Snapshot:
+    snapshot: FrameSnapshot,
+    repo: stillframe.Repository,
+    name: str | None = None,
+    *,
+    tags: Iterable[str] = (),
+) -> stillframe.Snapshot:
     """Store a frame as the collections `variables` and `module_globals`, and snapshot that."""
     collections = to_records(snapshot)
     with repo.edit(f"{snapshot.label}: {snapshot.function_name}") as tx:

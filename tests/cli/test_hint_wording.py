@@ -15,7 +15,6 @@ SOURCE = Path(stillframe.__file__).parent
 EXEMPT = {
     "_sources/stored_hints.py",  # Its text is stored.
     "_api/hint_wording.py",  # It turns arguments into flags.
-    "_operations/explain/story/telling.py",  # Only front ends show what it words.
 }
 FLAG_OR_COMMAND = re.compile(r"(?:^|[\s`(])--[a-z]|`stillframe |: stillframe ")
 

@@ -1,13 +1,14 @@
 """The public surface, a line for each promise. Running this module prints it."""
 
-import ast
 import dataclasses
 import importlib
 import inspect
 import re
 import sys
 import tempfile
-from functools import cache, cached_property
+from functools import cached_property
+from types import SimpleNamespace
+from typing import get_args, get_type_hints
 
 import anyio
 from mcp import Client, StdioServerParameters
@@ -32,10 +33,11 @@ _PLUGIN_PAGE = (PROJECT / "docs" / "plugins.md").read_text(encoding="utf-8")
 
 
 def surface():
-    return sorted({*_library(), *_commands(), *_routes(), *_tools(), *_formats()})
+    return sorted({*library(), *_commands(), *_routes(), *_tools(), *_formats()})
 
 
-def _library():
+def library():
+    """Yield the library's promises. This fails if a public annotation cannot be resolved."""
     classes = []
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
@@ -66,10 +68,12 @@ def _class(kind, classes):
     for base in kind.__mro__[1:-1]:
         if issubclass(kind, Exception):
             yield f"error {name} is a {base.__name__}"
+    hints = _hints(kind)
+    _hints(kind.__init__)
     for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
         if _is_public(name, field.name):
             yield f"attribute {name}.{field.name}"
-            classes += _mentioned(field.type, kind.__module__)
+            classes += _mentioned(hints[field.name])
     if name in ("Masking", "Policy", "Retention", "Reference", "StillframeStore", "FrameStore"):
         yield from _function(name, kind, classes)
 
@@ -81,7 +85,7 @@ def _class(kind, classes):
             if isinstance(member, property | cached_property):
                 yield f"attribute {place}"
                 getter = member.fget if isinstance(member, property) else member.func
-                classes += _mentioned(getter.__annotations__.get("return"), getter.__module__)
+                classes += _mentioned(_hints(getter).get("return"))
             elif inspect.isroutine(getattr(kind, member_name)):
                 yield from _function(place, getattr(kind, member_name), classes)
             else:
@@ -96,7 +100,7 @@ def _is_public(class_name, member):
 
 def _function(place, function, classes):
     signature = inspect.signature(function)
-    classes += _mentioned(signature.return_annotation, function.__module__)
+    classes += _mentioned(_hints(function).get("return"))
     yield f"call {place}"
 
     parameters = (it for it in signature.parameters.values() if it.name != "self")
@@ -110,26 +114,17 @@ def _shown(default):
     return getattr(default, "__name__", None) or re.sub(r" at 0x\w+", "", repr(default))
 
 
-def _mentioned(annotation, module):
-    """Our classes that an annotation names."""
-    text = annotation.__name__ if type(annotation) is type else str(annotation)
-    found = (_names_in(module).get(word) for word in re.findall(r"\w+", text))
-    return [it for it in found if inspect.isclass(it) and _is_ours(it)]
+def _hints(annotated):
+    # networkx is optional, and its classes take type arguments only in a type checker.
+    networkx = SimpleNamespace(Graph=list, MultiGraph=list)
+    return get_type_hints(annotated, localns={"networkx": networkx})
 
 
-@cache
-def _names_in(module):
-    """A module's names, and in the API also those that it imports only for its annotations."""
-    names = dict(vars(sys.modules[module]))
-    if not module.startswith("stillframe._api."):
-        return names
-
-    for block in ast.parse(inspect.getsource(sys.modules[module])).body:
-        if isinstance(block, ast.If) and ast.unparse(block.test) == "TYPE_CHECKING":
-            for line in block.body:
-                if isinstance(line, ast.ImportFrom):
-                    exec(ast.unparse(line), names)
-    return names
+def _mentioned(hint):
+    """Our public classes in an annotation."""
+    found = [it for part in get_args(hint) for it in _mentioned(part)]
+    is_public = inspect.isclass(hint) and _is_ours(hint) and not hint.__name__.startswith("_")
+    return [*found, hint] if is_public else found
 
 
 def _is_ours(kind):

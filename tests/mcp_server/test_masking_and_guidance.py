@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 
@@ -50,6 +51,21 @@ def test_values_that_were_stored_earlier_are_shown_masked_and_can_be_deleted(mas
         agent("delete_observations", deletions=[{"entityName": name, "observations": facts[:1]}])
         assert agent.facts() == {name: ["Likes tea"]}
         assert "holds clear values" in agent.stderr
+
+
+def test_a_cursor_holds_no_clear_value_and_still_leads_to_the_next_page(masked, tmp_path):
+    with ours(tmp_path) as agent:
+        agent("memory_checkpoint", name="empty")
+        agent("create_entities", entities=[entity(it) for it in (ANN, BOB, "zoe")])
+
+    with masked() as agent:
+        keys, cursor = [], ""
+        for _ in range(3):
+            assert b"@" not in base64.urlsafe_b64decode(cursor)
+            page = agent("memory_diff", old="empty", limit=1, cursor=cursor)
+            keys += [it["key"] for it in page["changes"]]
+            cursor = page["next_cursor"]
+    assert (len(set(keys)), cursor) == (3, None)
 
 
 def test_masking_without_a_key_starts_nothing(tmp_path, monkeypatch, capsys):

@@ -6,7 +6,8 @@ import threading
 import pytest
 
 import stillframe
-from stillframe._api.server_support import active_logins, identity
+from stillframe._api.callers import identity
+from stillframe._api.server_support import active_logins
 from stillframe._web.logins import MAX_FAILURES, WINDOW_SECONDS, Logins, TooManyFailures
 from stillframe._web.middleware import MAX_JSON_BYTES
 from tests.web.served import MAX_UPLOAD_BYTES

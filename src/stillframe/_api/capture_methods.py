@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from stillframe._api import lazy
 from stillframe._api.snapshots import Snapshots
 from stillframe._core.access import performing
 from stillframe._core.check_results import Check
@@ -15,16 +16,6 @@ from stillframe._core.name_rules import several
 from stillframe._core.policy import INTERVAL_SECONDS, SETTLE_SECONDS, Retention
 from stillframe._core.snapshot_writes import Labels
 
-if TYPE_CHECKING:
-    from stillframe._api import checks
-    from stillframe._masking.rules import Masking
-    from stillframe._operations.capture.capture import Capture
-    from stillframe._operations.capture.source_choice import Location
-    from stillframe._operations.check.rules import Rule, Rules
-    from stillframe._operations.explain.diffs import Diff
-    from stillframe._operations.watch import polling
-    from stillframe._records.selection import Names, Where
-
 
 class CaptureMethods:
     _context: Context
@@ -32,7 +23,7 @@ class CaptureMethods:
 
     def capture(
         self,
-        source: Location | Sequence[Location] = (),
+        source: lazy.Location | Sequence[lazy.Location] = (),
         *,
         name: str | None = None,
         description: str | None = None,
@@ -41,11 +32,11 @@ class CaptureMethods:
         key: str | Sequence[str] | None = None,
         options: Mapping[str, str] | None = None,
         records_only: bool | None = None,
-        mask: Masking | Literal[False] | None = None,
+        mask: lazy.Masking | Literal[False] | None = None,
         salvage: bool = False,
-        rules: Rules | None = None,
+        rules: lazy.Rules | None = None,
         accept: bool = False,
-    ) -> Capture:
+    ) -> lazy.Capture:
         """Snapshot files, a folder or a database. The default is the timeline's last source.
 
         If the timeline has no source, this takes a snapshot of head. `mask` applies to this capture
@@ -85,7 +76,7 @@ class CaptureMethods:
 
     def watch(
         self,
-        source: Location | Sequence[Location] = (),
+        source: lazy.Location | Sequence[lazy.Location] = (),
         *,
         description: str | None = None,
         tags: Iterable[str] = (),
@@ -93,13 +84,13 @@ class CaptureMethods:
         key: str | Sequence[str] | None = None,
         options: Mapping[str, str] | None = None,
         records_only: bool | None = None,
-        mask: Masking | Literal[False] | None = None,
-        rules: Rules | None = None,
+        mask: lazy.Masking | Literal[False] | None = None,
+        rules: lazy.Rules | None = None,
         retention: Retention | None = None,
         settle_seconds: float = SETTLE_SECONDS,
         interval_seconds: float = INTERVAL_SECONDS,
         stop: threading.Event | None = None,
-    ) -> Iterator[polling.Look]:
+    ) -> Iterator[lazy.Look]:
         """Capture a source whenever it has changed and settled, and prune, until `stop` is set.
 
         Nothing happens unless the result is iterated. It yields the first check of the source, and
@@ -132,14 +123,14 @@ class CaptureMethods:
 
     def status(
         self,
-        source: Location | Sequence[Location] = (),
+        source: lazy.Location | Sequence[lazy.Location] = (),
         *,
         ignore: Iterable[str] = (),
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-    ) -> Diff:
+        only: lazy.Names = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
+    ) -> lazy.Diff:
         """Compare head with a source as it is now, and store nothing. Filters are as in `diff`."""
         from stillframe._operations.capture.status import status
         from stillframe._records.selection import Selection
@@ -150,10 +141,10 @@ class CaptureMethods:
 
     def check(
         self,
-        old: checks.Side | None = None,
-        new: checks.Side | None = None,
+        old: lazy.Side | None = None,
+        new: lazy.Side | None = None,
         *,
-        rules: Rules,
+        rules: lazy.Rules,
         format: str | None = None,
         key: str | Sequence[str] | None = None,
         options: Mapping[str, str] | None = None,
@@ -176,7 +167,7 @@ def key_fields(key: str | Sequence[str] | None) -> Sequence[str] | None:
     return key
 
 
-def _read_rules(rules: Rules | None) -> Sequence[Rule]:
+def _read_rules(rules: lazy.Rules | None) -> Sequence[lazy.Rule]:
     if rules is None:
         return ()
 
@@ -185,5 +176,5 @@ def _read_rules(rules: Rules | None) -> Sequence[Rule]:
     return read_rules(rules)
 
 
-def _locations(source: Location | Sequence[Location]) -> Sequence[Location]:
+def _locations(source: lazy.Location | Sequence[lazy.Location]) -> Sequence[lazy.Location]:
     return [source] if isinstance(source, str | os.PathLike) else list(source)

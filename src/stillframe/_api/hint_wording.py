@@ -30,8 +30,7 @@ def reword_error(
     error: StillframeError, own_terms: Mapping[str, str] | None = None
 ) -> tuple[str, str | None]:
     """Return an error's message and hint, both reworded."""
-    message = error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
-    return reword(message, own_terms), error.hint and reword_hint(error.hint, own_terms)
+    return reword(message_of(error), own_terms), error.hint and reword_hint(error.hint, own_terms)
 
 
 def reword(text: str, own_terms: Mapping[str, str] | None = None) -> str:
@@ -48,6 +47,16 @@ def reword_hint(hint: str, own_terms: Mapping[str, str] | None = None) -> str:
     terms = {**_IRREGULAR, **(own_terms or {})}
     start = hint.hint_start if isinstance(hint, HintedText) else 0
     return hint[:start] + _CODE.sub(lambda it: terms.get(it[1]) or _in_shell(it[1]), hint[start:])
+
+
+def as_flag(argument: str, value: str) -> str:
+    """Return the command line's form of a keyword argument whose value is a user's text."""
+    return f"--{argument.replace('_', '-')} {shlex.quote(value)}"
+
+
+def message_of(error: StillframeError) -> str:
+    """Return an error's message. Unlike `str(error)`, this keeps a `HintedText` as it is."""
+    return error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
 
 
 def _in_shell(code: str) -> str:

@@ -15,10 +15,11 @@ from stillframe._storage.features import MERGES
 _COUNTED = re.compile("([0-9a-f]{64}):([0-9]{1,12})")
 
 
-def read_position(position: str) -> tuple[str, int]:
-    """Return the REF to start at, and how many entries to skip."""
+def read_position(repo: Repository, position: str) -> tuple[str, int]:
+    """Return the version to start at, as `pinned` does, and how many entries to skip."""
     match = _COUNTED.fullmatch(position)
-    return (match[1], int(match[2])) if match else (position, 0)
+    start, skip = (match[1], int(match[2])) if match else (position, 0)
+    return pinned(repo, start), skip
 
 
 def counted_position(start: str, skip: int) -> str:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from stillframe._api import lazy
 from stillframe._core.access import performing
 from stillframe._core.context import Context
 from stillframe._core.transaction import transaction
 from stillframe._errors import PermissionDenied
 from stillframe._masking import incoming, outgoing
-
-if TYPE_CHECKING:
-    from stillframe._masking.rules import Masking
 
 
 class MaskingSettings:
@@ -21,7 +18,7 @@ class MaskingSettings:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def set_for_readers(self, rules: Masking | None) -> tuple[str, ...]:
+    def set_for_readers(self, rules: lazy.Masking | None) -> tuple[str, ...]:
         """Mask everything that readers see, in every process, from their next call on.
 
         None turns masking off. Every version is checked first, and a field is refused if an id
@@ -40,12 +37,12 @@ class MaskingSettings:
                 work.audit("mask", "readers", shown)
         return warnings
 
-    def for_readers(self) -> Masking | None:
+    def for_readers(self) -> lazy.Masking | None:
         """Return the rules that apply to readers, or None if there are none."""
         with performing(self._context, "read"):
             return incoming.keyless_rules(self._context.store.notes.get(*outgoing.RULES_NOTE))
 
-    def at_capture(self) -> Masking | None:
+    def at_capture(self) -> lazy.Masking | None:
         """Return the rules that the timeline's next capture will apply."""
         context = self._context
         with performing(context, "read"):

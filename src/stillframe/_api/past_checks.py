@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
+from stillframe._api.callers import may
 from stillframe._api.repository import Repository
-from stillframe._api.server_support import may
 from stillframe._core import failed_checks, refs
 from stillframe._core.access import performing
 from stillframe._core.check_results import RuleResult

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING
 
+from stillframe._api import lazy
 from stillframe._core import refs
 from stillframe._core.access import lasting_reader, performing
 from stillframe._core.context import Context
@@ -23,21 +23,13 @@ from stillframe._operations.query.results import (
 )
 from stillframe._records.record import ATOMS
 
-if TYPE_CHECKING:
-    from stillframe._api.views import View
-    from stillframe._operations.explain.diffs import Diff
-    from stillframe._operations.explain.history import HistoryEntry
-    from stillframe._operations.explain.search import SearchResult
-    from stillframe._operations.explain.validity import Validity
-    from stillframe._records.selection import Names, Where
-
 _MICROS_PER_SECOND = 1e6
 
 
 class ReadingMethods:
     _context: Context
 
-    def at(self, ref: Ref = HEAD) -> View:
+    def at(self, ref: Ref = HEAD) -> lazy.View:
         """Return a read-only view of the state at `ref`."""
         from stillframe._api.views import View
 
@@ -51,11 +43,11 @@ class ReadingMethods:
         new: Ref = HEAD,
         *,
         ignore: Iterable[str] = (),
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-    ) -> Diff:
+        only: lazy.Names = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
+    ) -> lazy.Diff:
         """Compare two states. `only`, `type`, `field` and `where` choose what is compared."""
         from stillframe._operations.capture import capture
         from stillframe._operations.explain.diffs import Diff
@@ -103,11 +95,11 @@ class ReadingMethods:
         at: Ref = HEAD,
         take: int | None = None,
         skip: int = 0,
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-    ) -> SearchResult:
+        only: lazy.Names = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
+    ) -> lazy.SearchResult:
         """Return each field in which a version added or removed a text, newest first.
 
         Keys, names and values are searched at any depth, in any letter case. `by` is an author, and
@@ -130,11 +122,11 @@ class ReadingMethods:
         at: Ref = HEAD,
         take: int | None = None,
         skip: int = 0,
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
         derived: bool = False,
-    ) -> list[HistoryEntry]:
+    ) -> list[lazy.HistoryEntry]:
         """Return each change of one record, newest first, or none if there never was one.
 
         `key` may also be a name that a diff prints, even of a record that is gone. `type`, `field`
@@ -173,7 +165,7 @@ class ReadingMethods:
         texts = {"sql": sql, "sparql": sparql, "cypher": cypher}
         return query(self._context, texts, at, Limits(take, timeout_seconds, max_memory_mb))
 
-    def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[Validity]:
+    def validity(self, key: str, *, collection: str = ATOMS, at: Ref = HEAD) -> list[lazy.Validity]:
         """Return the periods during which a record existed, oldest first."""
         from stillframe._operations.explain.history import history_of_key
         from stillframe._operations.explain.validity import intervals

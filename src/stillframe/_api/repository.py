@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+from stillframe._api import lazy
 from stillframe._api.capture_methods import CaptureMethods
 from stillframe._api.masking_settings import MaskingSettings
 from stillframe._api.reading_methods import ReadingMethods
@@ -24,9 +25,6 @@ from stillframe._core.access import require
 from stillframe._core.context import Context
 from stillframe._core.events import Event
 from stillframe._core.name_rules import check_name
-
-if TYPE_CHECKING:
-    from stillframe._api.views import Edit
 
 
 class Repository(ReadingMethods, CaptureMethods, WriteBackMethods, TransferMethods, UpkeepMethods):
@@ -67,7 +65,7 @@ class Repository(ReadingMethods, CaptureMethods, WriteBackMethods, TransferMetho
         author: str | None = None,
         thread: str | None = None,
         node: str | None = None,
-    ) -> AbstractContextManager[Edit]:
+    ) -> AbstractContextManager[lazy.Edit]:
         """Start a `with` block whose changes become one version. An exception stores nothing.
 
         `thread` and `node` record which conversation and which step of an agent is writing.

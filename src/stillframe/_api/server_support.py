@@ -1,13 +1,12 @@
-"""What the HTTP server needs from a repository beyond its public methods."""
+"""What the servers and the LangGraph store need from a repository beyond its public methods."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from stillframe._api.repository import Repository
 from stillframe._api.timelines import Timeline
-from stillframe._core import roles
-from stillframe._core.access import performing, require
+from stillframe._core.access import performing
 from stillframe._core.name_rules import check_name, several
 from stillframe._core.results import Snapshot
 from stillframe._errors import NotFound
@@ -22,36 +21,6 @@ from stillframe._storage.blocks import BlockCache
 # A name cannot be blank, so the head of this timeline is always the empty state.
 _NO_TIMELINE = " "
 _CACHE_BYTES = 96 * 1024 * 1024
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    """The caller's name and role, the actions open to them, and their current timeline."""
-
-    name: str | None
-    role: roles.Role
-    actions: tuple[str, ...]
-    timeline: str
-    is_masked: bool
-
-
-def identity(repo: Repository) -> Caller:
-    context = repo._context
-    actions = tuple(action for action in roles.RULES if may(repo, action))
-    return Caller(context.author, context.role, actions, context.timeline, context.is_masked)
-
-
-def may(repo: Repository, action: str) -> bool:
-    """Return whether the caller may do an action. This enforces nothing, and is not audited."""
-    context = repo._context
-    if roles.RULES[action].uses_snapshots and not context.policy.snapshots_enabled:
-        return False
-    return roles.allows(context.role, action, is_masked=context.is_masked)
-
-
-def require_action(repo: Repository, action: str, subject: str) -> None:
-    """Raise an error, and audit the refusal, unless the caller may do an action."""
-    require(repo._context, action, subject)
 
 
 def enlarge_cache(repo: Repository) -> None:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from stillframe._api import lazy
 from stillframe._core.access import performing
 from stillframe._core.audit import audit_failure
 from stillframe._core.context import Context
@@ -21,9 +22,6 @@ from stillframe._core.transaction import transaction
 from stillframe._errors import Conflict, InvalidInput, InvalidToken, NotFound
 from stillframe._masking import outgoing
 from stillframe._values import times
-
-if TYPE_CHECKING:
-    from stillframe._api.repository import Repository
 
 _TOPIC = "tokens"
 _PREFIX = "sft_"
@@ -46,7 +44,9 @@ class Token:
 
 
 class Tokens:
-    def __init__(self, context: Context, repository_of: Callable[[Context], Repository]) -> None:
+    def __init__(
+        self, context: Context, repository_of: Callable[[Context], lazy.Repository]
+    ) -> None:
         self._context = context
         self._repository_of = repository_of
 
@@ -103,7 +103,7 @@ class Tokens:
             work.audit("token-revoke", name, facts["role"])
         return self._describe(facts)
 
-    def login(self, token: str) -> Repository:
+    def login(self, token: str) -> lazy.Repository:
         """Return this repository, acting under a token's name and role.
 
         Closing either closes both. The token is checked only now, so log in again for each request.
@@ -120,7 +120,7 @@ class Tokens:
         audit_failure(stranger, error, "login", None, str(error), outcome="refused")
         raise error
 
-    def _login_for_requests(self, tokens: Iterable[str]) -> dict[str, Repository]:
+    def _login_for_requests(self, tokens: Iterable[str]) -> dict[str, lazy.Repository]:
         """Log in each active token, with one query for all of them and the readers' masking."""
         context, rules_note = self._context, outgoing.RULES_NOTE
         note_names = {token: (_TOPIC, _digest(token)) for token in tokens}

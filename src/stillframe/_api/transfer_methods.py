@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from stillframe._api import lazy
 from stillframe._core.context import Context
 from stillframe._core.name_rules import several
 from stillframe._core.refs import HEAD
 from stillframe._errors import InvalidInput
-
-if TYPE_CHECKING:
-    from stillframe._operations.capture.source_choice import Location
-    from stillframe._operations.conflict_files import Resolutions
-    from stillframe._operations.transfer.results import Transfer
-    from stillframe._records.selection import Names
 
 
 class TransferMethods:
@@ -21,7 +14,7 @@ class TransferMethods:
 
     def push(
         self,
-        remote: Location,
+        remote: lazy.Location,
         *,
         deletions: bool = False,
         revive: bool = False,
@@ -31,7 +24,7 @@ class TransferMethods:
         new_passphrase: str | None = None,
         replace: bool = False,
         discard: bool = False,
-    ) -> Transfer:
+    ) -> lazy.Transfer:
         """Copy missing history to another repository, a folder or an `s3://` address.
 
         `deletions` deletes there what was deleted here. `revive` sends what was deleted or has
@@ -60,20 +53,20 @@ class TransferMethods:
 
     def pull(
         self,
-        remote: Location,
+        remote: lazy.Location,
         *,
         deletions: bool = False,
         revive: bool = False,
         heal: bool = False,
         unlimited: bool = False,
         merge: bool = False,
-        on_conflict: Names = "stop",
-        conflicts: Location | None = None,
-        resolve: Resolutions | None = None,
+        on_conflict: lazy.Names = "stop",
+        conflicts: lazy.Location | None = None,
+        resolve: lazy.Resolutions | None = None,
         passphrase: str | None = None,
         replace: bool = False,
         discard: bool = False,
-    ) -> Transfer:
+    ) -> lazy.Transfer:
         """Copy missing history from a remote. Heads move, but no source is written.
 
         `unlimited` lifts the limits on how far the remote's data may expand. `merge` joins a

@@ -5,20 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
+from stillframe._api import lazy
 from stillframe._core.access import performing, require
 from stillframe._core.audit import AuditEntry, read_audit
 from stillframe._core.context import Context
 from stillframe._core.policy import DEFAULT_GRACE, Retention
 from stillframe._core.refs import Ref
-
-if TYPE_CHECKING:
-    from stillframe._operations.erase.results import Erasure
-    from stillframe._operations.upkeep.garbage import GarbageCollection
-    from stillframe._operations.upkeep.retention import Pruning
-    from stillframe._operations.upkeep.verification import Verification
-    from stillframe._records.selection import Names, Where
 
 
 class UpkeepMethods:
@@ -29,8 +22,8 @@ class UpkeepMethods:
         retention: Retention | None = None,
         *,
         dry_run: bool = False,
-        confirm: Callable[[Pruning], bool] | None = None,
-    ) -> Pruning:
+        confirm: Callable[[lazy.Pruning], bool] | None = None,
+    ) -> lazy.Pruning:
         """Apply retention rules, which by default are the policy's.
 
         If a timeline was chosen, only that one is pruned. `confirm` is shown the plan, and cancels
@@ -44,7 +37,7 @@ class UpkeepMethods:
                 return Pruning()
             return prune(self._context, retention, dry_run=dry_run, confirm=confirm)
 
-    def gc(self, *, grace: timedelta = DEFAULT_GRACE) -> GarbageCollection:
+    def gc(self, *, grace: timedelta = DEFAULT_GRACE) -> lazy.GarbageCollection:
         """Purge snapshots that were deleted at least `grace` ago, and free unused blocks."""
         from stillframe._operations.upkeep.garbage import collect_garbage
 
@@ -53,17 +46,17 @@ class UpkeepMethods:
 
     def forget(
         self,
-        keys: Names = (),
+        keys: lazy.Names = (),
         *,
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-        text: Names = (),
+        only: lazy.Names = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
+        text: lazy.Names = (),
         with_source: bool = False,
         dry_run: bool = False,
-        confirm: Callable[[Erasure], bool] | None = None,
-    ) -> Erasure:
+        confirm: Callable[[lazy.Erasure], bool] | None = None,
+    ) -> lazy.Erasure:
         """Erase records, fields or a text from every version of every timeline. This has no undo.
 
         `keys` name records, and the selection is as in `diff`. `text` goes wherever it occurs, in
@@ -87,7 +80,7 @@ class UpkeepMethods:
                 confirm=confirm,
             )
 
-    def verify(self, *, expect: Ref | None = None) -> Verification:
+    def verify(self, *, expect: Ref | None = None) -> lazy.Verification:
         """Check all stored data for damage. `expect` names a version that must be in history."""
         from stillframe._operations.upkeep.verification import verify
 

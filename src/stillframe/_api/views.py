@@ -93,7 +93,10 @@ class View:
         return RecordsView(self._current_reader())
 
     def _current_reader(self) -> StateReader:
-        """A view that is kept reads from the cache, which another process's erasure must empty."""
+        """Return the reader, after a periodic check for an erasure by another process.
+
+        A view that is kept would otherwise go on reading erased records from the cache.
+        """
         if self._version and monotonic() - self._checked_at > _SECONDS_BETWEEN_CHECKS:
             self._context.store.unmasked.versions.notice_erasures()
             self._checked_at = monotonic()

@@ -3,22 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
+from stillframe._api import lazy
 from stillframe._core import restore_journal
 from stillframe._core.access import performing
 from stillframe._core.context import Context
 from stillframe._core.name_rules import several
 from stillframe._core.refs import Ref
 from stillframe._core.restore_journal import InterruptedRestore
-
-if TYPE_CHECKING:
-    from stillframe._masking.rules import Masking
-    from stillframe._merge.new_vectors import Embed
-    from stillframe._operations.capture.source_choice import Location
-    from stillframe._operations.conflict_files import Resolutions
-    from stillframe._operations.write_back.job import Restore
-    from stillframe._records.selection import Names, Where
 
 
 class WriteBackMethods:
@@ -28,23 +20,23 @@ class WriteBackMethods:
         self,
         ref: Ref,
         *,
-        to: Location | None = None,
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-        on_conflict: Names = "stop",
-        conflicts: Location | None = None,
-        resolve: Resolutions | None = None,
-        embed: Embed | None = None,
+        to: lazy.Location | None = None,
+        only: lazy.Names = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
+        on_conflict: lazy.Names = "stop",
+        conflicts: lazy.Location | None = None,
+        resolve: lazy.Resolutions | None = None,
+        embed: lazy.Embed | None = None,
         message: str | None = None,
         dry_run: bool = False,
         lossy: bool = False,
         head_only: bool = False,
         allow_masked: bool = False,
-        safety_file: Location | None = None,
-        confirm: Callable[[Restore], bool] | None = None,
-    ) -> Restore:
+        safety_file: lazy.Location | None = None,
+        confirm: Callable[[lazy.Restore], bool] | None = None,
+    ) -> lazy.Restore:
         """Append a version with an old state, and write it to the timeline's source if it has one.
 
         With `only`, `type`, `field` or `where`, just the chosen records go back, as in `revert`.
@@ -80,26 +72,26 @@ class WriteBackMethods:
         self,
         ref: Ref,
         *,
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
+        only: lazy.Names = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
         by: str | None = None,
         thread: str | None = None,
         with_derived: bool = False,
         follow_renames: bool = False,
-        on_conflict: Names = "stop",
-        conflicts: Location | None = None,
-        resolve: Resolutions | None = None,
-        embed: Embed | None = None,
+        on_conflict: lazy.Names = "stop",
+        conflicts: lazy.Location | None = None,
+        resolve: lazy.Resolutions | None = None,
+        embed: lazy.Embed | None = None,
         message: str | None = None,
         dry_run: bool = False,
         lossy: bool = False,
         head_only: bool = False,
         allow_masked: bool = False,
-        safety_file: Location | None = None,
-        confirm: Callable[[Restore], bool] | None = None,
-    ) -> Restore:
+        safety_file: lazy.Location | None = None,
+        confirm: Callable[[lazy.Restore], bool] | None = None,
+    ) -> lazy.Restore:
         """Undo one version, or the range `A..B`, and keep all later edits.
 
         `only`, `type`, `field` and `where` choose the changes, and `by` and `thread` whose versions
@@ -145,22 +137,22 @@ class WriteBackMethods:
         self,
         ref: Ref,
         *,
-        only: Names = (),
-        type: Names = (),
-        field: Names = (),
-        where: Where = (),
-        on_conflict: Names = "stop",
-        conflicts: Location | None = None,
-        resolve: Resolutions | None = None,
-        embed: Embed | None = None,
+        only: lazy.Names = (),
+        type: lazy.Names = (),
+        field: lazy.Names = (),
+        where: lazy.Where = (),
+        on_conflict: lazy.Names = "stop",
+        conflicts: lazy.Location | None = None,
+        resolve: lazy.Resolutions | None = None,
+        embed: lazy.Embed | None = None,
         message: str | None = None,
         dry_run: bool = False,
         lossy: bool = False,
         head_only: bool = False,
         allow_masked: bool = False,
-        safety_file: Location | None = None,
-        confirm: Callable[[Restore], bool] | None = None,
-    ) -> Restore:
+        safety_file: lazy.Location | None = None,
+        confirm: Callable[[lazy.Restore], bool] | None = None,
+    ) -> lazy.Restore:
         """Join a timeline, or any other REF, into this timeline as a version with two parents.
 
         The source is written, if there is one. Merging again brings only what is new. With `only`,
@@ -194,17 +186,17 @@ class WriteBackMethods:
     def export(
         self,
         ref: Ref,
-        target: Location,
+        target: lazy.Location,
         *,
         format: str | None = None,
         options: Mapping[str, str] | None = None,
-        mask: Masking | None = None,
+        mask: lazy.Masking | None = None,
         lossy: bool = False,
         dry_run: bool = False,
         allow_masked: bool = False,
-        safety_file: Location | None = None,
-        confirm: Callable[[Restore], bool] | None = None,
-    ) -> Restore:
+        safety_file: lazy.Location | None = None,
+        confirm: Callable[[lazy.Restore], bool] | None = None,
+    ) -> lazy.Restore:
         """Write a state in any format. Unless `lossy`, raise `DataLoss` if anything is lost."""
         from stillframe._operations.write_back import requests
         from stillframe._operations.write_back.job import Request

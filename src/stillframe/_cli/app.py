@@ -18,7 +18,7 @@ _ENTRIES = {name: entry for group in COMMANDS.values() for name, entry in group.
 
 
 class _LazyGroup(Group):
-    """Until a command is asked for, a stand-in holds its name and summary."""
+    """The main command. It imports a subcommand's module only when that one is run."""
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] in _ENTRIES:

@@ -7,9 +7,11 @@ from typing import Any
 from rich.text import Text
 
 from stillframe._api.json_forms import to_json
+from stillframe._api.short_ids import short_id
 from stillframe._cli.error_report import report
 from stillframe._cli.exit_status import ExitStatus, exit_with
 from stillframe._cli.formatting import count
+from stillframe._cli.invocation import Invocation
 from stillframe._cli.terminal import hint, line, say_lines
 from stillframe._core.check_results import Check, Failure
 from stillframe._core.failed_checks import FAILED_TAG
@@ -19,7 +21,6 @@ from stillframe._records.keys import RELATIONSHIPS
 
 _MAX_RECORDS = 10
 _MAX_NAME_CHARACTERS = 120
-_SHORT_ID_CHARACTERS = 12
 _INDENT = " " * len("FAIL  ")
 
 
@@ -40,23 +41,23 @@ def check_lines(check: Check, *, whole: bool = False, only_failed: bool = False)
     yield line(f"{failed:,} of {rules} failed." if failed else f"{rules} passed.")
 
 
-def report_capture(capture: Capture, *, as_json: bool, timeline: str | None) -> None:
+def report_capture(call: Invocation, capture: Capture) -> None:
     """Say which rules a snapshot failed, and what can be done about it."""
     check = capture.check
     if check is None:
         return
 
-    say_lines(check_lines(check, only_failed=True), stderr=as_json)
+    say_lines(check_lines(check, only_failed=True), stderr=call.as_json)
     if check.ok:
         return
 
     advice = f"The snapshot is stored, with the tag {FAILED_TAG}."
     if check.baseline and check.baseline.state != capture.snapshot.state:
-        flag = f" --timeline {timeline}" if timeline else ""
-        good = check.baseline.id[:_SHORT_ID_CHARACTERS]
+        restore = call.command_on_timeline(["restore", short_id(check.baseline.id)])
+        accept = call.command_on_timeline(["snap", "--accept"])
         advice += (
-            f" `stillframe restore {good}{flag}` puts back the last good state."
-            f" If the change is meant, `stillframe snap --accept{flag}` makes it the baseline."
+            f" `{restore}` puts back the last good state."
+            f" If the change is meant, `{accept}` makes it the baseline."
         )
     hint(advice)
 
@@ -69,7 +70,10 @@ def snapshot_json(capture: Capture) -> dict[str, Any]:
 
 @contextmanager
 def damage_as_storage_error() -> Iterator[None]:
-    """Damage usually exits with 1, which a pipeline would take for a failed rule."""
+    """Exit with the status of a storage error if the block finds damage.
+
+    Damage usually exits with 1, which a pipeline would take for a failed rule.
+    """
     try:
         yield
     except SnapshotCorrupted as error:

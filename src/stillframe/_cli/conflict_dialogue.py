@@ -1,6 +1,7 @@
 """The options that decide conflicts, and what a person is told of those that arose."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.text import Text
 
@@ -29,9 +30,18 @@ conflict_options = together(
 )
 
 
-def ways_forward(call: Invocation, error: Conflict, conflicts_file: str | None) -> str:
-    """Return a hint of several lines, with the commands that go on from undecided conflicts."""
+@contextmanager
+def showing_ways_forward(call: Invocation, conflicts_file: str | None) -> Iterator[None]:
+    """If the block stops at undecided conflicts, put the commands that go on into its hint."""
+    try:
+        yield
+    except Conflict as error:
+        if error.details:
+            error.hint = _ways_forward(call, error, conflicts_file)
+        raise
 
+
+def _ways_forward(call: Invocation, error: Conflict, conflicts_file: str | None) -> str:
     def again(*more: str, without: Sequence[str] = ()) -> str:
         return call.command_line([*call.arguments(without=without), *more])
 
@@ -56,8 +66,9 @@ def ways_forward(call: Invocation, error: Conflict, conflicts_file: str | None) 
 
 
 def decided_lines(
-    decided: Sequence[DecidedConflict], *, is_plan: bool, whole: bool
+    decided: Sequence[DecidedConflict], *, is_plan: bool = False, whole: bool = False
 ) -> Iterator[Text]:
+    """Yield a line for each conflict that was decided or, in a plan, would be."""
     if not decided:
         return
 

@@ -97,7 +97,7 @@ def option_group(name: str, combine: Function, *options: Decorator) -> Decorator
     declare = together(*options)
 
     def declare_combined(function: Function) -> Function:
-        names = [str(it.name) for it in click.command()(declare(lambda: None)).params]
+        names = _parameter_names(declare)
 
         @functools.wraps(function)
         def combining(*arguments: Any, **given: Any) -> Any:
@@ -107,3 +107,17 @@ def option_group(name: str, combine: Function, *options: Decorator) -> Decorator
         return declare(combining)
 
     return declare_combined
+
+
+def converted(declare: Decorator, convert: Function) -> Decorator:
+    """Declare a parameter whose value the command receives as `convert` returns it.
+
+    Use this instead of a Click callback. That would replace the word which the user typed, and
+    `Invocation.arguments` would then print the result, such as a passphrase for its file's name.
+    """
+    (name,) = _parameter_names(declare)
+    return option_group(name, lambda **given: convert(given[name]), declare)
+
+
+def _parameter_names(declare: Decorator) -> list[str]:
+    return [str(it.name) for it in click.command()(declare(lambda: None)).params]

@@ -1,6 +1,5 @@
 """Printing a diff in the form that the flags ask for."""
 
-import sys
 from dataclasses import dataclass
 
 from stillframe._api.json_forms import to_json
@@ -12,11 +11,12 @@ from stillframe._errors import InvalidInput
 from stillframe._operations.explain.diffs import Diff
 
 _MORE = "--all shows everything; --only, --type and --field narrow it."
-_MARKDOWN_SIZE = {"screens": 3, "min_renames": 30}
 
 
 @dataclass(frozen=True)
 class DiffForm:
+    """The flags of `diff` and `status` that choose how a diff is printed."""
+
     call: Invocation
     stat: bool
     explain: bool
@@ -46,12 +46,14 @@ class DiffForm:
             stream_json(data, "changes", map(to_json, diff))
 
     def _print_text(self, diff: Diff, heading: str) -> None:
-        from stillframe._cli.diff_markdown import markdown_of
-        from stillframe._cli.diff_text import diff_lines
-        from stillframe._operations.explain.story.telling import story_of
+        from stillframe._cli.diff_markdown import markdown_of, markdown_story
+        from stillframe._cli.diff_text import diff_lines, terminal_story
 
-        size = _MARKDOWN_SIZE if self.markdown else {"min_renames": sys.maxsize * self.whole}
-        story = story_of(diff, **size) if self.explain or not self.stat else None
+        story = None
+        if self.explain or not self.stat:
+            story = (
+                markdown_story(diff) if self.markdown else terminal_story(diff, whole=self.whole)
+            )
         # The counts are kept, once they have been asked for.
         to_json(diff)
         self._finish_comparing(diff)

@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, chain, groupby, islice
 
+from stillframe._api.story_notes import notes_of
 from stillframe._cli.formatting import SIGNS
 from stillframe._operations.explain.diffs import Diff
 from stillframe._operations.explain.story.entries import Entry, entry_of
 from stillframe._operations.explain.story.fields import Row
 from stillframe._operations.explain.story.phrases import Phrase, count
-from stillframe._operations.explain.story.telling import Story
+from stillframe._operations.explain.story.telling import Story, story_of
 from stillframe._operations.explain.story.value_text import shortened
 from stillframe._operations.explain.story.visible import visible, with_steady_arrows
 
@@ -20,9 +21,16 @@ from stillframe._operations.explain.story.visible import visible, with_steady_ar
 # room for the closing line and for a few words of the caller's own.
 _MAX_BYTES = 64_000
 _MAX_ENTRY_BYTES = 4500
+_SCREENS = 3
+_MIN_RENAMES = 30
 _MAX_OTHERS = 50
 _MAX_NAMED = 20
 _MAX_SPAN_CHARACTERS = 500
+
+
+def markdown_story(diff: Diff) -> Story:
+    """Return a story for a comment, which has more room than a terminal."""
+    return story_of(diff, screens=_SCREENS, min_renames=_MIN_RENAMES)
 
 
 def markdown_of(diff: Diff, story: Story | None, heading: str, *, whole: bool = False) -> str:
@@ -61,13 +69,14 @@ def _counts(diff: Diff) -> Iterator[str]:
 
     if diff.files:
         files = [f"{_code(it.name)} {it.change}" for it in diff.files[:_MAX_NAMED]]
-        more = [f"and {len(diff.files) - len(files):,} more"] * (len(diff.files) > len(files))
-        yield f"\nFiles: {', '.join(files + more)}."
+        if hidden := len(diff.files) - len(files):
+            files.append(f"and {hidden:,} more")
+        yield f"\nFiles: {', '.join(files)}."
 
 
 def _story(story: Story, whole: bool) -> Iterator[tuple[str, int]]:
     """Yield blocks of text, each with the number of changes that it lists."""
-    yield from ((f"\n> {_phrase(it)}", 0) for it in story.notes)
+    yield from ((f"\n> {_phrase(it)}", 0) for it in notes_of(story))
     for section in story.sections:
         yield f"\n#### {section.heading}\n", 0
         yield from ((_entry(it), int(it.change is not None)) for it in section.entries)
@@ -86,7 +95,8 @@ def _entry(entry: Entry) -> str:
     below = [*map(_phrase, entry.remarks), *map(_row, entry.rows)]
     sizes = accumulate(len(it.encode()) for it in below)
     fitting = sum(size <= _MAX_ENTRY_BYTES for size in sizes)
-    below[fitting:] = ["…"] * (fitting < len(below))
+    if fitting < len(below):
+        below[fitting:] = ["…"]
     return "\n  - ".join([f"- {kind}{_phrase(entry.title)}", *below])
 
 
@@ -95,9 +105,9 @@ def _row(row: Row) -> str:
     if row.note:
         return name + row.note
     if row.old is None or row.new is None:
-        return (
-            f"{name}{'added' if row.old is None else 'removed'} {_code(row.old or row.new or '')}"
-        )
+        verb = "added" if row.old is None else "removed"
+        return f"{name}{verb} {_code(row.old or row.new or '')}"
+
     arrow = with_steady_arrows(" → ", row.text)
     return f"{name}{_code(row.old)}{arrow}{_code(row.new)}"
 
@@ -113,5 +123,5 @@ def _code(text: str) -> str:
     text = shortened(visible(text), _MAX_SPAN_CHARACTERS) or " "
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     # A reader takes one space off each end, if both have one.
-    pad = " " * bool({text[0], text[-1]} & set("` ") and text.strip(" "))
+    pad = " " if {text[0], text[-1]} & set("` ") and text.strip(" ") else ""
     return f"{fence}{pad}{text}{pad}{fence}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rich.text import Text
 
+from stillframe._api.story_notes import notes_of
 from stillframe._cli.entry_text import entry_lines, styled
 from stillframe._cli.formatting import SIGNS, columns, count, signed_counts
 from stillframe._cli.terminal import Part, line
@@ -26,7 +27,8 @@ def diff_lines(
 
     With `stat` there are only the counts, and the `story` if one is given.
     """
-    story = story if story or stat else story_of(diff, min_renames=sys.maxsize * whole)
+    if story is None and not stat:
+        story = terminal_story(diff, whole=whole)
     if not diff:
         yield line("No changes.")
         return
@@ -49,8 +51,13 @@ def diff_lines(
         yield from _others(story, more)
 
 
+def terminal_story(diff: Diff, *, whole: bool) -> Story:
+    """Return a story that fits one screen, except that with `whole` it has every rename."""
+    return story_of(diff, min_renames=sys.maxsize if whole else 0)
+
+
 def _story_lines(story: Story) -> Iterator[Text]:
-    yield from (line(("note: ", "bold cyan"), styled(it)) for it in story.notes)
+    yield from (line(("note: ", "bold cyan"), styled(it)) for it in notes_of(story))
     for section in story.sections:
         yield from _heading(section.heading)
         for entry in section.entries:

@@ -7,18 +7,15 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from stillframe._cli.declarations import option
+from stillframe._cli.declarations import converted, option
 from stillframe._errors import InvalidInput
 
-embed_option = option(
-    "--embed",
-    "MODULE:FUNCTION",
-    "Makes vectors for merged texts. MODULE may be a .py file.",
-)
 
-
-def embedding_function(name: str) -> Any:
+def _function_named(name: str | None) -> Any:
     """Return the function that `--embed` names. Its module is looked for here first."""
+    if name is None:
+        return None
+
     module, _, path = name.rpartition(":")
     if not (module and path):
         raise InvalidInput(f"--embed takes MODULE:FUNCTION, such as my_rag:embed, not {name!r}.")
@@ -31,3 +28,11 @@ def embedding_function(name: str) -> Any:
         return reduce(getattr, rest, names[first])
     except Exception as error:
         raise InvalidInput(f"{name} cannot be loaded: {error!r}. Nothing was changed.") from error
+
+
+embed_option = converted(
+    option(
+        "--embed", "MODULE:FUNCTION", "Makes vectors for merged texts. MODULE may be a .py file."
+    ),
+    _function_named,
+)

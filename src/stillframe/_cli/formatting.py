@@ -12,12 +12,12 @@ from stillframe._operations.explain.story.phrases import count as count
 
 SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "modified": ("~", "yellow")}
 
-_SHORT_ID_CHARACTERS = 12
 _SECONDS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _GAP = "  "
 
 
 def contents(counts: Mapping[str, int]) -> str:
+    """Word counts by collection, as in `2 entities, 1 relationship`."""
     return ", ".join(count(number, name) for name, number in counts.items() if number) or "empty"
 
 
@@ -47,11 +47,8 @@ def local_time(time: datetime) -> str:
     return time.astimezone().strftime("%Y-%m-%d %H:%M:%S")
 
 
-def short_id(version_id: str) -> str:
-    return version_id[:_SHORT_ID_CHARACTERS]
-
-
 def label(snapshot: Snapshot) -> Text:
+    """Return a snapshot's name with its id, or else its id alone."""
     if snapshot.name is None:
         return line((snapshot.id, "bold"))
     return line((snapshot.name, "bold"), (f" ({snapshot.id})", "dim"))

@@ -22,6 +22,7 @@ from stillframe._cli.declarations import SHARED_OPTIONS, Command, Function, Grou
 from stillframe._cli.new_repository import NewRepository
 from stillframe._cli.passwords import without_password
 from stillframe._cli.progress import ProgressBar
+from stillframe._cli.secret_files import read_secret
 from stillframe._cli.terminal import Part, print_json, say, tell, warn
 from stillframe._errors import InvalidInput, NotFound, StillframeError
 from stillframe._storage.file_names import stored_name, system_name
@@ -55,13 +56,9 @@ class Invocation:
     @property
     def mask_key(self) -> str | None:
         path = self.mask_key_file or os.environ.get("STILLFRAME_MASK_KEY_FILE")
-        if not path:
-            return os.environ.get("STILLFRAME_MASK_KEY") or None
-        try:
-            return Path(path).expanduser().read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
-            raise InvalidInput(f"The masking key cannot be read from {path}: {cause}.") from error
+        if path:
+            return read_secret(path, "masking key")
+        return os.environ.get("STILLFRAME_MASK_KEY") or None
 
     def location(self, *, create: bool = False) -> str:
         """Return the repository that was named, or the nearest, or with `create` a new one here."""
@@ -155,6 +152,11 @@ class Invocation:
 
             return list2cmdline(words)
         return " ".join(map(_quoted, words))
+
+    def command_on_timeline(self, arguments: Sequence[str]) -> str:
+        """Return a command as `command_line` does, for the timeline that the user chose too."""
+        timeline = ["--timeline", self.timeline] if self.timeline else []
+        return self.command_line([*arguments, *timeline])
 
     def _warn_of_interruptions(self, repo: Repository) -> None:
         # Damage to these notes must not stand in the way of `verify` or a rescue.

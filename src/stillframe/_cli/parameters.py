@@ -12,6 +12,7 @@ from stillframe._cli.declarations import (
     PATH,
     Decorator,
     argument,
+    converted,
     flag,
     option,
     option_group,
@@ -55,27 +56,29 @@ def _parse_format_options(pairs: Sequence[str]) -> dict[str, str] | None:
 
 
 snapshot = ref(help="A snapshot's name, tag or id.")
-sources = argument(
-    "sources",
-    "Files, a folder or a neo4j:// address. Default: the timeline's last source.",
-    metavar="[SOURCE]...",
-    type=PATH,
-    nargs=-1,
-    required=False,
-    callback=lambda ctx, parameter, words: expand_wildcards(words),
+sources = converted(
+    argument(
+        "sources",
+        "Files, a folder or a neo4j:// address. Default: the timeline's last source.",
+        metavar="[SOURCE]...",
+        type=PATH,
+        nargs=-1,
+        required=False,
+    ),
+    expand_wildcards,
 )
 message = option("--message -m", "TEXT", "Say why.")
 description = option("--message -m description", "TEXT", "Say why.")
 tags = option("--tag -t tags", "TAG", "A tag; repeatable.", multiple=True)
 format = option("--format -f", "FORMAT", "Default: recognised by content and name.")
 key = option("--key -k", "FIELD,...", "Identify entities by these, not by id.")
-format_options = option(
-    "--option -o options",
-    "NAME=VALUE",
-    "An option of the format; repeatable.",
-    multiple=True,
-    callback=lambda ctx, parameter, pairs: _parse_format_options(pairs),
+format_options = converted(
+    option(
+        "--option -o options", "NAME=VALUE", "An option of the format; repeatable.", multiple=True
+    ),
+    _parse_format_options,
 )
+file_format = together(format, key, format_options)
 filters = together(
     option("--type", "TYPE", "Only this type, label or RDF class; repeatable.", multiple=True),
     option("--field", "FIELD", "Only this field; repeatable.", multiple=True),
@@ -114,9 +117,7 @@ def _reading(
 reading = option_group(
     "reading",
     _reading,
-    format,
-    key,
-    format_options,
+    file_format,
     flag(
         "--records-only/--with-originals",
         "Do not keep the files' exact bytes, or do.",

@@ -10,15 +10,14 @@ from rich.text import Text
 from stillframe._api.json_forms import to_json
 from stillframe._cli import parameters
 from stillframe._cli.confirmation import ask, can_ask, exit_declined
-from stillframe._cli.conflict_dialogue import decided_lines, ways_forward
-from stillframe._cli.declarations import PATH, flag, option, option_group
+from stillframe._cli.conflict_dialogue import conflict_options, decided_lines, showing_ways_forward
+from stillframe._cli.declarations import PATH, flag, option, option_group, together
 from stillframe._cli.diff_text import diff_lines
-from stillframe._cli.embedding_option import embedding_function
-from stillframe._cli.formatting import place
+from stillframe._cli.embedding_option import embed_option
+from stillframe._cli.formatting import count, place
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import without_password
 from stillframe._cli.terminal import hint, line, print_json, say, say_lines, stream_json, warn
-from stillframe._errors import Conflict
 from stillframe._operations.write_back.job import Restore, is_nothing_to_do
 
 _MORE = "--dry-run --all shows everything."
@@ -34,7 +33,6 @@ class WritingOptions:
     safety_file: str | None
 
 
-head_only_flag = flag("--head-only", "Move head, and leave the source alone.")
 writing_options = option_group(
     "writing",
     WritingOptions,
@@ -44,6 +42,16 @@ writing_options = option_group(
     flag("--lossy", "Accept losing what the format cannot carry."),
     flag("--allow-masked", "Let placeholders replace real values."),
     option("--safety-file", "FILE", "Under masking, where the safety copy goes.", type=PATH),
+)
+
+
+# Those of the commands that move head: `restore`, `revert` and `merge`.
+head_moving_options = together(
+    conflict_options,
+    embed_option,
+    parameters.message,
+    flag("--head-only", "Move head, and leave the source alone."),
+    writing_options,
 )
 
 
@@ -59,9 +67,7 @@ class RestoreDialogue:
     def run(self, write: Callable[..., Restore], *arguments: str, **keywords: Any) -> None:
         """Call a repository's `restore`, `revert`, `merge` or `export`, and report the result."""
         options = self._options
-        if keywords.get("embed") is not None:
-            keywords["embed"] = embedding_function(keywords["embed"])
-        try:
+        with showing_ways_forward(self._call, keywords.get("conflicts")):
             result = write(
                 *arguments,
                 dry_run=options.dry_run,
@@ -71,10 +77,6 @@ class RestoreDialogue:
                 confirm=self._ask if self._asks else None,
                 **keywords,
             )
-        except Conflict as error:
-            if error.details:
-                error.hint = ways_forward(self._call, error, keywords.get("conflicts"))
-            raise
         self._report(result)
 
     def _report(self, result: Restore) -> None:
@@ -95,7 +97,7 @@ class RestoreDialogue:
                 print_json(data)
         elif is_nothing_to_do(result):
             say(f"{result.message}.")
-            say_lines(decided_lines(result.conflicts, is_plan=False, whole=self._options.whole))
+            say_lines(decided_lines(result.conflicts, whole=self._options.whole))
         elif self._options.dry_run:
             say_lines(self._plan(result))
             say("This was a dry run. Nothing was changed.")
@@ -108,7 +110,7 @@ class RestoreDialogue:
             if result.changes and self._answer is None:
                 say_lines(diff_lines(result.changes, more=_MORE, stat=True))
             if self._answer is None:
-                say_lines(decided_lines(result.conflicts, is_plan=False, whole=self._options.whole))
+                say_lines(decided_lines(result.conflicts, whole=self._options.whole))
             say_lines(_files(result, "Wrote", "Removed"))
             if result.target and not (result.written or result.removed or result.changes):
                 say(f"{', '.join(map(place, result.target))} was already so.")
@@ -147,6 +149,6 @@ def _files(result: Restore, write: str, remove: str) -> Iterator[Text]:
     for verb, locations in ((write, (*databases, *result.written)), (remove, result.removed)):
         # LanceDB writes several files for each change, under names that tell nobody anything.
         counts = Counter("".join(it.partition(".lance/")[:2]) for it in locations)
-        for location, count in counts.items():
-            files = f"{count:,} {'file' if count == 1 else 'files'} in "
-            yield line(f"{verb} {files if location.endswith('.lance/') else ''}{place(location)}")
+        for location, number in counts.items():
+            files = f"{count(number, 'files')} in " if location.endswith(".lance/") else ""
+            yield line(f"{verb} {files}{place(location)}")

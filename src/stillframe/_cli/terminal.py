@@ -73,6 +73,7 @@ def line(*parts: Part) -> Text:
 
 
 def say(*parts: Part) -> None:
+    """Print a line of the result, on stdout."""
     _print(line(*parts))
 
 

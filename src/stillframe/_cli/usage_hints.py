@@ -13,7 +13,7 @@ _HINTS_FOR_COMMANDS = {
     **dict.fromkeys(("init", "add", "commit", "save", "create", "backup", "import"), _SNAP),
     **dict.fromkeys(("undo", "rollback", "checkout", "reset"), _UNDO),
     **dict.fromkeys(("ls", "snapshots"), "`stillframe list` lists the snapshots."),
-    **dict.fromkeys(("rm", "remove", "forget"), "`stillframe delete REF` deletes a snapshot."),
+    **dict.fromkeys(("rm", "remove"), "`stillframe delete REF` deletes a snapshot."),
     **dict.fromkeys(("branch", "fork"), "`stillframe timeline` lists and forks timelines."),
     "tag": "`stillframe snap --at REF --tag TAG` tags a version.",
     "clone": "`stillframe pull REMOTE` copies a repository.",

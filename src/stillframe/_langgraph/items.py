@@ -15,10 +15,10 @@ from langgraph.store.base import PutOp
 
 from stillframe import Edit, Vector, View
 from stillframe._merge.embeddings import STALE_VECTORS
+from stillframe._records.record import ATOMS
 from stillframe._values.encoding import encode
 from stillframe._values.times import from_micros, to_micros
 
-_ATOMS = "atoms"
 _MODALITY = "item"
 _ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
 
@@ -40,21 +40,21 @@ def item_id(namespace: tuple[str, ...], key: str) -> str:
 
 
 def get(view: View, id: str) -> StoredItem | None:
-    atom = view.records.get(_ATOMS, id)
+    atom = view.records.get(ATOMS, id)
     return _item_of(id, atom) if atom else None
 
 
 def in_namespace(view: View, namespace: tuple[str, ...]) -> Iterator[StoredItem]:
     """Yield the items in a namespace or below it, in the order of their ids."""
     prefix = item_id(namespace, "")
-    atoms = takewhile(lambda it: it[0].startswith(prefix), view.records.items(_ATOMS, start=prefix))
+    atoms = takewhile(lambda it: it[0].startswith(prefix), view.records.items(ATOMS, start=prefix))
     return (item for id, atom in atoms if (item := _item_of(id, atom)))
 
 
 def namespaces(view: View, is_shown: Callable[[StoredItem], bool]) -> set[tuple[str, ...]]:
     """Return the namespaces that hold a shown item. Each is read only up to the first."""
     found: set[str] = set()
-    for id in view.records.keys(_ATOMS):
+    for id in view.records.keys(ATOMS):
         path = id.rpartition("/")[0]
         if path and path not in found and (item := get(view, id)) and is_shown(item):
             found.add(path)
@@ -63,7 +63,7 @@ def namespaces(view: View, is_shown: Callable[[StoredItem], bool]) -> set[tuple[
 
 def times_of(view: View, items: Sequence[StoredItem]) -> list[list[datetime]]:
     """Return when each item was created and updated. An unknown time is 1970."""
-    times = view.local_ids(_ATOMS, [item.id for item in items])
+    times = view.local_ids(ATOMS, [item.id for item in items])
     return [list(map(from_micros, times.get(item.id) or (0, 0))) for item in items]
 
 
@@ -75,7 +75,7 @@ def item_arguments(view: View, items: Sequence[StoredItem]) -> Iterator[dict[str
 
 
 def delete(edit: Edit, id: str) -> None:
-    edit.records.delete(_ATOMS, id)
+    edit.records.delete(ATOMS, id)
 
 
 def write(edit: Edit, op: PutOp, vectors: dict[str, Vector]) -> None:
@@ -92,10 +92,10 @@ def write(edit: Edit, op: PutOp, vectors: dict[str, Vector]) -> None:
         op.key, id=id, replace=True, modality=_MODALITY, namespace=op.namespace, metadata=metadata
     )
 
-    if encode(edit.records.get(_ATOMS, id)) != encode(edit.before.records.get(_ATOMS, id)):
+    if encode(edit.records.get(ATOMS, id)) != encode(edit.before.records.get(ATOMS, id)):
         now = to_micros(edit.started_at)
-        created, _ = edit.before.local_ids(_ATOMS, [id]).get(id) or (now, now)
-        edit.set_local_id(_ATOMS, id, [created, now])
+        created, _ = edit.before.local_ids(ATOMS, [id]).get(id) or (now, now)
+        edit.set_local_id(ATOMS, id, [created, now])
 
 
 def _item_of(id: str, atom: dict[str, Any]) -> StoredItem | None:

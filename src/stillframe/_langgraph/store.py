@@ -128,15 +128,15 @@ class StillframeStore(BaseStore):
 
     def sweep_ttl(self) -> int:
         """Delete the expired items as one version, and return how many there were."""
-        mortal = [
+        with_ttl = [
             it.id for it in items.in_namespace(self.repository.at(), ()) if it.ttl is not None
         ]
-        if not mortal:
+        if not with_ttl:
             return 0
 
         count = 0
         with self.repository.edit("Deleted expired items") as edit:
-            for item in filter(None, (items.get(edit.before, id) for id in mortal)):
+            for item in filter(None, (items.get(edit.before, id) for id in with_ttl)):
                 if expiry.has_expired(edit, item):
                     items.delete(edit, item.id)
                     expiry.stop(edit, item.id)
@@ -151,10 +151,9 @@ class StillframeStore(BaseStore):
     def start_ttl_sweeper(self, sweep_interval_minutes: float | None = None) -> Future[None]:
         """Sweep at intervals on a thread, until the store closes or the future is cancelled."""
         if self._sweeper is None or self._sweeper.ended.done():
-            minutes = sweep_interval_minutes or (self.ttl_config or {}).get(
-                "sweep_interval_minutes"
-            )
-            self._sweeper = expiry.Sweeper(self.sweep_ttl, minutes or _DEFAULT_SWEEP_MINUTES)
+            configured = (self.ttl_config or {}).get("sweep_interval_minutes")
+            minutes = sweep_interval_minutes or configured or _DEFAULT_SWEEP_MINUTES
+            self._sweeper = expiry.Sweeper(self.sweep_ttl, minutes)
         return self._sweeper.ended
 
     def stop_ttl_sweeper(self, timeout: float | None = None) -> bool:

@@ -1,16 +1,14 @@
-"""The arguments that the tools of a memory's history share. An agent reads their descriptions."""
+"""The arguments that several tools share. An agent reads their descriptions."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from stillframe._mcp.pages import MAX_PAGE_ITEMS
-
 DEFAULT_LIMIT = 20
-SHORT_ID_CHARACTERS = 16
-
+MAX_PAGE_ITEMS = 200
 Result = dict[str, Any]
+Count = Annotated[int, Field(ge=0)]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE_ITEMS, description="The most items to return")]
 Cursor = Annotated[str, Field(description="`next_cursor` of the page before")]
 Ref = Annotated[

@@ -11,8 +11,7 @@ from stillframe._debug.breakpoints import Breakpoint
 from stillframe._debug.connection import Body
 from stillframe._debug.debugger import Debugger, DebugTarget, debugpy_command
 from stillframe._debug.session import Session
-from stillframe._mcp.debug_snapshots import Count
-from stillframe._mcp.tool_server import Result
+from stillframe._mcp.arguments import Count, Result
 
 Wait = Annotated[float, Field(ge=0, le=3600, description="How long to wait for a stop.")]
 Timeout = Annotated[

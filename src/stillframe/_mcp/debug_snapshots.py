@@ -1,15 +1,9 @@
 """The tools that read a paused program's variables, and snapshot and compare them."""
 
-from typing import Annotated
-
-from pydantic import Field
-
 from stillframe._debug.debugger import Debugger
 from stillframe._frames.store import add_snapshot
-from stillframe._mcp.tool_server import Result
+from stillframe._mcp.arguments import Count, Result
 from stillframe.frames import FrameSnapshot, Variable, VariableChange
-
-Count = Annotated[int, Field(ge=0)]
 
 # An answer has to fit in an agent's context.
 _MAX_ENTRIES = 200

@@ -5,6 +5,7 @@ from typing import Any
 
 from stillframe import Change, Diff
 from stillframe._api.json_forms import to_json
+from stillframe._api.story_notes import notes_of
 from stillframe._mcp.pages import shortened
 from stillframe._operations.explain.story.fields import field_changes
 from stillframe._operations.explain.story.phrases import plain_text
@@ -65,7 +66,7 @@ def change_data(change: Change) -> dict[str, Any]:
 
 
 def _sentences(story: Story) -> Iterator[str]:
-    yield from map(plain_text, story.notes)
+    yield from map(plain_text, notes_of(story))
     for section in story.sections:
         for entry in section.entries:
             kind = f"{entry.kind} " if entry.change else ""

@@ -8,7 +8,6 @@ from stillframe import InvalidInput
 from stillframe._api.json_forms import to_json
 from stillframe._mcp.arguments import Result
 from stillframe._mcp.session import MemorySession
-from stillframe._mcp.toolbox import Toolbox
 from stillframe._records.keys import key_of
 from stillframe._records.record import STANDARD_COLLECTIONS
 from stillframe._records.selection import NAMESPACE
@@ -19,9 +18,6 @@ _MAX_LISTED = 50
 class ForgetTool:
     def __init__(self, session: MemorySession) -> None:
         self._session = session
-
-    def register(self, toolbox: Toolbox) -> None:
-        toolbox.add(self.memory_forget, "undoes")
 
     def memory_forget(
         self,

@@ -1,16 +1,15 @@
 """The tools that look at a memory's past. A docstring here is what the agent reads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from stillframe import InvalidInput, Snapshot, Version
-from stillframe._api.history_paging import counted_position, passes_merge, pinned, read_position
+from stillframe._api.history_paging import counted_position, passes_merge, read_position
 from stillframe._api.json_forms import to_json
 from stillframe._mcp.arguments import (
     DEFAULT_LIMIT,
-    SHORT_ID_CHARACTERS,
     Conditions,
     Cursor,
     Fields,
@@ -20,7 +19,6 @@ from stillframe._mcp.arguments import (
     Result,
     Types,
 )
-from stillframe._mcp.check_tool import CheckTool
 from stillframe._mcp.explanations import change_data, explanation_of
 from stillframe._mcp.graph_reading import relation_record
 from stillframe._mcp.pages import (
@@ -31,33 +29,24 @@ from stillframe._mcp.pages import (
     shortened,
 )
 from stillframe._mcp.schemas import Relation
-from stillframe._mcp.search_tool import SearchTool
 from stillframe._mcp.session import MemorySession
-from stillframe._mcp.toolbox import Toolbox
-from stillframe._mcp.undo_tools import UndoTools
+from stillframe._mcp.versions import version_facts
 from stillframe._records.keys import key_of
 
 _MAX_COUNT_DIGITS = 18
 
 
 class HistoryTools:
-    def __init__(self, session: MemorySession, warning: Callable[[], str | None]) -> None:
+    def __init__(self, session: MemorySession) -> None:
         self._session = session
-        self._warning = warning
-
-    def register(self, toolbox: Toolbox) -> None:
-        toolbox.add(self.memory_checkpoint, "adds")
-        search = SearchTool(self._session).memory_search
-        for reads in (self.memory_list, self.memory_diff, self.memory_history, search):
-            toolbox.add(reads, "reads")
-        toolbox.add(CheckTool(self._session).memory_check, "reads")
-        UndoTools(self._session, self._with_warning).register(toolbox)
 
     def memory_checkpoint(self, name: str = "", description: str = "") -> Result:
         """Bookmark the memory as it is now, to compare with or roll back to later."""
         snapshots = self._session.for_caller().snapshots
         snapshot = snapshots.create(name or None, description=description or None)
-        return self._with_warning(shortened(_checkpoint(snapshot)) | {"existed": snapshot.existed})
+        return self._session.with_warning(
+            shortened(_checkpoint(snapshot)) | {"existed": snapshot.existed}
+        )
 
     def memory_list(self, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = "") -> Result:
         """List checkpoints, newest first."""
@@ -68,7 +57,7 @@ class HistoryTools:
         found = self._session.repo.snapshots.list(skip=int(skipped), take=limit + 1)
         numbered = enumerate(found.snapshots, int(skipped) + 1)
         shown, following = page(((_checkpoint(it), [str(count)]) for count, it in numbered), limit)
-        return self._with_warning(
+        return self._session.with_warning(
             {"total": found.total, "checkpoints": shown, "next_cursor": following}
         )
 
@@ -97,7 +86,7 @@ class HistoryTools:
         items = ((change_data(it), [old, new, it.collection, it.key]) for it in changes)
         shown, following = page(items, limit)
         listed = {"changes": shown, "next_cursor": following}
-        return self._with_warning(counts_of(diff) | explanation | listed)
+        return self._session.with_warning(counts_of(diff) | explanation | listed)
 
     def memory_history(
         self,
@@ -114,19 +103,11 @@ class HistoryTools:
 
         With none, list every write. Give an entry's `version` to memory_revert to undo it.
         """
-        if name is not None and relation is not None:
-            raise InvalidInput("Give a name or a relation, not both.")
-        if item is not None and (name, relation) != (None, None):
-            raise InvalidInput("Give an item without a name or a relation.")
-        if by is not None and (name, relation, item) != (None, None, None):
-            raise InvalidInput(
-                "`by` chooses among all writes, so give no name, relation or item with it."
-            )
+        _require_one_subject(name, relation, item, by)
 
         repo = self._session.repo
         (position,) = decode_cursor(cursor, 1) if cursor else ["head"]
-        start, skip = read_position(position)
-        start = pinned(repo, start)
+        start, skip = read_position(repo, position)
         span: dict[str, Any] = {"skip": skip, "take": limit + 2}
         if relation is not None:
             found = list(self._changes("relationships", relation_record(relation).key, start, span))
@@ -148,7 +129,7 @@ class HistoryTools:
             if it.id != position
         )
         shown, following = page(items, limit)
-        return self._with_warning({"versions": shown, "next_cursor": following})
+        return self._session.with_warning({"versions": shown, "next_cursor": following})
 
     def _changes(
         self, collection: str, key: str, start: str, span: dict[str, Any]
@@ -165,8 +146,18 @@ class HistoryTools:
         found = self._session.repo.snapshots.get(ref) or self._session.repo.at(ref).version
         return found.id if found else ref
 
-    def _with_warning(self, result: Result) -> Result:
-        return result | {"warning": warning} if (warning := self._warning()) else result
+
+def _require_one_subject(
+    name: str | None, relation: Relation | None, item: str | None, by: str | None
+) -> None:
+    if name is not None and relation is not None:
+        raise InvalidInput("Give a name or a relation, not both.")
+    if item is not None and (name, relation) != (None, None):
+        raise InvalidInput("Give an item without a name or a relation.")
+    if by is not None and (name, relation, item) != (None, None, None):
+        raise InvalidInput(
+            "`by` chooses among all writes, so give no name, relation or item with it."
+        )
 
 
 def _change_counts(version: Version) -> Result:
@@ -174,9 +165,8 @@ def _change_counts(version: Version) -> Result:
 
 
 def _version(version: Version) -> Result:
-    facts = {name: to_json(getattr(version, name)) for name in ("time", "author", "message")}
-    facts |= {name: it for name in ("thread", "node") if (it := getattr(version, name))}
-    return {"version": version.id[:SHORT_ID_CHARACTERS], **facts}
+    writer = {name: it for name in ("thread", "node") if (it := getattr(version, name))}
+    return version_facts(version) | writer
 
 
 def _checkpoint(snapshot: Snapshot) -> Result:

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from stillframe._api.cursors import cursor_of, texts_in
+from stillframe._values.nested_texts import with_texts
+
 
 class ToolMask:
     """Masks arguments before they are stored, and answers before they are sent.
@@ -20,7 +23,7 @@ class ToolMask:
             masked = self.text(text)
             return self._stored_clear.get(masked, masked)
 
-        return _with_texts(data, as_stored)
+        return _changed(data, as_stored, cursor_name="cursor")
 
     def outgoing(self, data: Any) -> Any:
         def as_shown(text: str) -> str:
@@ -28,14 +31,13 @@ class ToolMask:
                 self._stored_clear[masked] = text
             return masked
 
-        return _with_texts(data, as_shown)
+        return _changed(data, as_shown, cursor_name="next_cursor")
 
 
-def _with_texts(data: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(data, str):
-        return change(data)
-    if isinstance(data, dict):
-        return {change(name): _with_texts(it, change) for name, it in data.items()}
-    if isinstance(data, list | tuple):
-        return [_with_texts(it, change) for it in data]
-    return data
+def _changed(data: Any, change: Callable[[str], str], *, cursor_name: str) -> Any:
+    """Change each text, including those inside a cursor, which can hold a record's key."""
+    changed = with_texts(data, change)
+    cursor = data.get(cursor_name) if isinstance(data, dict) else None
+    if isinstance(cursor, str) and (texts := texts_in(cursor)):
+        changed[cursor_name] = cursor_of(*map(change, texts))
+    return changed

@@ -1,16 +1,15 @@
 """Paging and shortening answers, so that they fit in an agent's context."""
 
-import base64
 import json
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
 from stillframe import Diff, InvalidInput
+from stillframe._api.cursors import cursor_of, texts_in
 from stillframe._api.json_forms import to_json
+from stillframe._mcp.arguments import MAX_PAGE_ITEMS
 from stillframe._mcp.toolbox import to_text
-
-MAX_PAGE_ITEMS = 200
 
 _MAX_PAGE_CHARACTERS = 24_000
 _MAX_ITEM_CHARACTERS = 8_000
@@ -30,7 +29,7 @@ def page(items: Iterable[tuple[Any, list[str]]], limit: int) -> tuple[list[Any],
         short = shortened(item)
         characters += len(to_text(short))
         if len(shown) == limit or characters > _MAX_PAGE_CHARACTERS:
-            return shown, base64.urlsafe_b64encode(json.dumps(position).encode()).decode()
+            return shown, cursor_of(*position)
         shown.append(short)
         position = position_after
     return shown, None
@@ -52,12 +51,8 @@ def counts_of(diff: Diff) -> dict[str, Any]:
 
 def decode_cursor(cursor: str, length: int) -> list[str]:
     """Return the `length` texts in a cursor that `page` made."""
-    try:
-        position = json.loads(base64.urlsafe_b64decode(cursor))
-    except (ValueError, RecursionError):
-        position = None
-
-    if type(position) is not list or [type(it) for it in position] != [str] * length:
+    position = texts_in(cursor)
+    if position is None or len(position) != length:
         raise bad_cursor()
     return position
 

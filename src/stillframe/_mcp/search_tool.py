@@ -5,11 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from stillframe import SearchHit
-from stillframe._api.history_paging import counted_position, pinned, read_position
-from stillframe._api.json_forms import to_json
+from stillframe._api.history_paging import counted_position, read_position
 from stillframe._mcp.arguments import (
     DEFAULT_LIMIT,
-    SHORT_ID_CHARACTERS,
     Conditions,
     Cursor,
     Fields,
@@ -20,6 +18,7 @@ from stillframe._mcp.arguments import (
 )
 from stillframe._mcp.pages import decode_cursor, page
 from stillframe._mcp.session import MemorySession
+from stillframe._mcp.versions import short_id, version_facts
 
 
 class SearchTool:
@@ -44,8 +43,7 @@ class SearchTool:
         """
         repo = self._session.repo
         (position,) = decode_cursor(cursor, 1) if cursor else ["head"]
-        start, skip = read_position(position)
-        start = pinned(repo, start)
+        start, skip = read_position(repo, position)
         hits = repo.search(
             text,
             by=by,
@@ -65,12 +63,10 @@ class SearchTool:
 
 
 def _hit(hit: SearchHit) -> Result:
-    version = hit.version
     facts = {
-        "version": version.id[:SHORT_ID_CHARACTERS],
-        **{name: to_json(getattr(version, name)) for name in ("time", "author", "message")},
+        **version_facts(hit.version),
         **{name: getattr(hit, name) for name in ("collection", "key", "path", "change")},
         "excerpt": hit.before + hit.match + hit.after,
-        "undo": hit.undo and "..".join(it[:SHORT_ID_CHARACTERS] for it in hit.undo.split("..")),
+        "undo": hit.undo and "..".join(map(short_id, hit.undo.split(".."))),
     }
     return facts | {"gap": "An expired write just before may have done this."} if hit.gap else facts

@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from stillframe import Conflict, Repository
+from stillframe._mcp.check_tool import CheckTool
 from stillframe._mcp.forget_tool import ForgetTool
 from stillframe._mcp.graph_reading import read_graph
 from stillframe._mcp.graph_resource import GraphResource
@@ -14,9 +15,11 @@ from stillframe._mcp.masking import ToolMask
 from stillframe._mcp.memory_file import MemoryFile
 from stillframe._mcp.memory_tools import MemoryTools
 from stillframe._mcp.query_tool import QueryTool
+from stillframe._mcp.search_tool import SearchTool
 from stillframe._mcp.session import MemorySession
 from stillframe._mcp.tool_server import ToolServer
 from stillframe._mcp.toolbox import Toolbox
+from stillframe._mcp.undo_tools import UndoTools
 
 _INSTRUCTIONS = (
     "This is a memory with a history: each write is a version that can be traced and undone.\n"
@@ -92,7 +95,7 @@ def _add_memory(
     *,
     allows_forget: bool,
 ) -> None:
-    session = MemorySession(repo)
+    session = MemorySession(repo, file)
     memory = MemoryTools(session)
     resource = GraphResource(
         server, lambda: mask.outgoing(memory.read_graph()) if mask else memory.read_graph()
@@ -104,8 +107,18 @@ def _add_memory(
         mask=mask,
     )
     memory.register(toolbox)
-    session.register(toolbox)
+    history, undo = HistoryTools(session), UndoTools(session)
+    toolbox.add(session.memory_fork, "adds")
+    toolbox.add(session.memory_switch, "adds")
     if allows_forget:
-        ForgetTool(session).register(toolbox)
-    HistoryTools(session, lambda: file.warning if file else None).register(toolbox)
+        toolbox.add(ForgetTool(session).memory_forget, "undoes")
+    toolbox.add(history.memory_checkpoint, "adds")
+    toolbox.add(history.memory_list, "reads")
+    toolbox.add(history.memory_diff, "reads")
+    toolbox.add(history.memory_history, "reads")
+    toolbox.add(SearchTool(session).memory_search, "reads")
+    toolbox.add(CheckTool(session).memory_check, "reads")
+    toolbox.add(undo.memory_rollback, "undoes")
+    toolbox.add(undo.memory_revert, "undoes")
+    toolbox.add(undo.memory_merge, "undoes")
     toolbox.add(QueryTool(session, mask).memory_query, "reads")

@@ -10,8 +10,10 @@ from pydantic import Field
 from stillframe import InvalidInput, Repository
 from stillframe._api.server_support import fork_even_if_empty
 from stillframe._limits import MAX_NAME_CHARACTERS
-from stillframe._mcp.arguments import SHORT_ID_CHARACTERS, Result
-from stillframe._mcp.toolbox import Toolbox, client_name
+from stillframe._mcp.arguments import Result
+from stillframe._mcp.memory_file import MemoryFile
+from stillframe._mcp.toolbox import client_name
+from stillframe._mcp.versions import short_id
 
 
 class MemorySession:
@@ -21,13 +23,15 @@ class MemorySession:
     has made, since the repository's other timelines may be other agents' memories.
     """
 
-    def __init__(self, repo: Repository) -> None:
+    def __init__(self, repo: Repository, file: MemoryFile | None) -> None:
         self.repo = repo
+        self._file = file
         self._timelines = [repo.timelines.current]
 
-    def register(self, toolbox: Toolbox) -> None:
-        for adds in (self.memory_fork, self.memory_switch):
-            toolbox.add(adds, "adds")
+    def with_warning(self, result: Result) -> Result:
+        """Add a `warning` to an answer if the memory file holds something that was not imported."""
+        warning = self._file and self._file.warning
+        return result | {"warning": warning} if warning else result
 
     def for_caller(self) -> Repository:
         """Return `repo` with the MCP client added to its author, as in `ann via my-editor`."""
@@ -45,7 +49,7 @@ class MemorySession:
         """
         fork = fork_even_if_empty(self.for_caller(), name)
         self._timelines.append(name)
-        return self.memory_switch(name) | {"version": fork.head.id[:SHORT_ID_CHARACTERS]}
+        return self.memory_switch(name) | {"version": short_id(fork.head.id)}
 
     def memory_switch(
         self,

@@ -19,8 +19,7 @@ from stillframe import (
     StillframeError,
 )
 from stillframe._debug.errors import DebugError
-
-Result = dict[str, Any]
+from stillframe._mcp.arguments import Result
 
 _CODES = (
     (SnapshotNotFound, "SNAPSHOT_NOT_FOUND"),

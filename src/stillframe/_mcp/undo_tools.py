@@ -11,7 +11,6 @@ from stillframe import Conflict, InvalidInput, Restore
 from stillframe._api.json_forms import to_json
 from stillframe._mcp.arguments import (
     DEFAULT_LIMIT,
-    SHORT_ID_CHARACTERS,
     Conditions,
     Cursor,
     Fields,
@@ -26,19 +25,14 @@ from stillframe._mcp.arguments import (
 from stillframe._mcp.explanations import change_data, explanation_of
 from stillframe._mcp.pages import counts_of, decode_cursor, page, shortened, whole_items
 from stillframe._mcp.session import MemorySession
-from stillframe._mcp.toolbox import Toolbox
+from stillframe._mcp.versions import short_id
 
 _WOULD_BE = {"added": "would be added", "removed": "would be removed", "modified": "would change"}
 
 
 class UndoTools:
-    def __init__(self, session: MemorySession, with_warning: Callable[[Result], Result]) -> None:
+    def __init__(self, session: MemorySession) -> None:
         self._session = session
-        self._with_warning = with_warning
-
-    def register(self, toolbox: Toolbox) -> None:
-        for undoes in (self.memory_rollback, self.memory_revert, self.memory_merge):
-            toolbox.add(undoes, "undoes")
 
     def memory_rollback(
         self,
@@ -177,10 +171,10 @@ class UndoTools:
         if dry_run:
             result |= _preview(restore, limit, cursor)
         if restore.version:
-            result["version"] = restore.version.id[:SHORT_ID_CHARACTERS]
+            result["version"] = short_id(restore.version.id)
             for parent in restore.version.parents[:1] if restore.undo else ():
-                result["to_undo_roll_back_to"] = parent[:SHORT_ID_CHARACTERS]
-        return self._with_warning(result)
+                result["to_undo_roll_back_to"] = short_id(parent)
+        return self._session.with_warning(result)
 
 
 def _preview(plan: Restore, limit: int, cursor: str) -> Result:

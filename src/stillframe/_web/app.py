@@ -12,7 +12,7 @@ from stillframe._errors import StillframeError
 from stillframe._web import schemas
 from stillframe._web.assets import MEDIA_TYPES, assets
 from stillframe._web.logins import Logins
-from stillframe._web.middleware import API, HEALTH, Gate
+from stillframe._web.middleware import API, HEALTH, RequestGuard
 from stillframe._web.replies import handle_error, refusal, reply
 from stillframe._web.routes import (
     acting,
@@ -56,7 +56,9 @@ def create_app(
     app.state.allows_sources = lambda caller: (
         sources_for == "everyone" or (sources_for == "owner" and caller is repo)
     )
-    app.add_middleware(Gate, logins=Logins(repo, owner_token), max_upload_bytes=max_upload_bytes)
+    app.add_middleware(
+        RequestGuard, logins=Logins(repo, owner_token), max_upload_bytes=max_upload_bytes
+    )
     for kind in (StillframeError, RequestValidationError, StarletteException, Exception):
         app.add_exception_handler(kind, handle_error)
 

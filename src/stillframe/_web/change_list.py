@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from stillframe._api.cursors import cursor_of
 from stillframe._operations.explain.diffs import Change, ChangeKind
 from stillframe._operations.explain.story.listing import Listing, Place
 from stillframe._web.cards import card_of, mentions
-from stillframe._web.paging import cursor_after, position_in_cursor
+from stillframe._web.paging import position_in_cursor
 
 _PAGE_CARDS = 50
 # A search stops here and gives a cursor, so that one request never reads a million records.
@@ -16,7 +17,7 @@ _MAX_SEARCHED_CHANGES = 10_000
 
 
 class ChangeList:
-    """With `places`, only the changes at those are listed."""
+    """The changes after a cursor that pass the filters. With `places`, only those are listed."""
 
     def __init__(
         self,
@@ -52,4 +53,4 @@ class ChangeList:
                 yield it
 
     def _cursor(self) -> str | None:
-        return cursor_after(*self._last) if self._last and next(self._changes, None) else None
+        return cursor_of(*self._last) if self._last and next(self._changes, None) else None

@@ -9,14 +9,14 @@ from stillframe._operations.check.dangling import DanglingLinks
 from stillframe._operations.explain.diffs import Diff, states_of
 from stillframe._operations.explain.story.listing import Listing, Place
 from stillframe._records.record import ENTITIES
-from stillframe._web.story_data import Parts, Told
+from stillframe._web.story_data import Parts, StoryData
 
 PART_PREFIX = "rule-"
 
 _MAX_EXAMPLES = 5
 
 
-def tell_check(repo: Repository, old: str | None, new: str) -> Told | None:
+def check_data(repo: Repository, old: str | None, new: str) -> StoryData | None:
     """Return the failed rules of `new`, if any. They have parts only if `old` is their baseline."""
     check = past_check(repo, new)
     if check is None:
@@ -32,11 +32,14 @@ def tell_check(repo: Repository, old: str | None, new: str) -> Told | None:
             if places := [place for it in rule.failures for place in _changes_behind(it, diff)]:
                 parts[name] = places
         entries.append(_entry(rule, name if name in parts else None))
-    return Told({"entries": entries, "baseline": None if is_shown else check.baseline}, parts)
+    return StoryData({"entries": entries, "baseline": None if is_shown else check.baseline}, parts)
 
 
 def _changes_behind(failure: Failure, diff: Diff) -> list[Place]:
-    """A link that dangles has often not changed. The change is then that its end was removed."""
+    """Return the places of the changes that broke a limit.
+
+    A link that dangles has often not changed. The change is then that its end was removed.
+    """
     places = [(it.collection, it.key) for it in failure.records]
     if failure.limit != "max_dangling":
         return places

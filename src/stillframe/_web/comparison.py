@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from stillframe._api.callers import may
 from stillframe._api.repository import Repository
-from stillframe._api.server_support import diff_from_nothing, may
+from stillframe._api.server_support import diff_from_nothing
+from stillframe._api.short_ids import short_id
 from stillframe._core.results import ChangeCounts
 from stillframe._errors import SnapshotNotFound
 from stillframe._operations.explain.diffs import Diff
 from stillframe._records.record import STANDARD_COLLECTIONS
 from stillframe._web.timeline_entries import snapshots_at
-
-_SHORT_ID_CHARACTERS = 12
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -92,7 +92,7 @@ def _side(repo: Repository, ref: str) -> DiffSide | None:
     named = snapshot or next(iter(snapshots_at(repo, version)), None)
     return DiffSide(
         id=id,
-        label=(named.name or named.id) if named else version.id[:_SHORT_ID_CHARACTERS],
+        label=(named.name or named.id) if named else short_id(version.id),
         is_snapshot=named is not None,
         version=version.id,
         timeline=version.timeline,

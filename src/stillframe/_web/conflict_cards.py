@@ -71,18 +71,13 @@ def conflict_cards(
     has_blanks = any(it.collection == ENTITIES and it.key.startswith(BLANK) for it in conflicts)
     owners = owners_in(states[1]) | owners_in(states[0]) if has_blanks else {}
 
-    cards = []
+    described = []
     for conflict in conflicts:
         collection, key = conflict.collection, conflict.key
-        base, *sides = _readable(conflict, names)
+        base, ours, theirs = _readable(conflict, names)
         is_field = bool(conflict.path) and conflict.kind != "would dangle"
-        if is_field or not all(it is _ABSENT or type(it) is dict for it in sides):
-            name = names.field(conflict.path) or "records"
-            ours, theirs = ({} if it is _ABSENT else {"_": it} for it in sides)
-            card = card_of(Change("", key, "modified", ours, theirs))
-            # As a key, the name would be quoted in the rows' paths.
-            for row in card["fields"]:
-                row["path"] = name + row["path"].removeprefix("_")
+        if is_field or not all(it is _ABSENT or type(it) is dict for it in (ours, theirs)):
+            card = _field_card(key, names.field(conflict.path) or "records", ours, theirs)
         else:
             card = card_of(_record_change(conflict), names)
 
@@ -90,20 +85,31 @@ def conflict_cards(
             card["title"] = names.record(collection, key, record)
         if collection == ENTITIES and key in owners:
             card |= {"title": f"Part of {names.entity(owners[key])}", "key": owners[key]}
+
         has_base = is_field and base is not _ABSENT
         if has_base and base is conflict.base:
             base = spelled(base, brief=True)
-        cards.append(
+        is_typable = {type(conflict.ours), type(conflict.theirs)} <= _TYPABLE
+        described.append(
             {
                 "id": conflict_id(conflict),
                 "kind": conflict.kind,
                 "card": card | {"collection": collection},
                 "base": shortened(base) if has_base else None,
-                "takes_value": is_field
-                and {type(conflict.ours), type(conflict.theirs)} <= _TYPABLE,
+                "takes_value": is_field and is_typable,
             }
         )
-    return cards
+    return described
+
+
+def _field_card(key: str, name: str, ours: Any, theirs: Any) -> dict[str, Any]:
+    """Return a card that compares two values of the field `name`."""
+    # The field is called `_` at first, since its own name might be quoted in the rows' paths.
+    old, new = ({} if it is _ABSENT else {"_": it} for it in (ours, theirs))
+    card = card_of(Change("", key, "modified", old, new))
+    for row in card["fields"]:
+        row["path"] = name + row["path"].removeprefix("_")
+    return card
 
 
 def _readable(conflict: MergeConflict, names: Names) -> list[Any]:

@@ -22,7 +22,7 @@ from stillframe._web.assets import assets
 from stillframe._web.cards import card_of
 from stillframe._web.comparison import sides_of
 from stillframe._web.picture import picture_of
-from stillframe._web.story_data import tell
+from stillframe._web.story_data import story_data
 
 MAX_CHANGES = 50_000
 # A page that cannot list every change still has this many for each part of its story.
@@ -76,24 +76,12 @@ def write_diff_page(
     and what it ignores.
     """
     _require_replaceable(path)
-    story, parts = tell(diff)
-    listing, picture = Listing(diff), picture_of(diff)
-    shares = _shares(diff)
+    story, parts = story_data(diff)
+    picture = picture_of(diff)
     wanted = {it for places in parts.values() for it in places[:_MIN_CHANGES_OF_A_PART]}
     wanted |= {(ENTITIES, it["key"]) for it in picture["nodes"]}
     wanted |= {(RELATIONSHIPS, it["key"]) for it in picture["edges"]}
-
-    cards: list[dict[str, Any]] = []
-    numbers: dict[Place, int] = {}
-    is_whole = True
-    for change in listing:
-        places = listing.places_of(change)
-        shares[change.collection, change.change] -= 1
-        if shares[change.collection, change.change] >= 0 or not wanted.isdisjoint(places):
-            numbers |= dict.fromkeys(places, len(cards))
-            cards.append(card_of(change, listing.names))
-        else:
-            is_whole = False
+    cards, numbers, is_whole = _fitting_cards(diff, wanted)
 
     data = {
         "sides": sides,
@@ -112,6 +100,28 @@ def write_diff_page(
     with atomically_written(path) as file:
         file.write(_page(f"{sides['old']['label']} → {sides['new']['label']}", data).encode())
     return is_whole
+
+
+def _fitting_cards(
+    diff: Diff, wanted: set[Place]
+) -> tuple[list[dict[str, Any]], dict[Place, int], bool]:
+    """Return the cards that have room, the number of each by place, and whether that is all.
+
+    The changes at the `wanted` places always have room.
+    """
+    listing, shares = Listing(diff), _shares(diff)
+    cards: list[dict[str, Any]] = []
+    numbers: dict[Place, int] = {}
+    is_whole = True
+    for change in listing:
+        places = listing.places_of(change)
+        shares[change.collection, change.change] -= 1
+        if shares[change.collection, change.change] >= 0 or not wanted.isdisjoint(places):
+            numbers |= dict.fromkeys(places, len(cards))
+            cards.append(card_of(change, listing.names))
+        else:
+            is_whole = False
+    return cards, numbers, is_whole
 
 
 def _shares(diff: Diff) -> dict[tuple[str, str], int]:

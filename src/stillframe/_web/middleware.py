@@ -27,7 +27,7 @@ _HEADERS = (
 )
 
 
-class Gate:
+class RequestGuard:
     """Refuses an API request without a valid token, and sets `request.state.repo` for the rest."""
 
     def __init__(self, app: ASGIApp, *, logins: Logins, max_upload_bytes: int) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from stillframe._api.hint_wording import message_of
 from stillframe._errors import FeatureNotAvailable, HintedText, StillframeError
 
 # The page sends this header with each request.
@@ -18,7 +19,7 @@ _BUTTONS = {
 
 def error_for_page(error: StillframeError) -> tuple[str, str | None]:
     """Return an error's message and hint."""
-    message = error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
+    message = message_of(error)
     if isinstance(error, FeatureNotAvailable) and error.hint:
         return message, "Whoever runs this server can install it."
     return for_page(message), _hint(error.hint or "") or None

@@ -1,10 +1,10 @@
 """Pages of bounded size, and the cursors that continue a diff."""
 
-import base64
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from stillframe._api.cursors import texts_in
 from stillframe._errors import InvalidInput
 
 _MAX_PAGE_BYTES = 8 * 1024 * 1024
@@ -27,19 +27,12 @@ def take_bounded(items: Iterable[Any], take: int) -> tuple[list[Any], Any]:
     return page, None
 
 
-def cursor_after(collection: str, key: str) -> str:
-    position = json.dumps([collection, key], ensure_ascii=False)
-    return base64.urlsafe_b64encode(position.encode()).decode()
-
-
 def position_in_cursor(cursor: str | None) -> tuple[str, str] | None:
-    """Return the collection and key in a cursor that `cursor_after` made."""
+    """Return the collection and key after which the next page of a diff starts."""
     if cursor is None:
         return None
-    try:
-        match json.loads(base64.urlsafe_b64decode(cursor)):
-            case [str(collection), str(key)] if cursor == cursor_after(collection, key):
-                return collection, key
-    except (ValueError, RecursionError):
-        pass
+
+    match texts_in(cursor):
+        case [collection, key]:
+            return collection, key
     raise InvalidInput("The cursor is not one that this server gave.")

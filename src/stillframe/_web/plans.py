@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from stillframe._api.callers import require_action
 from stillframe._api.repository import Repository
 from stillframe._api.served_sources import is_own_source, served_source
-from stillframe._api.server_support import require_action
 from stillframe._core.results import Version
 from stillframe._errors import Conflict, DataLoss, InvalidInput
 from stillframe._operations.explain.diffs import states_of
@@ -65,6 +65,8 @@ class Approval(Intent):
 
 
 class Planner:
+    """Previews one intent with `plan`, and carries out an approved plan with `apply`."""
+
     def __init__(self, repo: Repository, intent: Intent, *, allows_sources: bool) -> None:
         require_action(repo, intent.action, intent.ref)
         # Otherwise a restore could go to the snapshot's own timeline instead of the page's.
@@ -142,6 +144,7 @@ class Planner:
                     raise
 
     def _ref(self) -> str:
+        """Return the REF to act on. A revert of several versions becomes a range."""
         ref, since = self._intent.ref, self._intent.since
         if since is None or self._intent.action != "revert":
             return ref
@@ -154,7 +157,11 @@ class Planner:
         return next((it.id for it in snapshots if it.name and it.version == ref), ref)
 
     def _scopes(self) -> list[str]:
-        """An entity goes by its bare key, which brings its relationships, unless that misleads."""
+        """Return the chosen records as values for `only`.
+
+        An entity's bare key brings its relationships too. It is used unless it could be taken for a
+        collection or a namespace.
+        """
         if not self._intent.records:
             return []
         reserved = {"namespace", *STANDARD_COLLECTIONS, *self._repo.at().counts}
@@ -191,6 +198,7 @@ class Planner:
         return self._id_of("head")
 
     def _digest(self, head: str | None, plan: Restore) -> str:
+        """Return a hash of all that a plan rests on, by which `apply` notices that it is stale."""
         present = None if plan.changes is None else states_of(plan.changes)[0].holding[:2]
         # A restore of `head` or a merge of a timeline names something that can move.
         facts = (head, self._id_of(self._intent.ref), present, plan.target, plan.removed)
@@ -213,6 +221,7 @@ class Planner:
         return version if is_alike else None
 
     def _recalled(self, version: Version) -> Restore:
+        """Rebuild the result of an earlier request from the version that it added."""
         result = Restore(message=version.message, applied=True, version=version)
         if version.parents:
             result = replace(result, undo=("restore", version.parents[0]))

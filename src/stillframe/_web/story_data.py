@@ -4,6 +4,7 @@ import threading
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+from stillframe._api.story_notes import notes_of
 from stillframe._operations.explain.diffs import Diff, identity_of
 from stillframe._operations.explain.story.entries import Entry
 from stillframe._operations.explain.story.listing import Place
@@ -22,12 +23,14 @@ _remembered: dict[Hashable, Parts] = {}
 _remembering = threading.Lock()
 
 
-class Told(NamedTuple):
+class StoryData(NamedTuple):
+    """`data` goes to the page's script, which later asks for the changes in one of the `parts`."""
+
     data: dict[str, Any]
     parts: Parts
 
 
-def tell(diff: Diff) -> Told:
+def story_data(diff: Diff) -> StoryData:
     story = story_of(diff, screens=_SCREENS, min_renames=_MIN_RENAMES)
     entries = [entry for section in story.sections for entry in section.entries]
     names = {id(entry): str(number) for number, entry in enumerate(entries, 1)}
@@ -41,24 +44,24 @@ def tell(diff: Diff) -> Told:
         }
         for it in story.sections
     ]
-    notes = [*story.notes]
+    notes = notes_of(story)
     if story.listing.has_blank_nodes:
         notes.append([("Blank nodes are shown inside the terms that they belong to.", "plain")])
-    return Told({"notes": notes, "sections": sections}, parts)
+    return StoryData({"notes": notes, "sections": sections}, parts)
 
 
-def tell_and_remember(diff: Diff) -> Told:
-    """Tell a story, and keep its parts, so that paging through one does not tell it again."""
-    told = tell(diff)
+def remembered_story_data(diff: Diff) -> StoryData:
+    """Return a story's data, and keep its parts, so that paging through one needs no new story."""
+    story = story_data(diff)
     with _remembering:
-        _remembered[identity_of(diff)] = told.parts
+        _remembered[identity_of(diff)] = story.parts
         while len(_remembered) > _REMEMBERED_DIFFS:
             del _remembered[next(iter(_remembered))]
-    return told
+    return story
 
 
 def remembered_parts(diff: Diff) -> Parts:
-    return _remembered.get(identity_of(diff)) or tell_and_remember(diff).parts
+    return _remembered.get(identity_of(diff)) or remembered_story_data(diff).parts
 
 
 def _entry(entry: Entry, part: str) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from stillframe._api.history_paging import counted_position, pinned, read_position
+from stillframe._api.callers import may
+from stillframe._api.history_paging import counted_position, read_position
 from stillframe._api.repository import Repository
-from stillframe._api.server_support import may
 from stillframe._core.results import Snapshot, Version
 from stillframe._operations.write_back.commits import SAFETY_TAG
 from stillframe._storage.database import EVERY_ROW
@@ -24,8 +24,7 @@ def of_versions(repo: Repository, at: str, search: str) -> dict[str, Any]:
     wanted = folded(search)
     named = {it.version for it in _all_snapshots(repo) if _shows(it, wanted)} if search else ()
     entries: list[dict[str, Any]] = []
-    start, skip = read_position(at)
-    start = pinned(repo, start)
+    start, skip = read_position(repo, at)
     take = _MAX_SEARCHED_VERSIONS if search else _PAGE_ENTRIES
     versions = repo.log(start, skip=skip, take=take + 1)
 
@@ -33,7 +32,7 @@ def of_versions(repo: Repository, at: str, search: str) -> dict[str, Any]:
     while seen < min(take, len(versions)) and len(entries) < _PAGE_ENTRIES:
         version = versions[seen]
         seen += 1
-        if version.id in named or _has(wanted, version.id, version.message, version.author):
+        if version.id in named or _matches(wanted, version.id, version.message, version.author):
             entries.append({"version": version, "snapshots": snapshots_at(repo, version)})
 
     following = None
@@ -55,7 +54,7 @@ def of_snapshots(repo: Repository, search: str, tag: str, skip: int) -> dict[str
             break
         skip += 1
         version = repo.log(snapshot.version, take=1)[0]
-        if _shows(snapshot, wanted) or _has(wanted, version.id, version.message):
+        if _shows(snapshot, wanted) or _matches(wanted, version.id, version.message):
             entries.append({"version": version, "snapshots": [snapshot]})
     return {"entries": entries, "next": skip if skip < page.total else None}
 
@@ -77,10 +76,10 @@ def _all_snapshots(repo: Repository) -> tuple[Snapshot, ...]:
 
 def _shows(snapshot: Snapshot, wanted: str) -> bool:
     labels = snapshot.name, snapshot.description, snapshot.created_by, *snapshot.tags
-    return _has(wanted, snapshot.id, *labels, "pinned" if snapshot.pinned else None)
+    return _matches(wanted, snapshot.id, *labels, "pinned" if snapshot.pinned else None)
 
 
-def _has(wanted: str, id: str, *texts: str | None) -> bool:
+def _matches(wanted: str, id: str, *texts: str | None) -> bool:
     """Return whether a folded text begins an id, or is part of one of some texts."""
     is_id = len(wanted) >= _MIN_ID_CHARACTERS and id.startswith(wanted)
     return is_id or wanted in folded("\n".join(filter(None, texts)))

@@ -22,9 +22,7 @@ from stillframe._errors import NotFound
 @parameters.ref("new", "The one after. Default: the source.", metavar="[B]", default=None)
 @option("--rules", "FILE", "The rules, in TOML.", type=PATH, required=True)
 @flag("--all -a whole", "Name up to 1,000 records for each limit, not 10.")
-@parameters.format
-@parameters.key
-@parameters.format_options
+@parameters.file_format
 def check(call: Invocation, old: str | None, new: str | None, whole: bool, **how: Any) -> None:
     """Apply rules to a change, and name the records that break them. Nothing is stored.
 

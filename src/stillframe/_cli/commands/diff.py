@@ -7,7 +7,7 @@ from typing import Any
 
 from stillframe._api.repository import Repository
 from stillframe._cli import parameters
-from stillframe._cli.declarations import PATH, flag, option
+from stillframe._cli.declarations import PATH, flag, option, together
 from stillframe._cli.diff_form import DiffForm
 from stillframe._cli.diff_sides import sides_named
 from stillframe._cli.exit_status import ExitStatus, exit_with
@@ -18,26 +18,23 @@ from stillframe._cli.usage_hints import hint_if_ref_is_a_path
 from stillframe._errors import InvalidInput
 from stillframe._operations.explain.diffs import Diff
 
-_stat = flag("--stat", "Show only the counts.")
-_explain = flag("--explain", "Add patterns and renames to --json or --stat.")
-_markdown = flag("--markdown", "Print Markdown that fits a pull request's comment.")
-_ignore = option("--ignore", "FIELD", "Pass over changes to a field; repeatable.", multiple=True)
+_form_and_scope = together(
+    flag("--stat", "Show only the counts."),
+    flag("--explain", "Add patterns and renames to --json or --stat."),
+    flag("--markdown", "Print Markdown that fits a pull request's comment."),
+    parameters.whole,
+    option("--ignore", "FIELD", "Pass over changes to a field; repeatable.", multiple=True),
+    parameters.selection,
+)
 
 
 @command("diff")
 @parameters.ref("old", "The REF, file or folder to compare from, or A..B.", metavar="A")
 @parameters.ref("new", "The one to compare to. Default: head.", metavar="[B]", required=False)
-@_stat
-@_explain
-@_markdown
-@parameters.whole
-@_ignore
-@parameters.selection
+@_form_and_scope
 @flag("--exit-code", "Exit with 1 if anything differs.")
 @option("--html", "FILE", "Write the diff as one web page.", type=PATH)
-@parameters.format
-@parameters.key
-@parameters.format_options
+@parameters.file_format
 def diff(
     call: Invocation,
     old: str,
@@ -98,12 +95,7 @@ def diff(
 
 @command("status")
 @parameters.sources
-@_stat
-@_explain
-@_markdown
-@parameters.whole
-@_ignore
-@parameters.selection
+@_form_and_scope
 def status(
     call: Invocation,
     sources: Sequence[str],

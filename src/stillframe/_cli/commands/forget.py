@@ -1,7 +1,7 @@
 """The command `forget`."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,12 @@ from stillframe._cli import parameters
 from stillframe._cli.confirmation import ask, can_ask, exit_declined
 from stillframe._cli.declarations import PATH, argument, flag, option
 from stillframe._cli.exit_status import ExitStatus, exit_with
-from stillframe._cli.formatting import count
+from stillframe._cli.formatting import contents, count
 from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import hint, line, print_json, say_lines, warn
 from stillframe._errors import InvalidInput
 from stillframe._operations.erase.results import Erasure
+from stillframe._values.saved_text import decode_saved_text
 
 _MAX_ROWS = 20
 _MAX_TEXT_FILE_BYTES = 1024 * 1024
@@ -96,8 +97,7 @@ def _read_text(file: str) -> str:
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
             data = stream.read(_MAX_TEXT_FILE_BYTES)
-        is_wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return data.decode("utf-16" if is_wide else "utf-8-sig").strip("\r\n")
+        return decode_saved_text(data).strip("\r\n")
     except OSError as error:
         # The argument is not repeated, since it may be the text itself.
         raise InvalidInput(
@@ -120,8 +120,8 @@ def _plan(plan: Erasure) -> Iterator[Text]:
         yield from _listed("These mention it", plan.mentions, "yellow")
         return
 
-    yield from _listed(f"Erase {_counted(plan.erased)}", plan.erased_records, "red")
-    yield from _listed(f"Edit {_counted(plan.edited)}", plan.edited_records, "yellow")
+    yield from _listed(f"Erase {contents(plan.erased)}", plan.erased_records, "red")
+    yield from _listed(f"Edit {contents(plan.edited)}", plan.edited_records, "yellow")
     yield from _listed("Messages and names become", plan.reworded)
     yield from _listed("Write the sources", plan.sources, "yellow")
     yield from _consequences(plan, "Drop")
@@ -130,9 +130,9 @@ def _plan(plan: Erasure) -> Iterator[Text]:
 
 def _receipt(receipt: Erasure) -> Iterator[Text]:
     if receipt.erased:
-        yield line(f"Erased {_counted(receipt.erased)}.")
+        yield line(f"Erased {contents(receipt.erased)}.")
     if receipt.edited:
-        yield line(f"Edited {_counted(receipt.edited)}.")
+        yield line(f"Edited {contents(receipt.edited)}.")
     if receipt.found:
         yield line(f"Rewrote {_extent(receipt)}.")
     elif receipt.checked:
@@ -142,7 +142,7 @@ def _receipt(receipt: Erasure) -> Iterator[Text]:
 
     yield line("Rewrote the database's files, which leaves no free page and no removed row.")
     if receipt.checked:
-        yield line(f"Searched again: {_counted(receipt.checked)}.")
+        yield line(f"Searched again: {contents(receipt.checked)}.")
         yield from _listed("It is still in", receipt.remaining, "bold red")
         if receipt.ok and (receipt.found or not receipt.mentions):
             other = " else" if receipt.mentions else ""
@@ -160,10 +160,6 @@ def _extent(result: Erasure) -> str:
     on_timelines = f" on {', '.join(result.timelines)}" if result.timelines else ""
     snapshots, files = count(result.snapshots, "snapshots"), count(result.files, "stored files")
     return f"{versions}{on_timelines}, {snapshots} and {files}"
-
-
-def _counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(count(number, name) for name, number in counts.items() if number)
 
 
 def _listed(heading: str, items: Sequence[str], style: str = "") -> Iterator[Text]:

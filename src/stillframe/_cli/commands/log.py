@@ -5,17 +5,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import click
 from rich.text import Text
 
 from stillframe._api.repository import Repository
+from stillframe._api.short_ids import short_id
 from stillframe._cli import parameters
 from stillframe._cli.declarations import argument, flag, option
 from stillframe._cli.entry_text import entry_lines
-from stillframe._cli.formatting import local_time, short_id, version_changes
+from stillframe._cli.formatting import version_changes
 from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.log_graph import margins
 from stillframe._cli.terminal import line, print_json, say, say_lines
+from stillframe._cli.version_text import PAGE, heading, say_if_more, take_option, writer_of
 from stillframe._core.results import Version
 from stillframe._operations.explain.explanation import Rename
 from stillframe._operations.explain.history import DerivedWrite
@@ -23,12 +24,7 @@ from stillframe._operations.explain.story.entries import entry_of
 from stillframe._operations.explain.story.names import Names
 from stillframe._records.record import ENTITIES
 
-PAGE = 30
 _FEW_DERIVED = 5
-
-take_option = option(
-    "--take", "N", f"Show at most N. Default: {PAGE}, or all with --json.", type=click.IntRange(0)
-)
 
 
 @command("log")
@@ -66,8 +62,7 @@ def log(call: Invocation, ref: str, by: str | None, take: int | None) -> None:
                 say(margin.details, "    ", changes)
             if margin.below:
                 say(margin.below)
-        if len(versions) > take:
-            say((f"… and more. --take {take + PAGE} shows further back.", "dim"))
+        say_if_more(versions, take)
 
 
 @command("history")
@@ -121,8 +116,7 @@ def history(
                 say_lines(_derived_lines(entry.derived, None if derived or whole else _FEW_DERIVED))
             if entry.gap:
                 say(("  Versions before this one have expired, and may have changed it.", "yellow"))
-        if len(entries) > take:
-            say((f"… and more. --take {take + PAGE} shows further back.", "dim"))
+        say_if_more(entries, take)
 
 
 def _rename_line(rename: Rename, names: Names) -> Text:
@@ -137,34 +131,11 @@ def _derived_lines(writes: Sequence[DerivedWrite], most: int | None) -> Iterator
         keys = ", ".join(write.keys[:most]) or "(expired)"
         if most and len(write.keys) > most:
             keys += f" and {len(write.keys) - most:,} more"
-        id, writer = short_id(write.version.id), _writer(write.version)
+        id, writer = short_id(write.version.id), writer_of(write.version)
         yield line("    ", (id, "yellow"), "  ", keys, "  ", (writer, "dim"))
     if most and len(writes) > most:
         yield line((f"    … and {len(writes) - most:,} more. --derived lists them all.", "dim"))
 
 
-def _writer(version: Version) -> str:
-    parts = (("node", version.node), ("thread", version.thread))
-    return ", ".join(f"{name} {it}" for name, it in parts if it)
-
-
 def _snapshot_names(repo: Repository, version: Version) -> list[str]:
     return [snapshot.name or snapshot.id for snapshot in repo.snapshots.for_version(version)]
-
-
-def _without_writer(version: Version) -> str:
-    """The LangGraph store ends a message with its node and thread, which have their own place."""
-    return version.message.removesuffix(f" ({_writer(version)})")
-
-
-def heading(version: Version, snapshots: Sequence[str] = ()) -> Text:
-    parts = [
-        (short_id(version.id), "yellow"),
-        (local_time(version.time), "dim"),
-        (version.author or "", "cyan"),
-        (_without_writer(version), ""),
-        (_writer(version), "magenta"),
-        (f"({', '.join(snapshots)})" if snapshots else "", "bold"),
-        ("expired" if version.expired else "", "red"),
-    ]
-    return Text("  ").join(line(part) for part in parts if part[0])

@@ -3,25 +3,14 @@
 from typing import Any
 
 from stillframe._cli import parameters
-from stillframe._cli.conflict_dialogue import conflict_options
-from stillframe._cli.embedding_option import embed_option
 from stillframe._cli.invocation import Invocation, command
-from stillframe._cli.restore_dialogue import (
-    RestoreDialogue,
-    WritingOptions,
-    head_only_flag,
-    writing_options,
-)
+from stillframe._cli.restore_dialogue import RestoreDialogue, WritingOptions, head_moving_options
 
 
 @command("merge")
 @parameters.ref(help="The timeline, snapshot or version to bring in.")
 @parameters.selection
-@conflict_options
-@embed_option
-@parameters.message
-@head_only_flag
-@writing_options
+@head_moving_options
 def merge(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any) -> None:
     """Join another timeline's work into this one.
 

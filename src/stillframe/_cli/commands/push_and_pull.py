@@ -1,77 +1,63 @@
 """The commands `push` and `pull`."""
 
-from pathlib import Path
 from typing import Any
 
-import click
 from rich.filesize import decimal
 
+from stillframe._api.short_ids import short_id
 from stillframe._cli import parameters
-from stillframe._cli.conflict_dialogue import conflict_options, decided_lines, ways_forward
-from stillframe._cli.declarations import PATH, argument, flag, option, together
+from stillframe._cli.conflict_dialogue import conflict_options, decided_lines, showing_ways_forward
+from stillframe._cli.declarations import (
+    PATH,
+    Decorator,
+    argument,
+    converted,
+    flag,
+    option,
+    together,
+)
 from stillframe._cli.exit_status import ExitStatus, exit_with
-from stillframe._cli.formatting import count, label, place, short_id
+from stillframe._cli.formatting import count, label, place
 from stillframe._cli.invocation import Invocation, command
+from stillframe._cli.secret_files import read_secret
 from stillframe._cli.terminal import print_json, say, say_lines, warn
-from stillframe._errors import Conflict, InvalidInput
 from stillframe._operations.transfer.results import Transfer
 
-_MAX_PASSPHRASE_CHARACTERS = 65_536
-
-_remote = argument(
-    "remote",
-    "A folder, another repository, a postgresql:// address or s3://BUCKET/PREFIX.",
-    type=PATH,
-)
-_deletions = flag("--deletions", "Also delete the snapshots that the sender has deleted.")
-_revive = flag("--revive", "Also copy what the receiver has deleted or let expire.")
-_heal = flag("--heal", "Reread all that the receiver has, and replace damage.")
-_replace = together(
+_transfer_parameters = together(
+    argument(
+        "remote",
+        "A folder, another repository, a postgresql:// address or s3://BUCKET/PREFIX.",
+        type=PATH,
+    ),
+    flag("--deletions", "Also delete the snapshots that the sender has deleted."),
+    flag("--revive", "Also copy what the receiver has deleted or let expire."),
+    flag("--heal", "Reread all that the receiver has, and replace damage."),
     flag("--replace", "Make the receiver follow the sender's erasures. This cannot be undone."),
     flag("--discard", "With --replace, give up what the receiver has and cannot keep."),
 )
 
 
-def _read_passphrase(
-    ctx: click.Context, parameter: click.Parameter, path: str | None
-) -> str | None:
-    """Return a file's text, without the line end that an editor adds."""
-    if path is None or ctx.resilient_parsing:
-        return None
-    try:
-        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            text = file.read(_MAX_PASSPHRASE_CHARACTERS + 1)
-    except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
-        raise InvalidInput(f"The passphrase cannot be read from {path}: {cause}.") from None
-    if len(text) > _MAX_PASSPHRASE_CHARACTERS:
-        raise InvalidInput(f"{path} is too long to hold a passphrase.")
-    return text.rstrip("\n")
+def _passphrase_file(names: str, help: str) -> Decorator:
+    """Declare an option that names a file, of which the command receives the text."""
+    return converted(
+        option(names, "FILE", help, type=PATH),
+        lambda path: None if path is None else read_secret(path, "passphrase"),
+    )
 
 
-_passphrase = option(
+_passphrase = _passphrase_file(
     "--passphrase-file passphrase",
-    "FILE",
     "Holds an encrypted remote's passphrase. Default: $STILLFRAME_PASSPHRASE.",
-    type=PATH,
-    callback=_read_passphrase,
 )
 
 
 @command("push")
-@_remote
-@_deletions
-@_revive
-@_heal
-@_replace
+@_transfer_parameters
 @flag("--encrypt", "Make a new folder or bucket an encrypted one.")
 @_passphrase
-@option(
+@_passphrase_file(
     "--new-passphrase-file new_passphrase",
-    "FILE",
     "Change the remote's passphrase to the one in this file.",
-    type=PATH,
-    callback=_read_passphrase,
 )
 def push(call: Invocation, remote: str, **flags: Any) -> None:
     """Copy the history that a remote lacks. Run it again to resume.
@@ -89,11 +75,7 @@ def push(call: Invocation, remote: str, **flags: Any) -> None:
 
 
 @command("pull")
-@_remote
-@_deletions
-@_revive
-@_heal
-@_replace
+@_transfer_parameters
 @parameters.unlimited
 @flag("--merge", "Join a timeline on which each side has new versions.")
 @conflict_options
@@ -108,13 +90,8 @@ def pull(call: Invocation, remote: str, **flags: Any) -> None:
       stillframe pull /mnt/backup/graph --heal
       stillframe pull s3://backups/graph --merge
     """
-    with call.open(create=True) as repo:
-        try:
-            result = repo.pull(remote, **flags)
-        except Conflict as error:
-            if error.details:
-                error.hint = ways_forward(call, error, flags["conflicts"])
-            raise
+    with call.open(create=True) as repo, showing_ways_forward(call, flags["conflicts"]):
+        result = repo.pull(remote, **flags)
     _report(call, result, "Pulled", "from")
 
 
@@ -150,4 +127,4 @@ def _describe(result: Transfer, verb: str, where: str) -> None:
         say("  Deleted ", label(snapshot))
     for version in result.merged:
         say(f"Merged timeline {version.timeline} as {short_id(version.id)}. A push shares it.")
-    say_lines(decided_lines(result.conflicts, is_plan=False, whole=False))
+    say_lines(decided_lines(result.conflicts))

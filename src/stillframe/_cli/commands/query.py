@@ -12,6 +12,7 @@ from stillframe._cli.terminal import Part, say, say_lines, stream_json, warn
 from stillframe._errors import InvalidInput
 from stillframe._operations.explain.story.value_text import shortened, spelled
 from stillframe._operations.query.results import DEFAULT_MEMORY_MB, DEFAULT_SECONDS, QueryResult
+from stillframe._values.saved_text import decode_saved_text
 from stillframe._values.tagged import to_tagged
 
 _PAGE = 100
@@ -57,7 +58,7 @@ def query(call: Invocation, take: int | None, **keywords: Any) -> None:
 
 def _standard_input() -> str:
     try:
-        return sys.stdin.buffer.read().decode()
+        return decode_saved_text(sys.stdin.buffer.read())
     except UnicodeDecodeError:
         raise InvalidInput("The query on standard input is not UTF-8.") from None
 

@@ -3,16 +3,9 @@
 from typing import Any
 
 from stillframe._cli import parameters
-from stillframe._cli.conflict_dialogue import conflict_options
 from stillframe._cli.declarations import PATH, flag, option
-from stillframe._cli.embedding_option import embed_option
 from stillframe._cli.invocation import Invocation, command
-from stillframe._cli.restore_dialogue import (
-    RestoreDialogue,
-    WritingOptions,
-    head_only_flag,
-    writing_options,
-)
+from stillframe._cli.restore_dialogue import RestoreDialogue, WritingOptions, head_moving_options
 from stillframe._cli.usage_hints import hint_if_ref_is_a_path
 
 
@@ -20,11 +13,7 @@ from stillframe._cli.usage_hints import hint_if_ref_is_a_path
 @parameters.ref()
 @option("--to", "TARGET", "Write here instead, and leave head alone.", type=PATH)
 @parameters.selection
-@conflict_options
-@embed_option
-@parameters.message
-@head_only_flag
-@writing_options
+@head_moving_options
 def restore(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any) -> None:
     """Put a snapshot back, byte for byte, as a new version.
 
@@ -50,11 +39,7 @@ def restore(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any
 @option("--thread", "ID", "Undo only the versions of this LangGraph thread.")
 @flag("--with-derived", "Also undo what threads wrote after reading these changes.")
 @flag("--follow-renames", "Move a renamed entity's later edges and edits to its old name.")
-@conflict_options
-@embed_option
-@parameters.message
-@head_only_flag
-@writing_options
+@head_moving_options
 def revert(call: Invocation, ref: str, writing: WritingOptions, **keywords: Any) -> None:
     """Undo one change, and keep later ones.
 

@@ -6,12 +6,13 @@ from typing import Any
 
 from rich.text import Text
 
+from stillframe._api.short_ids import short_id
 from stillframe._cli import parameters
-from stillframe._cli.commands.log import PAGE, heading, take_option
 from stillframe._cli.declarations import argument, option
-from stillframe._cli.formatting import SIGNS, short_id
+from stillframe._cli.formatting import SIGNS
 from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import line, print_json, say, say_lines, warn
+from stillframe._cli.version_text import PAGE, heading, say_if_more, take_option
 from stillframe._operations.explain.search import SearchHit
 from stillframe._operations.explain.story.names import field_name
 from stillframe._records.record import ENTITIES
@@ -50,8 +51,7 @@ def search(call: Invocation, text: str, take: int | None, **keywords: Any) -> No
 
     for _, group in groupby(hits[:take], key=lambda hit: (hit.version.id, hit.undo)):
         say_lines(_version_lines(call, list(group)))
-    if len(hits) > take:
-        say((f"… and more. --take {take + PAGE} shows further back.", "dim"))
+    say_if_more(hits, take)
     warn(*hits.warnings)
 
 
@@ -67,9 +67,8 @@ def _version_lines(call: Invocation, hits: list[SearchHit]) -> Iterator[Text]:
         yield line(("  Or a version just before it did this, which cannot be searched.", "yellow"))
     if hits[0].undo:
         ref = "..".join(map(short_id, hits[0].undo.split("..")))
-        timeline = ["--timeline", call.timeline] if call.timeline else []
-        words = ["revert", ref, *_scope(hits), *timeline]
-        yield line("  To undo it: ", (call.command_line(words), "bold"))
+        revert = call.command_on_timeline(["revert", ref, *_scope(hits)])
+        yield line("  To undo it: ", (revert, "bold"))
     elif not hits[0].version.parents:
         yield line(("  This is the first version, so there is nothing to go back to.", "dim"))
 

@@ -21,7 +21,7 @@ _BYTES_PER_MB = 1_000_000
 
 
 class _NoBar(ProgressBar):
-    """This shows nothing, since nobody at the server's terminal waits for a request."""
+    """A progress bar that shows nothing, since nobody at a server's terminal waits for it."""
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:
         return

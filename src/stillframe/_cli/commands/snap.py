@@ -80,7 +80,7 @@ def snap(
         taken = local_time(capture.snapshot.created_at)
         (tell if call.as_json else say)(f"This is the same snapshot as before, taken {taken}.")
 
-    report_capture(capture, as_json=call.as_json, timeline=call.timeline)
+    report_capture(call, capture)
     if capture.check is not None and not capture.check.ok:
         exit_with(ExitStatus.FOUND)
 

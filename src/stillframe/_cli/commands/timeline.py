@@ -1,8 +1,9 @@
 """The commands `timeline list`, `fork`, `delete` and `undelete`."""
 
+from stillframe._api.short_ids import short_id
 from stillframe._api.timelines import Timeline
 from stillframe._cli.declarations import argument, flag, option
-from stillframe._cli.formatting import local_time, short_id, table
+from stillframe._cli.formatting import local_time, table
 from stillframe._cli.invocation import Invocation, command, default_to
 from stillframe._cli.terminal import Part, print_json, say, say_lines
 

@@ -1,8 +1,9 @@
 """The command `verify`."""
 
+from stillframe._api.short_ids import short_id
 from stillframe._cli.declarations import option
 from stillframe._cli.exit_status import ExitStatus, exit_with
-from stillframe._cli.formatting import count, label, short_id
+from stillframe._cli.formatting import count, label
 from stillframe._cli.invocation import Invocation, command
 from stillframe._cli.terminal import hint, print_json, say
 from stillframe._operations.upkeep.verification import Verification

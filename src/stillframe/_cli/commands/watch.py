@@ -58,7 +58,7 @@ def watch(call: Invocation, sources: Sequence[str], reading: dict[str, Any], **h
             call.progress.clear()
             _report(call, look)
             if look.capture and look.capture.check is not None and not look.capture.check.ok:
-                report_capture(look.capture, as_json=call.as_json, timeline=call.timeline)
+                report_capture(call, look.capture)
             if number == 0:
                 what = ", ".join(sources or ["the timeline's source"])
                 tell(hide_passwords(f"Watching {what}"), ". Ctrl-C stops.")

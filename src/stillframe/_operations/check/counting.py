@@ -11,11 +11,10 @@ from typing import NamedTuple
 from stillframe._errors import InvalidInput
 from stillframe._merge.alignment import AlignedChange
 from stillframe._operations.check.rules import Rule
-from stillframe._operations.explain.all_changes import all_changes
+from stillframe._operations.explain.all_changes import all_changes, values_of
 from stillframe._records.changes import collections_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields
-from stillframe._records.stored import load_value
 from stillframe._records.suggestions import did_you_mean, nearest
 
 
@@ -86,7 +85,6 @@ def count_changes(old: StateReader, new: StateReader, rules: Sequence[RuleCounts
     for collection in collections_of(old, new):
         concerned = [it for it in rules if collection in it.collections]
         for change in all_changes(old, new, collection) if concerned else ():
-            before = load_value(new.blocks, change.old) if change.old else None
-            after = load_value(new.blocks, change.new) if change.new else None
+            before, after = values_of(change, new)
             for counts in concerned:
                 counts.note(change, before, after)

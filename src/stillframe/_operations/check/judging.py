@@ -6,10 +6,10 @@ from heapq import nsmallest
 
 from stillframe._core.check_results import Check, Failure, Offender, RuleResult
 from stillframe._errors import InvalidInput
-from stillframe._operations.check.blind_rules import one_record_warnings, require_sight
 from stillframe._operations.check.counting import Counted, RuleCounts, count_changes
 from stillframe._operations.check.dangling import DanglingLinks
 from stillframe._operations.check.rules import Limit, Rule
+from stillframe._operations.check.vacuous_rules import one_record_warnings, require_applicable
 from stillframe._operations.explain.diffs import Diff, states_of
 from stillframe._records.record import ENTITIES
 from stillframe._records.record_lookup import entity_values
@@ -53,7 +53,7 @@ class _Judge:
         counted = {}
         for number, rule in enumerate(rules):
             with self._applying(number, rule):
-                require_sight(rule, (self._old, self._new))
+                require_applicable(rule, (self._old, self._new))
                 counted[number] = RuleCounts(rule, self._old, self._new)
         count_changes(self._old, self._new, list(counted.values()))
 
@@ -85,12 +85,10 @@ class _Judge:
     def _failure(self, counts: RuleCounts, limit: Limit) -> Failure | None:
         if limit.name == "min_count":
             allowed, found = limit.in_records(counts.before), counts.after
+            if found >= allowed:
+                return None
             message = f"{found:,} present, {counts.before:,} before; min_count is {limit.text}"
-            return (
-                self._broken(limit, allowed, found, message, counts.removed)
-                if found < allowed
-                else None
-            )
+            return self._broken(limit, allowed, found, message, counts.removed)
 
         verb = limit.name.removeprefix("max_")
         is_dangling = verb == "dangling"
@@ -125,7 +123,7 @@ class _Judge:
 
 
 def _guards_old_records(limit: Limit) -> bool:
-    """A rule that chooses nothing can never break such a limit, which deserves a warning."""
+    """Return whether a limit is about old records, so that a rule which chooses none must pass."""
     is_share_kept = limit.name == "min_count" and limit.is_percent
     return is_share_kept or limit.name in ("max_removed", "max_modified")
 

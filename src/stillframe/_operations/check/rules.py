@@ -1,4 +1,4 @@
-"""Reading rules from a TOML file, or from the same data in Python. Nothing unknown is let pass."""
+"""Reading rules from a TOML file, or from the same data in Python. An unknown key is an error."""
 
 import json
 import math
@@ -13,6 +13,7 @@ from stillframe._errors import InvalidInput, LimitExceeded
 from stillframe._records.selection import Selection
 from stillframe._records.suggestions import did_you_mean, nearest
 from stillframe._sources.files.plain import documents
+from stillframe._values.saved_text import decode_saved_text
 
 # A TOML file, its content as a mapping, or the list of its rules.
 Rules = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
@@ -93,11 +94,7 @@ def _parse(path: Path) -> dict[str, Any]:
         raise LimitExceeded(f"{path}: a file of rules has at most {_MAX_FILE_BYTES:,} bytes.")
 
     try:
-        # Windows PowerShell writes UTF-16 by default.
-        is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-        return dict(
-            documents.parse(documents.TOML, content.decode("utf-16" if is_wide else "utf-8"))
-        )
+        return dict(documents.parse(documents.TOML, decode_saved_text(content)))
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not UTF-8 text.", hint="Save it as UTF-8.") from None
     except ValueError as error:

@@ -1,4 +1,8 @@
-"""Every change to a collection. Aligning is paid for only once a repeated record has changed."""
+"""Every change to a collection, quickly in the usual case.
+
+Records that a source gave under one key (repeats) must be paired by their content, which is slow.
+So changes are paired by key until one turns up that may be to a repeat.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +11,8 @@ from itertools import chain, islice
 from stillframe._merge.alignment import AlignedChange, aligned_changes
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
+from stillframe._records.record import Fields
+from stillframe._records.stored import load_value
 from stillframe._tree.compare import Difference
 
 _MAX_BATCH = 256
@@ -32,9 +38,17 @@ def change_at(collection: str, key: str, old: bytes | None, new: bytes | None) -
     return AlignedChange(collection, key, old, new, key if old else None, key if new else None)
 
 
+def values_of(change: AlignedChange, reader: StateReader) -> tuple[Fields | None, Fields | None]:
+    """Return a change's old and new value. Each is None on a side that lacks the record."""
+    old = load_value(reader.blocks, change.old) if change.old else None
+    new = load_value(reader.blocks, change.new) if change.new else None
+    return old, new
+
+
 def _batches(
     old: StateReader, new: StateReader, collection: str, start: str
 ) -> Iterator[Iterator[AlignedChange] | list[AlignedChange]]:
+    """Yield batches of changes paired by key, and from any repeat on, the aligned changes."""
     find_repeat = _find_repeated_relationship if collection == RELATIONSHIPS else _find_other_repeat
     differences = new.differences(old, collection, start)
     held: list[Difference] = []

@@ -5,10 +5,9 @@ from operator import attrgetter
 
 from stillframe._merge.alignment import AlignedChange, changes_in_group
 from stillframe._merge.groups import group_of, member_key
-from stillframe._operations.explain.all_changes import all_changes, change_at
+from stillframe._operations.explain.all_changes import all_changes, change_at, values_of
 from stillframe._records.reader import StateReader
 from stillframe._records.selection import BoundSelection
-from stillframe._records.stored import load_value
 
 
 def chosen_changes(
@@ -19,7 +18,7 @@ def chosen_changes(
         return all_changes(old, new, collection, start)
 
     def is_chosen(change: AlignedChange, key: str | None = None) -> bool:
-        values = [load_value(new.blocks, it) if it else None for it in (change.old, change.new)]
+        values = values_of(change, new)
         return chosen.chooses(collection, change.key if key is None else key, *values)
 
     keys = chosen.keys(collection)

@@ -119,7 +119,11 @@ class _Affected:
                     self._fingerprints[fingerprint] |= self._leaves[key].get(leaf, 0)
 
     def _keys_changed_by(self, version: VersionRow) -> list[str]:
-        """A merge can change just an item's times, which are part of its fingerprint."""
+        """Return the affected atoms that a version may have changed.
+
+        For a merge, that is all of them: it can change just an item's times, which are part of its
+        fingerprint.
+        """
         if len(version.parents) > 1:
             return list(self._leaves)
         if (touched := version.touched) is None:

@@ -6,13 +6,13 @@ from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from stillframe._core.results import ChangeCounts
 from stillframe._diff.walk import ChangeKind as ChangeKind
 from stillframe._merge.alignment import AlignedChange
 from stillframe._operations.explain.change import Change as Change
 from stillframe._operations.explain.chosen_changes import chosen_changes
+from stillframe._operations.explain.explanation import Explanation
 from stillframe._operations.explain.lazy_property import LazyProperty
 from stillframe._operations.explain.version_counts import doubtful_collections
 from stillframe._records.changes import (
@@ -31,9 +31,6 @@ from stillframe._records.stored import load_value
 from stillframe._sources import additions
 from stillframe._storage.rows import Holding
 from stillframe._values.paths import child_path
-
-if TYPE_CHECKING:
-    from stillframe._operations.explain.explanation import Explanation
 
 _KINDS: tuple[ChangeKind, ...] = ("added", "removed", "modified")
 

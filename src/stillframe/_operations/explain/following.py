@@ -145,6 +145,7 @@ def _removed_key(
 def _change(
     old: StateReader, new: StateReader, collection: str, old_key: str | None, new_key: str | None
 ) -> AlignedChange | None:
+    """Return the change between a record's two keys, or None if its value is the same."""
     before = None if old_key is None else old.stored(collection, old_key)
     after = None if new_key is None else new.stored(collection, new_key)
     if before == after:

@@ -140,7 +140,10 @@ def _entries(
 def _as_compared(
     context: Context, step: HistoryStep, stored: AlignedChange | None, state: StateReader
 ) -> tuple[AlignedChange | None, StateReader]:
-    """Return a change and a reader of its values. Being read for the first time is no change."""
+    """Return a change as a diff would show it, and a reader of its values.
+
+    A record that appears only because a later release reads more of the source has not changed.
+    """
     if stored is None or (stored.old and stored.new) or stored.collection in STANDARD_COLLECTIONS:
         return stored, state
 
@@ -169,7 +172,10 @@ def _only_brought(
 def _sightings(
     context: Context, head: VersionRow, text: str, collection: str | None, chosen: BoundSelection
 ) -> Iterable[Sighting]:
-    """A key wins over a name, even a key of the past. A present name wins over a past one."""
+    """Return the changes of the record that a text means, newest first.
+
+    The text is tried as a key, present or past, then as a present name, and then as a past name.
+    """
     has_changes, by_key = _peek(key_history(context, head, text, collection))
     # An id that is not text, such as 7, is never a name.
     if has_changes or not isinstance(text, str):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stillframe._merge.alignment import AlignedChange, aligned_changes
 from stillframe._merge.groups import group_of
-from stillframe._operations.explain.all_changes import all_changes, change_at
+from stillframe._operations.explain.all_changes import all_changes, change_at, values_of
 from stillframe._operations.explain.chosen_changes import changes_under
 from stillframe._operations.explain.following import is_blank_entity
 from stillframe._operations.explain.text_holders import SiftedBlocks, TextSieve
@@ -16,7 +16,6 @@ from stillframe._records.field_lookup import FieldPath
 from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
 from stillframe._records.record import STANDARD_COLLECTIONS, Fields
-from stillframe._records.stored import load_value
 from stillframe._sources.merge_rules import merge_rules_of
 from stillframe._tree.compare import compare
 from stillframe._values.text_matching import Occurrence, WantedText
@@ -90,9 +89,7 @@ class TextComparer:
 
     def _in_record(self, reader: StateReader, change: AlignedChange) -> list[TextChange]:
         collection, key = change.collection, change.key
-        old, new = (
-            load_value(reader.blocks, it) if it else None for it in (change.old, change.new)
-        )
+        old, new = values_of(change, reader)
         before, after = self._by_field(collection, old), self._by_field(collection, new)
         if old is None or new is None:
             present = after if old is None else before

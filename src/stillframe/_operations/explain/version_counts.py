@@ -40,7 +40,10 @@ class VersionCounter:
         return version_of(row)
 
     def _was_never_captured(self, row: VersionRow) -> bool:
-        """Only a capture makes repeats, and the edits of a fork keep the format that it had."""
+        """Return whether a version's timeline has only been edited, and so cannot have repeats.
+
+        Only a capture makes repeats, and a fork of one keeps its format.
+        """
         if row.timeline not in self._is_only_edited:
             format = self._context.reader(row.holding).extras.format
             self._is_only_edited[row.timeline] = format is None
@@ -86,7 +89,10 @@ def doubtful_collections(
 
 
 def _could_be_renumbering(counts: Sequence[int]) -> bool:
-    """A record that moves takes over another's key, so it changes that key and its own."""
+    """Return whether counts could include a repeated record that only got another number.
+
+    Such a record takes over another's key, so at least two keys change, one of them by an edit.
+    """
     return counts[MODIFIED] > 0 and sum(counts) > 1
 
 

@@ -45,12 +45,15 @@ class Entry(NamedTuple):
     warnings: tuple[str, ...]
 
 
-class Overtaken(Exception):
+class EntryLost(Exception):
     """An entry was removed or damaged while it was in use, so the query must start again."""
 
 
 class Cache:
-    """Entries are named after the count of gc runs, so none outlives the blocks it came from."""
+    """The loaded states of one repository.
+
+    An entry's name includes the count of gc runs, so none outlives the blocks that it came from.
+    """
 
     def __init__(self, context: Context) -> None:
         self._gc_count = context.store.unmasked.gc_count
@@ -65,7 +68,7 @@ class Cache:
             self._add(folder, build)
             entry = _whole_entry(folder)
         if entry is None:
-            raise Overtaken
+            raise EntryLost
 
         with suppress(OSError):
             os.utime(folder)
@@ -78,13 +81,13 @@ class Cache:
             draft.mkdir()
             _seal(draft, build(draft))
             if self._gc_count() != self._generation:
-                raise Overtaken
+                raise EntryLost
             # This fails if another query has added the same entry meanwhile, which is as good.
             with suppress(OSError):
                 draft.rename(folder)
         except Exception:
             if not draft.exists():
-                raise Overtaken from None
+                raise EntryLost from None
             raise
         finally:
             shutil.rmtree(draft, ignore_errors=True)

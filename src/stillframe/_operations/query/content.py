@@ -2,13 +2,13 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from stillframe._core.context import PROGRESS_RECORDS, Progress
 from stillframe._records.keys import id_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import Fields
 from stillframe._sources.files.rdf.counting import RDF_FORMAT_NAMES
+from stillframe._values.nested_texts import with_texts
 
 _FORMATS_WITH_NAMES_AS_IDS = ("mcp-memory", "lightrag", "graphrag")
 
@@ -30,7 +30,9 @@ class Content:
         self.is_rdf = extras.format in RDF_FORMAT_NAMES
         self._ids_are_names = extras.format in _FORMATS_WITH_NAMES_AS_IDS and not extras.key
         prefixes = extras.layout.get("prefixes", {}) if self.is_rdf else {}
-        self.prefixes: dict[str, str] = _masked(prefixes, mask_text) if mask_text else prefixes
+        self.prefixes: dict[str, str] = (
+            with_texts(prefixes, mask_text.apply) if mask_text else prefixes
+        )
         self._reader = reader
         self._progress = progress
         self._mask_text = mask_text
@@ -40,7 +42,7 @@ class Content:
         for done, item in enumerate(self._reader.items(collection)):
             if not done % PROGRESS_RECORDS:
                 self._progress(f"Loading {collection}", done, self.counts[collection])
-            yield (mask.apply(item[0]), _masked(item[1], mask)) if mask else item
+            yield (mask.apply(item[0]), with_texts(item[1], mask.apply)) if mask else item
 
     def name_of(self, key: str, entity: Fields) -> str | None:
         """Return an entity's name, its property `name`, or its id if the source's ids are names."""
@@ -48,11 +50,3 @@ class Content:
         if name is None and self._ids_are_names:
             name = id_of(key)
         return name if type(name) is str else None
-
-
-def _masked(value: Any, mask: TextMask) -> Any:
-    if type(value) is dict:
-        return {mask.apply(name): _masked(item, mask) for name, item in value.items()}
-    if type(value) is list:
-        return [_masked(item, mask) for item in value]
-    return mask.apply(value) if type(value) is str else value

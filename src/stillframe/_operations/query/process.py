@@ -12,7 +12,7 @@ from typing import Any
 
 from stillframe._errors import InvalidInput, LimitExceeded, StorageError
 from stillframe._operations.python_process import python_command
-from stillframe._operations.query.cache import Overtaken
+from stillframe._operations.query.cache import EntryLost
 from stillframe._operations.query.results import MAX_ROWS, Limits, QueryResult
 from stillframe._values.tagged import from_tagged
 
@@ -50,7 +50,7 @@ def answer(language: str, folder: Path, text: str, limits: Limits) -> QueryResul
     except subprocess.TimeoutExpired:
         raise _too_slow(limits) from None
     if ended.returncode:
-        raise _death(ended, limits)
+        raise _error_of_exit(ended, limits)
 
     match json.loads(ended.stdout):
         case {"has_more": True} if limits.take is None:
@@ -65,7 +65,7 @@ def answer(language: str, folder: Path, text: str, limits: Limits) -> QueryResul
         case {"failure": "memory"}:
             raise _too_large(limits)
         case reply:
-            raise Overtaken(reply["message"])
+            raise EntryLost(reply["message"])
 
 
 def _work(request: dict[str, Any], seconds: float | None) -> subprocess.CompletedProcess[bytes]:
@@ -75,7 +75,7 @@ def _work(request: dict[str, Any], seconds: float | None) -> subprocess.Complete
         return subprocess.run(command, input=data, capture_output=True, timeout=seconds)
 
 
-def _death(ended: subprocess.CompletedProcess[bytes], limits: Limits) -> Exception:
+def _error_of_exit(ended: subprocess.CompletedProcess[bytes], limits: Limits) -> Exception:
     said = ended.stderr.decode(errors="replace")
     if "Timeout (" in said:
         return _too_slow(limits)

@@ -14,7 +14,7 @@ from stillframe._core.context import Context
 from stillframe._errors import InvalidInput, LimitExceeded, StorageError, import_extra, with_hint
 from stillframe._limits import MAX_TEXT_CHARACTERS
 from stillframe._operations.query import process
-from stillframe._operations.query.cache import Cache, Overtaken, discard
+from stillframe._operations.query.cache import Cache, EntryLost, discard
 from stillframe._operations.query.content import Content, TextMask
 from stillframe._operations.query.results import Limits, QueryResult
 from stillframe._records.reader import StateReader
@@ -50,7 +50,7 @@ def query(
             try:
                 result = _answer(context, cache, reader, language, text, limits, mask_text)
                 break
-            except Overtaken as error:
+            except EntryLost as error:
                 cause = str(error) or "its cache was emptied again and again"
         else:
             raise StorageError(f"The query could not be run: {cause}.", hint="Try again.")
@@ -105,18 +105,15 @@ def _answer(
     entry = cache.entry(key, build)
     try:
         result = process.answer(language, entry.folder, text, limits)
-    except Overtaken:
+    except EntryLost:
         discard(entry.folder)
         raise
     except InvalidInput:
         if not entry.folder.exists():
-            raise Overtaken from None
+            raise EntryLost from None
         raise
-    if (
-        language == "sql"
-        and "relationships" in text.lower()
-        and has_links_as_properties(reader.extras)
-    ):
+    asks_for_relationships = language == "sql" and "relationships" in text.lower()
+    if asks_for_relationships and has_links_as_properties(reader.extras):
         return replace(result, warnings=(*entry.warnings, _NO_RELATIONSHIPS))
     return replace(result, warnings=entry.warnings)
 

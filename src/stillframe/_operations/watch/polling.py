@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from stillframe._core import recorded_locations
@@ -15,19 +14,16 @@ from stillframe._core.context import Context, own_source
 from stillframe._core.policy import Retention
 from stillframe._core.snapshot_writes import Labels
 from stillframe._core.transaction import Overtaken
-from stillframe._errors import InvalidInput, SourceError, StillframeError, import_extra
+from stillframe._errors import InvalidInput, SourceError, StillframeError
 from stillframe._operations.capture import live_sources
 from stillframe._operations.capture.capture import Capture, Unchanged, capture_source
 from stillframe._operations.capture.plain_files import tree_of
 from stillframe._operations.capture.source_choice import Location, ReadOptions, choose_source
 from stillframe._operations.upkeep.retention import Pruning, prune
-from stillframe._operations.watch.folder_activity import folder_ticks
-from stillframe._operations.watch.store_activity import StoreActivity
+from stillframe._operations.watch.activity import Activity, folder_marks, store_marks
+from stillframe._operations.watch.file_events import file_ticks
 from stillframe._records.file_records import FILES
 from stillframe._storage.rows import SourceRow
-
-_TICK_MILLISECONDS = 100
-_TICK_SECONDS = _TICK_MILLISECONDS / 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +52,15 @@ class Watcher:
             raise InvalidInput("The time to settle cannot be negative, nor the interval zero.")
 
         paths, is_live = self._place()
-        store = StoreActivity(paths) if is_live else None
-        ticks = store.ticks(self.stop) if store else _file_ticks(paths, self.stop)
-        if plain := None if is_live else self._plain_source():
-            ticks = folder_ticks(partial(tree_of, self.context, plain), self.stop)
+        store = Activity(lambda: store_marks(paths)) if is_live else None
+        plain = None if is_live else self._plain_source()
+        if store:
+            ticks = store.ticks(self.stop)
+        elif plain:
+            ticks = Activity(lambda: folder_marks(tree_of(self.context, plain))).ticks(self.stop)
+        else:
+            ticks = file_ticks(paths, self.stop)
+
         # Check a database at once, but let files settle first, since a write may be under way.
         due_at = time.monotonic() + (0 if is_live else self.settle_seconds)
         # A busy database never settles, and need not, since it is read at one moment.
@@ -150,51 +151,3 @@ def _require_content(paths: list[Path]) -> None:
     for path in paths:
         if path.is_file() and not path.stat().st_size:
             raise SourceError(f"{path.name} is empty.")
-
-
-def _file_ticks(paths: list[Path], stop: threading.Event) -> Iterator[bool]:
-    """Yield, several times a second, whether the paths have changed since the last time.
-
-    Folders are watched, not files, since a rename puts a new file in the old one's place. When a
-    folder itself is replaced, the watch starts again.
-    """
-    watchfiles = import_extra("watchfiles", extra="watch")
-
-    while not stop.is_set():
-        watched = {
-            it for path in paths for it in (path.parent.resolve() / path.name, path.resolve())
-        }
-        folders = _folders_of(paths)
-
-        # A folder can vanish between being listed and being watched.
-        with suppress(FileNotFoundError):
-            for changes in watchfiles.watch(
-                *folders,
-                watch_filter=None,
-                recursive=False,
-                debounce=_TICK_MILLISECONDS,
-                rust_timeout=_TICK_MILLISECONDS,
-                yield_on_timeout=True,
-                stop_event=stop,
-            ):
-                yield any(_is_watched(Path(name), watched) for _, name in changes)
-                if _folders_of(paths) != folders:
-                    break
-        yield True
-        time.sleep(_TICK_SECONDS)
-
-
-def _folders_of(paths: list[Path]) -> dict[Path, int]:
-    """Return the folders to watch, each with its inode number."""
-    folders = {}
-    for path in paths:
-        real = path.resolve()
-        for folder in (path.parent.resolve(), real if real.is_dir() else real.parent):
-            with suppress(OSError):
-                folders[folder] = folder.stat().st_ino
-    return folders
-
-
-def _is_watched(changed: Path, watched: set[Path]) -> bool:
-    """Return whether a change matters. Hidden files, such as the repository, do not."""
-    return changed in watched or (changed.parent in watched and not changed.name.startswith("."))

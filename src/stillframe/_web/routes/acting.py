@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from stillframe._api.callers import identity, may
 from stillframe._api.served_sources import require_readable_source, served_source
-from stillframe._api.server_support import identity, may
 from stillframe._core.events import Event, SnapshotCreated
 from stillframe._errors import FeatureNotAvailable, InvalidInput, StorageError
 from stillframe._web.page_wording import error_for_page, for_page

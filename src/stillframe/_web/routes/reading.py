@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from stillframe._api.cursors import cursor_of
 from stillframe._api.json_forms import to_json
 from stillframe._api.timelines import Timeline
 from stillframe._core.results import Version
@@ -12,7 +13,7 @@ from stillframe._errors import NotFound, SnapshotNotFound
 from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._values.tagged import to_tagged
 from stillframe._web import schemas
-from stillframe._web.paging import cursor_after, page_of, position_in_cursor, take_bounded
+from stillframe._web.paging import page_of, position_in_cursor, take_bounded
 from stillframe._web.parameters import MAX_TAKE, Body, Repo, Segment, Several, Skip, Take
 from stillframe._web.replies import reply, reply_data
 
@@ -51,7 +52,7 @@ def get_diff(
 
     changes = map(to_json, diff.changes(after=position_in_cursor(cursor), change=change))
     page, following = take_bounded(changes, take)
-    cursor = cursor_after(page[-1]["collection"], page[-1]["key"]) if following else None
+    cursor = cursor_of(page[-1]["collection"], page[-1]["key"]) if following else None
     return reply_data(data | {"changes": page, "cursor": cursor})
 
 

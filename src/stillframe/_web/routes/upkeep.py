@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from stillframe._api.server_support import identity
+from stillframe._api.callers import identity
 from stillframe._api.tokens import Token
 from stillframe._core.policy import DEFAULT_GRACE, Retention
 from stillframe._core.roles import Role

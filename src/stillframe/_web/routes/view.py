@@ -8,13 +8,13 @@ from stillframe._operations.explain.diffs import ChangeKind
 from stillframe._operations.explain.story.listing import Listing
 from stillframe._web import timeline_entries
 from stillframe._web.change_list import ChangeList
-from stillframe._web.check_data import PART_PREFIX, tell_check
+from stillframe._web.check_data import PART_PREFIX, check_data
 from stillframe._web.comparison import counts_between, diff_between, sides_of
 from stillframe._web.parameters import Repo, Several, Skip, Take
 from stillframe._web.picture import picture_of
 from stillframe._web.record_history import history_page, search_page
 from stillframe._web.replies import reply, reply_data
-from stillframe._web.story_data import remembered_parts, tell_and_remember
+from stillframe._web.story_data import remembered_parts, remembered_story_data
 
 router = APIRouter(prefix="/view", tags=["web view"])
 
@@ -43,8 +43,8 @@ def view_counts(repo: Repo, new: str, ignore: Several = (), old: str | None = No
 @router.get("/story", response_model=dict[str, Any])
 def view_story(repo: Repo, new: str, ignore: Several = (), old: str | None = None) -> Response:
     diff = diff_between(repo, old, new, ignore=ignore)
-    check = tell_check(repo, old, new)
-    return reply_data(tell_and_remember(diff).data | {"check": check and check.data})
+    check = check_data(repo, old, new)
+    return reply_data(remembered_story_data(diff).data | {"check": check and check.data})
 
 
 @router.get("/picture", response_model=dict[str, Any])
@@ -74,7 +74,7 @@ def view_changes(
     if record is not None:
         places = [(collection, record) for collection in only]
     elif part and part.startswith(PART_PREFIX):
-        check = tell_check(repo, old, new)
+        check = check_data(repo, old, new)
         places = check.parts.get(part, []) if check else []
     elif part:
         places = remembered_parts(diff_between(repo, old, new, ignore=ignore)).get(part, [])

@@ -3,7 +3,7 @@
 import { get, may, post, request, session } from "./api.js";
 import { ask, toast } from "./dialog.js";
 import { fill, h, icon, problem } from "./dom.js";
-import { filterInAddress, isNarrowed } from "./filters.js";
+import { filterInAddress, isNarrowed, namesIn } from "./filters.js";
 import { outcomeReporter } from "./outcome.js";
 import { review } from "./plan.js";
 
@@ -125,10 +125,7 @@ export function createSnapshot(side) {
       const { snapshot, outcome, warnings } = await post("view/snapshots", {
         name: fields.name.trim() || null,
         description,
-        tags: fields.tags
-          .split(",")
-          .map((tag) => tag.trim())
-          .filter(Boolean),
+        tags: namesIn(fields.tags),
         at: side?.version ?? "head",
         of_source,
       });

@@ -9,27 +9,26 @@ export const fieldName = (field) => field.path.replace(/^properties\./, "");
 export function changeCard(card, labels, historyHref) {
   const key = [" / ", h("bdi", withArrows(card.key))];
   const heading = [
-    h(`span.badge.${card.change}`, `${SIGNS[card.change]} ${capital(card.change)}`),
-    h("bdi.title", withArrows(card.title)),
-    card.kind && h("bdi.tag", card.kind),
+    cardTitle(card),
     h("span.key", { title: card.key }, h("bdi", card.collection), isPlainKey(card.key) && key),
   ];
-  const link =
-    historyHref &&
-    h(
-      "a.history",
-      { href: historyHref, "aria-label": `History of ${card.title}` },
-      icon("clock"),
-      "History",
-    );
   return h(
     "li.card.panel",
     card.fields.length
       ? h("details", { open: true }, h("summary", heading), fieldTable(card, labels))
       : h("div.summary", heading),
-    link,
+    historyHref && historyLink(historyHref, card.title),
   );
 }
+
+export const cardTitle = ({ change, title, kind }) => [
+  h(`span.badge.${change}`, `${SIGNS[change]} ${capital(change)}`),
+  h("bdi.title", withArrows(title)),
+  kind && h("bdi.tag", kind),
+];
+
+export const historyLink = (href, title) =>
+  h("a.history", { href, "aria-label": `History of ${title}` }, icon("clock"), "History");
 
 function fieldTable(card, labels) {
   const row = (field) =>

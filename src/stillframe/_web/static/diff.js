@@ -1,7 +1,7 @@
 // The body of the diff page, for the web view and for the file that `diff --html` writes.
 
 import { changeCard } from "./cards.js";
-import { afterTyping, fill, h, icon, pagedList, problem } from "./dom.js";
+import { fill, h, icon, pagedList, problem, searchField } from "./dom.js";
 import { filterInAddress, isNarrowed, keepInAddress, namesIn } from "./filters.js";
 import { picture } from "./picture.js";
 import { story } from "./story.js";
@@ -143,17 +143,9 @@ export function diffBody(sides, source) {
     load(narrow({ ignore: namesIn(text), part: "" }));
   }
 
-  const field = (label, value, action) =>
-    h("input", {
-      type: "search",
-      value,
-      placeholder: label,
-      "aria-label": label,
-      oninput: afterTyping(action),
-    });
-  const search = field("Filter changes", filter.search, (text) => narrow({ search: text }));
+  const search = searchField("Filter changes", filter.search, (text) => narrow({ search: text }));
   const ignore =
-    source.canIgnore && field("Ignore fields (a, b)", filter.ignore.join(", "), ignoreFields);
+    source.canIgnore && searchField("Ignore fields (a, b)", filter.ignore.join(", "), ignoreFields);
   const onclick = () => narrow({ collection: "", part: "" });
   const showAll = h("button", { onclick }, "Show all changes");
   const chooseAll = source.chooseAllButton?.(() => source.changes.bind(null, { ...filter }));

@@ -82,6 +82,17 @@ export function afterTyping(action) {
   };
 }
 
+/** A box that calls `action` with its text once typing pauses. */
+export function searchField(label, value, action) {
+  return h("input", {
+    type: "search",
+    value,
+    placeholder: label,
+    "aria-label": label,
+    oninput: afterTyping(action),
+  });
+}
+
 /**
  * A list that grows a page at a time. `load(cursor)` gives `{items, cursor}`.
  * The answer to an earlier `start` is dropped, however late it comes.

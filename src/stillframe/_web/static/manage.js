@@ -2,7 +2,7 @@
 
 import { actionButton, remove } from "./actions.js";
 import { get, may, post, session } from "./api.js";
-import { afterTyping, h, pagedList } from "./dom.js";
+import { h, pagedList, searchField } from "./dom.js";
 import { href } from "./navigation.js";
 import { moment, shortId } from "./wording.js";
 
@@ -91,14 +91,7 @@ export async function auditPage({ actor, action, outcome }) {
     load();
   }
 
-  const field = (name, label) =>
-    h("input", {
-      type: "search",
-      value: filter[name],
-      placeholder: label,
-      "aria-label": label,
-      oninput: afterTyping((text) => narrow(name, text)),
-    });
+  const field = (name, label) => searchField(label, filter[name], (text) => narrow(name, text));
   const outcomes = h(
     "select",
     { "aria-label": "Outcome", onchange: ({ target }) => narrow("outcome", target.value) },

@@ -1,9 +1,10 @@
 // The page that lists each place where a text came or went.
 
 import { get } from "./api.js";
-import { fill, h, icon, pagedList } from "./dom.js";
+import { cardTitle, historyLink } from "./cards.js";
+import { fill, h, pagedList } from "./dom.js";
 import { go, href } from "./navigation.js";
-import { SIGNS, capital, moment, shortId, withArrows } from "./wording.js";
+import { SIGNS, moment, shortId } from "./wording.js";
 
 /** `reason` says why this page is shown in place of another. */
 export async function searchPage({ text = "" }, reason) {
@@ -64,20 +65,10 @@ function hitCard({ version, collection, key, change, title, kind, field, gap, ..
   );
   return h(
     "li.card.panel",
-    h(
-      "div.summary",
-      h(`span.badge.${change}`, `${SIGNS[change]} ${capital(change)}`),
-      h("bdi.title", withArrows(title)),
-      kind && h("bdi.tag", kind),
-    ),
+    h("div.summary", cardTitle({ change, title, kind })),
     h("table.fields", h("tbody", row)),
     versionLine(version, { in: collection, record: key }),
     gap && h("p.facts", "Or in a version just before this one, which has expired."),
-    h(
-      "a.history",
-      { href: href({ collection, key }), "aria-label": `History of ${title}` },
-      icon("clock"),
-      "History",
-    ),
+    historyLink(href({ collection, key }), title),
   );
 }

@@ -20,7 +20,10 @@ from stillframe._storage.rows import VersionRow
 
 
 class RenameTrail:
-    """Looks for renames only in the steps where the entity came or went, and in each just once."""
+    """Follows an entity through its renames.
+
+    It looks for renames only in the steps where the entity came or went, and in each just once.
+    """
 
     def __init__(self, context: Context, head: VersionRow) -> None:
         self._context, self._head = context, head

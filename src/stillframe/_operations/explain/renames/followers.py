@@ -29,7 +29,7 @@ Place = tuple[str, str]
 
 
 class Followers:
-    """A change follows if its old value, with the new keys put in, is exactly its new value.
+    """Finds the changes whose old value, with the new keys put in, is exactly their new value.
 
     `of_each` also fills `edited`, with the relationships that moved to a new key and were edited.
     Each is one change, from its old value between the new ends.
@@ -110,6 +110,7 @@ class Followers:
                 self.edited.append(new._replace(old=encode(value), old_key=old_key))
 
     def _twins(self, relationship: Fields, *ends: str) -> Iterator[Record]:
+        """Yield what a relationship would be if it had followed its ends to their new keys."""
         if self._rules and (kind := self._new_keys.get(relationship.get("type", ""))):
             relationship = relationship | {"type": kind}
         for source, target in islice(product(*map(self._successors, ends)), _MAX_TWINS_TRIED):
@@ -121,7 +122,10 @@ class Followers:
         return self._matches[self._numbers[key]].new if key in self._numbers else (key,)
 
     def _take_equal(self, waiting: list[AlignedChange], value: Fields) -> AlignedChange | None:
-        """Parallel relationships are in the order of their content, so a twin is near the start."""
+        """Remove and return the added relationship that has a value, if there is one.
+
+        Parallel relationships are in the order of their content, so only the first are tried.
+        """
         for place, change in enumerate(waiting[:_MAX_TWINS_TRIED]):
             if change.new and same_value(self._turnover.value(change.new), value):
                 return waiting.pop(place)
@@ -157,7 +161,10 @@ class Followers:
                     self._found[self._numbers[used[0]]].append((CLAIMS, change.key))
 
     def _follow_blank_nodes(self, rules: StatementRules) -> None:
-        """A label is made from its whole structure, so one renamed term changes all of them."""
+        """Find the blank nodes that got new labels only because a term in them was renamed.
+
+        A label is made from the node's whole structure, so one rename changes all of its labels.
+        """
         added = {it.key for it in self._turnover.changes.get(ENTITIES, ()) if not it.old}
         for structure in structures(self._old_statements(rules), rules):
             used: list[str] = []

@@ -1,4 +1,4 @@
-"""The part of an explanation that says which record is which."""
+"""The part of an explanation that tells of renames, and of ids that were renumbered."""
 
 from stillframe._merge.alignment import AlignedChange
 from stillframe._merge.renames.finding import find_renames

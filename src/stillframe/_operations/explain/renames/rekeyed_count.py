@@ -68,7 +68,10 @@ class Rekeyed:
         return dict(zip(entities, zip(*columns, strict=True), strict=True))
 
     def _count_relationships(self, moved: set[str]) -> int:
-        """One that did not change by id does by key, if its end is now another entity."""
+        """Count the relationships that would differ under the new key.
+
+        That includes one that is stored unchanged, if the id at its end now means another entity.
+        """
         turnover, state = self._turnover, self._turnover.states[OLD]
         changes = turnover.changes.get(RELATIONSHIPS, ())
         reused = moved & self._ids[OLD].keys() & self._ids[NEW].keys()

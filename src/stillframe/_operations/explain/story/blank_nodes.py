@@ -146,6 +146,7 @@ def _with_notes(owner: Change, notes: Iterable[tuple[Change, str, str]]) -> Chan
 
 
 def _references(entity: Fields | None) -> list[str]:
+    """Return the labels of the blank nodes that an entity refers to."""
     if entity is None or not is_rdf(entity):
         return []
     terms = [*labels_of(entity), *(it for tails in entity["properties"].values() for it in tails)]

@@ -11,7 +11,7 @@ from stillframe._merge.alignment import AlignedChange
 from stillframe._operations.explain.explanation import Explanation, Rename
 from stillframe._operations.explain.renames.identities import identities
 from stillframe._operations.explain.story.listing import Listing, Place
-from stillframe._operations.explain.story.patterns import Family, Sorter
+from stillframe._operations.explain.story.patterns import Family, PatternFinder
 from stillframe._records.record import ENTITIES
 
 if TYPE_CHECKING:
@@ -41,14 +41,14 @@ def explain(diff: Diff) -> Explained:
 
     told = {place for it in found.renames for place in _told_by(it, diff)}
     listing = Listing(diff, told, () if diff._chosen.selection.fields else edited)
-    sorter = Sorter(listing)
+    finder = PatternFinder(listing)
     explanation = replace(
         found,
-        patterns=tuple(sorter.patterns),
-        rare=tuple(sorter.rare()),
-        limits=(*found.limits, *listing.limits, *sorter.limits),
+        patterns=tuple(finder.patterns),
+        rare=tuple(finder.rare()),
+        limits=(*found.limits, *listing.limits, *finder.limits),
     )
-    return Explained(explanation, listing, sorter.count, sorter.sizes)
+    return Explained(explanation, listing, finder.count, finder.sizes)
 
 
 def _all_changes(diff: Diff) -> dict[str, list[AlignedChange]] | None:
@@ -64,7 +64,10 @@ def _all_changes(diff: Diff) -> dict[str, list[AlignedChange]] | None:
 
 
 def _told_by(rename: Rename, diff: Diff) -> Iterator[Place]:
-    """Yield the changes that a rename stands for. What a merge or a split made is still news."""
+    """Yield the changes that a rename stands for, and that are therefore not listed.
+
+    An entity that a merge or a split created is still listed as added.
+    """
     yield from rename.followed
     yield from ((ENTITIES, key) for key in rename.old if not diff._new.stored(ENTITIES, key))
     if rename.kind == "renamed":

@@ -64,6 +64,7 @@ def rows_of(change: Change, names: Names) -> list[Row]:
 
 
 def has_triples(change: Change) -> bool:
+    """Return whether a change is to an RDF subject, whose fields are sets of objects."""
     sides = [it for it in (change.old, change.new) if it]
     if change.collection != ENTITIES or not all(map(is_rdf, sides)):
         return False

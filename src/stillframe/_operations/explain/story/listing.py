@@ -86,7 +86,7 @@ class Listing:
         stored = (it for it in takewhile(lambda it: it.key <= keys[-1], ahead) if it.key in wanted)
         return filter(None, map(self.diff._load, stored))
 
-    def unread(self, collection: str) -> Iterator[AlignedChange]:
+    def unloaded(self, collection: str) -> Iterator[AlignedChange]:
         """Yield changes without reading their values. Entities and files are not joined."""
         changes = self.diff._stored_changes(collection, "")
         if self._edited and collection == RELATIONSHIPS:
@@ -94,11 +94,12 @@ class Listing:
         return (it for it in changes if it[:2] not in self._told) if self._told else changes
 
     def of(self, collection: str) -> Iterator[Change]:
+        """Yield the listed changes of one collection."""
         if collection in self._joined:
             yield from self._joined[collection].values()
             return
 
-        for stored in self.unread(collection):
+        for stored in self.unloaded(collection):
             if collection == FILES and (paths := self._moves.get(stored.key)):
                 yield from [self._move(paths)] if stored.key == paths[0] else ()
             elif change := self.diff._load(stored):

@@ -46,7 +46,7 @@ class Family(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Tally:
+class _Records:
     """A number of records, and the keys of the first."""
 
     count: int = 0
@@ -57,7 +57,7 @@ class _Tally:
         if self.count <= _MAX_EXAMPLES:
             self.keys.append(key)
 
-    def join(self, other: "_Tally") -> None:
+    def join(self, other: "_Records") -> None:
         self.count += other.count
         self.keys += other.keys[: _MAX_EXAMPLES - len(self.keys)]
 
@@ -65,15 +65,18 @@ class _Tally:
 @dataclass(slots=True)
 class _Group:
     # For an edit, the records by their new value, as far as there was room to tell those apart.
-    by_value: dict[Hashable, _Tally] = field(default_factory=dict)
+    by_value: dict[Hashable, _Records] = field(default_factory=dict)
     # For relationships, those that came or went with one of their ends.
-    with_entities: _Tally = field(default_factory=_Tally)
-    others: _Tally = field(default_factory=_Tally)
+    with_entities: _Records = field(default_factory=_Records)
+    others: _Records = field(default_factory=_Records)
     had_field: bool = False
 
 
-class Sorter:
-    """Reads every change of a listing once. `count` has their number, and `sizes` each family's."""
+class PatternFinder:
+    """Reads every change of a listing once, and finds its `patterns` and its `rare()` changes.
+
+    `count` is the number of changes, and `sizes` has the number in each family.
+    """
 
     def __init__(self, listing: Listing) -> None:
         self.count = 0
@@ -103,9 +106,8 @@ class Sorter:
         ranked = []
         for family, leftovers in self._rare.items():
             weight = _BY_WEIGHT.index(family.change)
-            for number, (size, _, key) in enumerate(
-                sorted(self._sized(family, leftovers))[:MAX_RARE]
-            ):
+            rarest = sorted(self._sized(family, leftovers))[:MAX_RARE]
+            for number, (size, _, key) in enumerate(rarest):
                 turn = number // (MIN_PATTERN_RECORDS - 1)
                 ranked.append(((turn, size, weight), family, key))
 
@@ -124,7 +126,7 @@ class Sorter:
 
     def _add_relationships(self) -> None:
         """Add the changed relationships. Of one that came or went, the key says enough."""
-        for stored in self._listing.unread(RELATIONSHIPS):
+        for stored in self._listing.unloaded(RELATIONSHIPS):
             if stored.old and stored.new:
                 if change := self._listing.diff._load(stored):
                     self._add(change)
@@ -133,10 +135,8 @@ class Sorter:
             self.count += 1
             kind = "added" if stored.new else "removed"
             source, type, target, _ = relationship_parts(stored.key)
-            group, ends = (
-                self._group(RELATIONSHIPS, kind, None, type or None, None),
-                self._ends[kind],
-            )
+            group = self._group(RELATIONSHIPS, kind, None, type or None, None)
+            ends = self._ends[kind]
             follows = source in ends or target in ends
             (group.with_entities if follows else group.others).add(stored.key)
 
@@ -157,13 +157,14 @@ class Sorter:
         for path, old, new in values:
             group = self._group(collection, kind, path, type_name, kind_of_value(new))
             group.had_field |= old is not ABSENT
-            tally = group.by_value.get(token := token_of(new))
-            if tally is None and (
-                self._values < _MAX_VALUES or len(group.by_value) < _MAX_EXAMPLES
-            ):
-                tally = group.by_value[token] = _Tally()
+            records = group.by_value.get(token := token_of(new))
+            if records is None and self._has_room_for_a_value(group):
+                records = group.by_value[token] = _Records()
                 self._values += 1
-            (tally or group.others).add(key)
+            (records or group.others).add(key)
+
+    def _has_room_for_a_value(self, group: _Group) -> bool:
+        return self._values < _MAX_VALUES or len(group.by_value) < _MAX_EXAMPLES
 
     def _group(self, *name: Any) -> _Group:
         if group := self._groups.get(name):
@@ -184,14 +185,14 @@ class Sorter:
             facts["field_change"] = "removed" if value_kind is ABSENT else how
 
         has_common_value = False
-        for tally in group.by_value.values():
-            is_common = tally.count >= max(MIN_PATTERN_RECORDS, size / _COMMON_VALUE_SHARE)
+        for records in group.by_value.values():
+            is_common = records.count >= max(MIN_PATTERN_RECORDS, size / _COMMON_VALUE_SHARE)
             if is_common and value_kind is not ABSENT:
                 has_common_value = True
-                new = self._new_value(family, tally.keys[0])
-                self._add_pattern(tally, **facts, new=new, has_new=True)
+                new = self._new_value(family, records.keys[0])
+                self._add_pattern(records, **facts, new=new, has_new=True)
             else:
-                rest.join(tally)
+                rest.join(records)
 
         # A relationship that went although its ends stayed is not explained by those that followed.
         if 0 < rest.count < MIN_PATTERN_RECORDS:
@@ -208,8 +209,8 @@ class Sorter:
             rest, **facts, is_all=is_all, is_rest=has_common_value, with_entities=following.count
         )
 
-    def _add_pattern(self, tally: _Tally, **facts: Any) -> None:
-        it = Pattern(count=tally.count, examples=tuple(tally.keys), **facts)
+    def _add_pattern(self, records: _Records, **facts: Any) -> None:
+        it = Pattern(count=records.count, examples=tuple(records.keys), **facts)
         self.patterns.append(it)
         self._in_patterns[Family(it.collection, it.change, it.path), it.type] += it.count
 

@@ -1,6 +1,5 @@
 """An explanation in words, arranged for a first screen: renames, rare changes, then patterns."""
 
-import shlex
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from stillframe._operations.explain.story.explaining import explain
 from stillframe._operations.explain.story.fields import Row
 from stillframe._operations.explain.story.listing import Listing, Place
 from stillframe._operations.explain.story.patterns import MAX_RARE, Family
-from stillframe._operations.explain.story.phrases import Phrase, count
+from stillframe._operations.explain.story.phrases import count
 from stillframe._operations.explain.story.summaries import pattern_entry, rename_entry
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 
 # A diff of up to this many changes is listed whole, after its story.
 _MAX_SMALL_CHANGES = 40
-# So few changes are a story by themselves, in any order.
+# Up to this many changes are simply listed, unless they have renames or patterns.
 _MAX_TINY_CHANGES = 8
 # Beyond a few renames, each shows fewer of the fields that changed with it.
 _FEW_RENAMES, _MAX_RENAME_ROWS = 3, 1
@@ -55,7 +54,6 @@ class Story:
     """
 
     explanation: Explanation
-    notes: list[Phrase]
     sections: list[Section]
     listing: Listing
     changes: int
@@ -78,22 +76,23 @@ def story_of(diff: "Diff", *, screens: int = 1, min_renames: int = 0) -> Story:
     found, listing, changes, sizes = explain(diff)
     renames = _renames(found, listing, screens, min_renames)
     has_story = found.renames or found.patterns or changes > _MAX_TINY_CHANGES
-    rare = _rare(
-        found if has_story else Explanation(),
-        listing,
-        screens,
-        is_small=changes <= _MAX_SMALL_CHANGES,
-    )
+    is_small = changes <= _MAX_SMALL_CHANGES
+    rare = _rare(found if has_story else Explanation(), listing, screens, is_small=is_small)
     patterns = _patterns(found.patterns, sizes, listing, _PATTERN_LINES * screens)
 
     shown = frozenset((it.collection, it.key) for it in found.rare[: len(rare.entries)])
     sections = [it for it in (renames, rare, patterns) if it.entries]
-    return Story(found, _notes(found), sections, listing, changes, shown)
+    return Story(found, sections, listing, changes, shown)
 
 
 def _renames(found: Explanation, listing: Listing, screens: int, at_least: int) -> Section:
     # Room that one section does not need goes to another.
-    lines = _RENAME_LINES + _RARE_LINES * (not found.rare) + _PATTERN_LINES * (not found.patterns)
+    lines = _RENAME_LINES
+    if not found.rare:
+        lines += _RARE_LINES
+    if not found.patterns:
+        lines += _PATTERN_LINES
+
     rows = MAX_ROWS if len(found.renames) <= _FEW_RENAMES else _MAX_RENAME_ROWS
     kinds = Counter(it.kind for it in found.renames)
     rarest_first = sorted(found.renames, key=lambda it: kinds[it.kind])
@@ -105,7 +104,7 @@ def _renames(found: Explanation, listing: Listing, screens: int, at_least: int) 
 
 
 def _rare(found: Explanation, listing: Listing, screens: int, *, is_small: bool) -> Section:
-    lines = _RARE_LINES + _PATTERN_LINES * (not found.patterns)
+    lines = _RARE_LINES if found.patterns else _RARE_LINES + _PATTERN_LINES
     worded = (_rare_entry(it, listing, is_alone=not is_small) for it in found.rare)
     entries = _filling(worded, lines * screens)
     if not found.patterns:
@@ -117,6 +116,7 @@ def _rare(found: Explanation, listing: Listing, screens: int, *, is_small: bool)
 
 
 def _filling(entries: Iterable[Entry], lines: int) -> list[Entry]:
+    """Take entries until they fill some lines. The rest stay in the iterator."""
     shown = []
     for entry in entries:
         shown.append(entry)
@@ -140,7 +140,7 @@ def _patterns(
         alike.setdefault(number if len(patterns) <= room else likeness, []).append(it)
     joined = sorted(alike.values(), key=lambda each: sum(it.count for it in each))
 
-    # Losses, the largest and the smallest say the most.
+    # Removals get up to half of the room. The largest and the smallest patterns share the rest.
     places = range(len(joined))
     losses = [at for at in places if joined[at][0].change == "removed"][: room // 2]
     ends = (at for pair in zip(reversed(places), places, strict=True) for at in pair)
@@ -175,12 +175,3 @@ def _rare_entry(rare: RareChange, listing: Listing, *, is_alone: bool) -> Entry:
         rows = [it for it in rows if is_below(it.path, rare.paths)] or rows
     limit = _MAX_RARE_ROWS if is_alone else MAX_ROWS
     return replace(entry, rows=cut_rows(rows, limit), is_cut=len(rows) > limit)
-
-
-def _notes(found: Explanation) -> list[Phrase]:
-    notes: list[Phrase] = [[(limit, "plain")] for limit in found.limits]
-    if advice := found.key_advice:
-        flag = f"--key {shlex.quote(','.join(advice.key))}"
-        outcome = f" leaves {advice.changes_by_key:,} of these {advice.changes:,} changes."
-        notes.insert(0, [("Ids were renumbered: ", "plain"), (flag, "name"), (outcome, "plain")])
-    return notes

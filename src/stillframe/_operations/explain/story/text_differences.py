@@ -14,7 +14,7 @@ _BY_CHARACTER += "\U00020000-\U0003ffff"
 words_in = re.compile(rf"[^\W{_BY_CHARACTER}]{{1,64}}|\s+|.", re.DOTALL).findall
 
 
-class Place(NamedTuple):
+class Replacement(NamedTuple):
     """A stretch of the old text, and the stretch of the new text that replaced it."""
 
     old: slice
@@ -25,18 +25,18 @@ class Place(NamedTuple):
         return sum(it.stop - it.start for it in self)
 
 
-def places_of_difference(old: str, new: str, *, min_gap: int = 1) -> list[Place]:
+def places_of_difference(old: str, new: str, *, min_gap: int = 1) -> list[Replacement]:
     """Return where the words differ, in order. Places nearer than `min_gap` characters are one."""
-    places: list[Place] = []
+    places: list[Replacement] = []
     for place in _places(old, new):
         if places and place.old.start - places[-1].old.stop < min_gap:
             last = places.pop()
-            place = Place(*(slice(a.start, b.stop) for a, b in zip(last, place, strict=True)))
+            place = Replacement(*(slice(a.start, b.stop) for a, b in zip(last, place, strict=True)))
         places.append(place)
     return places
 
 
-def largest(places: list[Place], count: int) -> list[Place]:
+def largest(places: list[Replacement], count: int) -> list[Replacement]:
     """Return the places in which most has changed, still in order."""
     chosen = sorted(places, key=lambda it: -it.characters)[:count]
     return sorted(chosen, key=lambda it: it.old.start)
@@ -47,7 +47,7 @@ def without_middle(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2) :]}"
 
 
-def _places(old: str, new: str) -> Iterator[Place]:
+def _places(old: str, new: str) -> Iterator[Replacement]:
     before, after = words_in(old), words_in(new)
     pairs = (
         ("" if a is None else before[a], "" if b is None else after[b])
@@ -57,5 +57,5 @@ def _places(old: str, new: str) -> Iterator[Place]:
     for is_same, run in groupby(pairs, lambda pair: pair[0] == pair[1]):
         old_size, new_size = (sum(map(len, words)) for words in zip(*run, strict=True))
         if not is_same:
-            yield Place(slice(old_at, old_at + old_size), slice(new_at, new_at + new_size))
+            yield Replacement(slice(old_at, old_at + old_size), slice(new_at, new_at + new_size))
         old_at, new_at = old_at + old_size, new_at + new_size

@@ -18,7 +18,7 @@ from stillframe._operations.query.loading.cypher_columns import (
     Columns,
 )
 from stillframe._operations.query.loading.cypher_graph import edges, nodes
-from stillframe._operations.query.loading.names import Names
+from stillframe._operations.query.loading.names import UniqueNames
 from stillframe._operations.query.running.cypher import PLAN, TABLES
 from stillframe._operations.query.running.cypher_text import quoted
 from stillframe._records.keys import id_of
@@ -61,7 +61,7 @@ class _Graph:
         self._survey()
 
         # Where a label and a type are spelled alike, the type keeps the name.
-        names = Names()
+        names = UniqueNames()
         self.names = {
             kind: names.claim(_table_name(kind))
             for kind in sorted(self._columns, key=lambda it: (type(it) is tuple, it))

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from stillframe._operations.query.loading.names import Names
+from stillframe._operations.query.loading.names import UniqueNames
 from stillframe._operations.query.loading.values import json_text, plain
 from stillframe._records.record import Fields
 from stillframe._sources.files.tables.rows import quoted_cell
@@ -41,7 +41,7 @@ class ColumnNames(dict[str, str]):
     """The column of each property. It is the same in all tables, since a pattern may span them."""
 
     def __init__(self) -> None:
-        self._names = Names(_RESERVED)
+        self._names = UniqueNames(_RESERVED)
 
     def __missing__(self, name: str) -> str:
         self[name] = self._names.claim(name)
@@ -49,7 +49,7 @@ class ColumnNames(dict[str, str]):
 
 
 class Columns:
-    """Is shown each row of a table with `note`. After `settle`, it spells rows as CSV."""
+    """The columns of one table. Call `note` with each row, then `settle`, and then `spelled`."""
 
     def __init__(self) -> None:
         self._kinds: dict[str, set[str | None]] = defaultdict(set)

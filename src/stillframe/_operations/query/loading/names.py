@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 
-class Names:
+class UniqueNames:
     """Gives out names that differ in more than case. One that is taken gets `_2`, `_3`…"""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:

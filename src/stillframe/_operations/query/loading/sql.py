@@ -10,7 +10,7 @@ from typing import Any
 from stillframe._diff.fields import SPELLING
 from stillframe._errors import StorageError
 from stillframe._operations.query.content import Content
-from stillframe._operations.query.loading.names import Names
+from stillframe._operations.query.loading.names import UniqueNames
 from stillframe._operations.query.loading.values import json_text, plain
 from stillframe._operations.query.running.sql import DATABASE
 from stillframe._records.atoms import media_type_of
@@ -64,7 +64,7 @@ class _Loader:
     def __init__(self, connection: sqlite3.Connection, content: Content) -> None:
         self._connection = connection
         self._content = content
-        self._names = Names(
+        self._names = UniqueNames(
             name for (name,) in connection.execute("SELECT name FROM sqlite_master")
         )
         self._several_labels: list[Row] = []
@@ -126,7 +126,7 @@ class _Loader:
         name = self._names.claim(f"_{wanted}" if wanted.lower().startswith("sqlite_") else wanted)
         if name != wanted:
             self.warnings.append(f"The name {wanted} is taken, so that table is called {name}.")
-        names = map(quoted, map(Names().claim, columns))
+        names = map(quoted, map(UniqueNames().claim, columns))
         self._connection.execute(f"CREATE TABLE {quoted(name)} ({', '.join(names)})")
         return name
 

@@ -10,7 +10,7 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import STANDARD_COLLECTIONS
 
 
-def require_sight(rule: Rule, states: Sequence[StateReader]) -> None:
+def require_applicable(rule: Rule, states: Sequence[StateReader]) -> None:
     """Raise `InvalidInput` if a rule is about records of a kind that neither state can have."""
     from stillframe._sources.files.rdf.counting import has_links_as_properties
 
