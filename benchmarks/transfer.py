@@ -10,6 +10,9 @@ import stillframe
 from benchmarks.commands import Outcome
 from benchmarks.commands import stillframe as command
 from benchmarks.measure import Row, check
+from stillframe._core.snapshot_writes import Labels, take_snapshot
+from stillframe._core.transaction import transaction
+from stillframe._records.changes import Tally
 
 _REPEATS = 5
 _FEW = 100
@@ -49,14 +52,26 @@ def run(scale: float) -> list[Row]:
 def _prepare(count: int, folder: Path) -> None:
     """Make a repository, a remote that has all of it, and a second copy of the repository."""
     with stillframe.open(folder / "laptop" / ".stillframe") as repo:
-        # Waiting for the disk after each of these commits would take minutes.
-        repo._context.store.database.execute("PRAGMA synchronous = OFF")
-        for number in range(count):
+        for number in range(_FEW):
             _edit(repo, number)
-            if number % _VERSIONS_PER_SNAPSHOT == 0:
-                repo.snapshots.create(f"s{number}")
+        _repeat_history(repo, count - _FEW)
         check(repo.push(folder / "remote").versions == count, "the first push")
     shutil.copytree(folder / "laptop", folder / "desk")
+
+
+def _repeat_history(repo: stillframe.Repository, count: int) -> None:
+    """Add versions that go through the same states again, since real edits would take minutes."""
+    earlier = list(repo._context.store.versions.all())
+    head = earlier[-1]
+    with transaction(repo._context) as work:
+        for number in range(count):
+            like = earlier[number % len(earlier)]
+            tally = Tally(like.changes, like.touched)
+            head = work.commit(
+                "edit", like.holding, "Edit", timeline="main", expected_head=head, tally=tally
+            )
+            if number % _VERSIONS_PER_SNAPSHOT == 0:
+                take_snapshot(work, head, Labels(f"s{number}"), timeline="main")
 
 
 def _transfer_one_commit(folder: Path, number: int) -> dict[str, Outcome]:
