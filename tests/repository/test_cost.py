@@ -47,10 +47,12 @@ def test_ten_times_the_records_cost_at_most_half_as_much_again(reads_by_size, op
 
 @pytest.fixture(scope="module")
 def spread():
-    """A repository with three levels of nodes, whose last commit has an edit under each branch."""
+    """Three levels of nodes, with snapshots before and after an edit under each branch."""
     with stillframe.open(":memory:") as repo:
         fill(repo, 40_000)
+        repo.snapshots.create("filled")
         put(repo, **{f"e{number:07}": {"n": 1} for number in range(0, 40_000, 13_000)})
+        repo.snapshots.create("edited")
         yield repo
 
 
@@ -69,10 +71,17 @@ def test_a_cold_diff_reads_by_levels_and_decodes_only_the_roots(spread, monkeypa
     decoded, decode = [], node.decode_node
     monkeypatch.setattr(node, "decode_node", lambda data: decoded.append(data) or decode(data))
     forget_cache(spread)
-    diff, changes = spread.diff("head~1"), []
+    diff, changes = spread.diff("filled", "edited"), []
 
     assert len(statements_of(spread, lambda: changes.extend(diff))) == 3
     assert (len(changes), len(decoded)) == (4, 2)
+
+
+def test_a_long_diff_of_new_keys_reads_in_batches(spread):
+    put(spread, **{f"e{number:07}x": {} for number in range(0, 40_000, 100)})
+    with counted_reads(spread) as reads:
+        statements = statements_of(spread, lambda: list(spread.diff("head~1")))
+    assert len(statements) < len(reads) / 2
 
 
 def test_a_commit_and_a_restore_run_few_statements(spread):

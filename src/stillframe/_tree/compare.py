@@ -29,9 +29,10 @@ def compare(
     blocks: BlockSource, old_root: bytes | None, new_root: bytes | None, *, start: str = ""
 ) -> Iterator[Difference]:
     """Yield the differences in key order, beginning at the key `start`."""
+    comparison = _Comparison(blocks, start)
     if old_root and new_root and old_root != new_root:
-        return _compare_pairs(blocks, [("", old_root, new_root)], start)
-    return _compare_any(blocks, old_root, new_root, start)
+        return comparison.of_pairs([("", old_root, new_root)])
+    return comparison.of_any(old_root, new_root)
 
 
 def changed_entries(old: Block, new: Block) -> list[_Pair] | None:
@@ -46,82 +47,88 @@ def changed_entries(old: Block, new: Block) -> list[_Pair] | None:
     return [(keys[index], old_values[index], new_values[index]) for index in changed]
 
 
-def _compare_pairs(blocks: BlockSource, pairs: list[_Pair], start: str) -> Iterator[Difference]:
-    """Compare pairs of subtrees that cover the same keys, with a few queries for each level.
+class _Comparison:
+    """One comparison. Its two ways of descending hand subtrees to each other."""
 
-    If two nodes have the same keys, their children are such pairs again.
-    """
-    done, size = 0, _FIRST_BATCH
-    while batch := pairs[done : done + size]:
-        done, size = done + size, min(size * _BATCH_GROWTH, _MAX_BATCH)
-        nodes = blocks.get_many([hash for _, old, new in batch for hash in (old, new)])
+    def __init__(self, blocks: BlockSource, start: str) -> None:
+        self._blocks = blocks
+        self._start = start
+        self._opened = 0
 
-        below: list[_Pair] = []
-        for (_, *roots), old, new in zip(batch, nodes[::2], nodes[1::2], strict=True):
-            changed = changed_entries(old, new)
-            if changed and start:
-                changed = [pair for pair in changed if pair[0] >= start]
-            if changed is not None and not is_leaf(old):
-                below += changed
-                continue
+    def of_pairs(self, pairs: list[_Pair]) -> Iterator[Difference]:
+        """Compare pairs of subtrees that cover the same keys, with a few queries for each level.
 
-            if below:
-                yield from _compare_pairs(blocks, below, start)
-                below = []
-            yield from (
-                _compare_any(blocks, roots[0], roots[1], start) if changed is None else changed
-            )
-        yield from _compare_pairs(blocks, below, start)
+        If two nodes have the same keys, their children are such pairs again.
+        """
+        blocks, start = self._blocks, self._start
+        done, size = 0, _FIRST_BATCH
+        while batch := pairs[done : done + size]:
+            done, size = done + size, min(size * _BATCH_GROWTH, _MAX_BATCH)
+            nodes = blocks.get_many([hash for _, old, new in batch for hash in (old, new)])
 
+            below: list[_Pair] = []
+            for (_, *roots), old, new in zip(batch, nodes[::2], nodes[1::2], strict=True):
+                changed = changed_entries(old, new)
+                if changed and start:
+                    changed = [pair for pair in changed if pair[0] >= start]
+                if changed is not None and not is_leaf(old):
+                    below += changed
+                    continue
 
-def _compare_any(
-    blocks: BlockSource, old_root: bytes | None, new_root: bytes | None, start: str
-) -> Iterator[Difference]:
-    """Compare two trees of any shapes."""
-    # Each stack holds what is left of one tree, with the lowest keys on top.
-    old: list[_Item] = [(_ABOVE_ANY_ROOT, "", old_root)] if old_root else []
-    new: list[_Item] = [(_ABOVE_ANY_ROOT, "", new_root)] if new_root else []
+                if below:
+                    yield from self.of_pairs(below)
+                    below = []
+                yield from (self.of_any(*roots) if changed is None else changed)
+            yield from self.of_pairs(below)
 
-    opened = 0
-    while old or new:
-        old_level = old[-1][0] if old else -1
-        new_level = new[-1][0] if new else -1
-        level = max(old_level, new_level)
+    def of_any(self, old_root: bytes | None, new_root: bytes | None) -> Iterator[Difference]:
+        """Compare two trees of any shapes."""
+        # Each stack holds what is left of one tree, with the lowest keys on top.
+        old: list[_Item] = [(_ABOVE_ANY_ROOT, "", old_root)] if old_root else []
+        new: list[_Item] = [(_ABOVE_ANY_ROOT, "", new_root)] if new_root else []
 
-        if old_level == new_level and old[-1] == new[-1]:
-            old.pop()
-            new.pop()
-        elif _are_paired(old, new):
-            pairs = []
-            while _are_paired(old, new):
-                (_, key, old_child), (_, _, new_child) = old.pop(), new.pop()
-                if old_child != new_child:
-                    pairs.append((key, old_child, new_child))
-            yield from _compare_pairs(blocks, pairs, start)
-        elif level > 0:
-            old_node = node_of(blocks.get(old.pop()[2])) if old_level == level else _NO_NODE
-            new_node = node_of(blocks.get(new.pop()[2])) if new_level == level else _NO_NODE
-            old_items, new_items = _unshared(old_node, new_node)
-            if start:
-                old_items = [item for item in old_items if item[1] >= start]
-                new_items = [item for item in new_items if item[1] >= start]
-            # Read ahead only if the nodes line up. Otherwise their children may still be shared.
-            lines_up = old_node.keys[-1:] == new_node.keys[-1:] and old_level == new_level
-            if level > 1 and (lines_up or not (old or new)):
-                read_ahead = blocks.get_many if opened > _LONG_COMPARISON else blocks.prefetch
-                read_ahead([item[2] for item in old_items + new_items if item[0]])
-            opened += 1
-            old += reversed(old_items)
-            new += reversed(new_items)
-        elif not new or (old and old[-1][1] < new[-1][1]):
-            _, key, value = old.pop()
-            yield key, value, None
-        elif not old or new[-1][1] < old[-1][1]:
-            _, key, value = new.pop()
-            yield key, None, value
-        else:
-            _, key, value = old.pop()
-            yield key, value, new.pop()[2]
+        blocks, start = self._blocks, self._start
+        while old or new:
+            old_level = old[-1][0] if old else -1
+            new_level = new[-1][0] if new else -1
+            level = max(old_level, new_level)
+
+            if old_level == new_level and old[-1] == new[-1]:
+                old.pop()
+                new.pop()
+            elif _are_paired(old, new):
+                pairs = []
+                while _are_paired(old, new):
+                    (_, key, old_child), (_, _, new_child) = old.pop(), new.pop()
+                    if old_child != new_child:
+                        pairs.append((key, old_child, new_child))
+                yield from self.of_pairs(pairs)
+            elif level > 0:
+                old_node = node_of(blocks.get(old.pop()[2])) if old_level == level else _NO_NODE
+                new_node = node_of(blocks.get(new.pop()[2])) if new_level == level else _NO_NODE
+                old_items, new_items = _unshared(old_node, new_node)
+                if start:
+                    old_items = [item for item in old_items if item[1] >= start]
+                    new_items = [item for item in new_items if item[1] >= start]
+                # Read ahead only if the nodes line up. Otherwise their children may be shared.
+                lines_up = old_node.keys[-1:] == new_node.keys[-1:] and old_level == new_level
+                if level > 1 and (lines_up or not (old or new)):
+                    read_ahead = (
+                        blocks.get_many if self._opened > _LONG_COMPARISON else blocks.prefetch
+                    )
+                    read_ahead([item[2] for item in old_items + new_items if item[0]])
+                self._opened += 1
+                old += reversed(old_items)
+                new += reversed(new_items)
+            elif not new or (old and old[-1][1] < new[-1][1]):
+                _, key, value = old.pop()
+                yield key, value, None
+            elif not old or new[-1][1] < old[-1][1]:
+                _, key, value = new.pop()
+                yield key, None, value
+            else:
+                _, key, value = old.pop()
+                yield key, value, new.pop()[2]
 
 
 def _are_paired(old: list[_Item], new: list[_Item]) -> bool:
