@@ -8,6 +8,7 @@ import pytest
 import stillframe
 from stillframe import Retention
 from stillframe._core import staged_work
+from stillframe._storage import base_lines
 from stillframe._tree.chunks import chunk_hashes
 from tests.erase.traces import everything_stored
 from tests.support.inside import counted_reads, flip_byte, run_sql, store_of, stored_bytes
@@ -151,6 +152,23 @@ def test_the_base_is_not_read_again_for_each_chunk(local, memory, is_damaged):
     with counted_reads(local) as fetched:
         local.verify()
     assert 1 <= fetched.count(first_chunk) <= 4
+
+
+def test_gc_reads_large_bases_once_though_a_file_needs_both(local, memory, monkeypatch):
+    memory.lines = [memory.line(number) for number in range(1500)]
+    memory.capture(local)
+    memory.capture(local)
+    for start in range(0, len(memory.lines), 300):
+        memory.lines[start : start + 100] = reversed(memory.lines[start : start + 100])
+    memory.capture(local, shuffle=False)
+    memory.capture(local)
+
+    reads, lines_of = [], base_lines._lines_of
+    monkeypatch.setattr(base_lines, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(base_lines, "_lines_of", lambda it: reads.append(it) or lines_of(it))
+    expire_all_but(local, 3)
+    assert 2 <= len(reads) <= 5
+    assert_whole(local, memory, ["s1", "s2", "s3"])
 
 
 def test_remotes_and_archives_need_no_feature(repo, memory, tmp_path):

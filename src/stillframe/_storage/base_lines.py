@@ -15,6 +15,8 @@ _MAX_BLOCKS = 32 * 1024
 _MAX_LIST_LEVELS = 12
 _HASH_BYTES = 32
 _KEPT_BYTES = 128 * 1024 * 1024
+# However large they are. While gc gives a file a new base, its chunks take turns to need each.
+_MIN_KEPT_FILES = 2
 _LINE_OVERHEAD_BYTES = 48
 
 # Yields the bytes of each block once they are hashed, or raises `SnapshotCorrupted`.
@@ -69,7 +71,7 @@ class BaseLines:
         files = self._files | {
             root: (lines, sum(map(len, lines)) + len(lines) * _LINE_OVERHEAD_BYTES)
         }
-        while len(files) > 1 and sum(size for _, size in files.values()) > _KEPT_BYTES:
+        while len(files) > _MIN_KEPT_FILES and sum(it for _, it in files.values()) > _KEPT_BYTES:
             del files[next(iter(files))]
         self._files = files
 
