@@ -85,6 +85,7 @@ def test_lines_written_by_hand_get_the_one_spelling(tmp_path):
         ("claims", "c", {"subject": "a", "predicate": "p"}, "either 'object' or"),
         ("atoms", "a", [], "must be an object"),
         ("atoms", "a", {"$int": "1"}, "an object as its value"),
+        ("a\0b", "k", {}, "holds a control character"),
     ],
 )
 def test_a_wrong_record_is_refused_with_its_line(tmp_path, collection, key, value, cause):

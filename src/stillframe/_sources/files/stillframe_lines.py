@@ -11,6 +11,7 @@ from typing import Any
 
 from stillframe._errors import InvalidInput
 from stillframe._records.atoms import atom_value
+from stillframe._records.encoded_rows import JOINT
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of, relationship_key, repeat_key
 from stillframe._records.record import (
     ATOMS,
@@ -99,6 +100,8 @@ def line_record(line: Any, *, may_hold_tags: bool) -> Record:
         return _claim(key, value)
     if not collection or type(value) is not dict:
         raise InvalidInput("a record needs the name of a collection, and an object as its value")
+    if JOINT in collection:
+        raise InvalidInput(f"the collection's name {collection!r:.80} holds a control character")
     if collection == ATOMS:
         _check_id_key(ATOMS, key)
         value = atom_value(value)
