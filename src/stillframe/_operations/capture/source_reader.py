@@ -35,6 +35,7 @@ from stillframe._sources.files.line_rules import NeedsFullRead
 from stillframe._sources.live.interface import ChangedWhileReading, LiveSource
 from stillframe._storage.background import in_background
 from stillframe._storage.features import DECODED_CHUNKS
+from stillframe._storage.file_marks import marks_at
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 from stillframe._tree.chunks import put_bytes
 
@@ -75,7 +76,7 @@ class SourceReader(NamedTuple):
             if is_current or not (to_edit and self._was_misread(files)):
                 return self.previous.holding
 
-        with unreadable_as_error(files.values()):
+        with unreadable_as_error(files.values()), _refusing_writes(files):
             is_plain_read = not salvage and memo is None
             by_line = LineReader.of(self.staged, self.source, files) if is_plain_read else None
             if by_line is None:
@@ -306,6 +307,19 @@ class SourceReader(NamedTuple):
         except SnapshotCorrupted:
             return None
         return self.staged.reader(self.previous.holding)
+
+
+@contextmanager
+def _refusing_writes(files: Members) -> Iterator[None]:
+    """Raise `Overtaken` if a file is written between its parsing and its last hashing.
+
+    Hashes from before and after cannot show that: a program that saves the same bytes again
+    empties the file first, so the parser may have seen only its start.
+    """
+    before = [marks_at(file.path) for file in files.values()]
+    yield
+    if [marks_at(file.path) for file in files.values()] != before:
+        raise changed_error()
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from stillframe._errors import StillframeError
-from stillframe._sources.files.plain.folders import FolderTree, marks_of
+from stillframe._sources.files.plain.folders import FolderTree
 from stillframe._sources.sqlite_files import side_files
+from stillframe._storage.file_marks import marks_of
 
 TICK_SECONDS = 0.1
 # Listing a large folder may take one part in this many of the time.

@@ -13,6 +13,7 @@ from stillframe._errors import InvalidInput
 from stillframe._sources import sqlite_files
 from stillframe._sources.files.plain.ignoring import IgnoreRules, honours_gitignore
 from stillframe._storage.atomic_files import is_temporary
+from stillframe._storage.file_marks import marks_of
 from stillframe._storage.file_names import folded, is_file_name, stored_name, system_name
 from stillframe._storage.opening import FOLDER_NAME
 
@@ -175,7 +176,3 @@ class FolderTree:
 def _open_safely(path: str, flags: int) -> int:
     """Open a file, but no link or pipe that has taken its place since it was listed."""
     return os.open(path, flags | _SAFE_OPENING)
-
-
-def marks_of(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
