@@ -7,8 +7,9 @@ from datetime import timedelta
 import pytest
 
 import stillframe
+from stillframe._operations.transfer.erasure_guard import ErasureGuard
 from stillframe._storage import sync_points
-from tests.remotes.scenes import AfterPacks, everything
+from tests.remotes.scenes import AfterPacks, everything, files_of
 from tests.support.graphs import entities, put
 from tests.support.inside import run_sql, store_of
 
@@ -180,3 +181,105 @@ def test_damage_to_what_a_sync_point_rests_on_hides_no_change(laptop, folder, sq
     laptop.push(folder)
     require_backed_up(laptop, folder)
     assert "cy" in entities(laptop)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM takings WHERE seq = (SELECT max(seq) FROM takings)",
+        "UPDATE snapshots SET hash = seal WHERE name = 'new'",
+    ],
+)
+def test_a_new_snapshot_that_damage_hides_stops_a_push(laptop, folder, sql):
+    laptop.snapshots.create("new")
+    assert run_sql(laptop, sql) == 1
+
+    with pytest.raises(stillframe.SnapshotCorrupted):
+        laptop.push(folder)
+
+
+@pytest.mark.parametrize("hidden", ["seq = 4", "seq IN (3, 4)"])
+def test_a_wrong_index_of_takings_hides_no_pin_or_tag(laptop, machine, folder, hidden):
+    laptop.snapshots.create("v2", tags=["good"])
+    laptop.snapshots.create("last")
+    laptop.push(folder)
+    laptop.snapshots.pin("v2")
+    assert run_sql(laptop, f"UPDATE takings SET snapshot = seal WHERE {hidden}")
+
+    laptop.push(folder)
+    new = machine("new")
+    new.pull(folder)
+    assert new.snapshots.get("good").pinned
+
+
+def is_in_files(text, folder):
+    return any(text.encode() in content for content in files_of(folder).values())
+
+
+@pytest.fixture
+def purged(laptop, folder):
+    """The laptop has purged a snapshot, which only the remote and the sync point still describe."""
+    laptop.snapshots.create("call", description="With Zebulon")
+    laptop.push(folder)
+    laptop.snapshots.delete("call")
+    laptop.pull(folder)
+    laptop.gc(grace=timedelta())
+
+
+def test_a_text_that_only_a_sync_point_has_is_forgotten(laptop, folder, purged, tmp_path):
+    assert not laptop.forget(text="Zebulon").found
+    assert not is_in_files("Zebulon", tmp_path / "laptop")
+
+    for _ in range(2):
+        assert "Not copied" in laptop.pull(folder).warnings[0]
+    assert points_of(laptop)
+    assert not is_in_files("Zebulon", tmp_path / "laptop")
+
+
+@pytest.mark.parametrize("is_taken_again", [False, True])
+def test_the_remote_keeps_the_description_of_a_purged_snapshot(
+    laptop, machine, folder, purged, is_taken_again
+):
+    laptop.pull(folder)
+    if is_taken_again:
+        laptop.snapshots.create("call", tags=["again"])
+    laptop.push(folder)
+
+    new = machine("new")
+    new.pull(folder)
+    rows = new.snapshots.list(deleted=not is_taken_again).snapshots
+    assert [it.description for it in rows if it.name == "call"] == ["With Zebulon"]
+
+
+def test_a_pull_that_a_forget_overtakes_stores_no_purged_text(
+    laptop, machine, folder, tmp_path, monkeypatch
+):
+    laptop.snapshots.create("call", description="With Zebulon")
+    laptop.push(folder)
+    laptop.snapshots.delete("call")
+
+    def purge_and_forget(guard):
+        laptop.gc(grace=timedelta())
+        laptop.forget(text="Zebulon")
+
+    monkeypatch.setattr(ErasureGuard, "note_commit", purge_and_forget)
+    machine("laptop").pull(folder)
+    assert not is_in_files("Zebulon", tmp_path / "laptop")
+
+
+def test_of_two_pushes_at_once_neither_undoes_what_the_other_noted(
+    laptop, machine, folder, monkeypatch
+):
+    def push_another_pin(guard):
+        monkeypatch.undo()
+        laptop.snapshots.pin("v1")
+        laptop.push(folder)
+
+    laptop.snapshots.pin("v0")
+    monkeypatch.setattr(ErasureGuard, "note_commit", push_another_pin)
+    machine("laptop").push(folder)
+
+    laptop.snapshots.unpin("v0")
+    laptop.snapshots.unpin("v1")
+    laptop.push(folder)
+    require_backed_up(laptop, folder)

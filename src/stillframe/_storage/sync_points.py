@@ -10,7 +10,7 @@ from stillframe._storage.store import Store
 
 TOPIC = "sync points"
 # Raised whenever the fields change their meaning, so that other releases ignore the note.
-_LAYOUT = 1
+_LAYOUT = 2
 
 
 class SyncPoint(NamedTuple):
@@ -31,6 +31,8 @@ class SyncPoint(NamedTuple):
     marks_seal: bytes | None
     # The hash and the remote's body of each snapshot in which the two differed. None is no row.
     differing: list[list[Any]]
+    # Those of them that the repository had purged. Their bodies lack the description.
+    purged_here: list[bytes]
     # Whether any version had expired at the remote, and how many only here, if that is known.
     has_expired_there: bool
     expired_only_here: int | None
@@ -38,7 +40,7 @@ class SyncPoint(NamedTuple):
 
 def before_any_row(last_audit_line: bytes | None) -> SyncPoint:
     """Return the point at which both sides are empty, which whole catalogs start from."""
-    return SyncPoint([], [], None, None, last_audit_line, 0, {}, [], [], None, [], False, 0)
+    return SyncPoint([], [], None, None, last_audit_line, 0, {}, [], [], None, [], [], False, 0)
 
 
 def load(store: Store, remote: str) -> SyncPoint | None:

@@ -10,7 +10,7 @@ from stillframe._core.context import Context
 from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import SnapshotCorrupted, StorageError
 from stillframe._operations.erase.catalog_rewrite import CatalogRewrite
-from stillframe._operations.erase.note_rewrite import rewrite_notes
+from stillframe._operations.erase.note_rewrite import clear_hints, rewrite_notes
 from stillframe._operations.query.cache import empty_query_cache
 from stillframe._operations.upkeep.garbage import remove_all_but
 from stillframe._operations.upkeep.lost_rows import REPAIR_HINT
@@ -66,7 +66,7 @@ def replace_history(
 
 
 def remove_unheld(work: Transaction, catalog: Catalog) -> None:
-    """Remove every block that the catalog does not hold, and what crashed writes have left."""
+    """Remove every block that the catalog does not hold, the hints, and what crashes have left."""
     context, store = work.context, work.context.store
     live: set[bytes] = set()
     visits = walk(store.blocks.fresh(), roots_of(kept_holdings(catalog)), live)
@@ -75,6 +75,7 @@ def remove_unheld(work: Transaction, catalog: Catalog) -> None:
 
     remove_all_but(store, live, kept_holdings(catalog))
     _unfold_patches(store)
+    clear_hints(store)
     store.count_gc()
     erasures.mark_unfinished(store)
     clear_leftovers(context)

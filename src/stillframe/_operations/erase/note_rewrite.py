@@ -11,7 +11,7 @@ from stillframe._storage.timeline_notes import PROGRAM_PREFIX, RECORDED_READS_PR
 
 _Place = tuple[str, str]
 
-# These notes hold nothing that a user wrote and no hash of it, or else the rewrite removes them.
+# These notes hold nothing that a user wrote and no hash of it, or else `clear_hints` removes them.
 OWN_TOPICS = (
     "audit",
     "erasures",
@@ -29,11 +29,15 @@ _OWN_FIELDS = ("role", "rules")
 _COMMAND_FIELDS = ("finish", "undo")
 
 
-def rewrite_notes(store: Store, rewrite: CatalogRewrite) -> None:
+def clear_hints(store: Store) -> None:
+    """Remove the notes that only save time. They can outlast the rows that they were made from."""
     # A mark is a hash of what a version held, so it could confirm a guess at what was erased.
     reading_marks.clear(store)
     # So could the hashes in a sync point, which also has names and descriptions.
     sync_points.clear(store)
+
+
+def rewrite_notes(store: Store, rewrite: CatalogRewrite) -> None:
     # A rule may quote what is erased, and would mean something else without it.
     for timeline in store.notes.all(failed_checks.RULES_TOPIC):
         store.notes.remove(failed_checks.RULES_TOPIC, timeline)

@@ -35,6 +35,9 @@ class MarksNote:
 
     @cached_property
     def agreed(self) -> AgreedMarks:
+        return self._read()
+
+    def _read(self) -> AgreedMarks:
         """A damaged note is dropped, so that it cannot stop a backup."""
         notes = self._context.store.notes
         try:
@@ -68,7 +71,11 @@ class MarksNote:
         return self._context.store.notes.seal_of(*self._place) != self.seal
 
     def save(self, marks: AgreedMarks) -> None:
-        """Call this inside a transaction."""
+        """Keep what another transfer has noted meanwhile, too. Call this inside a transaction."""
+        if self.was_changed_meanwhile():
+            triples = zip(self._read(), self.agreed, marks, strict=True)
+            marks = AgreedMarks(*((now - (old - new)) | (new - old) for now, old, new in triples))
+
         notes = self._context.store.notes
         notes.set(*self._place, [sorted(marks.pinned), sorted(marks.deleted)])
         self.seal = notes.seal_of(*self._place)

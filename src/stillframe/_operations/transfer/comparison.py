@@ -77,7 +77,7 @@ class Comparison:
         """Raise `NeedsWholeCatalog` if a plan from excerpts may not be the whole truth."""
         # Heads may be related through versions that are left out, and those have no known timeline.
         is_in_doubt = plan.diverged or (rules.timeline is not None and self.expired_left_out)
-        if is_in_doubt and not self.is_whole:
+        if self._point and (is_in_doubt or plan.changes.snapshots.keys() & self._point.purged_here):
             raise NeedsWholeCatalog
 
     def note_own_commit(self) -> None:
@@ -97,7 +97,8 @@ class Comparison:
             # Hashes from before an erasure must not be stored again.
             if dict(read_erasures(self._store)).keys() != local.erasures.keys():
                 return
-            if self.marks.was_changed_meanwhile():
+            # Nor may the rows that a gc has purged, since a forget may have followed it.
+            if self.marks.was_changed_meanwhile() or self._here.has_had_gc():
                 point = None
             if marks is not None:
                 self.marks.save(marks)
@@ -120,11 +121,19 @@ class Comparison:
         if not isinstance(there, PackSide) or not _have_same_history(local, remote):
             return None
 
-        differing = [
-            [hash, snapshot_body(row)[0] if (row := remote.snapshots.get(hash)) else None]
+        differing = {
+            hash: remote.snapshots.get(hash)
             for hash, takings in local.takings_by_snapshot().items()
             if not _agree(local.snapshots.get(hash), remote.snapshots.get(hash), takings)
-        ]
+        }
+        # What was purged must not come back into the repository by way of this note.
+        purged_here = {
+            hash: row._replace(description=None)
+            for hash, row in differing.items()
+            if row and hash not in local.snapshots
+        }
+        differing |= purged_here
+
         position = None
         # The transfer is made by now, so a remote that cannot be reached only costs the hint.
         with suppress(StorageError, OSError):
@@ -151,7 +160,8 @@ class Comparison:
             deleted_heads=[[*end, time] for end, time in remote.deleted_heads.items()],
             erasures=[list(it) for it in local.erasures.items()],
             marks_seal=self.marks.seal,
-            differing=differing,
+            differing=[[hash, row and snapshot_body(row)[0]] for hash, row in differing.items()],
+            purged_here=list(purged_here),
             has_expired_there=rest.has_expired_there or expired_there > 0,
             expired_only_here=expired_only_here,
         )

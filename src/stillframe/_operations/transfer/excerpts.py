@@ -56,8 +56,13 @@ def read_excerpts(
         raise NeedsWholeCatalog
     old_takings = recent.old_takings(short_hashes)
     takings = old_takings | new_takings
-    rows = map(store.snapshots.get, dict.fromkeys(it.snapshot for it in takings.values()))
-    local = read_catalog_from(store, takings, filter(None, rows), recent.new_versions)
+    taken = dict.fromkeys(it.snapshot for it in takings.values())
+    rows = list(filter(None, map(store.snapshots.get, taken)))
+    local = read_catalog_from(store, takings, rows, recent.new_versions)
+    _require_all_found(activity, rows, local)
+    # The point has only a part of the remote's row for these.
+    if not local.snapshots.keys().isdisjoint(point.purged_here):
+        raise NeedsWholeCatalog
 
     old = Catalog(takings=old_takings).takings_by_snapshot()
     remote = Catalog(
@@ -97,6 +102,14 @@ def _activity(store: Store, point: SyncPoint, after: bytes | None) -> Activity:
     if activity.has_healed or (activity.may_have_revived and point.has_expired_there):
         raise NeedsWholeCatalog
     return activity
+
+
+def _require_all_found(activity: Activity, rows: list[SnapshotRow], local: Catalog) -> None:
+    """Snapshots are found through their takings, so damage to those could hide one, or its tags."""
+    awaited = activity.snapshots - activity.purged
+    has_all_tags = all(row == local.snapshots[row.hash] for row in rows)
+    if not has_all_tags or awaited.difference(ledger.short(row.hash) for row in rows):
+        raise NeedsWholeCatalog
 
 
 def _remote_rows(

@@ -110,8 +110,11 @@ class RepositorySide:
         done = f"The {self._action} was made"
         audit_alone(self.context, self._action, self._partner, summary, done=done)
 
+    def has_had_gc(self) -> bool:
+        return self.context.store.gc_count() != self._gc_count
+
     def require_no_gc(self) -> None:
-        if self.context.store.gc_count() != self._gc_count:
+        if self.has_had_gc():
             raise Overtaken(f"A gc ran in {self.name} meanwhile.", hint="Try again.")
 
     def close(self) -> None:
