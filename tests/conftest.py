@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -10,3 +11,9 @@ _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(Hea
 settings.register_profile("quick", max_examples=60, derandomize=True, **_COMMON)
 settings.register_profile("torture", max_examples=1000, **_COMMON)
 settings.load_profile("torture" if os.environ.get("STILLFRAME_TORTURE") else "quick")
+
+
+def pytest_collection_finish():
+    """Hide the many imported modules from the garbage collector, whose passes slow each test."""
+    gc.collect()
+    gc.freeze()

@@ -43,6 +43,7 @@ def first_screen(text):
     return "\n".join(text.splitlines()[:24])
 
 
+@pytest.mark.long
 def test_six_changes_among_fifty_thousand_are_on_the_first_screen(shell):
     source = real_data("air-routes-csv") / "2021-08"
     nodes, edges = (
@@ -140,6 +141,7 @@ def test_an_edit_in_any_shape_of_blank_nodes_is_shown(shell, text):
     assert ":OLD" in output and ":NEW" in output
 
 
+@pytest.mark.long
 def test_the_relations_ontology_is_told_in_named_terms(shell):
     output = shell("diff", *sorted(real_data("obo-ro").glob("*/ro.owl"))).out
 

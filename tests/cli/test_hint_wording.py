@@ -33,6 +33,7 @@ def library_strings():
                 yield f"{name}:{node.lineno}", node.value
 
 
+@pytest.mark.long
 def test_no_string_in_the_library_names_a_flag_or_a_command():
     def is_allowed(place, text):
         # `Restore.undo`, the journal and calls of git hold arguments, one word to a string.
@@ -43,6 +44,7 @@ def test_no_string_in_the_library_names_a_flag_or_a_command():
     assert [it for it in named if not is_allowed(*it)] == []
 
 
+@pytest.mark.long
 def test_every_call_in_a_hint_is_a_method_of_the_repository():
     calls = {it for _, text in library_strings() for it in re.findall(r"`repo\.([\w.]+)\(", text)}
     assert "snapshots.undelete" in calls

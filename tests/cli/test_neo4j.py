@@ -9,6 +9,8 @@ from tests.cli.running import PROGRAM
 from tests.neo4j.conftest import _server  # noqa: F401
 from tests.support.outside import alone_with
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def server(_server, shell, monkeypatch):  # noqa: F811

@@ -27,6 +27,7 @@ def test_the_way_past_a_conflict_repeats_a_format_option(shell, tmp_path):
     shell(*words)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_the_way_past_a_conflict_names_the_file_and_not_the_passphrase(shell, tmp_path, encoding):
     pytest.importorskip("cryptography")

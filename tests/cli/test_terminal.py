@@ -29,6 +29,7 @@ def finish(child):
     return child.exitstatus
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("command", "keys", "status"),
     [
@@ -59,6 +60,7 @@ def test_prune_asks_too(shell, memory, answer, status, left):
     assert (finish(child), shell.names()) == (status, left)
 
 
+@pytest.mark.long
 def test_yes_and_a_pipe_skip_the_question(memory):
     assert finish(spawn("restore", "v1", "--yes")) == 0
     assert "born 1815" in memory.read_text()
@@ -84,6 +86,7 @@ def test_long_work_shows_progress_and_ctrl_c_stores_nothing(shell, memory):
     shell("verify")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("flag", ["--json", "--all"])
 def test_a_closed_pipe_ends_quietly(memory, flag):
     write_memory(memory, {f"person {number}": ["x" * 200] for number in range(2000)})
@@ -126,6 +129,7 @@ def completed_by_bash(script, line):
     return set(done.stdout.split())
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 def test_the_installed_script_completes_in_bash(shell, memory, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -53,6 +53,7 @@ def crowd(size):
     return {f"person {number}": [] for number in range(size)}
 
 
+@pytest.mark.long
 def test_a_burst_of_writes_makes_one_snapshot(repo):
     path = Path("memory.jsonl")
     write_memory(path, crowd(1))

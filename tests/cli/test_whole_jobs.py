@@ -11,6 +11,8 @@ import pytest
 from tests.cli.running import program
 from tests.support.outside import PROJECT, real_data
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(
     ("flags", "entities", "relationships"),

@@ -17,6 +17,7 @@ def present():
     return set(surface())
 
 
+@pytest.mark.long
 def test_nothing_that_was_promised_is_gone(present):
     assert sorted(PINNED - present) == []
 

@@ -58,6 +58,7 @@ def versions():
         yield Versions(repo)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", LINES)
 def test_reordered_lines_return_exactly_and_cost_little(versions, kind):
     chance = random.Random(kind)

@@ -1,6 +1,7 @@
 import random
 from hashlib import sha256
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -72,6 +73,7 @@ def after(content, edits):
     return {key: value for key, value in (content | edits).items() if value is not None}
 
 
+@pytest.mark.long
 @settings(max_examples=400)
 @given(BATCHES)
 def test_edits_in_any_order_give_the_bulk_root_and_the_right_differences(batches):
@@ -138,6 +140,7 @@ def test_overwriting_is_not_misled_by_long_keys_or_by_values_that_look_like_entr
     assert root == plain_root(content | edits, FORMAT_BOUNDARIES)
 
 
+@pytest.mark.long
 @settings(max_examples=300)
 @given(st.data(), st.integers(0, 1))
 def test_the_only_difference_of_two_nodes_is_what_decoding_them_shows(data, level):

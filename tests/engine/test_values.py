@@ -33,6 +33,7 @@ def test_different_values_have_different_bytes():
     assert len(set(map(encode, EVERY_KIND))) == len(EVERY_KIND)
 
 
+@pytest.mark.long
 @given(VALUES)
 def test_any_value_has_one_encoding(value):
     assert encode(decode(encode(value))) == encode(value)

@@ -13,6 +13,8 @@ from tests.faults.scale import runs
 from tests.sources.samples import SAMPLES
 from tests.support.backends import new_location
 
+pytestmark = pytest.mark.long
+
 _ON_POSTGRES = set(SAMPLES) if runs(0, 1) else {"graphml", "csv", "turtle", "lightrag", "xlsx"}
 CASES = [(name, "sqlite") for name in SAMPLES] + [
     (name, "postgres") for name in sorted(_ON_POSTGRES)

@@ -171,6 +171,7 @@ def test_a_row_takes_its_vector_and_leaves_other_rows_that_refer_to_it(sqlite):
     assert sqlite.is_clean() and b"hushhush" not in everything_stored(sqlite.repo)
 
 
+@pytest.mark.long
 def test_a_point_loses_its_text_and_its_vector_and_still_restores(repo, chroma):
     chroma.put({1: GOOD, 2: "Wire the money to hushhush"})
     repo.capture(chroma.source, name="first")

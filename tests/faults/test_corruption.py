@@ -121,6 +121,7 @@ def _copy_on(backend, original, folder):
             yield damaging.PostgresCopy(original, url, connection)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("backend", "hurt"), _SEEDS)
 def test_damage_is_reported_or_harmless(backend, hurt, sound, tmp_path):
     (folder, right), outcomes = sound, Counter()

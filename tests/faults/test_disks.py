@@ -82,6 +82,7 @@ def _run_with_ever_more_room(kind, folder, shortage):
     return outcomes
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shortage", [_filled, _files_capped])
 @pytest.mark.parametrize("kind", OPERATIONS)
 def test_a_full_disk_is_reported_and_loses_nothing(kind, shortage, tmp_path):
@@ -152,6 +153,7 @@ def _write_to_read_only(kind, folder, name):
     return str(refusal.value)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", OPERATIONS)
 def test_a_read_only_repository_refuses_writes(kind, open_folder):
     assert "readonly" in in_child(_write_to_read_only, kind, open_folder, ".stillframe")

@@ -46,6 +46,7 @@ def _plain_sqlite(folder, *statements):
             return str(error)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("visitor", [(commit_each, []), (_plain_sqlite, "SELECT * FROM format")])
 def test_commits_outlast_a_copy_of_the_project_and_a_visitor(folder, tmp_path, visitor):
     with stillframe.open(folder) as repo:

@@ -16,6 +16,8 @@ from tests.faults.operations import OPERATIONS, files_in
 from tests.faults.scale import report, runs
 from tests.support.inside import store_of
 
+pytestmark = pytest.mark.long
+
 
 @contextmanager
 def failing_write(repo, number):

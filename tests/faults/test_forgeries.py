@@ -90,6 +90,7 @@ def compressed_log(repo):
     repo.pull(forger.folder)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("job", [compressed_archive, compressed_packs, compressed_log])
 def test_bytes_that_expand_too_far_are_refused(job, tmp_path):
     kind, message = capped(job, tmp_path)

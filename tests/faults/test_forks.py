@@ -91,6 +91,7 @@ def test_workers_that_multiprocessing_forks_commit_beside_their_parent(lasting_l
     assert len(_stored(lasting_location)) == 32
 
 
+@pytest.mark.long
 def test_forks_beside_a_thread_that_keeps_committing_lose_nothing(tmp_path):
     stop, acknowledged = threading.Event(), set()
 

@@ -85,6 +85,7 @@ def _die_after_renames(pipe, operation, renames):
         operation.run(repo)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("settling", ["finish", "undo"])
 @pytest.mark.parametrize("renames", [1, 2, 3])
 def test_a_half_restored_folder_is_noticed_and_settled(renames, settling, tmp_path):
@@ -134,6 +135,7 @@ def test_gc_keeps_what_stays_as_patches_on_each_other():
         assert repo.verify().ok and operations.read(repo) == operations.content(3)
 
 
+@pytest.mark.long
 def test_ten_killed_snaps_and_gcs_leave_nothing_behind(tmp_path):
     killed, fresh = tmp_path / ".stillframe", tmp_path / "fresh" / ".stillframe"
     in_child(kill_repeatedly, _SnapAndGc(killed, tmp_path), 10, random.Random(0))

@@ -66,6 +66,7 @@ def xml_nesting(repo):
     _capture(repo, "deep.graphml", start + "<a>" * 1_000_000)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("job", "words"),
     [

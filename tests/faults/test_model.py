@@ -272,6 +272,7 @@ class Machine(RuleBasedStateMachine):
             assert read(self.repo, name) == version.records
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("backend", "examples"), [("sqlite", runs(10, 100)), ("postgres", runs(3, 20))]
 )

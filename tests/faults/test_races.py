@@ -17,6 +17,8 @@ from tests.faults.operations import content, files_in, graph_file, put_files, re
 from tests.faults.scale import report, runs
 from tests.support.inside import block_holding, forget_cache, run_sql, store_of
 
+pytestmark = pytest.mark.long
+
 
 def test_writers_and_readers_race_gc_in_several_processes(lasting_location, tmp_path):
     place = operations.Edit(lasting_location, tmp_path)

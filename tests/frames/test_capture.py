@@ -148,6 +148,7 @@ def test_no_object_is_kept_alive():
         gc.enable()
 
 
+@pytest.mark.long
 def test_capturing_under_a_tracer_leaves_variables_bound():
     def tracer(frame, event, argument):
         frames.capture(source=frame)
@@ -168,6 +169,7 @@ def test_capturing_under_a_tracer_leaves_variables_bound():
     assert result == 4
 
 
+@pytest.mark.long
 def test_watch_prints_what_a_failing_block_changed(capsys):
     d = {"\x1b[2J": 1}
     with pytest.raises(KeyError), frames.watch("step") as watch:

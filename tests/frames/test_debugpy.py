@@ -66,6 +66,7 @@ def values(agent, **arguments):
     return {it["path"]: it["value"] for it in agent("debug_variables", **arguments)["variables"]}
 
 
+@pytest.mark.long
 def test_a_diff_names_every_change_and_nothing_else(agent, tmp_path):
     assert launch(agent, tmp_path, SHOP)["frame"]["functionName"] == "work"
     first = agent("snapshot_create", depth=1)["snapshot"]
@@ -106,6 +107,7 @@ def test_a_diff_names_every_change_and_nothing_else(agent, tmp_path):
     assert agent("snapshot_list")["count"] == 0
 
 
+@pytest.mark.long
 def test_an_agent_can_steer_a_program(agent, tmp_path):
     assert launch(agent, tmp_path, LOOP, breakpoints=[])["reason"] == "entry"
     (stop,) = write_program(tmp_path / "app.py", LOOP)
@@ -141,6 +143,7 @@ def test_an_agent_can_steer_a_program(agent, tmp_path):
     assert alive(processes) == []
 
 
+@pytest.mark.long
 def test_an_uncaught_exception_stops_where_it_was_raised(agent, tmp_path):
     source = "def f(n):\n    return 1 / n\nstart = 1  # STOP\nf(0)\n"
     over_tcp = [sys.executable, "-m", "debugpy.adapter", "--host", "127.0.0.1", "--port", "{port}"]
@@ -150,6 +153,7 @@ def test_an_uncaught_exception_stops_where_it_was_raised(agent, tmp_path):
     assert values(agent) == {"n": "0"}
 
 
+@pytest.mark.long
 def test_an_attached_program_runs_on_after_disconnect(agent, tmp_path):
     source = (
         "import debugpy, sys\n"
@@ -184,6 +188,7 @@ def test_a_killed_adapter_takes_its_program_along(agent, tmp_path):
     assert agent("snapshot_list")["count"] == 0
 
 
+@pytest.mark.long
 def test_the_program_ends_with_the_server(agent, tmp_path):
     with connect(tmp_path) as own:
         launch(own, tmp_path, LOOP)

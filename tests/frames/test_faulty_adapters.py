@@ -16,6 +16,7 @@ def launch(agent, fault):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fault", "code"), [("hang", "TIMEOUT"), ("die", "ADAPTER_DIED"), ("babble", "ADAPTER_DIED")]
 )

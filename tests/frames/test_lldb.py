@@ -8,6 +8,8 @@ pytest.importorskip("debugpy")
 from tests.frames.mcp_client import alive, modified, write_program
 from tests.support.outside import service
 
+pytestmark = pytest.mark.long
+
 SOURCE = """\
 #include <stdio.h>
 struct customer { const char *name; int age; char password[8]; };

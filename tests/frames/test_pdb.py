@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 APP = """\
 import weakref
 class Thing: pass
@@ -58,6 +60,7 @@ def test_listing_deleting_and_mistakes(tmp_path):
         assert expected in output
 
 
+@pytest.mark.long
 def test_pytest_uses_it_after_a_failure(tmp_path):
     source = "def test_it():\n    xs = [1]\n    assert xs == [2]\n"
     arguments = ["-m", "pytest", "app.py", "--pdb", "--pdbcls=stillframe.pdb:Pdb"]

@@ -22,6 +22,7 @@ def entity(**cells):
     return lambda tables: tables["entities"][0].update(cells)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("suffix", "release", "runs"),
     [
@@ -65,6 +66,7 @@ def test_a_partial_restore_brings_back_a_row_with_its_vector(snap, repo, output,
     assert out_of_step(output) == []
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_merge_brings_the_vectors_of_the_other_timeline(snap, repo, output, tmp_path, suffix):
     snap("base", suffix=suffix)

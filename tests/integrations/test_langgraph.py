@@ -63,6 +63,7 @@ class ThroughAsync:
         return lambda *args, **kw: asyncio.run(getattr(self._store, f"a{name}")(*args, **kw))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("form", [lambda store: store, ThroughAsync], ids=["sync", "async"])
 @given(st.lists(st.tuples(puts, searches), max_size=12), prefixes, st.sampled_from([None, 1, 2]))
 def test_generated_operations_agree_with_the_in_memory_store(form, steps, suffix, depth):

@@ -314,6 +314,7 @@ def test_reads_need_a_thread_and_real_fingerprints(store):
             tx.add_reads([read])
 
 
+@pytest.mark.long
 def test_the_routes_list_and_revert_what_was_derived(store):
     pytest.importorskip("fastapi")
     from tests.web.served import serving
@@ -326,6 +327,7 @@ def test_the_routes_list_and_revert_what_was_derived(store):
     assert keys(store) == ["before", "clean", "fact", "old", "other"]
 
 
+@pytest.mark.long
 def test_an_mcp_client_lists_and_reverts_what_was_derived(store, tmp_path):
     from tests.mcp_server.client import ours
 

@@ -211,6 +211,7 @@ values = st.none() | st.dictionaries(st.sampled_from("xy"), st.integers(0, 1))
 steps = st.tuples(st.booleans(), st.sampled_from(["a", "b", "merge", "cross"]), values)
 
 
+@pytest.mark.long
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(steps, max_size=8))
 @example([(True, "a", {"x": 1})])

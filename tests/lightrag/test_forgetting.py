@@ -6,6 +6,8 @@ from stillframe._operations.capture import source_reader
 from tests.erase.traces import everything_stored
 from tests.lightrag.folders import knowledge, lightrag, poisoned_files, step, vectors
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("min_decoded_bytes", [1, 2**30], ids=["decoded", "plain"])
 def test_a_text_goes_with_the_vectors_made_from_it(

@@ -24,6 +24,8 @@ from tests.lightrag.folders import (
 )
 from tests.lightrag.real_library import embed
 
+pytestmark = pytest.mark.long
+
 
 def command(folder, *arguments):
     line = [sys.executable, "-m", "stillframe", *arguments]

@@ -37,6 +37,7 @@ def test_installing_outside_git_is_refused(shell, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.long
 def test_diff_and_log_show_records_of_changed_added_and_deleted_files(git):
     git.install("*.csv")
     git.commit("-my graph.csv", BASE)
@@ -65,6 +66,7 @@ def test_a_file_that_both_sides_add_is_merged(git):
     assert MARKER.sub(b"", result) == b"id,p\na,1\nc,1\n"
 
 
+@pytest.mark.long
 def test_a_file_that_does_not_parse_is_left_to_git(git):
     git.install("*.graphml")
     texts = (b"<graphml>\n%d\n-\n-\n%d\n" % it for it in ((1, 1), (2, 1), (1, 3)))
@@ -74,6 +76,7 @@ def test_a_file_that_does_not_parse_is_left_to_git(git):
     assert "\n+3\n" in git("diff", "HEAD~1")
 
 
+@pytest.mark.long
 def test_bases_that_conflict_lose_no_record(git):
     """Git merges several bases first, and leaves markers that a table's reader takes for rows."""
     git.install("*.csv")
@@ -106,6 +109,7 @@ def test_markers_that_every_version_quotes_are_content(tmp_path):
     assert result.encode() == b"id,p,q\na,2,3\n" + quoting
 
 
+@pytest.mark.long
 def test_the_diff_of_an_unresolved_file_marks_only_the_conflict(git):
     git.install("*.csv")
     git.merge("g.csv", BASE, OURS, b"id,p,q\na,3,1\n", status=1)
@@ -114,6 +118,7 @@ def test_the_diff_of_an_unresolved_file_marks_only_the_conflict(git):
     assert "\n+<<<<<<< ours\n a,2,1\n" in git("diff", "HEAD")
 
 
+@pytest.mark.long
 def test_a_parquet_table_merges_by_cell(git):
     pyarrow = pytest.importorskip("pyarrow")
     parquet = pytest.importorskip("pyarrow.parquet")
@@ -168,6 +173,7 @@ def test_a_pager_that_quits_is_no_failure_of_the_driver(git):
     assert done.stderr == b""
 
 
+@pytest.mark.long
 def test_a_key_in_the_attributes_identifies_rows_that_were_renumbered(git):
     for key in ("full name", "p", "full name"):
         git.install("*.csv", "--key", key)

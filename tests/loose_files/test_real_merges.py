@@ -8,6 +8,8 @@ import stillframe
 from tests.loose_files.merging import MARKER, every_choice
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 rdflib = pytest.importorskip("rdflib")
 pytest.importorskip("pyoxigraph")
 

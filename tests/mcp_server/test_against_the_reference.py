@@ -7,6 +7,8 @@ import pytest
 import stillframe
 from tests.mcp_server.client import entity, ours, reference, relation
 
+pytestmark = pytest.mark.long
+
 NAMES = [
     "ann",
     "Ann",

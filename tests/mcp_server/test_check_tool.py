@@ -1,6 +1,9 @@
+import pytest
+
 from tests.mcp_server.client import entity, ours
 
 
+@pytest.mark.long
 def test_an_agent_checks_its_own_rewrite(tmp_path):
     with ours(tmp_path) as agent:
         agent("create_entities", entities=[entity("ann", "likes tea"), entity("bo", "likes rum")])

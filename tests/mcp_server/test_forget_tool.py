@@ -1,6 +1,9 @@
+import pytest
+
 from tests.mcp_server.client import entity, ours
 
 
+@pytest.mark.long
 def test_an_agent_can_erase_only_if_the_server_allows_it(tmp_path):
     with ours(tmp_path) as agent:
         tools = agent.tools()

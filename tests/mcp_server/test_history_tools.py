@@ -9,6 +9,8 @@ from stillframe._mcp.pages import shortened
 from tests.mcp_server.client import entity, ours, relation
 from tests.support.timelines import fork, put
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def agent(tmp_path):

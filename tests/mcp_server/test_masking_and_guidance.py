@@ -9,6 +9,8 @@ from tests.cli.running import Shell
 from tests.mcp_server.client import entity, ours, relation
 from tests.team.people import ANN, BOB, CARD, KEY
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def masked(tmp_path):

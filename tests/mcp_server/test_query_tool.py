@@ -1,7 +1,10 @@
+import pytest
+
 from tests.mcp_server.client import entity, ours
 from tests.team.people import ANN, KEY
 
 
+@pytest.mark.long
 def test_answers_are_bounded_and_a_mask_cannot_be_taken_apart(tmp_path):
     facts = "SELECT it.value FROM entities, json_each(properties, '$.observations') it"
     guess = "SELECT count(*) FROM entities WHERE key LIKE 'ann@%'"

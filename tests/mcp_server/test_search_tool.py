@@ -1,6 +1,9 @@
+import pytest
+
 from tests.mcp_server.client import entity, ours
 
 
+@pytest.mark.long
 def test_an_agent_pages_through_the_hits_and_undoes_one(tmp_path):
     with ours(tmp_path) as agent:
         agent("create_entities", entities=[entity("bo", "likes tea")])

@@ -11,6 +11,8 @@ from tests.mcp_server.client import COMMAND, entity, ours, relation
 from tests.support.inside import counted_reads
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 URI = "memory://knowledge-graph"
 
 

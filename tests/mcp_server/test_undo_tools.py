@@ -4,6 +4,8 @@ import pytest
 
 from tests.mcp_server.client import entity, ours
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def agent(tmp_path):

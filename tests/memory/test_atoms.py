@@ -181,6 +181,7 @@ def test_large_content_and_vectors_are_stored_once_however_often_tags_change(tmp
     assert size_on_disk(tmp_path) - before < 50 * len(vector.data) / 3
 
 
+@pytest.mark.long
 def test_1000_steps_that_each_append_1_kb_take_a_few_megabytes(tmp_path):
     rng, messages = random.Random(1), []
     with stillframe.open(tmp_path) as repo:

@@ -60,6 +60,7 @@ def test_a_record_is_followed_through_a_renumbering():
     assert follow(old, state(blocks, []), "relationships", keys[0]) is None
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(60))
 def test_changes_are_ordered_resumable_and_lead_to_the_new_state(seed):
     rng = random.Random(seed)

@@ -30,6 +30,7 @@ def edited(rng, records):
     return kept + [random_record(rng, None) for _ in range(rng.randrange(3))]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("has_ids", [False, True])
 @pytest.mark.parametrize("choice", ["keep", "take"])
 def test_the_result_is_that_of_the_full_merge(has_ids, choice, monkeypatch):

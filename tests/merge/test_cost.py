@@ -47,6 +47,7 @@ def comparisons(monkeypatch):
     return made
 
 
+@pytest.mark.long
 def test_a_large_group_in_which_every_edge_was_edited_is_not_compared_pair_by_pair(comparisons):
     blocks = Blocks()
     before, after, now, wanted = (

@@ -6,6 +6,8 @@ from stillframe import Conflict
 from tests.merge.states import Blocks, rdf_state, reverted
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 CLEAN = [
     *("gist-df213a2", "gist-b243ace", "gist-af36226", "gist-4e39371", "gist-383852f"),
     *("gist-90e245b", "gist-eb36829", "gist-366d1f5", "gist-61aed27"),

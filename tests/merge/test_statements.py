@@ -157,6 +157,7 @@ def test_a_diff_and_a_history_can_follow_an_edited_blank_node(read):
     assert change.old_key in {it.key for it in aligned_changes(old, new, "entities") if not it.new}
 
 
+@pytest.mark.long
 def test_a_long_list_is_no_deep_recursion(read):
     items = list(map(str, range(1500)))
     lists = (["-1", *items], items, [*items, "-2"], ["-1", *items, "-2"])
@@ -199,6 +200,7 @@ def random_triples(rng, count):
     }
 
 
+@pytest.mark.long
 def test_any_graph_merges_to_what_reading_its_triples_gives(read):
     for seed in range(60):
         rng = random.Random(seed)

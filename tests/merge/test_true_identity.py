@@ -15,6 +15,8 @@ from stillframe._operations.write_back.merging import revert_changes
 from stillframe._records.record import entity_record, relationship_record
 from tests.merge.states import Blocks, all_records, checked, reverted, state
 
+pytestmark = pytest.mark.long
+
 FIELDS = ("u", "v", "w")
 CLASH = object()
 

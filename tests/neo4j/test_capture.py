@@ -8,6 +8,8 @@ import pytest
 import stillframe
 from stillframe import Duration, Point, PreciseTime
 
+pytestmark = pytest.mark.long
+
 
 def changes(diff):
     return sorted((it.change, it.key) for it in diff)

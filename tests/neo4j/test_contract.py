@@ -1,4 +1,8 @@
+import pytest
+
 from stillframe.sources import check_source
+
+pytestmark = pytest.mark.long
 
 
 def test_neo4j_keeps_the_contract_of_a_source(server):

@@ -13,6 +13,8 @@ import stillframe
 from stillframe import Duration, Point, Vector
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 
 def capture_file(repo, folder, nodes, edges=()):
     path = folder / "graph.json"

@@ -6,6 +6,8 @@ import pytest
 
 import stillframe
 
+pytestmark = pytest.mark.long
+
 HUB_EDGES = 500_000 if os.environ.get("STILLFRAME_TORTURE") else 400
 
 

@@ -80,6 +80,7 @@ def test_one_ring_of_equal_nodes_differs_from_two_and_each_is_stable():
     assert all(state(nodes, mixed, seed=seed) == state(nodes, mixed) for seed in range(10))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("parent", [lambda i: i - 1, lambda i: 0, lambda i: (i - 1) // 2])
 def test_thousands_of_equal_nodes_in_a_chain_a_star_or_a_tree_are_stable(parent):
     nodes = [(["Step"], {})] * 5000

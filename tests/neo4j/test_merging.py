@@ -4,6 +4,8 @@ import pytest
 
 import stillframe
 
+pytestmark = pytest.mark.long
+
 
 def history(server, repo, *statements):
     for number, statement in enumerate(statements):

@@ -15,6 +15,8 @@ pytest.importorskip("neo4j")
 
 from stillframe._sources.live.neo4j import schema, value_checks
 
+pytestmark = pytest.mark.long
+
 FILTERED = "CYPHER 25 CREATE VECTOR INDEX plots FOR (m:Movie|Show) ON m.e WITH [m.rating, m.year]"
 SHOWN = "SHOW VECTOR INDEXES YIELD name, labelsOrTypes, properties, options"
 HELLO, SUCCESS, FAILURE = 0x01, 0x70, 0x7F

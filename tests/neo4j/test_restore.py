@@ -7,6 +7,8 @@ import pytest
 import stillframe
 from stillframe._operations.capture import recapture
 
+pytestmark = pytest.mark.long
+
 EVERY_TYPE = """CREATE (n {name: 'types'})-[r:HOLDS]->(n) WITH n, r, {
     big: 9007199254740993, least: -9223372036854775808, one: 1.0, zero: -0.0, nan: 0.0 / 0.0,
     text: '2020-01-02', odd: $odd, bytes: $bytes, no_bytes: $no_bytes, empty: [], flags: [true],

@@ -180,6 +180,7 @@ def test_an_open_database_is_copied_whole_and_not_replaced(notes, repo, tmp_path
         assert database.execute("SELECT x FROM t").fetchall() == [(1,)]
 
 
+@pytest.mark.long
 def test_a_large_file_is_never_in_memory_whole(notes, repo):
     size_bytes = 96 * 1024 * 1024
     with (notes / "large.bin").open("wb") as stream:

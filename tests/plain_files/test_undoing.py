@@ -256,6 +256,7 @@ def varied(chance, value):
     return value if chance.random() < 0.6 else any_value(chance, 2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("suffix", SYNTAXES)
 def test_any_field_is_restored_in_place(notes, repo, suffix):
     dump, load = SYNTAXES[suffix]

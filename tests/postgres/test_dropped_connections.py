@@ -6,6 +6,8 @@ import stillframe
 from tests.postgres.proxy import BEFORE_THE_ANSWER, MOMENTS
 from tests.support.graphs import entities, put
 
+pytestmark = pytest.mark.long
+
 
 def is_commit(data):
     return b"; COMMIT" in data

@@ -11,6 +11,8 @@ from tests.support.graphs import entities, fill, put
 from tests.support.inside import store_of
 from tests.support.outside import service
 
+pytestmark = pytest.mark.long
+
 _SESSION_STATE = """SELECT name || '=' || setting FROM pg_settings
     UNION ALL SELECT statement FROM pg_prepared_statements
     UNION ALL SELECT 'a lock' FROM pg_locks

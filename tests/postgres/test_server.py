@@ -12,6 +12,8 @@ from tests.support.backends import Clock
 from tests.support.graphs import entities, fill, put
 from tests.support.inside import block_hashes, store_of
 
+pytestmark = pytest.mark.long
+
 TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname NOT LIKE ALL ('{pg_%,information%}')"
 
 

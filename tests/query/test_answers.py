@@ -30,6 +30,7 @@ ex:old { ex:ada ex:knows ex:eve . }
 AWKWARD = ["", " ", "NULL", "\\N", 'a,"b"', "it's", "a\r\nb\\", "[x]", "\ufeffü\0", "007"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("language", ROUTES)
 def test_each_language_asks_the_past_and_the_present(flights, needs, language):
     needs(language)
@@ -103,6 +104,7 @@ def test_a_captured_database_answers_as_it_did_itself(fresh, tmp_path):
     assert fresh.query(sql="SELECT * FROM Entities_2").columns == ["id", "what"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("links", ["properties", "relationships"])
 def test_rdf_keeps_its_graphs_and_prefixes_and_gives_its_edges(fresh, tmp_path, needs, links):
     needs("sparql")
@@ -162,6 +164,7 @@ def test_cypher_gives_back_each_value_as_it_was(fresh, needs):
     assert edge == {"_LABEL": "to", "_key": "full -[to]-> bare", **usual}
 
 
+@pytest.mark.long
 def test_cypher_matches_labels_as_a_graph_database_would(fresh, needs):
     needs("cypher")
     with fresh.edit() as tx:
@@ -188,6 +191,7 @@ def test_cypher_matches_labels_as_a_graph_database_would(fresh, needs):
     assert len(fresh.query(cypher="RETURN 1").warnings) == 2
 
 
+@pytest.mark.long
 def test_a_real_ontology_has_the_triples_that_rdflib_reads(fresh, needs):
     needs("sparql")
     rdflib = pytest.importorskip("rdflib")

@@ -89,6 +89,7 @@ def test_simultaneous_queries_leave_one_entry(fresh, root):
     assert len(list(root.iterdir())) == 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("language", EVERYTHING)
 def test_a_masked_reader_never_gets_what_was_loaded_for_others(tmp_path, needs, language):
     needs(language)

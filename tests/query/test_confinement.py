@@ -48,6 +48,7 @@ def listener():
             server.accept()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("language", "text"), OUTSIDE)
 def test_a_query_reaches_nothing(flights, needs, tmp_path, listener, language, text):
     needs(language)
@@ -110,6 +111,7 @@ def test_the_same_words_are_harmless_as_data(flights, needs, listener):
     assert flights.query(cypher=cypher).rows == [["LOAD FROM x; //", True]]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("language", "text"),
     [

@@ -36,6 +36,7 @@ def anchors_of(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", list(filter(examples_of, PAGES)), ids=lambda page: page.name)
 def test_python_examples_run_in_order(page, tmp_path):
     script = tmp_path / "page.py"
@@ -44,6 +45,7 @@ def test_python_examples_run_in_order(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
 def test_a_guide_shows_what_its_commands_print(page, tmp_path):
     follow(page, tmp_path, Path(sys.executable).parent)

@@ -11,6 +11,7 @@ from tests.support.graphs import write_graph
 COMMAND = [sys.executable, "-c", "from stillframe._cli import main; main()"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("remote", ["folder", "s3", "postgres"], indirect=True)
 def test_push_then_recover_on_a_new_machine(tmp_path, remote, credentials):
     inherited = {name: it for name, it in os.environ.items() if name != "STILLFRAME_REPO"}

@@ -65,6 +65,7 @@ def cheaply(repo, kind=FolderObjects):
     assert 0 < counts["bytes"] < FEW_BYTES
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("remote", ["folder", "s3"], indirect=True)
 @pytest.mark.parametrize("encrypted", [False, True])
 def test_one_commit_travels_without_the_history_under_it(
@@ -164,6 +165,7 @@ def test_a_return_to_an_old_state_is_not_uploaded_again(machine, folder):
     assert everything(desk) == everything(laptop)
 
 
+@pytest.mark.long
 def test_the_room_for_a_large_push_is_made_of_whole_entries(laptop, machine, folder):
     laptop.push(folder)
     *empty, large = sorted((folder / "log").iterdir())

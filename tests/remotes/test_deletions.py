@@ -133,6 +133,7 @@ STEPS = ["edit", "take", "delete", "undelete", "pin", "unpin", "prune", "gc", "p
 STEP = st.tuples(st.booleans(), st.sampled_from(STEPS + STEPS[:2] + STEPS[-2:]), st.integers(0, 3))
 
 
+@pytest.mark.long
 @given(st.lists(STEP, min_size=15, max_size=40), st.sampled_from(["backup", ".stillframe"]))
 def test_any_mix_of_work_and_transfers_leaves_all_sides_sound(tmp_path_factory, steps, kind):
     remote = tmp_path_factory.mktemp("mix") / kind

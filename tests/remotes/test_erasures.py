@@ -387,6 +387,7 @@ def test_a_replacement_that_stops_at_any_write_is_whole_and_is_finished_by_the_n
     assert outcomes == {True, False}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(6))
 @only_folder
 def test_following_gives_what_the_same_forget_would(laptop, desk, machine, remote, seed, tmp_path):

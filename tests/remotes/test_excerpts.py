@@ -119,6 +119,7 @@ class World:
         repo.timelines.delete(self.random.choice(["side", "fork0", "fork1"]))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", SEEDS)
 def test_excerpts_give_the_result_of_whole_catalogs(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(objects, "sync_file", lambda stream: None)

@@ -22,6 +22,7 @@ def holders(repo):
     return [key for key, value in found if MARKER in f"{key}{value}"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["text", "records"])
 @pytest.mark.parametrize("name", SAMPLES)
 def test_an_own_capture_is_cleaned_as_by_forget(tmp_path, name, kind):

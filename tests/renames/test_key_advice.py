@@ -7,6 +7,7 @@ import pytest
 from tests.renames.drawn import diff_of, people, with_keys
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(6))
 def test_the_advice_counts_what_a_diff_with_that_key_lists(tmp_path, seed):
     choose = random.Random(seed)

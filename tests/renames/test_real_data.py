@@ -3,8 +3,12 @@
 import csv
 from itertools import pairwise
 
+import pytest
+
 import stillframe
 from tests.support.outside import real_data
+
+pytestmark = pytest.mark.long
 
 
 def test_most_of_the_renames_in_gist_are_found_and_none_is_wrong():

@@ -39,6 +39,7 @@ def reads_by_size():
     return found
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_ten_times_the_records_cost_at_most_half_as_much_again(reads_by_size, operation):
     small, large = reads_by_size[operation, 10_000], reads_by_size[operation, 100_000]

@@ -12,6 +12,7 @@ from tests.support.inside import block_holding, flip_byte, forget_cache
 CONTENTS = st.dictionaries(st.integers(0, 400).map(str), st.integers(0, 2), max_size=300)
 
 
+@pytest.mark.long
 @given(CONTENTS, CONTENTS)
 def test_a_diff_agrees_with_comparing_dicts(old, new):
     with stillframe.open(":memory:") as repo:

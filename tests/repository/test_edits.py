@@ -194,6 +194,7 @@ def test_readers_do_not_wait_for_a_writer(lasting_location):
         assert seen == [{"a": {}}]
 
 
+@pytest.mark.long
 def test_parallel_processes_lose_nothing_even_when_creating(lasting_location):
     program = """if 1:
         import sys, stillframe

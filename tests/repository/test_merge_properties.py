@@ -12,6 +12,8 @@ from stillframe._core.merge_bases import divergence
 from stillframe._operations.write_back.job import is_nothing_to_do
 from tests.support.timelines import fork, head, put, values
 
+pytestmark = pytest.mark.long
+
 _STEPS = 36
 
 

@@ -8,6 +8,8 @@ from tests.merge.test_real_merges import CLEAN
 from tests.support.outside import real_data
 from tests.support.timelines import captured_sides
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def case(request, tmp_path):

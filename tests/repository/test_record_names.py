@@ -130,6 +130,7 @@ def two_versions(repo, folder, **options):
         repo.capture(path, **options)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("folder", "options"),
     [
@@ -154,6 +155,7 @@ def test_the_headings_of_real_diffs_lead_back_to_their_records(repo, folder, opt
                 assert f"{change.collection}:{change.key}" in error.candidates
 
 
+@pytest.mark.long
 def test_real_codes_and_prefixed_names(repo):
     two_versions(repo, "air-routes-csv", key="type,code")
     assert repo.at().find("LGW") == ("entities", '#("airport","LGW")')

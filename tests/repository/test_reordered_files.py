@@ -185,6 +185,7 @@ def test_remotes_and_archives_need_no_feature(repo, memory, tmp_path):
         assert not store_of(clone).features.read() and not store_of(other).features.read()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("since", [0, 1])
 def test_forget_leaves_nothing_in_a_base_or_in_copies(repo, memory, since):
     entity = {"type": "entity", "name": "n-1", "entityType": "t", "observations": ["Zebulon"]}

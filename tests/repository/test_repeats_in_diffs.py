@@ -153,6 +153,7 @@ def test_history_finds_a_removed_repeat_by_name_and_sees_it_return(repo, rows):
     assert story(repo.history("Ann"), "age") == [(None, "1"), ("1", None), (None, "1")]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("collection", ["relationships", "entities"])
 def test_random_edits_are_listed_counted_paged_and_followed_truly(

@@ -14,6 +14,8 @@ from stillframe._operations.explain import search, text_holders
 from stillframe._values.encoding import encode
 from stillframe._values.text_matching import WantedText
 
+pytestmark = pytest.mark.long
+
 TEXTS = ["strasse", "CAFÉ au", "οδοσ", "a.c", "4711", "k1"]
 SPELLINGS = ["Straße", "ＳＴＲＡＳＳＥ", "cafe\u0301 AU", "Café au", "ΟΔΟΣ", "a.c", "abc", "4711"]
 

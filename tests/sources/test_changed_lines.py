@@ -39,6 +39,7 @@ def full_reads(monkeypatch):
     return calls
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", SOURCES)
 def test_any_edits_give_the_holding_and_warnings_of_a_full_read(tmp_path, full_reads, kind, seed):

@@ -202,6 +202,7 @@ def test_an_empty_file_is_refused_or_has_no_records(place):
     assert place.files() == original
 
 
+@pytest.mark.long
 def test_a_truncated_file_is_refused_or_shows_as_a_change(place):
     original = place.put()
     first = place.snap("first")

@@ -90,6 +90,7 @@ def test_salvage_says_when_it_cannot_help(tmp_path, file, text):
         repo.capture([save_file(tmp_path, text, file)], salvage=True)
 
 
+@pytest.mark.long
 def test_a_gzip_file_that_expands_without_reason_is_refused_and_can_be_restored_over(tmp_path):
     good = gzip.compress(b'{"nodes": [{"id": 1}]' + b" " * 2**20 + b"}")
     path = save_file(tmp_path, good, "g.json.gz")

@@ -36,6 +36,7 @@ RELATIONSHIPS = st.builds(
 )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("format", FORMATS)
 @given(st.lists(ENTITIES, max_size=5), st.lists(RELATIONSHIPS, max_size=5))
 def test_properties_are_kept_apart_from_structure(tmp_path, format, entities, relationships):
@@ -82,6 +83,7 @@ def test_what_a_format_cannot_carry_shows_on_reading_back(tmp_path, records, car
     assert kept == carriers
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "carriers"),
     [

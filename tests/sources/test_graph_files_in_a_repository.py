@@ -25,6 +25,7 @@ def state_of(repo, path):
     return repo.capture([path]).snapshot.state
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "carriers"),
     [

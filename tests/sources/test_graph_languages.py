@@ -242,6 +242,7 @@ def test_a_wrong_file_is_refused_with_its_cause(load, text, cause):
         load(text)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("format", TEXTS)
 def test_damaged_files_raise_only_our_errors(tmp_path, format):
     outcomes = fuzz(tmp_path, TEXTS[format], format)

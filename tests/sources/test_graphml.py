@@ -227,6 +227,7 @@ def test_networkx_gets_back_the_graph_that_it_wrote(tmp_path, kind):
     assert nx.utils.graphs_equal(back, nx.read_graphml(tmp_path / "in"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "size", "directed"),
     [

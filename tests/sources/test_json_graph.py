@@ -239,6 +239,7 @@ def test_a_revert_keeps_a_later_edit_on_the_same_line(tmp_path, value, first, se
     check_revert(tmp_path / "file", text_of(value), first, second)
 
 
+@pytest.mark.long
 def test_llamaindex_answers_from_its_stores_after_a_revert(tmp_path):
     stores = pytest.importorskip("llama_index.core.graph_stores")
     simple, labelled = stores.SimpleGraphStore(), stores.SimplePropertyGraphStore()

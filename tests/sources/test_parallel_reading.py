@@ -67,6 +67,7 @@ def texts_of(kind, folder, seed=0):
     return rng, [Text(rng, folder, *it) for it in SOURCES[kind]]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("kind", SOURCES)
 def test_any_file_gives_the_outcome_of_a_plain_read(tmp_path, monkeypatch, plain_reads, kind, seed):
@@ -98,6 +99,7 @@ def test_any_file_gives_the_outcome_of_a_plain_read(tmp_path, monkeypatch, plain
             text.write()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["memory", "tables", "triples"])
 def test_workers_give_the_outcome_of_a_plain_read(tmp_path, plain_reads, only_workers, kind):
     paths = [text.path for text in texts_of(kind, tmp_path)[1]]

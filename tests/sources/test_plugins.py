@@ -63,6 +63,7 @@ def command(tmp_path):
     return run
 
 
+@pytest.mark.long
 def test_a_plugin_is_found_by_content_and_gets_undo(command, tmp_path):
     store = tmp_path / "agent.notes"
     notes = {}
@@ -84,6 +85,7 @@ def test_a_plugin_is_found_by_content_and_gets_undo(command, tmp_path):
     assert "Leave out --key" in command("snap", "--key", "text", status=1)
 
 
+@pytest.mark.long
 def test_a_broken_plugin_is_named_and_stops_no_other_source(command, tmp_path):
     (tmp_path / "g.graphml").write_text('<graphml><graph><node id="a"/></graph></graphml>')
 

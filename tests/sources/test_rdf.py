@@ -326,6 +326,7 @@ def test_nothing_is_fetched(parse):
             server.accept()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("syntax", RDF)
 def test_a_damaged_file_is_refused_or_read_and_can_be_written(tmp_path, syntax):
     name, text = RDF[syntax]
@@ -362,6 +363,7 @@ for name in "a.ttl", "entities.parquet":
     assert "[graphrag]" in hints
 
 
+@pytest.mark.long
 def test_three_releases_of_schema_org_differ_as_published():
     names = ["28.1/schemaorg-current-https.nt", "29.0/schemaorg-current-https.nt"]
     names.append("30.0/schemaorg-current-https.ttl")

@@ -68,6 +68,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", SHAPES)
 def test_symmetric_shapes_do_not_depend_on_labels_or_order(parse, shape):
     first, *others = (parse(shuffled(SHAPES[shape], seed)) for seed in range(3))
@@ -109,6 +110,7 @@ def test_too_much_symmetry_meets_a_clear_limit(parse, monkeypatch):
         parse(shuffled(cycle(400), 0))
 
 
+@pytest.mark.long
 def test_two_releases_of_the_relations_ontology_differ_as_published(tmp_path):
     old, new = (read(real_data(f"obo-ro/{day}/ro.owl")) for day in ("2024-04-24", "2025-06-24"))
 

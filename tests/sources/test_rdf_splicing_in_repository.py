@@ -66,6 +66,7 @@ def test_in_a_folder_each_triple_returns_to_its_own_file(repo, tmp_path):
     assert contents(tmp_path / "in") == files(0, 1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("suffix", ["ttl", "trig", "rdf", "jsonld"])
 def test_only_the_statements_near_a_change_are_parsed(tmp_path, monkeypatch, suffix):
     def node(number, named):

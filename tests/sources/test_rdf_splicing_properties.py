@@ -10,6 +10,8 @@ from stillframe._sources.files.rdf.syntaxes import SYNTAXES
 from tests.sources.rdf_documents import Author, Style, printed
 from tests.sources.rdf_splicing import FORMATS, rdflib_view, spliced
 
+pytestmark = pytest.mark.long
+
 SUFFIXES = ["ttl", "trig", "rdf", "jsonld"]
 SEEDS = range(25)
 

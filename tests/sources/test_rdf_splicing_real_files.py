@@ -8,6 +8,8 @@ import pytest
 from tests.sources.rdf_splicing import assert_exact_undo, rdflib_view, spliced
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 GIST_MERGES = (
     "0b26cca 366d1f5 383852f 4e39371 61aed27 6a19631 90e245b af36226 b243ace df213a2 eb36829"
 )

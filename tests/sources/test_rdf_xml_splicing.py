@@ -69,6 +69,7 @@ def test_a_namespace_comes_and_goes_with_its_only_use(tmp_path):
     assert_exact_undo(tmp_path, "rdf", text)
 
 
+@pytest.mark.long
 def test_a_list_of_hundreds_of_nested_items_is_edited_in_place(tmp_path):
     items = [*map(str, range(300)), "«a¦b»", "last"]
     opening = "".join(f"<rdf:Description><rdf:first>{it}</rdf:first><rdf:rest>" for it in items)

@@ -8,6 +8,8 @@ import stillframe
 from stillframe._errors import DataLoss
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 TARGETS = {
     "stillframe": "graph.jsonl",
     "graphml": "graph.graphml",

@@ -8,6 +8,8 @@ import stillframe
 from tests.sources.files import read, standard_rows, write_folder
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def repo(tmp_path):

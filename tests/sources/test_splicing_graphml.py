@@ -178,6 +178,7 @@ def random_edit(chance, item, name):
     )
 
 
+@pytest.mark.long
 def test_random_edits_are_taken_back_in_the_present_style(tmp_path):
     chance = random.Random(4)
     for _ in range(120):

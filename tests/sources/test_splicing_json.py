@@ -159,6 +159,7 @@ def history(chance):
             return original, present, wanted
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("format", WRITERS)
 def test_random_edits_are_taken_back_in_the_present_style(tmp_path, format):
     chance, write = random.Random(12), WRITERS[format]
@@ -319,6 +320,7 @@ def test_a_record_that_is_not_in_the_file_is_refused(tmp_path):
         spliced(tmp_path, "node-link", GRAPH, GRAPH, adjust=lambda _: changes)
 
 
+@pytest.mark.long
 def test_few_items_of_a_large_file_are_parsed(tmp_path, monkeypatch):
     lines = [f'{{"type":"entity","name":"n{it}","observations":["{it}"]}}\n' for it in range(5000)]
     parsed, fields = [], json_files.JsonList.fields

@@ -16,6 +16,8 @@ import pytest
 from tests.sources.undoing import spliced
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 
 class Pieces:
     """A file as the texts of its records, each with the text before it. `tail` ends the file."""

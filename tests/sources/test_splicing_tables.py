@@ -211,6 +211,7 @@ def random_edit(chance, row, column, fresh):
     )
 
 
+@pytest.mark.long
 def test_random_edits_are_taken_back_in_the_present_style(tmp_path):
     chance, columns = random.Random(3), ["id", "source", "target", "p", "directed", "q"]
     for _ in range(200):
@@ -237,6 +238,7 @@ def test_random_edits_are_taken_back_in_the_present_style(tmp_path):
         assert spliced(tmp_path, "csv", *texts, original) == texts[1]
 
 
+@pytest.mark.long
 def test_the_work_for_many_changes_to_parallel_edges_is_linear(tmp_path, monkeypatch):
     parsed, record = [], RowList.record
     monkeypatch.setattr(RowList, "record", lambda *it: parsed.append(1) or record(*it))

@@ -50,6 +50,7 @@ def mutated(data, chance):
     return data
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("format", SEEDS)
 def test_damaged_tables_raise_only_stillframe_errors(tmp_path, format):
     chance = random.Random(1)

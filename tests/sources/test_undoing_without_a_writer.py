@@ -109,6 +109,7 @@ def _draw(rng, *, has_fixed_nodes):
     return start, after(edits[0]), after(*edits), after(edits[1])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "write", [gexf, gml, dot, pajek, extracted, json_graph_format, memory_lines]
 )

@@ -7,6 +7,8 @@ import pytest
 import stillframe
 from tests.sparql.servers import PREFIXES, Answer, Proxy, Server, quads_in
 
+pytestmark = pytest.mark.long
+
 SAMPLE = r"""
 :ann a :Person ; :name "Ann"@en-GB, "tab\t\"quote\" é😀" ; :age 5 ; :knows :bob ;
     :takes [ :dose ( 1 2 ) ], _:shared ; :says <<( _:shared :is :good )>> .

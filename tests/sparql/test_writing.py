@@ -9,6 +9,8 @@ import stillframe
 from stillframe.sources import check_source
 from tests.sparql.servers import PREFIXES, Answer, Proxy, Server, quads_in
 
+pytestmark = pytest.mark.long
+
 LONG_LIST = f":a :list ({' '.join(['1'] * 40)}) ."
 # What a dataset holds before and after a change. Each is written in both directions.
 CHANGES = {

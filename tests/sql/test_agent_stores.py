@@ -131,6 +131,7 @@ def test_poison_under_a_key_that_was_deleted_before_is_reverted(db, store):
     assert store.search(USER) == []
 
 
+@pytest.mark.long
 def test_a_poisoned_message_leaves_an_openai_agents_session(sqlite):
     agents = pytest.importorskip("agents")
     session = agents.SQLiteSession("ann", sqlite.source)

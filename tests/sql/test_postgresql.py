@@ -9,6 +9,8 @@ from stillframe import DataLoss, InvalidInput, SourceError, StorageError
 from stillframe._sources.live.sql.postgresql import format as postgresql_format
 from tests.support.outside import service
 
+pytestmark = pytest.mark.long
+
 VALUES = {
     "numeric": ["1.10", "NaN", "-Infinity", "123456789012345678901234567890.000000000001", "0.000"],
     "float8": ["0.1", "-0", "NaN", "5e-324", "Infinity"],

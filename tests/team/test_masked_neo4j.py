@@ -7,6 +7,8 @@ from stillframe import InvalidInput
 from tests.neo4j.conftest import _server, server
 from tests.team.people import ANN, KEY, PHONE, RULES, SSN, everything_stored, leaks
 
+pytestmark = pytest.mark.long
+
 __all__ = ["_server", "server"]
 
 

@@ -10,6 +10,7 @@ pytest.importorskip("uvicorn")
 from tests.web.served import serving
 
 
+@pytest.mark.long
 def test_no_route_shows_a_reader_a_clear_value(repo):
     fill(repo)
     repo.masking.set_for_readers(RULES)

@@ -91,6 +91,7 @@ def test_a_card_is_found_beside_other_numbers():
     assert ALL.redacted("in 2024 4111 1111 1111 1111 12/30") == "in 2024 masked_card 12/30"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("unit", ["a", "a.", "a@", "1", "1 ", "4444 ", "+1", "sk-", "eyJa.", "-"])
 def test_long_runs_of_near_misses_finish_and_hide_no_finding(unit):
     """A quadratic search of this much text would run into the suite's time limit."""

@@ -152,6 +152,7 @@ def test_every_public_method_is_listed(repo):
     assert names == CALLS.keys()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("rank", RANKS)
 @pytest.mark.parametrize("method", CALLS)
 def test_a_role_may_do_exactly_its_part(opened, tmp_path, method, rank):

@@ -213,6 +213,7 @@ def memory(observations):
     return json.dumps(entity) + "\n"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("has_later_edit", [False, True])
 @pytest.mark.parametrize("case", EDITS)
 def test_only_the_reverted_text_changes(repo, history, case, has_later_edit):

@@ -24,6 +24,7 @@ from tests.undo.trial import FORMATS, Trial
 _HISTORIES = runs(quick=330, long=6_600)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", FORMATS)
 def test_an_undo_gives_the_right_result_or_a_conflict(tmp_path, kind):
     counts = Counter()

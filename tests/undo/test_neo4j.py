@@ -5,6 +5,8 @@ import pytest
 import stillframe
 from tests.neo4j.conftest import _server, repo, server  # noqa: F401
 
+pytestmark = pytest.mark.long
+
 BUILD = [
     "CREATE CONSTRAINT code FOR (n:Airport) REQUIRE n.code IS UNIQUE",
     """UNWIND range(0, 1199) AS i

@@ -12,6 +12,8 @@ from tests.faults.scale import IS_LONG
 from tests.sources.test_rdf_splicing_real_files import GIST_MERGES
 from tests.support.outside import real_data
 
+pytestmark = pytest.mark.long
+
 _LARGE_BYTES = 400_000
 
 

@@ -156,6 +156,7 @@ def test_a_client_in_this_process_sees_a_revert_at_once(repo, chroma):
     assert [it.key for it in repo.status()] == ["memories/c"]
 
 
+@pytest.mark.long
 def test_a_folder_that_another_process_uses_is_read_but_not_written(repo, chroma):
     chroma.put({1: GOOD})
     repo.capture(chroma.source, name="good")

@@ -15,6 +15,7 @@ def changes(diff):
     return sorted((it.change, it.key) for it in diff)
 
 
+@pytest.mark.long
 def test_the_contract(program):
     program.put({1: GOOD, 2: "Bob likes coffee", 3: "Cy likes milk"}, user="ann")
     program.put({1: "A note"}, "notes")
@@ -27,6 +28,7 @@ def test_the_contract(program):
     check_source(program.source, edits=edits, contents=program.dump)
 
 
+@pytest.mark.long
 def test_a_reverted_poison_is_no_longer_found(repo, program):
     for id, (name, text) in enumerate({"good": GOOD, "poison": POISON, "later": LATER}.items()):
         program.put({id: text})
@@ -47,6 +49,7 @@ def test_a_reverted_poison_is_no_longer_found(repo, program):
     assert changes(repo.status()) == [("added", "memories/3")]
 
 
+@pytest.mark.long
 def test_a_dropped_collection_returns_bit_for_bit_past_any_page(repo, program):
     program.put({id: f"memory {id}" for id in range(1001)}, score=0.1 + 0.2)
     before = program.dump()
@@ -60,6 +63,7 @@ def test_a_dropped_collection_returns_bit_for_bit_past_any_page(repo, program):
     assert changes(repo.status()) == []
 
 
+@pytest.mark.long
 def test_a_collection_stays_or_returns_with_the_points_that_need_it(repo, program):
     program.put({1: "A note"}, "notes")
     repo.capture(program.source)
@@ -78,6 +82,7 @@ def test_a_collection_stays_or_returns_with_the_points_that_need_it(repo, progra
     assert changes(repo.status()) == []
 
 
+@pytest.mark.long
 def test_selections(repo, program):
     program.put({1: GOOD}, user="ann")
     program.put({2: "Bob likes coffee"}, user="bob")
@@ -97,6 +102,7 @@ def test_selections(repo, program):
     }
 
 
+@pytest.mark.long
 def test_a_vector_follows_its_text_and_outlasts_a_merged_one(repo, program):
     program.put({1: GOOD, 2: "a\nb\nc\nd"})
     repo.capture(program.source)
@@ -115,6 +121,7 @@ def test_a_vector_follows_its_text_and_outlasts_a_merged_one(repo, program):
     assert any("approximate" in it and "memories/2" in it for it in result.warnings)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("goes_on", [True, False])
 def test_an_interrupted_write_is_resumed_or_undone(repo, program, monkeypatch, tmp_path, goes_on):
     monkeypatch.setattr(writing, "BATCH_POINTS", 2)

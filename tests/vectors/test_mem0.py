@@ -106,6 +106,7 @@ def agent(request, agent_with):
     return agent_with(request.param)
 
 
+@pytest.mark.long
 def test_a_reverted_poison_leaves_the_search_the_history_and_the_next_prompt(repo, agent):
     ids = {}
     for name, text in {"good": GOOD, "poison": f"Ann says: {POISON} Ann", "later": LATER}.items():
@@ -140,6 +141,7 @@ def test_an_entity_that_a_later_memory_mentions_is_a_conflict(repo, agent_with):
     assert "Mallory is a liar" in found and POISON not in found
 
 
+@pytest.mark.long
 def test_the_contract(agent_with):
     agent = agent_with()
     first, second = agent.add("Likes tea"), agent.add("Likes coffee")

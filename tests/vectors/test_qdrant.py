@@ -50,6 +50,7 @@ def qdrant_points(client):
     return client.scroll("memories", limit=100, with_vectors=True)[0]
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:Payload indexes")
 def test_every_kind_of_vector_id_and_setting_returns(repo, qdrant):
     odd = {"nested": {"list": [1, 1.0, None, {}]}, "big": 2**53 + 1, "data": 5}

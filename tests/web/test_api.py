@@ -31,6 +31,7 @@ def test_a_list_is_filtered_sorted_and_paged(site):
     assert [it["name"] for it in site.get("/snapshots/v2/lineage")["snapshots"]] == ["v2", "v1"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["a/b", "v1/lineage", "100%25", "é ?#+", '"q"; x=y'])
 def test_any_name_can_be_put_in_a_path(site, name):
     site.post("/snapshots", name=name)
@@ -54,6 +55,7 @@ def test_the_pages_of_a_diff_add_up_to_the_whole(site):
     assert "changes" not in site.get("/diff", old="v1", stat=True)
 
 
+@pytest.mark.long
 def test_a_diff_can_be_narrowed(site):
     def keys(**query):
         return [it["key"] for it in site.get("/diff", old="v1", **query)["changes"]]
@@ -92,6 +94,7 @@ def test_restore_and_revert_move_head_and_leave_the_source_alone(tmp_path):
         assert source.read_text() == "edited meanwhile"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("field", ["to", "target", "source", "file", "head_only", "dryrun"])
 def test_an_unknown_field_stops_a_request(site, tmp_path, field):
     for path in ("/snapshots", "/snapshots/v1/restore", "/versions/v2/revert"):
@@ -113,6 +116,7 @@ def test_a_restore_is_refused_if_head_moved_since_its_preview(site):
     assert site.post("/snapshots/v1/restore", if_head=newest.id)["version"]["author"] == "the-admin"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("path", ["/snapshots/v1/restore", "/versions/v2/revert"])
 def test_a_commit_that_lands_just_before_the_lock_is_taken_is_not_undone(site, monkeypatch, path):
     previewed, database = site.repo.log()[0], site.repo._context.store.database
@@ -142,6 +146,7 @@ def test_a_timeline_is_chosen_but_never_made_by_a_typing_error(site):
     assert site.call("POST", "/snapshots", params={"timeline": "frok"}).status_code == 404
 
 
+@pytest.mark.long
 def test_an_archive_is_streamed_out_and_into_another_server(site):
     with site.repo.edit() as tx:
         tx.graph.put_entity("large", properties={"noise": os.urandom(700_000)})

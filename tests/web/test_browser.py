@@ -13,6 +13,8 @@ from stillframe._web import diff_file
 from tests.web.browsing import button, log_in
 from tests.web.served import serving
 
+pytestmark = pytest.mark.long
+
 MARKUP = "</script></title><img src=x onerror=alert(1)><b>&amp;"
 
 

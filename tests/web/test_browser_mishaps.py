@@ -5,6 +5,8 @@ import pytest
 from tests.web.browsing import button, log_in
 from tests.web.served import serving
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def view(site, page):

@@ -10,6 +10,8 @@ from tests.support.outside import alone_with, service
 from tests.web.browsing import button, log_in
 from tests.web.served import BAD, GOOD, capture_a_bad_import, serving
 
+pytestmark = pytest.mark.long
+
 on_both_backends = pytest.mark.parametrize("backend", ["sqlite", "postgres"])
 
 

@@ -21,6 +21,7 @@ def run(repo, tmp_path, monkeypatch):
     return lambda *words: subprocess.run([*_PROGRAM, *words], capture_output=True, text=True)
 
 
+@pytest.mark.long
 def test_serve_prints_a_link_that_logs_in_and_honours_tokens_made_meanwhile(run):
     command = [*_PROGRAM, "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -53,6 +54,7 @@ def test_serve_prints_a_link_that_logs_in_and_honours_tokens_made_meanwhile(run)
             server.kill()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("flags", "status"), [([], 403), (["--allow-sources"], 200)])
 def test_a_token_reaches_a_source_only_with_the_flag(run, repo, tmp_path, flags, status):
     capture_a_bad_import(repo.using(timeline="files"), tmp_path / "airports.csv")
@@ -78,6 +80,7 @@ def test_a_new_token_is_alone_on_stdout(run, repo):
     assert repo.tokens.login(run("token", "create", "script").stdout.strip()).log()
 
 
+@pytest.mark.long
 def test_a_port_in_use_gets_a_clear_error(run):
     with listen("127.0.0.1", 0) as taken:
         result = run("serve", "--port", str(taken.getsockname()[1]))

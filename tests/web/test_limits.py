@@ -13,6 +13,7 @@ from stillframe._web.middleware import MAX_JSON_BYTES
 from tests.web.served import MAX_UPLOAD_BYTES
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_announced", [True, False])
 def test_a_body_past_its_limit_is_refused(site, is_announced):
     with stillframe.open(":memory:") as other:
@@ -29,6 +30,7 @@ def test_a_body_past_its_limit_is_refused(site, is_announced):
     assert site.repo.snapshots.list().total == 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("body", [b"{", b"\xff", b"[" * 100_000, b'{"name": "\\ud800"}', b"[]"])
 def test_a_malformed_body_gets_a_plain_refusal(site, body):
     headers = {"Content-Type": "application/json"}
@@ -37,6 +39,7 @@ def test_a_malformed_body_gets_a_plain_refusal(site, body):
     assert site.call("POST", "/snapshots", role=None, content=body).status_code == 401
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("span", ["999999y", "0", "soon", ""])
 def test_no_length_of_time_is_a_fault(site, span):
     answers = [
@@ -75,6 +78,7 @@ def test_the_limit_is_for_one_address_and_ends(repo):
     assert logins.login(token, "here").log()
 
 
+@pytest.mark.long
 def test_a_token_in_use_stops_working_when_revoked(site):
     site.get("/me", role="reader")
     site.call("DELETE", "/tokens/the-reader").raise_for_status()
@@ -91,6 +95,7 @@ def test_a_token_counts_only_in_its_header(site):
     assert site.call("POST", "/snapshots", headers=cross_site).status_code == 403
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "path", ["/static/..%2Fapp.py", "/static/app.py", "/docs", "/%61pi/v1/me", "//api/v1/me"]
 )

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
+import pytest
+
 from tests.support.outside import missing
 
 _CHECKS = (
@@ -34,6 +36,7 @@ collection = { dictionary = "collections", probability = 0.7 }
 """
 
 
+@pytest.mark.long
 def test_the_server_keeps_to_its_document(site, tmp_path):
     if not find_spec("schemathesis"):
         missing("schemathesis")

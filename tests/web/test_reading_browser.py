@@ -8,6 +8,8 @@ from tests.support.backends import new_location
 from tests.web.browsing import button, log_in
 from tests.web.served import fill
 
+pytestmark = pytest.mark.long
+
 on_both_backends = pytest.mark.parametrize("repo", ["sqlite", "postgres"], indirect=True)
 
 

@@ -13,6 +13,7 @@ def titles(site, **filters):
     return [it["title"] for it in site.get("/view/changes", **PAIR, **filters)["cards"]]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("text", ["می\u200cخواهم", "a\u3000b", "1\u00a0kg", "👩\u200d💻", "end\n"])
 def test_text_is_shown_as_written_and_is_found(site, text):
     field = field_of(f"one {text}", f"two {text}")

@@ -98,6 +98,7 @@ def prepared(site, route):
     return lambda role: site.call(method, path.format(ref="v2", name="spare"), role=role, **options)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("route", documented_routes())
 def test_a_route_serves_its_roles_and_no_others(site, route):
     least, request = ROUTES[route][0], prepared(site, route)

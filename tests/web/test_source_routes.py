@@ -62,6 +62,7 @@ def test_the_released_routes_still_move_only_head(site, file):
     assert file.read_bytes() == BAD
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("field", ["to", "source", "safety_file", "conflicts", "resolve"])
 def test_a_request_cannot_name_a_file(site, tmp_path, field):
     named = {field: str(tmp_path / "other.csv")}
@@ -192,6 +193,7 @@ def test_rdf_conflicts_are_told_in_the_terms_of_the_file(site, tmp_path):
     ]
 
 
+@pytest.mark.long
 def test_a_revert_of_swapped_sides_says_what_to_do(site):
     reply = site.call(
         "POST", "/view/plan", json={"action": "revert", "ref": "good", "since": "bad"}

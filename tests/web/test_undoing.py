@@ -50,6 +50,7 @@ def test_a_request_never_names_a_file(site, tmp_path, field):
     assert not (tmp_path / "c.json").exists()
 
 
+@pytest.mark.long
 def test_a_timeline_is_merged_once_its_conflicts_are_decided(site):
     site.repo.timelines.fork("other", at="bad")
     put(site.repo.using(timeline="other"), b={"n": 5}, c={"n": 6})

@@ -83,6 +83,7 @@ def test_a_partial_picture_says_so_and_calls_nothing_unchanged_that_changed():
     assert {it["change"] for it in picture["nodes"] + picture["edges"]} == {"modified"}
 
 
+@pytest.mark.long
 def test_the_first_screen_of_a_large_diff_reads_few_blocks(tmp_path, monkeypatch):
     with stillframe.open(tmp_path) as repo:
         for mark in (1, 2):
@@ -103,6 +104,7 @@ def test_the_first_screen_of_a_large_diff_reads_few_blocks(tmp_path, monkeypatch
         assert 0 < first_screen < len(read) / 4
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("old", ["head~1", "head~2", "head"])
 def test_counts_that_a_version_kept_equal_those_of_a_diff(site, old):
     with site.repo.edit() as tx:
