@@ -81,6 +81,13 @@ def test_a_document_that_is_broken_on_one_side_merges_by_line(notes, key):
     assert notes.text("a.jsonl") == good + later + torn
 
 
+def test_a_document_that_only_the_revert_mends_is_read_as_a_document(notes):
+    early, good, bad = '{"id": 1\n', '{"id": 2}\n', '{"id": 3\n'
+
+    assert reverted(notes, "a.jsonl", early + good, early + good + bad, good + bad) == good
+    assert notes.repo.at().records.get("files", "a.jsonl")["items"] == [{"id": 2}]
+
+
 @pytest.mark.parametrize(("choice", "line"), [("keep", "later"), ("take", "b")])
 @pytest.mark.parametrize(("name", "form"), [("a.md", "{}\n"), ("a.jsonl", '"{}"\n')])
 def test_a_decision_settles_only_the_lines_that_clash(notes, repo, name, form, choice, line):

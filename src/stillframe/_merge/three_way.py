@@ -31,7 +31,7 @@ from stillframe._merge.groups import Aliases, group_of
 from stillframe._merge.implied_entities import says_something, with_implied_entities
 from stillframe._merge.lineages import States
 from stillframe._merge.namespaces import needed_namespaces
-from stillframe._merge.plain_files.broken_documents import as_texts, read_again
+from stillframe._merge.plain_files.broken_documents import as_texts, mixed_files, read_again
 from stillframe._merge.plain_files.moved_files import under_common_paths
 from stillframe._merge.plain_files.staying_lines import note_staying_lines
 from stillframe._merge.renames.undoing import under_old_keys
@@ -183,6 +183,7 @@ def _merge_files(
     edits, _ = _merge_records(context, states, aliases, (), None, may_copy=False)
     files = rewrite(blocks, states.ours, edits)
     note_staying_lines(context, states, files.state)
+    paths = sorted({*paths, *mixed_files(states, files.state)})
     return [texts[1], moved, files, read_again(blocks, files.state, paths, read_text)]
 
 

@@ -33,6 +33,13 @@ def as_texts(blocks: Blocks, states: States) -> tuple[list[Rewritten], list[str]
     return [rewrite(blocks, *it) for it in zip(states, changes, strict=True)], paths
 
 
+def mixed_files(states: States, merged: StateReader) -> Iterator[str]:
+    """Yield the files that are as neither side had them, since two broken texts may merge whole."""
+    for change in changes_in(states.ours, merged, FILES):
+        if change.new and change.new != states.theirs.stored(FILES, change.key):
+            yield change.key
+
+
 def read_again(blocks: Blocks, state: StateReader, paths: list[str], read: ReadText) -> Rewritten:
     """Give some merged texts the records that reading them would."""
     changes: list[RecordChange] = []
