@@ -1,6 +1,9 @@
+import sys
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
 from random import Random
 from threading import Barrier
 from urllib.parse import quote, urlsplit
@@ -164,3 +167,13 @@ def test_a_login_that_may_not_insert_is_known_to_be_read_only(url):
     stillframe.open(url).close()
     with stillframe.open(f"{url}?options={quote('-c role=pg_read_all_data')}") as repo:
         assert store_of(repo).database.is_read_only
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a process's threads")
+def test_closing_leaves_no_thread_whose_locks_a_fork_could_inherit(url):
+    for _ in range(20):
+        before = set(threading.enumerate())
+        with stillframe.open(url):
+            started = set(threading.enumerate()) - before
+        (worker,) = [it for it in started if "worker" in it.name]
+        assert not Path(f"/proc/self/task/{worker.native_id}").exists()

@@ -2,8 +2,12 @@
 
 import logging
 import os
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import psycopg
@@ -24,6 +28,7 @@ RECONNECT_SECONDS = 30
 # The first with tcp_user_timeout. On an older one, the pool would retry in silence.
 _OLDEST_SERVER = 12
 _MAX_CONNECTIONS = 10
+_EXIT_SECONDS, _EXIT_POLL_SECONDS = 1.0, 0.0002
 # The address may override these. Both ends notice within a minute that the other has vanished.
 _DEFAULTS = {
     "connect_timeout": 10,
@@ -72,6 +77,7 @@ class PostgresConnections:
     def __init__(self, address: str) -> None:
         self.place = without_secrets(address)
         self._process = os.getpid()
+        self._threads: set[int] = set()
         options: dict[str, Any] = {
             **_DEFAULTS,
             **_parsed(address),
@@ -89,7 +95,7 @@ class PostgresConnections:
             kwargs=options,
             min_size=1,
             max_size=_MAX_CONNECTIONS,
-            configure=None if self.is_behind_pooler else _configure,
+            configure=partial(_configure, self._threads, self.is_behind_pooler),
             timeout=RECONNECT_SECONDS,
             reconnect_timeout=RECONNECT_SECONDS,
             num_workers=1,
@@ -146,6 +152,7 @@ class PostgresConnections:
     def close(self) -> None:
         if not self.is_inherited:
             self._pool.close()
+            _await_exit(self._threads)
 
     def _probe(self, options: dict[str, Any]) -> bool:
         """Check the server, and return whether a pooler stands between us and it.
@@ -189,5 +196,21 @@ def _parsed(address: str) -> dict[str, Any]:
     return options
 
 
-def _configure(connection: Connection) -> None:
-    connection.execute(_SET_FOR_SESSION)
+def _configure(threads: set[int], is_behind_pooler: bool, connection: Connection) -> None:
+    """Prepare a new connection, and add the pool's thread that made it to `threads`."""
+    threads.add(threading.get_native_id())
+    if not is_behind_pooler:
+        connection.execute(_SET_FOR_SESSION)
+
+
+def _await_exit(threads: set[int]) -> None:
+    """Wait, where Linux shows it, until some joined threads have really ended.
+
+    Before Python 3.13, `join` returns while C libraries still clean up after a thread. A child
+    that is forked in that moment can inherit one of their locks, and then never connects.
+    """
+    deadline = time.monotonic() + _EXIT_SECONDS
+    while threads:
+        task = Path(f"/proc/self/task/{threads.pop()}")
+        while task.exists() and time.monotonic() < deadline:
+            time.sleep(_EXIT_POLL_SECONDS)
