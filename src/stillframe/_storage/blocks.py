@@ -249,10 +249,8 @@ class BlockReader:
 
         try:
             base, packed = row
-            if base is None:
-                block = Block(packing.unpack_whole(packed))
-            elif packed[:1] == line_copies.LINE_COPIES:
-                block = self._copied(hash, base, packed)
+            if base is None or packed[:1] == line_copies.LINE_COPIES:
+                block = self._unpatched(hash, base, packed)
             else:
                 start = self.cache.get(base) or self._base(hash, base, rows)
                 data = packing.unpack_patches((packed,), start.data)
@@ -280,10 +278,8 @@ class BlockReader:
                 raise _damage(hash, "is a patch on a missing block", kind=MissingBlock)
 
             below, packed = row
-            if below is None:
-                block = Block(packing.unpack_whole(packed))
-            elif packed[:1] == line_copies.LINE_COPIES:
-                block = self._copied(hash, below, packed)
+            if below is None or packed[:1] == line_copies.LINE_COPIES:
+                block = self._unpatched(hash, below, packed)
             else:
                 patches[link] = packed
                 link, block = below, self.cache.get(below)
@@ -294,7 +290,10 @@ class BlockReader:
         rows.last_base = base, block
         return block
 
-    def _copied(self, hash: bytes, root: bytes, packed: bytes) -> Block:
+    def _unpatched(self, hash: bytes, root: bytes | None, packed: bytes) -> Block:
+        """Unpack a row that is no patch: a whole block, or copies of the lines under `root`."""
+        if root is None:
+            return Block(packing.unpack_whole(packed))
         try:
             return Block(line_copies.unpack(packed, self.lines_under(root)), 1)
         except SnapshotCorrupted as error:
