@@ -14,16 +14,14 @@ from stillframe._errors import FeatureNotAvailable, InvalidInput
 from stillframe._records.bulk import build_state
 from stillframe._records.reader import StateReader
 from stillframe._records.rekey import rekeyed
-from stillframe._sources.files.interface import FileFormat, InputFile, Reading
+from stillframe._sources.files.interface import CORRECTED_NOTE, FileFormat, InputFile, Reading
 from stillframe._sources.registry import format_named, formats, members_of
 from stillframe._sources.rereading import original_files, with_trees
 from stillframe._storage.blocks import Blocks
 
-NOTE = "corrected"
-
 
 def is_corrected(state: StateReader) -> bool:
-    return NOTE in state.extras.layout
+    return CORRECTED_NOTE in state.extras.layout
 
 
 def read_alike(blocks: Blocks, states: Sequence[StateReader]) -> list[StateReader]:
@@ -60,7 +58,9 @@ def _corrected(blocks: Blocks, state: StateReader) -> StateReader:
         return state
 
     file_format = format_named(originals.format)
-    reading = Reading(options=extras.options, key=extras.key, salvage=True, layout={NOTE: True})
+    reading = Reading(
+        options=extras.options, key=extras.key, salvage=True, layout={CORRECTED_NOTE: True}
+    )
     with original_files(blocks, state) as files, suppress(InvalidInput, FeatureNotAvailable):
         if file_format.was_misread(files, extras.options):
             return _read_again(blocks, state, file_format, files, reading)

@@ -1,6 +1,6 @@
 """Reading a source into staged blocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import IO, Any, NamedTuple, cast
@@ -30,7 +30,7 @@ from stillframe._records.record import Record
 from stillframe._records.rekey import rekeyed
 from stillframe._records.walk import roots_of
 from stillframe._sources import corrections, registry
-from stillframe._sources.files.interface import InputFile, Memo, Reading
+from stillframe._sources.files.interface import CORRECTED_NOTE, InputFile, Memo, Reading
 from stillframe._sources.files.line_rules import NeedsFullRead
 from stillframe._sources.files.salvage import CUT_HINT, LINES_HINT
 from stillframe._sources.live.interface import ChangedWhileReading, LiveSource
@@ -49,13 +49,15 @@ class SourceReader(NamedTuple):
     """Reads one source.
 
     `previous` is a similar version. New blocks may be stored as patches of its blocks, and files
-    or lines that it has already are not parsed again.
+    or lines that it has already are not parsed again. What a reader guessed for it, or else for
+    the state `like`, it guesses again.
     """
 
     context: Context
     staged: Staged
     source: SourceRow
     previous: VersionRow | None
+    like: StateReader | None = None
 
     def files(
         self,
@@ -149,7 +151,7 @@ class SourceReader(NamedTuple):
 
         reading = Reading(options=dict(self.source.options))
         if self._was_misread(files):
-            reading.layout[corrections.NOTE] = True
+            reading.layout[CORRECTED_NOTE] = True
         with closing(ParallelReader(self.source.format, by_line.rules, reading)) as reader:
             reader.read(by_line.files, worker_count, self._report_records)
             self.context.progress("Building the state", 0, None)
@@ -167,6 +169,7 @@ class SourceReader(NamedTuple):
         # A memo's records are shared, so they are not handed to a masker.
         reading.memo = None if source.masking else memo
         reading.additions = () if source.masking or source.key else None
+        reading.earlier_layout = self._earlier_layout()
         if file_format.write is None and not source.keeps_originals:
             reading.warn(
                 f"The file itself is not kept, and the format {source.format} has no writer. So"
@@ -174,12 +177,20 @@ class SourceReader(NamedTuple):
             )
         with unreadable_as_error(files.values()), _explaining_failed_salvage(source, reading):
             if self._was_misread(files):
-                reading.layout[corrections.NOTE] = True
+                reading.layout[CORRECTED_NOTE] = True
             records = file_format.read(sorted(files.values(), key=lambda file: file.name), reading)
             records = self._masked(records, reading)
             if source.key:
                 records = rekeyed(records, source.key, reading.warn)
             return self._records(records, reading, list(source.key)), reading
+
+    def _earlier_layout(self) -> Mapping[str, Any]:
+        last = self.previous.source if self.previous else None
+        is_elsewhere = last and not recorded_locations.is_same_place(
+            self.context, last, self.source
+        )
+        like = self.like or (None if is_elsewhere else self.previous_reader())
+        return like.extras.layout if like and like.extras.format == self.source.format else {}
 
     def _was_misread(self, files: Members) -> bool:
         file_format = registry.format_named(self.source.format)

@@ -231,6 +231,7 @@ class ClosingSearch:
 
         file_format = registry.format_named(originals.format)
         reading = Reading(options=extras.options, key=extras.key, salvage=True)
+        reading.earlier_layout = extras.layout
         with working_folder() as folder, suppress(InvalidInput):
             files = copied_out(state, originals.files, file_name(source) or "file", folder)
             if originals.format == FILES:

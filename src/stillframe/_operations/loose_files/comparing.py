@@ -37,7 +37,7 @@ def compare(
     graphs = (it for it in sources.values() if it.format != FILES)
     model = last or next(graphs, None) or [*sources.values()][-1]
 
-    states, name = [], ""
+    states, name = list[StateReader](), ""
     for side in sides:
         if isinstance(side, str):
             states.append(staged.reader(targets[side].holding))
@@ -52,7 +52,7 @@ def compare(
             source = source._replace(key=last.key)
         if last and how.options is None and last.format == source.format:
             source = source._replace(options=last.options)
-        reader = SourceReader(context, staged, source, None)
+        reader = SourceReader(context, staged, source, None, like=next(iter(states), None))
         holding, _ = capture.read_source(reader, salvage=False, like=model)
         states.append(staged.reader(holding))
         name = capture.file_name(source)
@@ -68,13 +68,14 @@ def compare_versions(
 
     formats = {it: registry.format_of_files([it]) for it in (old, new) if content_of(it).strip()}
 
-    def state(file: InputFile) -> StateReader:
+    def state(file: InputFile, like: StateReader | None = None) -> StateReader:
         if file not in formats:
             return staged.reader(EMPTY)
         wider = (it.name for it in formats.values() if it.name == formats[file].overlapped_by)
         format_name = next(wider, formats[file].name)
         source = SourceRow("file", (file.name,), format_name, key, records_only=True)
-        reader = SourceReader(context, staged, source, None)
+        reader = SourceReader(context, staged, source, None, like)
         return staged.reader(reader.files({"": file}, members.digests_of({"": file})))
 
-    return Diff(state(old), state(new))
+    before = state(old)
+    return Diff(before, state(new, like=before))

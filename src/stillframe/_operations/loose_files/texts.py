@@ -48,6 +48,7 @@ def content_of(file: InputFile) -> bytes:
 class TextReader:
     """Reads texts as if each were the file `name`. No text is parsed twice.
 
+    What a reader guesses for the first text holds for the others.
     Readers and splicers take files, so the texts are put in `folder`, which the caller removes.
     """
 
@@ -78,6 +79,8 @@ class TextReader:
                     files, members.digests_of(files), memo=self._memo_for(text)
                 )
             self._states[text] = self._staged.reader(holding)
+            if holding != EMPTY and self._reader.like is None:
+                self._reader = self._reader._replace(like=self._states[text])
         return self._states[text]
 
     def reading(self, text: bytes) -> Reading:

@@ -27,6 +27,8 @@ from stillframe._storage.file_names import stored_name
 _HEAD_BYTES = 64 * 1024
 # In a layout: the names of the additions that were read.
 ADDITIONS_NOTE = "additions"
+# In a layout: the first release gave other records for these files.
+CORRECTED_NOTE = "corrected"
 
 
 def plain_name(name: str) -> PurePosixPath:
@@ -129,6 +131,9 @@ class Reading:
 
     `additions` names those that may be read. None stands for all.
 
+    `earlier_layout` is that of another version of the same source, if there is one. A reader that
+    must guess keeps to what it guessed then, so that the two versions compare.
+
     A reader with `line_rules` sets `has_merged_lines` if it took two lines for the same one.
     """
 
@@ -141,6 +146,7 @@ class Reading:
     key: Sequence[str] = ()
     additions: Collection[str] | None = None
     has_merged_lines: bool = False
+    earlier_layout: Mapping[str, Any] = field(default_factory=dict)
 
     def takes(self, addition: Addition) -> bool:
         """Return whether to read an addition, and note that. Ask even if there is none to read."""

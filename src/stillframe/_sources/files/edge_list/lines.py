@@ -57,9 +57,13 @@ class Heading:
     `title` is the first line of words, if any, that stands above edges which are all numbers.
     `triples` holds the first rows, if they have no header and seem to be subject, predicate and
     object. With `has_hashtags`, a line such as `#python java` is an edge and no comment.
+    With `had_triples`, another version was taken for triples, and so is this one if most fit.
     """
 
-    def __init__(self, sample: list[str], *, has_hashtags: bool = False) -> None:
+    def __init__(
+        self, sample: list[str], *, has_hashtags: bool = False, had_triples: bool = False
+    ) -> None:
+        self._had_triples = had_triples
         self._sample = sample
         self._has_hashtags = has_hashtags
         self.triples: list[list[str]] = []
@@ -106,6 +110,9 @@ class Heading:
             return []
 
         rows = [words for words, _ in splits]
+        fitting = [words for words in rows if len(words) == len(headerless.TRIPLE)]
+        if self._had_triples and 2 * len(fitting) > len(rows):
+            return fitting
         if len(rows) > 1 and len(rows[-1]) < len(headerless.TRIPLE):
             # The last line may be cut short.
             rows.pop()

@@ -9,7 +9,7 @@ from stillframe._records.record import Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, Convention
 from stillframe._sources.files.edge_list import lines
 from stillframe._sources.files.implied_entities import edges_then_entities
-from stillframe._sources.files.interface import InputFile, Reading
+from stillframe._sources.files.interface import CORRECTED_NOTE, InputFile, Reading
 from stillframe._sources.files.json_stream import head_text
 from stillframe._sources.files.options import boolean_option
 from stillframe._sources.files.salvage import Omissions
@@ -19,6 +19,8 @@ from stillframe._sources.stored_hints import READ_HASHTAGS
 
 CONVENTION = Convention()
 
+# In a layout: the files that were taken for triples. A lone file has no name there.
+_TRIPLES_NOTE = "triples"
 _WEIGHTED_WORDS = 3
 _MAX_HASHTAG_LINES = 1000
 _HINT = (
@@ -29,19 +31,24 @@ _HINT = (
 
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
-    edges = chain.from_iterable(EdgeListReader(file, reading).records() for file in files)
+    readers = (EdgeListReader(file, reading, is_alone=len(files) == 1) for file in files)
+    edges = chain.from_iterable(reader.records() for reader in readers)
     return edges_then_entities(edges)
 
 
 class EdgeListReader:
     """Reads one file, or single lines of it once `heading` has seen the lines above them."""
 
-    def __init__(self, file: InputFile, reading: Reading) -> None:
+    def __init__(self, file: InputFile, reading: Reading, *, is_alone: bool) -> None:
         self._file = file
+        self._noted_name = "" if is_alone else file.name
         self._reading = reading
         self.has_hashtags = bool(boolean_option(reading.options, "hashtags"))
         sample = lines.lines_of_head(head_text(file))
-        self.heading = lines.Heading(sample, has_hashtags=self.has_hashtags)
+        had_triples = self._noted_name in reading.earlier_layout.get(_TRIPLES_NOTE, ())
+        self.heading = lines.Heading(
+            sample, has_hashtags=self.has_hashtags, had_triples=had_triples
+        )
         self._attributes = AttributeReader(CONVENTION, reading.layout)
         self._named = lines.named_columns(reading.options)
         self._directed = boolean_option(reading.options, "directed")
@@ -69,6 +76,8 @@ class EdgeListReader:
             )
         if heading.triples and not self._named:
             self._reading.warn(headerless.assumption(file.name, headerless.TRIPLE))
+            self._reading.layout.setdefault(_TRIPLES_NOTE, []).append(self._noted_name)
+            self._reading.layout[CORRECTED_NOTE] = True
         if "hashtags" not in self._reading.options:
             self._warn_of_hashtags(hashtag_lines)
 

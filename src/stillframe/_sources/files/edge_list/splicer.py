@@ -61,7 +61,8 @@ class _EdgeLines(TextList):
         super().__init__(file.name)
         self.file = file
         self.text = SourceText(file.path, encoding_of(file, request.options))
-        self.reader = EdgeListReader(file, Reading(options=request.options))
+        reading = Reading(options=request.options, earlier_layout=request.layout)
+        self.reader = EdgeListReader(file, reading, is_alone=len(request.files) == 1)
         self.heading = heading = self.reader.heading
         self.header: re.Match[bytes] | None = None
 

@@ -1,11 +1,18 @@
-"""Telling from their first rows that columns with no names are subject, predicate and object."""
+"""Guessing from their first rows what columns with no names are, and keeping to that guess.
+
+An edit can change how the rows look. A new guess would then make every record seem changed.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import dropwhile, takewhile
+from typing import Any
 
+from stillframe._sources.files.tables.table import from_layout
 from stillframe._sources.stored_hints import NAME_THE_COLUMNS
 
 TRIPLE = ("source", "type", "target")
+_PAIR = ("source", "target")
 
 _Rows = Sequence[Sequence[str | None]]
 
@@ -41,9 +48,34 @@ def first_recurs(rows: _Rows, columns: Sequence[int]) -> bool:
     return any(rows[0][at] in _column(others, index) for at in columns for index in columns)
 
 
-def assumed_names(rows: _Rows, *, allows_pairs: bool = False) -> list[str] | None:
-    """Return names for the columns of a table whose first row seems to be an edge already."""
+def earlier_guesses(layout: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Return the names that were guessed for the columns of a layout's tables, by table."""
+    guesses = {}
+    for table in map(from_layout, layout.get("tables", ())):
+        names = list(dropwhile(lambda name: not name, (it.header for it in table.columns)))
+        is_like_a_guess = tuple(takewhile(bool, names)) in (TRIPLE, _PAIR)
+        if is_like_a_guess and not table.has_header and not any(names[len(TRIPLE) :]):
+            guesses[table.name] = names
+    return guesses
+
+
+def assumed_names(
+    rows: _Rows, earlier: Sequence[str] = (), *, allows_pairs: bool = False
+) -> list[str] | None:
+    """Return names for the columns of a table whose first row seems to be an edge already.
+
+    `earlier` is the guess for another version of the table. It gives way only to a guess for
+    another number of columns.
+    """
     width = max(map(len, rows), default=0)
+    named = [name for name in earlier if name]
+    kept = [*named, *[""] * (width - len(named))] if 0 < len(named) <= width else None
+    if kept and len(earlier) == width:
+        return kept
+    return _guessed_names(rows, width, allows_pairs=allows_pairs) or kept
+
+
+def _guessed_names(rows: _Rows, width: int, *, allows_pairs: bool) -> list[str] | None:
     if may_be_triples(rows):
         signs = are_connected(rows), first_recurs(rows, (0, 2)) or first_recurs(rows, (1,))
         if all(signs) or (width == len(TRIPLE) and any(signs)):
@@ -51,7 +83,7 @@ def assumed_names(rows: _Rows, *, allows_pairs: bool = False) -> list[str] | Non
 
     has_ends = allows_pairs and width > 1 and all(len(row) > 1 and all(row[:2]) for row in rows)
     if has_ends and are_connected(rows, 1) and first_recurs(rows, (0, 1)):
-        return ["source", "target", *[""] * (width - 2)]
+        return [*_PAIR, *[""] * (width - len(_PAIR))]
     return None
 
 

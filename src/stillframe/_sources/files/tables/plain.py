@@ -113,7 +113,7 @@ def _recognises(file: InputFile) -> int:
 
 def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     conventions = PlainConventions(reading.options)
-    sources = [_open(file, reading.options, reading.key) for file in files]
+    sources = _open_all(files, reading)
     check_named_columns([source.table for source in sources], reading.options)
 
     for source in sources:
@@ -130,10 +130,23 @@ def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
 
 
 def _line_rules(files: Sequence[InputFile], options: Mapping[str, str]) -> LineRules | None:
-    return rules_of_tables([_open(file, options, ()) for file in files])
+    # Where only an earlier guess names the columns, the lines do not say enough by themselves.
+    with suppress(SourceError):
+        return rules_of_tables([_open(file, options) for file in files])
+    return None
 
 
-def _open(file: InputFile, options: Mapping[str, str], key: Sequence[str]) -> TableFile:
+def _open_all(files: Sequence[InputFile], reading: Reading) -> list[TableFile]:
+    guesses = headerless.earlier_guesses(reading.earlier_layout)
+    if len(files) == len(reading.earlier_layout.get("tables", ())) == 1:
+        # The versions of a lone file may go by different names.
+        guesses = {files[0].name: next(iter(guesses.values()), [])}
+    return [_open(it, reading.options, reading.key, guesses.get(it.name, ())) for it in files]
+
+
+def _open(
+    file: InputFile, options: Mapping[str, str], key: Sequence[str] = (), guess: Sequence[str] = ()
+) -> TableFile:
     lines = table_start.first_lines(file, options)
     if "columns" in options:
         return _open_without_header(file, lines, options)
@@ -143,7 +156,7 @@ def _open(file: InputFile, options: Mapping[str, str], key: Sequence[str]) -> Ta
     )
     columns = found and columns_of(found.header, options, found.sample, key)
     if not found or not columns:
-        if triples := _open_triples(file, lines, options):
+        if triples := _open_triples(file, lines, options, guess):
             return triples
         cause = "no header names an id column, or a source and a target column"
         raise table_start.no_header(file, lines, cause=cause, hint=COLUMN_HINT)
@@ -158,7 +171,7 @@ def names_columns(options: Mapping[str, str]) -> bool:
 
 
 def _open_triples(
-    file: InputFile, lines: list[str], options: Mapping[str, str]
+    file: InputFile, lines: list[str], options: Mapping[str, str], guess: Sequence[str]
 ) -> TableFile | None:
     """Return the table if the file seems to hold triples, with at most a title above them."""
     width = len(headerless.TRIPLE)
@@ -166,7 +179,9 @@ def _open_triples(
     if found is None or names_columns(options):
         return None
 
-    names = headerless.assumed_names([found.header, *found.sample])
+    rows = [[*found.header], *found.sample]
+    # A read by line knows no earlier guess, so one that the rows allow must come first.
+    names = headerless.assumed_names(rows) or headerless.assumed_names(rows, guess)
     if not (names and (columns := columns_of(names, options))):
         return None
     dialect = replace(found.dialect, quotes_all=False)
@@ -209,7 +224,7 @@ def check_named_columns(tables: Sequence[TableLayout], options: Mapping[str, str
 
 def _was_misread(files: Sequence[InputFile], options: Mapping[str, str]) -> bool:
     with suppress(SourceError):
-        return any(is_newly_understood(_open(file, options, ()).table.columns) for file in files)
+        return any(is_newly_understood(_open(file, options).table.columns) for file in files)
     return False
 
 
@@ -227,10 +242,11 @@ def _splice(request: SpliceRequest) -> Mapping[str, Sequence[TextEdit] | None]:
     from stillframe._sources.files.tables.splicer import splice_tables
 
     options, key = request.options, key_columns(request.layout)
+    reading = Reading(options=options, key=key, earlier_layout=request.layout)
     return splice_tables(
         request,
         PlainConventions(options),
-        lambda files: [_open(file, options, key) for file in files],
+        lambda files: _open_all(files, reading),
         lambda header, sample: columns_of(header, options, sample, key),
     )
 

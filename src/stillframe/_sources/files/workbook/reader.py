@@ -38,7 +38,7 @@ class SheetTable(NamedTuple):
 
 
 def has_tables(file: InputFile) -> bool:
-    return any(_table(file, it, it.title, {}, ()) for it in read_grids(file, SAMPLE_ROWS))
+    return any(_table(file, it, it.title, Reading()) for it in read_grids(file, SAMPLE_ROWS))
 
 
 def read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
@@ -64,7 +64,7 @@ def open_sheets(files: Sequence[InputFile], reading: Reading) -> list[SheetTable
             if not grid.rows or (chosen and grid.title.strip() not in chosen):
                 continue
             name = grid.title if len(files) == 1 else f"{file.name}/{grid.title}"
-            if table := _table(file, grid, name, reading.options, reading.key):
+            if table := _table(file, grid, name, reading):
                 found.append(table)
             else:
                 left_out.append(repr(grid.title))
@@ -83,9 +83,8 @@ def open_sheets(files: Sequence[InputFile], reading: Reading) -> list[SheetTable
     return found
 
 
-def _table(
-    file: InputFile, grid: Grid, name: str, options: Mapping[str, str], key: Sequence[str]
-) -> SheetTable | None:
+def _table(file: InputFile, grid: Grid, name: str, reading: Reading) -> SheetTable | None:
+    options, key = reading.options, reading.key
     cells = (enumerate(row, 1) for row in grid.rows.values())
     width = max((at for row in cells for at, cell in row if cell.text), default=0)
     rows = {
@@ -109,7 +108,9 @@ def _table(
     if "columns" in options:
         names = options["columns"].split(",")
     elif not plain.names_columns(options):
-        names = headerless.assumed_names([row[margin:] for row in sample], allows_pairs=True)
+        earlier = headerless.earlier_guesses(reading.earlier_layout).get(name, ())
+        table = [row[margin:] for row in sample]
+        names = headerless.assumed_names(table, earlier, allows_pairs=True)
 
     header = [*[""] * margin, *(names or ())]
     header += [""] * (width - len(header))

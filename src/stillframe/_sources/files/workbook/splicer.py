@@ -29,7 +29,8 @@ def splice(request: SpliceRequest) -> dict[str, list[TextEdit]]:
     conventions = PlainConventions(request.options)
 
     def open_version(files: Sequence[InputFile]) -> list[_SheetRows]:
-        reading = Reading(options=request.options, key=key_columns(request.layout))
+        key = key_columns(request.layout)
+        reading = Reading(options=request.options, key=key, earlier_layout=request.layout)
         sheets = open_sheets(files, reading)
         makers = record_makers([it.table for it in sheets], conventions)
         return [_SheetRows(*pair, conventions) for pair in zip(sheets, makers, strict=True)]

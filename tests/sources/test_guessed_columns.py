@@ -1,0 +1,115 @@
+"""A table with no header keeps the columns that were guessed for it, whatever edits follow."""
+
+import pytest
+
+import stillframe
+from stillframe._errors import SourceError
+from tests.loose_files.merging import written
+from tests.sources.histories import snap_each
+
+pytest.importorskip("openpyxl")
+
+from tests.sources.workbooks import values, workbook
+
+NAMES = ["g.xlsx", "g.csv", "g.txt"]
+# This row alone makes the others look like a graph.
+LINK = ["bo", "taught", "cy"]
+ADA, DI, ED = ["ada", "knows", "bo"], ["di", "met", "eve"], ["ed", "saw", "flo"]
+# The number in the middle stops a table from being taken for triples.
+ODD = ["gus", "7", "hal"]
+
+
+def content(name, rows):
+    if name.endswith(".xlsx"):
+        return workbook(Sheet=rows)
+    separator = "," if name.endswith(".csv") else "\t"
+    return "".join(separator.join(row) + "\n" for row in rows).encode()
+
+
+def rows_of(path):
+    if path.suffix == ".xlsx":
+        return [[*filter(None, row)] for row in values(path, "Sheet")]
+    return [line.replace(",", "\t").split("\t") for line in path.read_text().splitlines()]
+
+
+def history(path, *versions):
+    return snap_each(path, *(content(path.name, rows) for rows in versions))
+
+
+def edges(diff):
+    return sorted(it.key for it in diff if it.collection == "relationships")
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("later", [[ADA, ED], [ADA, LINK, ED, ODD]], ids=["apart", "number"])
+def test_a_later_edit_does_not_stop_a_revert(tmp_path, name, later):
+    path = tmp_path / name
+    with history(path, [ADA, DI, LINK, ED], [ADA, LINK, ED], later) as repo:
+        assert len(edges(repo.diff("s1", "s2"))) == 1
+        repo.revert("s1")
+        assert rows_of(path) == [ADA, DI, *later[1:]]
+        assert repo.capture([path]).version is None
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_revert_may_leave_rows_that_would_not_be_guessed(tmp_path, name):
+    path = tmp_path / name
+    with history(path, [ADA, LINK], [ADA, DI], [ADA, LINK, DI], [ADA, LINK, DI, ED]) as repo:
+        repo.revert("s2")
+        assert rows_of(path) == [ADA, DI, ED]
+        assert not repo.status()
+
+
+def test_pairs_do_not_turn_into_triples(tmp_path):
+    path = tmp_path / "g.xlsx"
+    first, noted = [["a", "b", "x"], ["b", "c", "y"], ["d", "e", "z"]], ["f", "g", "a"]
+    with history(path, first, first[:2], [*first[:2], noted]) as repo:
+        assert edges(repo.diff("s1", "s2")) == ["f -[]-> g"]
+        repo.revert("s1")
+    assert sorted(rows_of(path)) == [*first, noted]
+
+
+def test_a_new_column_is_guessed_afresh_and_the_option_wins(tmp_path):
+    path = tmp_path / "g.xlsx"
+    with history(path, [["ada", "bo"], ["bo", "cy"]], [ADA, LINK]) as repo:
+        assert "taken as source, type, target" in repo.capture([path]).warnings[0]
+        assert not repo.capture([path], options={"columns": "source,note,target"}).warnings
+
+
+def test_a_guessed_sheet_beside_another_is_not_dropped(tmp_path):
+    versions = (workbook(Nodes=[["id"], ["ada"]], Sheet=it) for it in ([ADA, LINK], [ADA]))
+    with snap_each(tmp_path / "g.xlsx", *versions) as repo:
+        assert edges(repo.diff("s0", "s1")) == ["bo -[taught]-> cy"]
+
+
+def test_a_guess_does_not_pass_to_another_file(tmp_path):
+    with history(tmp_path / "g.csv", [ADA, LINK]) as repo:
+        (tmp_path / "h.csv").write_text("who,age,city\nada,36,London\n")
+        with pytest.raises(SourceError, match="no header"):
+            repo.capture([tmp_path / "h.csv"])
+
+
+def test_a_large_file_keeps_its_columns(tmp_path):
+    rows = [[f"n{it}", "before", f"n{it + 1}"] for it in range(14_000)]
+    with history(tmp_path / "g.csv", rows, [ODD, *rows]) as repo:
+        assert edges(repo.diff("s0", "s1")) == ["gus -[7]-> hal"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_loose_files_are_read_as_the_first_is(tmp_path, name):
+    versions = [ADA, LINK, DI], [ADA, DI, ODD], [ED, ADA, LINK, DI]
+    sides = written(tmp_path, name, *(content(name, it) for it in versions))
+    removed, added = edges(stillframe.diff_files(*sides[:2]))
+    assert removed == "bo -[taught]-> cy" and added.endswith("-> hal")
+    stillframe.merge_file(*sides)
+    assert rows_of(sides[1]) == [ED, ADA, DI, ODD]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_forgetting_a_row_keeps_the_file(tmp_path, name):
+    path = tmp_path / name
+    with history(path, [ADA, LINK, DI]) as repo:
+        repo.forget(only=["entities:cy"])
+        path.unlink()
+        repo.restore("s0")
+    assert rows_of(path) == [ADA, DI]
