@@ -87,7 +87,10 @@ def test_a_database_that_refuses_a_write_does_not_hide_the_safety_snapshot(tmp_p
     with operation.open() as repo:
         operation.prepare(repo)
         monkeypatch.setattr(SqlDatabase, "apply", refuse)
-        with pytest.raises(StorageError, match="except that a safety snapshot was taken"):
+        truth = (
+            r"full\. Nothing more was changed\. A safety snapshot was taken, but .* not written\.$"
+        )
+        with pytest.raises(StorageError, match=truth):
             operation.run(repo)
         assert repo.snapshots.get("safety") and not repo.interrupted_restores()
 

@@ -18,10 +18,14 @@ _SAYS_WHAT_CHANGED = "_says_what_changed"
 
 
 class Outcome(NamedTuple):
-    """What is true if the action stops now. It has a hint if there is something to finish."""
+    """What is true if the action stops now. It has a hint if there is something to finish.
+
+    `has_stored` marks one with nothing to finish, although the repository has gained something.
+    """
 
     fact: str
     hint: str | None = None
+    has_stored: bool = False
 
 
 _NOTHING = Outcome("Nothing was changed.")
@@ -59,7 +63,7 @@ class Account:
             raise failure from error
 
     def _add_note(self, interrupt: KeyboardInterrupt) -> None:
-        fact, hint = self.outcome
+        fact, hint, _ = self.outcome
         # An action inside this one, such as a callback's, may have added its own note.
         notes = getattr(interrupt, "__notes__", [])
         if hint and _NOTHING.fact in notes:
@@ -68,9 +72,10 @@ class Account:
             interrupt.add_note(with_hint(fact, hint or ""))
 
     def _amend(self, error: StorageError) -> None:
-        (fact, hint), message = self.outcome, str(error)
-        if hint:
+        (fact, hint, has_stored), message = self.outcome, str(error)
+        if hint or has_stored:
             message = _NOTHING_DONE.sub(r"Nothing more was \1.", message)
+        if hint:
             # The error's own hint is about its cause, which has to be mended first.
             join = with_hint if isinstance(error.hint, HintedText) else "{} {}".format
             error.hint = join(error.hint, hint) if error.hint else hint
@@ -113,11 +118,11 @@ def note_commit() -> Outcome:
     return earlier
 
 
-def note_untouched(fact: str) -> None:
+def note_untouched(fact: str, *, has_stored: bool = False) -> None:
     """Say that a target is as it was, where "nothing was changed" would claim too much."""
     account = _current.account
     if account.outcome in (_NOTHING, _COMMITTED):
-        account.outcome = Outcome(fact)
+        account.outcome = Outcome(fact, has_stored=has_stored)
 
 
 def take_back(earlier: Outcome) -> None:

@@ -113,7 +113,10 @@ def take_safety(
 
 def note_not_written(plan: Restore) -> None:
     """Call this once a safety snapshot or file may exist, which needs no finishing or undoing."""
-    outcomes.note_untouched(f"{', '.join(plan.target)} was not written.")
+    fact = f"{', '.join(plan.target)} was not written."
+    if plan.safety:
+        fact = f"A safety snapshot was taken, but {fact}"
+    outcomes.note_untouched(fact, has_stored=plan.safety is not None)
 
 
 def note_writing(plan: Restore) -> outcomes.Outcome:

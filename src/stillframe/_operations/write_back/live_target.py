@@ -121,7 +121,6 @@ def _apply(
     except StillframeError as error:
         if not isinstance(error, PartlyWritten):
             outcomes.take_back(earlier)
-            _admit_safety(error, plan)
         _handle_failed_write(job, error, plan, was_interrupted=was_interrupted)
         raise
 
@@ -249,13 +248,6 @@ def _commit_safety(job: Job, plan: Restore, present: Holding, wanted: Holding) -
         restore_journal.begin(context, source, job.command, plan.undo)
         recorded_locations.mark_named(context, source.locations)
     return plan
-
-
-def _admit_safety(error: StillframeError, plan: Restore) -> None:
-    """A source's error speaks only for the source, and the repository has gained a snapshot."""
-    if plan.safety and isinstance(error, StorageError):
-        truth = "Nothing was changed, except that a safety snapshot was taken."
-        error.args = (str(error).replace("Nothing was changed.", truth), *error.args[1:])
 
 
 def _handle_failed_write(
