@@ -6,6 +6,7 @@ import pytest
 
 import stillframe
 from stillframe import Retention, SnapshotCorrupted
+from stillframe._storage import ledger
 from tests.faults.operations import content, read, write
 from tests.remotes.scenes import everything
 from tests.support.inside import block_hashes, run_sql, store_of
@@ -77,6 +78,18 @@ def test_a_lost_snapshot_is_not_pushed_as_a_deletion(repo, tmp_path):
     with stillframe.open(":memory:") as other:
         other.pull(tmp_path / "remote")
         assert read(other, "new") == content(40)
+
+
+def test_a_push_looks_for_lost_rows_once(repo, tmp_path, monkeypatch):
+    repo.snapshots.delete("new")
+    repo.gc(grace=timedelta())
+    scans, scan = [], ledger.lost_rows
+    monkeypatch.setattr(ledger, "lost_rows", lambda store: scans.append(store) or scan(store))
+
+    # With `heal`, the whole catalogs are compared.
+    (deleted,) = repo.push(tmp_path / "remote", heal=True).deleted
+    assert deleted.name == "new"
+    assert len(scans) == 1
 
 
 def test_a_lost_snapshot_can_be_taken_again_from_the_version_that_verify_names(repo):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 from stillframe._core.context import Context
 from stillframe._core.results import snapshot_of
@@ -123,7 +123,7 @@ class TransferRun:
             marks=comparison.marks,
             now=self.context.now(),
             merges=self.merge is not None,
-            lost_at_origin=cache(partial(comparison.lost_at, origin)),
+            lost_at_origin=partial(comparison.lost_at, origin),
         )
         if self.guard.must_follow(offered, origin, destination):
             old = _sound_catalog(comparison, destination)
@@ -143,7 +143,7 @@ class TransferRun:
             is_absent = any(row.hash not in offered.snapshots for row in plan.deleted)
             if is_absent and isinstance(origin, RepositorySide):
                 # A snapshot that the origin has lost looks like one that it has purged.
-                require_no_lost_rows(origin.context.store)
+                require_no_lost_rows(origin.context.store, origin.lost_rows)
             allowance = None if rules.keeps_everything else origin.allowance
             block_copying.copy_content(feed, before, plan.changes, held, allowance)
 

@@ -1,7 +1,9 @@
 """A repository as one side of a transfer."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from stillframe._core import stale_sources
 from stillframe._core.audit import audit_alone
@@ -50,13 +52,22 @@ class RepositorySide:
     def is_empty(self) -> bool:
         return not self.context.store.database.query("SELECT 1 FROM versions LIMIT 1")
 
-    def lost_snapshots(self) -> set[bytes]:
-        """Return the short hashes of the snapshots that are gone, though no audit line says so."""
-        store = self.context.store
+    @cached_property
+    def lost_rows(self) -> ledger.RowIds:
+        """The rows that are gone, though no audit line says so. This reads the whole audit log.
+
+        The answer is kept, so ask a receiver only after it has received.
+        """
+        lost = ledger.lost_rows(self.context.store)
+        if not any(lost):
+            return lost
         # No lock is held, so a purge may look like a loss. By the second look, its line is there.
+        return ledger.RowIds(*map(operator.and_, lost, ledger.lost_rows(self.context.store)))
+
+    def lost_snapshots(self) -> set[bytes]:
+        """Return the short hashes of the lost snapshots, or none if the log cannot be read."""
         with suppress(SnapshotCorrupted, StorageError):
-            if lost := ledger.lost_rows(store).snapshots:
-                return lost & ledger.lost_rows(store).snapshots
+            return self.lost_rows.snapshots
         return set()
 
     def read(self, hashes: Sequence[bytes]) -> dict[bytes, Block]:

@@ -13,8 +13,7 @@ REPAIR_HINT = (
 )
 
 
-def describe_lost_rows(store: Store) -> Iterator[str]:
-    lost = ledger.lost_rows(store)
+def describe_lost_rows(store: Store, lost: ledger.RowIds) -> Iterator[str]:
     versions = {}
     if lost.snapshots:
         with suppress(SnapshotCorrupted):
@@ -30,7 +29,7 @@ def describe_lost_rows(store: Store) -> Iterator[str]:
         yield f"Timeline {name} is gone from the catalog."
 
 
-def require_no_lost_rows(store: Store) -> None:
+def require_no_lost_rows(store: Store, lost: ledger.RowIds) -> None:
     """Raise if a row was lost. Call this before acting on the absence of a row."""
-    for problem in describe_lost_rows(store):
+    for problem in describe_lost_rows(store, lost):
         raise SnapshotCorrupted(f"{problem} Nothing was changed.", hint=REPAIR_HINT)

@@ -13,6 +13,7 @@ from stillframe._core.snapshot_writes import soft_delete
 from stillframe._core.transaction import Transaction, transaction
 from stillframe._errors import Conflict
 from stillframe._operations.upkeep.lost_rows import require_no_lost_rows
+from stillframe._storage import ledger
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
 from stillframe._storage.version_graph import fork_points
 from stillframe._values import times
@@ -82,7 +83,7 @@ def _prune(context: Context, retention: Retention, work: Transaction | None) -> 
     else:
         if unwanted or expiring:
             # A lost row might have been the reason to keep them.
-            require_no_lost_rows(context.store)
+            require_no_lost_rows(context.store, ledger.lost_rows(context.store))
         deleted = [soft_delete(work, row, "prune") for row in unwanted]
         for version in expiring:
             context.store.versions.set_expired(version.hash, True)

@@ -11,6 +11,7 @@ from stillframe._core.transaction import transaction
 from stillframe._errors import SnapshotCorrupted, StillframeError
 from stillframe._operations.upkeep.lost_rows import describe_lost_rows
 from stillframe._records.walk import references, roots_of, walk
+from stillframe._storage import ledger
 from stillframe._storage.blocks import Block
 from stillframe._storage.copied_files import copied_files
 from stillframe._storage.rows import SnapshotRow, TakingRow, VersionRow
@@ -133,7 +134,7 @@ def _read_catalog(store: Store) -> _CheckedRows:
         _read_versions(store, catalog)
         catalog.problems += _missing_versions(catalog, taken)
         catalog.problems += _wrong_heads(store, catalog)
-        catalog.problems += describe_lost_rows(store)
+        catalog.problems += describe_lost_rows(store, ledger.lost_rows(store))
         misplaced = store.snapshots.misplaced_tags()
         catalog.problems += (f"The tag {it} may name the wrong snapshot." for it in misplaced)
     except SnapshotCorrupted as error:
