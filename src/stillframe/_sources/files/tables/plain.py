@@ -179,7 +179,7 @@ def _open_triples(
     if found is None or names_columns(options):
         return None
 
-    rows = [[*found.header], *found.sample]
+    rows: list[Sequence[str | None]] = [found.header, *found.sample]
     # A read by line knows no earlier guess, so one that the rows allow must come first.
     names = headerless.assumed_names(rows) or headerless.assumed_names(rows, guess)
     if not (names and (columns := columns_of(names, options))):
