@@ -32,8 +32,8 @@ def encodable(text: str, stream: object) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def display(node: Node, *, mask: bool, width: int = WIDTH) -> str:
-    return printable(_render(node, mask, width, _MAX_LEVELS))
+def display(node: Node, *, mask: bool) -> str:
+    return printable(_render(node, mask, WIDTH, _MAX_LEVELS))
 
 
 def display_both(old: Node, new: Node, *, mask: bool) -> tuple[str, str]:

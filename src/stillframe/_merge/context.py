@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from stillframe._merge.decisions import Referee
 from stillframe._merge.new_vectors import Embed
+from stillframe._merge.referee import Referee
 from stillframe._merge.rules import MergeRules
 from stillframe._records.changes import StoredChange, changes_in
 from stillframe._records.reader import StateReader

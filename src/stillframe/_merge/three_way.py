@@ -16,7 +16,7 @@ from stillframe._merge.collection_merge import CollectionMerge
 from stillframe._merge.conflicts import DecidedConflict, MergeConflict, Wording
 from stillframe._merge.context import MergeContext
 from stillframe._merge.dangling import EndKeeper, entity_turnover
-from stillframe._merge.decisions import Decisions, Referee
+from stillframe._merge.decisions import Decisions
 from stillframe._merge.directions import note_mixed_directions
 from stillframe._merge.entity_keys.common_keys import (
     CommonKeys,
@@ -34,6 +34,7 @@ from stillframe._merge.namespaces import needed_namespaces
 from stillframe._merge.plain_files.broken_documents import as_texts, read_again
 from stillframe._merge.plain_files.moved_files import under_common_paths
 from stillframe._merge.plain_files.staying_lines import note_staying_lines
+from stillframe._merge.referee import Referee
 from stillframe._merge.renames.undoing import under_old_keys
 from stillframe._merge.rewriting import Rewritten, Trail, rewrite
 from stillframe._merge.rules import LinkedRecords, MergeRules, ReadText

@@ -14,8 +14,8 @@ from stillframe._records.vocabulary import Vocabulary, local_name
 EntityValues = Callable[[str], Sequence[Fields]]
 
 # What stands in for the name of an entity that has none, best first.
-_NAMING_PROPERTIES = ("name", "title", "label", "code")
-_NAMING_PREDICATES = frozenset({*_NAMING_PROPERTIES, "prefLabel"})
+NAMING_PROPERTIES = ("name", "title", "label", "code")
+_NAMING_PREDICATES = frozenset({*NAMING_PROPERTIES, "prefLabel"})
 _LABEL_PREDICATES = ("prefLabel", "label", "name", "title")
 _is_plain_or_english = re.compile(r'"(?:@en(?:-[\w-]+)?|\^\^<[^<>]*>)?(?: [^" ]+)?$').search
 # A diff ends a name with this where it has cut it short.
@@ -122,7 +122,7 @@ class RecordName:
 
 
 def _own_names(value: Fields) -> Iterator[str]:
-    names = (value.get("name"), *map(value["properties"].get, _NAMING_PROPERTIES))
+    names = (value.get("name"), *map(value["properties"].get, NAMING_PROPERTIES))
     return (name for name in names if isinstance(name, str) and name.strip())
 
 

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 
 from stillframe._diff.walk import ABSENT
 from stillframe._merge.conflicts import ConflictKind, MergeConflict
-from stillframe._merge.decisions import TAKE, Referee
+from stillframe._merge.decisions import TAKE
+from stillframe._merge.referee import Referee
 from stillframe._merge.rules import Statement, StatementRules
 from stillframe._merge.statement_sets import Delta, StatementReader, UnionFind, blanks_of
 from stillframe._merge.statements.sides import StatementSide

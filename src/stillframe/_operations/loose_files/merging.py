@@ -11,7 +11,8 @@ from stillframe._core import outcomes
 from stillframe._core.context import Context
 from stillframe._errors import Conflict, InvalidInput, SourceError
 from stillframe._merge.conflicts import DecidedConflict, conflict_error
-from stillframe._merge.decisions import KEEP, TAKE, Decisions, Referee
+from stillframe._merge.decisions import KEEP, TAKE, Decisions
+from stillframe._merge.referee import Referee
 from stillframe._operations import conflict_files
 from stillframe._operations.loose_files.markers import marked_conflicts, with_markers
 from stillframe._operations.loose_files.merged_text import cannot_write, merged_text

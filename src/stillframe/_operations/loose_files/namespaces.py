@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from stillframe._merge.conflicts import MergeConflict
-from stillframe._merge.decisions import TAKE, Decisions, Referee
+from stillframe._merge.decisions import TAKE, Decisions
+from stillframe._merge.referee import Referee
 from stillframe._operations.loose_files.texts import TextReader, ThreeSides
 from stillframe._sources.files.rdf.declarations import namespaces_in, rebound
 

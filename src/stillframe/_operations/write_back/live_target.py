@@ -1,7 +1,7 @@
 """Writing a state into a live database."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +10,7 @@ from typing import Any
 from stillframe._core import outcomes, recorded_locations, restore_journal
 from stillframe._core.access import require
 from stillframe._core.transaction import transaction
-from stillframe._errors import Conflict, DataLoss, StillframeError, StorageError
+from stillframe._errors import DataLoss, StillframeError, StorageError
 from stillframe._masking import incoming
 from stillframe._merge.three_way import Merged
 from stillframe._operations.capture import live_sources
@@ -27,13 +27,16 @@ from stillframe._operations.write_back.commits import (
     take_safety,
 )
 from stillframe._operations.write_back.job import Job, Restore, with_warnings
+from stillframe._operations.write_back.live_keys import (
+    as_in_database,
+    is_keyed_alike,
+    require_same_keys,
+)
 from stillframe._operations.write_back.unmasked_changes import unmasked_changes
 from stillframe._records import roots
-from stillframe._records.bulk import build_state
 from stillframe._records.changes import apply_changes, changes_between
-from stillframe._records.keys import RELATIONSHIPS
 from stillframe._records.reader import StateReader
-from stillframe._records.record import ENTITIES, Record, RecordChange
+from stillframe._records.record import Record, RecordChange
 from stillframe._records.stored import (
     encode_record,
     load_value,
@@ -163,8 +166,8 @@ def _merged(
     staged = job.staged
     require_current_source(job, base.holding)
     merged = job.merge(staged.blocks, base)
-    if not _is_keyed_alike(job, present):
-        _require_same_keys(job, database, present, staged.reader(merged.holding))
+    if not is_keyed_alike(job, present):
+        require_same_keys(job, database, present, staged.reader(merged.holding))
     return merged
 
 
@@ -173,50 +176,12 @@ def _whole(
 ) -> tuple[Holding, Holding]:
     """Return what head is to hold, and the same content keyed the way that `present` is."""
     wanted = job.content._replace(originals=None)
-    if _is_keyed_alike(job, present):
+    if is_keyed_alike(job, present):
         return wanted, wanted
 
-    translated = _translated(job, database, present, notes)
+    translated = as_in_database(job, database, present, notes)
     is_capture = job.staged.reader(wanted).extras.format == job.source.format
     return wanted if is_capture else translated, translated
-
-
-def _is_keyed_alike(job: Job, present: StateReader) -> bool:
-    extras = job.staged.reader(job.content).extras
-    return (extras.format, extras.keyed_by) == (job.source.format, present.extras.keyed_by)
-
-
-def _require_same_keys(
-    job: Job, database: LiveSource, present: StateReader, merged: StateReader
-) -> None:
-    """Raise `Conflict` if the database would now give the origin's entities other keys."""
-    keeps_graph = all(merged.root(it) == present.root(it) for it in (ENTITIES, RELATIONSHIPS))
-    if keeps_graph and job.request.action == "restore":
-        return
-
-    origin = job.staged.reader(job.content)
-    translated = job.staged.reader(_translated(job, database, present, Translation()))
-    if translated.root(ENTITIES) != origin.root(ENTITIES):
-        raise Conflict(
-            f"{job.origin.label} and the database are keyed differently (by"
-            f" {origin.extras.keyed_by or 'id'} and by {present.extras.keyed_by}), so their"
-            " records cannot be merged. Nothing was changed.",
-            hint="Restore the whole snapshot, or first only its constraints.",
-        )
-
-
-def _translated(
-    job: Job, database: LiveSource, present: StateReader, notes: Translation
-) -> Holding:
-    """Return the job's content as the database would give it back."""
-    blocks, origin = job.staged.blocks, job.staged.reader(job.content)
-    is_capture = origin.extras.format == job.source.format
-    records = database.translate(_PlainContent(origin), notes, is_capture=is_capture)
-    built = build_state(blocks, records, present)
-
-    extras = replace(present.extras, incoming=built.incoming, local_ids={}, warnings=[])
-    extras = replace(extras, masking=origin.extras.masking)
-    return Holding(roots.put_state(blocks, built.state), None, roots.put_extras(blocks, extras))
 
 
 def _refuse_losses(job: Job, database: LiveSource, changes: "_Changes", notes: Translation) -> None:
@@ -297,16 +262,3 @@ class _Changes:
                 Record(collection, key, load_value(blocks, it)) if it else None for it in sides
             )
             yield RecordChange(*records)
-
-
-class _PlainContent:
-    """A state as a writer's `Content`, with no layout, options or local ids."""
-
-    def __init__(self, reader: StateReader) -> None:
-        self._reader = reader
-        self.counts = {name: tree.records for name, tree in reader.state.items()}
-        self.layout: Mapping[str, Any] = {}
-        self.options: Mapping[str, str] = {}
-
-    def records(self, collection: str) -> Iterator[Record]:
-        return (Record(collection, key, value) for key, value in self._reader.items(collection))

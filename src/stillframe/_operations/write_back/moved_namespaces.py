@@ -12,7 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from stillframe._core.context import Context
-from stillframe._merge.decisions import Decisions, Referee
+from stillframe._merge.decisions import Decisions
+from stillframe._merge.referee import Referee
 from stillframe._merge.three_way import Merged
 from stillframe._operations.capture.capture import file_name
 from stillframe._operations.loose_files.namespaces import divided_decisions, follow_namespaces

@@ -10,7 +10,7 @@ from stillframe._diff.fields import same_value
 from stillframe._errors import LimitExceeded
 from stillframe._merge.alignment import AlignedChange
 from stillframe._merge.groups import group_of
-from stillframe._merge.renames.finding import Match
+from stillframe._merge.renames.matching import Match
 from stillframe._merge.renames.terms import with_new_terms, with_terms
 from stillframe._merge.renames.turnover import BLANK_PREFIX, NEW, OLD, Turnover
 from stillframe._merge.rules import Statement, StatementRules

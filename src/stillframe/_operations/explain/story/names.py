@@ -12,7 +12,7 @@ from stillframe._records.file_records import FILES, RECORDS
 from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
 from stillframe._records.reader import StateReader
 from stillframe._records.record import ATOMS, CLAIMS, ENTITIES, Fields, labels_of
-from stillframe._records.record_names import rdf_label
+from stillframe._records.record_names import NAMING_PROPERTIES, rdf_label
 from stillframe._records.vocabulary import Vocabulary, local_name
 
 # Finds an entity by its key.
@@ -26,8 +26,6 @@ IN_TITLE = {
     ATOMS: {"content", "uri"},
 }
 
-# What stands in for the name of an entity that has none, best first.
-_NAMING_PROPERTIES = ("name", "title", "label", "code")
 _MAX_NAME_CHARACTERS = 60
 _REMEMBERED_ENTITIES = 4096
 _GAP: tuple[str, Role] = ("  ", "plain")
@@ -82,7 +80,7 @@ class Names:
         """Return an entity's name, a property or label that names it, or else its id."""
         value = self._entities(key) or {} if value is None else value
         properties = value.get("properties", {})
-        names = (value.get("name"), *map(properties.get, _NAMING_PROPERTIES))
+        names = (value.get("name"), *map(properties.get, NAMING_PROPERTIES))
         name = next((it for it in names if isinstance(it, str) and it.strip()), None)
         name = name or rdf_label(value) or self._vocabulary.prefixed(key)
         if name is None:
