@@ -18,6 +18,7 @@ class IncomingIndex:
     def __init__(self, rows: SpillList, entity_keys: SpillMap) -> None:
         self._rows = rows
         self._entity_keys = entity_keys
+        self._lacks_a_source = False
         self._dangling_count = 0
         self._first_dangling: str | None = None
 
@@ -28,6 +29,7 @@ class IncomingIndex:
         sources, targets = escaped_ends(keys)
         incoming = map(" [".join, zip(targets, keys, strict=True))
         lacking = self._entity_keys.lacking(sources)
+        self._lacks_a_source |= bool(lacking)
         lack_source = map(lacking.__contains__, sources) if lacking else repeat(False)
         self._rows.extend(list(zip(incoming, lack_source, strict=False)), 2 * key_bytes)
 
@@ -37,10 +39,11 @@ class IncomingIndex:
             keys = [key for key, _ in batch]
             targets = [key.partition(" [")[0] for key in keys]
             lacking = self._entity_keys.lacking(targets)
-            for (key, lacks_source), target in zip(batch, targets, strict=True):
-                if lacks_source or target in lacking:
-                    self._dangling_count += 1
-                    self._first_dangling = self._first_dangling or key
+            if lacking or self._lacks_a_source:
+                for (key, lacks_source), target in zip(batch, targets, strict=True):
+                    if lacks_source or target in lacking:
+                        self._dangling_count += 1
+                        self._first_dangling = self._first_dangling or key
             yield keys, [INDEX_VALUE] * len(keys)
 
     def warnings(self) -> list[str]:

@@ -65,6 +65,20 @@ def relationship_key(
     return key if discriminator is None else f"{key} [{escape_key_part(key_of(discriminator))}]"
 
 
+def keys_of(ids: list[str]) -> list[str]:
+    """As `key_of` for each, which is quick if none needs a mark."""
+    return list(map(key_of, ids)) if _MARK in "".join(ids) else ids
+
+
+def directed_keys(sources: list[str], types: list[str], targets: list[str]) -> list[str]:
+    """As `relationship_key` for each directed relationship. An empty type stands for none."""
+    ends = zip(sources, types, targets, strict=True)
+    parts = "".join(sources + types + targets)
+    if "" in types or _MARK in parts or escape_key_part(parts) is not parts:
+        return [relationship_key(a, type or None, b, directed=True) for a, type, b in ends]
+    return [f"{source} -[{type}]-> {target}" for source, type, target in ends]
+
+
 def relationship_parts(key: str) -> tuple[str, str, str, bool]:
     """Return the source's key, the type, the target's key, and whether it is directed."""
     source, _, rest = key.partition(" -[")

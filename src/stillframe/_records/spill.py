@@ -5,7 +5,7 @@ import struct
 import tempfile
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import chain, filterfalse
+from itertools import chain, filterfalse, repeat
 from operator import itemgetter
 from typing import IO, Any
 
@@ -138,7 +138,7 @@ class SpillMap:
 
     def add_keys(self, keys: Iterable[str]) -> None:
         """Give each of a few keys the value 1."""
-        self._held.update(dict.fromkeys(keys, 1))
+        self._held.update(zip(keys, repeat(1)))
         if len(self._held) > self._max_held:
             self._write_out()
 

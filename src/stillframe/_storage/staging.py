@@ -67,6 +67,7 @@ class Staging:
         self._waiting: _Waiting = {}
         self._waiting_bytes = 0
         self._stored_rows = 0
+        self._has_found_none = True
         self._folds: list[_Fold] = []
         self._replacing_damage: set[bytes] = set()
         # Blocks that have been read through this staging and found intact, with all under them.
@@ -200,8 +201,15 @@ class Staging:
 
     def _unstored(self, blocks: _Waiting) -> _Waiting:
         """Return the blocks that the repository lacks, or has only damaged."""
+        unproved = [hash for hash in blocks if hash not in self.proved]
+        # In a first snapshot none is stored, and to see that is quicker than to fail to read each.
+        if self._has_found_none and len(unproved) >= _MIN_BATCH_BLOCKS:
+            self._has_found_none = not self._stored.fetch(unproved)
+            if self._has_found_none:
+                return {hash: blocks[hash] for hash in unproved}
+
         unstored: _Waiting = {}
-        for hash, outcome in self._stored.attempt([it for it in blocks if it not in self.proved]):
+        for hash, outcome in self._stored.attempt(unproved):
             if isinstance(outcome, MissingBlock):
                 unstored[hash] = blocks[hash]
             elif isinstance(outcome, SnapshotCorrupted):

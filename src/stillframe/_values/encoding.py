@@ -1,6 +1,9 @@
 """Encoding values as canonical bytes. Two values have the same bytes only if they are equal."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import ormsgpack
@@ -42,17 +45,27 @@ def encode(value: Any) -> bytes:
     # ormsgpack accepts a bytearray as bytes, and keeps a NaN's sign and payload. Searching the
     # output for their markers rules out both far faster than walking the value would.
     may_hold_binary = _BIN8 in data or _BIN16 in data or _BIN32 in data
-    may_hold_nan = _FLOAT in data and (
-        (_NAN_START in data and _NAN in data)
-        or (_NEGATIVE_NAN_START in data and _NEGATIVE_NAN in data)
-    )
-    if may_hold_nan or (may_hold_binary and _holds_buffer(value)):
+    if (_FLOAT in data and _may_hold_nan(data)) or (may_hold_binary and _holds_buffer(value)):
         return ormsgpack.packb(_checked(value, []), _to_extension, _OPTIONS)
     return data
 
 
+def encode_parsed(values: Sequence[Any]) -> list[bytes]:
+    """As `encode` for each, but quicker. It is for what a parser made, which has no bytearray."""
+    with suppress(TypeError):
+        encoded = list(map(ormsgpack.packb, values, repeat(_to_extension), repeat(_OPTIONS)))
+        if _FLOAT not in (whole := b"".join(encoded)) or not _may_hold_nan(whole):
+            return encoded
+    return list(map(encode, values))
+
+
 def decode(data: bytes) -> Any:
     return ormsgpack.unpackb(data, ext_hook=_from_extension)
+
+
+def _may_hold_nan(data: bytes) -> bool:
+    is_positive = _NAN_START in data and _NAN in data
+    return is_positive or (_NEGATIVE_NAN_START in data and _NEGATIVE_NAN in data)
 
 
 def _holds_buffer(value: Any) -> bool:

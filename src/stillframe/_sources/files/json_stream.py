@@ -41,7 +41,9 @@ class _Fault(Exception):
 
 def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Return an object's fields. As the JSON parser's hook, this refuses a repeated name."""
-    fields = dict(pairs)
+    fields = {}
+    for name, value in pairs:  # This is quicker than `dict`.
+        fields[name] = value
     if len(fields) < len(pairs):
         repeated = next(name for name, _ in pairs if fields.pop(name, pairs) is pairs)
         raise ValueError(f"the field {repeated!r:.80} is given twice in one object")
@@ -210,8 +212,15 @@ class JsonStream:
         """Yield the valid objects that are wholly in the buffer. This is the fast path."""
         buffer, end = self._buffer, self._position
         longest_unchecked = 0 if self._may_hold_surrogates else 2 * MAX_NESTING
-        while gap := separator(buffer, end):
-            self._start = start = gap.end()
+        opening, gap_length = "{", 0
+        while True:
+            # Records mostly stand apart in the same way, and that is quick to see.
+            if not (gap_length and buffer.startswith(opening, end)):
+                if not (gap := separator(buffer, end)):
+                    return
+                opening, gap_length = gap[0] + "{", len(gap[0])
+
+            self._start = start = end + gap_length
             try:
                 value, end = _scan(buffer, start)
                 if end - start > longest_unchecked:

@@ -1,6 +1,5 @@
 """What a format promises about its lines, so that parts of a file can be parsed by themselves."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -47,8 +46,3 @@ class LineRules:
     join: Callable[[list[Fields]], tuple[Fields, bool]] | None = None
     implies_entities: bool = False
     parser: str = ""
-
-
-def all_lines_fit(pattern: bytes, lines: bytes) -> bool:
-    """Return whether some lines are just a run of matches of a pattern."""
-    return re.fullmatch(b"(?:%b)*+" % pattern, lines) is not None

@@ -14,6 +14,8 @@ ENCODING_OPTION = {"encoding": "The encoding, such as cp1252, of a file that is 
 
 _SEARCH_BYTES = 256 * 1024
 _OVERLAP_BYTES = 256
+# `splitlines` is quick, but ends a line at these too.
+_OTHER_LINE_BREAKS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 
 
 def encoding_of(file: InputFile, options: Mapping[str, str]) -> str:
@@ -32,6 +34,12 @@ def open_text(
         except (LookupError, ValueError):
             raise InvalidInput(f"There is no text encoding called {encoding!r}.") from None
         yield text
+
+
+def split_lines(text: str) -> list[str]:
+    """Return the lines that `open_text` would give, with their endings."""
+    has_other_break = any(it in text for it in _OTHER_LINE_BREAKS)
+    return list(io.StringIO(text, newline="")) if has_other_break else text.splitlines(True)
 
 
 def wrong_encoding(file: InputFile, encoding: str, *, line: int | None = None) -> SourceError:

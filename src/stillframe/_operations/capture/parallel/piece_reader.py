@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from stillframe._operations.capture.parallel.pieces import Frame, Piece
 from stillframe._operations.capture.rule_checks import lines_pass
-from stillframe._records.encoded_rows import JOINT, encoded_rows
+from stillframe._records.encoded_rows import JOINT, parsed_rows
 from stillframe._records.record import ENTITIES, Record
 from stillframe._records.spill import Row, sort_rows
 from stillframe._sources import registry
@@ -74,7 +74,7 @@ class PieceReader:
         records = self._format.read(files, reading)
         if self.rules.implies_entities:
             records = filter(self._is_new, records)
-        for batch, batch_bytes in encoded_rows(records):
+        for batch, batch_bytes in parsed_rows(records):
             rows += batch
             size_bytes += batch_bytes
         if not self.rules.accepts(reading.layout, reading.warnings):

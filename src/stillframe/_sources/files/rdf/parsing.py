@@ -4,7 +4,9 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain, islice
 from typing import IO, Any
 
 from stillframe._errors import SourceError
@@ -20,6 +22,7 @@ from stillframe._sources.files.rdf.checked_input import (
 )
 from stillframe._sources.files.rdf.jsonld_batches import graph_batches
 from stillframe._sources.files.rdf.options import base_in
+from stillframe._sources.files.rdf.spelled_lines import spelled_and_others
 from stillframe._sources.files.rdf.syntaxes import JSON_LD, N_QUADS, N_TRIPLES, Syntax, oxigraph
 from stillframe._sources.files.rdf.terms import (
     LANGUAGE,
@@ -34,6 +37,7 @@ from stillframe._sources.files.salvage import LINES_HINT, Omissions, stop_at
 _Line = tuple[str, list[str]]
 
 _REMEMBERED_IRIS = 4096
+_BLOCK_CHARACTERS, _MAX_BLOCK_CHARACTERS = 32 * 1024, 4 * 1024 * 1024
 
 _is_language = re.compile(LANGUAGE).fullmatch
 _find_runaway = re.compile(r"[<\r\n]").search
@@ -45,8 +49,13 @@ def parse_lines(syntax: Syntax, file: InputFile, reading: Reading) -> Iterator[_
     base_in(reading.options)  # This refuses a base that is not absolute.
 
     parser = _QuadParser(syntax, file, reading)
-    is_by_line = reading.salvage and syntax in (N_TRIPLES, N_QUADS)
-    quads = parser.good_lines() if is_by_line else parser.up_to_damage()
+    is_by_line = syntax in (N_TRIPLES, N_QUADS)
+    if is_by_line and reading.salvage:
+        quads = parser.good_lines()
+    elif is_by_line and reading.memo is None:
+        quads = chain.from_iterable(parser.by_blocks())
+    else:
+        quads = parser.up_to_damage()
     if reading.memo is None:
         return quads
     reading.memo["files"][file.path] = kept = list(quads)
@@ -90,6 +99,38 @@ class _QuadParser:
             self._reading.layout.setdefault("prefixes", {}).update(prefixes)
         if latest:
             yield latest
+
+    def by_blocks(self) -> Iterator[Iterable[_Line]]:
+        """Yield what `up_to_damage` does, in another order, parsing only the lines that need it."""
+        count, encoding = 0, json.detect_encoding(self._file.head)
+        with (
+            suppress(SyntaxError, ValueError, SourceError),
+            io.TextIOWrapper(self._file.open(), encoding, newline="\n") as text,
+        ):
+            while block := text.read(_BLOCK_CHARACTERS) + text.readline(_MAX_BLOCK_CHARACTERS):
+                lines = self._lines_in(block)
+                count += len(lines)
+                yield lines
+            self._reading.layout.setdefault("prefixes", {})
+            return
+        yield islice(self.up_to_damage(), count, None)
+
+    def _lines_in(self, block: str) -> list[_Line]:
+        """Raise `ValueError` unless each line is plainly a statement, a comment or blank."""
+        if len(block) >= _MAX_BLOCK_CHARACTERS or RELATIVE in block:
+            raise ValueError
+        spelled, others = spelled_and_others(block + "\n", has_graphs=self._syntax is N_QUADS)
+        lines: list[_Line] = [(line, []) for line in spelled]
+        if others:
+            rest = "".join(others).encode()
+            if (b"<<" in rest and nests_too_deep(rest)) or b"\r" in rest.replace(b"\r\n", b""):
+                raise ValueError
+            quads = list(self._parse(rest))
+            # With fewer, a statement ran on to the next line, which may have been picked out.
+            if len(quads) != len(others):
+                raise ValueError
+            lines += self._speller.lines(quads)
+        return lines
 
     def good_lines(self) -> Iterator[_Line]:
         """Yield the quads of valid lines. Each is parsed alone, so an open quote spoils only it."""

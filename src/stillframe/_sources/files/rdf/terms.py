@@ -21,15 +21,15 @@ RDF_TYPE = f"<{RDF}type>"
 # A literal's text with its quotes. A pattern that looks for other terms must pass over these.
 QUOTED_TEXT = r'"(?:[^"\\]|\\.)*+"'
 LANGUAGE = r"[a-z]+(?:-[a-z0-9]+)*"
-_FORBIDDEN = r'\x00-\x20<>"{}|^`\\'
-_IRI = rf"<(?:[^{_FORBIDDEN}]|\\u00[0-7][0-9A-F])*+>"
+FORBIDDEN = r'\x00-\x20<>"{}|^`\\'
+_IRI = rf"<(?:[^{FORBIDDEN}]|\\u00[0-7][0-9A-F])*+>"
 _BLANK = r"_:[A-Za-z0-9_]+"
 _RESOURCE = rf"(?:{_IRI}|{_BLANK})"
 _STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u00[01][0-9a-f])*+"'
 _LITERAL = rf"{_STRING}(?:@{LANGUAGE}(?:--ltr|--rtl)?|\^\^{_IRI})?"
 
-_forbidden = re.compile(f"[{_FORBIDDEN}]")
-is_absolute_iri = re.compile(rf"[A-Za-z][A-Za-z0-9+.-]*:[^{_FORBIDDEN}]*").fullmatch
+_forbidden = re.compile(f"[{FORBIDDEN}]")
+is_absolute_iri = re.compile(rf"[A-Za-z][A-Za-z0-9+.-]*:[^{FORBIDDEN}]*").fullmatch
 is_resource = re.compile(_RESOURCE).fullmatch
 split_tail = re.compile(
     rf"(?P<object>(?:<<\( {_RESOURCE} {_IRI} )*+(?:{_RESOURCE}|{_LITERAL})(?: \)>>)*+)"

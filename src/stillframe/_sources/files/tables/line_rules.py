@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from stillframe._sources.files.line_rules import LineRules, all_lines_fit
+from stillframe._sources.files.line_rules import LineRules
 from stillframe._sources.files.tables.reader import TableFile
 from stillframe._sources.files.tables.rows import SEPARATORS, Dialect
 from stillframe._sources.files.tables.table import to_layout
@@ -37,4 +37,5 @@ def _are_whole_rows(dialect: Dialect, lines: bytes) -> bool:
 
     mark = re.escape(dialect.separator).encode()
     cell = rb'(?: *+"[^"\r\n]*+(?:""[^"\r\n]*+)*+" *+|(?! *+")[^%b\r\n]*+)' % mark
-    return all_lines_fit(rb'[^"]*\n|%b(?:%b%b)*+\r?\n' % (cell, mark, cell), lines)
+    rows = rb'(?:[^"]*\n|%b(?:%b%b)*+\r?\n)*+' % (cell, mark, cell)
+    return re.fullmatch(rows, lines) is not None

@@ -1,6 +1,7 @@
 """Reading table files as records."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -12,12 +13,14 @@ from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.salvage import Omissions
 from stillframe._sources.files.tables.conventions import Conventions
 from stillframe._sources.files.tables.record_maker import RecordMaker
+from stillframe._sources.files.tables.row_blocks import columns_in
 from stillframe._sources.files.tables.rows import Cells, RowError, RowSplitter
 from stillframe._sources.files.tables.table import TableLayout, to_layout
-from stillframe._sources.files.text_input import open_text, wrong_encoding
+from stillframe._sources.files.text_input import open_text, split_lines, wrong_encoding
 from stillframe._sources.stored_hints import IGNORE_QUOTES
 
 _TOTALS = ("total", "totals", "grand total", "sum")
+_BLOCK_CHARACTERS = 16 * 1024
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,8 @@ def read_tables(
     is_edge_list = all(source.table.holds_edges for source in sources)
     makers = record_makers([source.table for source in sources], conventions)
 
-    records = chain.from_iterable(
-        _read_table(source, maker.edge if source.table.holds_edges else maker.node, reading)
-        for source, maker in zip(sources, makers, strict=True)
-    )
+    tables = map(partial(_read_table, reading=reading), sources, makers)
+    records = chain.from_iterable(chain.from_iterable(tables))
     return edges_then_entities(records) if is_edge_list else records
 
 
@@ -53,34 +54,30 @@ def record_makers(tables: Sequence[TableLayout], conventions: Conventions) -> It
         kinds_seen.add(table.holds_edges)
 
 
-def _read_table(
-    source: TableFile, make: Callable[[Cells], Record], reading: Reading
-) -> Iterator[Record]:
+def _read_table(source: TableFile, maker: RecordMaker, reading: Reading) -> Iterator[list[Record]]:
+    """Yield the records in short lists."""
     file, table = source.file, source.table
-    width = len(table.columns)
+    omissions = Omissions(reading, "Rows")
+    last = None
     _report_title(source, reading)
 
     with open_text(file, table.dialect.encoding) as text:
         lines = iter(partial(text.readline, MAX_RECORD_BYTES + 1), "")
-        rows = RowSplitter(
-            islice(lines, source.lines_before, None),
-            table.dialect,
-            lines_before=source.lines_before,
-        )
-        omissions = Omissions(reading, "Rows")
-        last = None
+        rows = RowSplitter(lines, table.dialect, lines_before=source.lines_before)
+        try:
+            deque(islice(lines, source.lines_before), maxlen=0)
+            while block := text.read(_BLOCK_CHARACTERS) + next(lines, ""):
+                if records := _all_at_once(block, table, maker):
+                    rows.last_line += len(records)
+                    last = records[-1]
+                    yield records
+                    continue
 
-        while True:
-            try:
-                for cells in rows:
-                    if len(cells) != width:
-                        cells = fitted(cells, width, rows)
-                    yield (last := make(cells))
-                break
-            except RowError as fault:
-                omissions.add(file.error(str(fault), line=rows.first_line, hint=fault.hint))
-            except UnicodeDecodeError as fault:
-                raise wrong_encoding(file, fault.encoding, line=_undecodable_line(source)) from None
+                rows.hold(split_lines(block))
+                for last in _one_by_one(rows, source, maker, omissions):
+                    yield [last]
+        except UnicodeDecodeError as fault:
+            raise wrong_encoding(file, fault.encoding, line=_undecodable_line(source)) from None
 
     omissions.report()
     if rows.first_short_line and not omissions.count:
@@ -102,6 +99,30 @@ def _read_table(
         reading.warn(f"{file.name}: the last row looks like a total, but is kept as a node.")
     if rows.took_empty_as_absent:
         reading.warn(f'{file.name}: every cell is in quotes, so "" is taken as absent.')
+
+
+def _all_at_once(block: str, table: TableLayout, maker: RecordMaker) -> list[Record] | None:
+    """Return a record for each line, or None unless all of them are plain rows."""
+    if not maker.takes_columns or len(block) > MAX_RECORD_BYTES:
+        return None
+    columns = columns_in(block, table.dialect, len(table.columns))
+    return maker.of_columns(columns) if columns else None
+
+
+def _one_by_one(
+    rows: RowSplitter, source: TableFile, maker: RecordMaker, omissions: Omissions
+) -> Iterator[Record]:
+    """Yield the records of the lines that a splitter holds. The last row may take more lines."""
+    make = maker.edge if source.table.holds_edges else maker.node
+    width = len(source.table.columns)
+    while rows.holds_lines:
+        try:
+            for cells in rows:
+                yield make(cells if len(cells) == width else fitted(cells, width, rows))
+                if not rows.holds_lines:
+                    break
+        except RowError as fault:
+            omissions.add(source.file.error(str(fault), line=rows.first_line, hint=fault.hint))
 
 
 def _report_title(source: TableFile, reading: Reading) -> None:

@@ -1,9 +1,18 @@
 """Turning a table's rows into records."""
 
+from itertools import compress, repeat
 from typing import Any
 
 from stillframe._errors import verbatim
-from stillframe._records.record import Record, entity_record, relationship_record
+from stillframe._records.keys import RELATIONSHIPS, directed_keys, keys_of
+from stillframe._records.record import (
+    ENTITIES,
+    Fields,
+    Record,
+    entity_record,
+    quick_record,
+    relationship_record,
+)
 from stillframe._sources.files.tables.cells import PARSE_ERRORS, CellType
 from stillframe._sources.files.tables.conventions import DIRECTION_PAIRS, Conventions
 from stillframe._sources.files.tables.rows import RowError
@@ -51,6 +60,7 @@ class RecordMaker:
         self._type, self._local_id = place[Role.TYPE], place[Role.LOCAL_ID]
         self._direction, self._discriminator = place[Role.DIRECTION], place[Role.DISCRIMINATOR]
         self._id_parts, self._label_places = self._places[Role.ID], self._places[Role.LABELS]
+        self.takes_columns = self._is_plain()
 
     def node(self, cells: list[Any]) -> Record:
         properties = self._parse(cells)
@@ -87,6 +97,51 @@ class RecordMaker:
             discriminator=cells[self._discriminator],
             properties=properties,
             local_id=[self._table.name, local_id] if self._notes_file else local_id,
+        )
+
+    def of_columns(self, columns: list[list[str]]) -> list[Record] | None:
+        """Make many records at once, if `takes_columns`. In `columns`, an absent cell is "".
+
+        Return None if a row is blank or faulty, which `node` or `edge` must then deal with.
+        """
+        holds_edges = self._table.holds_edges
+        ids = columns[self._source if holds_edges else self._id]
+        if not all(map(str.strip, ids)) or (holds_edges and "" in columns[self._target]):
+            return None
+
+        properties: list[Fields] = [{} for _ in ids]
+        try:
+            for index, name, _, cell_type in self._properties:
+                _fill(properties, name, columns[index], cell_type)
+        except PARSE_ERRORS:
+            return None
+
+        columns = [*columns, [""] * len(ids)]
+        values: list[Fields]
+        if holds_edges:
+            targets = columns[self._target]
+            collection, keys = RELATIONSHIPS, directed_keys(ids, columns[self._type], targets)
+            rows = zip(ids, targets, properties, strict=True)
+            values = [{"source": a, "target": b, "properties": it} for a, b, it in rows]
+        else:
+            collection, keys = ENTITIES, keys_of(ids)
+            values = [{"properties": it} for it in properties]
+            _fill(values, "name", columns[self._name])
+        _fill(values, "type", columns[self._type])
+
+        local_ids = [it or None for it in columns[self._local_id]]
+        return list(map(quick_record, zip(repeat(collection), keys, values, local_ids)))
+
+    def _is_plain(self) -> bool:
+        """Return whether each cell goes to one field of its own, whatever the others hold."""
+        names = {name for _, name, _, _ in self._properties}
+        has_odd_ids = len(self._id_parts) > 1 or self._prefixed or self._notes_file
+        has_odd_roles = self._labels or self._label_places or self._typed_structure
+        return (
+            len(names) == len(self._properties)
+            and not (has_odd_ids or has_odd_roles)
+            and self._direction == self._discriminator == -1
+            and (self._conventions.directed_by_default or not self._table.holds_edges)
         )
 
     def _parse(self, cells: list[Any]) -> dict[str, Any]:
@@ -140,6 +195,16 @@ class RecordMaker:
             f"the row has no {column.role} (under {column.header.strip()!r})",
             hint="Fill the cell in, or remove the row if it is a note or a total.",
         )
+
+
+def _fill(
+    maps: list[Fields], name: str, cells: list[str], cell_type: CellType | None = None
+) -> None:
+    """Give each map the value of its cell, unless that is absent."""
+    values = filter(None, cells)
+    parsed = map(cell_type.parse, values) if cell_type else values
+    for fields, value in zip(compress(maps, cells), parsed, strict=True):
+        fields[name] = value
 
 
 def _value(cell: str, column: TableColumn, cell_type: CellType) -> Any:

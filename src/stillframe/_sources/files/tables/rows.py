@@ -65,6 +65,15 @@ class RowSplitter:
         self.took_empty_as_absent = False
         self.stray_quote_line = self.joined_rows_line = self.first_short_line = 0
 
+    @property
+    def holds_lines(self) -> bool:
+        """Whether any line has been taken from the source, or given to `hold`, and not yet used."""
+        return bool(self._read_ahead)
+
+    def hold(self, lines: list[str]) -> None:
+        """Take lines that come before the rest of the source."""
+        self._read_ahead += lines
+
     def _next_lines(self) -> Iterator[str]:
         waiting = self._read_ahead
         while line := (waiting.popleft() if waiting else next(self._lines, "")):

@@ -14,6 +14,7 @@ from stillframe._sources.files.text_input import (
     ENCODING_OPTION,
     encoding_of,
     open_text,
+    split_lines,
     wrong_encoding,
 )
 
@@ -64,7 +65,7 @@ def first_lines(file: InputFile, options: Mapping[str, str]) -> list[str]:
     except UnicodeError:
         raise wrong_encoding(file, encoding) from None
 
-    lines = list(io.StringIO(start, newline=""))
+    lines = split_lines(start)
     if len(start) == _START_CHARACTERS:
         lines.pop()
         if not lines:
@@ -76,9 +77,7 @@ def looks_like(file: InputFile, is_header: IsHeader) -> bool:
     """Return whether a file has such a header. Without a table's suffix, it must be on line 1."""
     text = file.head.decode(encoding_of(file, {}), errors="replace")
     if file.suffix in SUFFIXES:
-        return (
-            find_table_start(file, list(io.StringIO(text, newline="")), {}, is_header) is not None
-        )
+        return find_table_start(file, split_lines(text), {}, is_header) is not None
     if text.lstrip().startswith(("{", "[", "<", "#")):
         return False
 
