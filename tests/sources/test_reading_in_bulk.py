@@ -13,7 +13,7 @@ from stillframe import InvalidInput, LimitExceeded, UnsupportedValue
 from stillframe._records.encoded_rows import encoded_rows, parsed_rows
 from stillframe._records.record import Record
 from stillframe._sources import registry
-from stillframe._sources.files import mcp_memory
+from stillframe._sources.files import json_stream, mcp_memory
 from stillframe._sources.files.interface import Excerpt, Reading
 from stillframe._sources.files.rdf import parsing
 from stillframe._sources.files.tables import reader
@@ -29,7 +29,7 @@ def outcome(format, name, text, **settings):
         records = [encode(list(it)) for it in registry.format_named(format).read([file], reading)]
     except InvalidInput as error:
         return str(error), error.hint
-    return records, reading
+    return sorted(records), reading
 
 
 def count_calls(monkeypatch, owner, name):
@@ -142,27 +142,46 @@ def test_a_line_inside_a_text_that_runs_on_is_no_statement():
     assert "not valid" in found if isinstance(found, str) else len(found) == 1
 
 
-def test_a_usual_line_of_a_memory_gives_what_any_other_would(monkeypatch):
-    rng = random.Random(0)
-    values = ["a", "b", "", "#c", "[d]", ":A", 1, None, ["e"], {"f": 1}]
-    shapes = {
-        "entity": ["name", "entityType", "observations"],
-        "relation": ["from", "to", "relationType"],
-    }
-    others = ["labels", "displayName", "property:name", "entityType", "relationType", "from"]
+SHAPES = {
+    "entity": {"name": "a", "entityType": "t", "observations": ["b", "é😀"]},
+    "relation": {"from": "a", "to": "#b", "relationType": "t"},
+}
+ODD_NAMES = ["labels", "displayName", "property:name", "entityType", "relationType", "type"]
+ODD_VALUES = ["", "#c", "[d]", ":A", "\ud800", 1, None, [], [1], [["e"]], {"f": "g"}]
+ODD_JSON = [
+    *["", " ", "null", "[]", "{", "{},null,{}", '[{"type":"entity","name":"a"}]'],
+    '{"type":"entity","name":"a","name":"b","entityType":"t","observations":[]}',
+    '{"type":"entity","name":"a","entityType":"t","observations":["a"\n"b"]}',
+    '{"type":"entity","name":"a","entityType":"t","observations":["a",\n"b"]}',
+]
+
+
+def some_memory(rng):
+    share, kinds = rng.choice([0, 0.01, 0.05]), rng.choice([[*SHAPES], ["entity"], ["relation"]])
 
     def line():
-        kind = rng.choice(list(shapes))
-        names = [mostly(rng, [it], others, 0.03) for it in shapes[kind]]
-        return json.dumps({"type": kind} | {it: mostly(rng, "ab", values, 0.3) for it in names})
+        kind = rng.choice(kinds)
+        fields = {
+            mostly(rng, [name], ODD_NAMES, share): mostly(rng, [value], ODD_VALUES, share)
+            for name, value in SHAPES[kind].items()
+        }
+        return mostly(rng, [json.dumps({"type": kind} | fields)], ODD_JSON, 2 * share)
 
-    quick = count_calls(monkeypatch, mcp_memory, "_usual_record")
-    for _ in range(ROUNDS // 2):
-        text = "\n".join(line() for _ in range(8))
-        found = outcome("mcp-memory", "a", text)
+    return "".join(line() + mostly(rng, "\n", ["\r\n", "", ",null,"], share) for _ in range(8))
+
+
+def test_a_memory_gives_the_same_in_bulk_as_by_line(monkeypatch):
+    rng = random.Random(0)
+    quick = count_calls(monkeypatch, mcp_memory, "usual_records")
+    for _ in range(ROUNDS):
+        text, salvage = some_memory(rng), rng.random() < 0.3
+        monkeypatch.setattr(json_stream, "_BULK_CHARACTERS", rng.choice([150, 300, 10_000]))
+        monkeypatch.setattr(json_stream, "_CHUNK_CHARACTERS", rng.choice([50, 10_000]))
+        found = outcome("mcp-memory", "a", text, salvage=salvage)
+
         with monkeypatch.context() as slow:
-            slow.setattr(mcp_memory, "_usual_record", lambda line: None)
-            assert found == outcome("mcp-memory", "a", text), text
+            slow.setattr(mcp_memory, "usual_records", lambda lines: None)
+            assert found == outcome("mcp-memory", "a", text, salvage=salvage), text
     assert 0 < quick.count(None) < len(quick) / 2
 
 

@@ -8,7 +8,7 @@ from stillframe._sources.files.interface import InputFile, Reading
 from stillframe._sources.files.line_rules import LineRules
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
-_BLOCK_BYTES = 1024 * 1024
+_BLOCK_BYTES = 64 * 1024
 
 
 def follows_rules(rules: LineRules, files: Sequence[InputFile], reading: Reading) -> bool:

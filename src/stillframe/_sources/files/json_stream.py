@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from stillframe._errors import SourceError
 from stillframe._limits import MAX_NESTING, MAX_RECORD_BYTES
@@ -20,6 +20,8 @@ from stillframe._sources.files.text_output import to_json
 _CHUNK_CHARACTERS = 256 * 1024
 # Longer than any word or escape, so what is this far from the buffer's end was not cut by it.
 _MARGIN_CHARACTERS = 16
+_BULK_CHARACTERS = 64 * 1024
+_BETWEEN_LINES = ",null,"
 _MAX_LISTED_LINES = 10
 _TOO_DEEP = f"a record is nested more than {MAX_NESTING} deep"
 
@@ -27,6 +29,8 @@ _next_token = re.compile(r"[^ \t\r\n]").search
 _after_blanks = re.compile(r"[ \t\r\n]*+(?=\{)").match
 _after_comma = re.compile(r"[ \t\r\n]*+,[ \t\r\n]*+(?=\{)").match
 _find_surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
+
+_Made = TypeVar("_Made")
 
 
 class ErrorSource(Protocol):
@@ -92,6 +96,7 @@ class JsonStream:
         self._buffer = ""
         self._is_last_chunk = False
         self._may_hold_surrogates = False
+        self._has_read_lines = False
         self._start = 0
         self._position = 0
         self._counted_position = 0
@@ -184,7 +189,7 @@ class JsonStream:
 
         With `reading.salvage`, lines that are not JSON are left out, with a warning.
         """
-        if self.peek() == "[":
+        if self.peek() == "[" and not self._has_read_lines:
             yield from self.items()
             self.expect_end()
             return
@@ -207,6 +212,39 @@ class JsonStream:
                 f"{self._file.name}: left out {len(skipped)} damaged record(s), "
                 f"at line {listing}{more}."
             )
+
+    def lines_in_bulk(self, make: Callable[[list[Any]], _Made | None]) -> Iterator[_Made]:
+        """Yield what `make` gives for the first records of JSON Lines, many at a time.
+
+        This stops at any fault, or when `make` returns None. Then `lines` can read the rest.
+        `make` must refuse records that hold a null, or that are deeply nested.
+        """
+        while self.peek() == "{":
+            buffer, start = self._buffer, self._start
+            end = buffer.rfind("\n", start, start + _BULK_CHARACTERS)
+            if end < 0 and len(buffer) < start + _BULK_CHARACTERS and self._read_more():
+                continue
+
+            lines = buffer[start : max(start, end)].rstrip("\r\n")
+            values = self._one_on_each(lines)
+            if not values or (made := make(values)) is None:
+                return
+            self._position, self._has_read_lines = end, True
+            yield made
+
+    def _one_on_each(self, lines: str) -> list[Any] | None:
+        """Parse lines as one array. A record that runs over a line's end comes to hold a null."""
+        text = lines.replace("\n", "\n" + _BETWEEN_LINES)
+        gap_count = (len(text) - len(lines)) // len(_BETWEEN_LINES)
+        try:
+            values: list[Any] = _DECODER.decode(f"[{text}]")
+        except (ValueError, RecursionError):
+            return None
+        if len(values) != 2 * gap_count + 1 or values[1::2].count(None) != gap_count:
+            return None
+        return (
+            None if self._may_hold_surrogates and not _is_unicode(to_json(values)) else values[::2]
+        )
 
     def _run_of_objects(self, separator: Callable[[str, int], Any]) -> Iterator[Any]:
         """Yield the valid objects that are wholly in the buffer. This is the fast path."""

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from stillframe._merge.rules import MergeRules
-from stillframe._records.keys import RELATIONSHIPS, id_of, key_of
-from stillframe._records.record import ENTITIES, Fields, Record, quick_record, relationship_record
+from stillframe._records.keys import RELATIONSHIPS, id_of
+from stillframe._records.record import ENTITIES, Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, AttributeWriter, Convention
 from stillframe._sources.files.interface import (
     Content,
@@ -23,6 +23,7 @@ from stillframe._sources.files.interface import (
 )
 from stillframe._sources.files.json_stream import ErrorSource, first_fields, head_text, open_json
 from stillframe._sources.files.line_rules import LineRules
+from stillframe._sources.files.mcp_memory_usual import usual_records
 from stillframe._sources.files.text_output import create_text, to_strict_json
 from stillframe._sources.files.unknown_records import unknown_lines, unknown_record
 
@@ -37,11 +38,12 @@ CONVENTION = Convention(
     relationship_structure=("type", "from", "to"),
 )
 _ABSENT = object()
-_USUAL_FIELD_COUNT = 4
 _USUAL_NAMES = ("memory.json", "memory.jsonl")
-# A line feed that ends a line without `}`, or starts one without `{`. Blank lines pass.
-_find_odd_line = re.compile(rb"\n(?:(?<![}\n]\n)(?<![}\n]\r\n)|(?![{\n]|\r\n|\Z))").search
 
+# A line feed that ends a line without `}`, or starts one without `{`. Blank lines pass.
+_find_odd_line = re.compile(
+    rb"\n(?!(?<=\}\n)\{)(?:(?<![}\n]\n)(?<![}\n]\r\n)|(?![{\n]|\r\n|\Z))"
+).search
 _find_record = re.compile(r'^\{.*"(entityType|relationType)"\s*:', re.MULTILINE).search
 _find_mention = re.compile(r'"(?:entity|relation|entities|relations)"').search
 
@@ -66,47 +68,32 @@ def _recognises(file: InputFile) -> int:
 
 def _read(files: Sequence[InputFile], reading: Reading) -> Iterator[Record]:
     attributes = AttributeReader(CONVENTION, reading.layout)
-    # The first usual record of each collection is read in full, which notes how it is spelled.
-    noted: set[str] = set()
     for file in files:
         with open_json(file) as stream:
+            for records in stream.lines_in_bulk(usual_records):
+                _note_spellings(records, attributes)
+                yield from records
             for line in stream.objects(reading):
-                if usual := _usual_record(line):
-                    if usual.collection in noted:
-                        yield usual
-                        continue
-                    noted.add(usual.collection)
-                yield from _records(line, stream, attributes, reading)
+                kind = line.get("type")
+                if kind == "entity":
+                    yield read_entity(line, stream, attributes)
+                elif kind == "relation":
+                    yield read_relation(line, stream, attributes)
+                elif _is_whole_graph(line):
+                    yield from (read_entity(each, stream, attributes) for each in line["entities"])
+                    yield from (
+                        read_relation(each, stream, attributes) for each in line["relations"]
+                    )
+                else:
+                    yield unknown_record(line, reading)
 
 
-def _usual_record(line: Fields) -> Record | None:
-    """Return a line's record if it has just the fields that the server writes. This is quick."""
-    if len(line) != _USUAL_FIELD_COUNT:
-        return None
-    try:
-        if line["type"] == "entity":
-            if type(kind := line["entityType"]) is str and kind:
-                value = {"properties": {"observations": line["observations"]}, "type": kind}
-                return quick_record((ENTITIES, key_of(line["name"]), value, None))
-        elif line["type"] == "relation" and type(kind := line["relationType"]) is str and kind:
-            return relationship_record(line["from"], kind, line["to"])
-    except KeyError:
-        pass
-    return None
-
-
-def _records(
-    line: Fields, stream: ErrorSource, attributes: AttributeReader, reading: Reading
-) -> list[Record]:
-    kind = line.get("type")
-    if kind == "entity":
-        return [read_entity(line, stream, attributes)]
-    if kind == "relation":
-        return [read_relation(line, stream, attributes)]
-    if _is_whole_graph(line):
-        entities = [read_entity(each, stream, attributes) for each in line["entities"]]
-        return entities + [read_relation(each, stream, attributes) for each in line["relations"]]
-    return [unknown_record(line, reading)]
+def _note_spellings(usual: list[Record], attributes: AttributeReader) -> None:
+    """Show the reader a line like each kind among some records, of which entities come first."""
+    if usual[0].collection == ENTITIES:
+        attributes.entity("", {"entityType": "any"})
+    if usual[-1].collection == RELATIONSHIPS:
+        attributes.relationship("", "", {"relationType": "any"}, directed=True)
 
 
 def _line_rules(files: Sequence[InputFile], options: Mapping[str, str]) -> LineRules:

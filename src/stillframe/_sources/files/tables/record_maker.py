@@ -1,16 +1,13 @@
 """Turning a table's rows into records."""
 
-from itertools import compress, repeat
 from typing import Any
 
 from stillframe._errors import verbatim
-from stillframe._records.keys import RELATIONSHIPS, directed_keys, keys_of
+from stillframe._records.plain_records import fill, plain_entities, plain_relationships
 from stillframe._records.record import (
-    ENTITIES,
     Fields,
     Record,
     entity_record,
-    quick_record,
     relationship_record,
 )
 from stillframe._sources.files.tables.cells import PARSE_ERRORS, CellType
@@ -112,25 +109,16 @@ class RecordMaker:
         properties: list[Fields] = [{} for _ in ids]
         try:
             for index, name, _, cell_type in self._properties:
-                _fill(properties, name, columns[index], cell_type)
+                fill(properties, name, columns[index], cell_type.parse if cell_type else None)
         except PARSE_ERRORS:
             return None
 
         columns = [*columns, [""] * len(ids)]
-        values: list[Fields]
+        types, local_ids = columns[self._type], columns[self._local_id]
         if holds_edges:
             targets = columns[self._target]
-            collection, keys = RELATIONSHIPS, directed_keys(ids, columns[self._type], targets)
-            rows = zip(ids, targets, properties, strict=True)
-            values = [{"source": a, "target": b, "properties": it} for a, b, it in rows]
-        else:
-            collection, keys = ENTITIES, keys_of(ids)
-            values = [{"properties": it} for it in properties]
-            _fill(values, "name", columns[self._name])
-        _fill(values, "type", columns[self._type])
-
-        local_ids = [it or None for it in columns[self._local_id]]
-        return list(map(quick_record, zip(repeat(collection), keys, values, local_ids)))
+            return list(plain_relationships(ids, types, targets, properties, local_ids))
+        return list(plain_entities(ids, types, properties, columns[self._name], local_ids))
 
     def _is_plain(self) -> bool:
         """Return whether each cell goes to one field of its own, whatever the others hold."""
@@ -195,16 +183,6 @@ class RecordMaker:
             f"the row has no {column.role} (under {column.header.strip()!r})",
             hint="Fill the cell in, or remove the row if it is a note or a total.",
         )
-
-
-def _fill(
-    maps: list[Fields], name: str, cells: list[str], cell_type: CellType | None = None
-) -> None:
-    """Give each map the value of its cell, unless that is absent."""
-    values = filter(None, cells)
-    parsed = map(cell_type.parse, values) if cell_type else values
-    for fields, value in zip(compress(maps, cells), parsed, strict=True):
-        fields[name] = value
 
 
 def _value(cell: str, column: TableColumn, cell_type: CellType) -> Any:
