@@ -15,7 +15,7 @@ import stillframe
 from stillframe._core import reading_marks
 from stillframe._operations import python_process
 from stillframe._operations.capture import changed_lines, parallel
-from stillframe._operations.capture.parallel import gathering, pieces, worker, workers
+from stillframe._operations.capture.parallel import pieces, worker, workers
 from stillframe._operations.capture.source_reader import SourceReader
 from tests.sources.line_files import SOURCES, Text, outcome
 
@@ -72,10 +72,11 @@ def texts_of(kind, folder, seed=0):
 @pytest.mark.parametrize("kind", SOURCES)
 def test_any_file_gives_the_outcome_of_a_plain_read(tmp_path, monkeypatch, plain_reads, kind, seed):
     # Where a piece is read makes no difference to how the parts add up, and processes are slow.
-    monkeypatch.setattr(gathering, "parts_of", lambda job, reader, _: shuffled_parts(job, reader))
-
-    def shuffled_parts(job, reader):
+    def shuffled_parts(_, job, reader):
         yield from map(reader.read, rng.sample(job.pieces, len(job.pieces)))
+
+    monkeypatch.setattr(workers, "_Worker", lambda *_: None)
+    monkeypatch.setattr(workers.Workers, "parts_of", shuffled_parts)
 
     rng, texts = texts_of(kind, tmp_path, seed)
     paths = [text.path for text in texts]
@@ -151,6 +152,34 @@ def test_a_worker_with_other_code_does_nothing(tmp_path, monkeypatch, plain_read
     monkeypatch.setattr(worker, "code_digest", lambda: b"an earlier release")
     first_outcome(texts_of("memory", tmp_path)[1][0].path)
     assert plain_reads
+
+
+def test_a_worker_that_finds_another_file_does_nothing(
+    tmp_path, monkeypatch, plain_reads, only_workers
+):
+    _, (text,) = texts_of("memory", tmp_path)
+    other = tmp_path / "other"
+    other.write_bytes(text.path.read_bytes().replace(b'"n100"', b'"x100"'))
+    request = worker.request
+    monkeypatch.setattr(
+        worker, "request", lambda job, reader: request(job._replace(paths=[bytes(other)]), reader)
+    )
+    found = first_outcome(text.path)
+    assert plain_reads
+    assert found == plain_outcome(text.path)
+
+
+@pytest.mark.parametrize("name", ["memory.jsonl", "memory"])
+def test_workers_serve_a_file_of_any_name(tmp_path, plain_reads, only_workers, name):
+    path = texts_of("memory", tmp_path)[1][0].path.rename(tmp_path / name)
+    assert not isinstance(first_outcome(path)[0], str)
+    assert not plain_reads
+
+
+def test_workers_that_were_not_needed_are_ended(tmp_path, plain_reads):
+    others = set(psutil.Process().children())
+    first_outcome(texts_of("memory", tmp_path)[1][0].path, format="files")
+    assert set(psutil.Process().children()) == others
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken, require_kind
 from stillframe._errors import with_hint
 from stillframe._masking import incoming
-from stillframe._operations.capture import live_sources, members, permissions
+from stillframe._operations.capture import live_sources, members, parallel, permissions
 from stillframe._operations.capture.head_commit import TimelinePosition, commit_reading, is_head
 from stillframe._operations.capture.source_choice import (
     Location,
@@ -90,14 +90,17 @@ def _capture(
     head = start.head
     require_kind(timeline, head, captured=True)
     last = head.source if head else None
-    source = choose_source(context, locations, how, last)
-    labels = labels.masked(context, source)
+    is_first_plain_read = not (head or how.key or how.mask or how.salvage or how.records_only)
 
     staged = Staged(context)
-    with staged.minding_gc():
-        holding, modes = read_source(
-            SourceReader(context, staged, source, head), salvage=how.salvage
-        )
+    with (
+        parallel.early_workers(locations if is_first_plain_read else ()) as workers,
+        staged.minding_gc(),
+    ):
+        source = choose_source(context, locations, how, last)
+        labels = labels.masked(context, source)
+        reader = SourceReader(context, staged, source, head, workers=workers)
+        holding, modes = read_source(reader, salvage=how.salvage)
         extras = staged.reader(holding).extras
         is_unchanged = how.only_if_changed and is_head(head, timeline, holding, source)
         # A watch checks the state that it starts from, even if that is head.

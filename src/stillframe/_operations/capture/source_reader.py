@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
 from stillframe._core import recorded_locations
 from stillframe._core.context import PROGRESS_RECORDS, Context
@@ -41,6 +41,9 @@ from stillframe._storage.file_marks import marks_at
 from stillframe._storage.rows import Holding, SourceRow, VersionRow
 from stillframe._tree.chunks import put_bytes
 
+if TYPE_CHECKING:
+    from stillframe._operations.capture.parallel.workers import Workers
+
 _DATABASE_ATTEMPTS = 3
 # In a smaller file, decoding base64 saves too little to be worth a feature.
 _MIN_DECODED_BYTES = 256 * 1024
@@ -51,7 +54,7 @@ class SourceReader(NamedTuple):
 
     `previous` is a similar version. New blocks may be stored as patches of its blocks, and files
     or lines that it has already are not parsed again. What a reader guessed for it, or else for
-    the state `like`, it guesses again.
+    the state `like`, it guesses again. `workers` may have been started for this reading.
     """
 
     context: Context
@@ -59,6 +62,7 @@ class SourceReader(NamedTuple):
     source: SourceRow
     previous: VersionRow | None
     like: StateReader | None = None
+    workers: "Workers | None" = None
 
     def files(
         self,
@@ -145,7 +149,7 @@ class SourceReader(NamedTuple):
     def _parsed_in_parallel(
         self, by_line: LineReader, files: Members, digests: Digests
     ) -> tuple[Holding, Reading]:
-        if not (worker_count := parallel.worker_count(by_line.files)):
+        if not (worker_count := parallel.worker_count(it.path for it in by_line.files)):
             raise NeedsFullRead
 
         from stillframe._operations.capture.parallel.gathering import ParallelReader
@@ -155,7 +159,7 @@ class SourceReader(NamedTuple):
             reading.layout[CORRECTED_NOTE] = True
         reader = ParallelReader(self.source.format, by_line.rules, reading)
         with collector_paused(), closing(reader):
-            reader.read(by_line.files, worker_count, self._report_records)
+            reader.read(by_line.files, worker_count, self._report_records, self.workers)
             self.context.progress("Building the state", 0, None)
             # These come first, so that another core packs them while this one builds the trees.
             originals = self._originals(files, digests, self.source.format)

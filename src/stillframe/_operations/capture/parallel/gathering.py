@@ -10,7 +10,7 @@ from typing import Any
 from stillframe._errors import InvalidInput
 from stillframe._operations.capture.parallel.piece_reader import Job, Part, PieceReader
 from stillframe._operations.capture.parallel.pieces import frame_of, pieces_of
-from stillframe._operations.capture.parallel.workers import parts_of
+from stillframe._operations.capture.parallel.workers import Workers
 from stillframe._records.encoded_rows import JOINT, size_of
 from stillframe._records.record import ENTITIES
 from stillframe._records.spill import Row, SpillList
@@ -35,18 +35,24 @@ class ParallelReader:
         self.rows = SpillList(sort=True)
 
     def read(
-        self, files: Sequence[InputFile], worker_count: int, progress: Callable[[int], None]
+        self,
+        files: Sequence[InputFile],
+        worker_count: int,
+        progress: Callable[[int], None],
+        started: Workers | None = None,
     ) -> None:
+        """Read the files with new workers, or with some that have been `started`, and end those."""
         try:
             with ExitStack() as cleanup:
+                workers = cleanup.enter_context(closing(started or Workers(worker_count)))
                 streams = [cleanup.enter_context(file.path.open("rb")) for file in files]
                 frames = [frame_of(it.fileno(), self._rules.head_lines) for it in streams]
                 names, pieces = [file.name for file in files], pieces_of(frames, worker_count + 1)
-                job = Job(self._format, dict(self._reading.options), names, frames, pieces)
+                paths = [bytes(file.path.absolute()) for file in files]
+                job = Job(self._format, dict(self._reading.options), names, paths, frames, pieces)
 
                 reader = PieceReader(job)
-                parts = cleanup.enter_context(closing(parts_of(job, reader, worker_count)))
-                self._gather(chain([reader.of_frames], parts), progress)
+                self._gather(chain([reader.of_frames], workers.parts_of(job, reader)), progress)
             if self._rules.join or self._rules.implies_entities:
                 self._join_rows()
         except _FAILURES as error:

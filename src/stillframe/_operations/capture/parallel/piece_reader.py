@@ -18,11 +18,12 @@ _MAX_REMEMBERED_ENTITIES = 200_000
 
 
 class Job(NamedTuple):
-    """What is to be read. `names` and `frames` have an item for each file."""
+    """What is to be read. `names`, `paths` and `frames` have an item for each file."""
 
     format: str
     options: dict[str, str]
     names: list[str]
+    paths: list[bytes]
     frames: list[Frame]
     pieces: list[Piece]
 

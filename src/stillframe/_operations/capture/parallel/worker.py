@@ -1,13 +1,14 @@
 """A worker process, and how it gets its pieces and hands back their parts.
 
-Its input is the job, and its output is a nameless file to which it appends each part. Parts are
-marshalled, which is the quickest way to give back tuples. Pieces are shared out by tickets: single
-bytes in a pipe that all the processes read from.
+Its input is a pipe that all the processes read from. Pieces are shared out by tickets, which are
+single bytes in that pipe. Its output is a nameless file. The parent writes the job there before any
+ticket, and the worker appends each part. Marshalling is the quickest way to give back tuples.
 """
 
 import gc
 import marshal
 import os
+import select
 import struct
 import sys
 from collections.abc import Iterator
@@ -29,21 +30,34 @@ def claimed(pieces: list[Piece], tickets: int) -> Iterator[Piece]:
         yield from pieces[ticket[0] :: TICKETS]
 
 
-def identity(reader: PieceReader) -> list[object]:
+def request(job: Job, reader: PieceReader) -> bytes:
+    return ormsgpack.packb([os.getpid(), _identity(job, reader), job], default=list)
+
+
+def _identity(job: Job, reader: PieceReader) -> list[object]:
     """Return what must be the same in a worker as in its parent, for their results to be."""
-    return [code_digest(), sys.version, reader.rules.parser, reader.of_frames.notes]
+    statuses = (os.fstat(frame.descriptor) for frame in job.frames)
+    files = [[it.st_dev, it.st_ino] for it in statuses]
+    return [code_digest(), sys.version, reader.rules.parser, reader.of_frames.notes, files]
 
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    parent, tickets, expected, plain_job = ormsgpack.unpackb(sys.stdin.buffer.read())
-    format, options, names, frames, pieces = plain_job
-    job = Job(format, options, names, [Frame(*it) for it in frames], [Piece(*it) for it in pieces])
+    tickets, file = sys.stdin.fileno(), sys.stdout.fileno()
+    code_digest()
+    select.select([tickets], [], [])
+
+    parent, expected, plain_job = ormsgpack.unpackb(os.pread(file, os.fstat(file).st_size, 0))
+    format, options, names, paths, frames, pieces = plain_job
+    frames = [
+        Frame(os.open(path, os.O_RDONLY), *it[1:]) for path, it in zip(paths, frames, strict=True)
+    ]
+    job = Job(format, options, names, paths, frames, [Piece(*it) for it in pieces])
     reader = PieceReader(job)
-    if identity(reader) != expected:
+    if _identity(job, reader) != expected:
         return
 
-    with os.fdopen(sys.stdout.fileno(), "wb") as output:
+    with os.fdopen(file, "wb") as output:
         for piece in claimed(job.pieces, tickets):
             # A parent that was killed has no chance to end its workers.
             if os.getppid() != parent:

@@ -9,11 +9,9 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Generator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO
-
-import ormsgpack
 
 from stillframe._operations.capture.parallel import worker
 from stillframe._operations.capture.parallel.piece_reader import Job, Part, PieceReader
@@ -23,49 +21,65 @@ from stillframe._sources.files.line_rules import NeedsFullRead
 _POLL_SECONDS = 0.002
 
 
-def parts_of(job: Job, reader: PieceReader, worker_count: int) -> Generator[Part, None, None]:
-    """Yield the part of each piece, in any order. Closing the iterator ends the workers."""
-    with ExitStack() as cleanup:
-        tickets = _ticket_pipe(cleanup)
-        request = ormsgpack.packb(
-            [os.getpid(), tickets, worker.identity(reader), job], default=list
-        )
-        shared = [tickets, *(it.descriptor for it in job.frames)]
-        workers = [_Worker(request, shared, cleanup) for _ in range(worker_count)]
+class Workers:
+    """Processes that load their code, and then wait for one job. Closing this ends them."""
 
-        own = map(reader.read, worker.claimed(job.pieces, tickets))
+    def __init__(self, count: int) -> None:
+        with ExitStack() as cleanup:
+            self._tickets, inlet = os.pipe()
+            cleanup.callback(os.close, self._tickets)
+            self._inlet = cleanup.enter_context(os.fdopen(inlet, "wb"))
+            self._workers = [_Worker(self._tickets, cleanup) for _ in range(count)]
+            self.close = cleanup.pop_all().close
+
+    def parts_of(self, job: Job, reader: PieceReader) -> Iterator[Part]:
+        """Yield the part of each piece, in any order. This process reads some of them too."""
+        request = worker.request(job, reader)
+        for each in self._workers:
+            each.give(request)
+        with self._inlet:
+            self._inlet.write(bytes(range(worker.TICKETS)))
+
+        own = map(reader.read, worker.claimed(job.pieces, self._tickets))
         for _ in job.pieces:
-            yield _written_part(workers) or next(own, None) or _awaited_part(workers)
+            yield self._written_part() or next(own, None) or self._awaited_part()
 
+    def _written_part(self) -> Part | None:
+        if any(it.process.poll() for it in self._workers):
+            raise NeedsFullRead
+        return next(filter(None, map(_Worker.next_part, self._workers)), None)
 
-def _ticket_pipe(cleanup: ExitStack) -> int:
-    tickets, inlet = os.pipe()
-    cleanup.callback(os.close, tickets)
-    with os.fdopen(inlet, "wb") as stream:
-        stream.write(bytes(range(worker.TICKETS)))
-    return tickets
+    def _awaited_part(self) -> Part:
+        while True:
+            have_ended = all(it.process.poll() is not None for it in self._workers)
+            if part := self._written_part():
+                return part
+            if have_ended:
+                raise NeedsFullRead
+            time.sleep(_POLL_SECONDS)
 
 
 class _Worker:
-    def __init__(self, request: bytes, descriptors: list[int], cleanup: ExitStack) -> None:
-        self._output: IO[bytes] = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    def __init__(self, tickets: int, cleanup: ExitStack) -> None:
+        self._file: IO[bytes] = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._position = 0
-        with tempfile.TemporaryFile() as input:
-            input.write(request)
-            input.seek(0)
-            self.process = subprocess.Popen(
-                python_command(worker.__name__, with_site=False),
-                stdin=input,
-                stdout=self._output,
-                stderr=subprocess.DEVNULL,
-                pass_fds=descriptors,
-            )
+        self.process = subprocess.Popen(
+            python_command(worker.__name__, with_site=False),
+            stdin=tickets,
+            stdout=self._file,
+            stderr=subprocess.DEVNULL,
+        )
         cleanup.callback(self.process.wait)
         cleanup.callback(self.process.kill)
 
+    def give(self, request: bytes) -> None:
+        self._file.write(request)
+        self._file.flush()
+        self._position = len(request)
+
     def next_part(self) -> Part | None:
         """Return the next part, if the worker has written all of it."""
-        descriptor, header = self._output.fileno(), worker.PART_LENGTH
+        descriptor, header = self._file.fileno(), worker.PART_LENGTH
         start = self._position + header.size
         written = os.fstat(descriptor).st_size - start
         if written < 0:
@@ -76,19 +90,3 @@ class _Worker:
 
         self._position = start + length
         return Part(*marshal.loads(os.pread(descriptor, length, start)))
-
-
-def _written_part(workers: list[_Worker]) -> Part | None:
-    if any(it.process.poll() for it in workers):
-        raise NeedsFullRead
-    return next(filter(None, map(_Worker.next_part, workers)), None)
-
-
-def _awaited_part(workers: list[_Worker]) -> Part:
-    while True:
-        have_ended = all(it.process.poll() is not None for it in workers)
-        if part := _written_part(workers):
-            return part
-        if have_ended:
-            raise NeedsFullRead
-        time.sleep(_POLL_SECONDS)
