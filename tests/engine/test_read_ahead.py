@@ -13,15 +13,14 @@ from stillframe._operations.capture.hashing_stream import HashingStream
 from stillframe._storage import packing, packing_queue
 from stillframe._storage.background import in_background
 from stillframe._storage.blocks import BlockReader
-from stillframe._storage.read_ahead import ReadAhead
 
 
 def refuse_to_start(thread):
     raise RuntimeError("can't start new thread")
 
 
-def outcomes(reader_class, rows, hashes):
-    reader = reader_class(
+def outcomes(rows, hashes):
+    reader = BlockReader(
         lambda wanted: {it: rows[it] for it in wanted if it in rows}, is_remote=False
     )
     return [
@@ -44,7 +43,7 @@ def test_reading_ahead_finds_the_same_blocks_and_the_same_damage(seed):
         if damaged := rng.choice([None, packed[:place], flipped, packing.pack_whole(blocks[0])]):
             rows[hash] = (None, damaged)
 
-    assert outcomes(ReadAhead, rows, hashes) == outcomes(BlockReader, rows, hashes)
+    assert outcomes(rows, hashes) == [outcomes(rows, [hash])[0] for hash in hashes]
 
 
 def test_an_empty_frame_is_left_to_the_plain_reader():

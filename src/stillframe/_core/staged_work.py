@@ -11,7 +11,6 @@ from stillframe._records.moved_lines import copy_moved_lines
 from stillframe._records.reader import StateReader
 from stillframe._records.walk import intact, require_intact, roots_of, trusted_references, walk
 from stillframe._storage.features import LINE_COPIES
-from stillframe._storage.read_ahead import ReadAhead
 from stillframe._storage.rows import Holding
 from stillframe._storage.staging import Staging
 
@@ -40,9 +39,8 @@ class Staged:
 
     def require_intact(self, holding: Holding) -> None:
         """Read and hash all the blocks of a holding, but for those that an earlier call did."""
-        seen, plain = set(self.blocks.proved), self.blocks.reader()
-        reader = ReadAhead(plain.fetch, is_remote=plain.is_remote, cache=plain.cache)
-        require_intact(walk(reader, roots_of([holding]), seen, trusted_references))
+        seen = set(self.blocks.proved)
+        require_intact(walk(self.blocks.reader(), roots_of([holding]), seen, trusted_references))
         self.blocks.proved = seen
 
     def scratch(self) -> "Staged":

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from hashlib import sha256
-from typing import Any, Protocol, cast
+from itertools import chain, pairwise
+from types import MappingProxyType
+from typing import Any, Protocol
 
 from stillframe._errors import SnapshotCorrupted
 from stillframe._storage import line_copies, packing
+from stillframe._storage.background import in_background
 from stillframe._storage.base_lines import BaseLines
 from stillframe._storage.database import Database, Packed
 from stillframe._storage.packing import Splice
@@ -18,6 +22,8 @@ HASH_BYTES = 32
 BATCH_BLOCKS = 128
 
 _FIRST_READ_AHEAD = 4
+# With fewer, too little of the unpacking runs beside other work to pay for a thread.
+_MIN_BATCHES_AHEAD = 4
 _CACHE_BYTES = 32 * 1024 * 1024
 _BLOCK_OVERHEAD_BYTES = 200
 _RETIRED_BLOCKS = 128
@@ -136,11 +142,16 @@ def clear_every_cache() -> None:
 class _Rows(dict[bytes, Packed]):
     """The rows of one batch.
 
+    `wanted` has the hashes that were asked for, each with its block if that was cached. `unpacked`
+    may have the bytes of whole rows, which are still to be hashed.
+
     Neighbours in a batch are often patches on one base, so `last_base` keeps the one that was made
     last. It is not hashed, and so serves only to make blocks that are.
     """
 
     last_base: tuple[bytes, Block] | None = None
+    wanted: Sequence[tuple[bytes, Block | None]] = ()
+    unpacked: Mapping[bytes, bytes] = MappingProxyType({})
 
 
 class BlockReader:
@@ -163,31 +174,14 @@ class BlockReader:
         return BlockReader(self.fetch, is_remote=self.is_remote)
 
     def get(self, hash: bytes) -> Block:
-        block = self.cache.get(hash)
-        if block is None:
-            try:
-                block = self._load(hash, self._rows_with_bases([hash]))
-            except SnapshotCorrupted as error:
-                self.on_damage(error)
-                raise
-            self.cache.add(hash, block)
-        return block
+        return self.cache.get(hash) or self._load_and_cache(hash, None)
 
     def get_many(self, hashes: Sequence[bytes]) -> list[Block]:
-        cache = self.cache
-        blocks = list(map(cache.get, hashes))
-        missing = [index for index, block in enumerate(blocks) if block is None]
-        for first in range(0, len(missing), BATCH_BLOCKS):
-            batch = missing[first : first + BATCH_BLOCKS]
-            rows = self._rows_with_bases([hashes[index] for index in batch])
-            for index in batch:
-                try:
-                    blocks[index] = block = self._load(hashes[index], rows)
-                except SnapshotCorrupted as error:
-                    self.on_damage(error)
-                    raise
-                cache.add(hashes[index], block)
-        return cast(list[Block], blocks)
+        blocks = []
+        for rows in self._batches(hashes):
+            for hash, block in rows.wanted:
+                blocks.append(block or self._load_and_cache(hash, rows))
+        return blocks
 
     def stream(self, hashes: Sequence[bytes]) -> Iterator[Block]:
         # Many readers want only the first few, so reading ahead starts small.
@@ -208,11 +202,8 @@ class BlockReader:
 
     def attempt(self, hashes: Sequence[bytes]) -> Iterator[tuple[bytes, Block | SnapshotCorrupted]]:
         """Like `stream`, but damage is yielded and the rest is still read."""
-        for first in range(0, len(hashes), BATCH_BLOCKS):
-            batch = [(hash, self.cache.get(hash)) for hash in hashes[first : first + BATCH_BLOCKS]]
-            wanted = [hash for hash, block in batch if block is None]
-            rows = self._rows_with_bases(wanted)
-            for hash, block in batch:
+        for rows in self._batches(hashes):
+            for hash, block in rows.wanted:
                 try:
                     yield hash, block or self._load(hash, rows)
                 except SnapshotCorrupted as error:
@@ -223,6 +214,21 @@ class BlockReader:
         reader = BlockReader(self.fetch, is_remote=self.is_remote, cache=self.cache)
         return self.cache.base_lines.read(root, lambda it: (x.data for x in reader.stream(it)))
 
+    def _batches(self, hashes: Sequence[bytes]) -> Iterable[_Rows]:
+        """Fetch rows a batch at a time."""
+        if len(hashes) <= BATCH_BLOCKS:
+            return [self._batch(hashes)] if hashes else []
+
+        starts = range(0, len(hashes), BATCH_BLOCKS)
+        batches = (self._batch(hashes[it : it + BATCH_BLOCKS]) for it in starts)
+        return _unpacked_ahead(batches) if len(starts) >= _MIN_BATCHES_AHEAD else batches
+
+    def _batch(self, hashes: Sequence[bytes]) -> _Rows:
+        wanted = list(zip(hashes, map(self.cache.get, hashes), strict=True))
+        rows = self._rows_with_bases([hash for hash, block in wanted if block is None])
+        rows.wanted = wanted
+        return rows
+
     def _rows_with_bases(self, hashes: list[bytes]) -> _Rows:
         """Fetch blocks' rows and their bases, with one query for each level of patches."""
         rows = _Rows()
@@ -232,6 +238,15 @@ class BlockReader:
             rows.update(found)
             hashes = [*{it for it, _ in found.values() if it and it not in rows and not cached(it)}]
         return rows
+
+    def _load_and_cache(self, hash: bytes, rows: _Rows | None) -> Block:
+        try:
+            block = self._load(hash, self._rows_with_bases([hash]) if rows is None else rows)
+        except SnapshotCorrupted as error:
+            self.on_damage(error)
+            raise
+        self.cache.add(hash, block)
+        return block
 
     def _load(self, hash: bytes, rows: _Rows) -> Block:
         try:
@@ -250,7 +265,7 @@ class BlockReader:
         try:
             base, packed = row
             if base is None or packed[:1] == line_copies.LINE_COPIES:
-                block = self._unpatched(hash, base, packed)
+                block = self._unpatched(hash, base, packed, rows.unpacked.get(hash))
             else:
                 start = self.cache.get(base) or self._base(hash, base, rows)
                 data = packing.unpack_patches((packed,), start.data)
@@ -279,7 +294,7 @@ class BlockReader:
 
             below, packed = row
             if below is None or packed[:1] == line_copies.LINE_COPIES:
-                block = self._unpatched(hash, below, packed)
+                block = self._unpatched(hash, below, packed, rows.unpacked.get(link))
             else:
                 patches[link] = packed
                 link, block = below, self.cache.get(below)
@@ -290,15 +305,29 @@ class BlockReader:
         rows.last_base = base, block
         return block
 
-    def _unpatched(self, hash: bytes, root: bytes | None, packed: bytes) -> Block:
+    def _unpatched(
+        self, hash: bytes, root: bytes | None, packed: bytes, data: bytes | None
+    ) -> Block:
         """Unpack a row that is no patch: a whole block, or copies of the lines under `root`."""
         if root is None:
-            return Block(packing.unpack_whole(packed))
+            return Block(data or packing.unpack_whole(packed))
         try:
             return Block(line_copies.unpack(packed, self.lines_under(root)), 1)
         except SnapshotCorrupted as error:
             what = f"copies lines from a file that needs the damaged block {error.expected}"
             raise _damage(hash, what, kind=type(error)) from error
+
+
+def _unpacked_ahead(batches: Iterator[_Rows]) -> Iterator[_Rows]:
+    """Have another core unpack each batch, while the caller works on the one before."""
+
+    def start(rows: _Rows) -> tuple[_Rows, Callable[[], dict[bytes, bytes]]]:
+        whole = {hash: packed for hash, (base, packed) in rows.items() if base is None}
+        return rows, in_background(partial(packing.unpack_compressed, whole)) if whole else dict
+
+    for (rows, unpacked), _ in pairwise(map(start, chain(batches, [_Rows()]))):
+        rows.unpacked = unpacked()
+        yield rows
 
 
 def _damage(
