@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -174,6 +174,14 @@ def test_workers_serve_a_file_of_any_name(tmp_path, plain_reads, only_workers, n
     path = texts_of("memory", tmp_path)[1][0].path.rename(tmp_path / name)
     assert not isinstance(first_outcome(path)[0], str)
     assert not plain_reads
+
+
+def test_a_copy_of_the_inlet_as_a_fork_makes_keeps_no_one_waiting():
+    with closing(workers.Workers(0)) as started, os.fdopen(os.dup(started._inlet.fileno()), "wb"):
+        assert not os.get_blocking(started._tickets)
+        with started._inlet as inlet:
+            inlet.write(bytes(range(worker.TICKETS)))
+        assert list(worker.claimed(["one", "two"], started._tickets)) == ["one", "two"]
 
 
 def test_workers_that_were_not_needed_are_ended(tmp_path, plain_reads):

@@ -12,6 +12,7 @@ import select
 import struct
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 import ormsgpack
 
@@ -26,8 +27,9 @@ PART_LENGTH = struct.Struct("<Q")
 
 def claimed(pieces: list[Piece], tickets: int) -> Iterator[Piece]:
     """Yield the pieces whose tickets this process gets from the pipe, until none is left."""
-    while ticket := os.read(tickets, 1):
-        yield from pieces[ticket[0] :: TICKETS]
+    with suppress(BlockingIOError):
+        while ticket := os.read(tickets, 1):
+            yield from pieces[ticket[0] :: TICKETS]
 
 
 def request(job: Job, reader: PieceReader) -> bytes:

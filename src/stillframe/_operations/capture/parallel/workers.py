@@ -29,6 +29,8 @@ class Workers:
             self._tickets, inlet = os.pipe()
             cleanup.callback(os.close, self._tickets)
             self._inlet = cleanup.enter_context(os.fdopen(inlet, "wb"))
+            # If the program forks meanwhile, its child holds the inlet, and the pipe has no end.
+            os.set_blocking(self._tickets, False)
             self._workers = [_Worker(self._tickets, cleanup) for _ in range(count)]
             self.close = cleanup.pop_all().close
 
