@@ -89,6 +89,31 @@ def test_a_guess_does_not_pass_to_another_file(tmp_path):
             repo.capture([tmp_path / "h.csv"])
 
 
+@pytest.mark.parametrize("name", ["g.xlsx", "g.txt"])
+@pytest.mark.parametrize("nodes", ["abc", "123"])
+def test_weighted_pairs_that_replace_triples_are_read_as_pairs(tmp_path, name, nodes):
+    a, b, c = nodes
+    with history(tmp_path / name, [ADA, LINK], [[a, b, "0.5"], [b, c, "2"]]) as repo:
+        added = edges(it for it in repo.diff("s0", "s1") if it.old is None)
+    assert added == [f"{a} -[]-> {b}", f"{b} -[]-> {c}"]
+
+
+@pytest.mark.parametrize("name", ["g.xlsx", "g.csv"])
+def test_a_table_that_cannot_be_triples_is_refused_after_triples(tmp_path, name):
+    path, people = tmp_path / name, [["who", "age", "city"], ["ada", "36", "X"], ["bo", "4", "Y"]]
+    with history(path, [ADA, LINK]) as repo:
+        path.write_bytes(content(name, people))
+        with pytest.raises(SourceError, match="header"):
+            repo.capture([path])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_triples_may_come_to_end_mostly_in_numbers(tmp_path, name):
+    ages = [[who, "age", "36"] for who in ("ada", "bo", "cy")]
+    with history(tmp_path / name, [ADA, LINK], [ADA, LINK, *ages]) as repo:
+        assert edges(repo.diff("s0", "s1")) == [f"{who} -[age]-> 36" for who, _, _ in ages]
+
+
 def test_a_large_file_keeps_its_columns(tmp_path):
     rows = [[f"n{it}", "before", f"n{it + 1}"] for it in range(14_000)]
     with history(tmp_path / "g.csv", rows, [ODD, *rows]) as repo:

@@ -111,7 +111,8 @@ class Heading:
 
         rows = [words for words, _ in splits]
         fitting = [words for words in rows if len(words) == len(headerless.TRIPLE)]
-        if self._had_triples and 2 * len(fitting) > len(rows):
+        mostly_fit = 2 * len(fitting) > len(rows)
+        if self._had_triples and mostly_fit and not headerless.cannot_be_triples(fitting):
             return fitting
         if len(rows) > 1 and len(rows[-1]) < len(headerless.TRIPLE):
             # The last line may be cut short.

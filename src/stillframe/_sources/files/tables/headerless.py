@@ -36,6 +36,22 @@ def may_be_triples(rows: _Rows) -> bool:
     return not is_numeric or bool(are_nodes)
 
 
+def cannot_be_triples(rows: _Rows) -> bool:
+    """Return whether the rows are so unlike triples that no edit of a few would explain it.
+
+    One row may look otherwise, as a header does.
+    """
+    subjects = {row[0] for row in rows if row}
+
+    def has_two_ends_first(row: Sequence[str | None]) -> bool:
+        first, middle, last = (it or "" for it in row[:3])
+        is_weighted = last and _is_number(last) and not _is_number(first)
+        return bool(is_weighted or (middle and (middle in subjects or _is_number(middle))))
+
+    full = [row for row in rows if len(row) >= len(TRIPLE)]
+    return sum(map(has_two_ends_first, full)) >= max(2, len(full) - 1)
+
+
 def are_connected(rows: _Rows, target: int = 2) -> bool:
     """Return whether some row's target is another's source, as is usual in a graph."""
     edges = [row for row in rows if row[0] != row[target]]
@@ -65,10 +81,12 @@ def assumed_names(
     """Return names for the columns of a table whose first row seems to be an edge already.
 
     `earlier` is the guess for another version of the table. It gives way only to a guess for
-    another number of columns.
+    another number of columns, or if it was of triples and these rows cannot be.
     """
     width = max(map(len, rows), default=0)
     named = [name for name in earlier if name]
+    if tuple(named) == TRIPLE and cannot_be_triples(rows):
+        named = []
     kept = [*named, *[""] * (width - len(named))] if 0 < len(named) <= width else None
     if kept and len(earlier) == width:
         return kept
