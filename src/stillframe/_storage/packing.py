@@ -32,6 +32,11 @@ _XORED_BYTES = 128
 _LEVEL = 3
 # Left to itself, zstd takes matches of four bytes in a small block, which cost more than they save.
 _WHOLE = zstandard.ZstdCompressionParameters.from_level(_LEVEL, min_match=5, write_content_size=1)
+# Short leaves are slow to make, which leaves another core the time to shrink them by 5% more.
+_SHORT = zstandard.ZstdCompressionParameters.from_level(
+    _LEVEL, min_match=5, write_content_size=1, strategy=zstandard.STRATEGY_LAZY, search_log=2
+)
+_SHORT_BYTES = 8000
 # A patch is taken without a look at the whole block's compressed size if it is this many times
 # smaller than the plain block, and else if it is this many times smaller than that size.
 _SURE_SAVING, _LEAST_SAVING = 6, 1.5
@@ -79,7 +84,8 @@ def pack_all_whole(blocks: list[bytes]) -> list[bytes]:
     if "multi_compress_to_buffer" not in zstandard.backend_features:
         return list(map(pack_whole, blocks))
 
-    compressor = zstandard.ZstdCompressor(compression_params=_WHOLE)
+    are_short = sum(map(len, blocks)) < _SHORT_BYTES * len(blocks)
+    compressor = zstandard.ZstdCompressor(compression_params=_SHORT if are_short else _WHOLE)
     frames = compressor.multi_compress_to_buffer(cast(Any, blocks))
     return [_smaller(data, frames[index].tobytes()) for index, data in enumerate(blocks)]
 
