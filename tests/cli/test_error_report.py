@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import stillframe
+from stillframe._cli import app
 from stillframe._cli.invocation import Invocation
 from stillframe._cli.passwords import without_password
 from tests.cli.running import program, write_memory
@@ -198,6 +199,15 @@ def test_every_command_warns_of_an_interrupted_restore(shell, monkeypatch, remed
     assert name in nodes.read_text()
     assert name in edges.read_text()
     assert shell("list").err == ""
+
+
+def test_ctrl_c_while_python_makes_a_class_is_no_fault(shell, monkeypatch):
+    class Interrupting:
+        def __set_name__(self, owner, name):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(app, "load_command", lambda _: type("Any", (), {"it": Interrupting()}))
+    assert shell("list", status=130).err.strip() == "Interrupted."
 
 
 def test_a_restore_that_stops_halfway_prints_the_command_that_finishes_it(capsys, monkeypatch):

@@ -76,6 +76,22 @@ def test_a_new_column_is_guessed_afresh_and_the_option_wins(tmp_path):
         assert not repo.capture([path], options={"columns": "source,note,target"}).warnings
 
 
+@pytest.mark.parametrize("name", ["g.xlsx", "g.csv"])
+def test_a_column_that_is_put_in_front_is_not_taken_for_the_sources(tmp_path, name):
+    path = tmp_path / name
+    with history(path, [ADA, LINK]) as repo:
+        path.write_bytes(content(name, [["r0", *ADA], ["r1", *DI]]))
+        with pytest.raises(SourceError, match="header"):
+            repo.capture([path])
+
+
+def test_a_remark_beside_a_row_keeps_the_guess(tmp_path):
+    versions = [ADA, LINK, DI], [ADA, DI, [*ED, "check this"]], [ADA, DI, ED]
+    with history(tmp_path / "g.xlsx", *versions) as repo:
+        assert edges(repo.diff("s0", "s1")) == ["bo -[taught]-> cy", "ed -[saw]-> flo"]
+        assert edges(repo.diff("s1", "s2")) == ["ed -[saw]-> flo"]
+
+
 def test_a_guessed_sheet_beside_another_is_not_dropped(tmp_path):
     versions = (workbook(Nodes=[["id"], ["ada"]], Sheet=it) for it in ([ADA, LINK], [ADA]))
     with snap_each(tmp_path / "g.xlsx", *versions) as repo:

@@ -3,7 +3,8 @@
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -70,7 +71,8 @@ def load_command(name: str) -> click.Command:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
     try:
-        status = _invoke(expand_homes(sys.argv[1:] if arguments is None else arguments))
+        with _unwrapping_interrupts():
+            status = _invoke(expand_homes(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
         click.echo("\nInterrupted.", err=True)
@@ -90,6 +92,17 @@ def run(arguments: Sequence[str] | None = None) -> int:
         report(error)
         return ExitStatus.BAD_INPUT if isinstance(error, click.ClickException) else status_of(error)
     return status
+
+
+@contextmanager
+def _unwrapping_interrupts() -> Iterator[None]:
+    """Python 3.11 raises a `RuntimeError` for a Ctrl-C that comes while it makes some classes."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(cause := error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise cause from None
+        raise
 
 
 def _invoke(words: list[str]) -> int:

@@ -80,8 +80,8 @@ def assumed_names(
 ) -> list[str] | None:
     """Return names for the columns of a table whose first row seems to be an edge already.
 
-    `earlier` is the guess for another version of the table. It gives way only to a guess for
-    another number of columns, or if it was of triples and these rows cannot be.
+    `earlier` is the guess for another version of the table. It gives way to a guess for another
+    number of columns, if the table gained a whole column, or if these rows cannot be its triples.
     """
     width = max(map(len, rows), default=0)
     named = [name for name in earlier if name]
@@ -90,7 +90,10 @@ def assumed_names(
     kept = [*named, *[""] * (width - len(named))] if 0 < len(named) <= width else None
     if kept and len(earlier) == width:
         return kept
-    return _guessed_names(rows, width, allows_pairs=allows_pairs) or kept
+    # A remark beside a few rows moves no cell. A whole new column may have gone in anywhere.
+    is_as_wide = 2 * sum(not any(row[len(earlier) :]) for row in rows) >= len(rows)
+    guess = _guessed_names(rows, width, allows_pairs=allows_pairs)
+    return guess or (kept if is_as_wide else None)
 
 
 def _guessed_names(rows: _Rows, width: int, *, allows_pairs: bool) -> list[str] | None:
