@@ -66,6 +66,7 @@ def test_a_burst_of_writes_makes_one_snapshot(repo):
         assert people(next_look()) == 8
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("cut", [0, -10])
 def test_a_half_written_file_is_waited_out(repo, cut):
     path = Path("memory.jsonl")
@@ -81,6 +82,7 @@ def test_a_half_written_file_is_waited_out(repo, cut):
     assert len(repo.log()) == 2
 
 
+@pytest.mark.long
 def test_renames_and_removal_do_not_end_the_watch(repo):
     path, draft = Path("memory.jsonl"), Path("draft.tmp")
     write_memory(path, crowd(1))
@@ -98,6 +100,7 @@ def test_renames_and_removal_do_not_end_the_watch(repo):
         assert people(next_look()) == 4
 
 
+@pytest.mark.long
 def test_a_folder_that_is_swapped_for_another_is_followed(repo):
     for name, ids in (("graph", "a\n"), ("next", "a\nb\n")):
         Path(name).mkdir()
@@ -149,6 +152,7 @@ def test_retention_prunes_only_the_watched_timeline(shell, repo):
     assert shell.names() == [None, "b", "a"]
 
 
+@pytest.mark.long
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_the_command_reports_each_snapshot_and_stops_cleanly(shell, number):

@@ -287,6 +287,7 @@ SCENES = {
         (fuzz_sources.splice, _SPLICED, fuzz_seeds.seeds),
         (fuzz_lines.capture_by_line, _OF_LINES, fuzz_seeds.long_seeds),
         (fuzz_lines.capture_in_pieces, _OF_LINES, fuzz_seeds.long_seeds),
+        (fuzz_lines.capture_in_bulk, _OF_LINES, fuzz_seeds.long_seeds),
     )
     for name in names
 }

@@ -87,9 +87,7 @@ def test_a_database_that_refuses_a_write_does_not_hide_the_safety_snapshot(tmp_p
     with operation.open() as repo:
         operation.prepare(repo)
         monkeypatch.setattr(SqlDatabase, "apply", refuse)
-        truth = (
-            r"full\. Nothing more was changed\. A safety snapshot was taken, but .* not written\.$"
-        )
+        truth = r"full\. A safety snapshot was taken, but .* not written\.$"
         with pytest.raises(StorageError, match=truth):
             operation.run(repo)
         assert repo.snapshots.get("safety") and not repo.interrupted_restores()

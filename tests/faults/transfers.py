@@ -59,6 +59,17 @@ class Push(Operation):
         return self.held == self.step
 
 
+class PushToRepository(Push):
+    def prepare(self, repo):
+        super().prepare(repo)
+        stillframe.open(self.remote).close()
+
+    def took_effect(self, repo):
+        with stillframe.open(self.remote) as receiver:
+            assert receiver.verify().problems == ()
+        return super().took_effect(repo)
+
+
 class EncryptedPush(Push):
     passphrase = "correct horse battery"
 
@@ -200,4 +211,13 @@ class Download(Operation):
         return archive.exists()
 
 
-TRANSFERS = (Push, EncryptedPush, PushErasure, PullErasure, PullAndMerge, Upload, Download)
+TRANSFERS = (
+    Push,
+    PushToRepository,
+    EncryptedPush,
+    PushErasure,
+    PullErasure,
+    PullAndMerge,
+    Upload,
+    Download,
+)

@@ -176,6 +176,7 @@ def test_an_attached_program_runs_on_after_disconnect(agent, tmp_path):
             program.kill()
 
 
+@pytest.mark.long
 def test_a_killed_adapter_takes_its_program_along(agent, tmp_path):
     launch(agent, tmp_path, LOOP)
     agent.snapshot()
@@ -244,6 +245,7 @@ main()
 """
 
 
+@pytest.mark.long
 def test_globals_that_the_frame_uses_are_compared(agent, tmp_path):
     launch(agent, tmp_path, GLOBALS)
     first = agent.snapshot(depth=2)

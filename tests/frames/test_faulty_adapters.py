@@ -30,6 +30,7 @@ def test_a_broken_adapter_leaves_no_process(agent, fault, code):
     assert agent.failure("debug_stack") == "NO_SESSION"
 
 
+@pytest.mark.long
 def test_an_adapter_that_never_speaks_times_out(agent):
     mute = [sys.executable, "-c", "import time; time.sleep(600)"]
     assert (

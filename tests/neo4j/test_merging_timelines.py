@@ -1,6 +1,9 @@
 """Merging a timeline into one that follows a database."""
 
+import pytest
 
+
+@pytest.mark.long
 def test_the_other_sides_changes_are_written_and_their_history_is_joined(server, repo):
     server.run("CREATE CONSTRAINT FOR (n:P) REQUIRE n.name IS UNIQUE")
     server.run("CREATE (:P {name: 'a', ours: 0, theirs: 0})")

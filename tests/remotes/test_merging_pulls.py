@@ -85,6 +85,7 @@ def clones(request, machine, clock):
         yield [first, machine("b"), machine("c")]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("remote", ["folder", "repository", "postgres"], indirect=True)
 def test_three_clones_end_equal(clones, remote, seed):

@@ -129,6 +129,7 @@ def test_lightrag_goes_back_as_a_unit(repo, tmp_path):
     assert contents(folder) == lightrag_files() | {"lightrag.log": b"two"}
 
 
+@pytest.mark.long
 def test_the_real_lightrag_queries_and_extends_a_restored_folder(repo, tmp_path):
     python = service("STILLFRAME_TEST_LIGHTRAG_PYTHON", "LightRAG")
     driver, folder = Path(__file__).with_name("lightrag_driver.py"), tmp_path / "rag"

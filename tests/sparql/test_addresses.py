@@ -73,7 +73,7 @@ def test_a_read_only_endpoint_says_so(repo):
     server = Server("fuseki")
     repo.capture(f"sparql+{server.origin}/readonly/sparql", name="empty")
     server.load(":a :p 1 .")
-    with pytest.raises(stillframe.StorageError, match=r"read-only.*Nothing was changed"):
+    with pytest.raises(stillframe.StorageError, match=r"read-only.*was not written"):
         repo.restore("empty")
     assert server.contents() and not repo.interrupted_restores()
 

@@ -259,6 +259,7 @@ def test_watch_sees_a_write(db):
     assert db.is_clean()
 
 
+@pytest.mark.long
 def test_many_rows_go_back_in_the_order_that_their_constraints_need(db):
     rows = ", ".join(f"({n}, {n}, {n + 1 if n < 599 else 'NULL'})" for n in range(600))
     db.run("CREATE TABLE t (id INT PRIMARY KEY, place INT NOT NULL UNIQUE, next INT REFERENCES t)")
@@ -278,7 +279,7 @@ def test_a_locked_store_gets_a_clear_error(db, monkeypatch):
     db.connection.execute("BEGIN")
     db.connection.execute("UPDATE people SET facts = NULL")
 
-    with pytest.raises(StorageError, match=r"locked by another connection\. Nothing was changed"):
+    with pytest.raises(StorageError, match=r"another connection\. A safety .* was not written\.$"):
         db.repo.restore("good")
     db.connection.execute("ROLLBACK")
     assert db.repo.interrupted_restores() == []

@@ -166,7 +166,7 @@ def test_a_folder_that_another_process_uses_is_read_but_not_written(repo, chroma
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         assert other.stdout.readline().strip() == b"2"
         assert [it.key for it in repo.status()] == ["memories/2"]
-        with pytest.raises(StorageError, match=f"process {other.pid} .*Nothing was changed"):
+        with pytest.raises(StorageError, match=f"process {other.pid} .*was not written"):
             repo.restore("good")
 
     assert not repo.interrupted_restores()

@@ -118,7 +118,7 @@ def test_a_locked_folder_is_never_written_and_is_read_only_on_request(repo, qdra
         repo.capture(qdrant_folder.source, name="good", options={"locked": "read"})
         client.delete("memories", [1])
         assert [it.change for it in repo.status()] == ["removed"]
-        with pytest.raises(StorageError, match=r"locked.*Nothing was changed"):
+        with pytest.raises(StorageError, match=r"locked.*safety snapshot .* was not written"):
             repo.restore("good")
 
     assert not repo.interrupted_restores()

@@ -73,9 +73,10 @@ class Account:
 
     def _amend(self, error: StorageError) -> None:
         (fact, hint, has_stored), message = self.outcome, str(error)
-        if hint or has_stored:
-            message = _NOTHING_DONE.sub(r"Nothing more was \1.", message)
+        if has_stored:
+            message = _NOTHING_DONE.sub(lambda _: fact, message, count=1)
         if hint:
+            message = _NOTHING_DONE.sub(r"Nothing more was \1.", message)
             # The error's own hint is about its cause, which has to be mended first.
             join = with_hint if isinstance(error.hint, HintedText) else "{} {}".format
             error.hint = join(error.hint, hint) if error.hint else hint
