@@ -212,6 +212,25 @@ def test_an_interruption_ends_the_workers(tmp_path, only_workers):
     assert not any(it.is_running() for it in started)
 
 
+@pytest.mark.long
+def test_a_worker_does_not_keep_the_pieces_that_it_has_read(tmp_path, monkeypatch, only_workers):
+    monkeypatch.setattr(parallel, "spare_cores", lambda: 1)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 2**20)
+    path, others, sizes = tmp_path / "graph.nt", set(psutil.Process().children()), []
+    with path.open("w") as file:
+        file.writelines(f"<x:{n}> <x:p> <x:o> . # {'.' * 10_000}\n" for n in range(10_000))
+
+    def measure(*_):
+        for child in set(psutil.Process().children()) - others:
+            with suppress(psutil.NoSuchProcess):
+                sizes.append(child.memory_info().rss)
+
+    with stillframe.open(":memory:", progress=measure) as repo:
+        repo.capture(path)
+    assert len(sizes) > 50
+    assert max(sizes) < path.stat().st_size * 0.8
+
+
 KILLED_PROGRAM = """
 import os, sys, psutil, stillframe
 from stillframe._operations.capture import changed_lines, parallel

@@ -10,7 +10,6 @@ from stillframe._core.context import PROGRESS_RECORDS, Context
 from stillframe._core.staged_work import Staged
 from stillframe._core.transaction import Overtaken
 from stillframe._errors import SnapshotCorrupted, SourceError, with_hint
-from stillframe._gc_pause import collector_paused
 from stillframe._masking.incoming import masked_records
 from stillframe._operations.capture import parallel
 from stillframe._operations.capture.changed_lines import LineReader
@@ -157,8 +156,7 @@ class SourceReader(NamedTuple):
         reading = Reading(options=dict(self.source.options))
         if self._was_misread(files):
             reading.layout[CORRECTED_NOTE] = True
-        reader = ParallelReader(self.source.format, by_line.rules, reading)
-        with collector_paused(), closing(reader):
+        with closing(ParallelReader(self.source.format, by_line.rules, reading)) as reader:
             reader.read(by_line.files, worker_count, self._report_records, self.workers)
             self.context.progress("Building the state", 0, None)
             # These come first, so that another core packs them while this one builds the trees.

@@ -20,7 +20,6 @@ from stillframe._operations.capture.parallel.piece_reader import Job, PieceReade
 from stillframe._operations.capture.parallel.pieces import Frame, Piece
 from stillframe._operations.capture.reading_code import code_digest
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 TICKETS = 256
 PART_LENGTH = struct.Struct("<Q")
 
@@ -44,7 +43,7 @@ def _identity(job: Job, reader: PieceReader) -> list[object]:
 
 
 def main() -> None:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.disable()
     tickets, file = sys.stdin.fileno(), sys.stdout.fileno()
     code_digest()
     select.select([tickets], [], [])
@@ -68,3 +67,5 @@ def main() -> None:
             output.write(PART_LENGTH.pack(len(data)))
             output.write(data)
             output.flush()
+            # A reader may leave a cycle that has few objects, and yet holds the piece's text.
+            gc.collect(0)
