@@ -20,7 +20,9 @@ from stillframe._sources.files.text_input import open_text, split_lines, wrong_e
 from stillframe._sources.stored_hints import IGNORE_QUOTES
 
 _TOTALS = ("total", "totals", "grand total", "sum")
-_BLOCK_CHARACTERS = 16 * 1024
+_BLOCK_CHARACTERS = 48 * 1024
+# In a wider table, a block has too few rows to pay for the work on each of its columns.
+_MAX_BULK_COLUMNS = 150
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,10 @@ def _read_table(source: TableFile, maker: RecordMaker, reading: Reading) -> Iter
 
 def _all_at_once(block: str, table: TableLayout, maker: RecordMaker) -> list[Record] | None:
     """Return a record for each line, or None unless all of them are plain rows."""
-    if not maker.takes_columns or len(block) > MAX_RECORD_BYTES:
+    width = len(table.columns)
+    if not maker.takes_columns or width > _MAX_BULK_COLUMNS or len(block) > MAX_RECORD_BYTES:
         return None
-    columns = columns_in(block, table.dialect, len(table.columns))
+    columns = columns_in(block, table.dialect, width)
     return maker.of_columns(columns) if columns else None
 
 
