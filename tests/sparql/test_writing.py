@@ -287,7 +287,7 @@ def test_an_interrupted_write_is_reported_and_can_be_finished(repo, server, prox
 def test_an_update_that_is_refused_or_ignored_changes_nothing(repo, server, proxy, answer):
     _, bad = changed(repo, server, proxy.address)
     proxy.answer = lambda call: answer if call.is_write else proxy.forward(call)
-    with pytest.raises(stillframe.StorageError, match=r"(?i)nothing was changed"):
+    with pytest.raises(stillframe.StorageError, match=r"safety snapshot .* was not written"):
         repo.restore("good")
     assert server.contents() == bad and not repo.interrupted_restores()
 
