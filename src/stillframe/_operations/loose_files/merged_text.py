@@ -20,7 +20,7 @@ from stillframe._operations.splicing import has_local_ids
 from stillframe._records.file_records import FILES, RECORDS, TEXT
 from stillframe._records.reader import StateReader
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
-from stillframe._sources.files.syntax.line_edits import their_edits
+from stillframe._sources.files.syntax.line_edits import are_separated_differently, their_edits
 from stillframe._sources.files.syntax.source_text import edited
 from stillframe._sources.files.tables.column_changes import headers_of
 
@@ -125,6 +125,8 @@ def _by_line(
     reader: TextReader, sides: ThreeSides[bytes], wanted: StateReader, merged: Merged
 ) -> bytes | None:
     """Return the first draft, spliced. Return None if it has faults that records do not show."""
+    if are_separated_differently(*(reader.state(it).extras.layout for it in sides[1:])):
+        return None
     edits = list(filter(None, their_edits(*sides)))
     if not (edits := _without_shared_insertions(sides, edits)):
         return None

@@ -50,7 +50,7 @@ class TextEditor:
 
     def run(self) -> Edited:
         """Merge by line or splice, whichever works first. Raise `CannotSplice` if neither does."""
-        by_line = text_edits.merged_by_line(self._job, self._copies, self._unzipped)
+        by_line = text_edits.merged_by_line(self._job, self._copies, self._unzipped, self._present)
         ways = [partial(self._by_splice, lines_clash=by_line is None)]
         if by_line:
             ways.append(partial(self._checked, by_line, with_ids=self._merged.changes))

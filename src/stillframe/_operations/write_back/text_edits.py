@@ -13,11 +13,13 @@ from stillframe._records.reader import StateReader
 from stillframe._records.record import Record
 from stillframe._sources.files.interface import InputFile
 from stillframe._sources.files.splicing import CannotSplice, TextEdit
-from stillframe._sources.files.syntax.line_edits import their_edits
+from stillframe._sources.files.syntax.line_edits import are_separated_differently, their_edits
 from stillframe._sources.renumbered_ids import keyed_like
 
 
-def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | None:
+def merged_by_line(
+    job: Job, copies: PlainCopies, files: Members, present: StateReader
+) -> Edits | None:
     """Return the edits that take back all of one version's lines, comments included.
 
     Return None if later lines are in the way. Files that only make sense together are never
@@ -27,6 +29,9 @@ def merged_by_line(job: Job, copies: PlainCopies, files: Members) -> Edits | Non
     if step is None or job.is_unit or job.format.is_binary:
         return None
     if not all(map(copies.has_originals, step)):
+        return None
+    earlier_layout = job.staged.reader(step.before).extras.layout
+    if are_separated_differently(earlier_layout, present.extras.layout):
         return None
 
     before, after = map(copies.originals, step)

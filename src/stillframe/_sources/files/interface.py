@@ -29,6 +29,8 @@ _HEAD_BYTES = 64 * 1024
 ADDITIONS_NOTE = "additions"
 # In a layout: the first release gave other records for these files.
 CORRECTED_NOTE = "corrected"
+# In a layout: what stands between the words of a line. A merge by line must not mix two kinds.
+SEPARATOR_NOTE = "separator"
 
 
 def plain_name(name: str) -> PurePosixPath:

@@ -9,7 +9,7 @@ from stillframe._records.record import Fields, Record
 from stillframe._sources.files.attributes import AttributeReader, Convention
 from stillframe._sources.files.edge_list import lines
 from stillframe._sources.files.implied_entities import edges_then_entities
-from stillframe._sources.files.interface import CORRECTED_NOTE, InputFile, Reading
+from stillframe._sources.files.interface import CORRECTED_NOTE, SEPARATOR_NOTE, InputFile, Reading
 from stillframe._sources.files.json_stream import head_text
 from stillframe._sources.files.options import boolean_option
 from stillframe._sources.files.salvage import Omissions
@@ -81,8 +81,8 @@ class EdgeListReader:
         if "hashtags" not in self._reading.options:
             self._warn_of_hashtags(hashtag_lines)
 
+        self._reading.layout[SEPARATOR_NOTE] = heading.separator
         self._reading.layout.update(
-            separator=heading.separator,
             columns=None if self._has_attributes else self._widest or heading.columns,
             has_header=heading.columns is not None,
         )

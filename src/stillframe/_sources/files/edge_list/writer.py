@@ -9,7 +9,7 @@ from stillframe._records.record import Fields
 from stillframe._sources.files.attributes import AttributeWriter
 from stillframe._sources.files.edge_list import lines
 from stillframe._sources.files.edge_list.reader import CONVENTION
-from stillframe._sources.files.interface import Content, Output
+from stillframe._sources.files.interface import SEPARATOR_NOTE, Content, Output
 from stillframe._sources.files.tables.rows import quoted_cell
 from stillframe._sources.files.text_output import create_text, to_json
 
@@ -25,7 +25,7 @@ def write(content: Content, output: Output) -> None:
     for record in content.records(RELATIONSHIPS):
         is_directed |= record.value.get("directed", True)
         has_spaces |= len(f"{record.value['source']}_{record.value['target']}".split()) > 1
-    separator = "\t" if has_spaces else layout.get("separator", " ")
+    separator = "\t" if has_spaces else layout.get(SEPARATOR_NOTE, " ")
 
     with create_text(output, "graph.edgelist") as text:
         text.reconfigure(encoding=content.options.get("encoding", "utf-8"), errors="replace")

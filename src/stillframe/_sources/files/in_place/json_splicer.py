@@ -188,11 +188,10 @@ class _ListEditor:
 
         if rewrite.earlier is None or editor.is_reformatted:
             return NewItem(text)
-        source = rewrite.earlier.home
-        is_same_syntax = source.siblings.mark == home.siblings.mark
-        return NewItem(
-            text, source.siblings.gaps_around(rewrite.earlier.index) if is_same_syntax else None
-        )
+        ours, theirs = home.siblings, rewrite.earlier.home.siblings
+        # Without commas the items are lines, and the usual gap is the file's line ending.
+        is_alike = ours.mark == theirs.mark and (ours.mark or ours.usual_gap == theirs.usual_gap)
+        return NewItem(text, theirs.gaps_around(rewrite.earlier.index) if is_alike else None)
 
     def _model(self, gap: int, collection: str) -> JsonSpan | None:
         """Return an item near a gap whose style a new one can follow, if possible of its kind."""

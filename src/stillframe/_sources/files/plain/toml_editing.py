@@ -1,5 +1,6 @@
 """Giving a TOML text another value. tomlkit keeps the comments and layout of all that stays."""
 
+import re
 from typing import Any
 
 import tomlkit
@@ -10,6 +11,8 @@ from stillframe._diff.fields import paired_items, same_value
 from stillframe._sources.files.plain.documents import TOML, parse
 from stillframe._sources.files.splicing import CannotSplice
 
+_LINE_ENDING = r"\r?\n"
+
 
 def edited_toml(text: str, value: Any, earlier: str | None) -> str:
     """What returns is spelled as in `earlier`, if that has it."""
@@ -19,8 +22,8 @@ def edited_toml(text: str, value: Any, earlier: str | None) -> str:
     except TOMLKitError as error:
         raise CannotSplice("the TOML cannot be edited there") from error
     result = document.as_string()
-    if "\r\n" in text and text.count("\n") == text.count("\r\n"):
-        result = result.replace("\r\n", "\n").replace("\n", "\r\n")
+    if len(endings := set(re.findall(_LINE_ENDING, text))) == 1:
+        result = re.sub(_LINE_ENDING, endings.pop(), result)
     return result if text.endswith("\n") or not text else result.rstrip("\r\n")
 
 
