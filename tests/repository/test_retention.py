@@ -5,6 +5,7 @@ import pytest
 
 import stillframe
 from stillframe import Retention
+from tests.support.backends import shrink_by
 from tests.support.graphs import entities, fill, put, write_graph
 from tests.support.inside import block_hashes, block_holding, flip_byte, forget_cache, run_sql
 
@@ -95,8 +96,7 @@ def test_gc_really_shrinks_and_keeps_patches_whose_base_goes(repo):
     expected = entities(repo)
 
     assert repo.prune(Retention(keep_last=1, expire_versions=True)).expired_versions == 10
-    result = repo.gc(grace=NOW)
-    assert result.bytes_before - result.bytes_after > 2_000_000
+    shrink_by(repo, 2_000_000)
     forget_cache(repo)
     assert entities(repo) == expected
     assert repo.verify().ok

@@ -1,5 +1,6 @@
 """Fixtures that run a test on every storage backend."""
 
+import time
 import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,8 @@ import pytest
 
 import stillframe
 from tests.support.outside import service
+
+_GC_ATTEMPTS, _GC_PAUSE_SECONDS = 120, 0.5
 
 
 class Clock:
@@ -46,6 +49,19 @@ def new_location(backend, folder):
             yield url
     else:
         yield ":memory:" if backend == "memory" else str(folder / ".stillframe")
+
+
+def shrink_by(repo, wanted_bytes):
+    """Run `gc` until it has freed so much. On PostgreSQL, another test's write can put that off."""
+    before = None
+    for _ in range(_GC_ATTEMPTS):
+        result = repo.gc(grace=timedelta())
+        before = before or result.bytes_before
+        if before - result.bytes_after > wanted_bytes:
+            return
+        assert "://" in str(repo.location), result
+        time.sleep(_GC_PAUSE_SECONDS)
+    pytest.fail(f"gc got from {before:,} bytes only to {result.bytes_after:,}")
 
 
 @pytest.fixture(params=["memory", "sqlite", "postgres"])
