@@ -1,9 +1,10 @@
 """Objects in an S3-compatible bucket."""
 
+import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from urllib.parse import urlsplit
 
@@ -21,6 +22,9 @@ _SILENCE = timedelta(minutes=1)
 _RETRIES = 5
 _FIRST_PAUSE_SECONDS = 0.05
 
+# The process in which obstore has started its threads. A fork lacks them, and would wait for ever.
+_client_process: int | None = None
+
 
 class BucketObjects(Objects):
     def __init__(self, address: str, credentials: Mapping[str, str]) -> None:
@@ -32,7 +36,7 @@ class BucketObjects(Objects):
             )
 
         self._address = address
-        with self._reaching():
+        with self._explaining_failure():
             self._store = _connect(match[1], (match[2] or "").strip("/"), credentials)
 
     def is_empty(self) -> bool:
@@ -94,8 +98,12 @@ class BucketObjects(Objects):
             " the bucket. A pull from such a copy works.",
         )
 
+    def _reaching(self) -> AbstractContextManager[None]:
+        _require_own_client()
+        return self._explaining_failure()
+
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _explaining_failure(self) -> Iterator[None]:
         try:
             yield
         except InvalidInput:
@@ -108,6 +116,17 @@ class BucketObjects(Objects):
                 f"{self._address} failed: {reason.rstrip('.: ')}.",
                 hint="Check the bucket's name and the AWS_* variables. It is safe to try again.",
             ) from None
+
+
+def _require_own_client() -> None:
+    global _client_process
+    _client_process = _client_process or os.getpid()
+    if _client_process != os.getpid():
+        raise StorageError(
+            "This process was forked after its parent had used an s3:// remote, and the S3 client"
+            " does not work after a fork.",
+            hint="Start workers with the spawn method, or fork before the first use of a bucket.",
+        )
 
 
 def _connect(bucket: str, prefix: str, credentials: Mapping[str, str]) -> S3Store:
