@@ -17,7 +17,9 @@ Users' text must never be reworded: a hint that quotes any is made with `verbati
 """
 
 import importlib
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 
 import stillframe
@@ -144,6 +146,21 @@ class InvalidToken(PermissionDenied):
 
 class FeatureNotAvailable(StillframeError):
     """The policy switches a feature off, or the extra that it needs is not installed."""
+
+
+@contextmanager
+def unwrapping_interrupts(kind: type[Exception]) -> Iterator[None]:
+    """If an error of some kind has taken the place of a Ctrl-C, raise that Ctrl-C instead."""
+    already_handled = sys.exception()
+    try:
+        yield
+    except kind as error:
+        earlier = error.__context__
+        while earlier is not None and earlier is not already_handled:
+            if isinstance(earlier, KeyboardInterrupt):
+                raise earlier from None
+            earlier = earlier.__context__
+        raise
 
 
 def import_extra(module: str, *, extra: str) -> ModuleType:

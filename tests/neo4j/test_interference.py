@@ -112,11 +112,28 @@ def test_a_clash_between_batches_stops_the_restore_and_loses_nothing(
 ):
     limits(transaction=0, batch=1)
 
-    with pytest.raises(stillframe.StorageError, match="not complete") as raised:
+    with pytest.raises(stillframe.StorageError, match="write stopped") as raised:
         restore_with(server, tmp_path, "before", lambda done, _: done == 1 and server.run(clash))
 
     assert server.value("MATCH (n {precious: true}) RETURN count(n)") == 1
     assert "repo.restore('safety-" in raised.value.hint
+    assert len(repo.interrupted_restores()) == 1
+
+
+def test_a_drivers_error_after_ctrl_c_does_not_hide_a_commit(repo, damaged, monkeypatch):
+    from neo4j.exceptions import DriverError
+
+    from stillframe._sources.live.neo4j.checked_writes import CheckedWriter
+
+    def fail_after_the_commit(writer):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise DriverError("The connection is out of step")
+
+    monkeypatch.setattr(CheckedWriter, "close", fail_after_the_commit)
+    with pytest.raises(KeyboardInterrupt, match="may have been written"):
+        repo.restore("before")
     assert len(repo.interrupted_restores()) == 1
 
 

@@ -283,6 +283,27 @@ def test_an_interrupted_write_is_reported_and_can_be_finished(repo, server, prox
     assert server.contents() == good and not repo.interrupted_restores()
 
 
+def test_a_half_written_record_that_stops_a_revert_is_explained(repo, server, proxy):
+    server.load(":ann :age 5 ; :name 'Ann' .")
+    repo.capture(proxy.address, options={"batch": "1"})
+    good = server.contents()
+    server.load(":ann :age 6 ; :name 'Ann' .")
+    repo.capture(name="bad")
+    proxy.answer = lambda it: None if it.is_write and proxy.writes[1:] else proxy.forward(it)
+    with pytest.raises(stillframe.StorageError, match="stopped at update 2 of 2"):
+        repo.revert("bad")
+
+    proxy.answer = proxy.forward
+    _, safety = repo.interrupted_restores()[0].undo
+    with pytest.raises(stillframe.Conflict) as raised:
+        repo.revert("bad")
+    assert f"Undo it with `repo.restore({safety!r})`" in raised.value.hint
+
+    repo.restore(safety)
+    repo.revert("bad")
+    assert server.contents() == good and not repo.interrupted_restores()
+
+
 @pytest.mark.parametrize("answer", [Answer(400, {}), Answer(204, {})])
 def test_an_update_that_is_refused_or_ignored_changes_nothing(repo, server, proxy, answer):
     _, bad = changed(repo, server, proxy.address)

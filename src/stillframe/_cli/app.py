@@ -3,8 +3,7 @@
 import importlib
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -14,6 +13,7 @@ from stillframe._cli.commands import COMMANDS
 from stillframe._cli.declarations import Group
 from stillframe._cli.exit_status import ExitStatus, status_of
 from stillframe._cli.windows_compatibility import expand_homes, is_closed_pipe
+from stillframe._errors import unwrapping_interrupts
 
 _ENTRIES = {name: entry for group in COMMANDS.values() for name, entry in group.items()}
 
@@ -71,7 +71,8 @@ def load_command(name: str) -> click.Command:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, by default the process's own, and return its exit status."""
     try:
-        with _unwrapping_interrupts():
+        # Python 3.11 raises this for a Ctrl-C that comes while it makes some classes.
+        with unwrapping_interrupts(RuntimeError):
             status = _invoke(expand_homes(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except KeyboardInterrupt as interrupt:
@@ -92,17 +93,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
         report(error)
         return ExitStatus.BAD_INPUT if isinstance(error, click.ClickException) else status_of(error)
     return status
-
-
-@contextmanager
-def _unwrapping_interrupts() -> Iterator[None]:
-    """Python 3.11 raises a `RuntimeError` for a Ctrl-C that comes while it makes some classes."""
-    try:
-        yield
-    except RuntimeError as error:
-        if isinstance(cause := error.__cause__ or error.__context__, KeyboardInterrupt):
-            raise cause from None
-        raise
 
 
 def _invoke(words: list[str]) -> int:

@@ -10,7 +10,13 @@ from typing import Any
 from stillframe._core import outcomes, recorded_locations, restore_journal
 from stillframe._core.access import require
 from stillframe._core.transaction import transaction
-from stillframe._errors import DataLoss, StillframeError, StorageError
+from stillframe._errors import (
+    Conflict,
+    DataLoss,
+    StillframeError,
+    StorageError,
+    unwrapping_interrupts,
+)
 from stillframe._masking import incoming
 from stillframe._merge.three_way import Merged
 from stillframe._operations.capture import live_sources
@@ -120,7 +126,9 @@ def _apply(
     note_not_written(plan)
     earlier = note_writing(plan)
     try:
-        warnings = database.apply(changes, partial(context.progress, "Writing"))
+        # After Ctrl-C a driver can fail as it cleans up, although its commit went through.
+        with unwrapping_interrupts(StillframeError):
+            warnings = database.apply(changes, partial(context.progress, "Writing"))
     except StillframeError as error:
         if not isinstance(error, PartlyWritten):
             outcomes.take_back(earlier)
@@ -165,7 +173,15 @@ def _merged(
 
     staged = job.staged
     require_current_source(job, base.holding)
-    merged = job.merge(staged.blocks, base)
+    try:
+        merged = job.merge(staged.blocks, base)
+    except Conflict as conflict:
+        if way_back := restore_journal.way_back(job.context, job.source):
+            conflict.hint = (
+                "An interrupted write may have left these records half written. Undo it with"
+                f" `repo.restore({way_back!r})`, and run this again."
+            )
+        raise
     if not is_keyed_alike(job, present):
         require_same_keys(job, database, present, staged.reader(merged.holding))
     return merged

@@ -124,8 +124,8 @@ class PlanRunner:
         cause = cause_of(error)
         if self._done or isinstance(error, ServiceUnavailable | SessionExpired):
             return PartlyWritten(
-                f"{cause}. The restore is not complete: {self._done:,} of {self._total:,} steps"
-                " are known to be committed."
+                f"{cause}. The write stopped: {self._done:,} of {self._total:,} steps are known"
+                " to be committed, and more may have been."
             )
 
         message = f"{cause}. Nothing was changed."
