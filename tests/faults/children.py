@@ -18,6 +18,7 @@ _PRELOADED = [
     "stillframe._operations.write_back.file_target",
     "stillframe._operations.transfer.push_and_pull",
     "stillframe._sources.files.tables.neo4j",
+    "stillframe._storage.remote.s3",
     "tests.faults.every_operation",
 ]
 _PATIENCE_SECONDS = 600

@@ -10,7 +10,7 @@ from stillframe import StorageError
 
 _NOTHING_CHANGED = re.compile(r"Nothing was (changed|stored|written)\.")
 _TARGET_UNTOUCHED = re.compile(r"was not (written|changed)\.")
-_IN_DOUBT = re.compile(r"may have (been|reached)|is either as it was")
+_IN_DOUBT = re.compile(r"may have (been|reached)|may hold some|is either as it was|either all of")
 _CHANGED = re.compile(r"was (written,|made|rewritten|removed|erased|followed)|has the new history")
 _ONLY_UNAUDITED = "its line could not be added to the audit log"
 

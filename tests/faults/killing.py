@@ -76,6 +76,10 @@ def kill_repeatedly(operation, kills, chance, window=None):
             window = taken or window * _WINDOW_GROWTH
             if taken is None:
                 outcomes["after its commit" if took_effect else "before its commit"] += 1
+            if operation.bars_forks and not took_effect and operation.step % 2:
+                # Its check cannot run it again. Every other time, the next kill meets what is left.
+                _kill_after(operation, None)
+                operation.check(repo, acknowledged=True)
             if outcomes.total() == kills:
                 return outcomes, window
             operation.prepare(repo)
@@ -92,7 +96,8 @@ def kill_in_new_repositories(kind, backend, folder, kills, chance):
         place.mkdir()
         with new_location(backend, place) as location:
             operation = kind(location, place)
-            window = window or _rehearse(operation)
+            if not (window or operation.bars_forks):
+                window = _rehearse(operation)
             more, window = kill_repeatedly(
                 operation, min(left, _KILLS_FOR_A_REPOSITORY), chance, window
             )

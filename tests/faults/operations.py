@@ -7,7 +7,7 @@ A test calls `prepare`, breaks `run`, and calls `check`, as often as it likes on
 import json
 import random
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 
 import stillframe
@@ -89,6 +89,8 @@ class Operation:
     is_finished_by_check = False
     # Whether what it overwrites is first kept in a safety snapshot.
     takes_safety = False
+    # Whether it cannot run in a fork of a process that has run it.
+    bars_forks = False
 
     def __init__(self, location, folder):
         self.location, self.folder = location, folder
@@ -98,8 +100,23 @@ class Operation:
             self.start(repo)
             self.versions = [it.id for it in repo.log()]
 
+    @classmethod
+    def reserve(cls):
+        """Return a context in which a test has the server that this needs, or skip the test."""
+        return nullcontext()
+
+    def credentials(self):
+        return {}
+
+    def requests(self):
+        """Return the methods that talk to its server, as `(owner, name, lose)`.
+
+        `lose` takes a call's arguments, breaks the connection, and returns the client's error.
+        """
+        return ()
+
     def open(self):
-        return stillframe.open(self.location)
+        return stillframe.open(self.location, credentials=self.credentials())
 
     def start(self, repo):
         write(repo, 0)

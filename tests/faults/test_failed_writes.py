@@ -14,8 +14,9 @@ from itertools import count
 import pytest
 
 from stillframe import Conflict, StorageError
+from stillframe._errors import unwrapping_interrupts
 from tests.faults import operations
-from tests.faults.every_operation import DEAR_OPERATIONS, EVERY_OPERATION
+from tests.faults.every_operation import DEAR_OPERATIONS, EVERY_OPERATION, SERVER_OPERATIONS
 from tests.faults.judging import run_and_judge
 from tests.faults.operations import OPERATIONS
 from tests.faults.scale import report, runs
@@ -45,7 +46,12 @@ def _rounds(kind, backend, folder):
 
 
 def _error_instead(write, error):
-    raise error
+    raise error()
+
+
+def _error_after(write, error):
+    write()
+    raise error()
 
 
 def _ctrl_c_after(write, error):
@@ -53,9 +59,21 @@ def _ctrl_c_after(write, error):
     raise KeyboardInterrupt
 
 
+def _local_writes(operation, repo):
+    """Yield the methods for statements and file operations, as `Operation.requests` gives them."""
+    for name in ("execute", "execute_many"):
+        yield store_of(repo).database, name, lambda *_: StorageError("The disk failed.")
+    for name in ("fsync", "replace", "link", "unlink", "chmod"):
+        yield os, name, lambda *_: OSError(errno.EIO, "The disk failed")
+
+
+def _requests(operation, repo):
+    return operation.requests()
+
+
 @contextmanager
-def _at_write(repo, number, fault, hits):
-    """Give one statement or file operation to `fault`, and add its name to `hits`."""
+def _at_call(methods, number, fault, hits):
+    """Give one call of the methods to `fault`, and add its name to `hits`."""
     calls = count()
 
     def watch(owner, name, error):
@@ -64,17 +82,31 @@ def _at_write(repo, number, fault, hits):
         def maybe(*arguments, **options):
             if next(calls) == number:
                 hits.append(name)
-                fault(lambda: real(*arguments, **options), error)
+                fault(lambda: real(*arguments, **options), lambda: error(*arguments))
             return real(*arguments, **options)
 
         patch.setattr(owner, name, maybe)
 
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("execute", "execute_many"):
-            watch(store_of(repo).database, name, StorageError("The disk failed."))
-        for name in ("fsync", "replace", "link", "unlink", "chmod"):
-            watch(os, name, OSError(errno.EIO, "The disk failed"))
+        for method in methods:
+            watch(*method)
         yield
+
+
+def _break_in_turn(kind, backend, folder, methods, fault, numbers):
+    """Break the calls with the given numbers, one in each round, until there are no more."""
+    outcomes = Counter()
+    with closing(_rounds(kind, backend, folder)) as rounds:
+        for number, (operation, repo) in zip(numbers, rounds, strict=False):
+            hits = []
+            broken = _at_call(methods(operation, repo), number, fault, hits)
+            error = run_and_judge(operation, repo, broken)
+            if not hits:
+                break
+            outcomes["reported" if error else "harmless"] += 1
+
+    assert outcomes
+    return outcomes
 
 
 def _stride(kind, backend, fault):
@@ -93,17 +125,17 @@ def _stride(kind, backend, fault):
 )
 @pytest.mark.parametrize("kind", EVERY_OPERATION)
 def test_a_fault_at_each_write_in_turn_loses_nothing(kind, backend, fault, tmp_path):
-    outcomes, stride = Counter(), _stride(kind, backend, fault)
-    with closing(_rounds(kind, backend, tmp_path)) as rounds:
-        for number, (operation, repo) in zip(count(0, stride), rounds):
-            hits = []
-            error = run_and_judge(operation, repo, _at_write(repo, number, fault, hits))
-            if not hits:
-                break
-            outcomes["reported" if error else "harmless"] += 1
-
-    assert outcomes
+    numbers = count(0, _stride(kind, backend, fault))
+    outcomes = _break_in_turn(kind, backend, tmp_path, _local_writes, fault, numbers)
     report("failed writes" if fault is _error_instead else "Ctrl-C after a write", outcomes)
+
+
+@pytest.mark.parametrize("fault", [_error_instead, _error_after, _ctrl_c_after])
+@pytest.mark.parametrize("kind", SERVER_OPERATIONS)
+def test_a_fault_at_each_request_in_turn_loses_nothing(kind, fault, tmp_path):
+    """The request is lost, or its answer is, or Ctrl-C follows it."""
+    outcomes = _break_in_turn(kind, "sqlite", tmp_path, _requests, fault, count(0, runs(7, 1)))
+    report("Ctrl-C after a request" if fault is _ctrl_c_after else "lost connections", outcomes)
 
 
 def test_a_restore_that_wrote_nothing_is_not_called_interrupted(tmp_path):
@@ -156,3 +188,11 @@ def test_ctrl_c_at_a_random_call_loses_nothing(kind, tmp_path):
                 made = next(calls)
 
     report("Ctrl-C at a random call", outcomes)
+
+
+def test_an_error_while_the_caller_handles_an_earlier_ctrl_c_stays_an_error():
+    try:
+        raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        with pytest.raises(StorageError), unwrapping_interrupts(StorageError):
+            raise StorageError("The disk failed.")  # noqa: B904

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ import pytest
 
 import stillframe
 from stillframe import StorageError
+from tests.faults.bucket_transfers import PushToBucket
 from tests.faults.bystanders import commit_each, forked
 from tests.faults.children import in_child
 from tests.support.graphs import entities, put
@@ -147,3 +149,24 @@ def test_a_child_forked_inside_an_edit_cannot_end_its_parents_write(lasting_loca
     is_refused = deed == "commit" or (deed == "open" and "://" not in lasting_location)
     assert ("forked" in done.stderr) == is_refused, done.stderr
     assert _stored(lasting_location) == {"parent"}
+
+
+@pytest.mark.parametrize("kind", [PushToBucket])
+def test_a_bucket_refuses_a_fork_of_its_client_instead_of_hanging(kind, tmp_path):
+    operation = kind(tmp_path / ".stillframe", tmp_path)
+
+    def push_in_child():
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(60)
+        with operation.open() as own, pytest.raises(StorageError, match=r"forked.*not changed"):
+            operation.run(own)
+
+    with operation.open() as repo:
+        operation.prepare(repo)
+        operation.run(repo)
+        operation.check(repo, acknowledged=True)
+        operation.prepare(repo)
+    with forked(push_in_child):
+        pass
+    with operation.open() as repo:
+        operation.finish(repo)
