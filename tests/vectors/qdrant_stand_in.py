@@ -8,7 +8,9 @@ import json
 import re
 import threading
 from collections import defaultdict
+from copy import deepcopy
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import patch
 
 import numpy as np
 from pydantic_core import to_json
@@ -59,7 +61,7 @@ class QdrantStandIn(HTTPServer):
             case "POST", "/points/count":
                 return client.count(name)
             case "POST", "/points/query":
-                return client.query_points(name, models.QueryRequest(**body).query)
+                return self._search(name, models.QueryRequest(**body).query)
             case "POST", "/points/scroll":
                 page = {"limit": body["limit"], "offset": body.get("offset")}
                 points, offset = client.scroll(name, with_vectors=body["with_vector"], **page)
@@ -85,6 +87,12 @@ class QdrantStandIn(HTTPServer):
 
         collection._to_stored_vector = stored
         return True
+
+    def _search(self, name, query):
+        """Search a copy: the in-memory mode normalises what it searches, which alters last bits."""
+        collection = self.client._client.collections[name]
+        with patch.object(collection, "vectors", deepcopy(collection.vectors)):
+            return self.client.query_points(name, query)
 
     def _describe(self, name):
         info = self.client.get_collection(name).model_dump()
