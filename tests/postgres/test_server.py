@@ -1,5 +1,6 @@
 import sys
 import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,7 +11,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 
 import stillframe
-from tests.support.backends import Clock, shrink_by
+from tests.support.backends import Clock, new_postgres_database, shrink_by
 from tests.support.graphs import entities, fill, put
 from tests.support.inside import block_hashes, store_of
 
@@ -113,6 +114,32 @@ def test_gc_gives_space_back_to_the_server(url, sql):
         shrink_by(repo, 2_500_000)
 
         assert before - size() > 2_500_000
+        assert repo.verify().ok
+
+
+def test_space_that_a_write_in_another_database_holds_goes_with_a_later_gc(url):
+    psycopg = pytest.importorskip("psycopg")
+    pauses = []
+
+    def end_the_write(seconds):
+        pauses.append(seconds)
+        writer.commit()
+        time.sleep(seconds)
+
+    with (
+        stillframe.open(url) as repo,
+        new_postgres_database() as other,
+        psycopg.connect(other) as writer,
+    ):
+        put(repo, large={"bytes": Random(1).randbytes(3_000_000)})
+        put(repo, large=None, small={})
+        repo.snapshots.create("kept")
+        repo.prune(stillframe.Retention(keep_last=1, expire_versions=True))
+        writer.execute("CREATE TABLE unrelated ()")
+
+        shrink_by(repo, 2_500_000, pause=end_the_write)
+
+        assert pauses
         assert repo.verify().ok
 
 

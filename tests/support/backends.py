@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import stillframe
+from stillframe._storage.sqlite import SqliteDatabase
+from tests.support.inside import store_of
 from tests.support.outside import service
 
 _GC_ATTEMPTS, _GC_PAUSE_SECONDS = 120, 0.5
@@ -51,7 +53,7 @@ def new_location(backend, folder):
         yield ":memory:" if backend == "memory" else str(folder / ".stillframe")
 
 
-def shrink_by(repo, wanted_bytes):
+def shrink_by(repo, wanted_bytes, pause=time.sleep):
     """Run `gc` until it has freed so much. On PostgreSQL, another test's write can put that off."""
     before = None
     for _ in range(_GC_ATTEMPTS):
@@ -59,8 +61,8 @@ def shrink_by(repo, wanted_bytes):
         before = before or result.bytes_before
         if before - result.bytes_after > wanted_bytes:
             return
-        assert "://" in str(repo.location), result
-        time.sleep(_GC_PAUSE_SECONDS)
+        assert not isinstance(store_of(repo).database, SqliteDatabase), result
+        pause(_GC_PAUSE_SECONDS)
     pytest.fail(f"gc got from {before:,} bytes only to {result.bytes_after:,}")
 
 
