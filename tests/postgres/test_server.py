@@ -100,15 +100,19 @@ def test_a_patch_comes_with_its_bases_in_one_round_trip(proxy):
         assert proxy.questions - before == 1
 
 
+def leave_three_megabytes_for_gc(repo):
+    put(repo, large={"bytes": Random(1).randbytes(3_000_000)})
+    put(repo, large=None, small={})
+    repo.snapshots.create("kept")
+    repo.prune(stillframe.Retention(keep_last=1, expire_versions=True))
+
+
 def test_gc_gives_space_back_to_the_server(url, sql):
     def size():
         return sql("SELECT pg_database_size(current_database())").fetchone()[0]
 
     with stillframe.open(url) as repo:
-        put(repo, large={"bytes": Random(1).randbytes(3_000_000)})
-        put(repo, large=None, small={})
-        repo.snapshots.create("kept")
-        repo.prune(stillframe.Retention(keep_last=1, expire_versions=True))
+        leave_three_megabytes_for_gc(repo)
         before = size()
 
         shrink_by(repo, 2_500_000)
@@ -131,10 +135,7 @@ def test_space_that_a_write_in_another_database_holds_goes_with_a_later_gc(url):
         new_postgres_database() as other,
         psycopg.connect(other) as writer,
     ):
-        put(repo, large={"bytes": Random(1).randbytes(3_000_000)})
-        put(repo, large=None, small={})
-        repo.snapshots.create("kept")
-        repo.prune(stillframe.Retention(keep_last=1, expire_versions=True))
+        leave_three_megabytes_for_gc(repo)
         writer.execute("CREATE TABLE unrelated ()")
 
         shrink_by(repo, 2_500_000, pause=end_the_write)
